@@ -133,8 +133,8 @@ Records BatchFilter::advance(std::size_t count, bool record) {
                   rows.units.size(), rows.count * rows.layout.width, record);
 }
 
-Records BatchFilter::feed(std::span<const double> rows, bool record) {
-  return run_rows(rows.data(), rows.size() / model_.rows().layout.width, 1, 0, record);
+Records BatchFilter::feed(std::span<const double> rows, bool record, Lines* lines) {
+  return run_rows(rows.data(), rows.size() / model_.rows().layout.width, 1, 0, record, lines);
 }
 
 std::vector<double> BatchFilter::run(std::span<const double> parameters, std::uint64_t first_stream) {
@@ -152,11 +152,11 @@ std::vector<double> BatchFilter::log_likelihoods() const {
 }
 
 Records BatchFilter::run_rows(const double* rows, std::size_t count, std::size_t units, std::size_t unit_stride,
-                              bool record) {
+                              bool record, Lines* lines) {
   const RowLayout& layout = model_.rows().layout;
   const std::size_t first = rows_done();
   if (first + count > UINT32_MAX) throw InputError(fmt::format("a filter may have at most {} rows", UINT32_MAX));
-  Schedule schedule = {.row_inputs = layout.width, .record = record};
+  Schedule schedule = {.row_inputs = layout.width, .record = record, .lines = lines};
   schedule.ticks.reserve(count * later_rows_.ticks.size() + 1);
   schedule.rows.reserve(units * schedule.ticks.capacity() * layout.width);
   for (std::size_t unit = 0; unit < units; ++unit) {

@@ -53,7 +53,7 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
 
   identify_run(checkpoint, "filter", bound, online.batch().sampler());
   checkpoint.identify("parameters", fingerprint_of(result.parameters))
-      .identify("outputs", fingerprint_of(options.moments, options.quantiles));
+      .identify("outputs", fingerprint_of(options.moments, options.quantiles, online.lines_.has_value()));
   const auto state = [&](Archive& archive) {
     archive(online);
     transfer_rows_done(archive, rows, online.rows(), checkpoint.path());

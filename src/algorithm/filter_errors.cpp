@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
-#include <utility>
 
 #include "support/lists.hpp"
 
@@ -14,14 +12,6 @@ namespace {
 
 constexpr double fewest_lines = 10;
 constexpr double widest_spread = 1.5;  // of one replicate's log-likelihood, beyond which a few of them dominate
-
-// Children keep their parents' order, so each founder's descendants lie side by side. This marks the last of each.
-std::vector<bool> ends_of_lines(const std::vector<double>& founders) {
-  if (!std::ranges::is_sorted(founders)) throw std::logic_error("resampling has changed the order of the parents");
-  std::vector<bool> ends(founders.size(), true);
-  for (std::size_t i = 1; i < founders.size(); ++i) ends[i - 1] = founders[i] != founders[i - 1];
-  return ends;
-}
 
 }  // namespace
 
@@ -63,17 +53,10 @@ void add_replicate_error(FilterResult& result) {
 // Lee and Whiteley (2018), "Variance estimation in the particle filter", theorem 1: with W the weight that descends
 // from each founder, Z^2 (N / (N - 1))^(resamplings + 1) (1 - sum W^2) is unbiased for the squared likelihood. For a
 // log-normal Z, the log of its ratio to Z^2 is minus the variance of log Z.
-void add_genealogy_error(FilterResult& result, const Sampler& sampler, std::string_view founders,
+void add_genealogy_error(FilterResult& result, const Population& population, const Lines& lines,
                          std::size_t resamplings) {
-  const std::vector<bool> ends = ends_of_lines(sampler.read(founders));  // so the host holds one column at a time
-  const std::vector<double> weights = sampler.weights();
-  double squares = 0, descent = 0;
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    descent += weights[i];
-    if (ends[i]) squares += std::pow(std::exchange(descent, 0), 2);
-  }
-  const double variance = static_cast<double>(resamplings + 1) * std::log1p(-1 / static_cast<double>(weights.size())) -
-                          std::log1p(-squares);
+  const double squares = population.squared_shares(lines), count = static_cast<double>(population.shape.particles);
+  const double variance = static_cast<double>(resamplings + 1) * std::log1p(-1 / count) - std::log1p(-squares);
   if (1 / squares >= fewest_lines && variance > -1e-12) {
     result.standard_error = std::sqrt(std::max(variance, 0.0));
     return;

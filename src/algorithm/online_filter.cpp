@@ -12,36 +12,21 @@
 namespace shoal {
 namespace {
 
-constexpr const char* founder_column = "(founder)";
 constexpr double assumed_stream_rows = 1000;
-
-// A founder's place must be exact in the working precision.
-bool follows_founders(const FilterOptions& options) {
-  const Precision precision = options.run.backend ? options.run.backend->precision() : options.run.precision;
-  return options.genealogy && options.resampler == Resampler::Multinomial && options.replicates == 1 &&
-         (precision == Precision::Double || options.particles <= 1 << 24);
-}
 
 FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
   check_quantile_levels(options.quantiles);
   if (options.replicates == 0) throw InputError("the number of replicates must be at least 1");
   if (model.rows().units.size() > 1)
     throw InputError("a filter takes one series, but the data has several units: use filter_panel()");
-  FilterDesign design = {.particles = options.particles,
-                         .filters = options.replicates,
-                         .method = options.method,
-                         .resampler = options.resampler,
-                         .threshold = options.threshold,
-                         .moments = options.moments || !options.quantiles.empty(),
-                         .predicted = options.predicted,
-                         .passes = model.rows().count == 0 ? assumed_stream_rows : 1};
-  if (follows_founders(options)) {
-    design.extra_columns = {founder_column};
-    design.after = [](FilterTick& tick) {
-      if (tick.starts) tick.particle[founder_column] = tick.particle.trace().particle();
-    };
-  }
-  return design;
+  return {.particles = options.particles,
+          .filters = options.replicates,
+          .method = options.method,
+          .resampler = options.resampler,
+          .threshold = options.threshold,
+          .moments = options.moments || !options.quantiles.empty(),
+          .predicted = options.predicted,
+          .passes = model.rows().count == 0 ? assumed_stream_rows : 1};
 }
 
 // A replicate counts in proportion to its likelihood, as its particles would in one large filter.
@@ -85,6 +70,10 @@ OnlineFilter::OnlineFilter(const BoundModel& model, const FilterOptions& options
       reader_(model.rows().reader()),
       totals_(options.replicates) {
   batch_.set_parameters(model.outline().values(options.set));
+  if (options.genealogy && options.resampler == Resampler::Multinomial && options.replicates == 1) {
+    batch_.sampler().population();  // a job too large is refused before the lines take any memory
+    lines_.emplace(options.particles);
+  }
 }
 
 OnlineFilter OnlineFilter::fork() {
@@ -106,7 +95,10 @@ std::vector<double> OnlineFilter::particles(std::string_view name, std::size_t r
   return batch_.sampler().read(name, replicate);
 }
 
-void OnlineFilter::serialize(Archive& archive) { archive(batch_, reader_, totals_, resamplings_); }
+void OnlineFilter::serialize(Archive& archive) {
+  archive(batch_, reader_, totals_, resamplings_);
+  if (lines_) archive(lines_->starts);
+}
 
 FilterResult OnlineFilter::update(const Data& rows) {
   const Stopwatch stopwatch;
@@ -142,7 +134,7 @@ void OnlineFilter::advance(std::span<const double> rows, FilterResult& result) {
     const std::size_t first_step = batch_.rows_done();
     Records records;
     try {
-      records = batch_.feed(rows.subspan(at, stride));
+      records = batch_.feed(rows.subspan(at, stride), true, lines_ ? &*lines_ : nullptr);
     } catch (const ParticleError& error) {
       const double time = rows[at + (error.step - first_step) * width + RowLayout::to];
       throw ParticleError(fmt::format("at time {}, {}", format_time(time, result.dates), error.what()), error.step,
@@ -216,8 +208,8 @@ void OnlineFilter::conclude(FilterResult& result) const {
         fmt::format("all weights vanished at {}: no particle can have given that row's data", times.text({step})));
   } else if (options_.replicates > 1) {
     add_replicate_error(result);
-  } else if (follows_founders(options_) && rows() > 0) {
-    add_genealogy_error(result, sampler, founder_column, resamplings_);
+  } else if (lines_ && rows() > 0) {
+    add_genealogy_error(result, sampler.population(), *lines_, resamplings_);
   }
 }
 

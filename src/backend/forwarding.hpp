@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "backend/lines.hpp"
 #include "backend/program.hpp"
 #include "backend/quantiles.hpp"
 
@@ -17,15 +18,18 @@ class ForwardingPopulation : public Population {
 
   Records advance(const Program& program, const Script& script) override { return advance_(*inner_, program, script); }
   void reset() override { inner_->reset(); }
-  std::vector<double> read(std::size_t column, std::size_t filter) const override {
-    return inner_->read(column, filter);
+  void read_at(std::size_t column, std::size_t first, std::span<double> values) const override {
+    inner_->read_at(column, first, values);
   }
-  void write(std::size_t column, std::span<const double> values, std::size_t filter) override {
-    inner_->write(column, values, filter);
+  void write_at(std::size_t column, std::size_t first, std::span<const double> values) override {
+    inner_->write_at(column, first, values);
   }
   std::vector<double> head(std::size_t count) const override { return inner_->head(count); }
   Survey survey(const Sieve& sieve) const override { return inner_->survey(sieve); }
   std::vector<std::uint64_t> sift(const Sieve& sieve) const override { return inner_->sift(sieve); }
+  Strands weigh_lines(const Lines& lines, const Sieve& sieve) const override {
+    return inner_->weigh_lines(lines, sieve);
+  }
   std::vector<Tally> tallies() const override { return inner_->tallies(); }
   void set_tallies(std::span<const Tally> tallies) override { inner_->set_tallies(tallies); }
   std::vector<std::uint32_t> parents() const override { return inner_->parents(); }

@@ -29,10 +29,26 @@ void History::transfer(Archive& archive, std::size_t column, std::size_t slot) {
   if (archive.reading()) write(column, slot, values);
 }
 
+std::vector<double> Population::read(std::size_t column, std::size_t filter) const {
+  const FilterRange range = check_access(shape, column, filter);
+  std::vector<double> values(range.count * shape.particles);
+  read_at(column, range.first * shape.particles, values);
+  return values;
+}
+
+void Population::write(std::size_t column, std::span<const double> values, std::size_t filter) {
+  write_at(column, check_access(shape, column, filter, values).first * shape.particles, values);
+}
+
 void Population::transfer(Archive& archive, std::size_t column) {
-  std::vector<double> values = archive.reading() ? std::vector<double>(shape.filters * shape.particles) : read(column);
-  archive.bulk(values);
-  if (archive.reading()) write(column, values);
+  const std::size_t total = shape.filters * shape.particles;
+  std::vector<double> piece;
+  for (std::size_t first = 0; first < total; first += piece.size()) {
+    piece.resize(std::min(Archive::piece_size, total - first));
+    if (!archive.reading()) read_at(column, first, piece);
+    archive.bulk(piece);
+    if (archive.reading()) write_at(column, first, piece);
+  }
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the overrides keep the slice
@@ -79,6 +95,10 @@ BoundScript::BoundScript(const Program& program, const Script& script, const Sha
   expect(program.history_columns == 0 || (script.history != nullptr && script.history->shape.filters == shape.filters &&
                                           script.history->shape.columns >= program.history_columns),
          "the plan needs a history with its columns and the population's filters");
+  if (script.lines != nullptr) {
+    check_lines(shape, *script.lines);
+    expect(program.plan.resampler == Resampler::Multinomial, "lines of descent need the multinomial resampler");
+  }
 
   row_values.resize(data_sets * ticks * program.row_values);
   for (std::size_t first = 0, last = 0; first < ticks; first = last) {
@@ -184,12 +204,27 @@ FilterRange check_access(const Shape& shape, std::size_t column, std::size_t fil
     throw InputError(
         fmt::format("{} values were given for {} particles", values.size(), range.count * shape.particles));
   }
+  check_written(shape, column, range.first * shape.particles, values);
+  return range;
+}
+
+void check_places(const Shape& shape, std::size_t column, std::size_t first, std::size_t count) {
+  const std::size_t total = check_access(shape, column, Population::all_filters).count * shape.particles;
+  expect(first <= total && count <= total - first, "there are no such particles");
+}
+
+void check_written(const Shape& shape, std::size_t column, std::size_t first, std::span<const double> values) {
+  check_places(shape, column, first, values.size());
   for (std::size_t i = 0; column == Population::log_weights && i < values.size(); ++i) {
     if (values[i] <= FLT_MAX) continue;
     throw InputError(fmt::format("particle {}: a log weight must be a number below 3.4e38, but it is {}",
-                                 i % shape.particles, values[i]));
+                                 (first + i) % shape.particles, values[i]));
   }
-  return range;
+}
+
+void check_lines(const Shape& shape, const Lines& lines) {
+  expect(shape.filters == 1 && lines.starts.size() == (shape.particles + 31) / 32,
+         "lines of descent are those of a lone filter of as many particles");
 }
 
 void check_slot(const History& history, std::size_t column, std::size_t slot) {

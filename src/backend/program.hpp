@@ -1,6 +1,7 @@
 #pragma once
 // The part of compiling a plan and preparing a script that is the same on every backend.
 
+#include <algorithm>
 #include <shoal/backend/backend.hpp>
 
 #include "distribution/philox.hpp"
@@ -61,10 +62,23 @@ struct FilterRange {
 };
 FilterRange check_access(const Shape& shape, std::size_t column, std::size_t filter);
 FilterRange check_access(const Shape& shape, std::size_t column, std::size_t filter, std::span<const double> values);
+void check_places(const Shape& shape, std::size_t column, std::size_t first, std::size_t count);
+void check_written(const Shape& shape, std::size_t column, std::size_t first, std::span<const double> values);
+void check_lines(const Shape& shape, const Lines& lines);
 void check_slot(const History& history, std::size_t column, std::size_t slot);
 // Checks the transfers, and returns the last one into each filter, so that they can be made at once.
 std::vector<Population::Transfer> lasting_transfers(const Population& from, const Population& to,
                                                     std::span<const Population::Transfer> transfers);
+
+// Calls visit(row, place in it, values) for each row of `particles` that has some of `values`, which start at `first`.
+template <class Value, class Visit>
+void for_rows(std::size_t particles, std::size_t first, std::span<Value> values, const Visit& visit) {
+  for (std::size_t row = first / particles, place = first % particles; !values.empty(); ++row, place = 0) {
+    const std::size_t count = std::min(particles - place, values.size());
+    visit(row, place, values.first(count));
+    values = values.subspan(count);
+  }
+}
 
 // Whether a Backend's name is that of the CPU backend.
 inline bool is_cpu(const std::string& name) { return name.starts_with("cpu ("); }

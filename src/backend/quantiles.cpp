@@ -54,25 +54,25 @@ class Selection {
     sieve_.windows.reserve(quantiles_.size());
     for (const std::size_t column : columns) {
       for (std::size_t k = 0; k < levels.size(); ++k) targets_.push_back({targets_.size(), sieve_.windows.size()});
-      add(sieve_.windows, first_window(column, std::span(survey.sample).subspan(column * SAMPLE_SIZE, SAMPLE_SIZE)));
+      sieve_.add(first_window(column, std::span(survey.sample).subspan(column * SAMPLE_SIZE, SAMPLE_SIZE)));
     }
   }
 
   std::vector<double> run(const std::function<std::vector<ulong>(const Sieve&)>& sift) {
-    std::vector<Window> narrower;
+    Sieve narrower;
     while (!targets_.empty()) {
       std::vector<ulong> findings = sift(sieve_);
       for (const Window& window : sieve_.windows) {
         ulong* const masses = &findings[window.at + FOUND_MASSES];
         std::partial_sum(masses, masses + window.bins, masses);
       }
-      narrower.clear();
+      narrower.windows.clear();
       std::size_t open = 0;
       for (Target& target : targets_) {
         if (!settle(target, findings, narrower)) targets_[open++] = target;
       }
       targets_.resize(open);
-      std::swap(sieve_.windows, narrower);
+      std::swap(sieve_.windows, narrower.windows);
     }
     return std::move(quantiles_);
   }
@@ -85,11 +85,6 @@ class Selection {
 
   long key(double x) const { return single_ ? key_of(static_cast<float>(x)) : key_of(x); }
   double value(long key) const { return single_ ? value_of<float>(key) : value_of<double>(key); }
-
-  static void add(std::vector<Window>& windows, Window window) {
-    window.at = windows.empty() ? 0 : members_at(windows.back()) + 2 * windows.back().capacity;
-    windows.push_back(window);
-  }
 
   static Window divided(Window window, long origin, long last, long most) {
     const ulong width = static_cast<ulong>(last) - static_cast<ulong>(origin);
@@ -132,7 +127,7 @@ class Selection {
   }
 
   // Finds the target's quantile, or else gives it a narrower window and returns false.
-  bool settle(Target& target, const std::vector<ulong>& findings, std::vector<Window>& narrower) {
+  bool settle(Target& target, const std::vector<ulong>& findings, Sieve& narrower) {
     const Window& window = sieve_.windows[target.window];
     const ulong *found = &findings[window.at], *through = found + FOUND_MASSES;
     ulong& total = totals_[target.place / levels_.size()];
@@ -168,15 +163,15 @@ class Selection {
     }
     target.wanted -= before;
     const auto same = [&](const Window& other) { return other.column == window.column && other.low == low; };
-    target.window = std::ranges::find_if(narrower, same) - narrower.begin();
-    if (target.window < narrower.size()) return false;
+    target.window = std::ranges::find_if(narrower.windows, same) - narrower.windows.begin();
+    if (target.window < narrower.windows.size()) return false;
 
     // Light particles make a bin more crowded than its mass suggests. A heavy one may be ties or a few particles.
     const auto expected = static_cast<long>(static_cast<double>(through[bin] - before) / static_cast<double>(total) *
                                             static_cast<double>(count_));
     const long capacity = expected > most_listed ? 256 : std::min({count_, 4 * expected + 64, 2 * most_listed});
-    add(narrower, divided({.column = window.column, .low = low, .high = high, .capacity = capacity}, low, high,
-                          std::clamp(expected / 8, count_ > most_listed ? 128L : 16L, most_bins / 2)));
+    narrower.add(divided({.column = window.column, .low = low, .high = high, .capacity = capacity}, low, high,
+                         std::clamp(expected / 8, count_ > most_listed ? 128L : 16L, most_bins / 2)));
     return false;
   }
 
@@ -192,6 +187,24 @@ class Selection {
 
 }  // namespace
 
+void Sieve::add(Window window) {
+  window.at = static_cast<long>(size());
+  windows.push_back(window);
+}
+
+Sieve Sieve::unlisted() const {
+  Sieve bare;
+  bare.windows.reserve(windows.size());
+  for (Window window : windows) window.capacity = 0, bare.add(window);
+  return bare;
+}
+
+void merge_bins(const Window& window, ulong* all, const ulong* found) {
+  ulong* const to = all + window.at;
+  to[FOUND_FRACTIONS] |= found[FOUND_FRACTIONS];
+  for (long bin = 0, last = window.bins; bin <= last; ++bin) to[FOUND_MASSES + bin] += found[FOUND_MASSES + bin];
+}
+
 void Sieve::merge(std::vector<ulong>& all, std::span<const ulong> part) const {
   for (const Window& window : windows) {
     ulong* const to = &all[window.at];
@@ -201,8 +214,8 @@ void Sieve::merge(std::vector<ulong>& all, std::span<const ulong> part) const {
                   all.data() + members_at(window) + 2 * to[FOUND_COUNT]);
     }
     to[FOUND_COUNT] += from[FOUND_COUNT];
-    for (const int bits : {FOUND_ONES, FOUND_ZEROS, FOUND_FRACTIONS}) to[bits] |= from[bits];
-    for (long bin = 0; bin <= window.bins; ++bin) to[FOUND_MASSES + bin] += from[FOUND_MASSES + bin];
+    for (const int bits : {FOUND_ONES, FOUND_ZEROS}) to[bits] |= from[bits];
+    merge_bins(window, all.data(), from);
   }
 }
 

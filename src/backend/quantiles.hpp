@@ -22,9 +22,16 @@ struct Sieve {
 
   // Of the findings, in words.
   std::size_t size() const { return windows.empty() ? 0 : members_at(windows.back()) + 2 * windows.back().capacity; }
+  // Puts a window's findings after those of the others.
+  void add(sifting::Window window);
+  // The same windows, with no room for members and no scales.
+  Sieve unlisted() const;
   // Adds the findings in one part of a population to those in others.
   void merge(std::vector<std::uint64_t>& all, std::span<const std::uint64_t> part) const;
 };
+
+// The part of Sieve::merge() that is not about members, from one window's findings into those of all windows.
+void merge_bins(const sifting::Window& window, std::uint64_t* all, const std::uint64_t* found);
 
 // The power of two that the largest of so many masses may be.
 double heaviest_mass(std::size_t count);

@@ -1,5 +1,6 @@
 #pragma once
-// What a backend does for quantiles. Masses are whole numbers, so parts of a population add up alike in any order.
+// What a backend does for quantiles and for lines of descent. Masses are whole numbers, so parts of a population add up
+// alike in any order.
 // Only plain data and functions that are always inlined belong here: see cpu/kernels.hpp.
 
 #include <cstdint>
@@ -10,6 +11,7 @@ using ulong = std::uint64_t;
 static_assert(sizeof(long) == sizeof(ulong));
 
 #define SHARED [[gnu::always_inline]] static inline
+SHARED ulong mul_hi(ulong a, ulong b) { return static_cast<ulong>(static_cast<__uint128_t>(a) * b >> 64); }
 #include "backend/windows.inl"
 
 template <class real>

@@ -106,14 +106,11 @@ void CpuPopulation<real>::reset() {
 }
 
 template <class real>
-std::vector<double> CpuPopulation<real>::read(std::size_t column, std::size_t filter) const {
-  const FilterRange range = check_access(shape, column, filter);
-  std::vector<double> values;
-  values.reserve(range.count * shape.particles);
-  for (std::size_t k = range.first; k < range.first + range.count; ++k) {
-    values.insert(values.end(), row(column, k), row(column, k) + shape.particles);
-  }
-  return values;
+void CpuPopulation<real>::read_at(std::size_t column, std::size_t first, std::span<double> values) const {
+  check_places(shape, column, first, values.size());
+  for_rows(shape.particles, first, values, [&](std::size_t filter, std::size_t place, std::span<double> own) {
+    std::copy_n(row(column, filter) + place, own.size(), own.begin());
+  });
 }
 
 template <class real>
@@ -125,12 +122,12 @@ std::vector<double> CpuPopulation<real>::head(std::size_t count) const {
 }
 
 template <class real>
-void CpuPopulation<real>::write(std::size_t column, std::span<const double> values, std::size_t filter) {
-  const FilterRange range = check_access(shape, column, filter, values);
-  for (std::size_t k = 0; k < range.count; ++k) {
-    std::copy_n(&values[k * shape.particles], shape.particles, row(column, range.first + k));
-    if (column == log_weights) store_.states[range.first + k].quantised = false;
-  }
+void CpuPopulation<real>::write_at(std::size_t column, std::size_t first, std::span<const double> values) {
+  check_written(shape, column, first, values);
+  for_rows(shape.particles, first, values, [&](std::size_t filter, std::size_t place, std::span<const double> own) {
+    std::ranges::copy(own, row(column, filter) + place);
+    if (column == log_weights) store_.states[filter].quantised = false;
+  });
 }
 
 template <class real>

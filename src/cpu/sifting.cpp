@@ -1,7 +1,9 @@
-// A population's side of backend/quantiles.hpp.
+// A population's side of backend/quantiles.hpp and backend/lines.hpp.
 
 #include <cmath>
+#include <utility>
 
+#include "backend/lines.hpp"
 #include "backend/quantiles.hpp"
 #include "cpu/population.hpp"
 
@@ -18,16 +20,54 @@ ulong whole_part(real mass) {
   return static_cast<std::int64_t>(mass);  // one instruction, unlike an unsigned conversion
 }
 
+// What one thread finds. It has bins of its own, but the lists are common to all, since theirs would each be as long.
+class alignas(cache_line) Share {
+ public:
+  struct Common {
+    const Sieve& sieve;
+    const Sieve unlisted;  // the layout of each thread's `binned`
+    std::vector<ulong> findings;
+    std::mutex mutex;
+  };
+
+  explicit Share(Common& common) : common(common), binned(common.unlisted.size()) {}
+
+  void list(std::size_t which, long key, ulong mass) {
+    list_member(common.unlisted.windows[which], binned.data(), key, mass);
+    members_[waiting_++] = {which, key, mass};
+    if (waiting_ == members_.size()) hand_over();
+  }
+
+  void hand_over() {
+    const std::lock_guard lock(common.mutex);
+    for (const auto [which, key, mass] : std::span(members_).first(std::exchange(waiting_, 0))) {
+      list_member(common.sieve.windows[which], common.findings.data(), key, mass);
+    }
+  }
+
+  Common& common;
+  std::vector<ulong> binned;
+
+ private:
+  struct Member {
+    std::size_t which;
+    long key;
+    ulong mass;
+  };
+  std::array<Member, 64> members_ = {};
+  std::size_t waiting_ = 0;
+};
+
 // Adds some particles of one filter to the findings.
 template <class real>
 class TileSifter {
  public:
-  TileSifter(const Kernels<real>& kernels, ulong* findings, const Scale* scale, const real* log_weights,
-             std::size_t count)
-      : kernels_(kernels), findings_(findings), scale_(scale), log_weights_(log_weights), count_(count) {}
+  TileSifter(const Kernels<real>& kernels, Share& share, const Scale* scale, const real* log_weights, std::size_t count)
+      : kernels_(kernels), share_(share), scale_(scale), log_weights_(log_weights), count_(count) {}
 
-  void add(const Window& window, const real* values) {
-    if (window.high == any_key) return add_members(window, values, all_masses(), count_);
+  void add(std::size_t which, const real* values) {
+    const Window& window = share_.common.sieve.windows[which];
+    if (window.high == any_key) return add_members(which, values, all_masses(), count_);
     std::uint32_t places[max_tile];
     const std::size_t count =
         kernels_.find_between(places, values, value_of<real>(window.low), value_of<real>(window.high), count_);
@@ -39,7 +79,7 @@ class TileSifter {
       std::fill_n(masses + count, granule, static_cast<real>(scale_->top));
       kernels_.scale_weights(masses, masses, *scale_, count);
     }
-    add_members(window, members, scale_ != nullptr ? masses : nullptr, count);
+    add_members(which, members, scale_ != nullptr ? masses : nullptr, count);
   }
 
  private:
@@ -50,9 +90,11 @@ class TileSifter {
     return masses_;
   }
 
-  void add_members(const Window window, const real* values, const real* masses, std::size_t count) {
+  void add_members(std::size_t which, const real* values, const real* masses, std::size_t count) {
+    const Window window = share_.common.unlisted.windows[which];
+    const auto capacity = static_cast<ulong>(share_.common.sieve.windows[which].capacity);
     alignas(cache_line) Word<real> bins[max_tile];
-    ulong* const found = findings_ + window.at;
+    ulong* const found = share_.binned.data() + window.at;
     if (kernels_.find_bins(bins, values, window, count)) found[FOUND_FRACTIONS] = 1;
     if (masses == nullptr) {
 #pragma GCC unroll 4
@@ -61,21 +103,22 @@ class TileSifter {
 #pragma GCC unroll 4
       for (std::size_t k = 0; k < count; ++k) found[FOUND_MASSES + bins[k]] += whole_part(masses[k]);
     }
-    if (window.capacity == 0) return;
-    const auto mass = [&](std::size_t k) { return masses == nullptr ? 1 : whole_part(masses[k]); };
+    if (capacity == 0) return;
+    const auto list = [&](std::size_t k) {
+      const ulong mass = masses == nullptr ? 1 : whole_part(masses[k]);
+      if (mass > 0) share_.list(which, key_of(values[k]), mass);
+    };
     std::size_t k = 0;
-    for (; k < count && found[FOUND_COUNT] <= static_cast<ulong>(window.capacity); ++k) {
-      if (mass(k) > 0) list_member(window, findings_, key_of(values[k]), mass(k));
-    }
+    for (; k < count && found[FOUND_COUNT] <= capacity; ++k) list(k);
     // Past the capacity, all that matters is whether they are all one value.
     const real first = value_of<real>(static_cast<long>(found[FOUND_ONES]));
     for (; k < count && (found[FOUND_ONES] & found[FOUND_ZEROS]) == 0; ++k) {
-      if (values[k] != first && mass(k) > 0) list_member(window, findings_, key_of(values[k]), mass(k));
+      if (values[k] != first) list(k);
     }
   }
 
   const Kernels<real>& kernels_;
-  ulong* findings_;
+  Share& share_;
   const Scale* scale_;  // null for equal weights
   const real* log_weights_;
   std::size_t count_;
@@ -139,22 +182,45 @@ Survey CpuPopulation<real>::survey(const Sieve& sieve) const {
 template <class real>
 std::vector<ulong> CpuPopulation<real>::sift(const Sieve& sieve) const {
   const double passes = static_cast<double>(sieve.windows.size()) * (sieve.windows[0].high == any_key ? 1 : 0.2);
-  std::vector<std::vector<ulong>> findings(seats_for(*threads_, shape, passes));
-  findings[0].resize(sieve.size());
+  Share::Common common = {sieve, sieve.unlisted(), std::vector<ulong>(sieve.size())};
+  std::vector<Share> shares(seats_for(*threads_, shape, passes), Share(common));
   const auto add = [&](std::size_t filter, std::size_t first, std::size_t count, std::size_t seat) {
     const Scale* scale = sieve.scales.empty() ? nullptr : &sieve.scales[filter];
     if (scale != nullptr && scale->factor == 0) return;
-    findings[seat].resize(sieve.size());
-    TileSifter<real> tile(kernels_, findings[seat].data(), scale, store_.log_weights(filter) + first, count);
-    for (const Window& window : sieve.windows) tile.add(window, row(window.column, filter) + first);
+    TileSifter<real> tile(kernels_, shares[seat], scale, store_.log_weights(filter) + first, count);
+    for (std::size_t k = 0; k < sieve.windows.size(); ++k) tile.add(k, row(sieve.windows[k].column, filter) + first);
   };
-  for_tiles(*threads_, shape, findings.size(), add);
-  for (std::size_t seat = 1; seat < findings.size(); ++seat) {
-    if (!findings[seat].empty()) sieve.merge(findings[0], findings[seat]);
+  for_tiles(*threads_, shape, shares.size(), add);
+
+  for (Share& share : shares) {
+    share.hand_over();
+    for (std::size_t k = 0; k < sieve.windows.size(); ++k) {
+      merge_bins(sieve.windows[k], common.findings.data(), &share.binned[common.unlisted.windows[k].at]);
+    }
   }
-  return std::move(findings[0]);
+  return std::move(common.findings);
 }
 
+template <class real>
+Strands CpuPopulation<real>::weigh_lines(const Lines& lines, const Sieve& sieve) const {
+  std::vector<Strand> runs(stretches_in(shape));
+  const auto add = [&](std::size_t, std::size_t first, std::size_t count, std::size_t) {
+    alignas(cache_line) real masses[max_tile];
+    kernels_.scale_weights(masses, store_.log_weights(0) + first, sieve.scales[0], count);
+    Strand run = runs[first / stretch];
+    for (std::size_t k = 0; k < count; ++k) {
+      run = with_particle(run, (lines.starts[(first + k) / 32] >> k % 32 & 1) != 0, whole_part(masses[k]));
+    }
+    runs[first / stretch] = run;
+  };
+  for_tiles(*threads_, shape, seats_for(*threads_, shape, 3), add);
+  Strands strands;
+  for (const Strand& run : runs) strands.append(run);
+  return strands;
+}
+
+template Strands CpuPopulation<float>::weigh_lines(const Lines&, const Sieve&) const;
+template Strands CpuPopulation<double>::weigh_lines(const Lines&, const Sieve&) const;
 template Survey CpuPopulation<float>::survey(const Sieve&) const;
 template Survey CpuPopulation<double>::survey(const Sieve&) const;
 template std::vector<ulong> CpuPopulation<float>::sift(const Sieve&) const;

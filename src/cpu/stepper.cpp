@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "cpu/slice.hpp"
 
@@ -192,6 +193,7 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
   }
   if (resampling_.wanted && counted_) {
     counter_.count(team, summed(), tick, key);
+    if (run.script.lines != nullptr) descend(*run.script.lines, team);
   } else if (resampling_.wanted) {
     resampling_.grid = W::make_grid(totals_.mass, whole_);
     resampling_.offset = W::systematic_offset(resampling_.grid, grid_bits(tick, key));
@@ -214,6 +216,36 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
       .history = run.history,
       .filter = filter_,
       .origin = slice() ? slice()->first : 0};
+}
+
+// A line starts after the children of all the parents before it, which the counter has left in the running sums.
+template <class real>
+void Stepper<real>::descend(Lines& lines, Team& team) {
+  constexpr std::size_t piece = 512;
+  const Word<real>* const sums = run_->store.running_sums(filter_, state().side);
+  const auto children_through = [=](std::size_t parent) {
+    return reinterpret_cast<const std::uint32_t*>(sums + parent / block_size * block_size)[parent % block_size];
+  };
+  const std::size_t words = lines.starts.size();
+  child_starts_.assign(words, 0);
+  team.for_each(parts(words, piece), [&](std::size_t item, std::size_t) {
+    std::uint32_t at = 0, pending = 0;
+    const auto flush = [&] {
+      if (pending != 0)
+        std::atomic_ref(child_starts_[at]).fetch_or(std::exchange(pending, 0), std::memory_order_relaxed);
+    };
+    for (std::size_t word = item * piece; word < std::min(words, (item + 1) * piece); ++word) {
+      for (std::uint32_t left = lines.starts[word]; left != 0; left &= left - 1) {
+        const std::size_t parent = 32 * word + std::countr_zero(left);
+        const std::uint32_t child = parent == 0 ? 0 : children_through(parent - 1);
+        if (child >= particles_) break;
+        if (child / 32 != at) flush();
+        at = child / 32, pending |= 1U << child % 32;
+      }
+    }
+    flush();
+  });
+  lines.starts.swap(child_starts_);
 }
 
 template <class real>

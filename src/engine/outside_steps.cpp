@@ -222,6 +222,7 @@ Records Sampler::run_in_parts(const Script& script) {
   const auto by_scheme = [&](std::size_t tick) { return recipe_.scheme && script.ticks[tick].threshold > 0; };
   const std::size_t ticks = script.ticks.size();
   if (script.keep_parents && by_scheme(ticks - 1)) throw InputError("a scheme of one's own keeps no parents");
+  if (script.lines != nullptr && recipe_.scheme) throw InputError("a scheme of one's own follows no lines of descent");
   Records all = {.filters = options_.filters};
   for (std::size_t first = 0, last = 1; first < ticks; first = last++) {
     const StepFacts& step = facts(first);

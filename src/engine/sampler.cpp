@@ -239,7 +239,8 @@ Records Sampler::run(Schedule schedule) {
                    .streams = script_.streams,
                    .history = history_ || history_columns_ > 0 ? &history() : nullptr,
                    .record = schedule.record,
-                   .keep_parents = schedule.keep_parents};
+                   .keep_parents = schedule.keep_parents,
+                   .lines = schedule.lines};
   if (script.ticks.empty()) return {.filters = options_.filters};
   next_step_ = script.ticks.back().step + 1;
   const auto plain = [](const StepFacts& step) { return !step.outside && step.local_size == 0; };

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view signature = "shoal checkpoint ";
 constexpr std::string_view format_version = "0001\n";
 constexpr char plain = ' ', bulk = '+';
-constexpr std::size_t digits = 16, head_size = 2 * digits + 2, piece_size = 1 << 18;
+constexpr std::size_t digits = 16, head_size = 2 * digits + 2, piece_size = Archive::piece_size;
 
 std::string head_of(std::string_view bytes, char kind) {
   return fmt::format("{:016x}{}{}\n", bytes.size(), kind, checksum_of(bytes));

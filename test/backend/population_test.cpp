@@ -421,6 +421,21 @@ BOOST_AUTO_TEST_CASE(quantiles_pass_by_what_has_no_weight) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(any_run_of_places_is_read_and_written) {
+  for (const auto& backend : backends()) {
+    BOOST_TEST_INFO_SCOPE(backend);
+    const auto population = backend->population({5000, 3, 2});  // more than one piece of a device's, with its padding
+    Values expected(15'000), found(14'000);
+    std::iota(expected.begin() + 4, expected.end() - 2, 1);
+    population->write_at(1, 4, std::span(expected).subspan(4, 14'994));
+    BOOST_TEST((population->read(1) == expected && population->read(0) == Values(15'000)));
+    population->read_at(1, 998, found);
+    BOOST_TEST(std::ranges::equal(found, std::span(expected).subspan(998, 14'000)));
+    check_error<InputError>([&] { population->read_at(1, 1001, found); }, {"no such particles"});
+    check_error<InputError>([&] { population->write_at(log_weights, 4, Values{NAN}); }, {"particle 1"});
+  }
+}
+
 BOOST_AUTO_TEST_CASE(bad_requests_are_refused) {
   for (const auto& backend : backends()) {
     BOOST_TEST_INFO_SCOPE(backend);

@@ -215,6 +215,28 @@ BOOST_AUTO_TEST_CASE(shared_filters_have_the_bits_of_a_batch) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(runs_of_places_cross_ranks) {
+  for (const Sharing sharing : {Sharing::Filters, Sharing::Particles}) {
+    check_same_bits(cpu_backends()[0], sharing, [](const BackendPointer& backend) {
+      const auto population = backend->population({3, 2001, 1});
+      Values all = test::tabulate(5000, [](std::size_t i) { return static_cast<double>(i); });
+      population->write_at(0, 700, all);
+      population->read_at(0, 300, all);
+      append(all, population->read(0));
+      return all;
+    });
+  }
+}
+
+BOOST_AUTO_TEST_CASE(every_rank_learns_the_lines_of_a_lone_filter) {
+  check_same_bits(cpu_backends()[0], Sharing::Filters, [](const BackendPointer& backend) {
+    Sampler sampler = walkers(backend, 1, 300, Resampler::Multinomial);
+    Lines lines(300);
+    sampler.run({.ticks = {{.threshold = 1}}, .row_inputs = 4, .rows = {0, 300, 1, -1}, .lines = &lines});
+    return Values{sampler.population().squared_shares(lines)};
+  });
+}
+
 BOOST_AUTO_TEST_CASE(filters_are_copied_and_resized) {
   for (const BackendPointer& local : cpu_backends()) {
     check_same_bits(local, Sharing::Filters, copying(300, {1000}, Resampler::Multinomial));

@@ -75,6 +75,8 @@ class Slice;
 struct Sieve;
 /// What Population::quantiles() learns first.
 struct Survey;
+/// What Population::squared_shares() learns.
+struct Strands;
 
 /// A batch of weighted populations on a backend. Use one from one thread at a time.
 ///
@@ -103,9 +105,13 @@ class Population {
   virtual void reset() = 0;
 
   /// A column, or the log weights: [filter][particle].
-  virtual std::vector<double> read(std::size_t column, std::size_t filter = all_filters) const = 0;
+  std::vector<double> read(std::size_t column, std::size_t filter = all_filters) const;
   /// Sets what read() gives, rounded to the working precision. A log weight must be a number below 3.4e38.
-  virtual void write(std::size_t column, std::span<const double> values, std::size_t filter = all_filters) = 0;
+  void write(std::size_t column, std::span<const double> values, std::size_t filter = all_filters);
+  /// Fills `values` with what read() gives for all filters, from place `first` on.
+  virtual void read_at(std::size_t column, std::size_t first, std::span<double> values) const = 0;
+  /// Sets what read_at() gives.
+  virtual void write_at(std::size_t column, std::size_t first, std::span<const double> values) = 0;
   /// Saves or restores what read() gives for all filters.
   virtual void transfer(Archive& archive, std::size_t column);
 
@@ -122,6 +128,11 @@ class Population {
   virtual Survey survey(const Sieve& sieve) const = 0;
   /// For quantiles(): the findings in each of the sieve's windows.
   virtual std::vector<std::uint64_t> sift(const Sieve& sieve) const = 0;
+
+  /// For a lone filter, the sum of the squares of its lines' shares of the weight; NaN if there is no weight.
+  double squared_shares(const Lines& lines) const;
+  /// For squared_shares(): what the masses of a lone filter's particles come to, under the sieve's one scale.
+  virtual Strands weigh_lines(const Lines& lines, const Sieve& sieve) const = 0;
 
   virtual std::vector<Tally> tallies() const = 0;                ///< One for each filter.
   virtual void set_tallies(std::span<const Tally> tallies) = 0;  ///< Sets what tallies() gives.

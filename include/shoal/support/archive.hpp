@@ -38,6 +38,9 @@ class Archive {
     virtual void transfer(std::span<double> own, const std::vector<Extent>& extents, std::size_t total) = 0;
   };
 
+  /// An array may go to bulk() whole, or in pieces of this many values: the archive is the same.
+  static constexpr std::size_t piece_size = 1 << 18;
+
   /// An archive to write to.
   Archive() = default;
   /// One that puts its bulk in `annex`.

@@ -34,8 +34,6 @@ class Layout {
   void scatter(std::size_t filter, std::span<const double> values, const Write& write) const;
   // Of all filters. With an annex, no rank comes to hold more than its own.
   void transfer(Archive& archive, const Read& read, const Write& write) const;
-
- private:
   // Calls visit(part, filter within it, place among the values of `filter`) for a rank's parts that have any.
   void for_parts(std::size_t rank, std::size_t filter,
                  const std::function<void(std::size_t, std::size_t, const Extent&)>& visit) const;

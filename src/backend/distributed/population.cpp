@@ -86,6 +86,7 @@ void SharedPopulation::check_script(const Program& program, const Script& script
       (history != nullptr && (history->layout.sharing != layout_.sharing || history->shape.filters != shape.filters))) {
     throw InputError("a population runs only with a history of its own backend and filters");
   }
+  if (script.lines != nullptr) check_whole(*script.lines);
   if (!split()) return;
   const bool inexact = layout_.precision == Precision::Single && shape.particles > 1 << 24;
   if (script.keep_parents) throw InputError("a filter that is split among ranks keeps no parents");
@@ -94,6 +95,12 @@ void SharedPopulation::check_script(const Program& program, const Script& script
         "a filter that is split among ranks needs a history of its own size, and of at most 2^24 particles in single "
         "precision");
   }
+}
+
+// The first rank holds a lone filter, and so only its lines change.
+void SharedPopulation::check_whole(const Lines& lines) const {
+  check_lines(shape, lines);
+  if (split()) throw InputError("a filter that is split among ranks follows no lines of descent");
 }
 
 Script SharedPopulation::part_of(const Script& script, std::size_t part) const {
@@ -196,14 +203,39 @@ Layout::Write SharedPopulation::writer(std::size_t column) {
   };
 }
 
-std::vector<double> SharedPopulation::read(std::size_t column, std::size_t filter) const {
-  check_access(shape, column, filter);
-  return layout_.gather(filter, reader(column));
+// Calls visit(part, place in it, those of `values` that it holds) for a rank's parts.
+template <class Value, class Visit>
+void SharedPopulation::for_held(std::size_t rank, std::size_t first, std::span<Value> values, Visit visit) const {
+  layout_.for_parts(rank, all_filters, [&](std::size_t part, std::size_t, const Extent& held) {
+    const std::size_t begin = std::max(first, held.first);
+    const std::size_t end = std::min(first + values.size(), held.first + held.count);
+    if (begin < end) visit(part, begin - held.first, values.subspan(begin - first, end - begin));
+  });
 }
 
-void SharedPopulation::write(std::size_t column, std::span<const double> values, std::size_t filter) {
-  check_access(shape, column, filter, values);
-  layout_.scatter(filter, values, writer(column));
+void SharedPopulation::read_at(std::size_t column, std::size_t first, std::span<double> values) const {
+  check_places(shape, column, first, values.size());
+  const std::vector<std::string> held = layout_.ranks.collect([&] {
+    std::string bytes;
+    for_held(layout_.ranks.rank(), first, values, [&](std::size_t part, std::size_t place, std::span<double> own) {
+      parts_[part]->read_at(column, place, own);
+      bytes.append(reinterpret_cast<const char*>(own.data()), own.size_bytes());
+    });
+    return bytes;
+  });
+  for (std::size_t rank = 0; rank < held.size(); ++rank) {
+    std::size_t done = 0;
+    for_held(rank, first, values, [&](std::size_t, std::size_t, std::span<double> own) {
+      done += held[rank].copy(reinterpret_cast<char*>(own.data()), own.size_bytes(), done);
+    });
+  }
+}
+
+void SharedPopulation::write_at(std::size_t column, std::size_t first, std::span<const double> values) {
+  check_written(shape, column, first, values);
+  for_held(layout_.ranks.rank(), first, values, [&](std::size_t part, std::size_t place, std::span<const double> own) {
+    parts_[part]->write_at(column, place, own);
+  });
 }
 
 void SharedPopulation::transfer(Archive& archive, std::size_t column) {

@@ -11,12 +11,13 @@ class SharedPopulation final : public Population {
 
   Records advance(const Program& program, const Script& script) override;
   void reset() override;
-  std::vector<double> read(std::size_t column, std::size_t filter) const override;
-  void write(std::size_t column, std::span<const double> values, std::size_t filter) override;
+  void read_at(std::size_t column, std::size_t first, std::span<double> values) const override;
+  void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
   void transfer(Archive& archive, std::size_t column) override;
   std::vector<double> head(std::size_t count) const override;
   Survey survey(const Sieve& sieve) const override;
   std::vector<std::uint64_t> sift(const Sieve& sieve) const override;
+  Strands weigh_lines(const Lines& lines, const Sieve& sieve) const override;
   std::vector<Tally> tallies() const override { return tallies_; }
   void set_tallies(std::span<const Tally> tallies) override;
   std::vector<std::uint32_t> parents() const override;
@@ -32,6 +33,9 @@ class SharedPopulation final : public Population {
   bool split() const { return layout_.sharing == Sharing::Particles; }
   bool counts(std::size_t rank, const Layout::Part& part) const;
   void check_script(const Program& program, const Script& script) const;
+  void check_whole(const Lines& lines) const;
+  template <class Value, class Visit>
+  void for_held(std::size_t rank, std::size_t first, std::span<Value> values, Visit visit) const;
   Script part_of(const Script& script, std::size_t part) const;
   std::vector<Outcome> on_parts(const Script& script, const std::function<Records(std::size_t, const Script&)>& work);
   void send_filters(const SharedPopulation& source, std::span<const Transfer> transfers);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backend/distributed/population.hpp"
+#include "backend/lines.hpp"
 #include "backend/quantiles.hpp"
 
 namespace shoal::distributed {
@@ -62,6 +63,19 @@ std::vector<std::uint64_t> SharedPopulation::sift(const Sieve& sieve) const {
     sieve.merge(all, each);
   }
   return all;
+}
+
+Strands SharedPopulation::weigh_lines(const Lines& lines, const Sieve& sieve) const {
+  check_whole(lines);
+  Strands strands;
+  std::vector<std::string> reports = layout_.ranks.collect([&] {
+    if (!parts_.empty()) strands = parts_[0]->weigh_lines(lines, sieve);
+    Archive report;
+    report.block(&strands, sizeof strands);
+    return report.bytes();
+  });
+  Archive(std::move(reports[0])).block(&strands, sizeof strands);
+  return strands;
 }
 
 // A filter too small to split is repeated on every rank.

@@ -125,7 +125,7 @@ Command filter_command() {
                        {"quantiles", "LEVELS", "add filtered quantiles, such as 0.025,0.5,0.975"},
                        {"predicted", "", "add the states' moments before each row's observations"},
                        {"no-moments", "", "leave out the filtered moments"},
-                       {"no-genealogy", "", "save memory by leaving out the multinomial resampler's standard error"}};
+                       {"no-genealogy", "", "leave out the multinomial resampler's standard error"}};
   return {"filter", "Estimate the log-likelihood and the states; --data - answers each row as it arrives",
           takes::data() + takes::times() + takes::unit() + takes::set() + takes::particles(FilterOptions().particles) +
               own + takes::method() + takes::resampling() + takes::device() + takes::output() + takes::checkpoint(),

@@ -128,10 +128,13 @@ void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, st
   const std::size_t ticks = script.ticks.size();
   planner.prepare(mailbox_, launcher.program->plan.resampler, shape.particles, launcher.geometry.tile());
   for (std::size_t turn = 0; turn < std::min<std::size_t>(2, ticks); ++turn) bind_tiles(launcher, turn, script);
+  if (script.lines != nullptr) sifter().send_lines(*script.lines, mailbox_);
   Marker earlier;
   for (std::size_t tick = 0; tick < ticks; ++tick) {
     if (!launcher.geometry.own_plans)
       planner.plan(narrowed(tick), tick % 2, script.ticks[tick].threshold > resample_never);
+    if (script.lines != nullptr && script.ticks[tick].threshold > resample_never)
+      sifter().descend(planner.sums[tick % 2]);
     launcher.kernels[tick % 2](narrowed(tick), narrowed(tick % stretch));
     if (merges && (tick % stretch == stretch - 1 || tick == ticks - 1)) {
       merger_->merge(mailbox_, tick - tick % stretch, tick % stretch + 1);
@@ -168,6 +171,7 @@ Records DevicePopulation::advance(const shoal::Program& program, const Script& s
   }
   if (script.record) queue.flush();
   Records records = blank_records(program, script, shape);  // while the device works
+  if (script.lines != nullptr) sifter().fetch_lines(*script.lines);
   mailbox_.receive();
   if (const std::optional<Fault> fault = mailbox_.fault()) replay(*fault, first_side, *launcher.program, script);
   mailbox_.update(tallies_, script);
@@ -202,14 +206,14 @@ std::size_t DevicePopulation::row_of(std::size_t column, std::size_t filter) con
   return (column == log_weights ? 0 : column / 2 * shape.filters) + filter;
 }
 
-std::vector<double> DevicePopulation::read(std::size_t column, std::size_t filter) const {
-  const FilterRange range = check_access(shape, column, filter);
-  return rows_of(column).read(queue, row_of(column, range.first), range.count);
+void DevicePopulation::read_at(std::size_t column, std::size_t first, std::span<double> values) const {
+  check_places(shape, column, first, values.size());
+  rows_of(column).read_at(queue, row_of(column, 0) * shape.particles + first, values);
 }
 
-void DevicePopulation::write(std::size_t column, std::span<const double> values, std::size_t filter) {
-  const FilterRange range = check_access(shape, column, filter, values);
-  rows_of(column).write(queue, row_of(column, range.first), values);
+void DevicePopulation::write_at(std::size_t column, std::size_t first, std::span<const double> values) {
+  check_written(shape, column, first, values);
+  rows_of(column).write_at(queue, row_of(column, 0) * shape.particles + first, values);
   if (column == log_weights) summed_ = false;
 }
 
@@ -235,6 +239,10 @@ Survey DevicePopulation::survey(const Sieve& sieve) const {
 
 std::vector<std::uint64_t> DevicePopulation::sift(const Sieve& sieve) const {
   return sifter().sift({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, sieve);
+}
+
+Strands DevicePopulation::weigh_lines(const Lines& lines, const Sieve& sieve) const {
+  return sifter().weigh_lines(log_weights_.buffer, lines, sieve);
 }
 
 void DevicePopulation::set_tallies(std::span<const Tally> tallies) {

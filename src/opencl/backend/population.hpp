@@ -18,11 +18,12 @@ class DevicePopulation : public Population {
 
   Records advance(const shoal::Program& program, const Script& script) override;
   void reset() override;
-  std::vector<double> read(std::size_t column, std::size_t filter) const override;
-  void write(std::size_t column, std::span<const double> values, std::size_t filter) override;
+  void read_at(std::size_t column, std::size_t first, std::span<double> values) const override;
+  void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
   std::vector<double> head(std::size_t count) const override;
   Survey survey(const Sieve& sieve) const override;
   std::vector<std::uint64_t> sift(const Sieve& sieve) const override;
+  Strands weigh_lines(const Lines& lines, const Sieve& sieve) const override;
   std::vector<Tally> tallies() const override { return tallies_; }
   void set_tallies(std::span<const Tally> tallies) override;
   std::vector<std::uint32_t> parents() const override;

@@ -14,10 +14,13 @@
 namespace shoal::opencl {
 namespace {
 
-constexpr std::size_t word = sizeof(std::uint64_t);
+constexpr std::size_t word = sizeof(std::uint64_t), strand_length = 1024;
 
 std::string sift_source(const Device& device, Precision precision, std::size_t group) {
-  return fmt::format("#define GROUP {}\n#define MOST_BINS {}\n", group, sifting::most_bins) +
+  const auto define = [](const char* name, std::size_t value) { return fmt::format("#define {} {}\n", name, value); };
+  return define("GROUP", group) + define("MOST_BINS", sifting::most_bins) + define("STRAND_LENGTH", strand_length) +
+         fmt::format("#define STATUSES_SECTION s{}\n#define RESAMPLING(status) (status[{}] == {} && status[{}] != 0)\n",
+                     +layout::STATUSES_AT, +layout::STATUS_HALT, +layout::RUNNING, +layout::STATUS_RESAMPLES) +
          numbers_source(device, precision) +
 #include "embedded/sift.inc"
       ;
@@ -32,7 +35,9 @@ Sifter::Sifter(const Queue& queue, Precision precision, const Shape& shape)
       group_(queue.device().is_gpu() ? std::min<std::size_t>(256, std::bit_floor(queue.device().max_group_size())) : 1),
       program_(built(queue.device(), sift_source(queue.device(), precision, group_))),
       survey_(program_, "survey", queue),
-      sift_(program_, "sift", queue) {}
+      sift_(program_, "sift", queue),
+      descend_(program_, "descend", queue),
+      weigh_lines_(program_, "weigh_lines", queue) {}
 
 // Enough groups to fill the device, each with enough particles to be worth its histogram.
 std::size_t Sifter::parts_for(std::size_t particles, std::size_t jobs) const {
@@ -98,6 +103,43 @@ std::vector<std::uint64_t> Sifter::sift(const Buffers& rows, const Sieve& sieve)
       narrowed(shape_.filters), narrowed(shape_.particles), *rows[0], *rows[1], *rows[2], narrowed(windows), windows_at,
       request_, reply_);
   return receive(sieve.size());
+}
+
+void Sifter::send_starts(const Lines& lines) {
+  const std::size_t bytes = std::span(lines.starts).size_bytes();
+  reserve(starts_, queue_.device(), bytes);
+  queue_.write_bytes(starts_, 0, lines.starts.data(), bytes, Blocking::No);
+}
+
+void Sifter::send_lines(const Lines& lines, const Mailbox& mailbox) {
+  send_starts(lines);
+  if (child_starts_.bytes() == 0) {
+    child_starts_ = ByteBuffer(queue_.device(), starts_.bytes());
+    queue_.clear(child_starts_);
+  }
+  mailbox.bind(descend_.over_items(lines.starts.size()), 3);
+}
+
+void Sifter::descend(const ByteBuffer& counts) {
+  descend_(counts, starts_, child_starts_);
+  std::swap(starts_, child_starts_);
+}
+
+void Sifter::fetch_lines(Lines& lines) {
+  queue_.read_bytes(starts_, 0, lines.starts.data(), starts_.bytes(), Blocking::No);
+}
+
+Strands Sifter::weigh_lines(const ByteBuffer& log_weights, const Lines& lines, const Sieve& sieve) {
+  std::vector<sifting::Strand> runs(groups_for(shape_.particles, strand_length));
+  const std::size_t bytes = std::span(runs).size_bytes();
+  send(sieve);
+  send_starts(lines);
+  reserve(reply_, queue_.device(), bytes);
+  weigh_lines_.over_items(runs.size())(narrowed(shape_.particles), log_weights, starts_, request_, reply_);
+  queue_.read_bytes(reply_, 0, runs.data(), bytes);
+  Strands strands;
+  for (const sifting::Strand& run : runs) strands.append(run);
+  return strands;
 }
 
 }  // namespace shoal::opencl

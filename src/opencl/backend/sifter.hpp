@@ -1,9 +1,11 @@
 #pragma once
-// The launches of sift.cl. Each call is one round trip.
+// The launches of sift.cl. Each call that gives a result is one round trip.
 
 #include <shoal/opencl/kernel.hpp>
 
+#include "backend/lines.hpp"
 #include "backend/quantiles.hpp"
+#include "opencl/backend/mailbox.hpp"
 
 namespace shoal::opencl {
 
@@ -16,8 +18,15 @@ class Sifter {
 
   Survey survey(const Buffers& rows, const Sieve& sieve);
   std::vector<std::uint64_t> sift(const Buffers& rows, const Sieve& sieve);
+  Strands weigh_lines(const ByteBuffer& log_weights, const Lines& lines, const Sieve& sieve);
+
+  // These come before a script's ticks, after the children of each are counted, and after them all. None waits.
+  void send_lines(const Lines& lines, const Mailbox& mailbox);
+  void descend(const ByteBuffer& counts);
+  void fetch_lines(Lines& lines);
 
  private:
+  void send_starts(const Lines& lines);
   std::uint64_t send(const Sieve& sieve);
   std::size_t parts_for(std::size_t particles, std::size_t jobs) const;
   std::vector<std::uint64_t> receive(std::size_t words) const;
@@ -27,9 +36,9 @@ class Sifter {
   Shape shape_;
   std::size_t group_;
   opencl::Program program_;
-  Kernel survey_, sift_;
+  Kernel survey_, sift_, descend_, weigh_lines_;
   std::vector<std::uint64_t> sent_;
-  ByteBuffer request_, reply_;
+  ByteBuffer request_, reply_, starts_, child_starts_;
 };
 
 }  // namespace shoal::opencl

@@ -30,27 +30,60 @@ Rows::Rows(const Device& device, Precision precision, std::size_t rows, std::siz
   if (rows > 0) buffer = ByteBuffer(device, rows * padded(particles), bytes_of(precision));
 }
 
-std::vector<double> Rows::read(const Queue& queue, std::size_t first, std::size_t count) const {
-  // Read into the result itself, then spread or pack it in place: a large population has no room for a second copy.
-  const std::size_t stride = padded(particles_), size = bytes_of(precision_), all = count * stride;
-  std::vector<double> values(all);
-  auto* const start = reinterpret_cast<std::byte*>(values.data()) + all * (sizeof(double) - size);
-  queue.read_bytes(buffer, first * stride * size, start, all * size);
-  for (std::size_t i = 0; i < all && precision_ == Precision::Single; ++i) values[i] = load_real(start, i, precision_);
-  for (std::size_t row = 1; row < count && stride != particles_; ++row) {
-    std::memmove(&values[row * particles_], &values[row * stride], particles_ * sizeof(double));
+std::size_t Rows::offset_of(std::size_t place) const {
+  return (place / particles_ * padded(particles_) + place % particles_) * bytes_of(precision_);
+}
+
+// Calls visit(first, values, bytes on the device) for pieces, since a large population has no room for a second copy.
+template <class Value, class Visit>
+void Rows::for_pieces(std::size_t first, std::span<Value> values, const Visit& visit) const {
+  const std::size_t most = (std::size_t{1} << 20) * particles_ / padded(particles_);
+  for (std::size_t done = 0; done < values.size(); done += most) {
+    const std::size_t start = first + done, count = std::min(most, values.size() - done);
+    visit(start, values.subspan(done, count), offset_of(start + count - 1) + bytes_of(precision_) - offset_of(start));
   }
-  values.resize(count * particles_);
+}
+
+void Rows::read_at(const Queue& queue, std::size_t first, std::span<double> values) const {
+  std::vector<std::byte> bytes;
+  for_pieces(first, values, [&](std::size_t start, std::span<double> piece, std::size_t size) {
+    const std::size_t offset = offset_of(start);
+    if (precision_ == Precision::Double && size == piece.size_bytes()) {
+      return queue.read_bytes(buffer, offset, piece.data(), size);
+    }
+    bytes.resize(size);
+    queue.read_bytes(buffer, offset, bytes.data(), size);
+    for_rows(particles_, start, piece, [&](std::size_t row, std::size_t place, std::span<double> own) {
+      const std::byte* from = &bytes[offset_of(row * particles_ + place) - offset];
+      for (std::size_t i = 0; i < own.size(); ++i) own[i] = load_real(from, i, precision_);
+    });
+  });
+}
+
+void Rows::write_at(const Queue& queue, std::size_t first, std::span<const double> values) const {
+  std::vector<std::byte> bytes;
+  for_pieces(first, values, [&](std::size_t start, std::span<const double> piece, std::size_t size) {
+    const std::size_t offset = offset_of(start);
+    if (precision_ == Precision::Double && size == piece.size_bytes()) {
+      return queue.write_bytes(buffer, offset, piece.data(), size);
+    }
+    bytes.resize(size);
+    std::memset(bytes.data(), 0, size);
+    for_rows(particles_, start, piece, [&](std::size_t row, std::size_t place, std::span<const double> own) {
+      store_reals(own, precision_, &bytes[offset_of(row * particles_ + place) - offset]);
+    });
+    queue.write_bytes(buffer, offset, bytes.data(), size);
+  });
+}
+
+std::vector<double> Rows::read(const Queue& queue, std::size_t first, std::size_t count) const {
+  std::vector<double> values(count * particles_);
+  read_at(queue, first * particles_, values);
   return values;
 }
 
 void Rows::write(const Queue& queue, std::size_t first, std::span<const double> values) const {
-  const std::size_t row_bytes = padded(particles_) * bytes_of(precision_), count = values.size() / particles_;
-  std::vector<std::byte> bytes(count * row_bytes);
-  for (std::size_t row = 0; row < count; ++row) {
-    store_reals(values.subspan(row * particles_, particles_), precision_, &bytes[row * row_bytes]);
-  }
-  queue.write_bytes(buffer, first * row_bytes, bytes.data(), bytes.size());
+  write_at(queue, first * particles_, values);
 }
 
 DeviceHistory::DeviceHistory(const Device& device, Precision precision, const Shape& shape, std::size_t slots)

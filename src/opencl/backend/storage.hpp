@@ -20,10 +20,17 @@ class Rows {
 
   std::vector<double> read(const Queue& queue, std::size_t first, std::size_t count) const;
   void write(const Queue& queue, std::size_t first, std::span<const double> values) const;
+  // From place `first` of [row][particle].
+  void read_at(const Queue& queue, std::size_t first, std::span<double> values) const;
+  void write_at(const Queue& queue, std::size_t first, std::span<const double> values) const;
 
   ByteBuffer buffer;
 
  private:
+  std::size_t offset_of(std::size_t place) const;
+  template <class Value, class Visit>
+  void for_pieces(std::size_t first, std::span<Value> values, const Visit& visit) const;
+
   Precision precision_ = Precision::Double;
   std::size_t particles_ = 0;
 };

@@ -1,4 +1,5 @@
-// A population's side of backend/quantiles.hpp. The host defines GROUP and MOST_BINS.
+// A population's side of backend/quantiles.hpp and backend/lines.hpp.
+// The host defines GROUP, MOST_BINS, STRAND_LENGTH, and from layout.inl STATUSES_SECTION and RESAMPLING.
 // Work-items take four particles at a time, since rows are padded to whole blocks.
 
 #define ROWS_ARGUMENTS                                                                                         \
@@ -124,4 +125,45 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sift(ROWS_ARGUMEN
     if (own != 0 && k >= FOUND_MASSES) add_global(to, own);
     if (own != 0 && k < FOUND_MASSES) atomic_or(to, (uint)own), atomic_or(to + 1, (uint)(own >> 32));
   }
+}
+
+// A line starts after the children of all the parents before it. Each work-item takes a word of `from`, and leaves it 0,
+// as `to` must be.
+kernel void descend(global const word* restrict counts, global uint* restrict from, global uint* restrict to,
+                    global const uchar* inputs, global const uchar* outcome, const ulong8 sections, const uint ticks,
+                    const uint filters, const uint particles) {
+  const uint own = get_global_id(0);
+  if (own > (particles - 1) / 32) return;
+  global const uint* status = (global const uint*)(outcome + sections.STATUSES_SECTION);
+  uint left = from[own], at = 0, pending = 0;
+  from[own] = 0;
+  if (!RESAMPLING(status)) {
+    to[own] = left;
+    return;
+  }
+  for (; left != 0; left &= left - 1) {
+    const uint parent = 32 * own + 31 - clz(left & (0 - left)), child = parent == 0 ? 0 : (uint)counts[parent - 1];
+    if (child >= particles) break;
+    if (child / 32 != at && pending != 0) atomic_or(to + at, pending), pending = 0;
+    at = child / 32, pending |= 1u << child % 32;
+  }
+  if (pending != 0) atomic_or(to + at, pending);
+}
+
+// Each work-item takes one run of a lone filter.
+kernel void weigh_lines(const uint particles, global const real* restrict log_weights,
+                        global const uint* restrict starts, global const real2* restrict scale,
+                        global Strand* restrict runs) {
+  const ulong begin = (ulong)get_global_id(0) * STRAND_LENGTH, end = min(begin + STRAND_LENGTH, (ulong)particles);
+  if (begin >= end) return;
+  Strand run = {0, 0, 0, 0, 0, 0};
+  for (ulong first = begin; first < end; first += 4) {
+    const real4 four = *(global const real4*)(log_weights + first);
+    const real own[] = {four.x, four.y, four.z, four.w};
+    const uint bits = starts[first / 32] >> (uint)(first % 32);
+    _Pragma("unroll") for (uint k = 0; k < 4; ++k) {
+      if (first + k < end) run = with_particle(run, (bits >> k & 1) != 0, mass_of(own[k], *scale));
+    }
+  }
+  runs[get_global_id(0)] = run;
 }
