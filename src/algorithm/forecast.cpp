@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <numeric>
 #include <shoal/algorithm/forecast.hpp>
 #include <shoal/algorithm/panel.hpp>
 #include <shoal/engine/checkpointing.hpp>
@@ -13,7 +14,7 @@
 #include "algorithm/filter_errors.hpp"
 #include "algorithm/one_unit.hpp"
 #include "algorithm/path_simulator.hpp"
-#include "distribution/philox.hpp"
+#include "algorithm/picks.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -92,34 +93,6 @@ BoundModel bind(const BoundModel& described, const Data& data, const ForecastOpt
     throw InputError(fmt::format("a forecast needs the values of {} ahead: give them in --future or --inputs", name));
   }
   return described.with_rows(data, options.data, future);
-}
-
-// Systematic picks in a random order, so that the first few are a fair sample too.
-std::vector<std::size_t> pick(const std::vector<double>& weights, std::size_t count, std::uint64_t seed,
-                              std::uint32_t round) {
-  const PhiloxKey key = stream_key(seed, UINT64_MAX);
-  const auto uniform = [&](std::size_t i) {
-    return uniform_pair(philox({static_cast<std::uint32_t>(i), round, 0, 0}, key), 0, Precision::Double)[0];
-  };
-  double total = 0;
-  for (const double weight : weights) total += weight;
-  const double offset = uniform(count), spacing = total / static_cast<double>(count);
-  std::vector<std::size_t> picks(count);
-  double through = weights[0];
-  for (std::size_t i = 0, j = 0; i < count; ++i) {
-    const double point = std::min(total, (static_cast<double>(i) + offset) * spacing);
-    while (through < point) through += weights[++j];
-    picks[i] = j;
-    std::swap(picks[i], picks[static_cast<std::size_t>(uniform(i) * static_cast<double>(i + 1))]);
-  }
-  return picks;
-}
-
-template <class T>
-std::vector<T> picked(const std::vector<T>& values, const std::vector<std::size_t>& picks) {
-  std::vector<T> chosen(picks.size());
-  for (std::size_t i = 0; i < picks.size(); ++i) chosen[i] = values[picks[i]];
-  return chosen;
 }
 
 // The table of draws, checked against the model.
@@ -280,9 +253,10 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
   PathSimulator simulator(bound, options.paths, outline.values(options.set), draws.own, past, run);
 
   const bool samples = !draws.has_states && draws.weights.size() > max_filtered_draws;
-  std::vector<std::size_t> used(samples ? 0 : draws.weights.size());
-  for (std::size_t i = 0; i < used.size(); ++i) used[i] = i;
-  if (samples) used = pick(draws.weights, max_filtered_draws, seed, 0);
+  std::vector<std::size_t> every(draws.weights.size());
+  std::iota(every.begin(), every.end(), 0);
+  std::vector<std::size_t> used = samples ? std::vector<std::size_t>(max_filtered_draws) : every;
+  if (samples) Picks(draws.weights, used.size(), seed, 0).take<std::size_t>(every, 0, used);
   const std::vector<double> shares = samples ? std::vector<double>(used.size(), 1) : draws.weights;
   std::optional<BatchFilter> batch;
   if (!draws.has_states) batch = filters_for(bound, draws, used, options, run);
@@ -312,19 +286,25 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
       if (run.progress) run.progress({"filtered rows", batch->rows_done(), past});
       checkpoint.poll(state);
     }
-    std::vector<std::size_t> picks = pick(batch ? particle_weights(*batch, shares) : shares, paths, seed, 1);
+    const Picks picks(batch ? particle_weights(*batch, shares) : shares, paths, seed, 1);
+    const auto start_from = [&](const std::string& name, std::span<const double> sources) {
+      simulator.write(name, [&](std::size_t first, std::span<double> values) { picks.take(sources, first, values); });
+    };
     for (std::size_t k = 0; k < outline.states.size(); ++k) {
       const std::string& name = outline.states[k];
-      simulator.write(name, picked(batch ? batch->sampler().population().read(k) : draws.column(name), picks));
+      start_from(name, batch ? batch->sampler().population().read(k) : draws.column(name));
     }
-    for (std::size_t& place : picks) place = used[place / particles];
     for (std::size_t i = 0; i < draws.own.size(); ++i) {
-      const std::string& name = outline.parameters[i].name;
-      if (draws.own[i]) simulator.write(name, picked(draws.column(name), picks));
+      if (!draws.own[i]) continue;
+      const std::vector<double>& by_draw = draws.column(outline.parameters[i].name);
+      std::vector<double> by_particle;
+      for (const std::size_t draw : used) by_particle.insert(by_particle.end(), particles, by_draw[draw]);
+      start_from(outline.parameters[i].name, by_particle);
     }
     for (std::size_t i = 0; outline.reads_previous_observations && i < outline.observations.size(); ++i) {
+      const double last = bound.rows().row(past - 1)[RowLayout::observations + i];
       simulator.write(outline.observations[i],
-                      std::vector(paths, bound.rows().row(past - 1)[RowLayout::observations + i]));
+                      [&](std::size_t, std::span<double> values) { std::ranges::fill(values, last); });
     }
     started = true;
   }

@@ -121,10 +121,20 @@ void PathSimulator::add_steps() {
   advance_ = sampler_.add_step(advance, first_places(reported_.size()));
 }
 
-void PathSimulator::write(const std::string& variable, const std::vector<double>& values) {
+void PathSimulator::write(const std::string& variable,
+                          const std::function<void(std::size_t, std::span<double>)>& give) {
+  constexpr std::size_t most = 1 << 17;
   const std::size_t column = find_column(sampler_.options().columns, variable);
-  sampler_.population().write(column, values);
-  if (twin_) twin_->population().write(column, std::span(values).first(options_.keep));
+  const auto fill = [&](Population& paths) {
+    std::vector<double> piece;
+    for (std::size_t first = 0; first < paths.shape.particles; first += most) {
+      piece.resize(std::min(most, paths.shape.particles - first));
+      give(first, piece);
+      paths.write_at(column, first, piece);
+    }
+  };
+  fill(sampler_.population());
+  if (twin_) fill(twin_->population());
 }
 
 Schedule PathSimulator::schedule(std::size_t count) const {

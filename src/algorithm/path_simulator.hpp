@@ -15,7 +15,8 @@ class PathSimulator {
                 std::vector<bool> own, std::size_t first_row, const RunOptions& run);
 
   const Sampler& sampler() const { return sampler_; }
-  void write(const std::string& variable, const std::vector<double>& values);
+  // It goes piece by piece, and `give` sets the values of the paths from `first` on.
+  void write(const std::string& variable, const std::function<void(std::size_t first, std::span<double>)>& give);
 
   // Simulates the rows that are left, calling `between` whenever the run could be saved.
   Simulation run(const std::function<void()>& between);

@@ -4,6 +4,7 @@
 #include <shoal/device/choice.hpp>
 #include <thread>
 
+#include "algorithm/picks.hpp"
 #include "common/backends.hpp"
 #include "common/messages.hpp"
 #include "common/reference.hpp"
@@ -371,6 +372,28 @@ BOOST_AUTO_TEST_CASE(forecasts_match_the_kalman_filters) {
   BOOST_TEST(far.estimates["x"].sd[0] == 20, tt::tolerance(0.03));
 }
 
+BOOST_AUTO_TEST_CASE(picks_are_systematic_and_the_first_few_are_fair) {
+  const Values weights = {0, 5, 0, 0, 2, 1e-9, 3, 0}, places = {0, 1, 2, 3, 4, 5, 6, 7};
+  for (const std::size_t count : {10, 1000, 300'000}) {
+    const Picks picks(weights, count, 1, 0);
+    Values all(count), last(3);
+    picks.take<double>(places, 0, all);
+    picks.take<double>(places, count - 3, last);
+    BOOST_TEST(std::ranges::equal(last, std::span(all).last(3)));
+    for (const double place : places) {
+      const double expected = weights[static_cast<std::size_t>(place)] / 10 * static_cast<double>(count);
+      BOOST_TEST(std::abs(static_cast<double>(std::ranges::count(all, place)) - expected) < 0.999);
+    }
+  }
+  Sample second;
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    Values pick(1);
+    Picks(weights, 3, seed, 0).take<double>(places, 1, pick);
+    second.add(pick[0]);
+  }
+  BOOST_TEST(std::abs(second.mean() - 3.1) < 4 * std::sqrt(4.89 / 2000));
+}
+
 BOOST_AUTO_TEST_CASE(a_forecast_of_months_or_years_follows_the_calendar) {
   const auto second_ahead = [](const std::vector<std::string>& dates) {
     const Data data = Data({{"y", {0, 1, 0}}}).add_text("t", dates);
@@ -397,6 +420,11 @@ BOOST_AUTO_TEST_CASE(resumed_runs_give_the_same_bits) {
   check_same(filter(model, data, options), whole);
   options.set = {{"log_q", 1}};
   check_error<InputError>([&] { filter(model, data, options); }, {"parameters"});
+
+  const FilterOptions lone = {.particles = 300'000, .resampler = Resampler::Multinomial, .run = {.seed = 1}};
+  const auto briefly = [&](const FilterOptions& own) { return filter(model, rows_of(data, 0, 24), own); };
+  BOOST_TEST(with_interruptions(lone, scratch.path("lines"), briefly).standard_error.value_or(NAN) ==
+             briefly(lone).standard_error.value_or(NAN));
 
   const PathOptions paths = {.count = 100'000, .quantiles = {}};
   const SimulateOptions simulating = {.paths = paths, .prior = true, .rows = 60, .run = {.seed = 1}};
