@@ -58,6 +58,10 @@ void CheckpointWriter::transfer(std::span<double> own, const std::vector<Extent>
   std::string part, whole;
   for (std::size_t first = 0; first < total; first += piece_size) {
     const Extent piece = {first, std::min(piece_size, total - first)};
+    if (ranks.size() == 1) {
+      write_section({reinterpret_cast<const char*>(&own[first]), piece.count * sizeof(double)}, bulk);
+      continue;
+    }
     part.clear();
     for_overlaps(extents, piece, [&](std::size_t, std::size_t from, std::size_t size) {
       part.append(reinterpret_cast<const char*>(own.data()) + from, size);
