@@ -113,23 +113,22 @@ std::uint64_t fresh_seed() {
   return Communicator::current().agreed((std::uint64_t{entropy()} << 32 | entropy()) % 1'000'000'000'000);
 }
 
-double operations_of(const Plan& plan) {
-  if (std::ranges::any_of(plan.stages, [](const Stage& stage) { return !stage.tape->calls.empty(); })) return 0;
+Operations operations_of(const Plan& plan) {
+  if (std::ranges::any_of(plan.stages, [](const Stage& stage) { return !stage.tape->calls.empty(); })) return {};
   constexpr double cost_of_weighing = 30;
-  double most = 0;
-  for (const Stage& stage : plan.stages) most = std::max(most, cost_of(compile(*stage.tape)));
-  return most + cost_of_weighing;
+  double most = 0, all = 0;
+  for (const Stage& stage : plan.stages) {
+    const Graph graph = compile(*stage.tape);
+    most = std::max(most, cost_of(graph));
+    all += static_cast<double>(graph.operations);
+  }
+  return {most + cost_of_weighing, all};
 }
 
 bool worth_a_gpu(const JobSize& job) {
   const double particles = static_cast<double>(job.shape.filters) * static_cast<double>(job.shape.particles);
-  double spare = particles * job.ticks * job.operations - least_gpu_work;
-  if (particles < least_gpu_particles || spare < 0) return false;
-  if (job.plan == nullptr) return true;
-  for (const Stage& stage : job.plan->stages) {
-    spare -= gpu_compile_work * static_cast<double>(compile(*stage.tape).operations);
-  }
-  return spare >= 0;
+  return particles >= least_gpu_particles &&
+         particles * job.ticks * job.operations.each_tick >= least_gpu_work + gpu_compile_work * job.operations.in_text;
 }
 
 std::shared_ptr<const Backend> choose_backend(const RunOptions& options, const JobSize& job) {

@@ -8,11 +8,17 @@
 
 namespace shoal {
 
+/// What a plan costs.
+struct Operations {
+  double each_tick = 0;  ///< For one particle in the dearest stage, in additions. Loops of unknown length are guessed.
+  double in_text = 0;    ///< In the code of all its stages.
+};
+
 /// How large a job is.
 struct JobSize {
   Shape shape;                 ///< Of its population.
   double ticks = 0;            ///< That each particle makes, over the whole job.
-  double operations = 0;       ///< For one particle in one tick: see operations_of().
+  Operations operations;       ///< See operations_of().
   const Plan* plan = nullptr;  ///< What it runs, if that is known.
 };
 
@@ -26,9 +32,8 @@ inline constexpr double gpu_compile_work = 3e7;
 /// And only when this many particles, over all filters, run at once.
 inline constexpr std::size_t least_gpu_particles = 4096;
 
-/// The cost of one particle's tick in the plan's dearest stage, in additions. Loops of unknown length are guessed.
-/// It is 0 for a plan that calls plain C++, which no GPU can run.
-double operations_of(const Plan& plan);
+/// Both are 0 for a plan that calls plain C++, which no GPU can run.
+Operations operations_of(const Plan& plan);
 
 /// Whether `auto` would take a GPU that can run the job. The rule is fixed, so a command always takes the same device.
 bool worth_a_gpu(const JobSize& job);
