@@ -5,12 +5,11 @@
 #include <shoal/engine/checkpointing.hpp>
 
 #include "algorithm/batch_tools.hpp"
+#include "algorithm/filter_errors.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
 namespace {
-
-constexpr double low_ess = 50, low_ess_share = 0.05;
 
 // [replicate][unit][parameter]. A unit's own value wins over one for all.
 std::vector<double> values_by_filter(const BoundModel& model, const FilterOptions& options) {
@@ -59,7 +58,7 @@ void pool(const Records& records, std::size_t tick, std::size_t unit, std::span<
 void conclude(PanelResult& result, std::span<const double> totals, const FilterOptions& options) {
   std::vector<std::string> collapsed, thin;
   double variance = 0;
-  const double least = std::min(low_ess, low_ess_share * static_cast<double>(options.particles));
+  const double least = low_ess(options.particles);
   for (std::size_t u = 0; u < result.units.size(); ++u) {
     const PooledLikelihood pooled(totals.subspan(u * options.replicates, options.replicates));
     result.log_likelihoods.push_back(pooled.value);
@@ -103,6 +102,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   const std::vector<double> blank(units * rows.count, NAN);
   PanelResult result = {.units = rows.units, .rows = rows.count, .times = blank, .increments = blank, .ess = blank};
   result.warnings = rows.warnings;
+  result.dates = rows.dates;
   for (std::size_t u = 0; u < units; ++u) std::ranges::copy(rows.times(u), &result.times[u * rows.count]);
   for (const auto* names : {&bound.outline().states, &bound.outline().derived}) {
     for (std::size_t k = 0; options.moments && k < names->size(); ++k) {
@@ -141,7 +141,7 @@ Dataset PanelResult::dataset() const {
   all.group("units").labels("unit", units).add("log_likelihood", {"unit"}, log_likelihoods);
   Dataset::Group& group = all.group("filter").labels("unit", units).counter("row", rows);
   const std::vector<std::string> over = {"unit", "row"};
-  group.add("row_time", over, times).add("increment", over, increments).add("ess", over, ess);
+  group.add("row_time", over, times, dates).add("increment", over, increments).add("ess", over, ess);
   for (const Estimates& estimates : filtered) {
     group.add(statistic_name(estimates.name, "mean"), over, estimates.mean);
     group.add(statistic_name(estimates.name, "sd"), over, estimates.sd);

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <map>
 #include <shoal/io/csv.hpp>
+#include <shoal/model/dates.hpp>
 #include <shoal/support/error.hpp>
 
 #include "io/csv_cell.hpp"
@@ -100,7 +101,9 @@ class TidyWriter {
         text_ += ',';
       }
       append_number(text_, variable.values[i]);
-      text_ += ",\n";
+      text_ += ',';
+      if (variable.dates && std::isfinite(variable.values[i])) text_ += format_date(variable.values[i]);
+      text_ += '\n';
       if (text_.size() > 1 << 20) flush();
     }
   }
@@ -135,7 +138,9 @@ class TidyReader {
       }
     }
     for (const auto& [start, rows] : variables) {
-      add(dataset.group(without_apostrophe(groups[start])), without_apostrophe(names[start]), rows, values);
+      const bool dates = std::ranges::any_of(
+          rows, [&](std::size_t row) { return !texts[row].empty() && detail::read_date(texts[row]); });
+      add(dataset.group(without_apostrophe(groups[start])), without_apostrophe(names[start]), rows, values, dates);
     }
     return dataset;
   }
@@ -176,7 +181,7 @@ class TidyReader {
 
   // Rows may have been sorted since they were written, so each value is placed by its coordinates.
   void add(Dataset::Group& group, const std::string& name, const std::vector<std::size_t>& rows,
-           const std::vector<double>& all_values) {
+           const std::vector<double>& all_values, bool dates) {
     const auto fail = [&](std::size_t row) {
       throw InputError(fmt::format("{}: {} does not have exactly one value at each of its coordinates",
                                    data_.where(row, "variable"), name));
@@ -209,7 +214,7 @@ class TidyReader {
       placed[places[i]] = true;
       values[places[i]] = all_values[rows[i]];
     }
-    group.add(name, std::move(dimensions), std::move(values));
+    group.add(name, std::move(dimensions), std::move(values), dates);
   }
 
   Data data_;

@@ -38,7 +38,8 @@ Dataset::Group& Dataset::Group::insert(Dimension dimension) {
   return *this;
 }
 
-Dataset::Group& Dataset::Group::add(std::string name, std::vector<std::string> dimensions, std::vector<double> values) {
+Dataset::Group& Dataset::Group::add(std::string name, std::vector<std::string> dimensions, std::vector<double> values,
+                                    bool dates) {
   if (find_named(variables_, name)) fail(*this, "already has the variable", name);
   std::size_t size = 1;
   for (const std::string& axis : dimensions) {
@@ -46,7 +47,7 @@ Dataset::Group& Dataset::Group::add(std::string name, std::vector<std::string> d
     size *= dimension(axis).size();
   }
   if (values.size() != size) fail(*this, "was given the wrong number of values for", name);
-  variables_.push_back({std::move(name), std::move(dimensions), std::move(values)});
+  variables_.push_back({std::move(name), std::move(dimensions), std::move(values), dates});
   return *this;
 }
 

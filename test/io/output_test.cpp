@@ -27,6 +27,7 @@ void check_same(const Dataset::Group& read, const Dataset::Group& written) {
   for (std::size_t i = 0; i < read.variables().size(); ++i) {
     const Dataset::Variable &a = read.variables()[i], &b = written.variables()[i];
     BOOST_CHECK_EQUAL(a.name, b.name);
+    BOOST_CHECK_EQUAL(a.dates, b.dates);
     BOOST_CHECK_MESSAGE(a.dimensions == b.dimensions && std::ranges::equal(a.values, b.values, same_bits), b.name);
   }
   for (const auto& dimension : written.dimensions()) BOOST_CHECK(read.dimension(dimension.name) == dimension);
@@ -47,7 +48,8 @@ BOOST_AUTO_TEST_CASE(a_dataset_refuses_what_does_not_fit) {
 }
 
 BOOST_AUTO_TEST_CASE(every_bit_and_name_comes_back) {
-  const Dataset written = sample_result();
+  Dataset written = sample_result();
+  written.group("summary").add("opened", {"unit"}, {2944.25, NAN}, true);
   for (const std::string& name : result_files()) {
     BOOST_TEST_INFO_SCOPE(name);
     write_dataset(written, path(name));

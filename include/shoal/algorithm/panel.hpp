@@ -20,6 +20,7 @@ struct PanelResult {
   EstimateList filtered;           ///< The states, then the Derived, with means and sds as [unit][row].
 
   std::vector<std::string> warnings;  ///< In words, with the units.
+  bool dates = false;                 ///< Whether times are days since 1970-01-01.
   RunInfo run;                        ///< The device, precision, seed and seconds.
 
   /// The groups "units" and "filter", for writing to a file.

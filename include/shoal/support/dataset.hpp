@@ -45,6 +45,7 @@ class Dataset {
     std::string name;                     ///< `mean[2]`, `cov[0,1]` and `beta[Hull]` are elements of arrays.
     std::vector<std::string> dimensions;  ///< Their names; none for a single number.
     std::vector<double> values;           ///< The last dimension varies fastest. NaN is missing.
+    bool dates = false;                   ///< Whether they are days since 1970-01-01.
   };
 
   /// Variables that belong together. A name given twice, an unknown dimension or a wrong size is an Error.
@@ -59,8 +60,8 @@ class Dataset {
     Group& coordinates(std::string name, std::vector<double> values, bool dates = false);
     /// Adds a dimension with text as its coordinates.
     Group& labels(std::string name, std::vector<std::string> labels);
-    /// Adds a variable over dimensions that the group has.
-    Group& add(std::string name, std::vector<std::string> dimensions, std::vector<double> values);
+    /// Adds a variable over dimensions that the group has: numbers or, if `dates`, days since 1970-01-01.
+    Group& add(std::string name, std::vector<std::string> dimensions, std::vector<double> values, bool dates = false);
 
     /// The group's name.
     const std::string& name() const { return name_; }

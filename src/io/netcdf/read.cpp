@@ -130,10 +130,12 @@ class NetcdfReader {
       return found = {coordinates.name, Kind::Text, {}, adopt(labels)};
     }
     std::vector<double> values = numbers(variable, size);
-    const bool dates = text_of(attribute(variable, "units", "")) == date_units;
+    const bool dates = holds_dates(variable);
     const bool counts = coordinates.type != NC_DOUBLE && values == found.values;
     return found = {coordinates.name, dates ? Kind::Date : counts ? Kind::Counter : Kind::Number, std::move(values)};
   }
+
+  bool holds_dates(int variable) { return text_of(attribute(variable, "units", "")) == date_units; }
 
   std::vector<double> numbers(int variable, std::size_t size) {
     std::vector<double> values(size);
@@ -177,7 +179,7 @@ class NetcdfReader {
       }
       std::vector<double> values(all.size() / elements);
       for (std::size_t i = 0; i < values.size(); ++i) values[i] = all[i * elements + element];
-      group.add(name.joined(), dimensions, std::move(values));
+      group.add(name.joined(), dimensions, std::move(values), holds_dates(variable));
     }
   }
 

@@ -144,6 +144,11 @@ class NetcdfWriter {
     return variable;
   }
 
+  void mark_dates(int variable) {
+    put_text(group_, variable, "units", date_units);
+    put_text(group_, variable, "calendar", "proleptic_gregorian");
+  }
+
   int put_dimension(const Dimension& dimension) {
     const std::string name = legal_name(dimension.name, names_);
     int id = 0;
@@ -152,10 +157,7 @@ class NetcdfWriter {
                          : dimension.kind == Kind::Counter ? NC_INT64
                                                            : NC_DOUBLE;
     const int variable = define(dimension.name, name, type, {id});
-    if (dimension.kind == Kind::Date) {
-      put_text(group_, variable, "units", date_units);
-      put_text(group_, variable, "calendar", "proleptic_gregorian");
-    }
+    if (dimension.kind == Kind::Date) mark_dates(variable);
     if (!dimension.values.empty()) check(nc_.put_var_double(group_, variable, dimension.values.data()));
     std::vector<std::string> labels(dimension.labels.size());
     std::vector<const char*> starts(labels.size());
@@ -172,6 +174,7 @@ class NetcdfWriter {
     const int variable = define(array.name, legal_name(array.name, names_), NC_DOUBLE, ids);
     const double missing = NAN;
     check(nc_.def_var_fill(group_, variable, NC_FILL, &missing));
+    if (first.dates) mark_dates(variable);
     if (first.values.empty()) return;
 
     const std::size_t count = array.elements.size();
