@@ -46,6 +46,7 @@ class Selection {
             std::span<const double> levels)
       : count_(static_cast<long>(count)),
         single_(survey.precision == Precision::Single),
+        at_once_(count_ <= std::max(most_listed_at_once, survey.affordable / std::max(std::ssize(columns), 1L))),
         levels_(levels),
         sieve_{std::move(scales)},
         totals_(columns.size()),
@@ -97,7 +98,7 @@ class Selection {
   // Most keys lie near 0, where values seldom do, so the bins skip those far below the sample's least magnitude.
   Window first_window(std::size_t column, std::span<const double> sample) const {
     Window window = {.column = static_cast<long>(column), .low = -any_key, .high = any_key};
-    if (count_ <= most_listed_at_once) {
+    if (at_once_) {
       window.bins = 1, window.capacity = count_;
       return window;
     }
@@ -176,7 +177,7 @@ class Selection {
   }
 
   long count_;
-  bool single_;
+  bool single_, at_once_;
   std::span<const double> levels_;
   Sieve sieve_;
   std::vector<ulong> totals_;  // by column

@@ -14,6 +14,7 @@ struct Survey {
   std::vector<double> sample;         // [column][SAMPLE_SIZE], spread over the whole batch
   std::vector<double> tops;           // by filter, the largest log weight
   std::vector<std::uint64_t> masses;  // by filter
+  long affordable = 0;                // values that the host can sort through in the time that one more pass would take
 };
 
 struct Sieve {

@@ -436,6 +436,22 @@ BOOST_AUTO_TEST_CASE(any_run_of_places_is_read_and_written) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_head_has_the_start_of_each_column) {
+  for (const auto& backend : backends()) {
+    BOOST_TEST_INFO_SCOPE(backend);
+    for (const Shape& shape : {Shape{1, 3, 1}, {2, 3, 4}, {1, 300, 5}, {1, 5000, 3}}) {
+      const auto population = backend->population(shape);
+      Values expected;
+      for (std::size_t c = 0; c < shape.columns; ++c) {
+        const Values column = tabulate(shape.filters * shape.particles, [&](std::size_t i) { return 10.0 * i + c; });
+        population->write(c, column);
+        expected.insert(expected.end(), column.begin(), column.begin() + 2);
+      }
+      BOOST_TEST(population->head(2) == expected, boost::test_tools::per_element());
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(bad_requests_are_refused) {
   for (const auto& backend : backends()) {
     BOOST_TEST_INFO_SCOPE(backend);

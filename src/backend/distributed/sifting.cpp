@@ -26,7 +26,7 @@ Survey SharedPopulation::survey(const Sieve& sieve) const {
     Archive report;
     for (std::size_t k = 0; k < parts_.size(); ++k) {
       Survey own = parts_[k]->survey(share_of(sieve, layout_.parts[k].filters));
-      report(own.sample, own.tops, own.masses);
+      report(own.sample, own.tops, own.masses, own.affordable);
     }
     return report.bytes();
   });
@@ -34,8 +34,8 @@ Survey SharedPopulation::survey(const Sieve& sieve) const {
     Archive report(std::move(reports[rank]));
     for (const Layout::Part& part : layout_.parts_of(rank)) {
       Survey own;
-      report(own.sample, own.tops, own.masses);
-      if (all.sample.empty()) all.sample = own.sample;
+      report(own.sample, own.tops, own.masses, own.affordable);
+      if (all.sample.empty()) all.sample = own.sample, all.affordable = own.affordable;
       if (!counts(rank, part)) continue;
       for (std::size_t f = 0; f < own.tops.size(); ++f) {
         all.tops[part.filters.first + f] = std::max(all.tops[part.filters.first + f], own.tops[f]);

@@ -219,15 +219,23 @@ void DevicePopulation::write_at(std::size_t column, std::size_t first, std::span
 
 std::vector<double> DevicePopulation::head(std::size_t count) const {
   count = std::min(count, shape.particles);
-  const std::size_t size = bytes_of(precision);
-  std::vector<std::byte> bytes(shape.columns * count * size);
-  for (std::size_t column = 0; column < shape.columns && count > 0; ++column) {
-    queue.read_bytes(rows_of(column).buffer, row_of(column, 0) * padded(shape.particles) * size,
-                     &bytes[column * count * size], count * size,
-                     column + 1 == shape.columns ? Blocking::Yes : Blocking::No);
-  }
   std::vector<double> values(shape.columns * count);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = load_real(bytes.data(), i, precision);
+  if (values.empty()) return values;
+  // Columns that lie close come in one transfer, with all that is between them.
+  constexpr std::size_t close = 1 << 14;
+  const std::size_t size = bytes_of(precision), gap = shape.filters * padded(shape.particles);
+  const std::size_t together = gap * size <= close ? columns_in(0) : 1, stride = together > 1 ? gap : count;
+  std::vector<std::byte> bytes(2 * columns_in(0) * stride * size);
+  const auto start = [&](std::size_t column) {
+    return &bytes[(column % 2 * columns_in(0) + column / 2) * stride * size];
+  };
+  const std::size_t transfers = together > 1 ? 2 : shape.columns;
+  for (std::size_t column = 0; column < transfers; ++column) {
+    const std::size_t others = std::min(together, columns_in(column % 2)) - 1;
+    queue.read_bytes(rows_of(column).buffer, column / 2 * gap * size, start(column), (others * gap + count) * size,
+                     column + 1 == transfers ? Blocking::Yes : Blocking::No);
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = load_real(start(i / count), i % count, precision);
   return values;
 }
 

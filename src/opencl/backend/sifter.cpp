@@ -15,6 +15,7 @@ namespace shoal::opencl {
 namespace {
 
 constexpr std::size_t word = sizeof(std::uint64_t), strand_length = 1024;
+constexpr long values_in_a_round_trip = 1024;
 
 std::string sift_source(const Device& device, Precision precision, std::size_t group) {
   const auto define = [](const char* name, std::size_t value) { return fmt::format("#define {} {}\n", name, value); };
@@ -84,7 +85,8 @@ Survey Sifter::survey(const Buffers& rows, const Sieve& sieve) {
   };
   Survey survey = {.precision = precision_,
                    .tops = std::vector<double>(sieve.scales.size(), -INFINITY),
-                   .masses = std::vector<std::uint64_t>(sieve.scales.size())};
+                   .masses = std::vector<std::uint64_t>(sieve.scales.size()),
+                   .affordable = values_in_a_round_trip};
   for (std::size_t group = 0; group < groups; ++group) {
     survey.tops[group / parts] = std::max(survey.tops[group / parts], value(2 * group));
     survey.masses[group / parts] += reply[2 * group + 1];
@@ -97,11 +99,11 @@ std::vector<std::uint64_t> Sifter::sift(const Buffers& rows, const Sieve& sieve)
   const std::uint64_t windows_at = send(sieve);
   const std::uint32_t zero = 0;
   reserve(reply_, queue_.device(), std::bit_ceil(sieve.size() * word));
-  queue_.fill_bytes(reply_, 0, sieve.size() * word, &zero, sizeof zero);
-  const std::size_t windows = sieve.windows.size();
-  sift_.over_groups(windows * parts_for(shape_.filters * padded(shape_.particles), windows))(
-      narrowed(shape_.filters), narrowed(shape_.particles), *rows[0], *rows[1], *rows[2], narrowed(windows), windows_at,
-      request_, reply_);
+  const std::size_t windows = sieve.windows.size(),
+                    parts = parts_for(shape_.filters * padded(shape_.particles), windows);
+  if (parts > 1) queue_.fill_bytes(reply_, 0, sieve.size() * word, &zero, sizeof zero);
+  sift_.over_groups(windows * parts)(narrowed(shape_.filters), narrowed(shape_.particles), *rows[0], *rows[1], *rows[2],
+                                     narrowed(windows), windows_at, request_, reply_);
   return receive(sieve.size());
 }
 

@@ -64,7 +64,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void survey(ROWS_ARGUM
 }
 
 // Each group takes one window over one part of the batch. Neighbours take the same part, and so share it in the cache.
-// `request` has the filters' scales, if they are weighted, and the windows from `windows_at`. `findings` start as 0.
+// `request` has the filters' scales, if they are weighted, and the windows from `windows_at`.
+// `findings` start as 0, unless there is one part: then each group clears its own, which saves a command.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sift(ROWS_ARGUMENTS, const uint window_count,
                                                                     const ulong windows_at,
                                                                     global const long* restrict request,
@@ -73,7 +74,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sift(ROWS_ARGUMEN
   const Window window = ((global const Window*)(request + windows_at))[get_group_id(0) % window_count];
   const uint id = get_local_id(0), size = FOUND_MASSES + (uint)window.bins + 1;
   for (uint k = id; k < 2 * size; k += GROUP) found[k] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint k = id; get_num_groups(0) == window_count && k < 2 * size; k += GROUP) findings[2 * window.at + k] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
   global const real* values = COLUMN(window.column);
   global ulong* members = (global ulong*)findings + members_at(window);
