@@ -59,8 +59,11 @@ Vector derive_anew(const Vector& states, const Real& ancestor, Particle& path, c
 
 }  // namespace
 
-Genealogy::Genealogy(const Outline& outline)
-    : names(outline.states), parent(names.size() + outline.derived.size()), weight(parent + 1), columns(weight + 1) {
+Genealogy::Genealogy(const Outline& outline, bool weighted)
+    : names(outline.states),
+      parent(names.size() + outline.derived.size()),
+      weight(parent + 1),
+      columns(weight + (weighted ? 1 : 0)) {
   names.insert(names.end(), outline.derived.begin(), outline.derived.end());
 }
 
@@ -68,7 +71,7 @@ void Genealogy::keep_rows(FilterDesign& design, const Outline& outline, std::siz
   const bool looks_ahead =
       outline.has_look_ahead && (design.method == FilterMethod::Auto || design.method == FilterMethod::Auxiliary);
   const std::size_t first_extra = outline.states.size(), extras = design.extra_columns.size();
-  design.after = [=, parent = parent, weight = weight](FilterTick& tick) {
+  design.after = [=, parent = parent, weight = weight, columns = columns](FilterTick& tick) {
     tick.particle.discard(first_extra, extras);
     if (!tick.observes) return;
     Trace& trace = tick.particle.trace();
@@ -78,6 +81,7 @@ void Genealogy::keep_rows(FilterDesign& design, const Outline& outline, std::siz
       for (const Real& value : values) trace.keep(column++, slot, value);
     }
     trace.keep(parent, slot, trace.parent());
+    if (weight == columns) return;
     // The column after the extra ones has the look-ahead, which is no part of the filtered weight.
     trace.keep(weight, slot,
                trace.log_weight() - (looks_ahead && !tick.starts ? tick.particle[first_extra + extras] : 0));

@@ -10,11 +10,11 @@ namespace shoal {
 struct Genealogy {
   static constexpr std::uint8_t closing_lane = BatchFilter::lanes, path_lane = closing_lane + 1;
 
-  explicit Genealogy(const Outline& outline);
+  explicit Genealogy(const Outline& outline, bool weighted = true);
 
   std::vector<std::string> names;  // of the states and the Derived
   std::size_t parent;              // its place in the slot before
-  std::size_t weight;              // the log weight that it had before the row
+  std::size_t weight;              // the log weight that it had before the row, only if `weighted`
   std::size_t columns;
 
   // Has the design keep each row, in the slot of its number modulo `slots`.

@@ -7,6 +7,7 @@
 #include <shoal/expr/control.hpp>
 #include <shoal/expr/math.hpp>
 
+#include "algorithm/ancestor_count.hpp"
 #include "algorithm/genealogy.hpp"
 #include "algorithm/one_unit.hpp"
 #include "support/lists.hpp"
@@ -39,16 +40,6 @@ Smoother resolved(const BoundModel& model, const SmoothOptions& options) {
   return options.smoother;
 }
 
-// The effective number of different `places`, each below their count.
-double effective_count(const std::vector<double>& places, const std::vector<double>& weights) {
-  std::vector<double> shares(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    shares[static_cast<std::size_t>(places[i])] += weights.empty() ? 1 : weights[i];
-  }
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  return total * total / std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0);
-}
-
 // A filter forward, and either paths back from its end or a look back from each of its rows.
 class SmoothingRun {
  public:
@@ -56,10 +47,11 @@ class SmoothingRun {
       : model_(model),
         options_(options),
         result_(result),
-        genealogy_(model.outline()),
+        genealogy_(model.outline(), result.smoother == Smoother::Backward),
         rows_(model.rows().count),
         lagged_(result.smoother == Smoother::FixedLag),
         slots_(lagged_ ? std::min(options.lag.value_or(usual_lag), rows_ - 1) + 1 : rows_),
+        leap_(static_cast<std::size_t>(std::sqrt(static_cast<double>(slots_)))),
         batch_(model, design(), run),
         extra_step_(lagged_ ? add_look_back() : genealogy_.prepare(batch_.sampler(), slots_)) {
     begin(batch_.sampler().options().particles);
@@ -99,7 +91,36 @@ class SmoothingRun {
     FilterDesign design = design_of(options_, 1, options_.particles != 0 ? options_.particles : usual_particles, 2);
     if (lagged_) design.extra_columns.assign(genealogy_.names.size() + 1, "(lagged)");
     genealogy_.keep_rows(design, model_.outline(), slots_);
+    if (lagged_) keep_leaps(design);
     return design;
+  }
+
+  // One more column has the ancestor `leap_` rows back, so that a look back takes about the root of the lag in steps.
+  std::size_t history_columns() const { return genealogy_.columns + (lagged_ ? 1 : 0); }
+
+  // Takes `count` steps back, each of so many `rows`, by the ancestors in `column`.
+  void go_back(Trace& trace, Real& slot, Real& place, const Real& count, std::size_t column, std::size_t rows) const {
+    repeat(count, [&] {
+      place = trace.recall(column, slot, place);
+      slot = earlier(slot, rows);
+    });
+  }
+
+  Real earlier(const Real& slot, std::size_t rows) const {
+    const Real other = slot - static_cast<double>(rows);
+    return select(other < 0, other + static_cast<double>(slots_), other);
+  }
+
+  void keep_leaps(FilterDesign& design) const {
+    design.after = [this, keep_row = design.after](FilterTick& tick) {
+      keep_row(tick);
+      if (!tick.observes) return;
+      Trace& trace = tick.particle.trace();
+      const Real row = tick.model.row(RowLayout::index), own = row % static_cast<double>(slots_);
+      Real slot = earlier(own, 1), place = trace.parent();
+      go_back(trace, slot, place, min(row, static_cast<double>(leap_ - 1)), genealogy_.parent, 1);
+      trace.keep(genealogy_.columns, own, place);
+    };
   }
 
   // Sets the extra columns as a PathSampler would its own, from the ancestor some rows back.
@@ -107,14 +128,12 @@ class SmoothingRun {
     const std::size_t first = model_.outline().states.size(), names = genealogy_.names.size();
     std::vector<std::size_t> monitored(names);
     std::iota(monitored.begin(), monitored.end(), first);
-    batch_.sampler().reserve_history(genealogy_.columns, slots_);
+    batch_.sampler().reserve_history(history_columns(), slots_);
     const auto look = [&](Particle& particle) {
       Trace& trace = particle.trace();
       Real slot = trace.row_input(0), place = trace.particle();
-      repeat(trace.row_input(1), [&] {
-        place = trace.recall(genealogy_.parent, slot, place);
-        slot = select(slot > 0, slot, static_cast<double>(slots_)) - 1;
-      });
+      go_back(trace, slot, place, trace.row_input(1), genealogy_.columns, leap_);
+      go_back(trace, slot, place, trace.row_input(2), genealogy_.parent, 1);
       for (std::size_t k = 0; k < names; ++k) particle[first + k] = trace.recall(k, slot, place);
       particle[first + names] = place;
     };
@@ -144,7 +163,7 @@ class SmoothingRun {
   bool raise_particles() {
     const std::size_t more = growth * result_.particles;
     const bool may = options_.particles == 0 && more <= most_chosen_particles &&
-                     more * slots_ * genealogy_.columns <= most_chosen_history;
+                     more * slots_ * history_columns() <= most_chosen_history;
     if (may) begin(more);
     return may;
   }
@@ -160,13 +179,17 @@ class SmoothingRun {
   }
 
   void look_back(std::size_t row) {
-    const std::size_t last = batch_.rows_done() - 1;
-    const Tick tick = {.stage = extra_step_, .step = static_cast<std::uint32_t>(last), .lane = Genealogy::path_lane};
-    const Records records =
-        batch_.sampler().run({.ticks = {tick},
-                              .row_inputs = 2,
-                              .rows = {static_cast<double>(last % slots_), static_cast<double>(last - row)}});
-    estimate(row, records, sampler().population(), model_.outline().states.size(), sampler().weights());
+    const std::size_t last = batch_.rows_done() - 1, leaps = (last - row) / leap_, steps = (last - row) % leap_;
+    const std::size_t first = model_.outline().states.size();
+    Tick tick = {.stage = extra_step_, .step = static_cast<std::uint32_t>(last), .lane = Genealogy::path_lane};
+    const Records records = batch_.sampler().run(
+        {.ticks = {tick},
+         .row_inputs = 3,
+         .rows = {static_cast<double>(last % slots_), static_cast<double>(leaps), static_cast<double>(steps)}});
+    tick = {.step = static_cast<std::uint32_t>(row), .lane = Genealogy::closing_lane};
+    const double ancestors =
+        count_.of_filter(batch_.sampler(), first + genealogy_.names.size(), tick, records.at(0).ess);
+    estimate(row, records, sampler().population(), first, ancestors);
   }
 
   void begin_paths() {
@@ -180,7 +203,9 @@ class SmoothingRun {
       begin_paths();
     }
     try {
-      estimate(row, paths_->retreat(row, 1), paths_->sampler().population(), 0, {});
+      const Records records = paths_->retreat(row, 1);
+      const Sampler& paths = paths_->sampler();
+      estimate(row, records, paths.population(), 0, count_.of_paths(paths, genealogy_.names.size()));
     } catch (const ParticleError& error) {
       if (result_.smoother != Smoother::Backward) throw;
       fall_back(error);
@@ -198,11 +223,11 @@ class SmoothingRun {
   }
 
   void estimate(std::size_t row, const Records& records, const Population& population, std::size_t first,
-                const std::vector<double>& weights) {
+                double ancestors) {
     std::vector<std::size_t> columns(genealogy_.names.size());
     std::iota(columns.begin(), columns.end(), first);
     const std::size_t levels = options_.quantiles.size(), kept = result_.kept;
-    const std::vector<double> shares(weights.empty() ? 0 : 1, 1.0), head = population.head(kept);
+    const std::vector<double> shares(lagged_ ? 1 : 0, 1.0), head = population.head(kept);
     const std::vector<double> quantiles = population.quantiles(columns, options_.quantiles, shares);
     for (std::size_t k = 0; k < columns.size(); ++k) {
       Estimates& estimates = result_.smoothed[k];
@@ -213,9 +238,9 @@ class SmoothingRun {
       for (std::size_t path = 0; path < kept; ++path)
         result_.paths[k].second[path * rows_ + row] = head[columns[k] * kept + path];
     }
-    result_.ancestors[row] = effective_count(population.read(first + genealogy_.names.size()), weights);
+    result_.ancestors[row] = ancestors;
     ++estimated_;
-    if (result_.ancestors[row] < enough_ancestors) raise_particles();
+    if (ancestors < enough_ancestors) raise_particles();
   }
 
   const BoundModel& model_;
@@ -224,10 +249,11 @@ class SmoothingRun {
   Genealogy genealogy_;
   std::size_t rows_;
   bool lagged_;
-  std::size_t slots_;
+  std::size_t slots_, leap_;
   BatchFilter batch_;
   Sampler::Step extra_step_;  // the look back, or else the closing resampling
   std::optional<PathSampler> paths_;
+  AncestorCount count_;
   std::size_t estimated_ = 0;
   Pacer pacer_{static_cast<double>(sampler().options().particles)};
 };

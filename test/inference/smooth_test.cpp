@@ -1,3 +1,6 @@
+#include <random>
+
+#include "algorithm/ancestor_count.hpp"
 #include "filter/kalman.hpp"
 #include "inference/exact.hpp"
 #include "models/sir.hpp"
@@ -65,7 +68,7 @@ BOOST_AUTO_TEST_CASE(every_smoother_matches_the_exact_one) {
 
 BOOST_AUTO_TEST_CASE(a_lag_counts_exactly_that_many_rows) {
   const std::vector<double> flows = test::first_flows(40);
-  for (const std::size_t lag : {0, 2}) {
+  for (const std::size_t lag : {0, 2, 11}) {
     std::vector<double> mean, sd;
     for (std::size_t row = 0; row < flows.size(); ++row) {
       const ExactWalk exact({flows.data(), flows.data() + std::min(row + lag + 1, flows.size())});
@@ -113,6 +116,29 @@ BOOST_AUTO_TEST_CASE(backward_simulation_keeps_more_ancestors) {
   const Smoothing genealogy = first(Smoother::Genealogy);
   BOOST_TEST(first(Smoother::Backward).ancestors[0] > 3 * genealogy.ancestors[0]);
   BOOST_TEST(genealogy.warnings.at(0).find("use more particles") != std::string::npos);
+}
+
+// The error of a sample is that of a Poisson count of the pairs that share an ancestor.
+BOOST_AUTO_TEST_CASE(ancestors_are_counted_exactly_or_by_a_sample) {
+  for (const test::TestBackend& backend : test::backends()) {
+    AncestorCount count;
+    for (const std::size_t particles : {30'000, 120'000}) {
+      Sampler sampler({.particles = particles, .columns = {"other", "place"}, .run = {.seed = 1, .backend = backend}});
+      for (const std::size_t family : {std::size_t{3}, particles / 40}) {
+        BOOST_TEST_INFO_SCOPE(backend << ", " << particles << " particles in families of " << family);
+        const auto ancestors = static_cast<double>(particles / family), sample = 1.0 * AncestorCount::most_counted;
+        const double error = particles < sample ? 1e-12 : 4 * std::sqrt(2 * ancestors) / sample;
+        std::vector<double> places(particles), log_weights(particles);
+        for (std::size_t i = 0; i < particles; ++i) places[i] = static_cast<double>(i / family);
+        std::shuffle(places.begin(), places.end(), std::mt19937(1));
+        for (std::size_t i = 0; i < particles; ++i) log_weights[i] = std::fmod(places[i], 2) == 0 ? 0 : -INFINITY;
+        sampler.write("place", places);
+        BOOST_TEST(count.of_paths(sampler, 1) == ancestors, tt::tolerance(error));
+        sampler.set_log_weights(log_weights);
+        BOOST_TEST(count.of_filter(sampler, 1, {}, sampler.ess()) == ancestors / 2, tt::tolerance(error));
+      }
+    }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(proposals_look_aheads_and_the_past_are_counted) {
