@@ -11,18 +11,10 @@ namespace {
 enum RowInput { slot_input, is_last_input, row_input };
 enum FilterInput { particles_input, parameters_input };
 
-SamplerOptions path_options(const Genealogy& genealogy, const Sampler& filters, std::size_t paths) {
-  SamplerOptions options = {paths, genealogy.names, filters.options().filters};
-  options.columns.insert(options.columns.end(), {"(place)", "(ancestor)"});
-  options.run = filters.options().run;
-  options.run.backend = filters.backend();
-  return options;
-}
-
-Vector recall_all(Trace& trace, std::size_t columns, const Real& slot, const Real& place) {
-  Vector values(columns);
-  for (std::size_t k = 0; k < columns; ++k) values[k] = trace.recall(k, slot, place);
-  return values;
+std::vector<std::string> path_columns(const Outline& outline) {
+  std::vector<std::string> columns = Genealogy(outline).names;
+  columns.insert(columns.end(), {"(place)", "(ancestor)"});
+  return columns;
 }
 
 // The path's own ancestor is already a fair draw, so each step only has to leave the backward kernel as it is. It
@@ -100,6 +92,19 @@ void Genealogy::close(Sampler& filters, Sampler::Step closing) {
   filters.run({.ticks = {tick}, .record = false});
 }
 
+SamplerOptions options_beside(const Sampler& filters, std::size_t particles, std::vector<std::string> columns) {
+  SamplerOptions options = {particles, std::move(columns), filters.options().filters};
+  options.run = filters.options().run;
+  options.run.backend = filters.backend();
+  return options;
+}
+
+Vector recall_all(Trace& trace, std::size_t columns, const Real& slot, const Real& place) {
+  Vector values(columns);
+  for (std::size_t k = 0; k < columns; ++k) values[k] = trace.recall(k, slot, place);
+  return values;
+}
+
 Real random_place(const Real& count) { return min(floor(standard_uniform() * count), count - 1); }
 
 Real backward_density(ModelTrace& model, const Outline& outline, const Vector& next) {
@@ -107,11 +112,13 @@ Real backward_density(ModelTrace& model, const Outline& outline, const Vector& n
   return outline.observes_previous_states ? select(moved > -INFINITY, moved + model.observe(), moved) : moved;
 }
 
-PathSampler::PathSampler(const BoundModel& model, const Sampler& filters, std::size_t paths, std::size_t moves)
-    : model_(model), sampler_(path_options(Genealogy(model.outline()), filters, paths)), simulates_(moves > 0) {
+PathSampler::PathSampler(const BoundModel& model, const Sampler& filter, std::size_t moves)
+    : model_(model),
+      sampler_(options_beside(filter, filter.options().particles, path_columns(model.outline()))),
+      simulates_(moves > 0) {
   const Genealogy genealogy(model.outline());
   const std::size_t names = genealogy.names.size(), states = model.outline().states.size();
-  std::vector<std::size_t> monitored(paths == 1 ? names + 1 : names);
+  std::vector<std::size_t> monitored(names);
   std::iota(monitored.begin(), monitored.end(), 0);
   const auto step_back = [&](Particle& path) {
     Trace& trace = path.trace();
@@ -129,57 +136,19 @@ PathSampler::PathSampler(const BoundModel& model, const Sampler& filters, std::s
     path.set(names, Vector{place, ancestor});
   };
   sampler_.add_step(step_back, monitored);
-}
-
-void PathSampler::begin(const Sampler& filters, const Flags& unwanted) {
-  const std::size_t particles = filters.options().particles, count = filters.options().filters;
-  if (filters.options().run.precision == Precision::Single) {
-    check_range("the number of particles behind a path, in single precision,", particles, 1, 1 << 24);
-  }
-  const std::size_t stride = filters.filter_inputs().size() / count, parameters = simulates_ ? stride : 0;
-  std::vector<double> inputs;
-  for (std::size_t f = 0; f < count; ++f) {
-    const double* own = filters.filter_inputs().data() + f * stride;
-    inputs.push_back(static_cast<double>(particles));
-    inputs.insert(inputs.end(), own, own + parameters);
-  }
-  sampler_.borrow_history(filters);
+  std::vector<double> inputs = {static_cast<double>(filter.options().particles)};
+  inputs.insert(inputs.end(), filter.filter_inputs().begin(), filter.filter_inputs().end());
   sampler_.set_filter_inputs(inputs);
-  restart(sampler_, filters.streams().front());
-  pass_by(sampler_, unwanted);
-  slots_ = filters.history().slots - 1;
+  sampler_.set_streams(filter.streams());
+  sampler_.borrow_history(filter);
 }
 
-Records PathSampler::retreat(std::size_t slot, std::size_t count) {
+Records PathSampler::retreat(std::size_t slot) {
   const Rows& rows = model_.rows();
-  Schedule schedule = {.row_inputs = row_input + (simulates_ ? rows.layout.width : 0)};
-  for (std::size_t s = slot; schedule.ticks.size() < count; --s) {
-    schedule.ticks.push_back({.step = static_cast<std::uint32_t>(s), .lane = Genealogy::path_lane});
-    schedule.rows.insert(schedule.rows.end(), {static_cast<double>(s), s + 1 == slots_ ? 1.0 : 0.0});
-    if (!simulates_) continue;
-    schedule.rows.insert(schedule.rows.end(), rows.row(s).begin(), rows.row(s).end());
-  }
-  return sampler_.run(std::move(schedule));
-}
-
-// The mean of one particle is its value, so a whole path comes back with the records.
-void PathSampler::draw_one_each(const Sampler& filters, const Flags& wanted, std::vector<double>& paths,
-                                std::vector<double>* places) {
-  if (std::ranges::count(wanted, 1) == 0) return;
-  Flags unwanted(wanted.size());
-  std::ranges::transform(wanted, unwanted.begin(), std::logical_not());
-  begin(filters, unwanted);
-  const Records records = retreat(slots_ - 1, slots_);
-  const std::size_t names = records.monitors - 1;
-  paths.resize(wanted.size() * slots_ * names);
-  for (std::size_t f = 0; f < wanted.size(); ++f) {
-    for (std::size_t slot = 0; wanted[f] != 0 && slot < slots_; ++slot) {
-      for (std::size_t k = 0; k < names; ++k) {
-        paths[(f * slots_ + slot) * names + k] = records.moments_at(slots_ - 1 - slot, f, k).mean;
-      }
-      if (places != nullptr) (*places)[f * slots_ + slot] = records.moments_at(slots_ - 1 - slot, f, names).mean;
-    }
-  }
+  std::vector<double> inputs = {static_cast<double>(slot), slot + 1 == rows.count ? 1.0 : 0.0};
+  inputs.insert(inputs.end(), rows.row(slot).begin(), rows.row(slot).end());
+  const Tick tick = {.step = static_cast<std::uint32_t>(slot), .lane = Genealogy::path_lane};
+  return sampler_.run({.ticks = {tick}, .row_inputs = inputs.size(), .rows = inputs});
 }
 
 }  // namespace shoal

@@ -24,6 +24,12 @@ struct Genealogy {
   static void close(Sampler& filters, Sampler::Step closing);
 };
 
+// For a sampler that borrows the history of `filters`.
+SamplerOptions options_beside(const Sampler& filters, std::size_t particles, std::vector<std::string> columns);
+
+// What a particle kept in the first `columns` columns.
+Vector recall_all(Trace& trace, std::size_t columns, const Real& slot, const Real& place);
+
 // The place of a particle drawn evenly from `count`.
 Real random_place(const Real& count);
 
@@ -31,21 +37,16 @@ Real random_place(const Real& count);
 // observations if it depends on both.
 Real backward_density(ModelTrace& model, const Outline& outline, const Vector& next);
 
-// Paths through a Genealogy, from the last slot to the first. Its columns are the Genealogy's names, and then the
-// places of the particle that the path is at and of the one that it goes to next.
+// Paths through the Genealogy of a lone filter, from the last slot to the first. Its columns are the Genealogy's names,
+// and then the places of the particle that the path is at and of the one that it goes to next.
 class PathSampler {
  public:
-  // With `moves` Metropolis steps at each row it is backward simulation, and with none it follows the ancestors.
-  PathSampler(const BoundModel& model, const Sampler& filters, std::size_t paths, std::size_t moves);
+  // As many paths as the closed filter has particles. With `moves` Metropolis steps at each row it is backward
+  // simulation, and with none it follows the ancestors.
+  PathSampler(const BoundModel& model, const Sampler& filter, std::size_t moves);
 
-  // Starts new paths through closed filters, which may have been resized.
-  void begin(const Sampler& filters, const Flags& unwanted = {});
-  // Goes through `count` slots down from `slot`. The records have the moments of each name, and of a lone path's place.
-  Records retreat(std::size_t slot, std::size_t count);
-  // Gives each wanted filter one path in `paths`: [filter][slot][name].
-  // `places`, if given, gets the particle that each is at: [filter][slot].
-  void draw_one_each(const Sampler& filters, const Flags& wanted, std::vector<double>& paths,
-                     std::vector<double>* places = nullptr);
+  // Takes the paths to `slot`. The records have the moments of each name.
+  Records retreat(std::size_t slot);
 
   Sampler& sampler() { return sampler_; }
 
@@ -53,7 +54,6 @@ class PathSampler {
   BoundModel model_;
   Sampler sampler_;
   bool simulates_;
-  std::size_t slots_ = 0;
 };
 
 }  // namespace shoal

@@ -63,8 +63,8 @@ class Pgibbs final : public ChainRun {
   // It counts particles and not values, since a discrete state that the data leaves in no doubt is drawn anew the same.
   void count_renewals(const Flags& renewed) {
     const std::size_t slots = path_slots(space_.model().rows()), first = slots - renewals_.size();
-    for (std::size_t at = 0; at < renewed.size(); ++at) {
-      if (at % slots >= first) renewals_[at % slots - first] += renewed[at];
+    for (std::size_t at = first; at < renewed.size(); at += slots) {
+      for (std::size_t row = 0; row < renewals_.size(); ++row) renewals_[row] += renewed[at + row];
     }
   }
 

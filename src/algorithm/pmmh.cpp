@@ -5,9 +5,9 @@
 #include <shoal/algorithm/pmmh.hpp>
 #include <shoal/support/communicator.hpp>
 
+#include "algorithm/fit/chain_paths.hpp"
 #include "algorithm/fit/chain_run.hpp"
 #include "algorithm/fit/scout.hpp"
-#include "algorithm/genealogy.hpp"
 
 namespace shoal {
 namespace fit {
@@ -30,7 +30,7 @@ FilterDesign design_for(const Space& space, const PmmhOptions& options, const Ch
       design_of(options, plan.chains * space.units(), options.particles != 0 ? options.particles : 256,
                 static_cast<double>(plan.iterations()));
   const Outline& outline = space.model().outline();
-  if (plan.keep_paths) Genealogy(outline).keep_rows(design, outline, space.model().rows().count);
+  if (plan.keep_paths) Genealogy(outline, false).keep_rows(design, outline, space.model().rows().count);
   return design;
 }
 
@@ -44,8 +44,9 @@ class Pmmh final : public ChainRun, Likelihoods {
       scout_.emplace(space, design_for(space, options, plan), batch.sampler());
     }
     if (!plan.keep_paths) return;
-    closing_ = Genealogy(space.model().outline()).prepare(batch.sampler(), space.model().rows().count);
-    path_sampler_.emplace(space.model(), batch.sampler(), 1, 0);
+    const Genealogy genealogy(space.model().outline(), false);
+    closing_ = genealogy.prepare(batch.sampler(), space.model().rows().count);
+    chain_paths_.emplace(genealogy, batch.sampler(), space.model().rows().count);
   }
 
   void add_to(PmmhResult& result) const {
@@ -90,9 +91,9 @@ class Pmmh final : public ChainRun, Likelihoods {
   }
 
   void adopt(const Flags& cells) override {
-    if (!path_sampler_ || std::ranges::count(cells, 1) == 0) return;
+    if (!chain_paths_ || std::ranges::count(cells, 1) == 0) return;
     Genealogy::close(batch.sampler(), closing_);
-    path_sampler_->draw_one_each(batch.sampler(), cells, paths_);
+    chain_paths_->draw(batch.sampler(), cells, paths_);
   }
 
   void start() override {
@@ -143,7 +144,7 @@ class Pmmh final : public ChainRun, Likelihoods {
   bool chooses_particles_;
   double noise_ = 0;  // the variance of the log-likelihood
   Sampler::Step closing_ = 0;
-  std::optional<PathSampler> path_sampler_;
+  std::optional<ChainPaths> chain_paths_;
   std::optional<Scout> scout_;
   std::optional<Pacer> pacer_;  // of its stretches
 };

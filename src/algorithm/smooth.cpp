@@ -192,10 +192,7 @@ class SmoothingRun {
     estimate(row, records, sampler().population(), first, ancestors);
   }
 
-  void begin_paths() {
-    paths_.emplace(model_, sampler(), result_.particles, result_.smoother == Smoother::Backward ? options_.moves : 0);
-    paths_->begin(sampler());
-  }
+  void begin_paths() { paths_.emplace(model_, sampler(), result_.smoother == Smoother::Backward ? options_.moves : 0); }
 
   void step_back(std::size_t row) {
     if (estimated_ == 0) {
@@ -203,7 +200,7 @@ class SmoothingRun {
       begin_paths();
     }
     try {
-      const Records records = paths_->retreat(row, 1);
+      const Records records = paths_->retreat(row);
       const Sampler& paths = paths_->sampler();
       estimate(row, records, paths.population(), 0, count_.of_paths(paths, genealogy_.names.size()));
     } catch (const ParticleError& error) {

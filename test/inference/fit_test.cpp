@@ -322,6 +322,20 @@ BOOST_AUTO_TEST_CASE(pgibbs_matches_the_exact_posterior) {
 }
 
 // Its draws are taken to be worth a third of their number, and its evidence to have an sd of 3 over their root.
+// The held particle's ancestor is sought in the filter, for derive(), and again as a path comes back through it.
+BOOST_AUTO_TEST_CASE(pgibbs_derives_from_the_ancestor_that_it_drew) {
+  struct Growing : LocalLevel {
+    Derived growth = derived("growth");
+    void derive() override { growth = level - previous(level, 0); }
+  };
+  const PgibbsResult result = pgibbs(Growing(), {{"flow", first_flows(5)}},
+                                     {.draws = 20, .warmup = 0, .particles = 3, .keep_paths = true, .run = on_cpu(8)});
+  const std::vector<double>&levels = result["level"], &growths = result["growth"];
+  for (std::size_t at = 0; at < levels.size(); ++at) {
+    BOOST_TEST(growths[at] == levels[at] - (at % 5 == 0 ? 0 : levels[at - 1]));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(smc2_matches_the_exact_posterior_and_evidence) {
   const std::vector<double> flows = first_flows(40);
   const Grid exact = nile_grid(flows), halfway = nile_grid(first_flows(20));

@@ -58,7 +58,7 @@ class ChainRun {
   Warmup warmup_;
   Pilots pilots_;
   std::size_t iteration_ = 0;
-  std::vector<double> paths_;  // each chain's, as PathSampler gives them; the last slots are the rows'
+  std::vector<double> paths_;  // each chain's, as ChainPaths gives them; the last slots are the rows'
 
  private:
   void step();

@@ -1,6 +1,8 @@
 #include "algorithm/fit/conditional_filter.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <shoal/cpu/backend.hpp>
 #include <shoal/expr/control.hpp>
 #include <shoal/expr/math.hpp>
@@ -8,17 +10,11 @@
 namespace shoal::fit {
 namespace {
 
-// A tick's row inputs. After these come the held states and the row, of its own slot and then of the next.
-enum RowInput { slot_input, held_place_input, scores_input, first_slot_input };
+// A tick's row inputs. After these comes the row of its own slot, and then that of the next.
+enum RowInput { slot_input, holds_input, scores_input, own_row_input };
 
 std::span<const double> row_of_slot(const Rows& rows, std::size_t slot) {
   return rows.row(rows.moves_first && slot > 0 ? slot - 1 : slot);
-}
-
-Vector row_inputs(Trace& trace, std::size_t first, std::size_t count) {
-  Vector values(count);
-  for (Real& value : values) value = trace.row_input(first++);
-  return values;
 }
 
 }  // namespace
@@ -39,47 +35,57 @@ ConditionalFilter::ConditionalFilter(const Space& space, std::vector<double>& pa
                 .threshold = resample_always,
                 .expected_ticks = sweeps * static_cast<double>(slots_),
                 .run = run}),
+      closing_(genealogy_.prepare(sampler_, slots_)),
+      held_place_(sampler_.extend_history(1)),
       start_(add_step(true)),
       advance_(add_step(false)),
-      closing_(genealogy_.prepare(sampler_, slots_)),
-      path_sampler_(model_, sampler_, 1, 0),
-      places_(
-          0, 1, [&](const Vector&) { return Vector{random_place(static_cast<double>(particles))}; }, space.seed(),
-          HostMap::Purpose::Resampling) {}
+      loading_(sampler_.add_step([&](Particle& particle) {
+        Trace& trace = particle.trace();
+        for (std::size_t k = 0; k < model_.outline().states.size(); ++k) {
+          trace.keep(k, trace.row_input(slot_input) + 1, trace.row_input(1 + k));
+        }
+      })),
+      chain_paths_(genealogy_, sampler_, slots_, std::bind_front(&ConditionalFilter::find_parent, this)) {}
 
-// Children come sorted by parent, so the held particle takes a random place: the others are then independent draws.
 // Each particle keeps its log odds of being the held one's next ancestor, plus Gumbel noise, so the largest is a draw.
+// The held one keeps a negative parent, which puts off that search until a path comes through it, as few do.
+Real ConditionalFilter::find_parent(Trace& trace, const Real& slot, const Real& kept) const {
+  Real parent = select(kept < 0, -1 - kept, kept);
+  branch(kept < 0 && slot > 0, [&] {
+    Real best = -INFINITY;
+    repeat(static_cast<double>(sampler_.options().particles), [&](const Real& other) {
+      const Real score = trace.recall(genealogy_.weight, slot - 1, other);
+      parent = select(score > best, other, parent);
+      best = fmax(score, best);
+    });
+  });
+  return parent;
+}
+
+// The held path is where ChainPaths left it, a slot ahead of what the step overwrites. Children come sorted by parent,
+// so the held particle takes a random place, drawn in the tick before: the others are then independent draws.
 Sampler::Step ConditionalFilter::add_step(bool starts) {
   const Outline& outline = model_.outline();
   const std::size_t states = outline.states.size();
-  const std::size_t next_slot_input = first_slot_input + states + model_.rows().layout.width;
   const bool observes = !starts || !model_.rows().moves_first;
   return sampler_.add_step([&](Particle& particle) {
     Trace& trace = particle.trace();
-    const Real slot = trace.row_input(slot_input);
-    const Bool is_held = trace.particle() == trace.row_input(held_place_input);
+    const Real slot = trace.row_input(slot_input), scores = trace.row_input(scores_input);
+    const Real held_place = starts ? 0 : trace.recall(held_place_, slot - 1, 0);
+    const Bool is_held = trace.row_input(holds_input) > 0 && trace.particle() == held_place;
+    const Real parent = select(is_held, -1 - trace.parent(), trace.parent());
     ModelTrace model(model_, particle.filter_inputs(0, outline.parameters.size()));
-    model.read_row(trace, first_slot_input + states);
-    Real parent = trace.parent();
+    model.read_row(trace, own_row_input);
     if (starts) {
       model.initial();
     } else {
-      Vector before = particle.get(0, states);
-      model.set_states(before);
+      model.set_states(particle.get(0, states));
       model.move();
-      branch(is_held, [&] {
-        Real best = -INFINITY;
-        repeat(static_cast<double>(sampler_.options().particles), [&](const Real& other) {
-          const Real score = trace.recall(genealogy_.weight, slot - 1, other);
-          parent = select(score > best, other, parent);
-          best = fmax(score, best);
-        });
-        for (std::size_t k = 0; k < states; ++k) before[k] = trace.recall(k, slot - 1, parent);
-      });
-      model.set_previous_states(before);
+      // The compiler drops this search unless observe() or derive() reads the previous states.
+      model.set_previous_states(recall_all(trace, states, slot - 1, find_parent(trace, slot, parent)));
     }
     Vector now = model.states();
-    for (std::size_t k = 0; k < states; ++k) now[k] = select(is_held, trace.row_input(first_slot_input + k), now[k]);
+    for (std::size_t k = 0; k < states; ++k) now[k] = select(is_held, trace.recall(k, slot + 1, 0), now[k]);
     model.set_states(now);
     particle.set(0, now);
     const Real log_weight = observes ? model.observe() : 0;
@@ -89,74 +95,84 @@ Sampler::Step ConditionalFilter::add_step(bool starts) {
       for (const Real& value : values) trace.keep(column++, slot, value);
     }
     trace.keep(genealogy_.parent, slot, parent);
+    trace.keep(held_place_, slot, random_place(static_cast<double>(sampler_.options().particles)));
 
-    model.read_row(trace, next_slot_input + states);
-    const Real odds = log_weight + backward_density(model, outline, row_inputs(trace, next_slot_input, states));
-    const Bool scores = trace.row_input(scores_input) > 0 && log_weight > -INFINITY;
-    trace.keep(genealogy_.weight, slot, select(scores, odds - log(-log(standard_uniform())), -INFINITY));
+    model.read_row(trace, own_row_input + model_.rows().layout.width);
+    Vector next = recall_all(trace, states, slot + 1 + scores, 0);
+    for (Real& value : next) value = select(scores > 0, value, 0);  // the history may hold anything
+    const Real odds = log_weight + backward_density(model, outline, next);
+    const Bool competes = scores > 0 && log_weight > -INFINITY;
+    trace.keep(genealogy_.weight, slot, select(competes, odds - log(-log(standard_uniform())), -INFINITY));
   });
 }
 
-// With `places`, each chain has a data set of its own.
-Schedule ConditionalFilter::schedule(const std::vector<double>& places) const {
-  const std::size_t states = model_.outline().states.size(), names = genealogy_.names.size();
-  const std::size_t width = first_slot_input + 2 * (states + model_.rows().layout.width);
-  Schedule schedule = {.row_inputs = width, .record = false};
-  schedule.ticks.push_back({.stage = start_});
-  for (std::uint32_t slot = 1; slot < slots_; ++slot) {
-    schedule.ticks.push_back({.stage = advance_, .step = slot, .threshold = resample_always});
-  }
-  const bool holds = !places.empty();
-  schedule.rows.resize((holds ? places.size() : slots_) * width);
-  for (std::size_t at = 0; at < schedule.rows.size() / width; ++at) {
-    const std::size_t slot = at % slots_, ahead = slot + 1 < slots_ ? 1 : 0;
-    double* out = &schedule.rows[at * width];
-    *out++ = static_cast<double>(slot);
-    *out++ = holds ? places[at] : -1;
-    *out++ = holds ? static_cast<double>(ahead) : 0;
-    for (const std::size_t offset : {std::size_t{0}, ahead}) {
-      if (holds) std::copy_n(&paths_[(at + offset) * names], states, out);
-      out = std::ranges::copy(row_of_slot(model_.rows(), slot + offset), out + states).out;
+Schedule ConditionalFilter::schedule(bool holds) const {
+  const Rows& rows = model_.rows();
+  Schedule schedule = {.row_inputs = own_row_input + 2 * rows.layout.width, .record = false};
+  schedule.rows.reserve(slots_ * schedule.row_inputs);
+  for (std::uint32_t slot = 0; slot < slots_; ++slot) {
+    const std::size_t next = std::min<std::size_t>(slot + 1, slots_ - 1);
+    schedule.ticks.push_back(slot == 0 ? Tick{.stage = start_}
+                                       : Tick{.stage = advance_, .step = slot, .threshold = resample_always});
+    schedule.rows.insert(schedule.rows.end(),
+                         {static_cast<double>(slot), holds ? 1.0 : 0.0, holds && next > slot ? 1.0 : 0.0});
+    for (const std::span<const double> row : {row_of_slot(rows, slot), row_of_slot(rows, next)}) {
+      schedule.rows.insert(schedule.rows.end(), row.begin(), row.end());
     }
   }
   return schedule;
 }
 
+// Each chain's path is a data set of its own.
+void ConditionalFilter::send_paths() {
+  const std::size_t states = model_.outline().states.size(), names = genealogy_.names.size();
+  Schedule schedule = {
+      .ticks = std::vector(slots_, Tick{.stage = loading_}), .row_inputs = 1 + states, .record = false};
+  for (std::size_t at = 0; at < paths_.size() / names; ++at) {
+    schedule.rows.push_back(static_cast<double>(at % slots_));
+    schedule.rows.insert(schedule.rows.end(), &paths_[at * names], &paths_[at * names] + states);
+  }
+  std::vector<std::uint32_t> own(sampler_.options().filters);
+  std::iota(own.begin(), own.end(), 0);
+  sampler_.set_data_sets(std::move(own));
+  sampler_.reset();
+  sampler_.run(std::move(schedule));
+  sampler_.set_data_sets({});
+}
+
 std::vector<double> ConditionalFilter::log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
                                                        std::uint32_t round) {
+  held_.clear();
   sampler_.set_filter_inputs(parameters);
-  sampler_.set_data_sets({});
-  failures.guard(sampler_, skip, first_stream(round), [this] { sampler_.run(schedule({})); });
+  failures.guard(sampler_, skip, first_stream(round), [this] { sampler_.run(schedule(false)); });
   return log_zs(sampler_);
 }
 
 void ConditionalFilter::adopt(const Flags& cells) {
   Genealogy::close(sampler_, closing_);
-  path_sampler_.draw_one_each(sampler_, cells, paths_);
+  chain_paths_.draw(sampler_, cells, paths_);
 }
 
 Flags ConditionalFilter::renew(const std::vector<double>& parameters, std::uint32_t round) {
-  std::vector<std::uint32_t> own(sampler_.options().filters);
-  for (std::size_t c = 0; c < own.size(); ++c) own[c] = static_cast<std::uint32_t>(c);
-  std::vector<double> places;
-  places_.run(own.size() * slots_, {}, round);
-  places_.read(0, 1, places);
   sampler_.set_filter_inputs(parameters);
-  sampler_.set_data_sets(own);
+  if (held_ != paths_) send_paths();
   restart(sampler_, first_stream(round));
   try {
-    sampler_.run(schedule(places));
+    sampler_.run(schedule(true));
   } catch (const ParticleError& error) {
     throw Error(failures.describe(error, sampler_));
   }
   // Only rounding can make the held particle's weight vanish, and then its chain keeps its path.
-  Flags alive(own.size());
+  Flags alive(sampler_.options().filters);
   std::ranges::transform(log_zs(sampler_), alive.begin(), [](double log_z) { return log_z > -INFINITY; });
-  Genealogy::close(sampler_, closing_);
-  std::vector<double> taken = places;
-  path_sampler_.draw_one_each(sampler_, alive, paths_, &taken);
-  Flags renewed(places.size());
-  std::ranges::transform(places, taken, renewed.begin(), std::not_equal_to());
+  adopt(alive);
+  held_.clear();
+  if (std::ranges::count(alive, 0) == 0) held_ = paths_;
+  const std::vector<double> parents = chain_paths_.kept_parents();
+  Flags renewed(parents.size());
+  for (std::size_t c = 0; c < alive.size(); ++c) {
+    for (std::size_t at = c * slots_; alive[c] != 0 && at < (c + 1) * slots_; ++at) renewed[at] = parents[at] >= 0;
+  }
   return renewed;
 }
 
@@ -169,7 +185,7 @@ PathDensity::PathDensity(const BoundModel& model, std::size_t chains, std::size_
                 .filters = chains,
                 .run = {.seed = 0, .backend = cpu_backend(Precision::Double, threads)}}) {
   const Rows& rows = model.rows();
-  sampler_.add_step([&](Particle& slot) {
+  const auto score = [&](Particle& slot) {
     const Vector now = slot.get(1, states_);
     const Bool is_first = slot.trace().particle() == 0;
     ModelTrace trace(model, slot.filter_inputs(0, model.outline().parameters.size()));
@@ -179,7 +195,8 @@ PathDensity::PathDensity(const BoundModel& model, std::size_t chains, std::size_
     const Real observed = trace.observe();
     const Real drawn = select(is_first, trace.initial_density(now), moved);
     slot[0] = drawn + select((is_first && Bool(rows.moves_first)) || drawn == -INFINITY, 0, observed);
-  });
+  };
+  sampler_.add_step(score, {0});
   std::vector<double> column(chains * path_slots(rows));
   for (std::size_t k = 0; k < rows.layout.width; ++k) {
     for (std::size_t at = 0; at < column.size(); ++at) column[at] = row_of_slot(rows, at % path_slots(rows))[k];
@@ -203,12 +220,15 @@ void PathDensity::set_paths(const std::vector<double>& paths) {
 std::vector<double> PathDensity::log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
                                                  std::uint32_t round) {
   sampler_.set_filter_inputs(parameters);
-  failures_.guard(sampler_, skip, first_stream(round), [this] { sampler_.run({.ticks = {{}}, .record = false}); });
+  Records records;
+  failures_.guard(sampler_, skip, first_stream(round), [&] { records = sampler_.run({.ticks = {{}}}); });
   std::vector<double> totals = log_zs(sampler_);
-  const std::vector<double> terms = sampler_.population().read(0);
-  const std::size_t slots = sampler_.options().particles;
   for (std::size_t c = 0; c < totals.size(); ++c) {
-    for (std::size_t slot = 0; slot < slots && totals[c] > -INFINITY; ++slot) totals[c] += terms[c * slots + slot];
+    if (totals[c] == -INFINITY) continue;
+    totals[c] = records.moments_at(0, c, 0).mean * static_cast<double>(sampler_.options().particles);
+    if (std::isfinite(totals[c])) continue;
+    const std::vector<double> terms = sampler_.population().read(0, c);  // a mean does not tell which infinity
+    totals[c] = std::accumulate(terms.begin(), terms.end(), 0.0);
   }
   return totals;
 }

@@ -1,9 +1,9 @@
 #pragma once
 // The two halves of a sweep of particle Gibbs. A path has a slot for each row, after one for the initial state if that
-// comes before the first row, and is laid out as a PathSampler gives it.
+// comes before the first row, and is laid out as ChainPaths gives it.
 
+#include "algorithm/fit/chain_paths.hpp"
 #include "algorithm/fit/likelihoods.hpp"
-#include "algorithm/genealogy.hpp"
 
 namespace shoal::fit {
 
@@ -29,16 +29,20 @@ class ConditionalFilter final : public Target {
 
  private:
   Sampler::Step add_step(bool starts);
-  Schedule schedule(const std::vector<double>& places) const;
+  Real find_parent(Trace& trace, const Real& slot, const Real& kept) const;
+  Schedule schedule(bool holds) const;
+  void send_paths();
 
   const BoundModel& model_;
   std::vector<double>& paths_;
   Genealogy genealogy_;
   std::size_t slots_;
   Sampler sampler_;
-  Sampler::Step start_, advance_, closing_;
-  PathSampler path_sampler_;
-  HostMap places_;
+  Sampler::Step closing_;
+  std::size_t held_place_;  // a column of the history
+  Sampler::Step start_, advance_, loading_;
+  ChainPaths chain_paths_;
+  std::vector<double> held_;  // the paths that the history has, if it has all
 };
 
 // The joint density of each chain's path and the data, over all rows at once. It runs on the host, where the paths
