@@ -23,11 +23,23 @@ constexpr double wanted_travel = 1.5;
 constexpr double high_standard_error = 0.5;
 constexpr std::size_t most_parts_of_a_row = 200;
 
-double share_of_ess(std::vector<double> log_weights) {
-  normalise_log_weights(log_weights);
-  const double squares = std::inner_product(log_weights.begin(), log_weights.end(), log_weights.begin(), 0.0);
-  return 1 / squares / static_cast<double>(log_weights.size());
-}
+// The parameter particles' weights once the newest row counts to some power, with all that takes their exponentials.
+struct TemperedWeights {
+  TemperedWeights(std::vector<double> log_weights, double power) : power(power), logs(std::move(log_weights)) {
+    const auto count = static_cast<double>(logs.size());
+    const auto top = std::ranges::max_element(logs);
+    if (*top == -INFINITY) return;
+    normalise_log_weights(shares = logs);
+    log_mean = *top - std::log(count * shares[top - logs.begin()]);
+    ess = 1 / std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0) / count;
+  }
+
+  void serialize(Archive& archive) { archive(power, logs, shares, log_mean, ess); }
+
+  double power;
+  std::vector<double> logs, shares;
+  double log_mean = -INFINITY, ess = NAN;  // the second as a share of the particles
+};
 
 // The rows before the newest count in full, and the newest to a power that rises to 1 (Duan and Fulop 2015), so that
 // one very telling row cannot leave only a few particles. The inherited filters try proposals out.
@@ -56,12 +68,13 @@ class Smc2 final : Likelihoods {
     filter_row();
     double acceptance = NAN, least_ess = 1;
     for (std::size_t part = 0;; ++part) {
-      const double ess = weigh(part < most_parts_of_a_row ? next_power() : 1);
+      weigh(part < most_parts_of_a_row ? next_weights() : weights_at(1));
+      const double ess = weights_.ess;
       least_ess = std::min(least_ess, ess);
-      if (power_ == 1 && ess >= moving_ess) break;
+      if (weights_.power == 1 && ess >= moving_ess) break;
       acceptance = rejuvenate(particles() < options_.max_particles);
       if (std::isnan(acceptance)) return;
-      if (power_ == 1) break;
+      if (weights_.power == 1) break;
     }
     record(least_ess, acceptance);
   }
@@ -98,7 +111,7 @@ class Smc2 final : Likelihoods {
     std::size_t count = particles();
     archive(count);
     if (count != particles()) begin(count);
-    archive(filters_, walkers_, failures, log_weights_, totals_, before_, power_, poor_moves_, result_.log_evidence,
+    archive(filters_, walkers_, failures, weights_, totals_, before_, poor_moves_, result_.log_evidence,
             result_.log_evidences, result_.ess, result_.acceptance, result_.sequence, result_.rejuvenations, error_);
   }
 
@@ -110,8 +123,8 @@ class Smc2 final : Likelihoods {
     proposal() = first_proposal_;
     filters_.set_parameters(walkers_.points.parameters);
     filters_.restart(first_stream(walkers_.round++));
-    log_weights_.assign(every_.size(), 0);
-    totals_ = before_ = log_weights_;
+    level_weights();
+    totals_ = before_ = weights_.logs;
     poor_moves_ = result_.rejuvenations = 0;
     result_.log_evidence = 0;
     error_ = EvidenceError(every_.size());
@@ -120,10 +133,12 @@ class Smc2 final : Likelihoods {
     result_.sequence.add(space_.estimation().estimated, result_.summary.levels.size());
   }
 
+  void level_weights() { weights_ = {std::vector<double>(every_.size()), weights_.power}; }
+
   Proposal& proposal() { return walkers_.blocks.front().proposal; }
 
   double tempered(double before, double total) const {
-    return power_ == 1 || total == -INFINITY ? total : std::lerp(before, total, power_);
+    return weights_.power == 1 || total == -INFINITY ? total : std::lerp(before, total, weights_.power);
   }
 
   // A prior such as InverseGamma(0.001, 0.001) has mass beyond the range of a double. No move may enter there, so none
@@ -149,9 +164,9 @@ class Smc2 final : Likelihoods {
     for (std::size_t m = 0; m < skip.size(); ++m) skip[m] |= can_move(m) ? 0 : 1;
     batch.set_parameters(parameters);
     failures.guard(batch.sampler(), skip, first_stream(round), [this] {
-      batch.advance(filters_.rows_done() - (power_ < 1 ? 1 : 0), false);
+      batch.advance(filters_.rows_done() - (weights_.power < 1 ? 1 : 0), false);
       tried_before_ = batch.log_likelihoods();
-      if (power_ < 1) batch.advance(1, false);
+      if (weights_.power < 1) batch.advance(1, false);
     });
     std::vector<double> values = tried_totals_ = batch.log_likelihoods();
     for (const std::size_t m : every_) values[m] = tempered(tried_before_[m], values[m]);
@@ -176,47 +191,44 @@ class Smc2 final : Likelihoods {
       throw Error(failures.describe(error, sampler()));
     }
     before_ = std::exchange(totals_, filters_.log_likelihoods());
-    power_ = 0;
+    weights_.power = 0;
   }
 
-  std::vector<double> weights_at(double power) const {
-    std::vector<double> weights = log_weights_;
+  TemperedWeights weights_at(double power) const {
+    std::vector<double> logs = weights_.logs;
     for (const std::size_t m : every_) {
-      weights[m] = totals_[m] == -INFINITY ? -INFINITY : weights[m] + (power - power_) * (totals_[m] - before_[m]);
+      logs[m] = totals_[m] == -INFINITY ? -INFINITY : logs[m] + (power - weights_.power) * (totals_[m] - before_[m]);
     }
-    return weights;
+    return {std::move(logs), power};
   }
 
   // The step is found on a log scale, since under a vague prior it may be tiny.
-  double next_power() const {
-    if (!(share_of_ess(weights_at(1)) < lowest_ess_share)) return 1;
-    const auto power_at = [&](double exponent) { return power_ + (1 - power_) * std::exp2(exponent); };
+  TemperedWeights next_weights() const {
+    if (TemperedWeights whole = weights_at(1); !(whole.ess < lowest_ess_share)) return whole;
+    const auto at = [&](double exponent) {
+      return weights_at(weights_.power + (1 - weights_.power) * std::exp2(exponent));
+    };
     double low = -50, high = 0;
     while (high - low > 0.01) {
       const double middle = (low + high) / 2;
-      (share_of_ess(weights_at(power_at(middle))) >= lowest_ess_share ? low : high) = middle;
+      (at(middle).ess >= lowest_ess_share ? low : high) = middle;
     }
-    return power_at(low);
+    return at(low);
   }
 
-  // Returns the share of the particles that the ESS then is.
-  double weigh(double power) {
-    const std::vector<double> weights = weights_at(power);
-    const double increment = log_mean_exp(weights) - log_mean_exp(log_weights_);
-    if (increment == -INFINITY) {
+  void weigh(TemperedWeights next) {
+    if (next.log_mean == -INFINITY) {
       throw Error(fmt::format("all weights vanished in every filter at step {} (time {}): use more particles",
                               rows_done(), format_time(result_.times[rows_done()], result_.dates)));
     }
-    result_.log_evidence += increment;
-    error_.weigh(log_weights_, weights);
-    log_weights_ = weights;
-    power_ = power;
-    return share_of_ess(weights);
+    result_.log_evidence += next.log_mean - weights_.log_mean;
+    error_.weigh(weights_.shares, next.shares);
+    weights_ = std::move(next);
   }
 
   // Systematic. A place keeps its stream, so copies of one filter part ways.
   void resample() {
-    std::vector<double> offset, counts = log_weights_;
+    std::vector<double> offset, counts = weights_.logs;
     offsets_.run(1, {}, walkers_.round++);
     offsets_.read(0, 1, offset);
     normalise_log_weights(counts, static_cast<double>(counts.size()));
@@ -236,7 +248,7 @@ class Smc2 final : Likelihoods {
     error_.resample(parents);
     copy_entries(totals_, parents);
     copy_entries(before_, parents);
-    std::ranges::fill(log_weights_, 0);
+    level_weights();
     for (const std::size_t m : every_) walkers_.log_likelihoods[m] = tempered(before_[m], totals_[m]);
   }
 
@@ -283,11 +295,9 @@ class Smc2 final : Likelihoods {
     result_.log_evidences.push_back(result_.log_evidence);
     result_.ess.push_back(ess * static_cast<double>(every_.size()));
     result_.acceptance.push_back(acceptance);
-    std::vector<double> weights = log_weights_;
-    normalise_log_weights(weights);
     for (std::size_t k = 0; k < result_.sequence.size(); ++k) {
       append(result_.sequence[k],
-             summarise_weighted("", values_of(space_.reported()[k].place), weights, result_.summary.levels));
+             summarise_weighted("", values_of(space_.reported()[k].place), weights_.shares, result_.summary.levels));
     }
   }
 
@@ -301,10 +311,9 @@ class Smc2 final : Likelihoods {
   std::vector<std::size_t> every_;
   EvidenceError error_;
 
-  std::vector<double> log_weights_;
+  TemperedWeights weights_ = {{0}, 1};
   std::vector<double> totals_, before_;  // each filter's log-likelihood, with and without the newest row
   std::vector<double> tried_totals_, tried_before_;
-  double power_ = 1;
   std::size_t poor_moves_ = 0;
 };
 

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "algorithm/batch_tools.hpp"
-
 namespace shoal::fit {
 
 EvidenceError::EvidenceError(std::size_t particles) : lines_(particles) { open_lines(); }
@@ -16,9 +14,7 @@ void EvidenceError::open_lines() {
   gains_.assign(lines_.size(), 0);
 }
 
-void EvidenceError::weigh(std::vector<double> before, std::vector<double> after) {
-  normalise_log_weights(before);
-  normalise_log_weights(after);
+void EvidenceError::weigh(std::span<const double> before, std::span<const double> after) {
   for (std::size_t m = 0; m < lines_.size(); ++m) gains_[lines_[m]] += after[m] - before[m];
 }
 

@@ -13,8 +13,8 @@ class EvidenceError {
  public:
   explicit EvidenceError(std::size_t particles);
 
-  // Told of each change of the log weights, and of each resampling.
-  void weigh(std::vector<double> before, std::vector<double> after);
+  // Told of each change of the weights, which sum to 1, and of each resampling.
+  void weigh(std::span<const double> before, std::span<const double> after);
   void resample(std::span<const std::size_t> parents);
 
   double standard_error() const;
