@@ -27,10 +27,10 @@ double AncestorCount::sum_of_squares(std::size_t particles, std::span<const doub
 
 double AncestorCount::of_paths(const Sampler& paths, std::size_t column) {
   const std::size_t particles = paths.options().particles, size = sample_size(particles);
-  const std::vector<double> head = size == particles ? paths.population().read(column) : paths.population().head(size);
+  std::vector<double> places(size);
+  paths.population().read_at(column, 0, places);
   const auto all = static_cast<double>(particles), some = static_cast<double>(size);
-  const double pairs =
-      sum_of_squares(particles, std::span(head).subspan(size == particles ? 0 : column * size, size)) - some;
+  const double pairs = sum_of_squares(particles, places) - some;
   return all * all / (all + (size == particles ? pairs : pairs * all * (all - 1) / (some * (some - 1))));
 }
 
