@@ -8,12 +8,13 @@
 #include <shoal/expr/control.hpp>
 #include <shoal/model/model_trace.hpp>
 
+#include "backend/program.hpp"
 #include "engine/columns.hpp"
 
 namespace shoal {
 namespace {
 
-constexpr std::size_t most_kept_values = 1 << 28;
+constexpr std::size_t most_kept_values = 1 << 28, most_twin_values = 1 << 18;
 
 std::vector<std::string> reported_by(const BoundModel& model, const PathOptions& options) {
   const Outline& outline = model.outline();
@@ -73,16 +74,18 @@ PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options
       kept_(reported_.size()) {
   options_.keep = std::min(options.keep, options.count);
   estimates_.add(reported_, options.quantiles.size());
-  add_steps();
-  sampler_.set_filter_inputs(parameters_);
+  add_steps(sampler_, false);
   sampler_.population();
   if (options_.keep > 0 && options_.keep < options.count && options.quantiles.empty()) {
-    twin_ = sampler_.resized(1, options_.keep);
-    twin_->set_filter_inputs(parameters_);
+    SamplerOptions few = sampler_.options();
+    few.particles = options_.keep;
+    few.run.backend = sampler_.backend();
+    add_steps(twin_.emplace(std::move(few)), true);
   }
 }
 
-void PathSimulator::add_steps() {
+void PathSimulator::add_steps(Sampler& sampler, bool keeps) {
+  sampler.set_filter_inputs(parameters_);
   const Outline& outline = model_.outline();
   const std::size_t states = outline.states.size(),
                     observations = options_.observations ? outline.observations.size() : 0;
@@ -92,7 +95,7 @@ void PathSimulator::add_steps() {
     }
   };
   if (first_row_ == 0) {
-    start_ = sampler_.add_step([&](Particle& path) {
+    start_ = sampler.add_step([&](Particle& path) {
       ModelTrace model(model_, path.filter_inputs(0, parameters_.size()));
       model.read_row(path.trace());
       if (std::ranges::count(own_, true) > 0) model.draw_prior(own_);
@@ -117,8 +120,11 @@ void PathSimulator::add_steps() {
       path.set(states, model.observations());
     }
     path.set(states + observations, model.derive());
+    for (std::size_t k = 0; keeps && k < reported_.size(); ++k) {
+      path.trace().keep(k, path.trace().row_input(model_.rows().layout.width), path[k]);
+    }
   };
-  advance_ = sampler_.add_step(advance, first_places(reported_.size()));
+  advance_ = sampler.add_step(advance, first_places(keeps ? 0 : reported_.size()));
 }
 
 void PathSimulator::write(const std::string& variable,
@@ -137,21 +143,38 @@ void PathSimulator::write(const std::string& variable,
   if (twin_) fill(twin_->population());
 }
 
-Schedule PathSimulator::schedule(std::size_t count) const {
-  Schedule schedule = {.row_inputs = model_.rows().layout.width};
+// After each row's numbers comes its place in the schedule.
+Schedule PathSimulator::schedule(std::size_t first, std::size_t count) const {
+  Schedule schedule = {.row_inputs = model_.rows().layout.width + 1};
   const auto add = [&](Sampler::Step step, std::size_t row, std::uint8_t lane) {
     schedule.ticks.push_back({.stage = step, .step = static_cast<std::uint32_t>(row), .lane = lane});
     const std::span<const double> values = model_.rows().row(row);
     schedule.rows.insert(schedule.rows.end(), values.begin(), values.end());
+    schedule.rows.push_back(static_cast<double>(row - first));
   };
-  if (next_row_ == 0) add(start_, 0, 1);
-  for (std::size_t row = next_row_; row < next_row_ + count; ++row) add(advance_, row, 0);
+  if (first == 0) add(start_, 0, 1);
+  for (std::size_t row = first; row < first + count; ++row) add(advance_, row, 0);
   return schedule;
 }
 
-void PathSimulator::keep_row(const Population& population) {
-  if (options_.keep == 0) return;
-  const std::vector<double> values = population.head(options_.keep);
+void PathSimulator::advance_twin(std::size_t count) {
+  const std::size_t slots =
+      std::clamp<std::size_t>(most_twin_values / (kept_.size() * padded(options_.keep)), 1, count);
+  twin_->reserve_history(kept_.size(), slots);
+  for (std::size_t done = 0; done < count; done += slots) {
+    const std::size_t rows = std::min(slots, count - done);
+    twin_->run(schedule(next_row_ + done, rows));
+    for (std::size_t k = 0; k < kept_.size(); ++k) {
+      const std::vector<double> values = twin_->history().read_slots(k, rows);
+      kept_[k].insert(kept_[k].end(), values.begin(), values.end());
+    }
+  }
+  twin_->reserve_history(0, 0);  // a checkpoint has no use for it
+}
+
+void PathSimulator::keep_row() {
+  if (options_.keep == 0 || twin_) return;
+  const std::vector<double> values = sampler_.population().head(options_.keep);
   for (std::size_t k = 0; k < kept_.size(); ++k) {
     kept_[k].insert(kept_[k].end(), values.data() + k * options_.keep, values.data() + (k + 1) * options_.keep);
   }
@@ -160,16 +183,16 @@ void PathSimulator::keep_row(const Population& population) {
 void PathSimulator::advance(std::size_t count) {
   const bool reads_rows = !options_.quantiles.empty() || options_.keep == options_.count;
   const std::size_t stride = reads_rows ? 1 : count;
+  if (twin_) advance_twin(count);
   for (const std::size_t end = next_row_ + count; next_row_ < end;) {
-    const Records records = sampler_.run(schedule(stride));
+    const Records records = sampler_.run(schedule(next_row_, stride));
     for (std::size_t tick = records.entries.size() - stride; tick < records.entries.size(); ++tick, ++next_row_) {
       for (std::size_t k = 0; k < estimates_.size(); ++k) {
         estimates_[k].mean.push_back(records.moments_at(tick, 0, k).mean);
         estimates_[k].sd.push_back(records.moments_at(tick, 0, k).sd);
       }
-      if (twin_) twin_->run(schedule(1));
-      keep_row((twin_ ? *twin_ : sampler_).population());
     }
+    keep_row();
     if (options_.quantiles.empty()) continue;
     append_quantiles(estimates_, sampler_.population(), first_places(reported_.size()), options_.quantiles);
   }

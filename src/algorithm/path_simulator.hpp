@@ -23,10 +23,11 @@ class PathSimulator {
   void serialize(Archive& archive);
 
  private:
-  void add_steps();
+  void add_steps(Sampler& sampler, bool keeps);
   void advance(std::size_t count);
-  Schedule schedule(std::size_t count) const;
-  void keep_row(const Population& population);
+  Schedule schedule(std::size_t first, std::size_t count) const;
+  void advance_twin(std::size_t count);
+  void keep_row();
 
   const BoundModel& model_;
   PathOptions options_;
@@ -37,6 +38,7 @@ class PathSimulator {
   Sampler sampler_;
   Sampler::Step start_ = 0, advance_ = 0;
   // Draws have addresses, so a small sampler repeats the first paths of a large one, which then stays on the device.
+  // It keeps many rows in its history for each return to the host.
   std::optional<Sampler> twin_;
   EstimateList estimates_;
   std::vector<std::vector<double>> kept_;  // [variable][row][path]

@@ -22,6 +22,15 @@ void expect(bool condition, const char* message) {
 
 double Tally::log_z() const { return collapsed_at ? -INFINITY : log_z_parts[2] + log_z_parts[1] + log_z_parts[0]; }
 
+std::vector<double> History::read_slots(std::size_t column, std::size_t count) const {
+  std::vector<double> all;
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    const std::vector<double> values = read(column, slot);
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  return all;
+}
+
 void History::transfer(Archive& archive, std::size_t column, std::size_t slot) {
   std::vector<double> values =
       archive.reading() ? std::vector<double>(shape.filters * shape.particles) : read(column, slot);

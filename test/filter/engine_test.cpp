@@ -307,6 +307,12 @@ BOOST_AUTO_TEST_CASE(simulations_have_the_models_law) {
   SimulateOptions quick = options;
   quick.paths.quantiles.clear();
   BOOST_TEST((simulate(LocalLevel(), quick).paths == fixed.paths));
+  for (const auto& backend : test::backends()) {  // more rows than the kept paths' history holds
+    quick = {.paths = {.count = 3, .keep = 2, .quantiles = {}}, .rows = 600, .run = {.seed = 1, .backend = backend}};
+    const Simulation few = simulate(LocalLevel(), quick);
+    quick.paths.count = 2;
+    BOOST_TEST((few.paths == simulate(LocalLevel(), quick).paths), backend);
+  }
 
   const Simulation prior = simulate(
       LocalLevel(),

@@ -52,6 +52,8 @@ class History {
 
   /// One slot of one column: [filter][particle].
   virtual std::vector<double> read(std::size_t column, std::size_t slot) const = 0;
+  /// The first `count` slots of one column, one after another.
+  virtual std::vector<double> read_slots(std::size_t column, std::size_t count) const;
   /// Sets what read() gives.
   virtual void write(std::size_t column, std::size_t slot, std::span<const double> values) = 0;
   /// Saves or restores what read() gives.

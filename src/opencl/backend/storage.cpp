@@ -97,6 +97,11 @@ std::vector<double> DeviceHistory::read(std::size_t column, std::size_t slot) co
   return rows.read(queue, (column * slots + slot) * shape.filters, shape.filters);
 }
 
+std::vector<double> DeviceHistory::read_slots(std::size_t column, std::size_t count) const {
+  if (count > 0) check_slot(*this, column, count - 1);
+  return rows.read(queue, column * slots * shape.filters, count * shape.filters);
+}
+
 void DeviceHistory::write(std::size_t column, std::size_t slot, std::span<const double> values) {
   check_slot(*this, column, slot);
   check_access(shape, column, Population::all_filters, values);

@@ -40,6 +40,7 @@ class DeviceHistory : public History {
   DeviceHistory(const Device& device, Precision precision, const Shape& shape, std::size_t slots);
 
   std::vector<double> read(std::size_t column, std::size_t slot) const override;
+  std::vector<double> read_slots(std::size_t column, std::size_t count) const override;
   void write(std::size_t column, std::size_t slot, std::span<const double> values) override;
 
   const Queue queue;
