@@ -133,7 +133,7 @@ Records BatchFilter::advance(std::size_t count, bool record) {
                   rows.units.size(), rows.count * rows.layout.width, record);
 }
 
-Records BatchFilter::feed(std::span<const double> rows, bool record, Lines* lines) {
+Records BatchFilter::feed(std::span<const double> rows, bool record, Lineages* lines) {
   return run_rows(rows.data(), rows.size() / model_.rows().layout.width, 1, 0, record, lines);
 }
 
@@ -152,7 +152,7 @@ std::vector<double> BatchFilter::log_likelihoods() const {
 }
 
 Records BatchFilter::run_rows(const double* rows, std::size_t count, std::size_t units, std::size_t unit_stride,
-                              bool record, Lines* lines) {
+                              bool record, Lineages* lines) {
   const RowLayout& layout = model_.rows().layout;
   const std::size_t first = rows_done();
   if (first + count > UINT32_MAX) throw InputError(fmt::format("a filter may have at most {} rows", UINT32_MAX));

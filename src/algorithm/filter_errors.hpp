@@ -20,7 +20,7 @@ std::string low_ess_warning(std::size_t particles, const std::vector<std::size_t
 
 // These set the result's standard error, or add a warning that says why they cannot.
 void add_replicate_error(FilterResult& result);
-void add_genealogy_error(FilterResult& result, const Population& population, const Lines& lines,
+void add_genealogy_error(FilterResult& result, const Population& population, const Lineages& lines,
                          std::size_t resamplings);
 
 }  // namespace shoal

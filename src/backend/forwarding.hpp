@@ -27,7 +27,7 @@ class ForwardingPopulation : public Population {
   std::vector<double> head(std::size_t count) const override { return inner_->head(count); }
   Survey survey(const Sieve& sieve) const override { return inner_->survey(sieve); }
   std::vector<std::uint64_t> sift(const Sieve& sieve) const override { return inner_->sift(sieve); }
-  Strands weigh_lines(const Lines& lines, const Sieve& sieve) const override {
+  Strands weigh_lines(const Lineages& lines, const Sieve& sieve) const override {
     return inner_->weigh_lines(lines, sieve);
   }
   std::vector<Tally> tallies() const override { return inner_->tallies(); }

@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-Lines::Lines(std::size_t particles) : starts(particles / 32, UINT32_MAX) {
+Lineages::Lineages(std::size_t particles) : starts(particles / 32, UINT32_MAX) {
   if (particles % 32 != 0) starts.push_back((1U << particles % 32) - 1);
 }
 
@@ -20,7 +20,7 @@ void Strands::append(const sifting::Strand& run) {
   joined.open += run.open;
 }
 
-double Population::squared_shares(const Lines& lines) const {
+double Population::squared_shares(const Lineages& lines) const {
   check_lines(shape, lines);
   const double top = survey({std::vector<sifting::Scale>(1)}).tops[0];
   if (!std::isfinite(top)) return NAN;

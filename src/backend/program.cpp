@@ -231,7 +231,7 @@ void check_written(const Shape& shape, std::size_t column, std::size_t first, st
   }
 }
 
-void check_lines(const Shape& shape, const Lines& lines) {
+void check_lines(const Shape& shape, const Lineages& lines) {
   expect(shape.filters == 1 && lines.starts.size() == (shape.particles + 31) / 32,
          "lines of descent are those of a lone filter of as many particles");
 }

@@ -64,7 +64,7 @@ FilterRange check_access(const Shape& shape, std::size_t column, std::size_t fil
 FilterRange check_access(const Shape& shape, std::size_t column, std::size_t filter, std::span<const double> values);
 void check_places(const Shape& shape, std::size_t column, std::size_t first, std::size_t count);
 void check_written(const Shape& shape, std::size_t column, std::size_t first, std::span<const double> values);
-void check_lines(const Shape& shape, const Lines& lines);
+void check_lines(const Shape& shape, const Lineages& lines);
 void check_slot(const History& history, std::size_t column, std::size_t slot);
 // Checks the transfers, and returns the last one into each filter, so that they can be made at once.
 std::vector<Population::Transfer> lasting_transfers(const Population& from, const Population& to,

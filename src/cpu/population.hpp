@@ -17,7 +17,7 @@ class CpuPopulation final : public Population {
   std::vector<double> head(std::size_t count) const override;
   Survey survey(const Sieve& sieve) const override;
   std::vector<std::uint64_t> sift(const Sieve& sieve) const override;
-  Strands weigh_lines(const Lines& lines, const Sieve& sieve) const override;
+  Strands weigh_lines(const Lineages& lines, const Sieve& sieve) const override;
   std::vector<Tally> tallies() const override;
   void set_tallies(std::span<const Tally> tallies) override;
   std::vector<std::uint32_t> parents() const override;

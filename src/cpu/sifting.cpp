@@ -202,7 +202,7 @@ std::vector<ulong> CpuPopulation<real>::sift(const Sieve& sieve) const {
 }
 
 template <class real>
-Strands CpuPopulation<real>::weigh_lines(const Lines& lines, const Sieve& sieve) const {
+Strands CpuPopulation<real>::weigh_lines(const Lineages& lines, const Sieve& sieve) const {
   std::vector<Strand> runs(stretches_in(shape));
   const auto add = [&](std::size_t, std::size_t first, std::size_t count, std::size_t) {
     alignas(cache_line) real masses[max_tile];
@@ -219,8 +219,8 @@ Strands CpuPopulation<real>::weigh_lines(const Lines& lines, const Sieve& sieve)
   return strands;
 }
 
-template Strands CpuPopulation<float>::weigh_lines(const Lines&, const Sieve&) const;
-template Strands CpuPopulation<double>::weigh_lines(const Lines&, const Sieve&) const;
+template Strands CpuPopulation<float>::weigh_lines(const Lineages&, const Sieve&) const;
+template Strands CpuPopulation<double>::weigh_lines(const Lineages&, const Sieve&) const;
 template Survey CpuPopulation<float>::survey(const Sieve&) const;
 template Survey CpuPopulation<double>::survey(const Sieve&) const;
 template std::vector<ulong> CpuPopulation<float>::sift(const Sieve&) const;

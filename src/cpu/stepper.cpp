@@ -220,7 +220,7 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
 
 // A line starts after the children of all the parents before it, which the counter has left in the running sums.
 template <class real>
-void Stepper<real>::descend(Lines& lines, Team& team) {
+void Stepper<real>::descend(Lineages& lines, Team& team) {
   constexpr std::size_t piece = 512;
   const Word<real>* const sums = run_->store.running_sums(filter_, state().side);
   const auto children_through = [=](std::size_t parent) {

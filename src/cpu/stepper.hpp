@@ -93,7 +93,7 @@ class alignas(cache_line) Stepper {
   bool sum_slices(Team& team, real largest, std::size_t monitors);
   void set_totals(const Masses& all, std::uint64_t mass_through, real largest);
   void plan(const Tick& tick, Team& team);
-  void descend(Lines& lines, Team& team);
+  void descend(Lineages& lines, Team& team);
   void run_span(std::size_t span, std::size_t seat);
   void find_own_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;

@@ -113,7 +113,7 @@ std::uint64_t fresh_seed() {
   return Communicator::current().agreed((std::uint64_t{entropy()} << 32 | entropy()) % 1'000'000'000'000);
 }
 
-Operations operations_of(const Plan& plan) {
+PlanCost operations_of(const Plan& plan) {
   if (std::ranges::any_of(plan.stages, [](const Stage& stage) { return !stage.tape->calls.empty(); })) return {};
   constexpr double cost_of_weighing = 30;
   double most = 0, all = 0;

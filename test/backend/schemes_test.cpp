@@ -157,7 +157,7 @@ BOOST_AUTO_TEST_CASE(lines_of_descent_are_those_of_the_founders) {
     const std::vector<double> first = starts_uneven ? uneven(count) : std::vector<double>(count, 1);
     population->write(Population::log_weights,
                       test::tabulate(count, [&](std::size_t i) { return std::log(first[i]); }));
-    Lines lines(count);
+    Lineages lines(count);
     std::uint32_t step = 0;
     for (const std::vector<double>& thresholds : {std::vector{0.0}, {1, 0.01, 1}, {0, 0.99, 1, 0}}) {
       Script script = test::script_of({});
@@ -180,7 +180,7 @@ BOOST_AUTO_TEST_CASE(lines_of_descent_are_those_of_the_founders) {
       BOOST_TEST(population->squared_shares(lines) == squares / (total * total),
                  boost::test_tools::tolerance(2 * cut + (backend.precision() == Precision::Single ? 1e-6 : 1e-12)));
     }
-    BOOST_CHECK_THROW(population->squared_shares(Lines(count + 32)), InputError);
+    BOOST_CHECK_THROW(population->squared_shares(Lineages(count + 32)), InputError);
   };
   for (const auto& backend : test::backends()) {
     BOOST_TEST_INFO_SCOPE(backend);

@@ -231,7 +231,7 @@ BOOST_AUTO_TEST_CASE(runs_of_places_cross_ranks) {
 BOOST_AUTO_TEST_CASE(every_rank_learns_the_lines_of_a_lone_filter) {
   check_same_bits(cpu_backends()[0], Sharing::Filters, [](const BackendPointer& backend) {
     Sampler sampler = walkers(backend, 1, 300, Resampler::Multinomial);
-    Lines lines(300);
+    Lineages lines(300);
     sampler.run({.ticks = {{.threshold = 1}}, .row_inputs = 4, .rows = {0, 300, 1, -1}, .lines = &lines});
     return Values{sampler.population().squared_shares(lines)};
   });

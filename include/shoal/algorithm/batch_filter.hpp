@@ -81,7 +81,7 @@ class BatchFilter {
   /// Filters the next `count` rows, or all that are left. The records, if wanted, have one tick for each row.
   Records advance(std::size_t count = SIZE_MAX, bool record = true);
   /// As advance(), over rows from a RowReader, which are the next in every filter. For `lines`, see Script.
-  Records feed(std::span<const double> rows, bool record = true, Lines* lines = nullptr);
+  Records feed(std::span<const double> rows, bool record = true, Lineages* lines = nullptr);
   /// Sets the parameters, restarts, filters every row, and gives log_likelihoods().
   std::vector<double> run(std::span<const double> parameters, std::uint64_t first_stream);
 
@@ -109,7 +109,7 @@ class BatchFilter {
   BatchFilter(const BatchFilter& like, Sampler sampler);
   void set_defaults();
   Records run_rows(const double* rows, std::size_t count, std::size_t units, std::size_t unit_stride, bool record,
-                   Lines* lines = nullptr);
+                   Lineages* lines = nullptr);
   Records by_row(Records ticks, std::size_t first_row, std::size_t count) const;
 
   BoundModel model_;

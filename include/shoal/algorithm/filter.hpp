@@ -101,7 +101,7 @@ class OnlineFilter {
   RowReader reader_;
   std::vector<double> totals_;  // each replicate's log-likelihood so far
   std::size_t resamplings_ = 0;
-  std::optional<Lines> lines_;  // for the standard error of a lone multinomial filter
+  std::optional<Lineages> lines_;  // for the standard error of a lone multinomial filter
 };
 
 }  // namespace shoal

@@ -132,9 +132,9 @@ class Population {
   virtual std::vector<std::uint64_t> sift(const Sieve& sieve) const = 0;
 
   /// For a lone filter, the sum of the squares of its lines' shares of the weight; NaN if there is no weight.
-  double squared_shares(const Lines& lines) const;
+  double squared_shares(const Lineages& lines) const;
   /// For squared_shares(): what the masses of a lone filter's particles come to, under the sieve's one scale.
-  virtual Strands weigh_lines(const Lines& lines, const Sieve& sieve) const = 0;
+  virtual Strands weigh_lines(const Lineages& lines, const Sieve& sieve) const = 0;
 
   virtual std::vector<Tally> tallies() const = 0;                ///< One for each filter.
   virtual void set_tallies(std::span<const Tally> tallies) = 0;  ///< Sets what tallies() gives.

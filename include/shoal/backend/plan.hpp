@@ -57,9 +57,9 @@ class History;
 
 /// A filter's lines of descent. Children keep their parents' order, so the descendants of each first particle lie side
 /// by side, and a bit for each particle says whether a line starts there.
-struct Lines {
+struct Lineages {
   /// Each particle starts its own.
-  explicit Lines(std::size_t particles);
+  explicit Lineages(std::size_t particles);
 
   std::vector<std::uint32_t> starts;  ///< 32 particles to a word, from its lowest bit.
 };
@@ -82,7 +82,7 @@ struct Script {
   History* history = nullptr;  ///< Where Trace::keep() and Trace::recall() go.
   bool record = true;          ///< Whether Records are wanted.
   bool keep_parents = false;   ///< Whether Population::parents() is wanted after the last tick.
-  Lines* lines = nullptr;      ///< Followed through each resampling, for a lone multinomial filter.
+  Lineages* lines = nullptr;   ///< Followed through each resampling, for a lone multinomial filter.
 };
 
 /// What each tick of a script found. Entries of a filter after the tick at which it collapsed are NaN.

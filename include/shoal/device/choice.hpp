@@ -9,7 +9,7 @@
 namespace shoal {
 
 /// What a plan costs.
-struct Operations {
+struct PlanCost {
   double each_tick = 0;  ///< For one particle in the dearest stage, in additions. Loops of unknown length are guessed.
   double in_text = 0;    ///< In the code of all its stages.
 };
@@ -18,7 +18,7 @@ struct Operations {
 struct JobSize {
   Shape shape;                 ///< Of its population.
   double ticks = 0;            ///< That each particle makes, over the whole job.
-  Operations operations;       ///< See operations_of().
+  PlanCost operations;         ///< See operations_of().
   const Plan* plan = nullptr;  ///< What it runs, if that is known.
 };
 
@@ -33,7 +33,7 @@ inline constexpr double gpu_compile_work = 3e7;
 inline constexpr std::size_t least_gpu_particles = 4096;
 
 /// Both are 0 for a plan that calls plain C++, which no GPU can run.
-Operations operations_of(const Plan& plan);
+PlanCost operations_of(const Plan& plan);
 
 /// Whether `auto` would take a GPU that can run the job. The rule is fixed, so a command always takes the same device.
 bool worth_a_gpu(const JobSize& job);

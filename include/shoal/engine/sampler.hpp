@@ -46,7 +46,7 @@ struct Schedule {
   std::vector<double> rows;    ///< [data set][tick][input].
   bool record = true;          ///< Whether Records are wanted.
   bool keep_parents = false;   ///< Whether Population::parents() is wanted after the last tick.
-  Lines* lines = nullptr;      ///< Followed through each resampling, for a lone multinomial filter.
+  Lineages* lines = nullptr;   ///< Followed through each resampling, for a lone multinomial filter.
 };
 
 /// What multiplying the weights W by increments w would do.

@@ -98,7 +98,7 @@ void SharedPopulation::check_script(const Program& program, const Script& script
 }
 
 // The first rank holds a lone filter, and so only its lines change.
-void SharedPopulation::check_whole(const Lines& lines) const {
+void SharedPopulation::check_whole(const Lineages& lines) const {
   check_lines(shape, lines);
   if (split()) throw InputError("a filter that is split among ranks follows no lines of descent");
 }

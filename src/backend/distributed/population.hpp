@@ -17,7 +17,7 @@ class SharedPopulation final : public Population {
   std::vector<double> head(std::size_t count) const override;
   Survey survey(const Sieve& sieve) const override;
   std::vector<std::uint64_t> sift(const Sieve& sieve) const override;
-  Strands weigh_lines(const Lines& lines, const Sieve& sieve) const override;
+  Strands weigh_lines(const Lineages& lines, const Sieve& sieve) const override;
   std::vector<Tally> tallies() const override { return tallies_; }
   void set_tallies(std::span<const Tally> tallies) override;
   std::vector<std::uint32_t> parents() const override;
@@ -33,7 +33,7 @@ class SharedPopulation final : public Population {
   bool split() const { return layout_.sharing == Sharing::Particles; }
   bool counts(std::size_t rank, const Layout::Part& part) const;
   void check_script(const Program& program, const Script& script) const;
-  void check_whole(const Lines& lines) const;
+  void check_whole(const Lineages& lines) const;
   template <class Value, class Visit>
   void for_held(std::size_t rank, std::size_t first, std::span<Value> values, Visit visit) const;
   Script part_of(const Script& script, std::size_t part) const;

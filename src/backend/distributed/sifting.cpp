@@ -65,7 +65,7 @@ std::vector<std::uint64_t> SharedPopulation::sift(const Sieve& sieve) const {
   return all;
 }
 
-Strands SharedPopulation::weigh_lines(const Lines& lines, const Sieve& sieve) const {
+Strands SharedPopulation::weigh_lines(const Lineages& lines, const Sieve& sieve) const {
   check_whole(lines);
   Strands strands;
   std::vector<std::string> reports = layout_.ranks.collect([&] {

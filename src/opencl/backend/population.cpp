@@ -249,7 +249,7 @@ std::vector<std::uint64_t> DevicePopulation::sift(const Sieve& sieve) const {
   return sifter().sift({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, sieve);
 }
 
-Strands DevicePopulation::weigh_lines(const Lines& lines, const Sieve& sieve) const {
+Strands DevicePopulation::weigh_lines(const Lineages& lines, const Sieve& sieve) const {
   return sifter().weigh_lines(log_weights_.buffer, lines, sieve);
 }
 

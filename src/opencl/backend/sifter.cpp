@@ -107,13 +107,13 @@ std::vector<std::uint64_t> Sifter::sift(const Buffers& rows, const Sieve& sieve)
   return receive(sieve.size());
 }
 
-void Sifter::send_starts(const Lines& lines) {
+void Sifter::send_starts(const Lineages& lines) {
   const std::size_t bytes = std::span(lines.starts).size_bytes();
   reserve(starts_, queue_.device(), bytes);
   queue_.write_bytes(starts_, 0, lines.starts.data(), bytes, Blocking::No);
 }
 
-void Sifter::send_lines(const Lines& lines, const Mailbox& mailbox) {
+void Sifter::send_lines(const Lineages& lines, const Mailbox& mailbox) {
   send_starts(lines);
   if (child_starts_.bytes() == 0) {
     child_starts_ = ByteBuffer(queue_.device(), starts_.bytes());
@@ -127,11 +127,11 @@ void Sifter::descend(const ByteBuffer& counts) {
   std::swap(starts_, child_starts_);
 }
 
-void Sifter::fetch_lines(Lines& lines) {
+void Sifter::fetch_lines(Lineages& lines) {
   queue_.read_bytes(starts_, 0, lines.starts.data(), starts_.bytes(), Blocking::No);
 }
 
-Strands Sifter::weigh_lines(const ByteBuffer& log_weights, const Lines& lines, const Sieve& sieve) {
+Strands Sifter::weigh_lines(const ByteBuffer& log_weights, const Lineages& lines, const Sieve& sieve) {
   std::vector<sifting::Strand> runs(groups_for(shape_.particles, strand_length));
   const std::size_t bytes = std::span(runs).size_bytes();
   send(sieve);

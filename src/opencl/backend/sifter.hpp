@@ -18,15 +18,15 @@ class Sifter {
 
   Survey survey(const Buffers& rows, const Sieve& sieve);
   std::vector<std::uint64_t> sift(const Buffers& rows, const Sieve& sieve);
-  Strands weigh_lines(const ByteBuffer& log_weights, const Lines& lines, const Sieve& sieve);
+  Strands weigh_lines(const ByteBuffer& log_weights, const Lineages& lines, const Sieve& sieve);
 
   // These come before a script's ticks, after the children of each are counted, and after them all. None waits.
-  void send_lines(const Lines& lines, const Mailbox& mailbox);
+  void send_lines(const Lineages& lines, const Mailbox& mailbox);
   void descend(const ByteBuffer& counts);
-  void fetch_lines(Lines& lines);
+  void fetch_lines(Lineages& lines);
 
  private:
-  void send_starts(const Lines& lines);
+  void send_starts(const Lineages& lines);
   std::uint64_t send(const Sieve& sieve);
   std::size_t parts_for(std::size_t particles, std::size_t jobs) const;
   std::vector<std::uint64_t> receive(std::size_t words) const;
