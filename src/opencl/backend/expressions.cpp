@@ -162,12 +162,17 @@ std::string Expressions::lookup(const Node& node, int lane) {
   return fmt::format("((global const real4*)tables)[{}ul + {} * {}ul].s{}", entry / 4, row, stride / 4, entry % 4);
 }
 
+// A function reads a few of them at its top. A whole matrix there would overflow the registers.
+std::string Expressions::filter_value(std::uint32_t index) {
+  constexpr std::size_t most_held = 16;
+  if (function != 0 && filter_values_read.size() < most_held) filter_values_read.insert(index);
+  return filter_values_read.contains(index) ? fmt::format("f{}", index) : fmt::format("c->filter_values[{}]", index);
+}
+
 std::string Expressions::value(const Node& node, int lane) {
   switch (node.op) {
     case Op::Column: return fmt::format("PARENT({}, parent[{}])", node.index, lane);
-    case Op::FilterValue:
-      if (function == 0) return fmt::format("c->filter_values[{}]", first_filter_value_ + node.index);
-      return fmt::format("f{}", *filter_values_read.insert(first_filter_value_ + node.index).first);
+    case Op::FilterValue: return filter_value(first_filter_value_ + node.index);
     case Op::RowValue: return fmt::format("c->row_values[{}]", node.index);
     case Op::Particle: return fmt::format("(real)(ORIGIN(c) + min(first + {}u, c->last_particle))", lane);
     case Op::Parent: return fmt::format("(real)parent[{}]", lane);

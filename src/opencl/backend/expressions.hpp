@@ -39,6 +39,7 @@ class Expressions {
  private:
   std::string literal(double wide);
   std::string arithmetic(const Node& node, int lane);
+  std::string filter_value(std::uint32_t index);
   std::string lookup(const Node& node, int lane);
 
   const Graph& graph_;
