@@ -8,6 +8,7 @@
 
 #include "algorithm/trial.hpp"
 #include "backend/forwarding.hpp"
+#include "backend/schemes.hpp"
 #include "expr/pin.hpp"
 
 namespace shoal {
@@ -168,8 +169,7 @@ class Lockstep {
     // shifts all its points, and multinomial points lie close together at times.
     Comparison& part = findings_.resample;
     const Resampler scheme = program_.plan.resampler;
-    const bool multinomial = scheme == Resampler::Multinomial || scheme == Resampler::Residual;
-    const bool residual = scheme == Resampler::Residual || scheme == Resampler::ResidualStratified;
+    const bool multinomial = has_spacings(scheme), residual = has_residuals(scheme);
     const double drift = 2 * (multinomial ? 0x1p-23 : epsilon_) * static_cast<double>(particles_);
     part.tolerance = std::ceil(drift) + (multinomial ? 16 : residual ? 2 : 0);
     for (std::size_t filter = 0; filter < after.tallies.size(); ++filter) {

@@ -3,7 +3,8 @@
 // Each finds, for every parent, how many children belong to it and to those before it. Parents first get positions on a
 // Grid with no offset, so that the gap between two is an expected count. A residual scheme gives each parent the whole
 // part of its gap, and keeps the rest as its mass; for the others the gap is the mass. The remaining children are then
-// sorted points, and those below a parent's cumulative mass are its own or earlier ones'.
+// sorted points, and those below a parent's cumulative mass are its own or earlier ones'. Only the ends of a block are
+// mapped from masses onto points: its parents lie on the line between them.
 
 // What to add to resampling_site for each kind of random block. A spacing is word j % 4 of the block at particle j / 4.
 enum { GRID_WORDS, SPACING_WORDS, LAST_SPACING_WORDS };
@@ -13,12 +14,26 @@ SHARED ulong position_through(ulong aligned_sum, ulong start, ulong slope, ulong
   return position < next_start ? position : next_start;
 }
 
-// A gap within the positions' error of a whole number counts as that, so that equal weights get one child each.
-SHARED uint whole_part(ulong gap, uint fraction) { return (uint)((gap + 64) >> fraction); }
+// The slope with which a block's total is `width` along, or up to 3 further.
+SHARED ulong slope_over(ulong width, ulong aligned_total) {
+  if (width == 0) return 0;
+  const uint lead = (uint)clz(aligned_total);
+  return (mul_hi(reciprocal(aligned_total << lead), (width + 1) << lead) + 1) << 2;
+}
 
-SHARED ulong residual_part(ulong gap, uint fraction) {
-  const ulong unit = (ulong)1 << fraction, rest = gap & (unit - 1);
-  return rest + 64 < unit ? rest : 0;
+// Residuals have this many bits, so that a block's running sums of them take the form of single-precision weights'.
+enum { RESIDUAL_BITS = 22, RESIDUAL_MASK = (1 << RESIDUAL_BITS) - 1 };
+
+// For distances along a block whose differences are the gaps, in the units of a residual. Like the block's own `slope`
+// it errs upward, so that equal weights get one child each, and the residuals suffice for the children that remain.
+SHARED ulong gap_slope(ulong slope, ulong width, uint fraction) {
+  if (width == 0) return 0;
+  return fraction < RESIDUAL_BITS ? slope << (RESIDUAL_BITS - fraction) : (slope >> (fraction - RESIDUAL_BITS)) + 1;
+}
+
+// The whole parts of a block's gaps, up to a `distance` where their residuals add up to `residuals`.
+SHARED uint whole_parts(ulong distance, uint residuals) {
+  return (uint)(distance >> RESIDUAL_BITS) - (residuals >> RESIDUAL_BITS);
 }
 
 // Stratified. Positions have this offset, which like systematic_offset() gives equal weights one child each. Without
@@ -35,18 +50,10 @@ SHARED uint strata_below(ulong position, uint random_word, uint fraction) {
 // A spacing is a whole number, so that the sums are exact. It comes from the single-precision uniform of its word.
 SHARED uint whole_spacing(float log2_of_uniform) { return (uint)(int)(log2_of_uniform * -0x1p18f) + 1; }
 
-// Maps masses onto the spacings.
-typedef struct {
-  ulong ratio;
-  uint lead;
-} Stretch;
-
-SHARED Stretch make_stretch(ulong total_mass, ulong total_spacing) {
-  const Grid unit = make_grid(total_mass, 1);
-  const Stretch stretch = {mul_hi(unit.ratio, total_spacing << 12), unit.lead};
-  return stretch;
+// Maps masses onto the spacings. The points whose running sum is at most a mass's position lie below it. The total mass
+// reaches to within 1 of the total spacing, and so to the last point.
+SHARED Grid spacing_grid(ulong total_mass, ulong total_spacing) {
+  Grid grid = make_grid(total_mass, 1);
+  grid.ratio = mul_hi(grid.ratio, total_spacing << 12);
+  return grid;
 }
-
-// The points whose running sum is at most this lie below `mass`. The total mass reaches to within 1 of the total
-// spacing, and so to the last point.
-SHARED ulong spacing_reached(Stretch stretch, ulong mass) { return mul_hi(mass << stretch.lead, stretch.ratio) >> 8; }

@@ -17,6 +17,7 @@ struct Weights {
 #define REAL(single, wide) (sizeof(real) == 4 ? static_cast<real>(single) : static_cast<real>(wide))
 
   SHARED uint clz(ulong x) { return x == 0 ? 64 : __builtin_clzll(x); }
+  SHARED uint mul_hi(uint a, uint b) { return static_cast<uint>(ulong{a} * b >> 32); }
   SHARED ulong mul_hi(ulong a, ulong b) { return static_cast<ulong>(static_cast<__uint128_t>(a) * b >> 64); }
   SHARED real ceil(real x) { return static_cast<real>(__builtin_ceil(x)); }
   SHARED real log(real x) { return static_cast<real>(__builtin_log(x)); }

@@ -103,17 +103,21 @@ typedef struct {
   uint fraction_bits;
 } Grid;
 
-SHARED Grid make_grid(ulong mass, uint children) {
-  Grid grid;
-  grid.lead = (uint)clz(mass);
-  grid.fraction_bits = fraction_bits(children);
-  // 2^126 / divisor from below by Newton's method: 64-bit division is slow on a GPU, and a float's is not portable.
-  const ulong divisor = mass << grid.lead;
+// 2^126 / divisor from below, for a divisor with its top bit set. This is Newton's method: 64-bit division is slow on a
+// GPU, and a float's is not portable.
+SHARED ulong reciprocal(ulong divisor) {
   ulong inverse = (ulong)(0xFFFFFFFFu / ((uint)(divisor >> 48) + 1)) << 46;
   for (int pass = 0; pass < 3; ++pass) {
     inverse += mul_hi(inverse, (((ulong)1 << 62) - mul_hi(divisor, inverse)) << 2) - 2;
   }
-  grid.ratio = mul_hi(inverse, (ulong)children << (grid.fraction_bits + 10));
+  return inverse;
+}
+
+SHARED Grid make_grid(ulong mass, uint children) {
+  Grid grid;
+  grid.lead = (uint)clz(mass);
+  grid.fraction_bits = fraction_bits(children);
+  grid.ratio = mul_hi(reciprocal(mass << grid.lead), (ulong)children << (grid.fraction_bits + 10));
   return grid;
 }
 
@@ -133,10 +137,11 @@ SHARED ulong block_slope(Grid grid, ulong aligned_total, uint depth, uint partic
          ((ulong)8 << clz(aligned_total));
 }
 
-// mul_hi, in two products rather than four where the sum's low half is known to be 0.
+// mul_hi, in two products rather than four, for a sum that is the high half of an aligned one.
+SHARED ulong short_distance(uint sum, ulong slope) { return sum * (slope >> 32) + mul_hi(sum, (uint)slope); }
+
 SHARED ulong distance_along(ulong aligned_sum, ulong slope) {
-  const ulong sum = aligned_sum >> 32;
-  return sizeof(real) == 4 ? sum * (slope >> 32) + (sum * (uint)slope >> 32) : mul_hi(aligned_sum, slope);
+  return sizeof(real) == 4 ? short_distance((uint)(aligned_sum >> 32), slope) : mul_hi(aligned_sum, slope);
 }
 
 // How many children belong to a particle and those before it, given the position at which its block starts (with the

@@ -5,21 +5,20 @@
 #include <utility>
 
 #include "backend/program.hpp"
+#include "backend/schemes.hpp"
 
 namespace shoal::cpu {
 
 template <class real>
 void Counter<real>::prepare(const Kernels<real>& kernels, Resampler resampler, std::size_t particles,
-                            std::size_t children, bool own_population) {
-  using enum Resampler;
+                            std::size_t children) {
   kernels_ = &kernels;
   blocks_ = padded(particles) / block_size;
   points_.children = static_cast<std::uint32_t>(children);
-  points_.residual = resampler == Residual || resampler == ResidualStratified;
-  points_.kind = resampler == Multinomial || resampler == Residual            ? Points::Multinomial
-                 : resampler == Stratified || resampler == ResidualStratified ? Points::Stratified
-                                                                              : Points::Systematic;
-  points_.mapped = own_population || points_.residual || points_.kind == Points::Multinomial;
+  points_.residual = has_residuals(resampler);
+  points_.kind = has_spacings(resampler) ? Points::Multinomial
+                 : has_strata(resampler) ? Points::Stratified
+                                         : Points::Systematic;
   ends_.reserve(blocks_);
   if (points_.residual) residuals_.reserve(blocks_ + 1);
   if (points_.kind == Points::Multinomial) {
@@ -40,17 +39,36 @@ void Counter<real>::for_runs(Team& team, std::size_t blocks, const Work& work) {
 
 template <class real>
 std::uint64_t Counter<real>::start_of(std::size_t block) const {
-  return W::grid_position(grid_, weights_.before(block)) + (points_.mapped ? 0 : int{W::STRATIFIED_OFFSET});
+  return W::grid_position(grid_, weights_.before(block));
 }
 
 template <class real>
 Litter Counter<real>::litter_of(std::size_t block) const {
-  return {.start = start_of(block),
-          .slope = weights_.slope(grid_, block),
-          .next_start = start_of(block + 1),
+  const std::uint64_t start = start_of(block), next = start_of(block + 1), slope = weights_.slope(grid_, block);
+  return {.start = start,
+          .slope = slope,
+          .next_start = next,
+          .gap_slope = W::gap_slope(slope, next - start, grid_.fraction_bits),
           .parents = static_cast<std::uint32_t>(std::min(block_size, weights_.particles - block * block_size)),
-          .alignment = static_cast<std::uint32_t>(std::countr_zero(W::aligned(1, weights_.whole))),
-          .fraction_bits = grid_.fraction_bits};
+          .alignment = static_cast<std::uint32_t>(std::countr_zero(W::aligned(1, weights_.whole)))};
+}
+
+template <class real>
+Litter Counter<real>::among_points(std::size_t block) const {
+  Litter litter = litter_of(block);
+  std::uint64_t total = weights_.blocks[block].total;
+  if (points_.residual) {
+    litter.earlier_wholes = static_cast<std::uint32_t>(residuals_[block].whole);
+    litter.start = residuals_[block].mass, litter.next_start = residuals_[block + 1].mass;
+    total = (litter.next_start - litter.start) << 32;
+  }
+  if (points_.residual || points_.kind == Points::Multinomial) {
+    litter.start = W::grid_position(point_grid_, litter.start);
+    litter.next_start = W::grid_position(point_grid_, litter.next_start);
+    litter.slope = W::slope_over(litter.next_start - litter.start, total);
+  }
+  litter.start += offset_, litter.next_start += offset_;
+  return litter;
 }
 
 template <class real>
@@ -58,8 +76,9 @@ const std::uint32_t* Counter<real>::counts_of(std::size_t block) const {
   return reinterpret_cast<const std::uint32_t*>(weights_.running_sums + block * block_size);
 }
 
+// Returns their total.
 template <class real>
-void Counter<real>::split_residuals(Team& team) {
+std::uint64_t Counter<real>::split_residuals(Team& team) {
   for_runs(team, blocks_, [this](std::size_t first, std::size_t last) {
     for (std::size_t block = first; block < last; ++block) {
       residuals_[block] = kernels_->total_residuals(weights_.running_sums + block * block_size, litter_of(block));
@@ -72,11 +91,12 @@ void Counter<real>::split_residuals(Team& team) {
   }
   residuals_[blocks_] = total;
   points_.count -= static_cast<std::uint32_t>(std::min<std::uint64_t>(total.whole, points_.count));
-  points_.total_mass = total.mass;
+  return total.mass;
 }
 
+// Returns the total of the spacings.
 template <class real>
-void Counter<real>::draw_points(Team& team, const Tick& tick, const PhiloxKey& key) {
+std::uint64_t Counter<real>::draw_points(Team& team, const Tick& tick, const PhiloxKey& key) {
   const std::size_t count = points_.count, blocks = padded(count) / block_size;
   for_runs(team, blocks, [&](std::size_t first_block, std::size_t last_block) {
     const std::size_t last = std::min(last_block * block_size, count);
@@ -95,39 +115,31 @@ void Counter<real>::draw_points(Team& team, const Tick& tick, const PhiloxKey& k
   const PhiloxWords words =
       philox({0, tick.step, site_word(tick.lane, resampling_site + W::LAST_SPACING_WORDS), 0}, key);
   const auto last = static_cast<float>(std::log2(uniform_pair(words, 0, Precision::Single)[0]));
-  const typename W::Stretch stretch =
-      W::make_stretch(points_.total_mass, spacing_starts_[blocks - 1] + spacings_[count - 1] + W::whole_spacing(last));
-  points_.ratio = stretch.ratio, points_.lead = stretch.lead, points_.offset = 0;
   points_.within = spacings_.get(), points_.starts = spacing_starts_.get();
+  return spacing_starts_[blocks - 1] + spacings_[count - 1] + W::whole_spacing(last);
 }
 
 template <class real>
 void Counter<real>::count(Team& team, const Summed<real>& weights, const Tick& tick, const PhiloxKey& key) {
   weights_ = weights;
-  grid_ = W::make_grid(weights.mass, points_.children);
+  point_grid_ = grid_ = W::make_grid(weights.mass, points_.children);
   points_.grid_bits = grid_bits(tick, key);
-  points_.fraction_bits = grid_.fraction_bits;
   points_.count = points_.children;
-  points_.total_mass = start_of(blocks_);
-  if (points_.residual) split_residuals(team);
+  const std::uint64_t mass = points_.residual ? split_residuals(team) : start_of(blocks_);
   if (points_.count > 0 && points_.kind == Points::Multinomial) {
-    draw_points(team, tick, key);
-  } else if (points_.count > 0 && points_.mapped) {
-    const typename W::Grid grid = W::make_grid(points_.total_mass, points_.count);
-    points_.ratio = grid.ratio, points_.lead = grid.lead, points_.fraction_bits = grid.fraction_bits;
-    points_.offset = points_.kind == Points::Stratified ? std::uint64_t{W::STRATIFIED_OFFSET}
-                                                        : W::systematic_offset(grid, points_.grid_bits);
+    point_grid_ = W::spacing_grid(mass, draw_points(team, tick, key));
+  } else if (points_.count > 0 && points_.residual) {
+    point_grid_ = W::make_grid(mass, points_.count);
   }
+  points_.fraction_bits = point_grid_.fraction_bits;
+  offset_ = points_.kind == Points::Multinomial  ? 0
+            : points_.kind == Points::Stratified ? std::uint64_t{W::STRATIFIED_OFFSET}
+                                                 : W::systematic_offset(grid_, points_.grid_bits);
 
   for_runs(team, blocks_, [this](std::size_t first, std::size_t last) {
     std::uint32_t known = unknown_points;
     for (std::size_t block = first; block < last; ++block) {
-      Litter litter = litter_of(block);
-      if (points_.residual) {
-        litter.before = residuals_[block];
-        litter.own = {residuals_[block + 1].whole - litter.before.whole,
-                      residuals_[block + 1].mass - litter.before.mass};
-      }
+      const Litter litter = among_points(block);
       known = kernels_->count_children(weights_.running_sums + block * block_size, litter, points_, known);
       ends_[block] = counts_of(block)[litter.parents - 1];
     }

@@ -50,9 +50,8 @@ struct Summed {
 template <class real>
 class Counter {
  public:
-  // Nothing else allocates. For a population of its own, positions go onto a second grid, as on any backend.
-  void prepare(const Kernels<real>& kernels, Resampler resampler, std::size_t particles, std::size_t children,
-               bool own_population);
+  // Nothing else allocates.
+  void prepare(const Kernels<real>& kernels, Resampler resampler, std::size_t particles, std::size_t children);
   void count(Team& team, const Summed<real>& weights, const Tick& tick, const PhiloxKey& key);
   // Of `count` children from `first`. It overwrites a granule past them.
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
@@ -64,14 +63,16 @@ class Counter {
   void for_runs(Team& team, std::size_t blocks, const Work& work);
   std::uint64_t start_of(std::size_t block) const;
   Litter litter_of(std::size_t block) const;
+  Litter among_points(std::size_t block) const;
   const std::uint32_t* counts_of(std::size_t block) const;
-  void split_residuals(Team& team);
-  void draw_points(Team& team, const Tick& tick, const PhiloxKey& key);
+  std::uint64_t split_residuals(Team& team);
+  std::uint64_t draw_points(Team& team, const Tick& tick, const PhiloxKey& key);
 
   const Kernels<real>* kernels_ = nullptr;
   std::size_t blocks_ = 0;
   Summed<real> weights_ = {};
-  typename W::Grid grid_ = {};
+  typename W::Grid grid_ = {}, point_grid_ = {};
+  std::uint64_t offset_ = 0;  // of positions among the points
   Points points_ = {};
   Scratch<Residuals> residuals_;  // before each block
   Scratch<std::uint32_t> ends_;   // the children of each block and those before it

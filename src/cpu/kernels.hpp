@@ -89,22 +89,19 @@ struct Residuals {
   std::uint64_t whole, mass;
 };
 
-// The parents of one block, for Weights::position_through.
+// The parents of one block.
 struct Litter {
-  std::uint64_t start, slope, next_start;
-  std::uint32_t parents, alignment, fraction_bits;
-  Residuals before, own;
+  std::uint64_t start, slope, next_start;  // among the points, for Weights::position_through
+  std::uint64_t gap_slope;
+  std::uint32_t parents, alignment, earlier_wholes;
 };
 
 // The children that a scheme places among the parents' masses.
 struct Points {
   enum Kind : std::uint8_t { Systematic, Stratified, Multinomial } kind;
   bool residual;
-  bool mapped;                    // unless so, the parents' own positions are already on the grid of strata
   std::uint32_t children, count;  // in all, and of these points
-  // The Grid or Stretch that maps masses onto the points.
-  std::uint64_t total_mass, ratio, offset;
-  std::uint32_t lead, fraction_bits;
+  std::uint32_t fraction_bits;
   std::uint64_t grid_bits;
   // The running sums of the spacings in each block of them, and the sum before each block.
   const std::uint32_t* within;

@@ -51,7 +51,7 @@ void Stepper<real>::prepare(Run<real>& run, std::span<const std::unique_ptr<Work
   moments_.reserve(spans_ * run.program.monitors);
   const Resampler resampler = run.program.plan.resampler;
   counted_ = resampler != Resampler::Systematic && resampler != Resampler::ResidualSystematic;
-  if (counted_) counter_.prepare(run.kernels, resampler, particles_, whole_, false);
+  if (counted_) counter_.prepare(run.kernels, resampler, particles_, whole_);
 }
 
 template <class real>

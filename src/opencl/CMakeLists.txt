@@ -21,7 +21,8 @@ shoal_embed(shoal numbers ${random123} ${PROJECT_SOURCE_DIR}/src/backend/series.
 shoal_embed(shoal collectives ${shared} ${kernels}/layout.inl ${kernels}/collectives.cl ${kernels}/slice.cl ${kernels}/script.cl
             ${kernels}/blocks.cl ${kernels}/totals.cl)
 shoal_embed(shoal advance ${kernels}/marking.cl ${kernels}/own_plans.cl ${kernels}/advance.cl)
-shoal_embed(shoal schemes ${kernels}/points.cl ${kernels}/schemes.cl ${kernels}/resize.cl)
+shoal_embed(shoal schemes ${kernels}/sections.cl ${kernels}/residuals.cl ${kernels}/points.cl ${kernels}/schemes.cl
+            ${kernels}/resize.cl)
 shoal_embed(shoal sift ${PROJECT_SOURCE_DIR}/src/backend/windows.inl ${kernels}/sift.cl)
 foreach(name stage tile resident plan moments copy known_answers particle)
   shoal_embed(shoal ${name} ${kernels}/${name}.cl)

@@ -125,6 +125,43 @@ BOOST_AUTO_TEST_CASE(equal_weights_are_left_alone_unless_multinomial) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(residual_schemes_give_the_whole_parts_outright) {
+  const std::vector<double> weights = uneven(40'003);
+  const double scale = 40'003 / std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (const auto& backend : test::backends()) {
+    for (const Resampler scheme : {Residual, ResidualStratified}) {
+      BOOST_TEST_INFO_SCOPE(backend << ", scheme " << static_cast<int>(scheme));
+      const std::vector<double> counts = offspring(*backend, scheme, weights, 1)[0];
+      double fewest = 0, most = 0;
+      for (std::size_t i = 0; i < counts.size(); ++i) {
+        // A single-precision weight is rounded to 2^-24 of the largest in its block, here of at most 200 children.
+        fewest = std::min(fewest, counts[i] - std::floor(weights[i] * scale - 1e-3));
+        most = std::max(most, counts[i] - std::floor(weights[i] * scale + 1e-3));
+      }
+      BOOST_TEST(fewest == 0);
+      BOOST_TEST((most <= 2) == (scheme == ResidualStratified));  // a residual meets two strata at most
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(multinomial_counts_are_poisson_in_light_and_heavy_blocks) {
+  for (const auto& backend : test::backends()) {
+    BOOST_TEST_INFO_SCOPE(backend);
+    // In turn, blocks expect 128, 384 and 640 children, which is more than a device counts in local memory.
+    constexpr std::size_t parents = 256 * 3 * 100;
+    std::vector<double> weights(parents);
+    for (std::size_t i = 0; i < parents; ++i) weights[i] = 0.5 + static_cast<double>(i / 256 % 3);
+    const std::vector<double> counts = offspring(*backend, Multinomial, weights, 1, parents * 3 / 2)[0];
+    std::array<double, 3> dispersions = {};
+    for (std::size_t i = 0; i < parents; ++i) {
+      dispersions[i / 256 % 3] += std::pow(counts[i] - weights[i], 2) / weights[i] * 3 / parents;
+    }
+    // For a Poisson count of mean m, such a term has a mean of 1 and a variance of 2 + 1 / m.
+    for (const double dispersion : dispersions)
+      BOOST_TEST(std::fabs(dispersion - 1) < 4 * std::sqrt(4.0 * 3 / parents));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(one_particle_may_hold_all_the_weight) {
   for_schemes([](const Backend& backend, Resampler scheme) {
     std::vector<double> weights(20'000);

@@ -14,85 +14,67 @@ SHOAL_INLINE U32s narrowed(U64s first, U64s second) { return shuffle<even_lanes>
 // Lanes past the last parent repeat its position.
 SHOAL_INLINE size_t lanes_for(const Litter& litter) { return (litter.parents + granule - 1) / granule * granule; }
 
-// Weights::position_through. out[-1] is the block's start.
-template <class real>
-SHOAL_INLINE void set_positions(uint64_t* out, const Word<real>* sums, const Litter& litter) {
-  const U64s start = splat<U64s>(litter.start), slope = splat<U64s>(litter.slope), end = splat<U64s>(litter.next_start);
+// Sets each parent's place(distance along the block).
+template <class Sum, class Place>
+SHOAL_INLINE void set_places(uint64_t* out, const Sum* sums, uint64_t block_slope, const Litter& litter, Place place) {
+  const U64s slope = splat<U64s>(block_slope);
   const uint32_t alignment = litter.alignment;
-  out[-1] = litter.start;
-  for (size_t i = 0, lanes = lanes_for(litter); i < lanes; i += width<real>) {
+  const size_t lanes = lanes_for(litter);
+  for (size_t i = 0; i < lanes; i += width<Sum>) {
     prefetch_ahead(sums + i);
-    if constexpr (sizeof(real) == 4) {
+    if constexpr (sizeof(Sum) == 4) {
       const U32s own = load(sums + i);
-      store(out + i, lesser(start + scaled_word(as<U64s>(zip<0>(own, own)), slope), end));
-      store(out + i + width<uint64_t>, lesser(start + scaled_word(as<U64s>(zip<1>(own, own)), slope), end));
+      store(out + i, place(scaled_word(as<U64s>(zip<0>(own, own)), slope)));
+      store(out + i + width<uint64_t>, place(scaled_word(as<U64s>(zip<1>(own, own)), slope)));
     } else {
-      store(out + i, lesser(start + multiply_high(load(sums + i) << alignment, slope), end));
+      store(out + i, place(multiply_high(load(sums + i) << alignment, slope)));
     }
   }
-  for (size_t i = litter.parents; i < lanes_for(litter); ++i) out[i] = out[i - 1];
+  for (size_t i = litter.parents; i < lanes; ++i) out[i] = out[i - 1];
 }
 
-// Weights::whole_part and residual_part.
-struct Parts {
-  U64s whole, residual;
-};
-SHOAL_INLINE Parts parts_at(const uint64_t* positions, uint32_t fraction_bits) {
-  const U64s raised = load(positions) - load(positions - 1) + 64, least = splat<U64s>(64);
-  return {raised >> fraction_bits, greater(raised & ((uint64_t{1} << fraction_bits) - 1), least) - least};
+// Weights::position_through.
+template <class Sum>
+SHOAL_INLINE void set_positions(uint64_t* out, const Sum* sums, const Litter& litter) {
+  const U64s start = splat<U64s>(litter.start), end = splat<U64s>(litter.next_start);
+  set_places(out, sums, litter.slope, litter, [&](U64s along) SHOAL_LAMBDA { return lesser(start + along, end); });
+}
+
+// Calls visit(i, residuals) for each vector of parents, once `distances` are set.
+template <class Sum, class Visit>
+SHOAL_INLINE void for_residuals(uint64_t* distances, const Sum* sums, const Litter& litter, Visit visit) {
+  set_places(distances, sums, litter.gap_slope, litter, [](U64s along) SHOAL_LAMBDA { return along; });
+  U32s earlier = {};
+  for (size_t i = 0, lanes = lanes_for(litter); i < lanes; i += width<uint32_t>) {
+    const U32s own = narrowed(load(distances + i), load(distances + i + width<uint64_t>));
+    visit(i, (own - shuffle<raised<1, width<uint32_t>>>(earlier, own)) & uint32_t{Weights<float>::RESIDUAL_MASK});
+    earlier = own;
+  }
 }
 
 template <class real>
 Residuals total_residuals(const Word<real>* running_sums, const Litter& litter) {
-  alignas(SHOAL_VECTOR_BYTES) uint64_t memory[width<uint64_t> + block_size];
-  uint64_t* const positions = memory + width<uint64_t>;
-  set_positions<real>(positions, running_sums, litter);
-  Parts sums = {};
-  for (size_t i = 0, lanes = lanes_for(litter); i < lanes; i += width<uint64_t>) {
-    const Parts parts = parts_at(positions + i, litter.fraction_bits);
-    sums = {sums.whole + parts.whole, sums.residual + parts.residual};
-  }
-  return {reduce(sums.whole, plus)[0], reduce(sums.residual, plus)[0]};
+  alignas(SHOAL_VECTOR_BYTES) uint64_t distances[block_size];
+  U32s sums = {};
+  for_residuals(distances, running_sums, litter, [&](size_t, U32s residuals) SHOAL_LAMBDA { sums += residuals; });
+  const uint32_t total = reduce(sums, plus)[0];
+  return {Weights<real>::whole_parts(distances[litter.parents - 1], total), total};
 }
 
-// The running sums of both parts of the gaps between positions.
-SHOAL_INLINE void split_gaps(uint32_t* wholes, uint64_t* masses, const uint64_t* positions, const Litter& litter) {
-  U32s whole = splat<U32s>(static_cast<uint32_t>(litter.before.whole));
-  U64s mass = splat<U64s>(litter.before.mass);
-  const uint32_t fraction_bits = litter.fraction_bits;
-  for (size_t i = 0, lanes = lanes_for(litter); i < lanes; i += width<uint32_t>) {
-    const Parts a = parts_at(positions + i, fraction_bits),
-                b = parts_at(positions + i + width<uint64_t>, fraction_bits);
-    const U32s wholes_through = scan(narrowed(a.whole, b.whole), plus);
-    const U64s first = scan(a.residual, plus), second = scan(b.residual, plus) + splat_last(first);
-    store(wholes + i, whole + wholes_through);
-    store(masses + i, mass + first);
-    store(masses + i + width<uint64_t>, mass + second);
-    whole += splat_last(wholes_through);
-    mass += splat_last(second);
-  }
-}
-
-// The same with one scan in place of three, where no gap was rounded up, so that the parts add up to the positions.
-SHOAL_INLINE void split_exact_gaps(uint32_t* wholes, uint64_t* masses, const uint64_t* positions,
-                                   const Litter& litter) {
-  const uint32_t fraction_bits = litter.fraction_bits;
-  U32s whole = splat<U32s>(static_cast<uint32_t>(litter.before.whole));
-  const auto whole_at = [&](size_t i)
-                            SHOAL_LAMBDA { return (load(positions + i) - load(positions + i - 1)) >> fraction_bits; };
-  const size_t lanes = lanes_for(litter);
-  for (size_t i = 0; i < lanes; i += width<uint32_t>) {
-    const U32s through = scan(narrowed(whole_at(i), whole_at(i + width<uint64_t>)), plus);
-    store(wholes + i, whole + through);
-    whole += splat_last(through);
-  }
-  const uint64_t shift = litter.before.mass + (litter.before.whole << fraction_bits) - litter.start;
-  for (size_t i = 0; i < lanes; i += width<uint32_t>) {
-    const U32s own = load(wholes + i);
-    const size_t half = i + width<uint64_t>;
-    store(masses + i, load(positions + i) + shift - (as<U64s>(zip<0>(own, U32s{})) << fraction_bits));
-    store(masses + half, load(positions + half) + shift - (as<U64s>(zip<1>(own, U32s{})) << fraction_bits));
-  }
+// The running sums of both parts of the gaps.
+template <class Sum>
+SHOAL_INLINE void split_gaps(uint32_t* wholes, uint32_t* residuals, const Sum* sums, const Litter& litter) {
+  constexpr int bits = Weights<float>::RESIDUAL_BITS;
+  alignas(SHOAL_VECTOR_BYTES) uint64_t distances[block_size];
+  const U32s earlier_wholes = splat<U32s>(litter.earlier_wholes);
+  U32s before = {};
+  for_residuals(distances, sums, litter, [&](size_t i, U32s own) SHOAL_LAMBDA {
+    const U32s within = scan(own, plus), through = before + within;
+    const U32s reached = narrowed(load(distances + i) >> bits, load(distances + i + width<uint64_t>) >> bits);
+    store(residuals + i, through);
+    store(wholes + i, earlier_wholes + reached - (through >> bits));
+    before += splat_last(within);
+  });
 }
 
 // Adds Weights::strata_below of each position.
@@ -198,46 +180,30 @@ inline uint32_t search_points(const Points& points, uint64_t reached, uint32_t l
 
 template <class real>
 uint32_t count_children(Word<real>* running_sums, const Litter& litter, const Points& points, uint32_t known) {
-  alignas(SHOAL_VECTOR_BYTES) uint64_t memory[width<uint64_t> + block_size], residuals[block_size];
-  alignas(SHOAL_VECTOR_BYTES) uint32_t ends[block_size];
+  alignas(SHOAL_VECTOR_BYTES) uint64_t positions[block_size];
+  alignas(SHOAL_VECTOR_BYTES) uint32_t ends[block_size], residuals[block_size];
   const size_t lanes = lanes_for(litter);
-  uint64_t* masses = memory + width<uint64_t>;
-  set_positions<real>(masses, running_sums, litter);
   if (points.residual) {
-    const uint64_t parts = litter.own.mass + (litter.own.whole << litter.fraction_bits);
-    if (parts == masses[lanes - 1] - litter.start) {
-      split_exact_gaps(ends, residuals, masses, litter);
-    } else {
-      split_gaps(ends, residuals, masses, litter);
-    }
-    masses = residuals;
+    split_gaps(ends, residuals, running_sums, litter);
+    set_positions(positions, residuals, litter);
   } else {
     for (size_t i = 0; i < lanes; i += width<uint32_t>) store(ends + i, U32s{});
+    set_positions(positions, running_sums, litter);
   }
 
-  if (points.count > 0 && points.mapped) {
-    // Weights::grid_position, or spacing_reached.
-    const U64s ratio = splat<U64s>(points.ratio);
-    const uint64_t offset = points.offset;
-    const uint32_t lead = points.lead;
-    for (size_t i = 0; i < lanes; i += width<uint64_t>) {
-      store(masses + i, (multiply_high(load(masses + i) << lead, ratio) >> 8) + offset);
-    }
-  }
   if (points.count == 0) {
     known = 0;
   } else if (points.kind == Points::Stratified) {
-    add_strata(ends, masses, lanes, points);
+    add_strata(ends, positions, lanes, points);
   } else if (points.kind == Points::Systematic) {
-    for (size_t i = 0; i < lanes; ++i) ends[i] = static_cast<uint32_t>(masses[i] >> points.fraction_bits);
+    for (size_t i = 0; i < lanes; ++i) ends[i] = static_cast<uint32_t>(positions[i] >> points.fraction_bits);
   } else {
-    const uint64_t base = Weights<real>::spacing_reached({points.ratio, points.lead},
-                                                         points.residual ? litter.before.mass : litter.start);
+    const uint64_t base = litter.start;
     if (known == unknown_points) known = search_points(points, base, 0);
-    if (masses[lanes - 1] - base < 1 << 30) {
-      known = add_points(ends, masses, lanes, base, known, points);
+    if (positions[lanes - 1] - base < 1 << 30) {
+      known = add_points(ends, positions, lanes, base, known, points);
     } else {  // thousands of children share the cost
-      for (size_t i = 0; i < lanes; ++i) ends[i] += known = search_points(points, masses[i], known);
+      for (size_t i = 0; i < lanes; ++i) ends[i] += known = search_points(points, positions[i], known);
     }
   }
   auto* const counts = reinterpret_cast<uint32_t*>(running_sums);

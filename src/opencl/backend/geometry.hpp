@@ -5,6 +5,7 @@
 #include <shoal/opencl/tuning_store.hpp>
 
 #include "backend/program.hpp"
+#include "backend/schemes.hpp"
 
 namespace shoal::opencl {
 
@@ -46,11 +47,5 @@ Geometry stage_geometry(const Device& device, const Workload& workload, const Sh
 
 // For the kernels that run between ticks, and know no model.
 Geometry collective_geometry(const Device& device, std::size_t particles);
-
-// Whether the resampler needs schemes.cl.
-constexpr bool counts_children(Resampler resampler) {
-  return resampler == Resampler::Multinomial || resampler == Resampler::Residual ||
-         resampler == Resampler::ResidualStratified;
-}
 
 }  // namespace shoal::opencl

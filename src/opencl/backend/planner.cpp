@@ -10,7 +10,8 @@ namespace {
 
 // Up to this many blocks in a filter, every part of `plan` adds them all up for itself, which saves a launch.
 constexpr std::size_t most_blocks_added_twice = 16384;
-constexpr std::size_t scheme_rows = 3, scale_bytes = 48;  // see schemes.cl
+constexpr std::size_t scheme_rows = 3, scale_bytes = 40, litter_bytes = 48;  // see sections.cl and schemes.cl
+constexpr std::size_t drawing_groups_for_each_unit = 8;
 
 std::size_t blocks_of(std::size_t particles) { return padded(particles) / block_size; }
 
@@ -61,6 +62,7 @@ void Planner::prepare(const Mailbox& mailbox, Resampler resampler, std::size_t c
   const std::size_t next = mailbox.bind(plan_, 1);
   plan_.set(next, children_).set(next + 1, static_cast<std::uint32_t>(counted ? 0 : tile));
   plan_.set(next + 2, std::uint32_t{resampler == Resampler::Stratified});
+  resampler_ = resampler;
   scheme_ = nullptr;
   if (counted && geometry_.whole == 0) prepare_scheme(mailbox, resampler, tile);
 }
@@ -70,40 +72,48 @@ void Planner::prepare_scheme(const Mailbox& mailbox, Resampler resampler, std::s
   const Geometry geometry = collective_geometry(device, 1);
   if (!schemes_.contains(resampler)) {
     const Program program = schemes_program(device, precision_, geometry, resampler);
-    schemes_.emplace(resampler,
-                     Scheme{program, Kernel(program, "total_tiles", queue_), Kernel(program, "scan_totals", queue_),
-                            Kernel(program, "count_children", queue_)});
+    const auto kernel = [&](const char* name) { return Kernel(program, name, queue_); };
+    schemes_.emplace(resampler, Scheme{program, kernel("total_residuals"), kernel("draw_spacings"),
+                                       kernel("scan_totals"), kernel("place_blocks"), kernel("count_children")});
   }
   scheme_ = &schemes_.at(resampler);
-  const std::size_t most = std::max<std::size_t>(shape_.particles, children_);
-  const std::size_t length = groups_for(most, geometry.tile()) + 1;
-  needs_totals_ = counts_children(resampler);
-  if (resampler == Resampler::Multinomial || resampler == Resampler::Residual) {
-    reserve(spacings_, device, shape_.filters * padded(children_) * sizeof(std::uint32_t));
-  }
+  const std::size_t filters = shape_.filters, count = blocks_of(shape_.particles);
+  const std::size_t sections = groups_for(std::max<std::size_t>(shape_.particles, children_), section_size);
+  if (has_residuals(resampler)) reserve(block_parts_, device, filters * count * 2 * sizeof(std::uint32_t));
+  if (has_spacings(resampler)) reserve(spacings_, device, filters * padded(children_) * sizeof(std::uint32_t));
   for (ByteBuffer* rows : {&totals_, &starts_}) {
-    reserve(*rows, device, shape_.filters * scheme_rows * length * sizeof(std::uint64_t));
+    reserve(*rows, device, filters * scheme_rows * sections * sizeof(std::uint64_t));
   }
-  reserve(scales_, device, shape_.filters * scale_bytes);
+  reserve(scales_, device, filters * scale_bytes);
+  reserve(litters_, device, filters * count * litter_bytes);
 
-  Kernel &total = scheme_->total_tiles, &scan = scheme_->scan_totals, &count = scheme_->count_children;
-  total.set(mailbox.bind(total, 1), children_).set("plans", plans).set("spacings", spacings_).set("totals", totals_);
-  total.over_groups(shape_.filters * groups_for(most, geometry.tile()));
-  const std::uint32_t parts = parts_for(device, geometry, shape_.filters, length);
-  scan.set(mailbox.bind(scan, 1), children_).set("parts", parts).set("plans", plans).set("spacings", spacings_);
-  scan.set("totals", totals_).set("starts", starts_).set("scales", scales_);
-  scan.over_groups(shape_.filters * (scheme_rows * parts + 1));
-  count.set(mailbox.bind(count, 1), children_).set("tile_size", static_cast<std::uint32_t>(tile)).set("plans", plans);
-  count.set("spacings", spacings_).set("starts", starts_).set("scales", scales_).set("first_blocks", first_blocks);
-  count.over_groups(shape_.filters * groups_for(shape_.particles, geometry.tile()));
+  const auto bound = [&](Kernel& kernel, std::size_t groups) -> Kernel& {
+    return kernel.set(mailbox.bind(kernel, 1), children_).over_groups(filters * groups);
+  };
+  Kernel& total = bound(scheme_->total_residuals, groups_for(shape_.particles, section_size));
+  total.set("plans", plans).set("parts", block_parts_).set("totals", totals_);
+  const auto drawing = static_cast<std::uint32_t>(std::min(
+      groups_for(children_, section_size), groups_for(drawing_groups_for_each_unit * device.compute_units(), filters)));
+  bound(scheme_->draw_spacings, drawing).set("groups", drawing).set("spacings", spacings_).set("totals", totals_);
+  Kernel& scan = bound(scheme_->scan_totals, 1).set("plans", plans).set("totals", totals_);
+  Kernel& place = bound(scheme_->place_blocks, groups_for(count, std::max(geometry.group, section_size / block_size)));
+  place.set("tile_size", static_cast<std::uint32_t>(tile)).set("blocks", blocks).set("plans", plans);
+  place.set("parts", block_parts_).set("litters", litters_).set("first_blocks", first_blocks);
+  Kernel& counting = bound(scheme_->count_children, groups_for(shape_.particles, geometry.tile()));
+  counting.set("litters", litters_);
+  for (Kernel* kernel : {&scan, &place, &counting}) {
+    kernel->set("spacings", spacings_).set("starts", starts_).set("scales", scales_);
+  }
 }
 
 void Planner::plan(std::uint32_t tick, std::size_t side, bool may_resample) {
   if (subtotal_) (*subtotal_)();
   plan_(tick);
   if (scheme_ == nullptr || !may_resample) return;
-  if (needs_totals_) scheme_->total_tiles(tick, sums[side]);
+  if (has_residuals(resampler_)) scheme_->total_residuals(tick, sums[side]);
+  if (has_spacings(resampler_)) scheme_->draw_spacings(tick);
   scheme_->scan_totals(tick);
+  scheme_->place_blocks(tick);
   scheme_->count_children(tick, sums[side]);
 }
 

@@ -42,7 +42,7 @@ class Planner {
  private:
   struct Scheme {
     Program program;
-    Kernel total_tiles, scan_totals, count_children;
+    Kernel total_residuals, draw_spacings, scan_totals, place_blocks, count_children;
   };
   void prepare_scheme(const Mailbox& mailbox, Resampler resampler, std::size_t tile);
 
@@ -55,9 +55,9 @@ class Planner {
   Kernel weigh_, plan_;
   std::optional<Kernel> subtotal_;
   std::map<Resampler, Scheme> schemes_;
+  Resampler resampler_ = Resampler::Systematic;
   Scheme* scheme_ = nullptr;  // of this script, if it needs one
-  bool needs_totals_ = false;
-  ByteBuffer subtotals_, spacings_, totals_, starts_, scales_;
+  ByteBuffer subtotals_, block_parts_, spacings_, totals_, starts_, scales_, litters_;
 };
 
 // Makes `buffer` hold at least `bytes`, without keeping its contents.

@@ -79,12 +79,9 @@ Program copying_program(const Device& device, Precision precision, const Geometr
 }
 
 Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler) {
-  using enum Resampler;
-  const char* points = resampler == Multinomial || resampler == Residual            ? "MULTINOMIAL"
-                       : resampler == Stratified || resampler == ResidualStratified ? "STRATIFIED"
-                                                                                    : "SYSTEMATIC";
+  const char* points = has_spacings(resampler) ? "MULTINOMIAL" : has_strata(resampler) ? "STRATIFIED" : "SYSTEMATIC";
   return built(device, fmt::format("#define POINTS {}_POINTS\n", points) +
-                           define("RESIDUAL", resampler == Residual || resampler == ResidualStratified) +
+                           define("RESIDUAL", has_residuals(resampler)) + define("SECTION", section_size) +
                            collectives_source(device, precision, geometry) + schemes_text);
 }
 

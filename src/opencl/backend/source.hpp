@@ -26,7 +26,8 @@ Program copying_program(const Device& device, Precision precision, const Geometr
 // plan.cl and moments.cl.
 Program bookkeeping_program(const Device& device, Precision precision, const Geometry& geometry);
 
-// schemes.cl.
+// schemes.cl. The spacings of a section must add up in 32 bits.
+inline constexpr std::size_t section_size = 8192;
 Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler);
 
 }  // namespace shoal::opencl
