@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "expr/passes.hpp"
@@ -97,6 +98,23 @@ class Needs {
   std::unordered_map<Id, Id> needs_;
 };
 
+// Checks that x is above -infinity and below infinity become one, at the earlier's place. `checks` are by condition.
+void merge_bounds(Builder& builder, const std::unordered_map<Id, Id>& checks, std::vector<Id>& body) {
+  Graph& graph = builder.graph;
+  std::unordered_set<Id> merged;
+  for (const Id id : body) {
+    if (graph[id].op != Op::Check) continue;
+    const Node upper = graph[graph[id].in[0]];
+    if (upper.op != Op::Less || !builder.is(upper.in[1], INFINITY)) continue;
+    const auto lower = checks.find(builder.arithmetic(Op::Less, builder.constant(-INFINITY), upper.in[0]));
+    if (lower == checks.end() || graph[lower->second].in[1] != graph[id].in[1]) continue;
+    const Id finite = builder.arithmetic(Op::IsFinite, upper.in[0]);
+    graph.nodes[std::min(id, lower->second)].in[0] = finite;
+    merged.insert(std::max(id, lower->second));
+  }
+  std::erase_if(body, [&](Id id) { return merged.contains(id); });
+}
+
 }  // namespace
 
 void add_check(Builder& builder, Purpose purpose, const Node& check) {
@@ -138,6 +156,7 @@ void merge_host_checks(Builder& builder) {
     }
     kept.push_back(id);
   }
+  merge_bounds(builder, checks, kept);
   for (const Id valid : all_valid) {
     if (!builder.is(valid, 1)) builder.pinned({.op = Op::Check, .in = {valid, builder.constant(1), none}});
   }
