@@ -279,6 +279,7 @@ void Machine<real>::access_history(const Step& step, Frame* frame) {
     if (shared_row != nullptr && other.stride != 0) {
       return kernels_.recall(out, shared_row, particles, other.values, origin, count);
     }
+    if (shared_row != nullptr) return void(std::fill_n(out, count, shared_row[within(other[0] - origin, particles)]));
     for (std::size_t i = 0; i < count; ++i) out[i] = row(i)[within(other[i] - origin, particles)];
   } else if (shared_row != nullptr && other.stride != 0) {
     std::copy_n(other.values, count, shared_row + job_.first);
