@@ -106,11 +106,9 @@ typedef struct {
 // 2^126 / divisor from below, for a divisor with its top bit set. This is Newton's method: 64-bit division is slow on a
 // GPU, and a float's is not portable.
 SHARED ulong reciprocal(ulong divisor) {
-  ulong inverse = (ulong)(0xFFFFFFFFu / ((uint)(divisor >> 48) + 1)) << 46;
-  for (int pass = 0; pass < 3; ++pass) {
-    inverse += mul_hi(inverse, (((ulong)1 << 62) - mul_hi(divisor, inverse)) << 2) - 2;
-  }
-  return inverse;
+  const uint high = (uint)(divisor >> 32), rough = (0xFFFFFFFFu / ((high >> 16) + 1)) << 14;  // to 14 bits
+  const ulong inverse = (ulong)(rough + mul_hi(rough, ((1u << 30) - mul_hi(high, rough)) << 2) - 3) << 32;  // to 27
+  return inverse + mul_hi(inverse, (((ulong)1 << 62) - mul_hi(divisor, inverse)) << 2) - 2;
 }
 
 SHARED Grid make_grid(ulong mass, uint children) {

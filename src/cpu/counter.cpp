@@ -22,7 +22,7 @@ void Counter<real>::prepare(const Kernels<real>& kernels, Resampler resampler, s
   ends_.reserve(blocks_);
   if (points_.residual) residuals_.reserve(blocks_ + 1);
   if (points_.kind == Points::Multinomial) {
-    spacings_.reserve(padded(children));
+    if (children > particles) more_spacings_.reserve(padded(children));
     spacing_starts_.reserve(padded(children) / block_size);
   }
 }
@@ -96,7 +96,7 @@ std::uint64_t Counter<real>::split_residuals(Team& team) {
 
 // Returns the total of the spacings.
 template <class real>
-std::uint64_t Counter<real>::draw_points(Team& team, const Tick& tick, const PhiloxKey& key) {
+std::uint64_t Counter<real>::draw_points(Team& team, std::uint32_t* spacings, const Tick& tick, const PhiloxKey& key) {
   const std::size_t count = points_.count, blocks = padded(count) / block_size;
   for_runs(team, blocks, [&](std::size_t first_block, std::size_t last_block) {
     const std::size_t last = std::min(last_block * block_size, count);
@@ -105,7 +105,7 @@ std::uint64_t Counter<real>::draw_points(Team& team, const Tick& tick, const Phi
                                   .step = tick.step,
                                   .site = site_word(tick.lane, resampling_site + W::SPACING_WORDS),
                                   .first = static_cast<std::uint32_t>(first)};
-      kernels_->draw_spacings(&spacings_[first], &spacing_starts_[first / block_size], draws,
+      kernels_->draw_spacings(spacings + first, &spacing_starts_[first / block_size], draws,
                               std::min(max_tile, last - first));
     }
   });
@@ -115,19 +115,22 @@ std::uint64_t Counter<real>::draw_points(Team& team, const Tick& tick, const Phi
   const PhiloxWords words =
       philox({0, tick.step, site_word(tick.lane, resampling_site + W::LAST_SPACING_WORDS), 0}, key);
   const auto last = static_cast<float>(std::log2(uniform_pair(words, 0, Precision::Single)[0]));
-  points_.within = spacings_.get(), points_.starts = spacing_starts_.get();
-  return spacing_starts_[blocks - 1] + spacings_[count - 1] + W::whole_spacing(last);
+  points_.within = spacings, points_.starts = spacing_starts_.get();
+  return spacing_starts_[blocks - 1] + spacings[count - 1] + W::whole_spacing(last);
 }
 
 template <class real>
-void Counter<real>::count(Team& team, const Summed<real>& weights, const Tick& tick, const PhiloxKey& key) {
+void Counter<real>::count(Team& team, const Summed<real>& weights, Word<real>* idle, const Tick& tick,
+                          const PhiloxKey& key) {
   weights_ = weights;
   point_grid_ = grid_ = W::make_grid(weights.mass, points_.children);
   points_.grid_bits = grid_bits(tick, key);
   points_.count = points_.children;
   const std::uint64_t mass = points_.residual ? split_residuals(team) : start_of(blocks_);
   if (points_.count > 0 && points_.kind == Points::Multinomial) {
-    point_grid_ = W::spacing_grid(mass, draw_points(team, tick, key));
+    const bool fits = points_.children <= weights.particles;
+    std::uint32_t* const spacings = fits ? reinterpret_cast<std::uint32_t*>(idle) : more_spacings_.get();
+    point_grid_ = W::spacing_grid(mass, draw_points(team, spacings, tick, key));
   } else if (points_.count > 0 && points_.residual) {
     point_grid_ = W::make_grid(mass, points_.count);
   }

@@ -52,7 +52,8 @@ class Counter {
  public:
   // Nothing else allocates.
   void prepare(const Kernels<real>& kernels, Resampler resampler, std::size_t particles, std::size_t children);
-  void count(Team& team, const Summed<real>& weights, const Tick& tick, const PhiloxKey& key);
+  // `idle` is a row of running sums that it may overwrite.
+  void count(Team& team, const Summed<real>& weights, Word<real>* idle, const Tick& tick, const PhiloxKey& key);
   // Of `count` children from `first`. It overwrites a granule past them.
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
 
@@ -66,7 +67,7 @@ class Counter {
   Litter among_points(std::size_t block) const;
   const std::uint32_t* counts_of(std::size_t block) const;
   std::uint64_t split_residuals(Team& team);
-  std::uint64_t draw_points(Team& team, const Tick& tick, const PhiloxKey& key);
+  std::uint64_t draw_points(Team& team, std::uint32_t* spacings, const Tick& tick, const PhiloxKey& key);
 
   const Kernels<real>* kernels_ = nullptr;
   std::size_t blocks_ = 0;
@@ -74,9 +75,9 @@ class Counter {
   typename W::Grid grid_ = {}, point_grid_ = {};
   std::uint64_t offset_ = 0;  // of positions among the points
   Points points_ = {};
-  Scratch<Residuals> residuals_;  // before each block
-  Scratch<std::uint32_t> ends_;   // the children of each block and those before it
-  Scratch<std::uint32_t> spacings_;
+  Scratch<Residuals> residuals_;          // before each block
+  Scratch<std::uint32_t> ends_;           // the children of each block and those before it
+  Scratch<std::uint32_t> more_spacings_;  // for more children than parents
   Scratch<std::uint64_t> spacing_starts_;
 };
 

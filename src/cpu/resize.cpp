@@ -60,7 +60,7 @@ void resample_into(Population& population, Store<real>& to, Store<real>& from, R
       const SliceParents<real> parents(weights, from.columns(0, from.states[0].side), from.shape.columns, from.stride);
       return from.slice->resample_into(population, *to.slice, parents, resampler, tick, bound.keys[0]);
     }
-    counter.count(team, weights, tick, bound.keys[filter]);
+    counter.count(team, weights, from.running_sums(filter, from.states[filter].side ^ 1), tick, bound.keys[filter]);
     team.for_each(tiles_in(children), [&](std::size_t tile, std::size_t) {
       std::uint32_t parents[max_tile + granule];
       const std::size_t first = tile * max_tile, count = std::min(max_tile, children - first);

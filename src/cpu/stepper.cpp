@@ -192,7 +192,7 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
                    run.program.plan.resampler, tick, key);
   }
   if (resampling_.wanted && counted_) {
-    counter_.count(team, summed(), tick, key);
+    counter_.count(team, summed(), run.store.running_sums(filter_, state().side ^ 1), tick, key);
     if (run.script.lines != nullptr) descend(*run.script.lines, team);
   } else if (resampling_.wanted) {
     resampling_.grid = W::make_grid(totals_.mass, whole_);

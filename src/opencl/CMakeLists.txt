@@ -19,12 +19,13 @@ list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/src/backend/)
 shoal_embed(shoal numbers ${random123} ${PROJECT_SOURCE_DIR}/src/backend/series.inl ${kernels}/real.cl
             ${kernels}/random.cl)
 shoal_embed(shoal collectives ${shared} ${kernels}/layout.inl ${kernels}/collectives.cl ${kernels}/slice.cl ${kernels}/script.cl
-            ${kernels}/blocks.cl ${kernels}/totals.cl)
+            ${kernels}/blocks.cl ${kernels}/totals.cl ${kernels}/counts.cl)
 shoal_embed(shoal advance ${kernels}/marking.cl ${kernels}/own_plans.cl ${kernels}/advance.cl)
+shoal_embed(shoal scheme_parts ${kernels}/scheme_parts.cl ${kernels}/search.cl)
 shoal_embed(shoal schemes ${kernels}/sections.cl ${kernels}/residuals.cl ${kernels}/points.cl ${kernels}/schemes.cl
             ${kernels}/resize.cl)
-shoal_embed(shoal sift ${PROJECT_SOURCE_DIR}/src/backend/windows.inl ${kernels}/sift.cl)
-foreach(name stage tile resident plan moments copy known_answers particle)
+shoal_embed(shoal sift ${PROJECT_SOURCE_DIR}/src/backend/windows.inl ${kernels}/counts.cl ${kernels}/sift.cl)
+foreach(name stage tile own_counts resident plan moments copy known_answers particle)
   shoal_embed(shoal ${name} ${kernels}/${name}.cl)
 endforeach()
 

@@ -170,6 +170,24 @@ BOOST_AUTO_TEST_CASE(one_particle_may_hold_all_the_weight) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_block_may_have_more_children_than_16_bits_count) {
+  std::vector<double> weights(200'000, 0.1);
+  std::fill_n(&weights[1024], 256, 700.0);
+  for_schemes([&](const Backend& backend, Resampler scheme) {
+    for (const std::size_t children : {0, 200'000}) {
+      check_unbiased(offspring(backend, scheme, weights, 1, children), weights, 200'000);
+    }
+  });
+}
+
+// A GPU's grid has at most 65,535 rows, so its driver must split the launch.
+BOOST_AUTO_TEST_CASE(a_batch_may_have_very_many_filters) {
+  const auto& backend = test::backends().back();
+  const Counts counts = offspring(*backend, Residual, {0.75, 0.25}, 66'000);
+  BOOST_TEST(std::ranges::all_of(counts, [](const std::vector<double>& own) { return own[0] >= 1; }));
+  check_unbiased(Counts(counts.end() - 400, counts.end()), {0.75, 0.25}, 2);
+}
+
 BOOST_AUTO_TEST_CASE(a_population_grows_and_shrinks) {
   for_schemes([](const Backend& backend, Resampler scheme) {
     if (scheme != Multinomial)

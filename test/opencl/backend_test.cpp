@@ -98,12 +98,12 @@ BOOST_AUTO_TEST_CASE(small_groups_find_quantiles_together) {
 }
 
 BOOST_AUTO_TEST_CASE(the_residual_scheme_gives_the_same_bits_in_groups, *boost::unit_test::disabled()) {
-  check_same_bits(Precision::Single, Resampler::Residual, {4999}, {{64, 8}});
+  check_same_bits(Precision::Single, Resampler::Residual, {500, 4999}, {{64, 8}});
 }
 
 BOOST_AUTO_TEST_CASE(the_other_kernels_are_free_of_races, *boost::unit_test::disabled()) {
   check_same_bits(Precision::Double, Resampler::Stratified, {300, 1500}, {{128, 4}});
-  check_same_bits(Precision::Single, Resampler::ResidualStratified, {2500}, {{64, 8}});
+  check_same_bits(Precision::Single, Resampler::ResidualStratified, {300, 2500}, {{64, 8}});
   const auto backend = opencl::backend(as_gpu(opencl::default_device()), Precision::Single);
   const auto first = backend->population({2, 700, 2}), copy = backend->population({2, 700, 2}),
              grown = backend->population({2, 3000, 2});
@@ -118,8 +118,9 @@ BOOST_AUTO_TEST_CASE(every_size_and_scheme_gives_the_same_bits, *boost::unit_tes
     check_same_bits(precision, Resampler::Systematic, {200, 70'001},
                     {{256, 1}, {128, 2}, {192, 4}, {96, 16}, {3, 0}, {0, 0}});
     for (const Resampler resampler : {Resampler::Stratified, Resampler::Multinomial, Resampler::ResidualStratified}) {
-      check_same_bits(precision, resampler, {70'001}, {{128, 4}});
+      check_same_bits(precision, resampler, {1, 509, 70'001}, {{128, 4}});
     }
+    check_same_bits(precision, Resampler::Residual, {200, 4096}, {{256, 1}, {128, 2}, {256, 16}});
   }
 }
 

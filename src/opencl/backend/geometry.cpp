@@ -31,14 +31,26 @@ std::size_t usual_items(const Device& device, const Workload& workload, const Sh
   return items;
 }
 
+// On a CPU one program serves every size, since compiling takes longer than launching. A tile's points must add up in
+// 31 bits, and need as much local memory again as its marks.
+bool holds_filter(const Device& device, const Workload& workload, const Shape& shape, const Geometry& geometry) {
+  if (!device.is_gpu() || geometry.tile() < shape.particles) return false;
+  const GroupConstraints marking = tile_constraints(device, geometry.items);
+  const std::size_t points = has_spacings(workload.resampler) ? geometry.tile() * 65 / 64 * sizeof(std::int32_t) : 0;
+  return !counts_children(workload.resampler) ||
+         (geometry.tile() <= 4096 &&
+          marking.local_bytes + geometry.group * marking.local_bytes_per_item + points <= device.local_memory());
+}
+
 // One group for each filter saves two launches a tick, but leaves compute units idle when the filters are few.
 std::optional<Candidate> resident_sizes(const Device& device, const Workload& workload, const Shape& shape) {
-  if (!device.is_gpu() || counts_children(workload.resampler)) return std::nullopt;
+  if (!device.is_gpu()) return std::nullopt;
   constexpr double work_of_two_launches = 2.5e6, cost_of_weighing = 60;
   const double width = workload.precision == Precision::Double ? 2 : 1;
+  const double work_saved = (counts_children(workload.resampler) ? 3 : 1) * work_of_two_launches;
   const std::size_t particles = padded(shape.particles), run = longest_run(device, workload);
   if (2 * shape.filters < device.compute_units() &&
-      (workload.cost + cost_of_weighing) * width * static_cast<double>(particles) > work_of_two_launches) {
+      (workload.cost + cost_of_weighing) * width * static_cast<double>(particles) > work_saved) {
     return std::nullopt;
   }
   // With many filters only the total work counts. With few, more work-items hide more latency, but add to the
@@ -50,7 +62,7 @@ std::optional<Candidate> resident_sizes(const Device& device, const Workload& wo
   while (items < std::max<std::size_t>(4, run) && particles / items > largest_group) items *= 2;
   const std::size_t group = particles / items;
   if (group > largest_group || !allows(device, tile_constraints(device, items), group)) return std::nullopt;
-  return Candidate{group, items};
+  return holds_filter(device, workload, shape, {group, items}) ? std::optional(Candidate{group, items}) : std::nullopt;
 }
 
 // It adds to every work-item's time and registers, so it pays only while a launch is short and all runs at once.
@@ -80,6 +92,14 @@ std::optional<Candidate> own_planning_sizes(const Device& device, const Workload
     }
   }
   return std::nullopt;
+}
+
+// A compiler then keeps to the 128 registers with which two groups fit, where for smaller groups it may take 168.
+std::optional<Candidate> heavy_sizes(const Device& device, const Workload& workload, const Shape& shape) {
+  constexpr Candidate sizes = {256, 4};
+  if (workload.light() || usual_items(device, workload, shape) != sizes.work_per_item) return std::nullopt;
+  return allows(device, tile_constraints(device, sizes.work_per_item), sizes.local_size) ? std::optional(sizes)
+                                                                                         : std::nullopt;
 }
 
 Candidate completed(const Device& device, std::uint64_t particles, Candidate wanted, std::size_t items) {
@@ -137,15 +157,24 @@ Geometry stage_geometry(const Device& device, const Workload& workload, const Sh
   std::optional<Candidate> sizes;
   if (wanted == Candidate{0, 0}) sizes = resident_sizes(device, workload, shape);
   if (wanted == Candidate{0, 0} && !sizes) sizes = own_planning_sizes(device, workload, shape);
+  if (wanted == Candidate{0, 0} && !sizes) sizes = heavy_sizes(device, workload, shape);
   if (!sizes) {
     sizes = completed(device, shape.filters * padded(shape.particles), wanted, usual_items(device, workload, shape));
   }
   Geometry geometry = {sizes->local_size, sizes->work_per_item,
                        std::min(sizes->work_per_item, longest_run(device, workload))};
-  // On a CPU one program serves every size, since compiling takes longer than launching.
-  geometry.resident = device.is_gpu() && !counts_children(workload.resampler) && geometry.tile() >= shape.particles;
+  geometry.resident = holds_filter(device, workload, shape, geometry);
   geometry.own_plans = !geometry.resident && gains_from_own_plans(device, workload, shape, geometry);
   return geometry;
+}
+
+// Left alone, the compiler takes a few registers more than these for such stages, and so leaves room for fewer groups.
+// Given a limit it uses all of it, and spills what a larger stage needs.
+std::size_t stage_registers(const Workload& workload, const Geometry& geometry) {
+  if (geometry.resident || geometry.own_plans || geometry.group > 512) return 0;
+  const std::size_t words = workload.columns * bytes_of(workload.precision) / 4;
+  if (geometry.run == 8 && geometry.items == 8 && words == 1 && workload.cost <= 120) return 56;
+  return geometry.run == 4 && words >= 6 && words <= 8 && workload.light() && workload.length <= 500 ? 128 : 0;
 }
 
 Geometry collective_geometry(const Device& device, std::size_t particles) {
@@ -154,6 +183,10 @@ Geometry collective_geometry(const Device& device, std::size_t particles) {
                                                                                            : particles > 1 << 18 ? 512
                                                                                                                  : 256);
   return {group, std::max<std::size_t>(8, fewest_items(group))};
+}
+
+Geometry counting_geometry(const Geometry& collective) {
+  return {std::min<std::size_t>(collective.group, 128), collective.items};
 }
 
 }  // namespace shoal::opencl

@@ -13,6 +13,9 @@ namespace shoal::opencl {
 struct Workload {
   explicit Workload(const shoal::Program& program);
 
+  // Whether reading and writing a particle is a fair part of its cost.
+  bool light() const { return cost <= 2000; }
+
   double cost = 0;         // see cost_of()
   std::size_t length = 0;  // the operations in the code, each loop counted once
   std::size_t columns = 0;
@@ -45,7 +48,13 @@ GroupConstraints tile_constraints(const Device& device, std::size_t items);
 // Zeros in `wanted` are chosen. An impossible size is an InputError that gives the limits.
 Geometry stage_geometry(const Device& device, const Workload& workload, const Shape& shape, const Candidate& wanted);
 
+// The most registers that a work-item should have, or 0 to leave that to the compiler.
+std::size_t stage_registers(const Workload& workload, const Geometry& geometry);
+
 // For the kernels that run between ticks, and know no model.
 Geometry collective_geometry(const Device& device, std::size_t particles);
+
+// For count_children in schemes.cl, whose other kernels have `collective`.
+Geometry counting_geometry(const Geometry& collective);
 
 }  // namespace shoal::opencl

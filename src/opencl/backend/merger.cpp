@@ -9,7 +9,7 @@
 namespace shoal::opencl {
 namespace {
 
-constexpr std::size_t partial_bytes = 16 << 20;  // enough that the merging launches cost little
+constexpr std::size_t partial_bytes = 48 << 20;  // enough that the merging launches cost little
 
 }  // namespace
 

@@ -11,7 +11,6 @@ namespace {
 // Up to this many blocks in a filter, every part of `plan` adds them all up for itself, which saves a launch.
 constexpr std::size_t most_blocks_added_twice = 16384;
 constexpr std::size_t scheme_rows = 3, scale_bytes = 40, litter_bytes = 48;  // see sections.cl and schemes.cl
-constexpr std::size_t drawing_groups_for_each_unit = 8;
 
 std::size_t blocks_of(std::size_t particles) { return padded(particles) / block_size; }
 
@@ -80,30 +79,32 @@ void Planner::prepare_scheme(const Mailbox& mailbox, Resampler resampler, std::s
   const std::size_t filters = shape_.filters, count = blocks_of(shape_.particles);
   const std::size_t sections = groups_for(std::max<std::size_t>(shape_.particles, children_), section_size);
   if (has_residuals(resampler)) reserve(block_parts_, device, filters * count * 2 * sizeof(std::uint32_t));
-  if (has_spacings(resampler)) reserve(spacings_, device, filters * padded(children_) * sizeof(std::uint32_t));
+  const std::size_t spacing_bytes = has_spacings(resampler) ? filters * padded(children_) * sizeof(std::uint32_t) : 0;
+  if (spacing_bytes > sums[0].bytes()) reserve(more_spacings_, device, spacing_bytes);
   for (ByteBuffer* rows : {&totals_, &starts_}) {
     reserve(*rows, device, filters * scheme_rows * sections * sizeof(std::uint64_t));
   }
   reserve(scales_, device, filters * scale_bytes);
+  if (wholes_.bytes() == 0) queue_.clear(wholes_ = ByteBuffer(device, filters, sizeof(std::uint32_t)));
   reserve(litters_, device, filters * count * litter_bytes);
+  reserve(broods, device, plans.bytes());
 
-  const auto bound = [&](Kernel& kernel, std::size_t groups) -> Kernel& {
-    return kernel.set(mailbox.bind(kernel, 1), children_).over_groups(filters * groups);
+  const auto bound = [&](Kernel& kernel, std::size_t groups, std::optional<Geometry> own = {}) -> Kernel& {
+    return over_filters(kernel, filters, groups, own.value_or(geometry)).set(mailbox.bind(kernel, 1), children_);
   };
   Kernel& total = bound(scheme_->total_residuals, groups_for(shape_.particles, section_size));
-  total.set("plans", plans).set("parts", block_parts_).set("totals", totals_);
-  const auto drawing = static_cast<std::uint32_t>(std::min(
-      groups_for(children_, section_size), groups_for(drawing_groups_for_each_unit * device.compute_units(), filters)));
-  bound(scheme_->draw_spacings, drawing).set("groups", drawing).set("spacings", spacings_).set("totals", totals_);
-  Kernel& scan = bound(scheme_->scan_totals, 1).set("plans", plans).set("totals", totals_);
+  total.set("plans", plans).set("parts", block_parts_);
+  Kernel& draw = bound(scheme_->draw_spacings, groups_for(children_, section_size));
+  Kernel& scan =
+      bound(scheme_->scan_totals, 1 + scheme_rows * parts_for(device, geometry, filters, sections)).set("plans", plans);
   Kernel& place = bound(scheme_->place_blocks, groups_for(count, std::max(geometry.group, section_size / block_size)));
   place.set("tile_size", static_cast<std::uint32_t>(tile)).set("blocks", blocks).set("plans", plans);
-  place.set("parts", block_parts_).set("litters", litters_).set("first_blocks", first_blocks);
-  Kernel& counting = bound(scheme_->count_children, groups_for(shape_.particles, geometry.tile()));
+  place.set("parts", block_parts_).set("litters", litters_).set("broods", broods).set("first_blocks", first_blocks);
+  const Geometry smaller = counting_geometry(geometry);
+  Kernel& counting = bound(scheme_->count_children, groups_for(shape_.particles, smaller.tile()), smaller);
   counting.set("litters", litters_);
-  for (Kernel* kernel : {&scan, &place, &counting}) {
-    kernel->set("spacings", spacings_).set("starts", starts_).set("scales", scales_);
-  }
+  for (Kernel* kernel : {&total, &draw, &scan}) kernel->set("totals", totals_).set("all_wholes", wholes_);
+  for (Kernel* kernel : {&scan, &place, &counting}) kernel->set("starts", starts_).set("scales", scales_);
 }
 
 void Planner::plan(std::uint32_t tick, std::size_t side, bool may_resample) {
@@ -111,10 +112,12 @@ void Planner::plan(std::uint32_t tick, std::size_t side, bool may_resample) {
   plan_(tick);
   if (scheme_ == nullptr || !may_resample) return;
   if (has_residuals(resampler_)) scheme_->total_residuals(tick, sums[side]);
-  if (has_spacings(resampler_)) scheme_->draw_spacings(tick);
-  scheme_->scan_totals(tick);
-  scheme_->place_blocks(tick);
-  scheme_->count_children(tick, sums[side]);
+  // The other side's sums are idle until the tick writes them.
+  const ByteBuffer& spacings = more_spacings_.bytes() > 0 ? more_spacings_ : sums[1 - side];
+  if (has_spacings(resampler_)) scheme_->draw_spacings(tick, spacings);
+  scheme_->scan_totals(tick, spacings);
+  scheme_->place_blocks(tick, spacings);
+  scheme_->count_children(tick, sums[side], spacings);
 }
 
 void Planner::swap_sides(bool blocks_too) {
@@ -129,7 +132,7 @@ void Planner::find_parents(const ByteBuffer& parents) {
   Kernel(scheme_->program, "find_parents", queue_)
       .over_items(shape_.filters * padded(children_))(static_cast<std::uint32_t>(shape_.filters),
                                                       static_cast<std::uint32_t>(shape_.particles), children_, sums[0],
-                                                      parents);
+                                                      broods, parents);
 }
 
 void Planner::gather(const ByteBuffer& parents, const ByteBuffer& from, const ByteBuffer& to, std::size_t rows) {

@@ -37,6 +37,7 @@ class Planner {
 
   std::array<ByteBuffer, 2> sums;
   ByteBuffer blocks, plans, first_blocks;
+  ByteBuffer broods;        // for a scheme that counts children: see counts.cl
   ByteBuffer other_blocks;  // groups that make their own plans read one side of the blocks as they write the other
 
  private:
@@ -57,8 +58,13 @@ class Planner {
   std::map<Resampler, Scheme> schemes_;
   Resampler resampler_ = Resampler::Systematic;
   Scheme* scheme_ = nullptr;  // of this script, if it needs one
-  ByteBuffer subtotals_, block_parts_, spacings_, totals_, starts_, scales_, litters_;
+  ByteBuffer subtotals_, block_parts_, more_spacings_, totals_, wholes_, starts_, scales_, litters_;
 };
+
+// Sizes a launch for own_place(), with `groups` for each filter.
+inline Kernel& over_filters(Kernel& kernel, std::size_t filters, std::size_t groups, const Geometry& geometry) {
+  return kernel.over_grid({groups, filters, 1}, {geometry.group, 1, 1});
+}
 
 // Makes `buffer` hold at least `bytes`, without keeping its contents.
 void reserve(ByteBuffer& buffer, const Device& device, std::uint64_t bytes);

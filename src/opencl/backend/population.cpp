@@ -52,8 +52,10 @@ void DevicePopulation::reset() {
   summed_ = false;
 }
 
-DevicePopulation::Launcher& DevicePopulation::launcher_for(const shoal::Program& program) {
-  const auto found = std::ranges::find(launchers_, &program, [](const Launcher& known) { return known.program.get(); });
+DevicePopulation::Launcher& DevicePopulation::launcher_for(const shoal::Program& program, bool follows_lines) {
+  const auto found = std::ranges::find_if(launchers_, [&](const Launcher& known) {
+    return known.program.get() == &program && !(follows_lines && known.geometry.resident);
+  });
   if (found != launchers_.end()) {
     launchers_.splice(launchers_.begin(), launchers_, found);
     return launchers_.front();
@@ -62,11 +64,16 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const shoal::Program&
   if (own == nullptr || own->device != queue.device() || own->workload.precision != precision) {
     throw InputError("the plan was compiled by another backend");
   }
-  const Geometry geometry = own->geometry(shape).sliced(slice_ ? slice_->whole : 0);
-  const Program code = built(queue.device(), own->source(geometry));
+  Geometry geometry = own->geometry(shape).sliced(slice_ ? slice_->whole : 0);
+  geometry.resident &= !follows_lines;  // that reads the counts between the ticks
+  const Program code = built(queue.device(), own->source(geometry), stage_registers(own->workload, geometry));
   const auto kernel = [&] {
     Kernel made(code, geometry.resident ? "resident" : "advance", queue);
-    made.over_groups(shape.filters * (groups_for(shape.particles, geometry.tile()) + geometry.own_plans));
+    if (geometry.resident) {
+      made.over_groups(shape.filters, geometry.group);
+    } else {
+      over_filters(made, shape.filters, groups_for(shape.particles, geometry.tile()) + geometry.own_plans, geometry);
+    }
     return made;
   };
   if (launchers_.size() == launchers_kept) launchers_.pop_back();
@@ -119,7 +126,10 @@ void DevicePopulation::bind_tiles(Launcher& launcher, std::size_t turn, const Sc
   if (launcher.geometry.own_plans) {
     kernel.set(next + 3 - turn, planner.blocks).set(next + 2 + turn, planner.other_blocks);
   } else {
-    kernel.set(next + 2, planner.blocks).set(next + 3, planner.plans).set(next + 4, planner.first_blocks);
+    const bool counted = counts_children(launcher.program->plan.resampler);
+    kernel.set(next + 2, planner.blocks)
+        .set(next + 3, counted ? planner.broods : planner.plans)
+        .set(next + 4, planner.first_blocks);
   }
 }
 
@@ -134,7 +144,7 @@ void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, st
     if (!launcher.geometry.own_plans)
       planner.plan(narrowed(tick), tick % 2, script.ticks[tick].threshold > resample_never);
     if (script.lines != nullptr && script.ticks[tick].threshold > resample_never)
-      sifter().descend(planner.sums[tick % 2]);
+      sifter().descend(planner.sums[tick % 2], planner.broods);
     launcher.kernels[tick % 2](narrowed(tick), narrowed(tick % stretch));
     if (merges && (tick % stretch == stretch - 1 || tick == ticks - 1)) {
       merger_->merge(mailbox_, tick - tick % stretch, tick % stretch + 1);
@@ -151,7 +161,7 @@ void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, st
 Records DevicePopulation::advance(const shoal::Program& program, const Script& script) {
   const BoundScript bound(program, script, shape);
   if (script.ticks.empty()) return blank_records(program, script, shape);
-  Launcher& launcher = launcher_for(program);
+  Launcher& launcher = launcher_for(program, script.lines != nullptr);
   history_of(script, queue.device(), precision);
   const bool merges = script.record && program.monitors > 0;
   if (merges && !merger_) merger_.emplace(queue, precision, shape);

@@ -46,7 +46,7 @@ class DevicePopulation : public Population {
     std::array<Kernel, 2> kernels;
   };
 
-  Launcher& launcher_for(const shoal::Program& program);
+  Launcher& launcher_for(const shoal::Program& program, bool follows_lines);
   std::size_t bind(Kernel& kernel, std::size_t side, const DeviceProgram& program, const Script& script);
   void launch_resident(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);
   void launch_tiles(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);

@@ -27,12 +27,16 @@ std::string listed(const Lanes& lanes, const char* separator, Text text) {
   return all;
 }
 
+bool is_split(const Graph& graph) { return graph.operations > longest_whole_stage; }
+
 class StagePrinter {
  public:
   StagePrinter(const shoal::Program& program, std::size_t stage, const PackedTables& tables, std::size_t run)
       : graph_(program.graphs[stage]),
         stage_(stage),
-        split_(graph_.operations > longest_whole_stage),
+        split_(is_split(graph_)),
+        called_(std::ranges::any_of(program.graphs, is_split)),
+        has_open_loops_(std::ranges::count(graph_.regions, Region::Kind::Until, &Region::kind) > 0),
         values_(program, stage, tables, split_),
         all_(run) {
     std::iota(all_.begin(), all_.end(), 0);
@@ -63,9 +67,16 @@ class StagePrinter {
 
   Lanes lanes_of(Id id, const Lanes& lanes) const { return graph_[id].varying ? lanes : Lanes{lanes[0]}; }
 
+  // A called function reads it once, since a compiler must suppose that each store may change it.
+  void hold_context() {
+    line("const Context own = *c;");
+    line("c = &own;");
+  }
+
   void print_stage() {
     text_.clear(), parts_.clear(), functions_ = 0;
-    open(fmt::format("INLINE uint stage_{}(STAGE_ARGUMENTS)", stage_));
+    open(fmt::format("{} uint stage_{}(STAGE_ARGUMENTS)", called_ ? "NEVER_INLINE" : "INLINE", stage_));
+    if (called_) hold_context();
     for (const int lane : all_) line("bool bad{} = false;", lane);
     if (split_) {
       line("Shared{} shared, *s = &shared;", stage_);
@@ -109,9 +120,7 @@ class StagePrinter {
     values_.function = functions_;
     open(fmt::format("NEVER_INLINE bool {}(Shared{}* restrict s, STAGE_ARGUMENTS)", name, stage_));
     line("bool bad0 = false;");
-    // Read once, since a compiler must suppose that each store may change them.
-    line("const Context own = *c;");
-    line("c = &own;");
+    hold_context();
     const std::size_t top = text_.size();
     print_statements(statements, all_);
     for (const std::uint32_t k : std::exchange(values_.filter_values_read, {})) {
@@ -166,7 +175,8 @@ class StagePrinter {
         for (const int lane : lanes) line("{} = {};", values_.element(node, lane), values_.real(b, lane));
         return;
       case Op::Check:
-        for (const int lane : lanes) {
+        // Only the first particle to fail is reported, but each must know to leave an open loop.
+        for (const int lane : has_open_loops_ ? lanes : lanes_of(id, lanes)) {
           const bool always = graph_[b].op == Op::Constant;
           line("bad{} |= !{}{};", lane, values_.condition(a, lane), always ? "" : " & " + values_.condition(b, lane));
         }
@@ -257,6 +267,8 @@ class StagePrinter {
   const Graph& graph_;
   std::size_t stage_;
   bool split_;
+  bool called_;  // in a long program, since compiling the stages apart is quicker
+  bool has_open_loops_;
   Expressions values_;
   Lanes all_;
   std::string text_, parts_;  // of the function being printed, and of those that it calls
@@ -297,13 +309,17 @@ std::string print_stages(const shoal::Program& program, const PackedTables& tabl
       columns += fmt::format("{}, ", k < monitored.size() ? monitored[k] : 0);
     }
   }
+  // Where the stages agree, a compiler can then tell the columns.
+  const bool alike = std::ranges::all_of(
+      program.plan.stages, [&](const Stage& stage) { return stage.monitored == program.plan.stages[0].monitored; });
   return text + fmt::format(R"(INLINE uint run_stage(uint stage, STAGE_ARGUMENTS) {{
 {}}}
 
 INLINE uint monitor_count(uint stage) {{ return {}; }}
 constant uint monitored_columns[] = {{{}0}};
+INLINE uint monitored_column(uint stage, uint monitor) {{ return monitored_columns[stage * {} + monitor]; }}
 )",
-                            calls, counts, columns);
+                            calls, counts, columns, alike ? 0 : program.monitors);
 }
 
 }  // namespace shoal::opencl

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "backend/weights.hpp"
 #include "opencl/backend/planner.hpp"
 #include "opencl/backend/source.hpp"
 #include "opencl/backend/storage.hpp"
@@ -19,7 +20,8 @@ constexpr long values_in_a_round_trip = 1024;
 
 std::string sift_source(const Device& device, Precision precision, std::size_t group) {
   const auto define = [](const char* name, std::size_t value) { return fmt::format("#define {} {}\n", name, value); };
-  return define("GROUP", group) + define("MOST_BINS", sifting::most_bins) + define("STRAND_LENGTH", strand_length) +
+  return define("GROUP", group) + define("BLOCK_SIZE", block_size) + define("MOST_BINS", sifting::most_bins) +
+         define("STRAND_LENGTH", strand_length) +
          fmt::format("#define STATUSES_SECTION s{}\n#define RESAMPLING(status) (status[{}] == {} && status[{}] != 0)\n",
                      +layout::STATUSES_AT, +layout::STATUS_HALT, +layout::RUNNING, +layout::STATUS_RESAMPLES) +
          numbers_source(device, precision) +
@@ -119,11 +121,11 @@ void Sifter::send_lines(const Lineages& lines, const Mailbox& mailbox) {
     child_starts_ = ByteBuffer(queue_.device(), starts_.bytes());
     queue_.clear(child_starts_);
   }
-  mailbox.bind(descend_.over_items(lines.starts.size()), 3);
+  mailbox.bind(descend_.over_items(lines.starts.size()), 4);
 }
 
-void Sifter::descend(const ByteBuffer& counts) {
-  descend_(counts, starts_, child_starts_);
+void Sifter::descend(const ByteBuffer& counts, const ByteBuffer& broods) {
+  descend_(counts, broods, starts_, child_starts_);
   std::swap(starts_, child_starts_);
 }
 

@@ -22,7 +22,7 @@ class Sifter {
 
   // These come before a script's ticks, after the children of each are counted, and after them all. None waits.
   void send_lines(const Lineages& lines, const Mailbox& mailbox);
-  void descend(const ByteBuffer& counts);
+  void descend(const ByteBuffer& counts, const ByteBuffer& broods);
   void fetch_lines(Lineages& lines);
 
  private:

@@ -22,6 +22,10 @@ constexpr const char* numbers_text =
 #include "embedded/resident.inc"
 , *plan_text =
 #include "embedded/plan.inc"
+, *scheme_parts_text =
+#include "embedded/scheme_parts.inc"
+, *own_counts_text =
+#include "embedded/own_counts.inc"
 , *schemes_text =
 #include "embedded/schemes.inc"
 , *moments_text =
@@ -35,6 +39,16 @@ constexpr const char* numbers_text =
 constexpr std::size_t longest_inlined_draws = 1000;
 
 std::string define(const char* name, std::size_t value) { return fmt::format("#define {} {}\n", name, value); }
+
+std::string scheme_parts_source(Resampler resampler) {
+  const char* points = has_spacings(resampler) ? "MULTINOMIAL" : has_strata(resampler) ? "STRATIFIED" : "SYSTEMATIC";
+  return fmt::format("#define POINTS {}_POINTS\n", points) + define("RESIDUAL", has_residuals(resampler)) +
+         scheme_parts_text;
+}
+
+std::string resident_source(Resampler resampler) {
+  return (counts_children(resampler) ? scheme_parts_source(resampler) + own_counts_text : "") + resident_text;
+}
 
 }  // namespace
 
@@ -57,17 +71,19 @@ std::string stages_source(const Device& device, const shoal::Program& program, c
          define("UNROLL_RUNS", runs == 1 || (runs <= 4 && workload.length <= 100)) +
          define("OWN_PLANS", geometry.own_plans) + define("MONITORS", program.monitors) +
          define("ROW_VALUES", program.row_values) + define("FILTER_VALUES", program.filter_values) +
-         define("READS_LOG_WEIGHT", workload.reads_log_weight) +
+         define("READS_LOG_WEIGHT", workload.reads_log_weight) + define("LIGHT_STAGES", workload.light()) +
          define("COUNTED", counts_children(workload.resampler)) +
          define("STRATIFIED", workload.resampler == Resampler::Stratified) +
          define("ALTERNATES", !workload.has_open_loops) + collectives_source(device, workload.precision, geometry) +
-         stage_text + stages + tile_text + (geometry.resident ? resident_text : advance_text);
+         stage_text + stages + tile_text + (geometry.resident ? resident_source(workload.resampler) : advance_text);
 }
 
-Program built(const Device& device, const std::string& source) {
+Program built(const Device& device, const std::string& source, std::size_t registers) {
   // Otherwise floor(x / 3) may come out one short in single precision.
   // A compiler may print its warnings about generated code to standard error.
-  return {device, source, device.properties().rounds_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w"};
+  const std::string options = device.properties().rounds_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+  if (registers == 0 || !has_nvidia_driver(device)) return {device, source, options};
+  return {device, source, fmt::format("{} -D LIMITS_REGISTERS -cl-nv-maxrregcount={}", options, registers)};
 }
 
 Program bookkeeping_program(const Device& device, Precision precision, const Geometry& geometry) {
@@ -79,10 +95,9 @@ Program copying_program(const Device& device, Precision precision, const Geometr
 }
 
 Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler) {
-  const char* points = has_spacings(resampler) ? "MULTINOMIAL" : has_strata(resampler) ? "STRATIFIED" : "SYSTEMATIC";
-  return built(device, fmt::format("#define POINTS {}_POINTS\n", points) +
-                           define("RESIDUAL", has_residuals(resampler)) + define("SECTION", section_size) +
-                           collectives_source(device, precision, geometry) + schemes_text);
+  return built(device, define("SECTION", section_size) + define("COUNTING_GROUP", counting_geometry(geometry).group) +
+                           collectives_source(device, precision, geometry) + scheme_parts_source(resampler) +
+                           schemes_text);
 }
 
 }  // namespace shoal::opencl

@@ -17,8 +17,9 @@ std::string collectives_source(const Device& device, Precision precision, const 
 std::string stages_source(const Device& device, const shoal::Program& program, const Workload& workload,
                           const Geometry& geometry, const std::string& stages);
 
-// Builds with the options that every one of shoal's programs needs.
-Program built(const Device& device, const std::string& source);
+// Builds with the options that every one of shoal's programs needs. `registers`, unless 0, is the most that a work-item
+// of `advance` may have, where the driver takes such a limit.
+Program built(const Device& device, const std::string& source, std::size_t registers = 0);
 
 // copy.cl.
 Program copying_program(const Device& device, Precision precision, const Geometry& geometry);

@@ -7,17 +7,24 @@
 #define PLAN_ARGUMENTS global const ulong2 *restrict plans, global const uint *restrict first_blocks
 #endif
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void advance(
-    const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUMN_BUFFERS(restrict), TICK_ARGUMENTS,
-    global const word* restrict from_sums, global word* restrict to_sums, global real* restrict blocks,
-    PLAN_ARGUMENTS SLICE_ARGUMENTS(const uint4 slice, global const real* restrict guests,
-                                   global const uint* restrict guest_ends)) {
+// NVIDIA's compiler heeds a limit on registers only in a kernel that requires no size.
+#ifdef LIMITS_REGISTERS
+#define ADVANCE_KERNEL kernel void
+#else
+#define ADVANCE_KERNEL GROUP_KERNEL
+#endif
+
+ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUMN_BUFFERS(restrict), TICK_ARGUMENTS,
+                       global const word* restrict from_sums, global word* restrict to_sums,
+                       global real* restrict blocks,
+                       PLAN_ARGUMENTS SLICE_ARGUMENTS(const uint4 slice, global const real* restrict guests,
+                                                      global const uint* restrict guest_ends)) {
   local uint marks[TILE] __attribute__((aligned(16)));
   local ulong scratch[SCRATCH_SIZE];
   // Tiles go up and down in turn, so that a tick starts with what the last left in the cache. An open loop needs them
   // to go up: see abandoned().
-  const uint groups = (particles - 1) / TILE + 1 + OWN_PLANS, group = group_in_order(ALTERNATES && tick % 2 == 0);
-  const uint filter = group < groups ? 0 : group / groups, tile_start = (group - filter * groups) * TILE;
+  const Place place = own_place(ALTERNATES && tick % 2 == 0);
+  const uint filter = place.filter, tile_start = place.index * TILE;
   const uint first = tile_start + item_id() * ITEMS;
   const Script script = OPEN_SCRIPT(filter, FILTER_VALUES);
   const BlockRows to_rows = block_rows(blocks, filter, particles);
@@ -43,7 +50,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void advance(
   if (!keeps_books && !alive && item_id() == 0) to_rows.exponents[tile_start / BLOCK_SIZE] = INFINITY;
   if (keeps_books || !alive) return;  // the whole group does
 #else
-  const uint low = first_blocks[group + filter], high = first_blocks[group + filter + 1];
+  global const uint* own_blocks = first_blocks + (filter * ((particles - 1) / TILE + 2) + place.index);
+  const uint low = own_blocks[0], high = own_blocks[1];
   const bool resamples = script.status[STATUS_RESAMPLES];
   if (script.status[STATUS_HALT] != RUNNING) return;  // the whole group does
 #endif
@@ -83,9 +91,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void advance(
     store_reals(log_weights + context.filter_start + first, log_weight, ITEMS);
   if (OWN_PLANS && failed) FOR_ITEMS(k) log_weight[k] = INFINITY;
 
-  real weights[ITEMS];
+  real weights[ITEMS], monitored[ITEMS];
   word sums[ITEMS];
+  load_monitored(monitored, 0, &script, tick, &context, to_even, to_odd, first);
   const Block block = quantise(log_weight, weights, sums, particles, scratch);
   if (present) store_block(block, sums, to_sums + context.filter_start, to_rows, first);
-  store_partials(&script, tick, slot, &context, to_even, to_odd, partials, first, block, weights, scratch);
+  store_partials(&script, tick, slot, &context, to_even, to_odd, partials, first, block, weights, monitored, scratch);
 }

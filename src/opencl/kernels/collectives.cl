@@ -5,6 +5,8 @@
 #define TILE (GROUP * ITEMS)        // the particles of a group
 #define SHUFFLE (PTX && GROUP % 32 == 0)
 
+#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+
 #if ITEMS <= 32
 #define UNROLLED _Pragma("unroll")
 #else
@@ -13,9 +15,20 @@
 #define FOR_ITEMS(k) UNROLLED for (uint k = 0; k < ITEMS; ++k)
 
 INLINE uint item_id() { return (uint)get_local_id(0); }
-INLINE uint group_in_order(bool down) {
-  return (uint)(down ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0));
+
+// A group's place in a launch that has a row of groups for each filter, counted up or `down`.
+typedef struct {
+  uint filter, index;
+} Place;
+
+INLINE uint group_in_order(uint axis, bool down) {
+  return down ? (uint)get_num_groups(axis) - 1 - (uint)get_group_id(axis) : (uint)get_group_id(axis);
 }
+INLINE Place own_place(bool down) {
+  const Place place = {group_in_order(1, down), group_in_order(0, down)};
+  return place;
+}
+
 INLINE void local_barrier() { barrier(CLK_LOCAL_MEM_FENCE); }
 
 #if SHUFFLE
@@ -44,6 +57,16 @@ INLINE uint warp_ballot(uint vote) {
   return votes;
 }
 
+// Adds the value of the lane that is `by` below, if there is one in the same `width`.
+INLINE uint add_below(uint x, uint by, uint width) {
+  __asm__ volatile("{ .reg .pred p; .reg .u32 y; shfl.sync.up.b32 y|p, %0, %1, %2, -1; @p add.u32 %0, %0, y; }"
+                   : "+r"(x)
+                   : "r"(by), "r"(32 - width << 8));
+  return x;
+}
+#define ADDS_PLUS 1
+#define ADDS_larger 0
+
 #define BUTTERFLY(type, combine, x, width) \
   _Pragma("unroll") for (uint by = 1; by < (width); by *= 2) x = combine(x, across_##type(x, by))
 
@@ -62,29 +85,35 @@ INLINE uint warp_ballot(uint vote) {
     return x;                                                   \
   }
 
-#define DEFINE_SCAN(name, type, combine, identity, width)                             \
-  INLINE type name(type x, type* total, local ulong* scratch) {                       \
-    const uint id = item_id(), lane = id % WARP_PART(width);                          \
-    _Pragma("unroll") for (uint by = 1; by < WARP_PART(width); by *= 2) {             \
-      const type other = below_##type(x, by);                                         \
-      if (lane >= by) x = combine(x, other);                                          \
-    }                                                                                 \
-    const type shifted = below_##type(x, 1), before = lane == 0 ? identity : shifted; \
-    if (width <= 32) {                                                                \
-      *total = from_##type(x, id % 32 | (WARP_PART(width) - 1));                      \
-      return before;                                                                  \
-    }                                                                                 \
-    local type* warps = (local type*)scratch;                                         \
-    if (lane == 31) warps[id / 32] = x;                                               \
-    local_barrier();                                                                  \
-    const uint warp = id % width / 32, seen = lane % WARPS(width);                    \
-    type all = seen < width / 32 ? warps[id / 32 - warp + seen] : identity;           \
-    type earlier = seen < warp ? all : identity;                                      \
-    BUTTERFLY(type, combine, all, WARPS(width));                                      \
-    BUTTERFLY(type, combine, earlier, WARPS(width));                                  \
-    local_barrier();                                                                  \
-    *total = all;                                                                     \
-    return combine(earlier, before);                                                  \
+#define DEFINE_SCAN(name, type, combine, identity, width)                   \
+  INLINE type name(type x, type* total, local ulong* scratch) {             \
+    const uint id = item_id(), lane = id % WARP_PART(width);                \
+    const type own = x;                                                     \
+    _Pragma("unroll") for (uint by = 1; by < WARP_PART(width); by *= 2) {   \
+      if (ADDS_##combine && sizeof(type) == 4) {                            \
+        x = add_below(x, by, WARP_PART(width));                             \
+        continue;                                                           \
+      }                                                                     \
+      const type other = below_##type(x, by);                               \
+      if (lane >= by) x = combine(x, other);                                \
+    }                                                                       \
+    type before = ADDS_##combine ? x - own : below_##type(x, 1);            \
+    if (!ADDS_##combine && lane == 0) before = identity;                    \
+    if (width <= 32) {                                                      \
+      *total = from_##type(x, id % 32 | (WARP_PART(width) - 1));            \
+      return before;                                                        \
+    }                                                                       \
+    local type* warps = (local type*)scratch;                               \
+    if (lane == 31) warps[id / 32] = x;                                     \
+    local_barrier();                                                        \
+    const uint warp = id % width / 32, seen = lane % WARPS(width);          \
+    type all = seen < width / 32 ? warps[id / 32 - warp + seen] : identity; \
+    type earlier = seen < warp ? all : identity;                            \
+    BUTTERFLY(type, combine, all, WARPS(width));                            \
+    BUTTERFLY(type, combine, earlier, WARPS(width));                        \
+    local_barrier();                                                        \
+    *total = all;                                                           \
+    return combine(earlier, before);                                        \
   }
 #else
 #define SCRATCH_SIZE GROUP
@@ -136,8 +165,33 @@ DEFINE_BLOCK_REDUCTION(block_sum, PLUS)
 DEFINE_SCAN(block_sum_before, word, PLUS, 0, LANES)
 DEFINE_SCAN(group_count_before, uint, PLUS, 0, GROUP)
 DEFINE_SCAN(group_sum_before, ulong, PLUS, 0, GROUP)
-DEFINE_SCAN(group_max_before, uint, max, 0, GROUP)
 DEFINE_SCAN(group_fmax_before, real, larger, -INFINITY, GROUP)
+
+// The largest of the earlier work-items' marks, which rise wherever they are not 0.
+#if SHUFFLE
+INLINE uint latest_below(uint mark, uint lane) {
+  const uint marked = warp_ballot(mark) & ((1u << lane) - 1), nearest = from_uint(mark, 31 - clz(marked));
+  return marked != 0 ? nearest : 0;
+}
+
+INLINE uint latest_before(uint mark, local ulong* scratch) {
+  const uint id = item_id(), lane = id % 32, in_warp = latest_below(mark, lane);
+  if (GROUP == 32) return in_warp;
+  local uint* warps = (local uint*)scratch;
+  if (lane == 31) warps[id / 32] = max(in_warp, mark);
+  local_barrier();
+  const uint in_group = latest_below(lane < GROUP / 32 ? warps[lane] : 0, id / 32);
+  local_barrier();
+  return max(in_warp, in_group);
+}
+#else
+DEFINE_SCAN(group_max_before, uint, max, 0, GROUP)
+
+INLINE uint latest_before(uint mark, local ulong* scratch) {
+  uint unused;
+  return group_max_before(mark, &unused, scratch);
+}
+#endif
 
 // The sum over a block of each work-item's ITEMS terms, which it overwrites. The tree goes on inside the work-item.
 INLINE real block_sum_of(real* terms, local ulong* scratch) {
@@ -145,6 +199,16 @@ INLINE real block_sum_of(real* terms, local ulong* scratch) {
     UNROLLED for (uint k = 0; k < ITEMS; k += 2 * span) terms[k] += terms[k + span];
   }
   return block_sum(terms[0], scratch);
+}
+
+// Where a block's work-items lie in one warp, they need not wait for the rest of the group.
+#define BLOCK_IN_WARP (SHUFFLE && LANES <= 32)
+INLINE void block_barrier() {
+#if BLOCK_IN_WARP
+  __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+#else
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#endif
 }
 
 // Moves `count` neighbours between a buffer and a private array, four at a time where it can.
@@ -165,3 +229,20 @@ INLINE real block_sum_of(real* terms, local ulong* scratch) {
 DEFINE_TRANSFERS(real)
 DEFINE_TRANSFERS(word)
 DEFINE_TRANSFERS(uint)
+
+// store_uints() for a whole block. A warp's neighbours trade halves, so that each store fills whole 32-byte sectors.
+INLINE void store_block_of_uints(global uint* to, const uint* from) {
+#if SHUFFLE && ITEMS == 8
+  const bool odd = item_id() % 2;
+  uint pieces[2][4];
+#pragma unroll
+  for (uint k = 0; k < 4; ++k) {
+    const uint traded = across_uint(odd ? from[k] : from[k + 4], 1);
+    pieces[0][k] = odd ? traded : from[k], pieces[1][k] = odd ? from[k + 4] : traded;
+  }
+  store_uints(to - 4 * odd, pieces[0], 4);
+  store_uints(to - 4 * odd + 8, pieces[1], 4);
+#else
+  store_uints(to, from, ITEMS);
+#endif
+}

@@ -1,8 +1,8 @@
 // Copies whole filters between two buffers laid out as [row][filter][particle], a block for each LANES work-items.
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void copy_filters(
-    const uint particles, const uint rows, const uint count, global const uint2* restrict transfers,
-    global const real* restrict from, const uint from_filters, global real* restrict to, const uint to_filters) {
+GROUP_KERNEL copy_filters(const uint particles, const uint rows, const uint count,
+                          global const uint2* restrict transfers, global const real* restrict from,
+                          const uint from_filters, global real* restrict to, const uint to_filters) {
   const ulong padded = (ulong)blocks_of(particles) * BLOCK_SIZE, at = (ulong)get_global_id(0) * ITEMS;
   if (at / padded >= count) return;
   const uint2 transfer = transfers[at / padded];

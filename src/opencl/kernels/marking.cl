@@ -24,7 +24,7 @@ INLINE BlockPlan load_plan(Parents from, uint block) {
 }
 
 INLINE uint children_before_block(Parents from, uint block) {
-  if (COUNTED) return (uint)from.sums[block * BLOCK_SIZE - 1];
+  if (COUNTED) return (uint)from.plans[block].x;
   return children_below(from.plans[block - from.first_planned].x, from.grid_bits, fraction_bits(from.particles),
                         STRATIFIED);
 }
@@ -42,9 +42,40 @@ INLINE uint search_parent(Parents from, uint child, uint low, uint high) {
   uint parent = low * BLOCK_SIZE;
 #pragma unroll 1
   for (uint step = BLOCK_SIZE / 2; step > 0; step /= 2) {
-    if (children_until(from.sums[parent + step - 1], plan, from.particles, from.particles) <= child) parent += step;
+    const uint last = parent + step - 1;
+    const word sum = COUNTED ? count_of(from.sums, last, (uint)(plan.next_start - plan.start)) : from.sums[last];
+    if (children_until(sum, plan, from.particles, from.particles) <= child) parent += step;
   }
   return parent;
+}
+
+// Sets the halves of a chunk's counts, and then of the one before them.
+INLINE void load_halves(uint* to, global const ushort* halves, uint parent) {
+  uint pairs[CHUNK] = {halves[0]};
+  load_uints(pairs, (global const uint*)halves, CHUNK / 2);
+#pragma unroll
+  for (uint k = 0; k < CHUNK; ++k) to[k] = pairs[k / 2] >> k % 2 * 16 & USHRT_MAX;
+  to[CHUNK] = parent % BLOCK_SIZE == 0 ? 0 : halves[-1];
+}
+
+// The same for its running sums, or its counts' low halves.
+INLINE void load_chunk(word* to, global const word* sums, uint parent) {
+  if (COUNTED) {
+    uint halves[CHUNK + 1];
+    load_halves(halves, low_halves(sums, parent), parent);
+#pragma unroll
+    for (uint k = 0; k <= CHUNK; ++k) to[k] = halves[k];
+  } else {
+    load_words(to, sums + parent, CHUNK);
+    to[CHUNK] = parent % BLOCK_SIZE == 0 ? 0 : sums[parent - 1];
+  }
+}
+
+INLINE void add_high_halves(word* to, global const word* sums, uint parent) {
+  uint halves[CHUNK + 1];
+  load_halves(halves, high_halves(sums, parent), parent);
+#pragma unroll
+  for (uint k = 0; k <= CHUNK; ++k) to[k] |= halves[k] << 16;
 }
 
 // Marks the children in a tile of the parents in blocks `low` to `high`.
@@ -59,21 +90,23 @@ INLINE void mark_tile(local uint* marks, uint tile_start, Parents from, uint low
   // The parents seldom fit in one round, so two rounds' loads go out together.
   const uint end = (high + 1) * BLOCK_SIZE;
   for (uint first = low * BLOCK_SIZE + item_id() * CHUNK; first < end; first += 2 * GROUP * CHUNK) {
-    word before[2], own[2][CHUNK];
+    word own[2][CHUNK + 1];
     BlockPlan plan[2];
 #pragma unroll
     for (uint round = 0; round < 2; ++round) {
       const uint parent = first + round * GROUP * CHUNK;
       if (parent >= end) continue;
-      load_words(own[round], from.sums + parent, CHUNK);
-      before[round] = (COUNTED ? parent : parent % BLOCK_SIZE) == 0 ? 0 : from.sums[parent - 1];
+      load_chunk(own[round], from.sums, parent);
       plan[round] = load_plan(from, parent / BLOCK_SIZE);
     }
 #pragma unroll
     for (uint round = 0; round < 2; ++round) {
       const uint parent = first + round * GROUP * CHUNK;
       if (parent >= end) continue;
-      mark_children(marks, tile_start, parent, before[round], own[round], CHUNK, plan[round], from.particles);
+      if (COUNTED && has_high_halves((uint)(plan[round].next_start - plan[round].start))) {
+        add_high_halves(own[round], from.sums, parent);
+      }
+      mark_children(marks, tile_start, parent, own[round][CHUNK], own[round], CHUNK, plan[round], from.particles);
     }
   }
 }

@@ -2,10 +2,8 @@
 // Each filter has `parts` work-groups, and each of those owns a range of its blocks.
 
 // Makes the running sums and the blocks from log weights that the host wrote.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void weigh(const uint particles,
-                                                                     global const real* restrict log_weights,
-                                                                     global word* restrict all_sums,
-                                                                     global real* restrict blocks) {
+GROUP_KERNEL weigh(const uint particles, global const real* restrict log_weights, global word* restrict all_sums,
+                   global real* restrict blocks) {
   local ulong scratch[SCRATCH_SIZE];
   const uint tiles = (particles - 1) / TILE + 1, filter = (uint)get_group_id(0) / tiles;
   const uint first = (uint)get_group_id(0) % tiles * TILE + item_id() * ITEMS;
@@ -32,9 +30,8 @@ INLINE Part own_part(uint parts, uint groups, uint particles) {
 
 // For filters of very many blocks, each part's (mass, squares, largest exponent), so that `plan` need not read them
 // all.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void subtotal(
-    const uint particles, const uint parts, global real* restrict blocks,
-    global ulong4* restrict subtotals SLICE_ARGUMENTS(const real least)) {
+GROUP_KERNEL subtotal(const uint particles, const uint parts, global real* restrict blocks,
+                      global ulong4* restrict subtotals SLICE_ARGUMENTS(const real least)) {
   local ulong scratch[SCRATCH_SIZE];
   const Part part = own_part(parts, parts, particles);
   const BlockRows rows = block_rows(blocks, part.filter, particles);
@@ -50,10 +47,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void subtotal(
 }
 
 // `tick` is the one to come. `subtotals` may be null. A `tile_size` of 0 leaves the children to schemes.cl.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void plan(
-    const uint tick, SCRIPT_ARGUMENTS, const uint children, const uint tile_size, const uint stratified,
-    const uint parts, global real* restrict blocks, global const ulong4* restrict subtotals,
-    global ulong2* restrict plans, global uint* restrict first_blocks SLICE_ARGUMENTS(const ulong4 others)) {
+GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const uint tile_size, const uint stratified,
+                  const uint parts, global real* restrict blocks, global const ulong4* restrict subtotals,
+                  global ulong2* restrict plans,
+                  global uint* restrict first_blocks SLICE_ARGUMENTS(const ulong4 others)) {
   local ulong scratch[SCRATCH_SIZE];
   const Part part = own_part(parts, parts + 1, particles);
   const Script script = OPEN_SCRIPT(part.filter, 0);

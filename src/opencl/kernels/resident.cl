@@ -48,9 +48,8 @@ INLINE Totals add_up(local const Exchange* shared, uint own_block, ulong* before
 }
 #endif
 
-INLINE BlockPlan plan_block(Block block, Totals totals, ulong before, ulong bits, uint particles) {
-  const Grid grid = make_grid(totals.mass, particles);
-  const ulong offset = grid_offset(grid, bits, STRATIFIED), total = aligned(block.total, particles);
+INLINE BlockPlan plan_block(Block block, Totals totals, Grid grid, ulong before, ulong bits, uint particles) {
+  const ulong offset = COUNTED ? 0 : grid_offset(grid, bits, STRATIFIED), total = aligned(block.total, particles);
   const uint depth = block_depth(block.exponent, totals.largest);
   const BlockPlan plan = {grid_position(grid, before) + offset, block_slope(grid, total, depth, particles),
                           grid_position(grid, before + block_mass(total, depth, particles)) + offset, bits};
@@ -70,14 +69,17 @@ INLINE void conclude_round(const Script* script, local Pending* pending, uint fi
   store_log_z(script, log_z);
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void resident(
-    const uint first_tick, const uint last_tick, SCRIPT_ARGUMENTS, COLUMN_BUFFERS(/* they swap roles at each tick */),
-    TICK_ARGUMENTS) {
+GROUP_KERNEL resident(const uint first_tick, const uint last_tick, SCRIPT_ARGUMENTS,
+                        COLUMN_BUFFERS(/* they swap roles at each tick */), TICK_ARGUMENTS) {
   local uint marks[TILE] __attribute__((aligned(16)));
   local ulong scratch[SCRATCH_SIZE], bits[ROUND];
   local Exchange exchanges[2];  // in turn, since a tick that does not resample has only one barrier
   local Pending pending[ROUND];
   local uint faulted[2];
+#if COUNTED
+  local int points[POINT_PLACES];
+  local uint last_spacings[ROUND];
+#endif
   const Script script = OPEN_SCRIPT((uint)get_group_id(0), FILTER_VALUES);
   const uint first = item_id() * ITEMS, own_block = first / BLOCK_SIZE;
   const bool present = in_blocks(first, particles), leader = item_id() == 0;
@@ -94,13 +96,14 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void resident(
   for (uint tick = first_tick;; ++tick) {
     // Sum up the weights that the last tick left. By now `from` is what it wrote.
     const uint done = tick - first_tick;
-    real weights[ITEMS];
+    const Context last = make_context(&script, done > 0 ? tick - 1 : tick, history_shape);
+    real weights[ITEMS], monitored[ITEMS];
     word sums[ITEMS];
+    if (done > 0) load_monitored(monitored, 0, &script, tick - 1, &last, from_even, from_odd, first);
     const Block block = quantise(log_weight, weights, sums, particles, scratch);
     if (done > 0) {
-      const Context context = make_context(&script, tick - 1, history_shape);
-      store_partials(&script, tick - 1, done - 1, &context, from_even, from_odd, partials, first, block, weights,
-                     scratch);
+      store_partials(&script, tick - 1, done - 1, &last, from_even, from_odd, partials, first, block, weights,
+                     monitored, scratch);
     }
     local Exchange* shared = exchanges + tick % 2;
     if (first % BLOCK_SIZE == 0) {
@@ -108,8 +111,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void resident(
       shared->totals[own_block] = aligned(block.total, particles);
     }
     if (done % ROUND == 0) {
-      for (uint k = item_id(); k < min((uint)ROUND, last_tick - tick); k += GROUP)
+      for (uint k = item_id(); k < min((uint)ROUND, last_tick - tick); k += GROUP) {
         bits[k] = grid_bits(&script, tick + k);
+#if COUNTED
+        last_spacings[k] = MULTINOMIAL ? last_spacing(&script, tick + k) : 0;
+#endif
+      }
     }
     const real threshold = tick < last_tick ? script.thresholds[tick] : 0;
     clear_marks(marks);
@@ -131,8 +138,15 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void resident(
     uint parent[ITEMS];
     resamples = resamples_before(threshold, totals, particles);
     if (resamples) {
-      const BlockPlan plan = plan_block(block, totals, before, bits[done % ROUND], particles);
-      mark_children(marks, 0, first, block.before, sums, ITEMS, plan, particles);
+      const Grid grid = make_grid(totals.mass, particles);
+      BlockPlan plan = plan_block(block, totals, grid, before, bits[done % ROUND], particles);
+      word earlier = block.before;
+#if COUNTED
+      count_own_children(sums, aligned(block.total, particles), plan, grid_position(grid, totals.mass), &script, tick,
+                         last_spacings[done % ROUND], points, scratch);
+      earlier = latest_before((uint)sums[ITEMS - 1], scratch), plan.start = 0;
+#endif
+      mark_children(marks, 0, first, earlier, sums, ITEMS, plan, particles);
       local_barrier();
       parents_from_marks(parent, marks, scratch);
       FOR_ITEMS(k) log_weight[k] = 0;

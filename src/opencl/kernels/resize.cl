@@ -1,14 +1,15 @@
 // Drawing a population of another size, from the counts that schemes.cl leaves.
 
 kernel void find_parents(const uint filters, const uint particles, const uint children,
-                         global const word* restrict counts, global uint* restrict parents) {
+                         global const word* restrict counts, global const ulong2* restrict broods,
+                         global uint* restrict parents) {
   const ulong id = get_global_id(0), padded = (ulong)blocks_of(children) * BLOCK_SIZE, filter = id / padded;
   if (filter >= filters) return;
   global const word* own = counts + filter * blocks_of(particles) * BLOCK_SIZE;
   uint low = 0, high = particles - 1;
   while (low < high) {
     const uint middle = low + (high - low) / 2;
-    if (own[middle] <= id % padded) {
+    if (counted_through(own, broods + filter * (blocks_of(particles) + 1), middle) <= id % padded) {
       low = middle + 1;
     } else {
       high = middle;

@@ -1,100 +1,94 @@
-// The schemes of schemes.inl, run after `plan` and any totalling of residuals and spacings. They leave each parent's
-// count of children, with those of the parents before it, in place of its running sum.
+// The schemes of schemes.inl, run after `plan` and any totalling of residuals and spacings. They leave what
+// counts.cl describes.
 
-// How a filter's masses map onto the `count` points.
-typedef struct {
-  Grid grid;
-  ulong bits, last_point;
-  uint count;
-} Scale;
-
-// Returns the total.
-INLINE ulong scan_row(global ulong* starts, global const ulong* totals, uint count, local ulong* scratch) {
-  ulong before = 0;
-  for (uint round = 0; round < count; round += TILE) {
-    const uint first = round + item_id() * ITEMS;
-    ulong own[ITEMS], sum = 0;
-    FOR_ITEMS(k) own[k] = sum, sum += first + k < count ? totals[first + k] : 0;
-    const ulong earlier = before + group_sum_before(sum, &sum, scratch);
-    before += sum;
-    FOR_ITEMS(k) {
-      if (first + k < count) starts[first + k] = earlier + own[k];
-    }
+// A work-item's share of the first `count` totals of a row.
+INLINE ulong share_of_first(global const ulong* totals, uint count) {
+  ulong sum = 0;
+  for (uint first = item_id(); first < count; first += 16 * GROUP) {
+#pragma unroll
+    for (uint k = 0; k < 16 * GROUP; k += GROUP) sum += first + k < count ? totals[first + k] : 0;
   }
-  return before;
+  return sum;
 }
 
-// One group for each filter.
-SCHEME_KERNEL scan_totals(SCHEME_ARGUMENTS, global const ulong2* restrict plans, global const uint* restrict spacings,
-                          global const ulong* restrict totals, global ulong* restrict starts,
-                          global Scale* restrict scales) {
-  local ulong scratch[SCRATCH_SIZE];
-  const uint filter = (uint)get_group_id(0);
-  const Script script = OPEN_SCRIPT(filter, 0);
-  if (!resampling(&script)) return;
-#define SCAN_ROW(row, count) scan_row(starts + ROW_AT(filter, row), totals + ROW_AT(filter, row), count, scratch)
+// Sets the starts of one of a row's `parts`.
+INLINE void scan_part(global ulong* starts, global const ulong* totals, uint count, uint part, uint parts,
+                      local ulong* scratch) {
+  const uint share = (count - 1) / parts + 1, first = min(part * share, count), last = min(first + share, count);
+  ulong before, own = first + item_id() < last ? totals[first + item_id()] : 0;
+  group_sum_before(share_of_first(totals, first), &before, scratch);
+  for (uint round = first; round < last; round += GROUP) {
+    const uint section = round + item_id();
+    const ulong start = before + group_sum_before(own, &own, scratch);
+    if (section < last) starts[section] = start;
+    before += own, own = section + GROUP < last ? totals[section + GROUP] : 0;
+  }
+}
 
-  Scale scale = {{0, 0, fraction_bits(children)}, grid_bits(&script, tick), 0, children};
-  ulong mass = plans[(ulong)filter * (blocks_of(particles) + 1) + blocks_of(particles)].x;
-  if (RESIDUAL) {
-    scale.count = remaining(SCAN_ROW(WHOLE_ROW, sections_of(particles)), children);
-    mass = SCAN_ROW(RESIDUAL_ROW, sections_of(particles));
+// A filter has as many groups for each row, and a first one for its Scale. The totals of spacings that were not drawn
+// are left over from other ticks, and so are the starts after them.
+GROUP_KERNEL scan_totals(SCHEME_ARGUMENTS, global const ulong2* restrict plans, global const uint* restrict spacings,
+                         global const ulong* restrict totals, global ulong* restrict starts,
+                         global Scale* restrict scales, global uint* restrict all_wholes) {
+  local ulong scratch[SCRATCH_SIZE];
+  const Place place = own_place(false);
+  const uint filter = place.filter;
+  const Script script = OPEN_SCRIPT(filter, 0);
+  if (place.index > 0) {
+    const uint row = (place.index - 1) % SCHEME_ROWS, parts = (uint)get_num_groups(0) / SCHEME_ROWS;
+    if (!resampling(&script) || (row == SPACING_ROW ? !MULTINOMIAL : !RESIDUAL)) return;
+    scan_part(starts + ROW_AT(filter, row), totals + ROW_AT(filter, row),
+              sections_of(row == SPACING_ROW ? children : particles), (place.index - 1) / SCHEME_ROWS, parts, scratch);
+    return;
   }
-  if (MULTINOMIAL && scale.count > 0) {
-    const uint last = scale.count - 1, within = spacings[filter_start(filter, children) + last];
-    const ulong earlier = SCAN_ROW(SPACING_ROW, last / SECTION);
-    if (item_id() == 0) starts[ROW_AT(filter, SPACING_ROW) + last / SECTION] = earlier;
-    scale.last_point = earlier + within;
-    scale.grid =
-        spacing_grid(mass, scale.last_point + spacing_of(resampling_words(&script, tick, LAST_SPACING_WORDS, 0).x));
-  } else if (RESIDUAL && scale.count > 0) {
-    scale.grid = make_grid(mass, scale.count);
-  }
-  if (item_id() == 0) scales[filter] = scale;
+
+  Scale scale = {{0, 0, fraction_bits(children)}, grid_bits(&script, tick), 0, remaining(all_wholes, filter, children)};
+  const uint last = max(scale.count, 1u) - 1;
+  ulong mass = RESIDUAL ? share_of_first(totals + ROW_AT(filter, RESIDUAL_ROW), sections_of(particles))
+                        : plans[(ulong)filter * (blocks_of(particles) + 1) + blocks_of(particles)].x;
+  const uint within = MULTINOMIAL ? spacings[filter_start(filter, children) + last] : 0;
+  ulong earlier = MULTINOMIAL ? share_of_first(totals + ROW_AT(filter, SPACING_ROW), last / SECTION) : 0;
+  const uint spacing = last_spacing(&script, tick);
+  if (!resampling(&script)) return;
+  if (RESIDUAL) group_sum_before(mass, &mass, scratch);
+  if (MULTINOMIAL) group_sum_before(earlier, &earlier, scratch);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (item_id() != 0) return;
+  if (scale.count > 0) scale.last_point = earlier + within;
+  set_grid(&scale, mass, spacing);
+  scales[filter] = scale, all_wholes[filter] = 0;
 }
 
 // A block's parents, among the points.
 typedef struct __attribute__((aligned(16))) {
-  ulong start, slope, next_start, gap_slope;
-  uint first_point, last_point, earlier_wholes;
+  Span span;
+  ulong gap_slope;
+  uint first_point, last_point, children;
 } Litter;
 
-#define OWN_POINTS(filter) \
-  { spacings + filter_start(filter, children), starts + ROW_AT(filter, SPACING_ROW) }
-
-// Takes a block from the masses to the points. `total` is its last aligned running sum.
-INLINE void place_block(Litter* litter, ulong total, Scale scale, Points points) {
-  if (RESIDUAL || MULTINOMIAL) {
-    litter->start = grid_position(scale.grid, litter->start);
-    litter->next_start = grid_position(scale.grid, litter->next_start);
-    litter->slope = slope_over(litter->next_start - litter->start, total);
-  }
+INLINE void find_points(Litter* litter, Scale scale, Points points) {
+  const ulong start = litter->span.start, next_start = litter->span.next_start;
   if (MULTINOMIAL) {
-    // Spacings past the last point are drawn too, so nothing may reach them.
-    litter->start = min(litter->start, scale.last_point), litter->next_start = min(litter->next_start, scale.last_point);
-    Search first = {litter->start, 0, scale.count, points_over((long)litter->start)};
-    Search last = {litter->next_start, 0, scale.count, points_over((long)litter->next_start)};
+    Search first = {start, 0, scale.count, points_over((long)start)};
+    Search last = {next_start, 0, scale.count, points_over((long)next_start)};
     for (bool open = scale.count > 0; open;) open = narrow(&first, points) | narrow(&last, points);
     litter->first_point = first.low, litter->last_point = last.low;
   } else {
-    const bool stratified = POINTS == STRATIFIED_POINTS;
-    const ulong offset = grid_offset(scale.grid, scale.bits, stratified);
-    litter->start += offset, litter->next_start += offset;
-    litter->first_point = children_below(litter->start, scale.bits, scale.grid.fraction_bits, stratified);
-    litter->last_point = children_below(litter->next_start, scale.bits, scale.grid.fraction_bits, stratified);
+    litter->first_point = children_below(start, scale.bits, scale.grid.fraction_bits, POINTS == STRATIFIED_POINTS);
+    litter->last_point = children_below(next_start, scale.bits, scale.grid.fraction_bits, POINTS == STRATIFIED_POINTS);
   }
 }
 
 // Each work-item takes a block, and each group whole sections. A `tile_size` of 0 leaves `first_blocks` alone.
 #define PLACED_BLOCKS (GROUP > SECTION_BLOCKS ? GROUP : SECTION_BLOCKS)
-SCHEME_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* restrict blocks,
-                           global const ulong2* restrict plans, global const uint2* restrict parts,
-                           global const uint* restrict spacings, global const ulong* restrict starts,
-                           global const Scale* restrict scales, global Litter* restrict litters,
-                           global uint* restrict first_blocks) {
+GROUP_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* restrict blocks,
+                          global const ulong2* restrict plans, global const uint2* restrict parts,
+                          global const uint* restrict spacings, global const ulong* restrict starts,
+                          global const Scale* restrict scales, global Litter* restrict litters,
+                          global ulong2* restrict broods, global uint* restrict first_blocks) {
   local ulong scratch[SCRATCH_SIZE];
   const uint count = blocks_of(particles);
-  const Place place = own_place((count - 1) / PLACED_BLOCKS + 1, false);
+  const Place place = own_place(false);
   const Script script = OPEN_SCRIPT(place.filter, 0);
   if (!resampling(&script)) return;
   const Scale scale = scales[place.filter];
@@ -106,24 +100,30 @@ SCHEME_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* 
     const bool present = round + item_id() < count;
     const uint block = min(round + item_id(), count - 1);
     global const ulong2* plan = plans + (ulong)place.filter * (count + 1) + block;
-    Litter litter = {plan[0].x, plan[0].y, plan[1].x, planned_gap_slope(plan, children), 0, 0, 0};
+    Litter litter = {{plan[0].x, plan[0].y, plan[1].x}, planned_gap_slope(plan, children), 0, 0, 0};
     ulong total = aligned(block_rows(blocks, place.filter, particles).totals[block], particles);
     uint2 own = 0;
+    uint earlier_wholes = 0;
     if (RESIDUAL) {
       if (present) own = parts[(ulong)place.filter * count + block];
       uint more_wholes;
       ulong more_residuals;
-      litter.earlier_wholes = wholes + group_count_before(own.x, &more_wholes, scratch);
-      litter.start = residuals + group_sum_before(own.y, &more_residuals, scratch);
-      litter.next_start = litter.start + own.y, total = upsample(own.y, 0u);
+      earlier_wholes = wholes + group_count_before(own.x, &more_wholes, scratch);
+      litter.span.start = residuals + group_sum_before(own.y, &more_residuals, scratch);
+      litter.span.next_start = litter.span.start + own.y, total = upsample(own.y, 0u);
       wholes += more_wholes, residuals += more_residuals;
     }
     uint begin = 0, end = 0;
     if (present) {
-      place_block(&litter, total, scale, points);
+      place_span(&litter.span, total, scale);
+      find_points(&litter, scale, points);
+      begin = min(earlier_wholes + litter.first_point, children);
+      end = min(earlier_wholes + own.x + litter.last_point, children);
+      litter.children = end - begin;
       litters[(ulong)place.filter * count + block] = litter;
-      begin = min(litter.earlier_wholes + litter.first_point, children);
-      end = min(litter.earlier_wholes + own.x + litter.last_point, children);
+      global ulong2* brood = broods + (ulong)place.filter * (count + 1) + block;
+      brood[0] = (ulong2)(begin, 0);
+      if (block + 1 == count) brood[1] = (ulong2)(end, 0);
     }
     if (tile_size != 0) claim_tiles(first_blocks, place.filter, block, begin, end, tile_size, children);
   }
@@ -139,59 +139,70 @@ INLINE void draw_strata(local uint* words, ulong bits, uint first, uint last) {
   }
 }
 
+INLINE void store_halves(global ushort* to, const uint* counts, const uint shift) {
+  uint pairs[ITEMS / 2];
+  UNROLLED for (uint k = 0; k < ITEMS; k += 2) pairs[k / 2] =
+      (counts[k] >> shift & USHRT_MAX) | counts[k + 1] >> shift << 16;
+  store_uints((global uint*)to, pairs, ITEMS / 2);
+}
+
 #define SHARED_WORDS (MULTINOMIAL ? WINDOW : SHARES_STRATA ? BLOCK_SIZE + 8 : 4)  // of each block
-SCHEME_KERNEL count_children(SCHEME_ARGUMENTS, global word* restrict all_sums, global const uint* restrict spacings,
-                             global const ulong* restrict starts, global const Scale* restrict scales,
-                             global const Litter* restrict litters) {
+// Blocks take unequal times, and a group holds its room until the last is done. So the host defines a smaller
+// COUNTING_GROUP, which is possible as only the collectives of a block are used.
+kernel __attribute__((reqd_work_group_size(COUNTING_GROUP, 1, 1))) void count_children(
+    SCHEME_ARGUMENTS, global word* restrict all_sums, global const uint* restrict spacings,
+    global const ulong* restrict starts, global const Scale* restrict scales, global const Litter* restrict litters) {
   local ulong scratch[SCRATCH_SIZE];
-  local uint shared_words[TILE / BLOCK_SIZE * SHARED_WORDS] __attribute__((aligned(16)));
-  const Place place = own_place((particles - 1) / TILE + 1, tick % 2 == (RESIDUAL ? 1 : 0));
+  local uint shared_words[COUNTING_GROUP / LANES * SHARED_WORDS] __attribute__((aligned(16)));
+  const Place place = own_place(tick % 2 == (RESIDUAL ? 1 : 0));
   const Script script = OPEN_SCRIPT(place.filter, 0);
   if (!resampling(&script)) return;
-  const uint first = place.index * TILE + item_id() * ITEMS, blocks = blocks_of(particles);
+  const uint first = (place.index * COUNTING_GROUP + item_id()) * ITEMS, blocks = blocks_of(particles);
   const Litter litter = litters[(ulong)place.filter * blocks + min(first / BLOCK_SIZE, blocks - 1)];
-  word sums[ITEMS + 1];
-  load_sums(sums, all_sums, place.filter, first, particles);
+  word sums[ITEMS];
+  global word* own_sums = all_sums + filter_start(place.filter, particles);
+  load_sums(sums, own_sums, first, particles);
 
-  const uint at = item_id() / LANES * SHARED_WORDS, first_point = litter.first_point / 4 * 4;
-  local uint* words = shared_words + at;
+  const uint first_point = litter.first_point / 4 * 4;
+  local uint* words = shared_words + item_id() / LANES * SHARED_WORDS;
   const Points points = OWN_POINTS(place.filter);
-  const Window window = {(local int*)shared_words, at, first_point, litter.last_point - first_point};
+  const Window window = {(local int*)words, first_point, litter.last_point - first_point};
   const ulong bits = scales[place.filter].bits;
   const uint fraction = scales[place.filter].grid.fraction_bits;
-  const uint first_stratum = (uint)(litter.start >> fraction) / 2 * 2;
-  if (MULTINOMIAL) fill_window(window, points, litter.start);
-  if (SHARES_STRATA) draw_strata(words, bits, first_stratum, (uint)(litter.next_start >> fraction));
+  const uint first_stratum = (uint)(litter.span.start >> fraction) / 2 * 2;
+  if (MULTINOMIAL) fill_window(window, points, litter.span.start);
+  if (SHARES_STRATA) draw_strata(words, bits, first_stratum, (uint)(litter.span.next_start >> fraction));
 
   uint ends[ITEMS], residuals[ITEMS];
   FOR_ITEMS(k) ends[k] = 0;
   if (RESIDUAL) split_gaps(ends, residuals, sums, litter.gap_slope, particles, scratch);
-  // Also, a neighbour has read one of the sums that this work-item overwrites.
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  // Also, others have read the sums that this work-item overwrites.
+  block_barrier();
   if (!in_blocks(first, particles)) return;
 
-  const ulong width = litter.next_start - litter.start;
-#define DISTANCE(k) \
-  (RESIDUAL ? short_distance(residuals[k], litter.slope) : distance_along(aligned(sums[k + 1], particles), litter.slope))
+  const ulong width = litter.span.next_start - litter.span.start;
+#define DISTANCE(k) distance_of(k, residuals, sums, litter.span.slope, particles)
   if (MULTINOMIAL && fits(window)) {
     int own[ITEMS];
     FOR_ITEMS(k) own[k] = (int)min((uint)DISTANCE(k), (uint)width);
-    count_in_window(ends, own, window);
+    FOR_ITEMS(k) ends[k] += window.first;
+    count_points(ends, own, window.offsets, SEARCHED);
   } else if (MULTINOMIAL) {
     ulong last = 0;
     uint count = litter.first_point;
     FOR_ITEMS(k) {
       const ulong along = min(DISTANCE(k), width);
-      count = count_onward(points.within, points.starts, litter.start + along, along - last, count, litter.last_point);
+      count = count_onward(points, litter.span.start + along, along - last, count, litter.last_point);
       ends[k] += count, last = along;
     }
   } else {
     FOR_ITEMS(k) {
-      const ulong position = litter.start + min(DISTANCE(k), width);
+      const ulong position = litter.span.start + min(DISTANCE(k), width);
       ends[k] += SHARES_STRATA ? strata_below(position, words[(uint)(position >> fraction) - first_stratum], fraction)
                                : children_below(position, bits, fraction, POINTS == STRATIFIED_POINTS);
     }
   }
-  FOR_ITEMS(k) sums[k] = min(litter.earlier_wholes + ends[k], children);
-  store_words(all_sums + filter_start(place.filter, particles) + first, sums, ITEMS);
+  FOR_ITEMS(k) ends[k] = min(ends[k] - litter.first_point, litter.children);
+  store_halves(low_halves(own_sums, first), ends, 0);
+  if (has_high_halves(litter.children)) store_halves(high_halves(own_sums, first), ends, 16);
 }

@@ -129,11 +129,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sift(ROWS_ARGUMEN
   }
 }
 
-// A line starts after the children of all the parents before it. Each work-item takes a word of `from`, and leaves it 0,
-// as `to` must be.
-kernel void descend(global const word* restrict counts, global uint* restrict from, global uint* restrict to,
-                    global const uchar* inputs, global const uchar* outcome, const ulong8 sections, const uint ticks,
-                    const uint filters, const uint particles) {
+// A line starts after the children of all the parents before it. Each work-item takes a word of `from`, and leaves it
+// 0, as `to` must be.
+kernel void descend(global const word* restrict counts, global const ulong2* restrict broods,
+                    global uint* restrict from, global uint* restrict to, global const uchar* inputs,
+                    global const uchar* outcome, const ulong8 sections, const uint ticks, const uint filters,
+                    const uint particles) {
   const uint own = get_global_id(0);
   if (own > (particles - 1) / 32) return;
   global const uint* status = (global const uint*)(outcome + sections.STATUSES_SECTION);
@@ -144,7 +145,8 @@ kernel void descend(global const word* restrict counts, global uint* restrict fr
     return;
   }
   for (; left != 0; left &= left - 1) {
-    const uint parent = 32 * own + 31 - clz(left & (0 - left)), child = parent == 0 ? 0 : (uint)counts[parent - 1];
+    const uint parent = 32 * own + 31 - clz(left & (0 - left));
+    const uint child = parent == 0 ? 0 : counted_through(counts, broods, parent - 1);
     if (child >= particles) break;
     if (child / 32 != at && pending != 0) atomic_or(to + at, pending), pending = 0;
     at = child / 32, pending |= 1u << child % 32;

@@ -21,8 +21,19 @@ typedef struct {
 #endif
 } Context;
 
+// Otherwise NVIDIA's compiler adds the column's start again to each parent, in 64 bits. A heavy stage would not notice,
+// and needs its registers more.
+INLINE global const real* settled(global const real* column) {
+#if PTX && LIGHT_STAGES
+  ulong address = (ulong)column;
+  __asm__("" : "+l"(address));
+  column = (global const real*)address;
+#endif
+  return column;
+}
+
 #define COLUMN_START(column) ((column) / 2 * c->column_stride + c->filter_start)
-#define FROM(column) (((column) % 2 ? from_odd : from_even) + COLUMN_START(column))
+#define FROM(column) settled(((column) % 2 ? from_odd : from_even) + COLUMN_START(column))
 #define TO(column) (((column) % 2 ? to_odd : to_even) + COLUMN_START(column))
 #define HISTORY(column, slot) \
   (history + (column)*c->history_column_stride + (uint)(slot)*c->slot_stride + c->history_start)

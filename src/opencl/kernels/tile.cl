@@ -1,5 +1,5 @@
 // A tick for one work-group's tile of particles: the parts that the large and the resident kernel share.
-// The generated code comes before this file: run_stage(), monitor_count() and monitored_columns.
+// The generated code comes before this file: run_stage(), monitor_count() and monitored_column().
 
 #define TICK_ARGUMENTS                                                                         \
   global const real *restrict tables, global real *history, global real *restrict log_weights, \
@@ -28,9 +28,9 @@ INLINE Context make_context(const Script* script, uint tick, ulong2 history_shap
 // another, a running maximum hands the marks on to the other children.
 INLINE void clear_marks(local uint* marks) {
 #if ITEMS % 4 == 0
-  UNROLLED for (uint k = 0; k < ITEMS / 4; ++k)((local uint4*)marks)[item_id() * (ITEMS / 4) + k] = 0;
+  UNROLLED for (uint k = 0; k < ITEMS / 4; ++k)((local uint4*)marks)[k * GROUP + item_id()] = 0;
 #else
-  FOR_ITEMS(k) marks[item_id() * ITEMS + k] = 0;
+  FOR_ITEMS(k) marks[k * GROUP + item_id()] = 0;
 #endif
 }
 
@@ -39,10 +39,10 @@ typedef struct {
 } BlockPlan;
 
 // The children of a parent and of all before it, but no more than `limit`, from its running sum. The host defines
-// STRATIFIED and COUNTED as 0 or 1; if COUNTED, schemes.cl has already put them in the sum's place.
+// STRATIFIED and COUNTED as 0 or 1; if COUNTED, the sums and plans are the counts and broods of counts.cl.
 INLINE uint children_until(word sum, BlockPlan plan, uint limit, uint particles) {
   const uint fraction = fraction_bits(particles);
-  if (COUNTED) return min((uint)sum, limit);
+  if (COUNTED) return min((uint)plan.start + (uint)sum, limit);
   if (STRATIFIED) {
     const ulong position = position_through(aligned(sum, particles), plan.start, plan.slope, plan.next_start);
     return min(children_below(position, plan.grid_bits, fraction, true), limit);
@@ -71,9 +71,9 @@ INLINE void parents_from_marks(uint* parent, local const uint* marks, local ulon
 #else
   FOR_ITEMS(k) parent[k] = marks[item_id() * ITEMS + k];
 #endif
-  uint latest = 0, unused;
+  uint latest = 0;
   FOR_ITEMS(k) parent[k] = latest = max(latest, parent[k]);
-  const uint earlier = group_max_before(latest, &unused, scratch);
+  const uint earlier = latest_before(latest, scratch);
   FOR_ITEMS(k) parent[k] = max(parent[k], earlier);
 }
 
@@ -113,23 +113,34 @@ INLINE bool move_and_weigh(const Script* script, uint tick, const Context* c, ST
   return failed;
 }
 
-// Each block's weighted moments about its own mean, which keeps their digits however far that is from 0.
+// Reads back what the stage wrote to a monitored column, if it has that many and they are recorded.
+INLINE void load_monitored(real* x, uint monitor, const Script* script, uint tick, const Context* c,
+                           global const real* to_even, global const real* to_odd, uint first) {
+#if MONITORS > 0
+  const uint stage = tick_field(script, tick, TICK_STAGE);
+  if (!script->recording || monitor >= monitor_count(stage) || !in_blocks(first, script->particles)) return;
+  load_reals(x, TO(monitored_column(stage, monitor)) + first, ITEMS);
+#endif
+}
+
+// Each block's weighted moments about its own mean, which keeps their digits however far that is from 0. `x` has the
+// first monitor's values, so that their load can go out before the weights are summed.
 INLINE void store_partials(const Script* script, uint tick, uint slot, const Context* c, global const real* to_even,
                            global const real* to_odd, global Moments* partials, uint first, Block block,
-                           const real* weights, local ulong* scratch) {
+                           const real* weights, real* x, local ulong* scratch) {
 #if MONITORS > 0
   if (!script->recording) return;
   const uint blocks = blocks_of(script->particles), stage = tick_field(script, tick, TICK_STAGE);
   const bool present = in_blocks(first, script->particles);
   const ulong first_job = ((ulong)slot * script->filter_count + script->filter) * MONITORS;
   const real weight = (real)aligned(block.total, script->particles) * REAL(0x1p-55f, 0x1p-55);
-  const real scale = weight > 0 ? 1 / weight : 0;
+  const real scale = weight > 0 ? REAL(native_recip(weight), 1 / weight) : 0;  // a centre need only be near the mean
   for (uint monitor = 0; monitor < monitor_count(stage); ++monitor) {
-    real x[ITEMS], terms[ITEMS], squares[ITEMS];
-    if (present) load_reals(x, TO(monitored_columns[stage * MONITORS + monitor]) + first, ITEMS);
+    real terms[ITEMS], squares[ITEMS];
     FOR_ITEMS(k) x[k] = weights[k] > 0 ? x[k] : 0, terms[k] = weights[k] * x[k];
     const real centre = block_sum_of(terms, scratch) * scale;
     FOR_ITEMS(k) terms[k] = weights[k] * (x[k] - centre), squares[k] = terms[k] * (x[k] - centre);
+    if (monitor + 1 < MONITORS) load_monitored(x, monitor + 1, script, tick, c, to_even, to_odd, first);
     const real first_moment = block_sum_of(terms, scratch), second_moment = block_sum_of(squares, scratch);
     if (present && first % BLOCK_SIZE == 0) {
       partials[(first_job + monitor) * blocks + first / BLOCK_SIZE] =

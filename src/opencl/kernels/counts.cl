@@ -1,0 +1,23 @@
+// The counts of children that schemes.cl leaves in place of the running sums.
+//
+// A block's "brood" has in .x the children before it, and one more closes the last. Each parent's count takes in those
+// before it in its block. The counts' low 16 bits come first, and the high ones follow only in a block that needs them.
+
+INLINE global ushort* low_halves(global const word* sums, uint parent) {
+  return (global ushort*)(sums + parent / BLOCK_SIZE * BLOCK_SIZE) + parent % BLOCK_SIZE;
+}
+INLINE global ushort* high_halves(global const word* sums, uint parent) {
+  return low_halves(sums, parent) + BLOCK_SIZE;
+}
+INLINE bool has_high_halves(uint children) { return children > USHRT_MAX; }
+
+// Of one parent, in a block of `children`.
+INLINE uint count_of(global const word* sums, uint parent, uint children) {
+  return *low_halves(sums, parent) | (has_high_halves(children) ? (uint)*high_halves(sums, parent) << 16 : 0);
+}
+
+// The children of a parent and of all before it in its filter.
+INLINE uint counted_through(global const word* sums, global const ulong2* broods, uint parent) {
+  const uint begin = (uint)broods[parent / BLOCK_SIZE].x, end = (uint)broods[parent / BLOCK_SIZE + 1].x;
+  return begin + count_of(sums, parent, end - begin);
+}
