@@ -23,7 +23,7 @@ INLINE void count_own_children(word* sums, ulong total, BlockPlan plan, ulong ma
   }
   if (MULTINOMIAL) {
     uint own[ITEMS];
-    draw_tile(own, script, tick, first, scale.count, scratch);
+    draw_tile(own, script, tick, first, !RESIDUAL || first < scale.count, scratch);
     FOR_ITEMS(k) points[first + k] = (int)own[k];
     for (uint k = TILE + item_id(); k < POINT_PLACES; k += GROUP) points[k] = INT_MAX;
     local_barrier();

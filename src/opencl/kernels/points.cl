@@ -12,7 +12,7 @@ GROUP_KERNEL draw_spacings(SCHEME_ARGUMENTS, global const uint* restrict all_who
   for (uint tile = start; tile < min(start + SECTION, count); tile += TILE) {
     const uint first = tile + item_id() * ITEMS;
     uint own[ITEMS];
-    const uint drawn = draw_tile(own, &script, tick, first, count, scratch);
+    const uint drawn = draw_tile(own, &script, tick, first, true, scratch);
     FOR_ITEMS(k) own[k] += total;
     total += drawn;
     if (in_blocks(first, children)) store_block_of_uints(spacings + filter_start(place.filter, children) + first, own);

@@ -60,10 +60,10 @@ INLINE void draw_points(uint* points, const Script* script, uint tick, uint firs
 }
 
 // Sets the running sums of a tile's spacings, of which this work-item's start at `first`. Returns their total.
-// Those after the first `count` need only be positive.
-INLINE uint draw_tile(uint* points, const Script* script, uint tick, uint first, uint count, local ulong* scratch) {
+// Those that are not `needed` are only made positive.
+INLINE uint draw_tile(uint* points, const Script* script, uint tick, uint first, bool needed, local ulong* scratch) {
   FOR_ITEMS(k) points[k] = k + 1;
-  if (first < count) draw_points(points, script, tick, first);
+  if (needed) draw_points(points, script, tick, first);
   uint sum = points[ITEMS - 1];
   const uint before = group_count_before(sum, &sum, scratch);
   FOR_ITEMS(k) points[k] += before;
