@@ -1,7 +1,8 @@
 """Runs shoal and JAX side by side, checks each answer, and prints a table in Markdown.
 
 python3 bench/compare.py gpu      the GPU jobs
-python3 bench/compare.py cpu      the same on one core, and the gain from all cores
+python3 bench/compare.py cpu      the same on one core
+python3 bench/compare.py cores    the gain from all cores
 python3 bench/compare.py costs    what moments, other sizes and each resampler cost (add --device gpu)
 """
 
@@ -11,6 +12,7 @@ import os
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -117,12 +119,19 @@ def side_by_side(program: str, on_gpu: bool, names: list[str], bandwidth: float)
 
 
 def scaling(program: str) -> None:
-    one, every = run([program, "cpu", *(f"sv:f32:{2**18},threads={count},runs=21" for count in (1, 0))])
-    print(f"\nsv:f32:{2**18} on {every['device']}: {every['rate'] / one['rate']:.1f} times one thread")
+    """Processes that share nothing show what the cores can give when all are busy."""
+    job, cores = f"sv:f32:{2**18}", sorted(os.sched_getaffinity(0))
+    one, every = run([program, "cpu", *(f"{job},threads={count},runs=21" for count in (1, 0))])
+    with ThreadPoolExecutor(len(cores)) as pool:
+        commands = (["taskset", "--cpu-list", str(core), program, "cpu", f"{job},threads=1"] for core in cores)
+        apart = sum(results[0]["rate"] for results in pool.map(run, commands))
+    print(
+        f"\n{job} on {every['device']}: {every['rate'] / one['rate']:.1f} times one thread; "
+        f"a process on each core: {apart / one['rate']:.1f} times"
+    )
 
 
-def costs(program: str, device: str) -> None:
-    size = 2**16 if device == "cpu" else 2**24
+def costs(program: str, device: str, size: int) -> None:
     variants = {"moments": f"{size},moments=1", "N no power of two": f"{size * 15 // 16 + 1}"}
     variants |= {scheme: f"{size},resampler={scheme}" for scheme in SCHEMES}
     columns = []
@@ -138,19 +147,20 @@ def costs(program: str, device: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("table", choices=["gpu", "cpu", "costs"])
+    parser.add_argument("table", choices=["gpu", "cpu", "cores", "costs"])
     parser.add_argument("--jobs", nargs="+", default=[], help="only these, such as sv sir")
     parser.add_argument("--device", default="cpu", help="for costs")
+    parser.add_argument("--size", type=int, help="the particles, for costs")
     parser.add_argument("--bandwidth", type=float, default=3.0e12, help="the GPU's copy rate in bytes a second")
     parser.add_argument("--program", default=str(HERE.parent / "build" / "release" / "bin" / "bench_jobs"))
     args = parser.parse_args()
     if args.table == "costs":
-        costs(args.program, args.device)
+        costs(args.program, args.device, args.size or (2**16 if args.device == "cpu" else 2**24))
         return 0
-    all_right = side_by_side(args.program, args.table == "gpu", args.jobs, args.bandwidth)
-    if args.table == "cpu":
+    if args.table == "cores":
         scaling(args.program)
-    return 0 if all_right else 1
+        return 0
+    return 0 if side_by_side(args.program, args.table == "gpu", args.jobs, args.bandwidth) else 1
 
 
 if __name__ == "__main__":
