@@ -74,6 +74,9 @@ Support Distribution::support() const { return Support::real(); }
 void Distribution::check(Checks& /*checks*/) const {}
 Real Distribution::sample() const { lacks(name(), "sampler", "sample"); }
 Real Distribution::log_density(const Real& /*x*/) const { lacks(name(), "density", "log_density"); }
+Real Distribution::scaled_log_density(const Real& x, const Real& log_factor) const {
+  return log_factor + log_density(x);
+}
 Real Distribution::log_cdf(const Real& /*x*/) const { lacks(name(), "distribution function", "log_cdf"); }
 Real Distribution::log_survival(const Real& x) const { return log1m_exp(log_cdf(x)); }
 

@@ -56,20 +56,13 @@ Value draw_one(const Vector& weights, const Components<Base>& components, Value 
   return x;
 }
 
-// The logarithm of the weighted mean of what `log_term` gives for each law.
+// The logarithm of the weighted mean over the laws. `log_term` takes a law and the logarithm of its share, to add.
 template <class Base, class Term>
 Real log_mean(const Vector& weights, const Components<Base>& components, Term log_term) {
   const Real log_total = log(sum(weights));
   Vector terms(weights.size());
-  for (std::size_t k = 0; k < terms.size(); ++k)
-    terms[k] = (log(weights[k]) - log_total) + log_term(*components.laws[k]);
+  for (std::size_t k = 0; k < terms.size(); ++k) terms[k] = log_term(*components.laws[k], log(weights[k]) - log_total);
   return log_sum_exp(terms);
-}
-
-template <class Base, class Value>
-Real log_mean_density(const Vector& weights, const Components<Base>& components, const Value& x) {
-  return log_mean(weights, components,
-                  [&](const Base& law) { return select(law.support().contains(x), law.log_density(x), -infinity); });
 }
 
 }  // namespace
@@ -81,12 +74,18 @@ Mixture::Mixture(const Vector& weights, Components<Distribution> components, Sou
 Support Mixture::support() const { return hull(components_); }
 void Mixture::check(Checks& checks) const { check_all(checks, weights_, components_); }
 Real Mixture::sample() const { return draw_one(weights_, components_, Real(0)); }
-Real Mixture::log_density(const Real& x) const { return log_mean_density(weights_, components_, x); }
+Real Mixture::log_density(const Real& x) const {
+  return log_mean(weights_, components_, [&](const Distribution& law, const Real& log_share) {
+    return select(law.support().contains(x), law.scaled_log_density(x, log_share), -infinity);
+  });
+}
 Real Mixture::log_cdf(const Real& x) const {
-  return log_mean(weights_, components_, [&](const Distribution& law) { return log_tail(law, x, false); });
+  return log_mean(weights_, components_,
+                  [&](const Distribution& law, const Real& log_share) { return log_share + log_tail(law, x, false); });
 }
 Real Mixture::log_survival(const Real& x) const {
-  return log_mean(weights_, components_, [&](const Distribution& law) { return log_tail(law, x, true); });
+  return log_mean(weights_, components_,
+                  [&](const Distribution& law, const Real& log_share) { return log_share + log_tail(law, x, true); });
 }
 
 MultivariateMixture::MultivariateMixture(const Vector& weights, Components<Multivariate> components, SourceLine where)
@@ -100,13 +99,17 @@ MultivariateMixture::MultivariateMixture(const Vector& weights, Components<Multi
 Support MultivariateMixture::support() const { return hull(components_); }
 void MultivariateMixture::check(Checks& checks) const { check_all(checks, weights_, components_); }
 Vector MultivariateMixture::sample() const { return draw_one(weights_, components_, Vector(size())); }
-Real MultivariateMixture::log_density(const Vector& x) const { return log_mean_density(weights_, components_, x); }
+Real MultivariateMixture::log_density(const Vector& x) const {
+  return log_mean(weights_, components_, [&](const Multivariate& law, const Real& log_share) {
+    return log_share + select(law.support().contains(x), law.log_density(x), -infinity);
+  });
+}
 std::optional<Real> MultivariateMixture::log_marginal_density(const Vector& x) const {
   bool all_have_one = true;
-  const Real result = log_mean(weights_, components_, [&](const Multivariate& law) {
+  const Real result = log_mean(weights_, components_, [&](const Multivariate& law, const Real& log_share) {
     const std::optional<Real> marginal = law.log_marginal_density(x);
     all_have_one = all_have_one && marginal;
-    return select(present_within(law.support(), x), marginal.value_or(0), -infinity);
+    return log_share + select(present_within(law.support(), x), marginal.value_or(0), -infinity);
   });
   return all_have_one ? std::optional(result) : std::nullopt;
 }

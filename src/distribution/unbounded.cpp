@@ -49,8 +49,9 @@ void Normal::check(Checks& checks) const {
   checks.scale("sd", sd_);
 }
 Real Normal::sample() const { return mean_ + sd_ * standard_normal(); }
-Real Normal::log_density(const Real& x) const {
-  return (-log_sqrt_two_pi - log(sd_)) - square((x - mean_) * (sqrt_half * (1 / sd_)));
+Real Normal::log_density(const Real& x) const { return scaled_log_density(x, 0); }
+Real Normal::scaled_log_density(const Real& x, const Real& log_factor) const {
+  return ((log_factor - log_sqrt_two_pi) - log(sd_)) - square((x - mean_) * (sqrt_half * (1 / sd_)));
 }
 Real Normal::log_cdf(const Real& x) const { return log_normal_cdf(standardised(x - mean_, sd_)); }
 Real Normal::log_survival(const Real& x) const { return log_normal_cdf(standardised(mean_ - x, sd_)); }

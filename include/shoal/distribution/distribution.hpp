@@ -90,6 +90,8 @@ class Distribution {
   virtual Real sample() const;
   /// The log density or log mass at `x`. What it gives outside the support is ignored.
   virtual Real log_density(const Real& x) const;
+  /// `log_factor + log_density(x)`. A law may add the factor to its constant, outside any loop over the data.
+  virtual Real scaled_log_density(const Real& x, const Real& log_factor) const;
   /// log P(X <= x), for `x` in the support.
   virtual Real log_cdf(const Real& x) const;
   /// log P(X > x), for `x` in the support; from log_cdf(), unless overridden.

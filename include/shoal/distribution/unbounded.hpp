@@ -14,7 +14,8 @@ class Normal : public Distribution {
   std::string name() const override { return "Normal"; }
   void check(Checks& checks) const override;
   Real sample() const override;
-  Real log_density(const Real& x) const override;
+  Real log_density(const Real& x) const final;
+  Real scaled_log_density(const Real& x, const Real& log_factor) const final;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
 
