@@ -96,7 +96,11 @@ std::vector<double> OnlineFilter::particles(std::string_view name, std::size_t r
 }
 
 void OnlineFilter::serialize(Archive& archive) {
-  archive(batch_, reader_, totals_, resamplings_);
+  bool has_lines = lines_.has_value();
+  archive(batch_, reader_, totals_, resamplings_, has_lines);
+  if (has_lines != lines_.has_value()) {
+    throw InputError(fmt::format("the filter was saved {} --no-genealogy", has_lines ? "without" : "with"));
+  }
   if (lines_) archive(lines_->starts);
 }
 

@@ -157,13 +157,13 @@ Schedule PathSimulator::schedule(std::size_t first, std::size_t count) const {
   return schedule;
 }
 
-void PathSimulator::advance_twin(std::size_t count) {
+void PathSimulator::advance_twin(std::size_t first, std::size_t count) {
   const std::size_t slots =
       std::clamp<std::size_t>(most_twin_values / (kept_.size() * padded(options_.keep)), 1, count);
   twin_->reserve_history(kept_.size(), slots);
   for (std::size_t done = 0; done < count; done += slots) {
     const std::size_t rows = std::min(slots, count - done);
-    twin_->run(schedule(next_row_ + done, rows));
+    twin_->run(schedule(first + done, rows));
     for (std::size_t k = 0; k < kept_.size(); ++k) {
       const std::vector<double> values = twin_->history().read_slots(k, rows);
       kept_[k].insert(kept_[k].end(), values.begin(), values.end());
@@ -182,9 +182,8 @@ void PathSimulator::keep_row() {
 
 void PathSimulator::advance(std::size_t count) {
   const bool reads_rows = !options_.quantiles.empty() || options_.keep == options_.count;
-  const std::size_t stride = reads_rows ? 1 : count;
-  if (twin_) advance_twin(count);
-  for (const std::size_t end = next_row_ + count; next_row_ < end;) {
+  const std::size_t stride = reads_rows ? 1 : count, first = next_row_;
+  while (next_row_ < first + count) {
     const Records records = sampler_.run(schedule(next_row_, stride));
     for (std::size_t tick = records.entries.size() - stride; tick < records.entries.size(); ++tick, ++next_row_) {
       for (std::size_t k = 0; k < estimates_.size(); ++k) {
@@ -196,6 +195,7 @@ void PathSimulator::advance(std::size_t count) {
     if (options_.quantiles.empty()) continue;
     append_quantiles(estimates_, sampler_.population(), first_places(reported_.size()), options_.quantiles);
   }
+  if (twin_) advance_twin(first, count);  // last, so that a failure is the earliest of all the paths
 }
 
 void PathSimulator::serialize(Archive& archive) {

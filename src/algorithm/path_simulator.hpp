@@ -26,7 +26,7 @@ class PathSimulator {
   void add_steps(Sampler& sampler, bool keeps);
   void advance(std::size_t count);
   Schedule schedule(std::size_t first, std::size_t count) const;
-  void advance_twin(std::size_t count);
+  void advance_twin(std::size_t first, std::size_t count);
   void keep_row();
 
   const BoundModel& model_;

@@ -334,6 +334,14 @@ BOOST_AUTO_TEST_CASE(simulations_have_the_models_law) {
       {"factor()", "--states-only"});
 }
 
+BOOST_AUTO_TEST_CASE(a_simulation_names_its_first_failure_whatever_it_keeps) {
+  struct Narrowing : Walk {
+    void observe() override { draw(y, Normal(x, 2 - x)); }
+  };
+  const SimulateOptions options = {.paths = {.count = 500, .keep = 3, .quantiles = {}}, .rows = 50, .run = {.seed = 1}};
+  check_error<ParticleError>([&] { simulate(Narrowing(), options); }, {"step 0"});
+}
+
 BOOST_AUTO_TEST_CASE(forecasts_match_the_kalman_filters) {
   const Data data = rows_of(test::nile(), 0, 30);
   const double q = 1469.1, r = 15099;
@@ -431,6 +439,11 @@ BOOST_AUTO_TEST_CASE(resumed_runs_give_the_same_bits) {
   const auto briefly = [&](const FilterOptions& own) { return filter(model, rows_of(data, 0, 24), own); };
   BOOST_TEST(with_interruptions(lone, scratch.path("lines"), briefly).standard_error.value_or(NAN) ==
              briefly(lone).standard_error.value_or(NAN));
+  OnlineFilter lined(model, {.resampler = Resampler::Multinomial});
+  OnlineFilter bare(model, {.resampler = Resampler::Multinomial, .genealogy = false});
+  Archive saved;
+  saved(lined);
+  check_error<InputError>([&] { Archive(saved.bytes())(bare); }, {"saved without --no-genealogy"});
 
   const PathOptions paths = {.count = 100'000, .quantiles = {}};
   const SimulateOptions simulating = {.paths = paths, .prior = true, .rows = 60, .run = {.seed = 1}};
