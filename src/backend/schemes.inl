@@ -25,7 +25,7 @@ SHARED ulong slope_over(ulong width, ulong aligned_total) {
 enum { RESIDUAL_BITS = 22, RESIDUAL_MASK = (1 << RESIDUAL_BITS) - 1 };
 
 // For distances along a block whose differences are the gaps, in the units of a residual. Like the block's own `slope`
-// it errs upward, so that equal weights get one child each, and the residuals suffice for the children that remain.
+// it errs upward, so that equal weights get one child each. A block's distance is still rounded down to a whole unit.
 SHARED ulong gap_slope(ulong slope, ulong width, uint fraction) {
   if (width == 0) return 0;
   return fraction < RESIDUAL_BITS ? slope << (RESIDUAL_BITS - fraction) : (slope >> (fraction - RESIDUAL_BITS)) + 1;

@@ -180,10 +180,11 @@ BOOST_AUTO_TEST_CASE(a_block_may_have_more_children_than_16_bits_count) {
   });
 }
 
-// A GPU's grid has at most 65,535 rows, so its driver must split the launch.
+// A GPU's grid has at most 65,535 rows, so its driver must split the launch. This resizes, since a tick of such small
+// filters runs in the resident kernel, which has one row.
 BOOST_AUTO_TEST_CASE(a_batch_may_have_very_many_filters) {
   const auto& backend = test::backends().back();
-  const Counts counts = offspring(*backend, Residual, {0.75, 0.25}, 66'000);
+  const Counts counts = offspring(*backend, Residual, {0.75, 0.25}, 66'000, 2);
   BOOST_TEST(std::ranges::all_of(counts, [](const std::vector<double>& own) { return own[0] >= 1; }));
   check_unbiased(Counts(counts.end() - 400, counts.end()), {0.75, 0.25}, 2);
 }

@@ -1,5 +1,5 @@
 // A population's side of backend/quantiles.hpp and backend/lines.hpp.
-// The host defines GROUP, MOST_BINS, STRAND_LENGTH, and from layout.inl STATUSES_SECTION and RESAMPLING.
+// The host defines GROUP, BLOCK_SIZE, MOST_BINS, STRAND_LENGTH, and from layout.inl STATUSES_SECTION and RESAMPLING.
 // Work-items take four particles at a time, since rows are padded to whole blocks.
 
 #define ROWS_ARGUMENTS                                                                                         \
