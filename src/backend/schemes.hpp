@@ -18,4 +18,11 @@ constexpr bool has_strata(Resampler scheme) {
 // Whether a parent's children depend on more than its own position, so that they must be counted first.
 constexpr bool counts_children(Resampler scheme) { return has_residuals(scheme) || has_spacings(scheme); }
 
+// A block's residuals are rounded down by up to 2^-22 of a child, which would show if it expected hardly more than
+// that. Whole parts are then all but absent, so the scheme for the rest takes over.
+constexpr Resampler scheme_for_resizing(Resampler scheme, std::size_t parents, std::size_t children) {
+  if (!has_residuals(scheme) || parents / children < 1 << 14) return scheme;
+  return has_spacings(scheme) ? Resampler::Multinomial : Resampler::Stratified;
+}
+
 }  // namespace shoal

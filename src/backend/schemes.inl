@@ -50,10 +50,16 @@ SHARED uint strata_below(ulong position, uint random_word, uint fraction) {
 // A spacing is a whole number, so that the sums are exact. It comes from the single-precision uniform of its word.
 SHARED uint whole_spacing(float log2_of_uniform) { return (uint)(int)(log2_of_uniform * -0x1p18f) + 1; }
 
+// With fewer children than parents, positions among the spacings need bits below the point, or parents would share one.
+SHARED uint spacing_fraction_bits(uint parents, uint children) {
+  const uint both = ceil_log2(parents) < 27 ? ceil_log2(parents) : 27;
+  return both > ceil_log2(children) ? both - ceil_log2(children) : 0;
+}
+
 // Maps masses onto the spacings. The points whose running sum is at most a mass's position lie below it. The total mass
 // reaches to within 1 of the total spacing, and so to the last point.
-SHARED Grid spacing_grid(ulong total_mass, ulong total_spacing) {
+SHARED Grid spacing_grid(ulong total_mass, ulong total_spacing, uint fraction) {
   Grid grid = make_grid(total_mass, 1);
-  grid.ratio = mul_hi(grid.ratio, total_spacing << 12);
+  grid.ratio = mul_hi(grid.ratio, total_spacing << (12 + fraction)), grid.fraction_bits = fraction;
   return grid;
 }

@@ -130,7 +130,8 @@ void Counter<real>::count(Team& team, const Summed<real>& weights, Word<real>* i
   if (points_.count > 0 && points_.kind == Points::Multinomial) {
     const bool fits = points_.children <= weights.particles;
     std::uint32_t* const spacings = fits ? reinterpret_cast<std::uint32_t*>(idle) : more_spacings_.get();
-    point_grid_ = W::spacing_grid(mass, draw_points(team, spacings, tick, key));
+    point_grid_ = W::spacing_grid(mass, draw_points(team, spacings, tick, key),
+                                  W::spacing_fraction_bits(weights.particles, points_.children));
   } else if (points_.count > 0 && points_.residual) {
     point_grid_ = W::make_grid(mass, points_.count);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backend/schemes.hpp"
 #include "cpu/slice.hpp"
 
 namespace shoal::cpu {
@@ -78,7 +79,8 @@ void resample_into(Population& population, Store<real>& to, Store<real>& from, R
   const std::size_t seats = threads.worthwhile(seconds, seconds / 4);
   std::vector<Counter<real>> counters(filters < seats ? 1 : seats);
   for (Counter<real>& counter : std::span(counters).first(from.slice ? 0 : counters.size()))
-    counter.prepare(kernels, resampler, from.shape.particles, children);
+    counter.prepare(kernels, scheme_for_resizing(resampler, from.shape.particles, children), from.shape.particles,
+                    children);
   threads.with_team(seats, [&](Team& team) {
     if (filters < seats) {
       for (std::size_t filter = 0; filter < filters; ++filter) resample(filter, counters[0], team);

@@ -246,6 +246,18 @@ BOOST_AUTO_TEST_CASE(lines_of_descent_are_those_of_the_founders) {
   check(*cpu_backend(Precision::Double, 3), 200'003, true);
 }
 
+BOOST_AUTO_TEST_CASE(a_lone_child_falls_at_the_same_share_however_many_its_parents) {
+  for_schemes([](const Backend& backend, Resampler scheme) {
+    const auto parent_among = [&](std::size_t parents) {
+      const auto all = backend.population({2, parents, 1}), one = backend.population({2, 1, 1});
+      one->resample_from(*all, scheme, test::script_of({{}}, 2));
+      return one->parents();
+    };
+    const std::vector<std::uint32_t> coarse = parent_among(1 << 20), fine = parent_among(3 << 20);
+    for (const std::size_t filter : {0, 1}) BOOST_TEST(fine[filter] / 3 == coarse[filter]);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(threads_change_nothing_and_backends_agree_to_rounding) {
   const std::vector<double> weights = uneven(300'007);
   for_schemes([&](const Backend& backend, Resampler scheme) {

@@ -124,7 +124,7 @@ BOOST_AUTO_TEST_CASE(masses_are_scaled_to_the_spacings) {
     const std::uint64_t mass = 1 + up_to(random, std::uint64_t{1} << 54);
     const std::uint64_t before = trial % 2 == 0 ? mass : random() % mass;
     const auto exact = static_cast<std::uint64_t>(Wide{before} * spacing / mass);
-    wrong += exact - W::grid_position(W::spacing_grid(mass, spacing), before) > 1;
+    wrong += exact - W::grid_position(W::spacing_grid(mass, spacing, 0), before) > 1;
   }
   BOOST_TEST(wrong == 0);
 }

@@ -198,7 +198,10 @@ uint32_t count_children(Word<real>* running_sums, const Litter& litter, const Po
   } else if (points.kind == Points::Systematic) {
     for (size_t i = 0; i < lanes; ++i) ends[i] = static_cast<uint32_t>(positions[i] >> points.fraction_bits);
   } else {
-    const uint64_t base = litter.start;
+    const uint32_t fraction = points.fraction_bits;
+    const uint64_t base = litter.start >> fraction;
+    for (size_t i = 0; fraction > 0 && i < lanes; i += width<uint64_t>)
+      store(positions + i, load(positions + i) >> fraction);
     if (known == unknown_points) known = search_points(points, base, 0);
     if (positions[lanes - 1] - base < 1 << 30) {
       known = add_points(ends, positions, lanes, base, known, points);

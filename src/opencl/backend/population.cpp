@@ -325,7 +325,8 @@ void DevicePopulation::resample_from(Population& source, Resampler resampler, co
   if (slice_) {
     resample_slice(from, resampler, script.ticks[0], bound.keys[0]);
   } else {
-    planner.prepare(from.mailbox_, resampler, shape.particles, 0);
+    planner.prepare(from.mailbox_, scheme_for_resizing(resampler, from.shape.particles, shape.particles),
+                    shape.particles, 0);
     planner.plan(0, 0, true);
     from.summed_ = false;
     planner.find_parents(parents_);

@@ -4,8 +4,8 @@
 
 // Replaces each of a work-item's running sums by the children of that parent and all before it. `total` is its block's,
 // aligned. `plan` has no offset, and the filter's last position is `mass`.
-INLINE void count_own_children(word* sums, ulong total, BlockPlan plan, ulong mass,
-                               const Script* script, uint tick, uint last_spacing, local int* points, local ulong* scratch) {
+INLINE void count_own_children(word* sums, ulong total, BlockPlan plan, ulong mass, const Script* script, uint tick,
+                               uint last_spacing, local int* points, local ulong* scratch) {
   const uint particles = script->particles, first = item_id() * ITEMS;
   Span span = {plan.start, plan.slope, plan.next_start};
   Scale scale = {{0, 0, fraction_bits(particles)}, plan.grid_bits, 0, particles};
@@ -29,14 +29,15 @@ INLINE void count_own_children(word* sums, ulong total, BlockPlan plan, ulong ma
     local_barrier();
     scale.last_point = scale.count > 0 ? points[scale.count - 1] : 0;
   }
-  set_grid(&scale, mass, last_spacing);
+  set_grid(&scale, mass, last_spacing, 0);
   place_span(&span, total, scale);
 
   int reached[ITEMS];
   FOR_ITEMS(k) {
     const ulong along = distance_of(k, residuals, sums, span.slope, particles), width = span.next_start - span.start;
     if (MULTINOMIAL) reached[k] = (int)span.start + (int)min((uint)along, (uint)width);
-    if (!MULTINOMIAL) ends[k] += children_below(span.start + min(along, width), scale.bits, scale.grid.fraction_bits, true);
+    if (!MULTINOMIAL)
+      ends[k] += children_below(span.start + min(along, width), scale.bits, scale.grid.fraction_bits, true);
   }
   if (MULTINOMIAL) count_points(ends, reached, points, POINT_PLACES);
   FOR_ITEMS(k) sums[k] = ends[k];

@@ -81,8 +81,8 @@ INLINE uint last_spacing(const Script* script, uint tick) {
   return spacing_of(resampling_words(script, tick, LAST_SPACING_WORDS, 0).x);
 }
 
-INLINE void set_grid(Scale* scale, ulong mass, uint last_spacing) {
-  if (MULTINOMIAL && scale->count > 0) scale->grid = spacing_grid(mass, scale->last_point + last_spacing);
+INLINE void set_grid(Scale* scale, ulong mass, uint last_spacing, uint fraction) {
+  if (MULTINOMIAL && scale->count > 0) scale->grid = spacing_grid(mass, scale->last_point + last_spacing, fraction);
   if (!MULTINOMIAL && RESIDUAL && scale->count > 0) scale->grid = make_grid(mass, scale->count);
 }
 
@@ -94,11 +94,13 @@ typedef struct {
 // Takes a block from the masses to the points. `total` is its last aligned running sum.
 INLINE void place_span(Span* span, ulong total, Scale scale) {
   if (RESIDUAL || MULTINOMIAL) {
-    span->start = grid_position(scale.grid, span->start), span->next_start = grid_position(scale.grid, span->next_start);
+    span->start = grid_position(scale.grid, span->start);
+    span->next_start = grid_position(scale.grid, span->next_start);
     span->slope = slope_over(span->next_start - span->start, total);
   }
   if (MULTINOMIAL) {  // spacings past the last point are drawn too, so nothing may reach them
-    span->start = min(span->start, scale.last_point), span->next_start = min(span->next_start, scale.last_point);
+    const ulong last = scale.last_point << scale.grid.fraction_bits;
+    span->start = min(span->start, last), span->next_start = min(span->next_start, last);
   } else {
     const ulong offset = grid_offset(scale.grid, scale.bits, POINTS == STRATIFIED_POINTS);
     span->start += offset, span->next_start += offset;

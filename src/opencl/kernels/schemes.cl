@@ -55,7 +55,7 @@ GROUP_KERNEL scan_totals(SCHEME_ARGUMENTS, global const ulong2* restrict plans, 
   barrier(CLK_GLOBAL_MEM_FENCE);
   if (item_id() != 0) return;
   if (scale.count > 0) scale.last_point = earlier + within;
-  set_grid(&scale, mass, spacing);
+  set_grid(&scale, mass, spacing, spacing_fraction_bits(particles, children));
   scales[filter] = scale, all_wholes[filter] = 0;
 }
 
@@ -63,14 +63,15 @@ GROUP_KERNEL scan_totals(SCHEME_ARGUMENTS, global const ulong2* restrict plans, 
 typedef struct __attribute__((aligned(16))) {
   Span span;
   ulong gap_slope;
-  uint first_point, last_point, children;
+  uint first_point, last_point, children, fraction_bits;
 } Litter;
 
 INLINE void find_points(Litter* litter, Scale scale, Points points) {
   const ulong start = litter->span.start, next_start = litter->span.next_start;
   if (MULTINOMIAL) {
-    Search first = {start, 0, scale.count, points_over((long)start)};
-    Search last = {next_start, 0, scale.count, points_over((long)next_start)};
+    const ulong low = start >> litter->fraction_bits, high = next_start >> litter->fraction_bits;
+    Search first = {low, 0, scale.count, points_over((long)low)};
+    Search last = {high, 0, scale.count, points_over((long)high)};
     for (bool open = scale.count > 0; open;) open = narrow(&first, points) | narrow(&last, points);
     litter->first_point = first.low, litter->last_point = last.low;
   } else {
@@ -100,7 +101,8 @@ GROUP_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* r
     const bool present = round + item_id() < count;
     const uint block = min(round + item_id(), count - 1);
     global const ulong2* plan = plans + (ulong)place.filter * (count + 1) + block;
-    Litter litter = {{plan[0].x, plan[0].y, plan[1].x}, planned_gap_slope(plan, children), 0, 0, 0};
+    Litter litter = {{plan[0].x, plan[0].y, plan[1].x}, planned_gap_slope(plan, children), 0, 0, 0,
+                     scale.grid.fraction_bits};
     ulong total = aligned(block_rows(blocks, place.filter, particles).totals[block], particles);
     uint2 own = 0;
     uint earlier_wholes = 0;
@@ -168,7 +170,7 @@ kernel __attribute__((reqd_work_group_size(COUNTING_GROUP, 1, 1))) void count_ch
   const Points points = OWN_POINTS(place.filter);
   const Window window = {(local int*)words, first_point, litter.last_point - first_point};
   const ulong bits = scales[place.filter].bits;
-  const uint fraction = scales[place.filter].grid.fraction_bits;
+  const uint fraction = litter.fraction_bits;
   const uint first_stratum = (uint)(litter.span.start >> fraction) / 2 * 2;
   if (MULTINOMIAL) fill_window(window, points, litter.span.start);
   if (SHARES_STRATA) draw_strata(words, bits, first_stratum, (uint)(litter.span.next_start >> fraction));
@@ -182,18 +184,18 @@ kernel __attribute__((reqd_work_group_size(COUNTING_GROUP, 1, 1))) void count_ch
 
   const ulong width = litter.span.next_start - litter.span.start;
 #define DISTANCE(k) distance_of(k, residuals, sums, litter.span.slope, particles)
-  if (MULTINOMIAL && fits(window)) {
+  if (MULTINOMIAL && fits(window) && fraction == 0) {
     int own[ITEMS];
     FOR_ITEMS(k) own[k] = (int)min((uint)DISTANCE(k), (uint)width);
     FOR_ITEMS(k) ends[k] += window.first;
     count_points(ends, own, window.offsets, SEARCHED);
   } else if (MULTINOMIAL) {
-    ulong last = 0;
+    ulong last = litter.span.start >> fraction;
     uint count = litter.first_point;
     FOR_ITEMS(k) {
-      const ulong along = min(DISTANCE(k), width);
-      count = count_onward(points, litter.span.start + along, along - last, count, litter.last_point);
-      ends[k] += count, last = along;
+      const ulong reached = (litter.span.start + min(DISTANCE(k), width)) >> fraction;
+      ends[k] += count = count_onward(points, reached, reached - last, count, litter.last_point);
+      last = reached;
     }
   } else {
     FOR_ITEMS(k) {
