@@ -136,10 +136,12 @@ def costs(program: str, device: str, size: int) -> None:
     variants |= {scheme: f"{size},resampler={scheme}" for scheme in SCHEMES}
     columns = []
     for precision in ("f32", "f64"):
-        specs = [f"sv:{precision}:{rest},runs=11" for rest in (str(size), *variants.values())]
-        plain, *others = run([program, device, *specs], device == "cpu")
-        columns.append([plain["rate"] / other["rate"] for other in others])
-    print(f"Time for a particle-step of sv with {size} particles on {plain['device']}, over the plain job's\n")
+        specs = [f"sv:{precision}:{rest},runs=7" for rest in (str(size), *variants.values())]
+        # A card's clock wanders under load, so each takes its median of three rounds.
+        results = run([program, device, *specs * 3], device == "cpu")
+        plain, *others = (statistics.median(r["rate"] for r in results if r["job"] == spec) for spec in specs)
+        columns.append([plain / other for other in others])
+    print(f"Time for a particle-step of sv with {size} particles on {results[0]['device']}, over the plain job's\n")
     print("| Variant | Single | Double |\n|---|---|---|")
     for name, single, double in zip(variants, *columns, strict=True):
         print(f"| {name} | {single:.2f} | {double:.2f} |")
