@@ -126,10 +126,10 @@ BOOST_AUTO_TEST_CASE(ancestors_are_counted_exactly_or_by_a_sample) {
       Sampler sampler({.particles = particles, .columns = {"other", "place"}, .run = {.seed = 1, .backend = backend}});
       for (const std::size_t family : {std::size_t{3}, particles / 40}) {
         BOOST_TEST_INFO_SCOPE(backend << ", " << particles << " particles in families of " << family);
-        const auto ancestors = static_cast<double>(particles / family), sample = 1.0 * AncestorCount::most_counted;
+        const auto ancestors = std::floor(1.0 * particles / family), sample = 1.0 * AncestorCount::most_counted;
         const double error = particles < sample ? 1e-12 : 4 * std::sqrt(2 * ancestors) / sample;
         std::vector<double> places(particles), log_weights(particles);
-        for (std::size_t i = 0; i < particles; ++i) places[i] = static_cast<double>(i / family);
+        for (std::size_t i = 0; i < particles; ++i) places[i] = std::floor(1.0 * i / family);
         std::shuffle(places.begin(), places.end(), std::mt19937(1));
         for (std::size_t i = 0; i < particles; ++i) log_weights[i] = std::fmod(places[i], 2) == 0 ? 0 : -INFINITY;
         sampler.write("place", places);
