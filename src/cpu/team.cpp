@@ -18,8 +18,8 @@ constexpr std::uint64_t count_bits = UINT32_MAX;
 // on a busy machine. The spin outlasts a nap, so that one thread's nap does not send the rest to sleep.
 class Patience {
  public:
-  // Whether about a microsecond has passed, in which a share's own thread would have begun it.
-  bool worn() const { return spins_ > 32; }
+  // Whether a few microseconds have passed, in which a share's own thread would have begun it.
+  bool worn() const { return spins_ > 128; }
 
   void wait() {
     using namespace std::chrono_literals;
