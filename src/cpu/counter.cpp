@@ -71,11 +71,6 @@ Litter Counter<real>::among_points(std::size_t block) const {
   return litter;
 }
 
-template <class real>
-const std::uint32_t* Counter<real>::counts_of(std::size_t block) const {
-  return reinterpret_cast<const std::uint32_t*>(weights_.running_sums + block * block_size);
-}
-
 // Returns their total.
 template <class real>
 std::uint64_t Counter<real>::split_residuals(Team& team) {

@@ -56,6 +56,10 @@ class Counter {
   void count(Team& team, const Summed<real>& weights, Word<real>* idle, const Tick& tick, const PhiloxKey& key);
   // Of `count` children from `first`. It overwrites a granule past them.
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
+  // Of a parent and those before it.
+  std::uint32_t children_through(std::size_t parent) const {
+    return counts_of(parent / block_size)[parent % block_size];
+  }
 
  private:
   using W = Weights<real>;
@@ -65,7 +69,9 @@ class Counter {
   std::uint64_t start_of(std::size_t block) const;
   Litter litter_of(std::size_t block) const;
   Litter among_points(std::size_t block) const;
-  const std::uint32_t* counts_of(std::size_t block) const;
+  const std::uint32_t* counts_of(std::size_t block) const {
+    return reinterpret_cast<const std::uint32_t*>(weights_.running_sums + block * block_size);
+  }
   std::uint64_t split_residuals(Team& team);
   std::uint64_t draw_points(Team& team, std::uint32_t* spacings, const Tick& tick, const PhiloxKey& key);
 

@@ -218,14 +218,10 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
       .origin = slice() ? slice()->first : 0};
 }
 
-// A line starts after the children of all the parents before it, which the counter has left in the running sums.
+// A line starts after the children of all the parents before it.
 template <class real>
 void Stepper<real>::descend(Lineages& lines, Team& team) {
   constexpr std::size_t piece = 512;
-  const Word<real>* const sums = run_->store.running_sums(filter_, state().side);
-  const auto children_through = [=](std::size_t parent) {
-    return reinterpret_cast<const std::uint32_t*>(sums + parent / block_size * block_size)[parent % block_size];
-  };
   const std::size_t words = lines.starts.size();
   child_starts_.assign(words, 0);
   team.for_each(parts(words, piece), [&](std::size_t item, std::size_t) {
@@ -237,7 +233,7 @@ void Stepper<real>::descend(Lineages& lines, Team& team) {
     for (std::size_t word = item * piece; word < std::min(words, (item + 1) * piece); ++word) {
       for (std::uint32_t left = lines.starts[word]; left != 0; left &= left - 1) {
         const std::size_t parent = 32 * word + std::countr_zero(left);
-        const std::uint32_t child = parent == 0 ? 0 : children_through(parent - 1);
+        const std::uint32_t child = parent == 0 ? 0 : counter_.children_through(parent - 1);
         if (child >= particles_) break;
         if (child / 32 != at) flush();
         at = child / 32, pending |= 1U << child % 32;

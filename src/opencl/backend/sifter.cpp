@@ -19,7 +19,6 @@ constexpr std::size_t word = sizeof(std::uint64_t), strand_length = 1024;
 constexpr long values_in_a_round_trip = 1024;
 
 std::string sift_source(const Device& device, Precision precision, std::size_t group) {
-  const auto define = [](const char* name, std::size_t value) { return fmt::format("#define {} {}\n", name, value); };
   return define("GROUP", group) + define("BLOCK_SIZE", block_size) + define("MOST_BINS", sifting::most_bins) +
          define("STRAND_LENGTH", strand_length) +
          fmt::format("#define STATUSES_SECTION s{}\n#define RESAMPLING(status) (status[{}] == {} && status[{}] != 0)\n",

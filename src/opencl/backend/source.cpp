@@ -38,8 +38,6 @@ constexpr const char* numbers_text =
 // In longer stages the draws are calls, which shortens the build and costs little.
 constexpr std::size_t longest_inlined_draws = 1000;
 
-std::string define(const char* name, std::size_t value) { return fmt::format("#define {} {}\n", name, value); }
-
 std::string scheme_parts_source(Resampler resampler) {
   const char* points = has_spacings(resampler) ? "MULTINOMIAL" : has_strata(resampler) ? "STRATIFIED" : "SYSTEMATIC";
   return fmt::format("#define POINTS {}_POINTS\n", points) + define("RESIDUAL", has_residuals(resampler)) +
@@ -51,6 +49,8 @@ std::string resident_source(Resampler resampler) {
 }
 
 }  // namespace
+
+std::string define(const char* name, std::size_t value) { return fmt::format("#define {} {}\n", name, value); }
 
 std::string numbers_source(const Device& device, Precision precision) {
   const bool ptx = takes_inline_ptx(device);

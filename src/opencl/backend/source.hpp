@@ -7,6 +7,9 @@
 
 namespace shoal::opencl {
 
+// The line that defines a macro.
+std::string define(const char* name, std::size_t value);
+
 // Random123, real.cl and random.cl.
 std::string numbers_source(const Device& device, Precision precision);
 
