@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(shoal VERSION 0.1.0 DESCRIPTION "Sequential Monte Carlo on OpenCL and TBB" LANGUAGES C CXX)
+project(shoal VERSION 0.2.0 DESCRIPTION "Sequential Monte Carlo on OpenCL and TBB" LANGUAGES C CXX)
 
 option(SHOAL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SHOAL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -18,7 +18,7 @@ endforeach()
 
 install(EXPORT shoalTargets NAMESPACE shoal:: DESTINATION ${package_dir})
 configure_file(${CMAKE_CURRENT_LIST_DIR}/shoalConfig.cmake.in shoalConfig.cmake @ONLY)
-write_basic_package_version_file(shoalConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(shoalConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shoalConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/shoalConfigVersion.cmake
         DESTINATION ${package_dir})
 

@@ -55,10 +55,16 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
   checkpoint.identify("parameters", fingerprint_of(result.parameters))
       .identify("outputs", fingerprint_of(options.moments, options.quantiles, online.lines_.has_value()));
   const auto state = [&](Archive& archive) {
-    archive(online);
-    transfer_rows_done(archive, rows, online.rows(), checkpoint.path());
-    archive(result.times, result.increments, result.ess, result.resampled, result.filtered, result.predicted,
-            result.observed);
+    archive.record("filter")
+        .field("online", online)
+        .field("rows_done", [&] { transfer_rows_done(archive, rows, online.rows(), checkpoint.path()); })
+        .field("times", result.times)
+        .field("increments", result.increments)
+        .field("ess", result.ess)
+        .field("resampled", result.resampled)
+        .field("filtered", result.filtered)
+        .field("predicted", result.predicted)
+        .field("observed", result.observed);
   };
   checkpoint.restore(state);
 

@@ -274,9 +274,10 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
   bool started = false;
   std::vector<std::size_t> low_steps;
   const auto state = [&](Archive& archive) {
-    archive(started, low_steps);
-    if (started) archive(simulator);
-    if (!started && batch) archive(*batch);
+    Archive::Record record = archive.record("forecast");
+    record.field("started", started).field("low_steps", low_steps);
+    if (started) record.field("simulator", simulator);
+    if (!started && batch) record.field("batch", *batch);
   };
   checkpoint.restore(state);
 

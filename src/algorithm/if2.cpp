@@ -91,7 +91,11 @@ class If2 {
     std::string purpose = fingerprint_of(options_.iterations, options_.replicates);
     for (const Axis& axis : profiles_) purpose = fingerprint_of(purpose, axis.name, axis.values);
     std::string saved = purpose;
-    archive(swarms_, initial_, saved, searches_);
+    archive.record("If2")
+        .field("swarms", swarms_)
+        .field("initial", initial_)
+        .field("purpose", saved)
+        .field("searches", searches_);
     if (saved != purpose) searches_.clear();
   }
 

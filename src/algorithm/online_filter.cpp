@@ -97,11 +97,16 @@ std::vector<double> OnlineFilter::particles(std::string_view name, std::size_t r
 
 void OnlineFilter::serialize(Archive& archive) {
   bool has_lines = lines_.has_value();
-  archive(batch_, reader_, totals_, resamplings_, has_lines);
+  Archive::Record record = archive.record("OnlineFilter");
+  record.field("batch", batch_)
+      .field("reader", reader_)
+      .field("totals", totals_)
+      .field("resamplings", resamplings_)
+      .field("has_lines", has_lines);
   if (has_lines != lines_.has_value()) {
     throw InputError(fmt::format("the filter was saved {} --no-genealogy", has_lines ? "without" : "with"));
   }
-  if (lines_) archive(lines_->starts);
+  if (lines_) record.field("lines", lines_->starts);
 }
 
 FilterResult OnlineFilter::update(const Data& rows) {

@@ -114,7 +114,14 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   identify_run(checkpoint, "filter --unit", bound, batch.sampler());
   checkpoint.identify("data", fingerprint_of(rows.values))
       .identify("parameters", fingerprint_of(batch.sampler().filter_inputs(), options.moments));
-  const auto state = [&](Archive& archive) { archive(batch, totals, result.increments, result.ess, result.filtered); };
+  const auto state = [&](Archive& archive) {
+    archive.record("filter_panel")
+        .field("batch", batch)
+        .field("totals", totals)
+        .field("increments", result.increments)
+        .field("ess", result.ess)
+        .field("filtered", result.filtered);
+  };
   checkpoint.restore(state);
   Pacer pacer(static_cast<double>(filters * options.particles), most_records / filters / (1 + result.filtered.size()));
   while (batch.rows_done() < rows.count) {

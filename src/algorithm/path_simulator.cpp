@@ -199,8 +199,9 @@ void PathSimulator::advance(std::size_t count) {
 }
 
 void PathSimulator::serialize(Archive& archive) {
-  archive(sampler_, next_row_, estimates_, kept_);
-  if (twin_) archive(*twin_);
+  Archive::Record record = archive.record("PathSimulator");
+  record.field("sampler", sampler_).field("next_row", next_row_).field("estimates", estimates_).field("kept", kept_);
+  if (twin_) record.field("twin", *twin_);
 }
 
 Simulation PathSimulator::run(const std::function<void()>& between) {

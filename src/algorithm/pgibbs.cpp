@@ -36,7 +36,7 @@ class Pgibbs final : public ChainRun {
  private:
   const Sampler& filters() const override { return filter_.sampler(); }
   Failures& failed() override { return filter_.failures; }
-  void transfer(Archive& archive) override { archive(renewals_); }
+  void transfer(Archive& archive) override { archive.record("Pgibbs").field("renewals", renewals_); }
 
   void start() override {
     find_starts(filter_);

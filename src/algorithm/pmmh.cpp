@@ -137,7 +137,7 @@ class Pmmh final : public ChainRun, Likelihoods {
 
   void transfer(Archive& archive) override {
     std::size_t count = particles();
-    archive(count, noise_);
+    archive.record("Pmmh").field("particles", count).field("noise", noise_);
     resize(filters().options().filters, count);
   }
 

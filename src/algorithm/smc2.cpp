@@ -34,7 +34,14 @@ struct TemperedWeights {
     ess = 1 / std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0) / count;
   }
 
-  void serialize(Archive& archive) { archive(power, logs, shares, log_mean, ess); }
+  void serialize(Archive& archive) {
+    archive.record("TemperedWeights")
+        .field("power", power)
+        .field("logs", logs)
+        .field("shares", shares)
+        .field("log_mean", log_mean)
+        .field("ess", ess);
+  }
 
   double power;
   std::vector<double> logs, shares;
@@ -109,10 +116,23 @@ class Smc2 final : Likelihoods {
 
   void serialize(Archive& archive) {
     std::size_t count = particles();
-    archive(count);
+    Archive::Record record = archive.record("Smc2");
+    record.field("particles", count);
     if (count != particles()) begin(count);
-    archive(filters_, walkers_, failures, weights_, totals_, before_, poor_moves_, result_.log_evidence,
-            result_.log_evidences, result_.ess, result_.acceptance, result_.sequence, result_.rejuvenations, error_);
+    record.field("filters", filters_)
+        .field("walkers", walkers_)
+        .field("failures", failures)
+        .field("weights", weights_)
+        .field("totals", totals_)
+        .field("before", before_)
+        .field("poor_moves", poor_moves_)
+        .field("log_evidence", result_.log_evidence)
+        .field("log_evidences", result_.log_evidences)
+        .field("ess", result_.ess)
+        .field("acceptance", result_.acceptance)
+        .field("sequence", result_.sequence)
+        .field("rejuvenations", result_.rejuvenations)
+        .field("error", error_);
   }
 
  private:
@@ -347,8 +367,9 @@ Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options
   space.identify(checkpoint);
   checkpoint.identify("limit of particles", std::to_string(options.max_particles));
   const auto state = [&](Archive& archive) {
-    archive(sampler);
-    transfer_rows_done(archive, rows, sampler.rows_done(), checkpoint.path());
+    archive.record("smc2").field("sampler", sampler).field("rows_done", [&] {
+      transfer_rows_done(archive, rows, sampler.rows_done(), checkpoint.path());
+    });
   };
   checkpoint.restore(state);
   for (Heartbeat heartbeat(run.progress); sampler.rows_done() < rows.count; checkpoint.poll(state)) {

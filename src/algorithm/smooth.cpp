@@ -77,13 +77,20 @@ class SmoothingRun {
 
   void serialize(Archive& archive) {
     std::size_t particles = result_.particles;
-    archive(particles);
+    Archive::Record record = archive.record("smooth");
+    record.field("particles", particles);
     if (particles != result_.particles) begin(particles);
-    archive(batch_, estimated_, result_.smoother, result_.warnings, result_.log_likelihood, result_.smoothed,
-            result_.ancestors, result_.paths);
+    record.field("batch", batch_)
+        .field("estimated", estimated_)
+        .field("smoother", result_.smoother)
+        .field("warnings", result_.warnings)
+        .field("log_likelihood", result_.log_likelihood)
+        .field("smoothed", result_.smoothed)
+        .field("ancestors", result_.ancestors)
+        .field("paths", result_.paths);
     if (lagged_ || estimated_ == 0) return;
     if (archive.reading()) begin_paths();
-    archive(paths_->sampler());
+    record.field("path_sampler", paths_->sampler());
   }
 
  private:

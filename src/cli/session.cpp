@@ -27,6 +27,10 @@ void stop_on_signals() {
   action.sa_handler = [](int) { request_stop(); };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  // A closing terminal may send two hang-ups, and the second must not end the save. Under nohup they stay ignored.
+  struct sigaction before = {};
+  action.sa_flags = SA_RESTART;
+  if (sigaction(SIGHUP, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
 std::string kernel_times() {
@@ -111,7 +115,7 @@ Options takes::output() {
 }
 
 Options takes::checkpoint() {
-  return {{"checkpoint", "FILE", "save the run at intervals, and on SIGINT or SIGTERM"},
+  return {{"checkpoint", "FILE", "save the run at intervals, and on SIGINT, SIGTERM or SIGHUP"},
           {"checkpoint-every", "SECONDS", "the interval (default 60)"},
           {"resume", "", "go on from the checkpoint"}};
 }

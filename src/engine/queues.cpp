@@ -18,10 +18,20 @@ constexpr std::size_t most_iterations_in_a_call = 1024;
 }  // namespace
 
 void Iteration::serialize(Archive& archive) {
-  std::size_t count = monitors.size();
-  archive(ess, resampled, log_z, acceptance, path_position, path_integrand, count);
-  monitors.resize(count);
-  for (Records::Moments& moments : monitors) archive(moments.mean, moments.sd);
+  const auto transfer_monitors = [&] {
+    std::size_t count = monitors.size();
+    archive(count);
+    monitors.resize(count);
+    for (Records::Moments& moments : monitors) archive(moments.mean, moments.sd);
+  };
+  archive.record("Iteration")
+      .field("ess", ess)
+      .field("resampled", resampled)
+      .field("log_z", log_z)
+      .field("acceptance", acceptance)
+      .field("path_position", path_position)
+      .field("path_integrand", path_integrand)
+      .field("monitors", transfer_monitors);
 }
 
 Sampler& Sampler::set_initializer(Step step) {

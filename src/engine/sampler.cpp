@@ -10,6 +10,7 @@
 
 #include "backend/program.hpp"
 #include "engine/columns.hpp"
+#include "support/build.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -307,22 +308,52 @@ void Sampler::copy_filters(const Sampler& source, std::span<const Population::Tr
 RunInfo Sampler::info() const { return {backend()->name(), options_.run.precision, script_.seed}; }
 
 std::string Sampler::fingerprint() const {
-  return fingerprint_of(code_of(plan_), options_.filters, options_.particles, options_.columns, options_.resampler,
-                        options_.threshold, options_.run.precision, history_columns_, history_slots_);
+  return code_fingerprint(fingerprint_of(code_of(plan_), options_.filters, options_.particles, options_.columns,
+                                         options_.resampler, options_.threshold, options_.run.precision,
+                                         history_columns_, history_slots_));
 }
 
 void Sampler::serialize(Archive& archive) {
-  archive(script_.seed, script_.streams, script_.data_sets, script_.filter_inputs, script_.filters, next_step_, forks_,
-          iterations_);
+  Archive::Record record = archive.record("Sampler");
+  record.field("seed", script_.seed)
+      .field("streams", script_.streams)
+      .field("data_sets", script_.data_sets)
+      .field("input_count", script_.filter_inputs)
+      .field("inputs", script_.filters)
+      .field("next_step", next_step_)
+      .field("forks", forks_)
+      .field("iterations", iterations_);
   options_.run.seed = script_.seed;
+  std::vector<std::string> columns = options_.columns;
+  std::array sizes = {options_.particles, history_columns_, history_slots_};
+  std::size_t scratch_columns = recipe_.scratch_columns;
+  record.optional_field("columns", columns)
+      .optional_field("sizes", sizes)
+      .optional_field("scratch_columns", scratch_columns);
+  if (columns != options_.columns) {
+    throw Error(fmt::format("its particles hold {}, and these hold {}", listed(columns), listed(options_.columns)));
+  }
+  if (script_.streams.size() != options_.filters ||
+      sizes != std::array{options_.particles, history_columns_, history_slots_}) {
+    throw Error("it holds another number of particles, or another length of their history");
+  }
+  reserve_scratch(scratch_columns);
+
   Population& particles = population();
-  for (std::size_t column = 0; column < particles.shape.columns; ++column) particles.transfer(archive, column);
-  particles.transfer(archive, Population::log_weights);
-  std::vector<Tally> tallies = particles.tallies();
-  for (Tally& tally : tallies) archive(tally.log_z_parts, tally.collapsed_at);
-  if (archive.reading()) particles.set_tallies(tallies);
+  record.field("particles", [&] {
+    for (std::size_t column = 0; column < columns.size() + scratch_columns; ++column)
+      particles.transfer(archive, column);
+    particles.transfer(archive, Population::log_weights);
+  });
+  record.field("tallies", [&] {
+    std::vector<Tally> tallies = particles.tallies();
+    for (Tally& tally : tallies) archive(tally.log_z_parts, tally.collapsed_at);
+    if (archive.reading()) particles.set_tallies(tallies);
+  });
   if (history_columns_ == 0) return;
-  for_slots(history(), [&](std::size_t column, std::size_t slot) { history_->transfer(archive, column, slot); });
+  record.field("history", [&] {
+    for_slots(history(), [&](std::size_t column, std::size_t slot) { history_->transfer(archive, column, slot); });
+  });
 }
 
 }  // namespace shoal

@@ -241,7 +241,7 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
   rows.insert(rows.end(), added.begin(), added.end());
 }
 
-void RowReader::serialize(Archive& archive) { archive(last_); }
+void RowReader::serialize(Archive& archive) { archive.record("RowReader").field("last", last_); }
 
 Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options, DataUse use, const Data& future)
     : layout(outline), units(1), lengths(1) {

@@ -1,18 +1,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstdio>
 #include <filesystem>
 #include <shoal/support/checkpoint.hpp>
 #include <shoal/support/version.hpp>
 
+#include "support/build.hpp"
 #include "support/checkpoint_file.hpp"
+#include "support/checkpoint_lock.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal {
 namespace {
 
 std::atomic<bool> stopping = false;
+
+constexpr const char* version_entry = "shoal version";
 
 using Identity = std::vector<std::pair<std::string, std::string>>;
 
@@ -27,15 +33,10 @@ std::optional<std::string> value_in(const Identity& identity, const std::string&
   return entry == identity.end() ? std::nullopt : std::optional(entry->second);
 }
 
-void check_same(const Identity& saved, const Identity& current, const std::string& path) {
-  for (const Identity* side : {&current, &saved}) {
-    for (const auto& [name, value] : *side) {
-      const auto then = value_in(saved, name), now = value_in(current, name);
-      if (then == now) continue;
-      throw InputError(fmt::format("the checkpoint {} is from a run with different {}: {} then, {} now", path, name,
-                                   then.value_or("none"), now.value_or("none")));
-    }
-  }
+std::array<int, 2> release_of(const std::string& version) {
+  std::array<int, 2> numbers = {};
+  std::sscanf(version.c_str(), "%d.%d", &numbers[0], &numbers[1]);  // NOLINT(cert-err34-c)
+  return numbers;
 }
 
 }  // namespace
@@ -48,6 +49,7 @@ Checkpoint::Checkpoint(std::string path, double seconds, bool resume)
     : path_(std::move(path)), seconds_(seconds), last_save_(std::chrono::steady_clock::now()) {
   if (!(seconds >= 0)) throw InputError("the time between checkpoints must be 0 seconds or more");
   const auto look = [&] {
+    lock_ = lock_checkpoint(path_);
     WholeFile::check_writable(path_);
     const bool exists = std::filesystem::exists(path_);
     if (exists && !resume) {
@@ -57,13 +59,18 @@ Checkpoint::Checkpoint(std::string path, double seconds, bool resume)
     return exists ? "exists" : "";
   };
   resuming_ = !on_first_rank(look).empty();
-  // Another version may draw other numbers or order its state differently.
-  identify("shoal version", version());
+  identify(version_entry, version());
 }
 
 Checkpoint& Checkpoint::identify(const std::string& name, std::string value) {
   std::erase_if(identity_, [&](const auto& entry) { return entry.first == name; });
+  std::erase_if(comparisons_, [&](const auto& entry) { return entry.first == name; });
   identity_.emplace_back(name, std::move(value));
+  return *this;
+}
+
+Checkpoint& Checkpoint::identify(const std::string& name, std::string value, Comparison compare) {
+  identify(name, std::move(value)).comparisons_.emplace_back(name, std::move(compare));
   return *this;
 }
 
@@ -72,10 +79,36 @@ std::optional<std::string> Checkpoint::recall(const std::string& name) const {
   return value_in(identity_in(CheckpointReader(path_)), name);
 }
 
+void Checkpoint::check_same(const Identity& saved) const {
+  const std::string saved_by = value_in(saved, version_entry).value_or("");
+  if (release_of(saved_by) > release_of(version())) {
+    throw InputError(
+        fmt::format("the checkpoint {} is from shoal {}, and this is {}: resume it with that or a later one", path_,
+                    saved_by, version()));
+  }
+  const auto refuse = [&](const std::string& name, const std::string& how) {
+    throw InputError(fmt::format("the checkpoint {} is from a run with different {}: {}", path_, name, how));
+  };
+  for (const Identity* side : {&identity_, &saved}) {
+    for (const auto& [name, value] : *side) {
+      const auto then = value_in(saved, name), now = value_in(identity_, name);
+      if (then == now || name == version_entry || (!then && saved_by != version())) continue;
+      if (then && now && is_from_this_build(*now) && !is_from_this_build(*then)) continue;
+      if (then && std::ranges::count(comparisons_, name, &std::pair<std::string, Comparison>::first) > 0) continue;
+      refuse(name, fmt::format("{} then, {} now", then.value_or("none"), now.value_or("none")));
+    }
+  }
+  for (const auto& [name, compare] : comparisons_) {
+    const std::optional<std::string> then = value_in(saved, name);
+    if (!then || then == value_in(identity_, name)) continue;
+    if (const std::optional<std::string> how = compare(*then)) refuse(name, *how);
+  }
+}
+
 bool Checkpoint::restore(const Transfer& state) {
   if (!Communicator::current().agreed(resuming_)) return false;
   CheckpointReader file(path_);
-  check_same(identity_in(file), identity_, path_);
+  check_same(identity_in(file));
   Archive archive(file.state(), &file);
   try {
     Communicator::current().run([&] {

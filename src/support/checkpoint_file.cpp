@@ -15,7 +15,7 @@ namespace shoal {
 namespace {
 
 constexpr std::string_view signature = "shoal checkpoint ";
-constexpr std::string_view format_version = "0001\n";
+constexpr std::string_view format_version = "0002\n", format_of_0_1 = "0001\n";  // They differ in their records alone.
 constexpr char plain = ' ', bulk = '+';
 constexpr std::size_t digits = 16, head_size = 2 * digits + 2, piece_size = Archive::piece_size;
 
@@ -95,7 +95,7 @@ CheckpointReader::CheckpointReader(std::string path) : path_(std::move(path)) {
     if (size_ < signature.size() || read(signature.size()) != signature) {
       throw InputError(path_ + " is not a shoal checkpoint");
     }
-    if (read(format_version.size()) != format_version) {
+    if (const std::string format = read(format_version.size()); format != format_version && format != format_of_0_1) {
       throw InputError(fmt::format("the checkpoint {} is in a format that shoal {} does not read", path_, version()));
     }
     return read_section(plain);

@@ -21,7 +21,9 @@ struct Estimates {
   std::vector<std::vector<double>> quantiles;  ///< By level, then by row.
 
   /// Saves or restores it.
-  void serialize(Archive& archive) { archive(name, mean, sd, quantiles); }
+  void serialize(Archive& archive) {
+    archive.record("Estimates").field("name", name).field("mean", mean).field("sd", sd).field("quantiles", quantiles);
+  }
 };
 
 /// The Estimates of several variables, in the model's order.

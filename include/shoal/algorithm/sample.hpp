@@ -74,7 +74,16 @@ struct SampleStage {
   double acceptance = NAN;  ///< The share of all proposals.
 
   /// Saves or restores it.
-  void serialize(Archive& archive) { archive(temperature, rows, log_evidence, ess, resampled, moves, acceptance); }
+  void serialize(Archive& archive) {
+    archive.record("SampleStage")
+        .field("temperature", temperature)
+        .field("rows", rows)
+        .field("log_evidence", log_evidence)
+        .field("ess", ess)
+        .field("resampled", resampled)
+        .field("moves", moves)
+        .field("acceptance", acceptance);
+  }
 };
 
 /// What sample() found. With one island there are no standard errors, and they are NaN.

@@ -209,7 +209,8 @@ class Sampler {
   const std::shared_ptr<const Backend>& backend() const;                         ///< As chosen.
   RunInfo info() const;                                                          ///< The device, precision and seed.
 
-  /// A short text that changes with the steps' code, the size or the policy: what a checkpoint must match.
+  /// A short text that changes with the steps' code, the size or the policy, for Checkpoint::identify(). It changes
+  /// with shoal's own source too, so a checkpoint compares it only with one from the same build of shoal.
   std::string fingerprint() const;
   /// Saves or restores the particles, history, inputs and streams, in a sampler that has the same fingerprint().
   void serialize(Archive& archive);

@@ -27,7 +27,8 @@ struct Extent {
 /// Turns values into bytes, or those bytes back into values, by the same call: `archive(step, log_z, weights)`.
 ///
 /// It takes numbers, enumerations, strings, vectors, arrays, pairs, tuples and optionals, and any type with a member
-/// `void serialize(Archive&)`. Numbers keep every bit.
+/// `void serialize(Archive&)`. Numbers keep every bit. Values are known by their order alone, unless they are the
+/// fields of a record().
 class Archive {
  public:
   /// Where an archive keeps arrays that are too large to copy, or that no one rank holds. A checkpoint has one.
@@ -36,6 +37,54 @@ class Archive {
     virtual ~Annex() = default;
     /// Saves or restores an array of `total` values, of which this rank has `own`, in the places of `extents`.
     virtual void transfer(std::span<double> own, const std::vector<Extent>& extents, std::size_t total) = 0;
+  };
+
+  /// Values that are saved under names, so that a later program can add to them and still restore them:
+  ///
+  ///     archive.record("walk").field("step", step).optional_field("momentum", momentum);
+  ///
+  /// A field is anything that an archive takes, or a function of no arguments that calls the archive. Fields that hold
+  /// bulk() must be restored in the order saved.
+  class Record {
+   public:
+    /// Saves or restores a field. It is an Error if the saved record lacks it.
+    template <class Value>
+    Record& field(std::string_view name, Value&& value) {
+      if (!has(name)) fail_absent(name);
+      return optional_field(name, value);
+    }
+    /// The same for a field that older records lack, in which case `value` is left as it is.
+    template <class Value>
+    Record& optional_field(std::string_view name, Value&& value) {
+      if (!has(name)) return *this;
+      const Window outer = open(name);
+      if constexpr (std::is_invocable_v<Value>) {
+        value();
+      } else {
+        archive_.transfer(value);
+      }
+      close(name, outer);
+      return *this;
+    }
+    /// Whether the record that is being restored has the field. True of any name when saving.
+    bool has(std::string_view name) const;
+
+   private:
+    friend class Archive;
+    struct Window {
+      std::size_t position, end;
+    };
+
+    Record(Archive& archive, std::string_view kind);
+    Window open(std::string_view name);
+    void close(std::string_view name, const Window& outer);
+    [[noreturn]] void fail_absent(std::string_view name) const;
+
+    Archive& archive_;
+    std::string kind_;
+    std::size_t start_ = 0;  // of the fields, when saving
+    bool unnamed_ = false;   // shoal 0.1 saved it, with its fields in a fixed order
+    std::vector<std::pair<std::string, Window>> fields_;
   };
 
   /// An array may go to bulk() whole, or in pieces of this many values: the archive is the same.
@@ -47,20 +96,23 @@ class Archive {
   explicit Archive(Annex& annex) : annex_(&annex) {}
   /// An archive that reads `bytes`. Reading past their end is an Error.
   explicit Archive(std::string bytes, Annex* annex = nullptr)
-      : bytes_(std::move(bytes)), annex_(annex), reading_(true) {}
+      : bytes_(std::move(bytes)), annex_(annex), end_(bytes_.size()), reading_(true) {}
 
   /// Whether calls restore their arguments; if not, they save them and leave them as they are.
   bool reading() const { return reading_; }
   /// Everything written, or everything given to read.
   const std::string& bytes() const { return bytes_; }
   /// The number of bytes not read yet.
-  std::size_t remaining() const { return reading_ ? bytes_.size() - position_ : 0; }
+  std::size_t remaining() const { return end_ - position_; }
 
   /// Saves or restores each value in turn.
   template <class... Values>
   void operator()(Values&... values) {
     (transfer(values), ...);
   }
+
+  /// Starts a record. Its fields must follow, before anything else is saved. `kind` names it in messages.
+  Record record(std::string_view kind) { return {*this, kind}; }
 
   /// Saves or restores a block whose size both sides know.
   void block(void* data, std::size_t size);
@@ -116,7 +168,7 @@ class Archive {
 
   std::string bytes_;
   Annex* annex_ = nullptr;
-  std::size_t position_ = 0;
+  std::size_t position_ = 0, end_ = 0;  // of what is left to read
   bool reading_ = false;
 };
 

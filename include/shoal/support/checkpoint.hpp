@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <shoal/support/archive.hpp>
 #include <shoal/support/error.hpp>
@@ -40,11 +41,14 @@ class Checkpoint {
  public:
   /// Saves or restores all that a run needs to go on.
   using Transfer = std::function<void(Archive&)>;
+  /// Given what the earlier run recorded, says how this run differs; nothing if it does not.
+  using Comparison = std::function<std::optional<std::string>(const std::string& saved)>;
 
   /// No file: nothing is saved, but poll() still honours request_stop().
   Checkpoint() = default;
-  /// Saves to `path` every `seconds`. It is an InputError if the path cannot be written, or if the file exists and
-  /// `resume` is false. With `resume` and no file yet, the run starts from its beginning.
+  /// Saves to `path` every `seconds`. It is an InputError if the path cannot be written, if another process has a
+  /// Checkpoint at that path, or if the file exists and `resume` is false. With `resume` and no file yet, the run
+  /// starts from its beginning.
   explicit Checkpoint(std::string path, double seconds = 60, bool resume = false);
 
   /// The file; empty when there is none.
@@ -53,7 +57,12 @@ class Checkpoint {
   bool resuming() const { return resuming_; }
 
   /// Records something that must be the same in a run that resumes this one, such as "model", "data" or "seed".
+  /// It is not asked of a file from an earlier version of shoal that has nothing of that name.
   Checkpoint& identify(const std::string& name, std::string value);
+  /// The same for something whose records may differ and yet agree. restore() calls `compare` after its other checks.
+  Checkpoint& identify(const std::string& name, std::string value, Comparison compare);
+  /// The version of shoal that saved the earlier run; empty unless resuming().
+  std::string saved_version() const { return recall("shoal version").value_or(""); }
   /// What the earlier run gave to identify(), so that a seed need not be given again; nothing unless resuming().
   std::optional<std::string> recall(const std::string& name) const;
 
@@ -70,11 +79,14 @@ class Checkpoint {
  private:
   enum class Call { None, Save, Stop };
   Call call() const;  // the most that any rank asks for
+  void check_same(const std::vector<std::pair<std::string, std::string>>& saved) const;
 
   std::string path_;
   double seconds_ = 0;
   bool resuming_ = false;
   std::vector<std::pair<std::string, std::string>> identity_;
+  std::vector<std::pair<std::string, Comparison>> comparisons_;
+  std::shared_ptr<const void> lock_;  // keeps other processes off the path, until the last copy is destroyed
   std::chrono::steady_clock::time_point last_save_;
 };
 

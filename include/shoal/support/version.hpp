@@ -4,7 +4,7 @@
 
 namespace shoal {
 
-/// The library's version, such as "0.1.0".
+/// The library's version, such as "0.2.0".
 const char* version();
 
 }  // namespace shoal

@@ -152,8 +152,17 @@ void ChainRun::run(const std::string& command, Checkpoint checkpoint, const RunO
       .identify("thinning", std::to_string(plan_.thin))
       .identify("paths", plan_.keep_paths ? "kept" : "not kept");
   const Checkpoint::Transfer state = [&](Archive& archive) {
-    archive(iteration_, walkers_, warmup_, pilots_, paths_, failed(), warmup_failures_, draws_, kept_paths_);
-    transfer(archive);
+    archive.record("ChainRun")
+        .field("iteration", iteration_)
+        .field("walkers", walkers_)
+        .field("warmup", warmup_)
+        .field("pilots", pilots_)
+        .field("paths", paths_)
+        .field("failures", failed())
+        .field("warmup_failures", warmup_failures_)
+        .field("draws", draws_)
+        .field("kept_paths", kept_paths_)
+        .field("method", [&] { transfer(archive); });
   };
   checkpoint.restore(state);
   if (iteration_ > plan_.iterations()) {

@@ -18,7 +18,9 @@ class EvidenceError {
   void resample(std::span<const std::size_t> parents);
 
   double standard_error() const;
-  void serialize(Archive& archive) { archive(lines_, gains_, closed_); }
+  void serialize(Archive& archive) {
+    archive.record("EvidenceError").field("lines", lines_).field("gains", gains_).field("closed", closed_);
+  }
 
  private:
   void open_lines();

@@ -29,7 +29,7 @@ class Failures {
   std::string describe(const ParticleError& error, const Sampler& filters) const;
   void warn(std::vector<std::string>& warnings) const;
 
-  void serialize(Archive& archive) { archive(count, first); }
+  void serialize(Archive& archive) { archive.record("Failures").field("count", count).field("first", first); }
 
   std::size_t count = 0;
   std::string first;

@@ -23,7 +23,7 @@ class Pilots {
   // they are lies out of every chain's reach, this puts a chain back there.
   void restore_lost_mode(Walkers& walkers, Target& target) const;
 
-  void serialize(Archive& archive) { archive(ends_, heights_); }
+  void serialize(Archive& archive) { archive.record("Pilots").field("ends", ends_).field("heights", heights_); }
 
  private:
   bool is_reached(const double* end, const Walkers& walkers) const;

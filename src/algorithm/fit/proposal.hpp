@@ -42,7 +42,14 @@ class Excursions {
   // Of a target that both the anchors and the points added are draws from.
   Ellipse of_pairs() const;
 
-  void serialize(Archive& archive) { archive(size_, count_, anchors_, sums_, products_); }
+  void serialize(Archive& archive) {
+    archive.record("Excursions")
+        .field("size", size_)
+        .field("count", count_)
+        .field("anchors", anchors_)
+        .field("sums", sums_)
+        .field("products", products_);
+  }
 
  private:
   Ellipse scaled_products(double factor) const;
@@ -74,7 +81,13 @@ class Proposal {
   // for each coordinate, and end with a stretch that makes those a Student-t of jump_freedom.
   void propose(Move move, const Cloud& from, const Cloud& dice, double* to, Step* steps) const;
 
-  void serialize(Archive& archive) { archive(scale, target_.centre, target_.covariance, factor_); }
+  void serialize(Archive& archive) {
+    archive.record("Proposal")
+        .field("scale", scale)
+        .field("centre", target_.centre)
+        .field("covariance", target_.covariance)
+        .field("factor", factor_);
+  }
 
   double scale = 1;  // of a walk, relative to what is best for a normal target
 

@@ -17,7 +17,12 @@ struct Points {
   std::vector<double> parameters;   // [cell][parameter], held ones included
   std::vector<double> log_priors;   // [cell][of the shared coordinates, of the unit's own given those]
 
-  void serialize(Archive& archive) { archive(coordinates, parameters, log_priors); }
+  void serialize(Archive& archive) {
+    archive.record("Points")
+        .field("coordinates", coordinates)
+        .field("parameters", parameters)
+        .field("log_priors", log_priors);
+  }
 };
 
 Vector part(const Vector& values, std::size_t first, std::size_t count);

@@ -231,9 +231,16 @@ std::vector<double> Swarms::parameters(const std::vector<double>& coordinates) {
 
 void Swarms::serialize(Archive& archive) {
   std::size_t size = particles();
-  archive(size);
+  Archive::Record record = archive.record("Swarms");
+  record.field("particles", size);
   resize(size);
-  archive(batch_, held_, reaches_, spreads_, means_, log_likelihoods_, collapses_);
+  record.field("batch", batch_)
+      .field("held", held_)
+      .field("reaches", reaches_)
+      .field("spreads", spreads_)
+      .field("means", means_)
+      .field("log_likelihoods", log_likelihoods_)
+      .field("collapses", collapses_);
 }
 
 }  // namespace shoal::fit

@@ -254,8 +254,14 @@ void Walkers::copy(std::span<const std::size_t> sources) {
 }
 
 void Walkers::serialize(Archive& archive) {
-  archive(points, log_likelihoods, counts, round);
-  for (Block& block : blocks) archive(block);
+  archive.record("Walkers")
+      .field("points", points)
+      .field("log_likelihoods", log_likelihoods)
+      .field("counts", counts)
+      .field("round", round)
+      .field("blocks", [&] {
+        for (Block& block : blocks) archive(block);
+      });
 }
 
 }  // namespace shoal::fit

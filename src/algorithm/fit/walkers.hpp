@@ -14,7 +14,9 @@ struct Score {
 
   double acceptance() const { return accepted / std::max(proposed, 1.0); }
   double mean_distance() const { return distance / std::max(proposed, 1.0); }
-  void serialize(Archive& archive) { archive(proposed, accepted, distance); }
+  void serialize(Archive& archive) {
+    archive.record("Score").field("proposed", proposed).field("accepted", accepted).field("distance", distance);
+  }
 };
 
 // Coordinates that are proposed together: those that the units share, or one unit's own.
@@ -25,7 +27,7 @@ struct Block {
   Score latest;                 // of the last update
   std::array<Score, 2> scores;  // by Move, until someone clears them
 
-  void serialize(Archive& archive) { archive(proposal, scores); }
+  void serialize(Archive& archive) { archive.record("Block").field("proposal", proposal).field("scores", scores); }
 };
 
 class Walkers {
@@ -38,7 +40,13 @@ class Walkers {
     std::size_t outside_prior = 0, zero_likelihood = 0;
     std::vector<std::size_t> accepted;  // by walker
 
-    void serialize(Archive& archive) { archive(proposals, outside_prior, zero_likelihood, accepted); }
+    void serialize(Archive& archive) {
+      archive.record("Counts")
+          .field("proposals", proposals)
+          .field("outside_prior", outside_prior)
+          .field("zero_likelihood", zero_likelihood)
+          .field("accepted", accepted);
+    }
   };
 
   Walkers(Space& space, std::size_t count);

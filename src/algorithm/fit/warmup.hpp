@@ -33,7 +33,15 @@ class Warmup {
   std::size_t restarts() const { return restarts_; }
 
   void serialize(Archive& archive) {
-    archive(window_start_, excursions_, heights_, walks_, jump_shares_, restarts_, repeated_, last_height_);
+    archive.record("Warmup")
+        .field("window_start", window_start_)
+        .field("excursions", excursions_)
+        .field("heights", heights_)
+        .field("walks", walks_)
+        .field("jump_shares", jump_shares_)
+        .field("restarts", restarts_)
+        .field("repeated", repeated_)
+        .field("last_height", last_height_);
   }
 
  private:

@@ -40,7 +40,16 @@ class PathIntegral {
   Shift last_lag() const;   // of the last rise, by the moves since
   Shift total_lag() const;  // of all of them, after totals()
 
-  void serialize(Archive& archive) { archive(totals_, lags_, increments_, rise_, below_, weighed_, latest_); }
+  void serialize(Archive& archive) {
+    archive.record("PathIntegral")
+        .field("totals", totals_)
+        .field("lags", lags_)
+        .field("increments", increments_)
+        .field("rise", rise_)
+        .field("below", below_)
+        .field("weighed", weighed_)
+        .field("latest", latest_);
+  }
 
  private:
   void close();

@@ -145,9 +145,20 @@ class Run {
   }
 
   void serialize(Archive& archive) {
-    archive(steps_.sampler, path_, stages_, unmixed_, at_.temperature, at_.first_row, at_.rows, stages_in_batch_,
-            restarts_, lagged_);
-    for (Block& block : steps_.blocks) archive(block.step);
+    archive.record("sample")
+        .field("sampler", steps_.sampler)
+        .field("path", path_)
+        .field("stages", stages_)
+        .field("unmixed", unmixed_)
+        .field("temperature", at_.temperature)
+        .field("first_row", at_.first_row)
+        .field("rows", at_.rows)
+        .field("stages_in_batch", stages_in_batch_)
+        .field("restarts", restarts_)
+        .field("lagged", lagged_)
+        .field("step_sizes", [&] {
+          for (Block& block : steps_.blocks) archive(block.step);
+        });
   }
 
  private:

@@ -1,0 +1,10 @@
+# cmake -DROOT=FOLDER -DOUTPUT=FILE -P SourceDigest.cmake writes a digest of the library's source as a string literal.
+file(GLOB_RECURSE files ${ROOT}/include/*.hpp ${ROOT}/src/*.[ch]pp)
+set(digests "")
+foreach(file IN LISTS files)
+  file(SHA1 ${file} digest)
+  string(APPEND digests ${digest})
+endforeach()
+string(SHA1 digest ${digests})
+string(SUBSTRING ${digest} 0 12 digest)
+file(WRITE ${OUTPUT} "\"${digest}\"\n")

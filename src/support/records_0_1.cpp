@@ -1,0 +1,55 @@
+#include "support/records_0_1.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace shoal {
+
+std::vector<std::string_view> fields_in_0_1(std::string_view kind) {
+  // This describes files that exist, so it never changes.
+  static const std::map<std::string_view, std::string_view> records = {
+      {"Block", "proposal scores"},
+      {"ChainRun", "iteration walkers warmup pilots paths failures warmup_failures draws kept_paths method"},
+      {"Counts", "proposals outside_prior zero_likelihood accepted"},
+      {"Estimates", "name mean sd quantiles"},
+      {"EvidenceError", "lines gains closed"},
+      {"Excursions", "size count anchors sums products"},
+      {"Failures", "count first"},
+      {"filter", "online rows_done times increments ess resampled filtered predicted observed"},
+      {"filter_panel", "batch totals increments ess filtered"},
+      {"forecast", "started low_steps simulator batch"},
+      {"If2", "swarms initial purpose searches"},
+      {"Iteration", "ess resampled log_z acceptance path_position path_integrand monitors"},
+      {"OnlineFilter", "batch reader totals resamplings has_lines lines"},
+      {"PathIntegral", "totals lags increments rise below weighed latest"},
+      {"PathSimulator", "sampler next_row estimates kept twin"},
+      {"Pgibbs", "renewals"},
+      {"Pilots", "ends heights"},
+      {"Pmmh", "particles noise"},
+      {"Points", "coordinates parameters log_priors"},
+      {"Proposal", "scale centre covariance factor"},
+      {"RowReader", "last"},
+      {"sample", "sampler path stages unmixed temperature first_row rows stages_in_batch restarts lagged step_sizes"},
+      {"Sampler", "seed streams data_sets input_count inputs next_step forks iterations particles tallies history"},
+      {"SampleStage", "temperature rows log_evidence ess resampled moves acceptance"},
+      {"Score", "proposed accepted distance"},
+      {"Smc2",
+       "particles filters walkers failures weights totals before poor_moves log_evidence log_evidences ess acceptance "
+       "sequence rejuvenations error"},
+      {"smc2", "sampler rows_done"},
+      {"smooth", "particles batch estimated smoother warnings log_likelihood smoothed ancestors paths path_sampler"},
+      {"Swarms", "particles batch held reaches spreads means log_likelihoods collapses"},
+      {"TemperedWeights", "power logs shares log_mean ess"},
+      {"Walkers", "points log_likelihoods counts round blocks"},
+      {"Warmup", "window_start excursions heights walks jump_shares restarts repeated last_height"},
+  };
+  std::vector<std::string_view> names;
+  const auto found = records.find(kind);
+  for (std::string_view rest = found == records.end() ? "" : found->second; !rest.empty();) {
+    names.push_back(rest.substr(0, rest.find(' ')));
+    rest.remove_prefix(std::min(rest.size(), names.back().size() + 1));
+  }
+  return names;
+}
+
+}  // namespace shoal
