@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <shoal/algorithm/estimates.hpp>
 #include <shoal/backend/backend.hpp>
 
 #include "support/lists.hpp"
+#include "support/names.hpp"
 
 namespace shoal {
 
@@ -24,10 +26,14 @@ void EstimateList::add(const std::vector<std::string>& names, std::size_t levels
 }
 
 void EstimateList::write(Dataset::Group& group, std::span<const double> levels, const std::string& kind) const {
+  std::set<std::string> taken;
+  for (const Dataset::Variable& variable : group.variables()) taken.insert(variable.name);
   for (const Estimates& estimates : *this) {
     const auto add = [&](const std::string& statistic, const std::vector<double>& values) {
-      group.add(statistic_name(estimates.name, kind.empty() ? statistic : fmt::format("{}_{}", kind, statistic)),
-                {"time"}, values);
+      // The predicted mean of x gives way to the mean of a variable named x_predicted.
+      const auto is_taken = [&](const std::string& own) { return taken.contains(statistic_name(estimates.name, own)); };
+      const std::string suffix = spare_name(kind.empty() ? statistic : fmt::format("{}_{}", kind, statistic), is_taken);
+      group.add(statistic_name(estimates.name, suffix), {"time"}, values);
     };
     add("mean", estimates.mean);
     add("sd", estimates.sd);

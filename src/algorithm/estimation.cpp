@@ -63,10 +63,12 @@ std::vector<std::size_t> Estimation::places() const {
 }
 
 void Estimation::write(Dataset& result) const {
-  std::vector<std::string> settings;
-  for (const auto& [name, value] : held) settings.push_back(fmt::format("{} = {}", name, value));
+  std::vector<std::string> equations;
+  for (const auto& [name, value] : held) equations.push_back(fmt::format("{} = {}", name, value));
   for (const auto& [name, value] : held) result.group("constant_data").add(name, {}, {value});
-  result.set("estimated", listed(estimated, SIZE_MAX)).set("held", listed(settings, SIZE_MAX));
+  result.set("estimated", listed(estimated, SIZE_MAX)).set("held", listed(equations, SIZE_MAX));
+  for (const auto& [name, value] : settings.attributes()) result.set(name, value);
+  for (const Dataset::Group& group : settings.groups()) result.group(group.name()) = group;
 }
 
 }  // namespace shoal

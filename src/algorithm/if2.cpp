@@ -5,6 +5,7 @@
 
 #include "algorithm/fit/profile.hpp"
 #include "algorithm/fit/walkers.hpp"
+#include "algorithm/fit_settings.hpp"
 
 namespace shoal {
 namespace fit {
@@ -285,6 +286,7 @@ If2Result if2(const Model& model, const Data& data, const If2Options& options) {
                    choice.unit_starts);
   fit::check(options, space);
   fit::If2(space, options, run, checkpoint, result).run();
+  result.estimation.settings = settings_of(bound, options.data);
   result.run.seconds = stopwatch.seconds();
   return result;
 }

@@ -4,6 +4,7 @@
 #include <shoal/algorithm/if2.hpp>
 
 #include "support/lists.hpp"
+#include "support/names.hpp"
 
 namespace shoal {
 namespace {
@@ -39,15 +40,20 @@ Dataset If2Result::dataset() const {
     std::ranges::transform(starts, values.begin(), of);
     ends.add(name, {"start"}, std::move(values));
   };
-  add("initial_log_likelihood", &Start::initial_log_likelihood);
-  add("log_likelihood", &Start::log_likelihood);
-  add("standard_error", &Start::standard_error);
+  const auto spare = [&](const char* name) {
+    return spare_name(name, [&](const std::string& other) {
+      return std::ranges::count(estimates, other, &ParameterValues::value_type::first) > 0;
+    });
+  };
+  add(spare("initial_log_likelihood"), &Start::initial_log_likelihood);
+  add(spare("log_likelihood"), &Start::log_likelihood);
+  add(spare("standard_error"), &Start::standard_error);
   for (std::size_t k = 0; k < estimates.size(); ++k) {
     add(estimates[k].first, [k](const Start& start) { return start.to[k]; });
   }
   if (iterations > 0) {
     Dataset::Group& group = all.group("iterations").counter("start", starts.size()).counter("iteration", iterations);
-    group.add("perturbed_log_likelihood", {"start", "iteration"}, perturbed_log_likelihoods);
+    group.add(spare("perturbed_log_likelihood"), {"start", "iteration"}, perturbed_log_likelihoods);
     for (const auto& [name, values] : traces) group.add(name, {"start", "iteration"}, values);
   }
   write_curves(all, "slice", slices);

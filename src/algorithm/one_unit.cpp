@@ -3,14 +3,17 @@
 #include <fmt/core.h>
 
 #include "algorithm/batch_tools.hpp"
+#include "model/row_order.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
 
-OneUnit::OneUnit(const Data& data, const std::string& column, const std::string& only, const char* task) : rows_(data) {
+OneUnit::OneUnit(const Data& data, const DataOptions& options, const std::string& only, const char* task)
+    : rows_(data) {
+  const std::string& column = options.unit;
   if (column.empty() && !only.empty()) throw InputError("--only needs the units' column, in --unit");
   if (column.empty() || data.rows() == 0) return;
-  const std::vector<std::string> labels = data.labels(column);
+  const std::vector<std::string> labels = detail::unit_labels(data, column, options.time);
   units_ = {labels.begin(), labels.end()};
   label_ = only.empty() && units_.size() == 1 ? labels.front() : only;
   if (!units_.contains(label_)) {

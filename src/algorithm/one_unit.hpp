@@ -8,8 +8,8 @@ namespace shoal {
 
 class OneUnit {
  public:
-  // With no `column` of units, it is all of the data. `task` is for messages: "a forecast".
-  OneUnit(const Data& data, const std::string& column, const std::string& only, const char* task);
+  // With no column of units, it is all of the data. `task` is for messages: "a forecast".
+  OneUnit(const Data& data, const DataOptions& options, const std::string& only, const char* task);
 
   const Data& rows() const { return rows_; }
   // With this unit's `beta[Hull]` as `beta`, in place of one for all, and without the other units' own.

@@ -5,6 +5,7 @@
 
 #include "algorithm/fit/chain_run.hpp"
 #include "algorithm/fit/conditional_filter.hpp"
+#include "algorithm/fit_settings.hpp"
 
 namespace shoal {
 namespace fit {
@@ -107,6 +108,7 @@ PgibbsResult pgibbs(const Model& model, const Data& data, const PgibbsOptions& o
   PgibbsResult result;
   chains.run("pgibbs", checkpoint, run, result);
   chains.add_to(result);
+  result.estimation.settings = settings_of(bound, options.data);
   result.run.seconds = stopwatch.seconds();
   return result;
 }

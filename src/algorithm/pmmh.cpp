@@ -8,6 +8,7 @@
 #include "algorithm/fit/chain_paths.hpp"
 #include "algorithm/fit/chain_run.hpp"
 #include "algorithm/fit/scout.hpp"
+#include "algorithm/fit_settings.hpp"
 
 namespace shoal {
 namespace fit {
@@ -166,6 +167,7 @@ PmmhResult pmmh(const Model& model, const Data& data, const PmmhOptions& options
   PmmhResult result;
   chains.run("pmmh", checkpoint, run, result);
   chains.add_to(result);
+  result.estimation.settings = settings_of(bound, options.data);
   result.run.seconds = stopwatch.seconds();
   return result;
 }

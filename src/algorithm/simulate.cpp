@@ -8,6 +8,8 @@
 
 #include "algorithm/path_simulator.hpp"
 #include "model/declarations.hpp"
+#include "model/row_order.hpp"
+#include "support/names.hpp"
 
 namespace shoal {
 namespace {
@@ -72,18 +74,19 @@ std::vector<double> Simulation::standard_errors(std::string_view variable) const
 
 Data Simulation::table(std::size_t path, const std::string& time) const {
   if (path >= kept) throw InputError(fmt::format("path {} was not kept; {} were", path, kept));
-  Data table;
-  if (dates) {
-    std::vector<std::string> cells(times.size());
-    std::ranges::transform(times, cells.begin(), format_date);
-    table.add_text(time, cells);
-  } else {
-    table.add(time, times);
+  const auto is_variable = [&](const std::string& name) {
+    return std::ranges::count(paths, name, &Column::first) + std::ranges::count(inputs, name, &Column::first) > 0;
+  };
+  const auto is_other_input = [&](const Column& input) { return input.first == time && input.second != times; };
+  const bool is_read = std::ranges::count(observations, time) > 0 || std::ranges::any_of(inputs, is_other_input);
+  const std::string header = is_read ? spare_name(time, is_variable) : time;
+  Data table = detail::table_of_times(header, times, dates);
+  for (const auto& [name, values] : inputs) {
+    if (name != header) table.add(name, values);
   }
-  for (const auto& [name, values] : inputs) table.add(name, values);
   for (const auto& [name, values] : paths) {
     const double* first = values.data() + path * times.size();
-    table.add(name, {first, first + times.size()});
+    table.add(name == header ? spare_name(name, is_variable) : name, {first, first + times.size()});
   }
   return table;
 }

@@ -8,6 +8,7 @@
 
 #include "algorithm/fit/evidence_error.hpp"
 #include "algorithm/fit/walkers.hpp"
+#include "algorithm/fit_settings.hpp"
 
 namespace shoal {
 namespace fit {
@@ -379,6 +380,7 @@ Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options
   checkpoint.save(state);
   sampler.conclude();
   result.run = sampler.sampler().info();
+  result.estimation.settings = settings_of(bound, options.data);
   result.run.seconds = stopwatch.seconds();
   return result;
 }

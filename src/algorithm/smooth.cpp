@@ -286,7 +286,7 @@ Smoother parse_smoother(std::string_view name) {
 
 Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& given) {
   const Stopwatch stopwatch;
-  const OneUnit unit(data, given.data.unit, given.only, "smoothing");
+  const OneUnit unit(data, given.data, given.only, "smoothing");
   const BoundModel bound = BoundModel(model, data, given.data, DataUse::Describe).with_rows(unit.rows(), given.data);
   SmoothOptions options = given;
   options.set = unit.settings(bound.outline(), given.set);

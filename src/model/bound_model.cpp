@@ -4,6 +4,7 @@
 #include <shoal/model/bound_model.hpp>
 #include <shoal/support/error.hpp>
 
+#include "model/row_order.hpp"
 #include "model/survey.hpp"
 #include "model/tracer.hpp"
 
@@ -42,6 +43,16 @@ Data columns_to_come(const Model& model) {
   return data;
 }
 
+// Model::column() must give the rows in the order in which they are filtered.
+Data ordered(const Model& model, const Data& data, const DataOptions& options) {
+  const Data& own = declarations_of(model).data;
+  if (declarations_of(model).asked_for_columns && own.has(options.time) &&
+      &detail::in_time_order(own, options.time, options.unit).table() != &own.table()) {
+    throw InputError("the model was constructed from rows that are not in the order of their times: sort them first");
+  }
+  return detail::in_time_order(data, options.time, options.unit);
+}
+
 Reason prefixed(const char* lack, const Reason& reason) {
   return reason ? Reason(fmt::format("{}, because {}", lack, *reason)) : reason;
 }
@@ -51,7 +62,7 @@ Reason prefixed(const char* lack, const Reason& reason) {
 BoundModel::BoundModel(const Model& model, const Data& data, const DataOptions& options, DataUse use,
                        const Data& future)
     : model_(&model),
-      data_(use == DataUse::Stream ? columns_to_come(model) : data),
+      data_(use == DataUse::Stream ? columns_to_come(model) : ordered(model, data, options)),
       survey_(std::make_shared<const detail::Survey>(model, data_)),
       rows_(std::make_shared<const Rows>(survey_->outline, data, options, use, future)) {}
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <cmath>
 #include <shoal/model/data.hpp>
 #include <shoal/support/error.hpp>
@@ -36,6 +37,14 @@ std::string detail::folded(std::string_view name) {
     if ((c >= 'A' && c <= 'Z') || accented_capital) lower[i] = static_cast<char>(c + 0x20);
   }
   return lower;
+}
+
+bool detail::is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const char *next = text.data(), *end = next + text.size(); next != end;) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, end))) return false;
+  }
+  return true;
 }
 
 std::string detail::shown(std::string_view text) {
@@ -81,6 +90,11 @@ std::vector<std::size_t> matches(const DataTable& table, std::string_view name, 
 std::size_t index_of(const DataTable& table, std::string_view name, Aliases aliases = Aliases::Use) {
   const std::vector<std::size_t> found = matches(table, name, aliases);
   if (found.size() == 1) return found.front();
+  for (const DataTable::Column& column : table.columns) {
+    if (!found.empty() || detail::is_utf8(column.name)) continue;
+    throw InputError(fmt::format("{} has no column named {}; {}. The header {} {}", title(table), shown(name),
+                                 list_columns(table), shown(column.name), detail::not_utf8));
+  }
   throw InputError(fmt::format("{} has {} named {}; {}. Say which to use with --column NAME=HEADER{}", title(table),
                                found.empty() ? "no column" : fmt::format("{} columns", found.size()), shown(name),
                                list_columns(table), found.empty() ? "" : ", or rename one"));
@@ -102,6 +116,7 @@ void put(DataTable& table, std::string name, Cells cells) {
 }
 
 std::string explain(CellFlaw flaw, std::string_view cell) {
+  if (!detail::is_utf8(cell)) return fmt::format("{} {}", shown(cell), detail::not_utf8);
   switch (flaw) {
     case CellFlaw::UnclearMark:
       return shown(cell) + " may hold a decimal mark or a thousands separator; give --decimal point or --decimal comma";

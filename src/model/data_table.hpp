@@ -8,6 +8,10 @@
 #include <utility>
 #include <vector>
 
+namespace shoal {
+class Dataset;
+}
+
 namespace shoal::detail {
 
 /// Cells of text, packed into one block.
@@ -49,6 +53,7 @@ struct DataTable {
   std::vector<Column> columns;
   std::vector<std::pair<std::string, std::size_t>> aliases;  // Each with its index in `columns`.
   std::shared_ptr<const std::vector<std::size_t>> origins;   // Each row's line in the file or row in the first table.
+  std::shared_ptr<const Dataset> fit;                        // In a table from draws_of(), the fit's settings.
 };
 
 /// Without leading and trailing white space, no-break spaces included.
@@ -56,6 +61,10 @@ std::string_view trimmed(std::string_view text);
 
 /// Trimmed and in lower case, as names are compared.
 std::string folded(std::string_view name);
+
+bool is_utf8(std::string_view text);
+/// What a message says of text that is not.
+inline constexpr const char* not_utf8 = "is not UTF-8: name the file's encoding, as in --encoding windows-1252";
 
 /// In quotes, short and free of control characters, for a message.
 std::string shown(std::string_view text);

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "model/input_grids.hpp"
+#include "model/row_order.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -21,13 +22,13 @@ struct Unit {
   Data data;
 };
 
-std::vector<Unit> split(const Data& data, const std::string& column) {
+std::vector<Unit> split(const Data& table, const std::string& column, const std::string& time) {
+  const Data data = detail::in_time_order(table, time, column);
   if (column.empty()) return {{"", data}};
-  const std::vector<std::string> labels = data.labels(column);
+  const std::vector<std::string> labels = detail::unit_labels(data, column, time);
   std::unordered_map<std::string, std::size_t> places;
   std::vector<std::vector<std::size_t>> members;
   for (std::size_t row = 0; row < labels.size(); ++row) {
-    if (labels[row].empty()) throw InputError(fmt::format("{}: the unit is missing", data.where(row, column)));
     const auto [place, added] = places.emplace(labels[row], members.size());
     if (added) members.emplace_back();
     members[place->second].push_back(row);
@@ -77,13 +78,25 @@ void extend(Grid& grid, const Data& data, const std::string& time, const std::st
   grid.values.insert(grid.values.end(), values.begin(), values.end());
 }
 
+// The covariates of the rows ahead are a scenario, so after the last row they take the place of the table of inputs.
+void replace_future(Grid& grid, const Data& past, const Data& ahead, const std::string& time, const std::string& name) {
+  const double last = times_of(past, time, 0, -INFINITY).back();
+  if (!grid.covers(last, last)) return;
+  const double value = grid.at(last);
+  const auto kept = static_cast<std::size_t>(std::ranges::upper_bound(grid.times, last) - grid.times.begin());
+  grid.times.resize(kept);
+  grid.values.resize(kept);
+  if (kept == 0 || grid.times.back() < last) grid.times.push_back(last), grid.values.push_back(value);
+  const std::vector<double> times = times_of(ahead, time, past.rows(), last), values = covariate(ahead, name);
+  grid.times.insert(grid.times.end(), times.begin(), times.end());
+  grid.values.insert(grid.values.end(), values.begin(), values.end());
+}
+
 void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vector<Unit>& future,
                const DataOptions& options, DataUse use) {
   const Outline& outline = all.outline;
   const bool given = !options.inputs.names().empty();
-  const std::string time = !options.time.empty() && (options.inputs.has(options.time) || !options.inputs.has("time"))
-                               ? options.time
-                               : "time";
+  const std::string time = detail::time_column_of_inputs(options);
   for (const std::string& name : outline.inputs) all.separate.push_back(options.inputs.has(name));
   if (given && std::ranges::count(all.separate, true) == 0) {
     throw InputError(fmt::format("the table of inputs has no column that {} reads; its inputs are {}", outline.name,
@@ -92,7 +105,7 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
   if (given && options.inputs.rows() == 0) throw InputError("the table of inputs has no rows");
   if (given) all.dates = options.inputs.holds_dates(time);
   const bool by_unit = !options.unit.empty() && options.inputs.has(options.unit);
-  const std::vector<Unit> inputs = split(options.inputs, by_unit ? options.unit : "");
+  const std::vector<Unit> inputs = split(options.inputs, by_unit ? options.unit : "", time);
 
   for (std::size_t i = 0; i < outline.inputs.size(); ++i) {
     const std::string& name = outline.inputs[i];
@@ -103,6 +116,8 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
     for (std::size_t u = 0; u < grids.size(); ++u) {
       if (all.separate[i]) {
         extend(grids[u], data_of(inputs, units[u].label, "the table of inputs"), time, name);
+        const Data& ahead = data_of(future, units[u].label, "the table of future rows");
+        if (ahead.has(name)) replace_future(grids[u], units[u].data, ahead, options.time, name);
       } else {
         extend(grids[u], units[u].data, options.time, name);
         extend(grids[u], data_of(future, units[u].label, "the table of future rows"), options.time, name);
@@ -250,8 +265,8 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
   if (!streaming && data.rows() == 0) {
     throw InputError(fmt::format("{} has no rows", data.source().empty() ? "the data" : data.source()));
   }
-  const std::vector<Unit> past = split(data, streaming ? "" : options.unit);
-  const std::vector<Unit> coming = split(future, future.has(options.unit) ? options.unit : "");
+  const std::vector<Unit> past = split(data, streaming ? "" : options.unit, options.time);
+  const std::vector<Unit> coming = split(future, future.has(options.unit) ? options.unit : "", options.time);
   InputGrids all = {outline, layout, options.time, options.start ? options.start : outline.start, !options.start};
   add_grids(all, past, coming, options, use);
   grids_ = std::make_shared<const InputGrids>(std::move(all));

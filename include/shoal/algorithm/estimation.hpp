@@ -22,10 +22,13 @@ struct Estimation {
 
   std::vector<std::string> estimated;  ///< The names of the free parameters.
   ParameterValues held;                ///< The others, with their values.
+  /// The model's name and options, and how the data was read: what a forecast takes from the fit.
+  Dataset settings;
 
   /// The places of the free parameters.
   std::vector<std::size_t> places() const;
-  /// Sets the attributes "estimated" and "held", and adds the held values to the group "constant_data".
+  /// Sets the attributes "estimated" and "held", adds the held values to the group "constant_data", and adds
+  /// `settings`.
   void write(Dataset& result) const;
 };
 

@@ -48,9 +48,12 @@ struct Simulation {
   std::vector<std::string> warnings;  ///< What is allowed but looks like a mistake.
   RunInfo run;                        ///< The device, precision, seed and seconds.
 
+  std::vector<std::string> observations;  ///< The names of those of `paths` that are observations.
+
   /// The Monte Carlo standard error of a variable's mean at each row, when paths are independent.
   std::vector<double> standard_errors(std::string_view variable) const;
-  /// One kept path as a table that filter() can read, with its times in the column `time`.
+  /// One kept path as a table that filter() can read, with its times in the column `time`. A state or Derived of that
+  /// name gains an underscore. An observation or covariate keeps the name, and the times' column gains one.
   Data table(std::size_t path = 0, const std::string& time = "time") const;
   /// The estimates in the group `name`, and the kept paths in the group "paths", for writing to a file.
   Dataset dataset(const std::string& name = "simulation") const;

@@ -29,6 +29,8 @@ class Data {
   Data(std::initializer_list<std::pair<std::string, std::vector<double>>> columns);
   /// For readers of files.
   explicit Data(detail::DataTable table);
+  /// For shoal's own use.
+  const detail::DataTable& table() const { return *table_; }
 
   /// Adds a column of numbers, or replaces the one of exactly that name.
   Data& add(std::string name, std::vector<double> values);

@@ -1,0 +1,69 @@
+#pragma once
+// What a fit's parameters depend on for their meaning: the model, its options, and how the data was read.
+
+#include <map>
+#include <shoal/model/bound_model.hpp>
+#include <shoal/support/dataset.hpp>
+
+namespace shoal {
+
+// The attributes and groups in which a fit's result records its settings.
+Dataset settings_of(const BoundModel& model, const DataOptions& options);
+
+// Those of a whole result, without its draws.
+Dataset settings_in(const Dataset& fit);
+
+// A fit's settings, read back. Each check throws an InputError that names what contradicts the fit.
+struct FitSettings {
+  // The rows that were fitted, of one unit.
+  struct FittedRows {
+    std::size_t count = 0;
+    double digest = 0;
+  };
+
+  FitSettings() = default;  // of a plain table of draws, which says nothing
+  explicit FitSettings(const Dataset& fit);
+
+  void check_model(const Model& other) const;
+  void check_options(const BoundModel& other) const;
+
+  // `table`, with the columns that the fit read under the model's names.
+  Data with_columns(Data table) const;
+  // The same, but a column that was chosen against the fit's is refused.
+  Data with_checked_columns(const Data& data) const;
+  // `given`, with the fit's settings in place of those that it leaves out.
+  DataOptions completed(DataOptions given, const Data& data) const;
+  void check_start(const BoundModel& other) const;
+
+  // Whether the rows of `other`, which are one unit's, begin with those that were fitted; nothing if that is not known.
+  std::optional<bool> has_fitted_rows(const BoundModel& other, std::size_t past) const;
+  // Whether whatever the model reads through column() is as it was.
+  bool has_fitted_columns(const BoundModel& other) const;
+  // Covariates that come from `options.inputs` must be the fit's over the rows that were fitted, which `data` holds.
+  void check_inputs(const BoundModel& other, const Data& data, const DataOptions& options) const;
+
+  std::string model;                    // empty if that is not known
+  std::vector<std::string> parameters;  // all of the model's
+  ModelOptions options;
+  bool lists_defaults = false;  // whether `options` has those that were not given, too
+
+  bool knows_data = false;  // whether the rest is known
+  std::string time, unit;
+  std::optional<bool> dates;
+  std::optional<double> start;
+  std::vector<std::pair<std::string, std::string>> columns;  // the model's name, and the header
+  std::string inputs_file;                                   // all that version 0.1 kept of the table of inputs
+  std::map<std::string, FittedRows> rows;                    // by unit
+  std::string columns_digest;
+
+ private:
+  void read_record(const Dataset& fit, const std::string& record);
+  void read_command_line(const Dataset& fit);
+  Data inputs_table(const DataOptions& options) const;
+
+  std::vector<std::pair<std::string, std::vector<double>>> inputs_;
+  std::vector<double> input_times_;
+  std::vector<std::string> input_units_;  // by row; empty if all units share the inputs
+};
+
+}  // namespace shoal

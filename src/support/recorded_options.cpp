@@ -1,0 +1,26 @@
+#include "support/recorded_options.hpp"
+
+namespace shoal {
+
+const std::string* text_attribute(const Dataset& result, std::string_view name) {
+  for (const auto& [own, value] : result.attributes()) {
+    if (own == name) return std::get_if<std::string>(&value);
+  }
+  return nullptr;
+}
+
+// The line is `--name value --flag --name "two words"`.
+std::vector<std::string> recorded_option(const Dataset& result, const std::string& name) {
+  const std::string* recorded = text_attribute(result, "options");
+  const std::string line = recorded != nullptr ? ' ' + *recorded + " --" : "", start = " --" + name + ' ';
+  std::vector<std::string> values;
+  for (std::size_t at = line.find(start); at != std::string::npos; at = line.find(start, at + 1)) {
+    const std::size_t first = at + start.size();
+    const bool quoted = line[first] == '"' && line.find("\" --", first + 1) != std::string::npos;
+    const std::size_t end = quoted ? line.find("\" --", first + 1) : line.find(" --", first - 1);
+    if (end > first) values.push_back(line.substr(first + (quoted ? 1 : 0), end - first - (quoted ? 1 : 0)));
+  }
+  return values;
+}
+
+}  // namespace shoal
