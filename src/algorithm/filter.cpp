@@ -4,6 +4,8 @@
 #include <shoal/engine/checkpointing.hpp>
 #include <shoal/engine/pacer.hpp>
 
+#include "algorithm/checks_0_1.hpp"
+
 namespace shoal {
 namespace {
 
@@ -53,11 +55,13 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
 
   identify_run(checkpoint, "filter", bound, online.batch().sampler());
   checkpoint.identify("parameters", fingerprint_of(result.parameters))
-      .identify("outputs", fingerprint_of(options.moments, options.quantiles, online.lines_.has_value()));
+      .identify("outputs", fingerprint_of(options.moments, options.quantiles, online.lines_.has_value()))
+      .identify("filter method", name_of(online.batch().method()))
+      .identify("predictions", options.predicted ? "given" : "not given");
   const auto state = [&](Archive& archive) {
     archive.record("filter")
         .field("online", online)
-        .field("rows_done", [&] { transfer_rows_done(archive, rows, online.rows(), checkpoint.path()); })
+        .field("rows_done", [&] { transfer_rows_done(archive, bound, online.rows(), checkpoint.path()); })
         .field("times", result.times)
         .field("increments", result.increments)
         .field("ess", result.ess)
@@ -67,6 +71,7 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
         .field("observed", result.observed);
   };
   checkpoint.restore(state);
+  if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(online.batch(), result.increments);
 
   // Each cut makes the device wait for the host, so there are none that nobody needs.
   const bool watched = options.run.progress || !checkpoint.path().empty();

@@ -8,6 +8,7 @@
 #include <shoal/engine/pacer.hpp>
 
 #include "algorithm/batch_tools.hpp"
+#include "algorithm/checks_0_1.hpp"
 #include "algorithm/filter_errors.hpp"
 #include "algorithm/forecast_draws.hpp"
 #include "algorithm/one_unit.hpp"
@@ -122,7 +123,11 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
   for (const std::string& name : simulator.sampler().options().columns) {
     if (draws.has(name)) drawn.push_back(draws.column(name));
   }
-  checkpoint.identify("data", fingerprint_of(bound.rows().values))
+  identify_data(checkpoint, bound);
+  checkpoint
+      .identify("filter method", batch ? fmt::format("{} with {} particles", name_of(batch->method()),
+                                                     batch->sampler().options().particles)
+                                       : "none")
       .identify("parameters", fingerprint_of(outline.values(options.set), drawn))
       .identify("filter", batch ? batch->sampler().fingerprint() : "none")
       .identify("outputs", fingerprint_of(options.paths.keep, options.paths.quantiles));
@@ -139,6 +144,11 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
     if (!started && batch) record.field("batch", *batch);
   };
   checkpoint.restore(state);
+  if (const auto checks = ChecksOf01::of(checkpoint)) {
+    if (!started && batch) checks->filters(*batch);
+    if (started)
+      checks->paths(simulator.estimates(), given, [&](const auto& again) { return forecast(model, all_data, again); });
+  }
 
   if (!started) {
     for (Pacer pacer(static_cast<double>(particles * used.size())); batch && batch->rows_done() < past;) {

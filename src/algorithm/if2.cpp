@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <shoal/engine/checkpointing.hpp>
 
+#include "algorithm/checks_0_1.hpp"
 #include "algorithm/fit/profile.hpp"
 #include "algorithm/fit/walkers.hpp"
 #include "algorithm/fit_settings.hpp"
@@ -103,10 +104,15 @@ class If2 {
   void restore(Judge& judge) {
     identify_run(checkpoint_, "if2", space_.model(), swarms_.sampler());
     space_.identify(checkpoint_);
-    checkpoint_.identify("data", fingerprint_of(space_.model().rows().values, space_.model().rows().units))
+    identify_data(checkpoint_, space_.model());
+    checkpoint_.identify("filter method", name_of(options_.method))
         .identify("number of particles", options_.particles == 0 ? "chosen" : "given")
         .identify("perturbations", fingerprint_of(options_.cooling, options_.perturb));
     if (checkpoint_.restore([this](Archive& archive) { transfer(archive); })) {
+      if (const auto checks = ChecksOf01::of(checkpoint_)) {
+        checks->likelihoods(judge.filters.batch, swarms_.parameters(swarms_.coordinates(0, 0)), initial_,
+                            space_.model().rows().count);
+      }
       if (swarms_.iterations() <= options_.iterations) return;
       throw InputError(fmt::format("{} already has {} iterations: ask for at least as many", checkpoint_.path(),
                                    swarms_.iterations()));

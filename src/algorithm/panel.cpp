@@ -5,6 +5,7 @@
 #include <shoal/engine/checkpointing.hpp>
 
 #include "algorithm/batch_tools.hpp"
+#include "algorithm/checks_0_1.hpp"
 #include "algorithm/filter_errors.hpp"
 #include "support/lists.hpp"
 
@@ -112,7 +113,8 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   std::vector<double> totals(filters);  // [unit][replicate]
 
   identify_run(checkpoint, "filter --unit", bound, batch.sampler());
-  checkpoint.identify("data", fingerprint_of(rows.values))
+  identify_data(checkpoint, bound);
+  checkpoint.identify("filter method", name_of(batch.method()))
       .identify("parameters", fingerprint_of(batch.sampler().filter_inputs(), options.moments));
   const auto state = [&](Archive& archive) {
     archive.record("filter_panel")
@@ -123,6 +125,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
         .field("filtered", result.filtered);
   };
   checkpoint.restore(state);
+  if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(batch, result.increments);
   Pacer pacer(static_cast<double>(filters * options.particles), most_records / filters / (1 + result.filtered.size()));
   while (batch.rows_done() < rows.count) {
     const std::size_t first = batch.rows_done(), count = pacer.next(rows.count - first);

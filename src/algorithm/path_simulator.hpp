@@ -15,6 +15,7 @@ class PathSimulator {
                 std::vector<bool> own, std::size_t first_row, const RunOptions& run);
 
   const Sampler& sampler() const { return sampler_; }
+  const EstimateList& estimates() const { return estimates_; }  // at the rows so far
   // It goes piece by piece, and `give` sets the values of the paths from `first` on.
   void write(const std::string& variable, const std::function<void(std::size_t first, std::span<double>)>& give);
 

@@ -39,6 +39,12 @@ class Pgibbs final : public ChainRun {
   Failures& failed() override { return filter_.failures; }
   void transfer(Archive& archive) override { archive.record("Pgibbs").field("renewals", renewals_); }
 
+  void check(const ChecksOf01& checks, std::span<const double> /*draws*/) override {
+    density_.set_paths(paths_);
+    checks.densities("a path's log density", walkers_.log_likelihoods,
+                     density_.log_likelihoods(walkers_.points.parameters, {}, 0), Precision::Double);
+  }
+
   void start() override {
     find_starts(filter_);
     score_paths();

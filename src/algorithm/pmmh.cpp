@@ -142,6 +142,11 @@ class Pmmh final : public ChainRun, Likelihoods {
     resize(filters().options().filters, count);
   }
 
+  void check(const ChecksOf01& checks, std::span<const double> draws) override {
+    checks.cell_likelihoods(batch, walkers_.points.parameters, walkers_.log_likelihoods, space_.model().rows().count);
+    checks.draws(batch, space_, draws);
+  }
+
   bool chooses_particles_;
   double noise_ = 0;  // the variance of the log-likelihood
   Sampler::Step closing_ = 0;
@@ -163,7 +168,8 @@ PmmhResult pmmh(const Model& model, const Data& data, const PmmhOptions& options
   fit::Space space(bound, choose_parameters(bound.outline(), choice.common), options.per_unit,
                    Transform::Integers::Keep, run.seed.value_or(0), choice.unit_starts);
   fit::Pmmh chains(space, options, {options, space}, run);
-  checkpoint.identify("number of particles", options.particles == 0 ? "chosen" : "given");
+  checkpoint.identify("filter method", name_of(options.method))
+      .identify("number of particles", options.particles == 0 ? "chosen" : "given");
   PmmhResult result;
   chains.run("pmmh", checkpoint, run, result);
   chains.add_to(result);

@@ -6,6 +6,7 @@
 #include <shoal/engine/checkpointing.hpp>
 #include <shoal/engine/pacer.hpp>
 
+#include "algorithm/checks_0_1.hpp"
 #include "algorithm/path_simulator.hpp"
 #include "model/declarations.hpp"
 #include "model/row_order.hpp"
@@ -40,11 +41,14 @@ Simulation simulate(const Model& model, const Data& data, const SimulateOptions&
   PathSimulator simulator(bound, options.paths, parameters, drawn_from_prior(bound, options), 0, run);
 
   identify_run(checkpoint, "simulate", bound, simulator.sampler());
-  checkpoint.identify("data", fingerprint_of(bound.rows().values))
-      .identify("parameters", fingerprint_of(parameters))
+  identify_data(checkpoint, bound);
+  checkpoint.identify("parameters", fingerprint_of(parameters))
       .identify("outputs", fingerprint_of(options.paths.keep, options.paths.quantiles));
   const auto state = [&](Archive& archive) { archive(simulator); };
   checkpoint.restore(state);
+  if (const auto checks = ChecksOf01::of(checkpoint)) {
+    checks->paths(simulator.estimates(), options, [&](const auto& again) { return simulate(model, data, again); });
+  }
   Simulation result = simulator.run([&] { checkpoint.poll(state); });
   checkpoint.save(state);
   result.run.seconds = stopwatch.seconds();

@@ -6,6 +6,7 @@
 #include <shoal/engine/checkpointing.hpp>
 #include <utility>
 
+#include "algorithm/checks_0_1.hpp"
 #include "algorithm/fit/evidence_error.hpp"
 #include "algorithm/fit/walkers.hpp"
 #include "algorithm/fit_settings.hpp"
@@ -71,6 +72,11 @@ class Smc2 final : Likelihoods {
 
   const Sampler& sampler() const { return filters_.sampler(); }
   std::size_t rows_done() const { return result_.log_evidences.size(); }
+
+  void check(const ChecksOf01& checks) const {
+    checks.priors(space_, walkers_.points);
+    checks.filters(filters_);
+  }
 
   void take_row() {
     filter_row();
@@ -366,13 +372,15 @@ Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options
 
   identify_run(checkpoint, "smc2", bound, sampler.sampler());
   space.identify(checkpoint);
-  checkpoint.identify("limit of particles", std::to_string(options.max_particles));
+  checkpoint.identify("filter method", name_of(options.method))
+      .identify("limit of particles", std::to_string(options.max_particles));
   const auto state = [&](Archive& archive) {
     archive.record("smc2").field("sampler", sampler).field("rows_done", [&] {
-      transfer_rows_done(archive, rows, sampler.rows_done(), checkpoint.path());
+      transfer_rows_done(archive, bound, sampler.rows_done(), checkpoint.path());
     });
   };
   checkpoint.restore(state);
+  if (const auto checks = ChecksOf01::of(checkpoint)) sampler.check(*checks);
   for (Heartbeat heartbeat(run.progress); sampler.rows_done() < rows.count; checkpoint.poll(state)) {
     sampler.take_row();
     heartbeat({"rows", sampler.rows_done(), rows.count});

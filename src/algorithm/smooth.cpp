@@ -8,6 +8,7 @@
 #include <shoal/expr/math.hpp>
 
 #include "algorithm/ancestor_count.hpp"
+#include "algorithm/checks_0_1.hpp"
 #include "algorithm/genealogy.hpp"
 #include "algorithm/one_unit.hpp"
 #include "support/lists.hpp"
@@ -58,6 +59,7 @@ class SmoothingRun {
   }
 
   const Sampler& sampler() const { return batch_.sampler(); }
+  const BatchFilter& batch() const { return batch_; }
   bool done() const { return estimated_ == rows_; }
   Progress progress() const {
     return lagged_ || estimated_ > 0 ? Progress{"smoothed rows", estimated_, rows_}
@@ -302,12 +304,15 @@ Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& give
   Checkpoint checkpoint = options.checkpoint;
   SmoothingRun run(bound, options, seeded(options.run, checkpoint), result);
   identify_run(checkpoint, "smooth", bound, run.sampler());
-  checkpoint.identify("data", fingerprint_of(bound.rows().values))
+  identify_data(checkpoint, bound);
+  checkpoint.identify("filter method", name_of(run.batch().method()))
+      .identify("lag", options.lag ? std::to_string(*options.lag) : "none")
       .identify("parameters", fingerprint_of(result.parameters))
       .identify("smoother", fingerprint_of(result.smoother, options.moves, options.particles))
       .identify("outputs", fingerprint_of(options.keep, options.quantiles));
   const auto state = [&](Archive& archive) { archive(run); };
   checkpoint.restore(state);
+  if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(run.batch());
   for (Heartbeat heartbeat(options.run.progress); !run.done(); checkpoint.poll(state)) {
     run.advance();
     heartbeat(run.progress());

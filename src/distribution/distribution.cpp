@@ -6,6 +6,7 @@
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
 #include "distribution/unchecked.hpp"
+#include "expr/draw_hook.hpp"
 #include "expr/running_counts.hpp"
 
 namespace shoal {
@@ -88,7 +89,7 @@ std::optional<Real> Multivariate::log_marginal_density(const Vector& /*x*/) cons
 
 Real draw(const Distribution& law, SourceLine where) {
   Checks checks = checks_of(law, true);
-  const Real x = law.sample();
+  const Real x = hooked_draw([&] { return law.sample(); }, [&](const Real& at) { return law.log_density(at); });
   if (may_outgrow_precision(law.support()))
     checks.require(x < 1 / roundoff(), std::string("a draw") + count_limit(), x);
   return checks.attach(law.support().kind == Support::Kind::Whole ? as_count(x) : x, where);
@@ -96,7 +97,10 @@ Real draw(const Distribution& law, SourceLine where) {
 
 Vector draw(const Multivariate& law, SourceLine where) {
   const Checks checks = checks_of(law, true);
-  Vector x = law.sample();
+  const auto sample = [&] { return law.sample(); };
+  DrawHook* const hook = DrawHook::current();
+  Vector x = hook != nullptr ? hook->draw(law.size(), sample, [&](const Vector& at) { return law.log_density(at); })
+                             : sample();
   check_size(law, x, where);
   // One guard that every element passes through, so that the checks are not repeated for each.
   const Real nothing = checks.attach(0, where);

@@ -2,6 +2,7 @@
 #include <shoal/expr/control.hpp>
 #include <shoal/expr/trace.hpp>
 
+#include "expr/draw_hook.hpp"
 #include "expr/recorder.hpp"
 
 namespace shoal {
@@ -43,8 +44,15 @@ void Trace::keep(std::size_t column, const Real& slot, const Real& value) {
 
 std::shared_ptr<const Tape> Trace::finish() { return std::make_shared<const Tape>(std::move(recorder_->tape())); }
 
-Real standard_uniform() { return Recorder::current("a draw").value({.op = Op::Uniform}); }
-Real standard_normal() { return Recorder::current("a draw").value({.op = Op::Normal}); }
+Real standard_uniform() {
+  return hooked_draw([] { return Recorder::current("a draw").value({.op = Op::Uniform}); },
+                     [](const Real&) { return Real(0); });
+}
+
+Real standard_normal() {
+  return hooked_draw([] { return Recorder::current("a draw").value({.op = Op::Normal}); },
+                     [](const Real& x) { return -0.5 * x * x; });
+}
 
 Precision traced_precision() {
   return Recorder::active() != nullptr ? Recorder::active()->tape().precision : Precision::Double;

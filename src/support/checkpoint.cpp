@@ -100,7 +100,7 @@ void Checkpoint::check_same(const Identity& saved) const {
   }
   for (const auto& [name, compare] : comparisons_) {
     const std::optional<std::string> then = value_in(saved, name);
-    if (!then || then == value_in(identity_, name)) continue;
+    if (!then) continue;
     if (const std::optional<std::string> how = compare(*then)) refuse(name, *how);
   }
 }

@@ -38,6 +38,7 @@ std::vector<std::string_view> fields_in_0_1(std::string_view kind) {
        "sequence rejuvenations error"},
       {"smc2", "sampler rows_done"},
       {"smooth", "particles batch estimated smoother warnings log_likelihood smoothed ancestors paths path_sampler"},
+      {"stream", "online"},
       {"Swarms", "particles batch held reaches spreads means log_likelihoods collapses"},
       {"TemperedWeights", "power logs shares log_mean ess"},
       {"Walkers", "points log_likelihoods counts round blocks"},

@@ -147,8 +147,8 @@ void ChainRun::record() {
 void ChainRun::run(const std::string& command, Checkpoint checkpoint, const RunOptions& options, ChainResult& result) {
   identify_run(checkpoint, command, space_.model(), filters());
   space_.identify(checkpoint);
-  checkpoint.identify("data", fingerprint_of(space_.model().rows().values, space_.model().rows().units))
-      .identify("warm-up", plan_.may_extend ? "as long as needed" : std::to_string(plan_.warmup))
+  identify_data(checkpoint, space_.model());
+  checkpoint.identify("warm-up", plan_.may_extend ? "as long as needed" : std::to_string(plan_.warmup))
       .identify("thinning", std::to_string(plan_.thin))
       .identify("paths", plan_.keep_paths ? "kept" : "not kept");
   const Checkpoint::Transfer state = [&](Archive& archive) {
@@ -165,6 +165,10 @@ void ChainRun::run(const std::string& command, Checkpoint checkpoint, const RunO
         .field("method", [&] { transfer(archive); });
   };
   checkpoint.restore(state);
+  if (const auto checks = ChecksOf01::of(checkpoint)) {
+    checks->priors(space_, walkers_.points);
+    check(*checks, draws_);
+  }
   if (iteration_ > plan_.iterations()) {
     throw InputError(fmt::format("{} is already past {} draws: ask for at least {}", checkpoint.path(), plan_.draws,
                                  (iteration_ - plan_.warmup + plan_.thin - 1) / plan_.thin));

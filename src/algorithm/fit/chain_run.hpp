@@ -3,6 +3,7 @@
 
 #include <shoal/algorithm/chains.hpp>
 
+#include "algorithm/checks_0_1.hpp"
 #include "algorithm/fit/pilots.hpp"
 #include "algorithm/fit/warmup.hpp"
 
@@ -47,6 +48,8 @@ class ChainRun {
   virtual std::size_t next_stretch(std::size_t /*remaining*/) { return 1; }
   virtual void end_window() {}
   virtual void transfer(Archive& archive) = 0;
+  // Checks the likelihoods that were restored from a checkpoint of 0.1.
+  virtual void check(const ChecksOf01& checks, std::span<const double> draws) = 0;
 
   bool warming() const { return iteration_ < plan_.warmup; }
   // Gives each chain the best of several draws from the prior, or after the pilots one of their ends.

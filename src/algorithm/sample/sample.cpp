@@ -5,6 +5,7 @@
 #include <shoal/engine/checkpointing.hpp>
 #include <shoal/engine/pacer.hpp>
 
+#include "algorithm/checks_0_1.hpp"
 #include "algorithm/sample/mover.hpp"
 #include "algorithm/sample/posterior.hpp"
 #include "backend/fault.hpp"
@@ -81,6 +82,7 @@ class Run {
         untuned_(steps_.blocks) {}
 
   const Sampler& sampler() const { return steps_.sampler; }
+  void check(const ChecksOf01& checks) const { checks.particles(target_, sampler(), at_.first_row, at_.rows); }
   void start() { steps_.draw_prior(); }
   bool finished() const { return at_.temperature == 1 && at_.first_row + at_.rows == rows_; }
   std::string place() const {
@@ -352,10 +354,14 @@ SampleResult sample(const Model& model, const Data& data, const SampleOptions& o
       .identify("schedule and moves", fingerprint_of(options.temperatures, options.criterion, options.target,
                                                      options.batch, options.move, options.moves));
   identify_run(checkpoint, "sample", target.model(), run.sampler());
+  identify_data(checkpoint, target.model());
+  checkpoint.identify("parameters", fingerprint_of(target.estimation().values, target.estimation().free))
+      .identify("blocks", fingerprint_of(options.blocks, options.custom_moves.size()));
   const auto state = [&](Archive& archive) { archive(run); };
   std::optional<SampleResult> result;
   try {
     if (!checkpoint.restore(state)) run.start();
+    if (const auto checks = ChecksOf01::of(checkpoint)) run.check(*checks);
     while (!result) {
       while (!run.finished()) {
         run.advance();

@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/last_row.hpp"
 #include "cli/panel.hpp"
+#include "cli/replay_guard.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal::cli {
@@ -61,7 +62,25 @@ void filter_stream(Session& session) {
   Checkpoint checkpoint = session.checkpoint(0);
   CsvStream stream("-", session.csv_options());
   std::optional<OnlineFilter> online;
-  const auto state = [&](Archive& archive) { archive(*online); };
+  ReplayGuard guard;
+  const auto state = [&](Archive& archive) {
+    archive.record("stream").field("online", *online).optional_field("guard", guard);
+  };
+  bool guarded = false;
+  Archive as_resumed;  // kept while the rows since may turn out to be repeats
+  const auto refuse_repeats = [&](const Data& row, bool first) {
+    if (first && checkpoint.resuming()) state(as_resumed);
+    const std::optional<std::size_t> repeated = guard.add(row, online->batch().model().outline(), online->rows());
+    if (!guard.in_doubt()) as_resumed = {};
+    if (!repeated) return;
+    Archive earlier(as_resumed.bytes());
+    state(earlier);
+    if (!first) checkpoint.save(state);
+    throw InputError(fmt::format(
+        "standard input repeats the rows from row {0} on, which {1} has already counted: send only those after its {2} "
+        "rows, or name the rows' times with --time. The checkpoint still ends at row {2}",
+        *repeated, checkpoint.path(), online->rows()));
+  };
   const auto next_row = [&] {
     try {
       return stream.next();
@@ -77,9 +96,13 @@ void filter_stream(Session& session) {
       FilterOptions options = options_of(session, *row);
       recall_seed(options.run, checkpoint);
       online.emplace(session.model(), options);
-      identify_run(checkpoint, "filter --data -", online->batch().model(), online->batch().sampler());
-      checkpoint.identify("parameters", fingerprint_of(online->batch().sampler().filter_inputs())).restore(state);
+      identify_run(checkpoint, "filter --data -", online->batch().model(), online->batch().sampler(), *row);
+      guarded = options.data.time.empty() && !checkpoint.path().empty();
+      checkpoint.identify("filter method", name_of(online->batch().method()))
+          .identify("parameters", fingerprint_of(online->batch().sampler().filter_inputs()))
+          .restore(state);
     }
+    if (guarded) refuse_repeats(*row, first);
     FilterResult result = online->update(*row);
     answer(session, result, first);
     session.warn(result.warnings);
