@@ -5,7 +5,10 @@
 #include <numeric>
 #include <shoal/algorithm/batch_filter.hpp>
 
+#include "algorithm/angles.hpp"
+#include "algorithm/batch_tools.hpp"
 #include "algorithm/filter_steps.hpp"
+#include "backend/fault.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -32,6 +35,34 @@ FilterMethod resolved(const BoundModel& model, FilterMethod method) {
   return method;
 }
 
+// The filters of ended units are carried along, doing nothing, until they are over a third of a stretch's.
+std::vector<BatchFilter::Stretch> stretches_of(const std::vector<std::size_t>& lengths, std::size_t rows) {
+  std::vector<std::size_t> filters(lengths.size());
+  std::iota(filters.begin(), filters.end(), 0);
+  std::vector<BatchFilter::Stretch> stretches;
+  while (!filters.empty()) {
+    std::vector<std::size_t> own(filters.size());
+    std::ranges::transform(filters, own.begin(), [&](std::size_t f) { return lengths[f]; });
+    const auto third = own.begin() + std::ssize(own) / 3;
+    std::ranges::nth_element(own, third);
+    stretches.push_back({*third, filters});
+    std::erase_if(filters, [&](std::size_t f) { return lengths[f] <= *third; });
+  }
+  stretches.back().end = rows;
+  return stretches;
+}
+
+// A tick's monitors are its variables, and then the cosine and sine of each angle among them.
+void append_moments(std::vector<Records::Moments>& moments, const Records& ticks, std::size_t tick, std::size_t filter,
+                    const std::vector<std::optional<AngleRange>>& variables) {
+  std::size_t next = variables.size();
+  for (std::size_t k = 0; k < variables.size(); ++k) {
+    const auto monitor = [&](std::size_t m) { return ticks.moments_at(tick, filter, m); };
+    moments.push_back(variables[k] ? circular_moments(monitor(next), monitor(next + 1), *variables[k]) : monitor(k));
+    next += variables[k] ? 2 : 0;
+  }
+}
+
 }  // namespace
 
 const char* name_of(FilterMethod method) { return method_names.at(static_cast<std::size_t>(method)); }
@@ -46,16 +77,18 @@ FilterMethod parse_filter_method(std::string_view name) {
 BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, const RunOptions& options)
     : model_(model),
       method_(resolved(model, design.method)),
+      angles_(design.moments || design.predicted ? std::make_shared<const Angles>(model) : nullptr),
       sampler_({.particles = design.particles,
-                .columns = FilterSteps(model, design, method_).columns(),
+                .columns = FilterSteps(model, design, method_, angles_.get()).columns(),
                 .filters = design.filters,
                 .resampler = design.resampler,
                 .threshold = design.threshold,
-                .expected_ticks = design.passes * static_cast<double>(std::max<std::size_t>(model.rows().count, 1)),
+                .expected_ticks = design.passes * std::max(mean_length(model.rows()), 1.0),
                 .run = options}),
       inputs_(model.outline().parameters.size() + design.extra_inputs),
-      empty_rows_are_neutral_(model.outline().ignores_empty_rows && !design.hooks_weigh) {
-  const FilterSteps steps(model, design, method_);
+      empty_rows_are_neutral_(model.outline().ignores_empty_rows && !design.hooks_weigh),
+      has_hooks_(design.before || design.after) {
+  const FilterSteps steps(model, design, method_, angles_.get());
   const Outline& outline = model.outline();
   const bool moves_first = model.rows().moves_first, auxiliary = method_ == FilterMethod::Auxiliary;
   if (design.moments) filtered_monitors_ = outline.states.size() + outline.derived.size();
@@ -82,13 +115,17 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
 BatchFilter::BatchFilter(const BatchFilter& like, Sampler sampler)
     : model_(like.model_),
       method_(like.method_),
+      angles_(like.angles_),
       sampler_(std::move(sampler)),
       first_row_(like.first_row_),
       later_rows_(like.later_rows_),
       inputs_(like.inputs_),
       filtered_monitors_(like.filtered_monitors_),
       predicted_monitors_(like.predicted_monitors_),
-      empty_rows_are_neutral_(like.empty_rows_are_neutral_) {}
+      empty_rows_are_neutral_(like.empty_rows_are_neutral_),
+      has_hooks_(like.has_hooks_),
+      units_(like.units_),
+      stretches_(like.stretches_) {}
 
 void BatchFilter::set_defaults() {
   std::vector<double> values(inputs_);
@@ -98,6 +135,19 @@ void BatchFilter::set_defaults() {
   std::vector<std::uint32_t> units(count > 1 ? sampler_.options().filters : 0);
   for (std::size_t f = 0; f < units.size(); ++f) units[f] = static_cast<std::uint32_t>(f % count);
   set_units(std::move(units));
+}
+
+// Hooks may keep values in the history, which stays with its sampler, so with them no filter is left behind.
+void BatchFilter::set_units(std::vector<std::uint32_t> units) {
+  const Rows& rows = model_.rows();
+  if (!units.empty() && std::ranges::max(units) >= rows.units.size()) {
+    throw InputError(fmt::format("a filter is to read unit {}, of {}", std::ranges::max(units), rows.units.size()));
+  }
+  sampler_.set_data_sets(units);
+  units_ = std::move(units);
+  std::vector<std::size_t> lengths(sampler_.options().filters, rows.count);
+  for (std::size_t f = 0; f < units_.size() && !has_hooks_; ++f) lengths[f] = rows.lengths[units_[f]];
+  stretches_ = stretches_of(lengths, rows.count);
 }
 
 BatchFilter BatchFilter::fork() { return {*this, sampler_.fork()}; }
@@ -127,14 +177,97 @@ void BatchFilter::restart(std::uint64_t first_stream) {
 }
 
 Records BatchFilter::advance(std::size_t count, bool record) {
+  if (stretches_.size() == 1) return advance_stretch(count, record);
+  const std::size_t first = rows_done(), rows = model_.rows().count;
+  const std::size_t last = first + std::min(count, rows - std::min(first, rows));
+  Records all = {.filters = sampler_.options().filters, .monitors = filtered_monitors_ + predicted_monitors_};
+  all.entries.resize(record ? (last - first) * all.filters : 0, {0, NAN, false});
+  all.moments.resize(all.entries.size() * all.monitors, {NAN, NAN});
+  while (rows_done() < last) {
+    const std::vector<std::size_t>& filters = stretch().filters;
+    const std::size_t done = rows_done() - first;
+    const Records part = advance_stretch(last - rows_done(), record);
+    for (std::size_t at = 0; at < part.entries.size(); ++at) {
+      const std::size_t place = (done + at / filters.size()) * all.filters + filters[at % filters.size()];
+      all.entries[place] = part.entries[at];
+      std::copy_n(part.moments.data() + at * part.monitors, all.monitors, all.moments.data() + place * all.monitors);
+    }
+  }
+  return all;
+}
+
+const BatchFilter::Stretch& BatchFilter::stretch() const {
+  return *std::ranges::upper_bound(stretches_.begin(), stretches_.end() - 1, rows_done(), {}, &Stretch::end);
+}
+
+Records BatchFilter::advance_stretch(std::size_t count, bool record) {
+  const Stretch& next = stretch();
+  const std::size_t first = rows_done();
+  count = std::min(count, next.end - std::min(first, next.end));
+  const bool apart = count > 0 && &next != &stretches_.front();
+  std::vector<std::uint32_t> every(apart ? 0 : model_.rows().units.size());
+  std::iota(every.begin(), every.end(), 0);
+  Records records = apart ? run_apart(next, count, record) : sampler_.run(schedule_units(every, count, record));
+  return record ? by_row(std::move(records), first, count) : records;
+}
+
+// The stretch's filters are copied to a sampler of their own and back. They keep their streams, and so their results.
+Records BatchFilter::run_apart(const Stretch& stretch, std::size_t count, bool record) {
+  const std::vector<std::size_t>& filters = stretch.filters;
+  if (!survivors_.contains(filters.size())) {
+    survivors_.emplace(filters.size(), sampler_.resized(filters.size(), sampler_.options().particles));
+  }
+  Sampler& apart = survivors_.at(filters.size());
+  std::vector<Population::Transfer> out, back;
+  std::vector<std::uint64_t> streams;
+  std::vector<std::uint32_t> units, data_sets;
+  std::map<std::uint32_t, std::uint32_t> places;  // of the units
+  for (std::size_t k = 0; k < filters.size(); ++k) {
+    out.push_back({filters[k], k});
+    back.push_back({k, filters[k]});
+    streams.push_back(sampler_.streams()[filters[k]]);
+    const auto [place, added] = places.emplace(units_[filters[k]], units.size());
+    if (added) units.push_back(place->first);
+    data_sets.push_back(place->second);
+  }
+  apart.copy_filters(sampler_, out);
+  apart.set_streams(std::move(streams));
+  apart.set_data_sets(std::move(data_sets));
+  Records records;
+  try {
+    records = apart.run(schedule_units(units, count, record));
+  } catch (const ParticleError& error) {
+    throw particle_error(cause_of(error), error.step, filters[error.filter], error.particle, units_.size());
+  }
+  sampler_.copy_filters(apart, back);
+  sampler_.set_data_sets(units_);
+  // A batch that goes through the data once has no more use for it.
+  if (record && rows_done() == stretch.end) survivors_.clear();
+  return records;
+}
+
+// Past its end a unit repeats its last row, numbered -1.
+Schedule BatchFilter::schedule_units(const std::vector<std::uint32_t>& units, std::size_t count, bool record) const {
   const Rows& rows = model_.rows();
-  const std::size_t first = std::min(rows_done(), rows.count);
-  return run_rows(rows.values.data() + first * rows.layout.width, std::min(count, rows.count - first),
-                  rows.units.size(), rows.count * rows.layout.width, record);
+  std::vector<double> padding(rows.layout.width);
+  const auto row = [&, first = rows_done()](std::size_t data_set, std::size_t r) {
+    const std::size_t unit = units[data_set];
+    if (first + r < rows.lengths[unit]) return rows.row(first + r, unit);
+    std::ranges::copy(rows.row(rows.lengths[unit] - 1, unit), padding.begin());
+    padding[RowLayout::index] = -1;
+    return std::span<const double>(padding);
+  };
+  Schedule ticks = schedule(row, units.size(), count);
+  ticks.record = record;
+  return ticks;
 }
 
 Records BatchFilter::feed(std::span<const double> rows, bool record, Lineages* lines) {
-  return run_rows(rows.data(), rows.size() / model_.rows().layout.width, 1, 0, record, lines);
+  const std::size_t first = rows_done(), width = model_.rows().layout.width, count = rows.size() / width;
+  Schedule ticks = schedule([&](std::size_t, std::size_t r) { return rows.subspan(r * width, width); }, 1, count);
+  ticks.record = record, ticks.lines = lines;
+  Records records = sampler_.run(std::move(ticks));
+  return record ? by_row(std::move(records), first, count) : records;
 }
 
 std::vector<double> BatchFilter::run(std::span<const double> parameters, std::uint64_t first_stream) {
@@ -151,35 +284,43 @@ std::vector<double> BatchFilter::log_likelihoods() const {
   return totals;
 }
 
-Records BatchFilter::run_rows(const double* rows, std::size_t count, std::size_t units, std::size_t unit_stride,
-                              bool record, Lineages* lines) {
+// The next `count` rows of each data set, which `row` gives by the data set and the row's place among them.
+Schedule BatchFilter::schedule(const std::function<std::span<const double>(std::size_t, std::size_t)>& row,
+                               std::size_t data_sets, std::size_t count) const {
   const RowLayout& layout = model_.rows().layout;
   const std::size_t first = rows_done();
   if (first + count > UINT32_MAX) throw InputError(fmt::format("a filter may have at most {} rows", UINT32_MAX));
-  Schedule schedule = {.row_inputs = layout.width, .record = record, .lines = lines};
+  Schedule schedule = {.row_inputs = layout.width};
   schedule.ticks.reserve(count * later_rows_.ticks.size() + 1);
-  schedule.rows.reserve(units * schedule.ticks.capacity() * layout.width);
-  for (std::size_t unit = 0; unit < units; ++unit) {
+  schedule.rows.reserve(data_sets * schedule.ticks.capacity() * layout.width);
+  for (std::size_t data_set = 0; data_set < data_sets; ++data_set) {
     for (std::size_t r = 0; r < count; ++r) {
-      const double* row = rows + unit * unit_stride + r * layout.width;
-      const bool neutral =
-          empty_rows_are_neutral_ && units == 1 &&
-          std::all_of(row + RowLayout::observations, row + layout.inputs, [](double y) { return std::isnan(y); });
+      const std::span<const double> values = row(data_set, r);
+      const bool neutral = empty_rows_are_neutral_ && units_.empty() &&
+                           std::all_of(values.data() + RowLayout::observations, values.data() + layout.inputs,
+                                       [](double y) { return std::isnan(y); });
       for (Tick tick : (first + r == 0 ? first_row_ : later_rows_).ticks) {
-        schedule.rows.insert(schedule.rows.end(), row, row + layout.width);
+        schedule.rows.insert(schedule.rows.end(), values.begin(), values.end());
         tick.step = static_cast<std::uint32_t>(first + r);
         tick.neutral = neutral;
-        if (unit == 0) schedule.ticks.push_back(tick);
+        if (data_set == 0) schedule.ticks.push_back(tick);
       }
     }
   }
-  Records records = sampler_.run(std::move(schedule));
-  return record ? by_row(std::move(records), first, count) : records;
+  return schedule;
 }
 
 // A row's increment is the sum over its ticks, and all else is as its last tick left it.
 Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t count) const {
-  if (ticks.entries.size() == count * ticks.filters) return ticks;
+  const bool has_angles = angles_ && angles_->any();
+  if (ticks.entries.size() == count * ticks.filters && !has_angles) return ticks;
+  const Outline& outline = model_.outline();
+  std::vector<std::optional<AngleRange>> filtered(filtered_monitors_), predicted(predicted_monitors_);
+  for (std::size_t k = 0, states = outline.states.size(); has_angles && k < states + outline.derived.size(); ++k) {
+    const auto range = (*angles_)[k < states ? outline.states[k] : outline.derived[k - states]];
+    if (k < filtered.size()) filtered[k] = range;
+    if (k < predicted.size()) predicted[k] = range;
+  }
   Records rows = {.filters = ticks.filters, .monitors = filtered_monitors_ + predicted_monitors_};
   rows.entries.reserve(count * rows.filters);
   rows.moments.reserve(count * rows.filters * rows.monitors);
@@ -193,10 +334,8 @@ Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t co
         entry.increment = part == -INFINITY || entry.increment == -INFINITY ? -INFINITY : entry.increment + part;
       }
       rows.entries.push_back(entry);
-      for (std::size_t m = 0; m < filtered_monitors_; ++m) rows.moments.push_back(ticks.moments_at(last, f, m));
-      for (std::size_t m = 0; m < predicted_monitors_; ++m) {
-        rows.moments.push_back(ticks.moments_at(first + pattern.prediction.value_or(0), f, m));
-      }
+      append_moments(rows.moments, ticks, last, f, filtered);
+      append_moments(rows.moments, ticks, first + pattern.prediction.value_or(0), f, predicted);
     }
     first = last + 1;
   }

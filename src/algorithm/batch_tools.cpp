@@ -60,6 +60,11 @@ void share_out(std::size_t count, std::size_t threads, const std::function<void(
   for (std::future<void>& other : others) other.get();
 }
 
+double mean_length(const Rows& rows) {
+  return static_cast<double>(std::reduce(rows.lengths.begin(), rows.lengths.end())) /
+         static_cast<double>(rows.lengths.size());
+}
+
 void require_one_series(const BoundModel& model, const std::string& what) {
   const std::size_t units = model.rows().units.size();
   if (units > 1) throw InputError(fmt::format("{} takes one series, but the data has {} units", what, units));
@@ -116,12 +121,6 @@ void append(Estimates& estimates, const DrawSummary& summary) {
   estimates.mean.push_back(summary.mean);
   estimates.sd.push_back(summary.sd);
   for (std::size_t k = 0; k < summary.quantiles.size(); ++k) estimates.quantiles[k].push_back(summary.quantiles[k]);
-}
-
-PooledLikelihood::PooledLikelihood(std::span<const double> log_likelihoods) : value(log_mean_exp(log_likelihoods)) {
-  const auto count = static_cast<double>(log_likelihoods.size());
-  for (const double each : log_likelihoods) variance += std::pow(std::expm1(each - value), 2);
-  variance /= count * (count - 1);
 }
 
 void Heartbeat::operator()(const Progress& progress) {

@@ -45,6 +45,9 @@ void check_range(const char* what, std::size_t value, std::size_t least, std::si
 // Calls `work` with each number below `count`, on up to so many threads.
 void share_out(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work);
 
+// The rows that a unit has, on average.
+double mean_length(const Rows& rows);
+
 void require_one_series(const BoundModel& model, const std::string& what);
 
 // Removes from `values` those that are for one unit, such as `beta[Hull]`, and gives them by unit under plain names.
@@ -60,12 +63,6 @@ void write_observed(Dataset& result, const NamedColumns& observed, const std::ve
 
 // Adds a row.
 void append(Estimates& estimates, const DrawSummary& summary);
-
-// The log of the mean of replicated likelihoods, with its standard error by the delta method.
-struct PooledLikelihood {
-  explicit PooledLikelihood(std::span<const double> log_likelihoods);
-  double value, variance = 0;
-};
 
 // Reports progress a few times a second, however often it is told.
 class Heartbeat {

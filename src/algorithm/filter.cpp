@@ -5,6 +5,7 @@
 #include <shoal/engine/pacer.hpp>
 
 #include "algorithm/checks_0_1.hpp"
+#include "algorithm/rounding_check.hpp"
 
 namespace shoal {
 namespace {
@@ -85,6 +86,7 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
     if (online.rows() < rows.count) checkpoint.poll(state);
   }
   checkpoint.save(state);
+  check_rounding(bound, online.batch().sampler());
   online.conclude(result);
   warn_of_lost_states(result);
   if (result.run.precision == Precision::Single) warn_of_coarse_states(result, bound.outline().states.size());

@@ -5,6 +5,8 @@
 #include <shoal/expr/control.hpp>
 #include <shoal/expr/math.hpp>
 
+#include "algorithm/angles.hpp"
+
 namespace shoal {
 namespace {
 
@@ -14,9 +16,10 @@ void append_places(std::vector<std::size_t>& places, std::size_t first, std::siz
 
 }  // namespace
 
-FilterSteps::FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method)
+FilterSteps::FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles)
     : model_(model),
       design_(design),
+      angles_(angles),
       guided_(method != FilterMethod::Bootstrap),
       auxiliary_(method == FilterMethod::Auxiliary),
       states_(model.outline().states.size()),
@@ -48,18 +51,25 @@ void FilterSteps::if_moving(const ModelTrace& model, const std::function<void()>
   branch(model.row(RowLayout::index) >= 0 && model.row(RowLayout::to) > model.row(RowLayout::from), body);
 }
 
+// Past the end of a unit none of the model's methods may run, since they could fail there.
+void FilterSteps::if_within_unit(const ModelTrace& model, const std::function<void()>& body) const {
+  if (!model_.rows().ragged) return body();
+  branch(model.row(RowLayout::index) >= 0, body);
+}
+
 Sampler::Step FilterSteps::add_main(Sampler& sampler, bool starts, bool observes, const Body& body) const {
   const std::size_t derived = observes ? derived_ : 0;
   const auto whole = [&](FilterTick& tick) {
     if (design_.before) design_.before(tick);
     body(tick);
-    if (observes) {
-      const Bool has_row = model_.rows().ragged ? tick.model.row(RowLayout::index) >= 0 : Bool(true);
-      tick.log_factor += select(has_row, tick.model.observe(), 0);
-    }
+    if (observes) if_within_unit(tick.model, [&] { tick.log_factor += tick.model.observe(); });
     if (design_.after) design_.after(tick);
     tick.particle.set(0, tick.model.states());
-    if (derived > 0) tick.particle.set(scratch_, tick.model.derive());
+    if (derived > 0) if_within_unit(tick.model, [&] { tick.particle.set(scratch_, tick.model.derive()); });
+    if (observes && design_.moments && angles_->any()) {
+      angles_->record(tick.particle, model_.outline().states, tick.particle.get(0, states_));
+      angles_->record(tick.particle, model_.outline().derived, tick.particle.get(scratch_, derived));
+    }
     tick.particle.discard(scratch_ + derived, scratch_size_ - derived);
     if (observes || guided_ || design_.hooks_weigh) tick.particle.weigh(tick.log_factor);
   };
@@ -117,6 +127,7 @@ Sampler::Step FilterSteps::predict(Sampler& sampler, bool starts) const {
   return add_aside(sampler, starts, states_, true, [&](FilterTick& tick) {
     if (starts) tick.model.initial();
     if (!starts) if_moving(tick.model, [&] { tick.model.move(); });
+    if (angles_->any()) angles_->record(tick.particle, model_.outline().states, tick.model.states());
     return tick.model.states();
   });
 }

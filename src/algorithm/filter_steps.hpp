@@ -9,7 +9,7 @@ namespace shoal {
 // the look-ahead, the predicted states, or the Derived.
 class FilterSteps {
  public:
-  FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method);
+  FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles);
 
   std::vector<std::string> columns() const;
 
@@ -25,10 +25,12 @@ class FilterSteps {
   Sampler::Step add_aside(Sampler& sampler, bool starts, std::size_t outputs, bool monitored,
                           const std::function<Vector(FilterTick&)>& body) const;
   void with_model(Particle& particle, bool starts, bool observes, const Body& body) const;
+  void if_within_unit(const ModelTrace& model, const std::function<void()>& body) const;
   void if_moving(const ModelTrace& model, const std::function<void()>& body) const;
 
   const BoundModel& model_;
   const FilterDesign& design_;
+  const Angles* angles_;  // if the design has moments
   bool guided_, auxiliary_;
   std::size_t states_, derived_, scratch_, scratch_size_;
 };

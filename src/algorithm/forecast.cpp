@@ -14,6 +14,7 @@
 #include "algorithm/one_unit.hpp"
 #include "algorithm/path_simulator.hpp"
 #include "algorithm/picks.hpp"
+#include "algorithm/rounding_check.hpp"
 #include "algorithm/rows_ahead.hpp"
 #include "model/data_table.hpp"
 #include "model/row_order.hpp"
@@ -156,6 +157,7 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
       if (run.progress) run.progress({"filtered rows", batch->rows_done(), past});
       checkpoint.poll(state);
     }
+    if (batch) check_rounding(bound, batch->sampler(), past);
     const Picks picks(batch ? particle_weights(*batch, shares) : shares, paths, seed, 1);
     const auto start_from = [&](const std::string& name, std::span<const double> sources) {
       simulator.write(name, [&](std::size_t first, std::span<double> values) { picks.take(sources, first, values); });

@@ -4,9 +4,11 @@
 #include <shoal/engine/checkpointing.hpp>
 
 #include "algorithm/checks_0_1.hpp"
+#include "algorithm/filter_errors.hpp"
 #include "algorithm/fit/profile.hpp"
 #include "algorithm/fit/walkers.hpp"
 #include "algorithm/fit_settings.hpp"
+#include "algorithm/rounding_check.hpp"
 
 namespace shoal {
 namespace fit {
@@ -168,32 +170,33 @@ class If2 {
     const std::vector<Judge::Verdict> verdicts = judge(to);
     for (std::size_t s = 0; s < verdicts.size(); ++s) {
       result_.starts.push_back(
-          {reported(from, s), reported(to, s), initial_[s], verdicts[s].log_likelihood, verdicts[s].standard_error});
+          {reported(from, s), reported(to, s), initial_[s], verdicts[s].value, verdicts[s].standard_error()});
     }
     std::vector<double> estimate = judge.best_of(to, verdicts, verdicts.size());
     Judge::Verdict verdict = judge(estimate).front();
-    if (verdict.log_likelihood == -INFINITY) {
+    if (verdict.value == -INFINITY) {
       const Failures& failures = judge.filters.failures;
       throw Error(failures.count > 0 ? "no search ended where the model can be filtered: " + failures.first
                                      : "all weights vanished at the end of every search: give a better start with "
                                        "--set, or use more particles");
     }
+    check_rounding(space_.model(), judge.filters.batch.sampler());
     const std::vector<std::size_t> near = starts_near(verdict);
     if (near.size() > 1) prefer_average(near, judge, estimate, verdict);
-    result_.log_likelihood = verdict.log_likelihood;
-    result_.standard_error = verdict.standard_error;
+    result_.log_likelihood = verdict.value;
+    result_.standard_error = verdict.standard_error();
     for (const auto& [name, place] : space_.reported()) result_.estimates.emplace_back(name, estimate[place]);
     add_traces();
-    warn(near.size());
+    warn(near.size(), verdict);
     return estimate;
   }
 
+  // Filters near the maximum are as noisy as those at it. A poor start's own error is large only because it is poor.
   std::vector<std::size_t> starts_near(const Judge::Verdict& best) const {
     std::vector<std::size_t> near;
     for (std::size_t s = 0; s < result_.starts.size(); ++s) {
-      const If2Result::Start& start = result_.starts[s];
-      const double error = std::hypot(start.standard_error, best.standard_error);
-      if (start.log_likelihood > best.log_likelihood - Judge::notable_gap - 3 * error) near.push_back(s);
+      if (result_.starts[s].log_likelihood > best.value - Judge::notable_gap - 3 * std::sqrt(2 * best.variance))
+        near.push_back(s);
     }
     return near;
   }
@@ -209,8 +212,7 @@ class If2 {
     }
     const std::vector<double> average = swarms_.parameters(middle);
     const Judge::Verdict own = judge(average).front();
-    if (!(own.log_likelihood > verdict.log_likelihood - 2 * std::hypot(own.standard_error, verdict.standard_error)))
-      return;
+    if (!(own.value > verdict.value - 2 * std::sqrt(2 * std::min(own.variance, verdict.variance)))) return;
     estimate = average;
     verdict = own;
   }
@@ -229,12 +231,14 @@ class If2 {
     }
   }
 
-  void warn(std::size_t near) {
+  void warn(std::size_t near, const Judge::Verdict& verdict) {
     if (near < 2 && options_.starts > 1 && options_.iterations > 0) {
       result_.warnings.emplace_back(
           "no second search came near the best one, so there may be a higher maximum: use more starts or iterations");
     }
-    if (result_.standard_error > Judge::notable_gap) {
+    if (verdict.understates_bias) {
+      result_.warnings.push_back(understated_error_warning(""));
+    } else if (result_.standard_error > Judge::notable_gap) {
       result_.warnings.push_back(
           fmt::format("the log-likelihood has a standard error of {:.2g}: use more particles", result_.standard_error));
     }

@@ -3,16 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 #include <shoal/algorithm/filter.hpp>
 #include <shoal/engine/pacer.hpp>
 
+#include "algorithm/angles.hpp"
 #include "algorithm/filter_errors.hpp"
+#include "algorithm/rounding_check.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr double assumed_stream_rows = 1000;
+constexpr std::size_t rows_between_snapshots = 32;
 
 FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
   check_quantile_levels(options.quantiles);
@@ -39,21 +44,12 @@ std::vector<double> shares_of(const std::vector<double>& totals) {
 }
 
 void add_moments(EstimateList& list, const Records& records, std::size_t tick, std::size_t first_monitor,
-                 const std::vector<double>& shares) {
+                 const std::vector<double>& shares, const BatchFilter& batch) {
+  std::vector<Records::Moments> parts(list.empty() || records.filters == 1 ? 0 : records.filters);
   for (std::size_t k = 0; k < list.size(); ++k) {
-    Records::Moments pooled = records.moments_at(tick, 0, first_monitor + k);
-    if (records.filters > 1) {
-      double mean = 0, variance = 0;
-      for (const bool second_pass : {false, true}) {
-        for (std::size_t f = 0; f < records.filters; ++f) {
-          const Records::Moments& own = records.moments_at(tick, f, first_monitor + k);
-          if (shares[f] == 0) continue;
-          if (second_pass) variance += shares[f] * (own.sd * own.sd + (own.mean - mean) * (own.mean - mean));
-          if (!second_pass) mean += shares[f] * own.mean;
-        }
-      }
-      pooled = {mean, std::sqrt(variance)};
-    }
+    for (std::size_t f = 0; f < parts.size(); ++f) parts[f] = records.moments_at(tick, f, first_monitor + k);
+    const Records::Moments pooled = parts.empty() ? records.moments_at(tick, 0, first_monitor + k)
+                                                  : pooled_moments(parts, shares, batch.angles()[list[k].name]);
     list[k].mean.push_back(pooled.mean);
     list[k].sd.push_back(pooled.sd);
   }
@@ -62,7 +58,11 @@ void add_moments(EstimateList& list, const Records& records, std::size_t tick, s
 }  // namespace
 
 OnlineFilter::OnlineFilter(const Model& model, const FilterOptions& options)
-    : OnlineFilter(BoundModel(model, {}, options.data, DataUse::Stream), options) {}
+    : OnlineFilter(BoundModel(model, {}, options.data, DataUse::Stream), options) {
+  if (batch_.sampler().options().run.precision == Precision::Single) {
+    rounding_ = std::make_shared<const RoundingCheck>(batch_.model());
+  }
+}
 
 OnlineFilter::OnlineFilter(const BoundModel& model, const FilterOptions& options)
     : options_(options),
@@ -79,6 +79,7 @@ OnlineFilter::OnlineFilter(const BoundModel& model, const FilterOptions& options
 OnlineFilter OnlineFilter::fork() {
   OnlineFilter child = *this;
   child.batch_ = batch_.fork();
+  child.snapshot_ = snapshot_ = {};
   return child;
 }
 
@@ -86,6 +87,7 @@ void OnlineFilter::set(const ParameterValues& values) {
   ParameterValues all = blank_result().parameters;
   all.insert(all.end(), values.begin(), values.end());
   batch_.set_parameters(batch_.model().outline().values(all));
+  snapshot_ = {};
 }
 
 double OnlineFilter::log_likelihood() const { return log_mean_exp(batch_.log_likelihoods()); }
@@ -96,6 +98,7 @@ std::vector<double> OnlineFilter::particles(std::string_view name, std::size_t r
 }
 
 void OnlineFilter::serialize(Archive& archive) {
+  if (archive.reading()) snapshot_ = {};
   bool has_lines = lines_.has_value();
   Archive::Record record = archive.record("OnlineFilter");
   record.field("batch", batch_)
@@ -111,14 +114,39 @@ void OnlineFilter::serialize(Archive& archive) {
 
 FilterResult OnlineFilter::update(const Data& rows) {
   const Stopwatch stopwatch;
+  RowReader reader = reader_;
   std::vector<double> values;
-  reader_.read(rows, values);
+  reader.read(rows, values);
+  const std::size_t width = batch_.model().rows().layout.width, before = this->rows();
+  if (!snapshot_.batch || snapshot_.rows_since.size() >= rows_between_snapshots * width) {
+    snapshot_ = {};  // first, so that there are never three copies
+    snapshot_ = {std::make_shared<const BatchFilter>(batch_), lines_};
+  }
   FilterResult result = blank_result();
   result.dates = rows.rows() > 0 && !options_.data.time.empty() && rows.holds_dates(options_.data.time);
-  advance(values, result);
-  conclude(result);
+  const std::pair sums(totals_, resamplings_);
+  try {
+    advance(values, result);
+    conclude(result);
+    if (rounding_ && std::bit_width(this->rows()) > std::bit_width(before) && totals_.front() > -INFINITY) {
+      const Sampler& sampler = batch_.sampler();
+      (*rounding_)({sampler.population(), 0, sampler.filter_inputs(), values, this->rows()});
+    }
+  } catch (...) {
+    roll_back();
+    std::tie(totals_, resamplings_) = sums;
+    throw;
+  }
+  reader_ = std::move(reader);
+  snapshot_.rows_since.insert(snapshot_.rows_since.end(), values.begin(), values.end());
   result.run.seconds = stopwatch.seconds();
   return result;
+}
+
+void OnlineFilter::roll_back() {
+  batch_ = *snapshot_.batch;
+  lines_ = snapshot_.lines;
+  batch_.feed(snapshot_.rows_since, false, lines_ ? &*lines_ : nullptr);
 }
 
 FilterResult OnlineFilter::blank_result() const {
@@ -165,7 +193,7 @@ void OnlineFilter::pool(const Records& records, std::size_t tick, FilterResult& 
   const bool alone = records.filters == 1;
   const double before = alone ? 0 : log_mean_exp(totals_), count = static_cast<double>(records.filters);
   add_moments(result.predicted, records, tick, result.filtered.size(),
-              alone ? std::vector<double>() : shares_of(totals_));
+              alone ? std::vector<double>() : shares_of(totals_), batch_);
   double ess = 0, resampled = 0;
   for (std::size_t f = 0; f < records.filters; ++f) {
     const Records::Entry& entry = records.at(tick, f);
@@ -179,17 +207,15 @@ void OnlineFilter::pool(const Records& records, std::size_t tick, FilterResult& 
   result.increments.push_back(increment);
   result.ess.push_back(std::isnan(increment) ? NAN : ess / count);
   result.resampled.push_back(std::isnan(increment) ? NAN : resampled / count);
-  add_moments(result.filtered, records, tick, 0, alone ? std::vector<double>() : shares_of(totals_));
+  add_moments(result.filtered, records, tick, 0, alone ? std::vector<double>() : shares_of(totals_), batch_);
 }
 
 void OnlineFilter::add_quantiles(FilterResult& result) const {
   const Sampler& sampler = batch_.sampler();
-  const std::vector<std::string>& columns = sampler.options().columns;
-  std::vector<std::size_t> places;
-  for (const Estimates& estimates : result.filtered) {
-    places.push_back(static_cast<std::size_t>(std::ranges::find(columns, estimates.name) - columns.begin()));
-  }
-  append_quantiles(result.filtered, sampler.population(), places, result.levels, shares_of(totals_));
+  // The states come first among the columns, and the Derived straight after them.
+  std::vector<std::size_t> places(result.filtered.size());
+  std::iota(places.begin(), places.end(), 0);
+  append_quantiles(result.filtered, sampler.population(), places, result.levels, shares_of(totals_), batch_.angles());
 }
 
 void OnlineFilter::conclude(FilterResult& result) const {
@@ -199,14 +225,8 @@ void OnlineFilter::conclude(FilterResult& result) const {
   result.log_likelihood = log_mean_exp(result.replicates);
   result.run = sampler.info();
 
-  for (std::size_t r = 0; r < result.ess.size(); ++r) {
-    const bool low = std::isfinite(result.increments[r]) && result.ess[r] < low_ess(options_.particles);
-    if (low) result.low_ess_steps.push_back(first_step + r);
-  }
   const StepTimes times = {result.times, result.dates, first_step};
-  if (!result.low_ess_steps.empty()) {
-    result.warnings.push_back(low_ess_warning(options_.particles, result.low_ess_steps, times));
-  }
+  add_weight_errors(result, options_.particles, times);
   if (result.log_likelihood == -INFINITY) {
     std::size_t step = 0;
     for (const Tally& tally : sampler.population().tallies())
@@ -215,8 +235,6 @@ void OnlineFilter::conclude(FilterResult& result) const {
     if (step < first_step) return;
     result.warnings.push_back(
         fmt::format("all weights vanished at {}: no particle can have given that row's data", times.text({step})));
-  } else if (options_.replicates > 1) {
-    add_replicate_error(result);
   } else if (lines_ && rows() > 0) {
     add_genealogy_error(result, sampler.population(), *lines_, resamplings_);
   }

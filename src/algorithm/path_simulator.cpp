@@ -8,6 +8,7 @@
 #include <shoal/expr/control.hpp>
 #include <shoal/model/model_trace.hpp>
 
+#include "algorithm/rounding_check.hpp"
 #include "backend/program.hpp"
 #include "engine/columns.hpp"
 
@@ -66,6 +67,7 @@ PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options
       first_row_(first_row),
       next_row_(first_row),
       reported_(reported_by(model, options)),
+      angles_(model),
       sampler_({.particles = options.count,
                 .columns = with_own(reported_, model.outline(), own_),
                 .threshold = resample_never,
@@ -120,6 +122,7 @@ void PathSimulator::add_steps(Sampler& sampler, bool keeps) {
       path.set(states, model.observations());
     }
     path.set(states + observations, model.derive());
+    if (!keeps) angles_.record(path, reported_, path.get(0, reported_.size()));
     for (std::size_t k = 0; keeps && k < reported_.size(); ++k) {
       path.trace().keep(k, path.trace().row_input(model_.rows().layout.width), path[k]);
     }
@@ -186,16 +189,36 @@ void PathSimulator::advance(std::size_t count) {
   while (next_row_ < first + count) {
     const Records records = sampler_.run(schedule(next_row_, stride));
     for (std::size_t tick = records.entries.size() - stride; tick < records.entries.size(); ++tick, ++next_row_) {
-      for (std::size_t k = 0; k < estimates_.size(); ++k) {
-        estimates_[k].mean.push_back(records.moments_at(tick, 0, k).mean);
-        estimates_[k].sd.push_back(records.moments_at(tick, 0, k).sd);
+      for (std::size_t k = 0, next = estimates_.size(); k < estimates_.size(); ++k) {
+        Records::Moments own = records.moments_at(tick, 0, k);
+        if (const std::optional<AngleRange> range = angles_[reported_[k]]) {
+          own = circular_moments(records.moments_at(tick, 0, next), records.moments_at(tick, 0, next + 1), *range);
+          next += 2;
+        }
+        estimates_[k].mean.push_back(own.mean);
+        estimates_[k].sd.push_back(own.sd);
       }
     }
     keep_row();
     if (options_.quantiles.empty()) continue;
-    append_quantiles(estimates_, sampler_.population(), first_places(reported_.size()), options_.quantiles);
+    append_quantiles(estimates_, sampler_.population(), first_places(reported_.size()), options_.quantiles, {},
+                     angles_);
   }
   if (twin_) advance_twin(first, count);  // last, so that a failure is the earliest of all the paths
+}
+
+// With the first path's parameters.
+void PathSimulator::check_rounding() const {
+  if (sampler_.options().run.precision != Precision::Single || model_.outline().is_static()) return;
+  std::vector<double> parameters = parameters_;
+  const std::vector<double> first = sampler_.population().head(1);
+  for (std::size_t i = 0, column = reported_.size(); i < own_.size(); ++i) {
+    if (own_[i]) parameters[i] = first[column++];
+  }
+  const Rows& rows = model_.rows();
+  const RoundingCheck check(model_);
+  check({sampler_.population(), 0, parameters, std::span(rows.values).subspan(first_row_ * rows.layout.width),
+         rows.count - first_row_});
 }
 
 void PathSimulator::serialize(Archive& archive) {
@@ -214,6 +237,7 @@ Simulation PathSimulator::run(const std::function<void()>& between) {
     if (progress) progress({"rows", next_row_ - first_row_, rows.count - first_row_});
     if (next_row_ < rows.count) between();
   }
+  check_rounding();
 
   const std::size_t length = rows.count - first_row_, kept = options_.keep;
   const auto row_numbers = [&](std::size_t place) {

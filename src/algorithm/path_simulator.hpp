@@ -4,6 +4,8 @@
 #include <shoal/algorithm/simulate.hpp>
 #include <shoal/engine/sampler.hpp>
 
+#include "algorithm/angles.hpp"
+
 namespace shoal {
 
 // A path has the states, the observations, the Derived, and the parameters that are its own.
@@ -29,6 +31,7 @@ class PathSimulator {
   Schedule schedule(std::size_t first, std::size_t count) const;
   void advance_twin(std::size_t first, std::size_t count);
   void keep_row();
+  void check_rounding() const;
 
   const BoundModel& model_;
   PathOptions options_;
@@ -36,6 +39,7 @@ class PathSimulator {
   std::vector<bool> own_;
   std::size_t first_row_, next_row_;
   std::vector<std::string> reported_;
+  Angles angles_;
   Sampler sampler_;
   Sampler::Step start_ = 0, advance_ = 0;
   // Draws have addresses, so a small sampler repeats the first paths of a large one, which then stays on the device.

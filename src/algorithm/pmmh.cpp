@@ -9,6 +9,7 @@
 #include "algorithm/fit/chain_run.hpp"
 #include "algorithm/fit/scout.hpp"
 #include "algorithm/fit_settings.hpp"
+#include "algorithm/rounding_check.hpp"
 
 namespace shoal {
 namespace fit {
@@ -134,6 +135,8 @@ class Pmmh final : public ChainRun, Likelihoods {
       noise_ *= before / static_cast<double>(particles());
     }
     walkers_.refresh(*this);
+    // Before that, the chains may be where no one would ask single precision to go.
+    if (may_resize) check_rounding(space_.model(), filters());
   }
 
   void transfer(Archive& archive) override {

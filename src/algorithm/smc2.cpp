@@ -6,10 +6,12 @@
 #include <shoal/engine/checkpointing.hpp>
 #include <utility>
 
+#include "algorithm/angles.hpp"
 #include "algorithm/checks_0_1.hpp"
 #include "algorithm/fit/evidence_error.hpp"
 #include "algorithm/fit/walkers.hpp"
 #include "algorithm/fit_settings.hpp"
+#include "algorithm/rounding_check.hpp"
 
 namespace shoal {
 namespace fit {
@@ -99,7 +101,7 @@ class Smc2 final : Likelihoods {
     result_.particles = particles();
     for (const auto& [name, place] : space_.reported()) {
       const std::vector<double>& draws = result_.parameters.emplace_back(name, values_of(place)).second;
-      result_.summary.push_back(summarise_weighted(name, draws, {}, result_.summary.levels));
+      result_.summary.push_back(summarise_weighted(name, draws, {}, result_.summary.levels, angles_[name]));
     }
     result_.standard_error = error_.standard_error();
     if (result_.standard_error > high_standard_error) {
@@ -323,12 +325,13 @@ class Smc2 final : Likelihoods {
     result_.ess.push_back(ess * static_cast<double>(every_.size()));
     result_.acceptance.push_back(acceptance);
     for (std::size_t k = 0; k < result_.sequence.size(); ++k) {
-      append(result_.sequence[k],
-             summarise_weighted("", values_of(space_.reported()[k].place), weights_.shares, result_.summary.levels));
+      append(result_.sequence[k], summarise_weighted("", values_of(space_.reported()[k].place), weights_.shares,
+                                                     result_.summary.levels, angles_[space_.reported()[k].name]));
     }
   }
 
   Space& space_;
+  const Angles angles_{space_.model()};
   const Smc2Options& options_;
   Smc2Result& result_;
   BatchFilter filters_;  // each parameter particle's own
@@ -386,6 +389,7 @@ Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options
     heartbeat({"rows", sampler.rows_done(), rows.count});
   }
   checkpoint.save(state);
+  check_rounding(bound, sampler.sampler());
   sampler.conclude();
   result.run = sampler.sampler().info();
   result.estimation.settings = settings_of(bound, options.data);

@@ -10,15 +10,17 @@
 #include "algorithm/ancestor_count.hpp"
 #include "algorithm/checks_0_1.hpp"
 #include "algorithm/genealogy.hpp"
+#include "algorithm/lag_choice.hpp"
 #include "algorithm/one_unit.hpp"
+#include "algorithm/rounding_check.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr std::array smoother_names = {"auto", "genealogy", "fixed-lag", "backward"};
-constexpr std::size_t usual_particles = 10'000, usual_lag = 20, most_moves = 1000;
-constexpr double enough_ancestors = 200, too_few_ancestors = 50;
+constexpr std::size_t usual_particles = 10'000, most_moves = 1000;
+constexpr double too_few_ancestors = 50;
 // Particles are raised by this factor, while they and the numbers in their history stay within these bounds.
 constexpr std::size_t growth = 4, most_chosen_particles = 640'000, most_chosen_history = 1 << 27;
 
@@ -44,23 +46,27 @@ Smoother resolved(const BoundModel& model, const SmoothOptions& options) {
 // A filter forward, and either paths back from its end or a look back from each of its rows.
 class SmoothingRun {
  public:
-  SmoothingRun(const BoundModel& model, const SmoothOptions& options, const RunOptions& run, Smoothing& result)
+  SmoothingRun(const BoundModel& model, const SmoothOptions& options, const RunOptions& run, const Angles& angles,
+               std::size_t lag, Smoothing& result)
       : model_(model),
+        angles_(angles),
         options_(options),
         result_(result),
         genealogy_(model.outline(), result.smoother == Smoother::Backward),
         rows_(model.rows().count),
         lagged_(result.smoother == Smoother::FixedLag),
-        slots_(lagged_ ? std::min(options.lag.value_or(usual_lag), rows_ - 1) + 1 : rows_),
+        slots_(lagged_ ? std::min(lag, rows_ - 1) + 1 : rows_),
         leap_(static_cast<std::size_t>(std::sqrt(static_cast<double>(slots_)))),
         batch_(model, design(), run),
         extra_step_(lagged_ ? add_look_back() : genealogy_.prepare(batch_.sampler(), slots_)) {
-    begin(batch_.sampler().options().particles);
+    result.lag = lagged_ ? slots_ - 1 : 0;
+    begin(std::max(result.particles, batch_.sampler().options().particles));
   }
 
   const Sampler& sampler() const { return batch_.sampler(); }
   const BatchFilter& batch() const { return batch_; }
   bool done() const { return estimated_ == rows_; }
+  std::size_t longest_affordable_lag() const { return most_chosen_history / (result_.particles * history_columns()); }
   Progress progress() const {
     return lagged_ || estimated_ > 0 ? Progress{"smoothed rows", estimated_, rows_}
                                      : Progress{"filtered rows", batch_.rows_done(), rows_};
@@ -77,9 +83,8 @@ class SmoothingRun {
     }
   }
 
-  void serialize(Archive& archive) {
+  void serialize(Archive& archive, Archive::Record& record) {
     std::size_t particles = result_.particles;
-    Archive::Record record = archive.record("smooth");
     record.field("particles", particles);
     if (particles != result_.particles) begin(particles);
     record.field("batch", batch_)
@@ -181,6 +186,7 @@ class SmoothingRun {
     batch_.advance(count, false);
     const Tally tally = sampler().population().tallies().front();
     result_.log_likelihood = tally.log_z();
+    if (batch_.rows_done() == rows_) check_rounding(model_, sampler());
     if (!tally.collapsed_at || raise_particles()) return;
     throw Error(fmt::format("all {} weights vanished at step {} (time {}), so there is no path to smooth",
                             result_.particles, *tally.collapsed_at,
@@ -237,10 +243,15 @@ class SmoothingRun {
     const std::vector<double> quantiles = population.quantiles(columns, options_.quantiles, shares);
     for (std::size_t k = 0; k < columns.size(); ++k) {
       Estimates& estimates = result_.smoothed[k];
-      estimates.mean[row] = records.moments_at(0, 0, k).mean;
-      estimates.sd[row] = records.moments_at(0, 0, k).sd;
-      for (std::size_t level = 0; level < levels; ++level)
-        estimates.quantiles[level][row] = quantiles[k * levels + level];
+      const std::optional<AngleRange> range = angles_[estimates.name];
+      const auto [mean, sd] = records.moments_at(0, 0, k);
+      const DrawSummary summary =
+          range ? summarise_angle(population, columns[k], options_.quantiles, shares, *range)
+                : DrawSummary{.mean = mean,
+                              .sd = sd,
+                              .quantiles = {quantiles.data() + k * levels, quantiles.data() + (k + 1) * levels}};
+      estimates.mean[row] = summary.mean, estimates.sd[row] = summary.sd;
+      for (std::size_t level = 0; level < levels; ++level) estimates.quantiles[level][row] = summary.quantiles[level];
       for (std::size_t path = 0; path < kept; ++path)
         result_.paths[k].second[path * rows_ + row] = head[columns[k] * kept + path];
     }
@@ -250,6 +261,7 @@ class SmoothingRun {
   }
 
   const BoundModel& model_;
+  const Angles& angles_;
   const SmoothOptions& options_;
   Smoothing& result_;
   Genealogy genealogy_;
@@ -302,24 +314,45 @@ Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& give
     result.parameters.emplace_back(bound.outline().parameters[result.parameters.size()].name, value);
   }
   Checkpoint checkpoint = options.checkpoint;
-  SmoothingRun run(bound, options, seeded(options.run, checkpoint), result);
-  identify_run(checkpoint, "smooth", bound, run.sampler());
+  RunOptions device = seeded(options.run, checkpoint);
+  const Angles angles(bound);
+  const bool chooses_lag = result.smoother == Smoother::FixedLag && !options.lag;
+  LagChoice choice;
+  std::optional<SmoothingRun> run(std::in_place, bound, options, device, angles, options.lag.value_or(choice.lag()),
+                                  result);
+  const auto take_chosen_lag = [&] {
+    device.backend = run->sampler().backend();
+    run.emplace(bound, options, device, angles, choice.lag(), result);
+  };
+  identify_run(checkpoint, "smooth", bound, run->sampler());
   identify_data(checkpoint, bound);
-  checkpoint.identify("filter method", name_of(run.batch().method()))
+  checkpoint.identify("filter method", name_of(run->batch().method()))
       .identify("lag", options.lag ? std::to_string(*options.lag) : "none")
       .identify("parameters", fingerprint_of(result.parameters))
       .identify("smoother", fingerprint_of(result.smoother, options.moves, options.particles))
       .identify("outputs", fingerprint_of(options.keep, options.quantiles));
-  const auto state = [&](Archive& archive) { archive(run); };
+  const auto state = [&](Archive& archive) {
+    Archive::Record record = archive.record("smooth");
+    const std::size_t lag = choice.lag();
+    if (chooses_lag) record.optional_field("lag_choice", choice);
+    if (choice.lag() != lag) take_chosen_lag();
+    run->serialize(archive, record);
+  };
   checkpoint.restore(state);
-  if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(run.batch());
-  for (Heartbeat heartbeat(options.run.progress); !run.done(); checkpoint.poll(state)) {
-    run.advance();
-    heartbeat(run.progress());
+  if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(run->batch());
+  Heartbeat heartbeat(options.run.progress);
+  while (true) {
+    for (; !run->done(); checkpoint.poll(state)) {
+      run->advance();
+      heartbeat(run->progress());
+    }
+    if (!chooses_lag || !choice.lengthen(result, run->longest_affordable_lag(), angles)) break;
+    take_chosen_lag();
   }
   checkpoint.save(state);
+  if (chooses_lag) choice.conclude(result);
   warn_of_few_ancestors(result);
-  result.run = run.sampler().info();
+  result.run = run->sampler().info();
   result.run.seconds = stopwatch.seconds();
   return result;
 }
@@ -335,6 +368,7 @@ Dataset Smoothing::dataset() const {
   }
   write_observed(all, observed, times, dates);
   all.set("log_likelihood", log_likelihood).set("smoother", name_of(smoother)).set("particles", particles);
+  if (smoother == Smoother::FixedLag) all.set("lag", lag);
   return all;
 }
 

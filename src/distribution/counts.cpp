@@ -6,6 +6,7 @@
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
 #include "distribution/tails.hpp"
+#include "expr/derivative/scope.hpp"
 
 namespace shoal {
 namespace {
@@ -109,7 +110,9 @@ void Geometric::check(Checks& checks) const {
 }
 Real Geometric::sample() const { return floor(log(standard_uniform()) * (1 / log1p(-probability_))); }
 Real Geometric::log_density(const Real& x) const { return log(probability_) + times_or_zero(x, log1p(-probability_)); }
-Real Geometric::log_cdf(const Real& x) const { return log1m_exp(log_survival(x)); }
+Real Geometric::log_cdf(const Real& x) const {
+  return with_edge_slope(log1m_exp(log_survival(x)), x == 0, log(probability_));
+}
 Real Geometric::log_survival(const Real& x) const { return (x + 1) * log1p(-probability_); }
 
 Support Categorical::support() const { return Support::counts(static_cast<double>(weights_.size()) - 1); }

@@ -1,11 +1,14 @@
 #include <shoal/distribution/distribution.hpp>
 #include <shoal/expr/control.hpp>
+#include <shoal/expr/derivative.hpp>
 #include <shoal/expr/math.hpp>
 #include <shoal/support/error.hpp>
 
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
 #include "distribution/unchecked.hpp"
+#include "expr/angle_finder.hpp"
+#include "expr/derivative/scope.hpp"
 #include "expr/draw_hook.hpp"
 #include "expr/running_counts.hpp"
 
@@ -27,6 +30,16 @@ void check_size(const Multivariate& law, const Vector& x, SourceLine where) {
                    " elements, but the value has " + std::to_string(x.size()));
 }
 
+// At the end of a continuous support where a tail is 1, its slope from inside is that of the density there.
+Real with_slope_at_end(const Real& tail, const Distribution& law, const Real& x, const Real& end, double sign) {
+  try {
+    const Real density = detached(exp(law.log_density(x)));
+    return with_edge_slope(tail, x == end && isfinite(x) && isfinite(density), sign * (x - end) * density + 0);
+  } catch (const ModelError&) {
+    return tail;  // A law need not have a density.
+  }
+}
+
 Real checked_log_tail(const Distribution& law, const Real& x, bool upper, SourceLine where) {
   Checks checks = checks_of(law, false);
   reject_nan(checks, x);
@@ -42,7 +55,9 @@ Real log_tail(const Distribution& law, const Real& x, bool upper) {
   const Real least = support.lower.value_or(-infinity), most = support.upper.value_or(infinity);
   const Bool below = whole && support.lower ? at < least : at <= least;
   const Real inside = upper ? law.log_survival(at) : law.log_cdf(at);
-  return select(below, upper ? 0 : -infinity, select(at >= most, upper ? -infinity : 0, inside));
+  Real tail = select(below, upper ? 0 : -infinity, select(at >= most, upper ? -infinity : 0, inside));
+  if (whole || !differentiating() || !(upper ? support.lower : support.upper)) return tail;
+  return with_slope_at_end(tail, law, x, upper ? least : most, upper ? -1 : 1);
 }
 
 Bool present_within(const Support& support, const Vector& x) {
@@ -92,7 +107,12 @@ Real draw(const Distribution& law, SourceLine where) {
   const Real x = hooked_draw([&] { return law.sample(); }, [&](const Real& at) { return law.log_density(at); });
   if (may_outgrow_precision(law.support()))
     checks.require(x < 1 / roundoff(), std::string("a draw") + count_limit(), x);
-  return checks.attach(law.support().kind == Support::Kind::Whole ? as_count(x) : x, where);
+  const Support support = law.support();
+  const bool angle = support.periodic && support.lower && support.upper;
+  return checks.attach(support.kind == Support::Kind::Whole ? as_count(x)
+                       : angle                              ? as_angle(x, *support.lower, *support.upper)
+                                                            : x,
+                       where);
 }
 
 Vector draw(const Multivariate& law, SourceLine where) {

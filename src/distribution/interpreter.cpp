@@ -22,7 +22,9 @@ class Interpreter {
   ParticleOutputs out;
 
  private:
-  double rounded(double x) const { return graph_.precision == Precision::Single ? static_cast<float>(x) : x; }
+  double rounded(double x) const {
+    return graph_.precision == Precision::Single && in_.rounds ? static_cast<float>(x) : x;
+  }
 
   double value(Id id) const {
     return id == none ? 0 : graph_[id].op == Op::Constant ? rounded(graph_[id].value) : values_[id];

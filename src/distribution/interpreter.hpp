@@ -17,6 +17,7 @@ struct ParticleInputs {
   double log_weight = 0;
   std::vector<double> columns, filter_inputs, row_inputs;
   std::function<double(std::size_t column, std::size_t slot, std::size_t particle)> recall;
+  bool rounds = true;  // to the graph's precision; if not, the same draws go through double precision
 };
 
 struct ParticleOutputs {

@@ -1,11 +1,13 @@
 #include <shoal/distribution/mixture.hpp>
 #include <shoal/expr/control.hpp>
+#include <shoal/expr/derivative.hpp>
 #include <shoal/expr/math.hpp>
 #include <shoal/support/error.hpp>
 
 #include "distribution/count_sampler.hpp"
 #include "distribution/limits.hpp"
 #include "distribution/unchecked.hpp"
+#include "expr/derivative/scope.hpp"
 
 namespace shoal {
 namespace {
@@ -56,13 +58,27 @@ Value draw_one(const Vector& weights, const Components<Base>& components, Value 
   return x;
 }
 
+// log_sum_exp() of `terms`, of which those with a weight of 0 leave it out. They are multiplied by it instead, and so
+// give it a derivative.
+Real log_sum_with_zero_weights(const Vector& terms, const Vector& weights) {
+  const double largest_exponent = std::log(largest_finite()) - 8;
+  Real top = -largest_finite(), total = 0;
+  for (std::size_t k = 0; k < terms.size(); ++k) top = max(terms[k] + select(weights[k] == 0, -infinity, 0), top);
+  for (std::size_t k = 0; k < terms.size(); ++k) {
+    total += select(weights[k] == 0, weights[k], 1) * exp(terms[k] - detached(max(top, terms[k] - largest_exponent)));
+  }
+  return detached(top) + log(total);
+}
+
 // The logarithm of the weighted mean over the laws. `log_term` takes a law and the logarithm of its share, to add.
 template <class Base, class Term>
 Real log_mean(const Vector& weights, const Components<Base>& components, Term log_term) {
   const Real log_total = log(sum(weights));
   Vector terms(weights.size());
-  for (std::size_t k = 0; k < terms.size(); ++k) terms[k] = log_term(*components.laws[k], log(weights[k]) - log_total);
-  return log_sum_exp(terms);
+  for (std::size_t k = 0; k < terms.size(); ++k) {
+    terms[k] = log_term(*components.laws[k], log(with_edge_slope(weights[k], weights[k] == 0, 1)) - log_total);
+  }
+  return differentiating() ? log_sum_with_zero_weights(terms, weights) : log_sum_exp(terms);
 }
 
 }  // namespace

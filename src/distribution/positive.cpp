@@ -6,6 +6,7 @@
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
 #include "distribution/tails.hpp"
+#include "expr/derivative/scope.hpp"
 
 namespace shoal {
 namespace {
@@ -69,6 +70,8 @@ Real Weibull::log_cdf(const Real& x) const {
   const Real log_hazard = shape_ * weibull_log_ratio(x, shape_, scale_);
   return select(log_hazard < std::log(roundoff()), log_hazard, log1m_exp(log_survival(x)));
 }
-Real Weibull::log_survival(const Real& x) const { return -exp(shape_ * weibull_log_ratio(x, shape_, scale_)); }
+Real Weibull::log_survival(const Real& x) const {
+  return with_edge_slope(-exp(shape_ * weibull_log_ratio(x, shape_, scale_)), x == 0 && shape_ == 1, -x / scale_);
+}
 
 }  // namespace shoal

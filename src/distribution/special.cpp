@@ -4,6 +4,7 @@
 #include <shoal/expr/math.hpp>
 
 #include "distribution/limits.hpp"
+#include "expr/derivative/scope.hpp"
 
 namespace shoal {
 namespace {
@@ -82,7 +83,8 @@ Real binomial_log_mass(const Real& k, const Real& n, const Real& p, const Real& 
   const Real total = n + 0.5, width = poisson_width(k) * (poisson_width(n - k) / poisson_width(n));
   const Real general =
       poisson_core(k, total * p) + poisson_core(n - k, total * q) + midpoint_correction(1 / total) - log(width) / 2;
-  return select(n * (p * q) == 0, select(k == n * p, 0, -infinity), general);
+  const Real certain = with_edge_slope(0, true, 0 - n * min(p, q));
+  return select(n * (p * q) == 0, select(k == n * p, certain, -infinity), general);
 }
 
 Real gamma_log_density(const Real& x, const Real& shape, const Real& rate) {

@@ -5,6 +5,7 @@
 
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
+#include "expr/derivative/scope.hpp"
 
 namespace shoal {
 namespace {
@@ -60,15 +61,18 @@ LogTails gamma_tails(const Real& x, const Real& shape) {
   const double unbounded = in_single() ? 1e30 : 1e150;
   const Real fraction =
       beta_fraction(select(upper, unbounded, shape), select(upper, x, shape), select(upper, shape, x), upper, !upper);
-  return both_tails(log_gamma_kernel(x, shape), fraction, upper);
+  const LogTails tails = both_tails(log_gamma_kernel(x, shape), fraction, upper);
+  return {tails.lower, with_edge_slope(tails.upper, x == 0 && shape == 1, 0 - x)};
 }
 
 LogTails beta_tails(const Real& x, const Real& one_minus_x, const Real& a, const Real& b) {
   const Bool upper = (b + 0.5) * x > (a + 0.5) * one_minus_x;
   const Real near = select(upper, one_minus_x, x), far = select(upper, x, one_minus_x);
   const Real first = select(upper, b, a), second = select(upper, a, b);
-  return both_tails(log_beta_kernel(x, one_minus_x, a, b), beta_fraction(first, first * far, second * near, near, far),
-                    upper);
+  const LogTails tails = both_tails(log_beta_kernel(x, one_minus_x, a, b),
+                                    beta_fraction(first, first * far, second * near, near, far), upper);
+  return {with_edge_slope(tails.lower, one_minus_x == 0 && b == 1, 0 - a * one_minus_x),
+          with_edge_slope(tails.upper, x == 0 && a == 1, 0 - b * x)};
 }
 
 Real log_normal_cdf(const Real& z) {

@@ -290,14 +290,10 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
   }
   may_rest &= moves_first;
   count = *std::ranges::max_element(lengths);
-  for (const std::vector<double>& own : by_unit) {
-    values.insert(values.end(), own.begin(), own.end());
-    std::vector<double> padding(own.end() - static_cast<std::ptrdiff_t>(layout.width), own.end());
-    padding[RowLayout::index] = -1;
-    for (std::size_t r = own.size() / layout.width; r < count; ++r, ragged = true) {
-      values.insert(values.end(), padding.begin(), padding.end());
-    }
-  }
+  ragged = std::ranges::min(lengths) < count;
+  starts_.resize(lengths.size());
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts_.begin(), std::size_t{0});
+  for (const std::vector<double>& own : by_unit) values.insert(values.end(), own.begin(), own.end());
   for (std::size_t at = 0; at < values.size(); at += layout.width) {
     for (std::size_t span = layout.spans; span < layout.width; span += RowLayout::span_width) {
       widest_span_ = std::max(widest_span_, detail::span_length(&values[at + span]));

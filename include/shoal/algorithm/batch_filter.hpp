@@ -7,6 +7,9 @@
 
 namespace shoal {
 
+/// The variables of a model that are angles.
+class Angles;
+
 /// Which of a model's methods a filter uses.
 enum class FilterMethod {
   Auto,       ///< All that the model has.
@@ -57,11 +60,18 @@ struct FilterDesign {
 ///     BatchFilter batch(model, {.particles = 200, .filters = chains, .passes = iterations}, run_options);
 ///     const std::vector<double> log_likelihoods = batch.run(parameters, iteration * chains);
 ///
+/// An angle's moments are circular. After a ParticleError the particles are undefined until restart().
 /// A row's ticks have its number as their step, and lanes below `lanes`. The sampler's first columns are the states.
 class BatchFilter {
  public:
   /// Other steps that are added to sampler() should use lanes from here up.
   static constexpr std::uint8_t lanes = 4;
+
+  /// Some rows, and the filters that run through them. In a panel, those whose units have ended are left behind.
+  struct Stretch {
+    std::size_t end = 0;               ///< One more than its last row.
+    std::vector<std::size_t> filters;  ///< In rising order. A few may end before the stretch does.
+  };
 
   /// Starts with the model's default parameters. \throws ModelError if the model lacks what the method needs.
   BatchFilter(const BoundModel& model, const FilterDesign& design, const RunOptions& options = {});
@@ -74,12 +84,16 @@ class BatchFilter {
   /// Sets each filter's parameters and then its extra inputs: [filter][input], or one filter's for all.
   void set_parameters(std::span<const double> values);
   /// Sets which unit of the data each filter reads. At first, filter f reads unit f modulo their number.
-  void set_units(std::vector<std::uint32_t> units) { sampler_.set_data_sets(std::move(units)); }
+  void set_units(std::vector<std::uint32_t> units);
   /// Goes back to the first row, with the streams `first_stream`, `first_stream` + 1...
   void restart(std::uint64_t first_stream);
 
   /// Filters the next `count` rows, or all that are left. The records, if wanted, have one tick for each row.
   Records advance(std::size_t count = SIZE_MAX, bool record = true);
+  /// The stretch that the next row is in.
+  const Stretch& stretch() const;
+  /// As advance(), to the end of that stretch at most. The records are those of its filters alone.
+  Records advance_stretch(std::size_t count = SIZE_MAX, bool record = true);
   /// As advance(), over rows from a RowReader, which are the next in every filter. For `lines`, see Script.
   Records feed(std::span<const double> rows, bool record = true, Lineages* lines = nullptr);
   /// Sets the parameters, restarts, filters every row, and gives log_likelihoods().
@@ -93,6 +107,8 @@ class BatchFilter {
   FilterMethod method() const { return method_; }
   /// The model and data. Nothing here needs the Model itself once the batch is made.
   const BoundModel& model() const { return model_; }
+  /// For pooling moments. Only if the design asks for some.
+  const Angles& angles() const { return *angles_; }
 
   Sampler& sampler() { return sampler_; }              ///< For the particles, the history, and copying filters.
   const Sampler& sampler() const { return sampler_; }  ///< For the particles and the history.
@@ -108,16 +124,22 @@ class BatchFilter {
 
   BatchFilter(const BatchFilter& like, Sampler sampler);
   void set_defaults();
-  Records run_rows(const double* rows, std::size_t count, std::size_t units, std::size_t unit_stride, bool record,
-                   Lineages* lines = nullptr);
+  Schedule schedule(const std::function<std::span<const double>(std::size_t, std::size_t)>& row, std::size_t data_sets,
+                    std::size_t count) const;
+  Records run_apart(const Stretch& stretch, std::size_t count, bool record);
+  Schedule schedule_units(const std::vector<std::uint32_t>& units, std::size_t count, bool record) const;
   Records by_row(Records ticks, std::size_t first_row, std::size_t count) const;
 
   BoundModel model_;
   FilterMethod method_;
+  std::shared_ptr<const Angles> angles_;
   Sampler sampler_;
   Pattern first_row_, later_rows_;
   std::size_t inputs_, filtered_monitors_ = 0, predicted_monitors_ = 0;
-  bool empty_rows_are_neutral_;
+  bool empty_rows_are_neutral_, has_hooks_;
+  std::vector<std::uint32_t> units_;  // by filter; empty if all read the first
+  std::vector<Stretch> stretches_;
+  std::map<std::size_t, Sampler> survivors_;  // by their number, where the filters of a later stretch run
 };
 
 }  // namespace shoal

@@ -8,6 +8,9 @@
 
 namespace shoal {
 
+/// Refuses a run that single precision would spoil.
+class RoundingCheck;
+
 /// The options of filter() and OnlineFilter, which the `filter` command has under the same names.
 struct FilterOptions {
   std::size_t particles = 10'000;               ///< In each replicate.
@@ -29,7 +32,8 @@ struct FilterOptions {
 struct FilterResult {
   /// The log of an unbiased estimate of the likelihood; -infinity if all weights vanished.
   double log_likelihood = 0;
-  /// Its standard error: from the replicates, or from a multinomial filter's genealogy (Lee and Whiteley 2018).
+  /// Its standard error: from the replicates, with the logarithm's bias, or from a multinomial filter's genealogy (Lee
+  /// and Whiteley 2018).
   std::optional<double> standard_error;
   std::vector<double> replicates;  ///< Each one's log-likelihood.
 
@@ -67,7 +71,8 @@ class OnlineFilter {
   explicit OnlineFilter(const Model& model, const FilterOptions& options = {});
 
   /// Filters one or more rows: `update({{"flow", {1120}}})`. The result has those rows alone, with the log-likelihood
-  /// of all so far. \throws InputError for a bad row, and then the filter is as it was.
+  /// of all so far. \throws InputError for a bad row, and ParticleError if a particle fails a check. The filter is
+  /// then as it was before the call.
   FilterResult update(const Data& rows);
 
   /// A copy that draws from new streams.
@@ -90,6 +95,14 @@ class OnlineFilter {
   friend FilterResult filter(const Model& model, const Data& data, const FilterOptions& options);
   OnlineFilter(const BoundModel& model, const FilterOptions& options);
 
+  // Draws have addresses, so an earlier copy of the filters and the rows since then give the present ones again.
+  struct Snapshot {
+    std::shared_ptr<const BatchFilter> batch;
+    std::optional<Lineages> lines;
+    std::vector<double> rows_since;
+  };
+
+  void roll_back();
   FilterResult blank_result() const;
   void advance(std::span<const double> rows, FilterResult& result);
   void pool(const Records& records, std::size_t tick, FilterResult& result);
@@ -102,6 +115,8 @@ class OnlineFilter {
   std::vector<double> totals_;  // each replicate's log-likelihood so far
   std::size_t resamplings_ = 0;
   std::optional<Lineages> lines_;  // for the standard error of a lone multinomial filter
+  Snapshot snapshot_;
+  std::shared_ptr<const RoundingCheck> rounding_;  // for a stream in single precision
 };
 
 }  // namespace shoal

@@ -13,11 +13,16 @@ struct PanelResult {
   std::vector<std::string> units;        ///< Their labels, in order of appearance.
   std::vector<double> log_likelihoods;   ///< By unit.
 
-  std::size_t rows = 0;            ///< In the longest unit. What is by row has NaN past the end of the others.
-  std::vector<double> times;       ///< [unit][row].
-  std::vector<double> increments;  ///< [unit][row]: the log-likelihood of its observations, given those before.
-  std::vector<double> ess;         ///< [unit][row]: the effective sample size, averaged over the replicates.
-  EstimateList filtered;           ///< The states, then the Derived, with means and sds as [unit][row].
+  /// By unit, where its rows start in what is by row: row r of unit u is at `starts[u] + r`.
+  std::vector<std::size_t> starts;
+  std::vector<std::size_t> lengths;  ///< By unit: its rows.
+  /// Each unit is padded with NaN to so many rows, those of the longest. It is 0, and there is no padding, if that
+  /// would be over a million values and over three quarters of the whole.
+  std::size_t rows = 0;
+  std::vector<double> times;       ///< By row.
+  std::vector<double> increments;  ///< By row: the log-likelihood of its observations, given those before.
+  std::vector<double> ess;         ///< By row: the effective sample size, averaged over the replicates.
+  EstimateList filtered;           ///< The states, then the Derived, with means and sds by row.
 
   std::vector<std::string> warnings;  ///< In words, with the units.
   bool dates = false;                 ///< Whether times are days since 1970-01-01.

@@ -29,7 +29,7 @@ struct SmoothOptions {
   ParameterValues set;                                  ///< Parameters that differ from the model's defaults.
   std::string only;                                     ///< The unit to smooth, if `data.unit` splits a panel.
   Smoother smoother = Smoother::Auto;                   ///< The algorithm.
-  std::optional<std::size_t> lag;                       ///< For Smoother::FixedLag, in rows; by default 20.
+  std::optional<std::size_t> lag;                       ///< For Smoother::FixedLag, in rows; by default chosen.
   std::size_t moves = 4;                                ///< For Smoother::Backward: Metropolis steps at each row.
   std::size_t keep = 10;                                ///< How many paths the result holds whole.
   std::vector<double> quantiles = {0.025, 0.5, 0.975};  ///< Levels.
@@ -60,6 +60,7 @@ struct Smoothing {
 
   Smoother smoother = Smoother::Genealogy;  ///< As resolved.
   std::size_t particles = 0;                ///< As used.
+  std::size_t lag = 0;                      ///< As used by Smoother::FixedLag.
   ParameterValues parameters;               ///< Every one, as used.
   std::vector<std::string> warnings;        ///< In words, with the times.
   RunInfo run;                              ///< The device, precision, seed and seconds.

@@ -78,7 +78,7 @@ enum class DataUse {
   Describe   ///< No row is read.
 };
 
-/// The rows of every unit. Shorter units are padded to the length of the longest.
+/// The rows of every unit. They may differ in length.
 class Rows {
  public:
   /// Reads and checks `data`, and then the times and inputs of `future`. \throws InputError, naming the cell.
@@ -86,7 +86,7 @@ class Rows {
 
   /// The numbers of a row.
   std::span<const double> row(std::size_t index, std::size_t unit = 0) const {
-    return std::span(values).subspan((unit * count + index) * layout.width, layout.width);
+    return std::span(values).subspan((starts_[unit] + index) * layout.width, layout.width);
   }
   /// The time of each row of a unit.
   std::vector<double> times(std::size_t unit = 0) const;
@@ -103,7 +103,7 @@ class Rows {
   std::size_t count = 0;              ///< Rows in the longest unit.
   std::vector<std::string> units;     ///< Their labels, in order of appearance; one empty label if there is no panel.
   std::vector<std::size_t> lengths;   ///< The rows of each unit.
-  std::vector<double> values;         ///< [unit][row][number].
+  std::vector<double> values;         ///< The rows of one unit after another.
   bool dates = false;                 ///< Whether times are days since 1970-01-01.
   bool ragged = false;                ///< Whether the units differ in length.
   bool moves_first = false;           ///< Whether the initial state lies before some unit's first row.
@@ -111,6 +111,7 @@ class Rows {
   std::vector<std::string> warnings;  ///< What is allowed but looks like a mistake.
 
  private:
+  std::vector<std::size_t> starts_ = {0};  // by unit, its first row among the values
   std::shared_ptr<const detail::InputGrids> grids_;
   Table table_ = Table(std::vector<double>());
   std::size_t widest_span_ = 0;  // the most intervals of an interpolated input that one move crosses; 0 if not known

@@ -1,4 +1,5 @@
 #include "algorithm/fit/chain_run.hpp"
+#include "algorithm/angles.hpp"
 
 #include <fmt/core.h>
 
@@ -228,11 +229,13 @@ void ChainRun::summarise(ChainResult& result, std::size_t threads) const {
   if (result.chains * result.draws < draws_worth_a_thread) threads = 1;
   result.parameters.resize(count);
   result.summary.resize(count);
+  const Angles angles(space_.model());
   share_out(count + 1, threads, [&](std::size_t k) {
     std::vector<double> draws = by_chain(draws_, plan_.chains, count + 1, k);
     if (k == count) return result.log_posterior.swap(draws);
-    const std::string& name = space_.reported()[k].name;
-    result.summary[k] = summarise_chains(name, draws, result.chains, result.summary.levels, threads / count);
+    const auto& [name, place] = space_.reported()[k];
+    const auto range = angles[space_.model().outline().parameters[place % space_.parameters()].name];
+    result.summary[k] = summarise_chains(name, draws, result.chains, result.summary.levels, threads / count, range);
     result.parameters[k] = {name, std::move(draws)};
   });
 }
@@ -241,6 +244,7 @@ void ChainRun::add_paths(ChainResult& result) const {
   const std::vector<std::string> names = Genealogy(space_.model().outline()).names;
   const std::size_t rows = result.times.size(), count = plan_.chains * plan_.draws;
   result.states.add(names, result.summary.levels.size());
+  const Angles angles(space_.model());
   std::vector<double> at_row(count);
   for (std::size_t k = 0; k < names.size(); ++k) {
     std::vector<double> paths(count * rows);
@@ -251,7 +255,7 @@ void ChainRun::add_paths(ChainResult& result) const {
     Estimates& estimates = result.states[k];
     for (std::size_t row = 0; row < rows; ++row) {
       for (std::size_t i = 0; i < count; ++i) at_row[i] = paths[i * rows + row];
-      append(estimates, summarise_weighted("", at_row, {}, result.summary.levels));
+      append(estimates, summarise_weighted("", at_row, {}, result.summary.levels, angles[names[k]]));
     }
     result.paths.emplace_back(names[k], std::move(paths));
   }

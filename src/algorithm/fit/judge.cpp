@@ -31,9 +31,7 @@ std::vector<Judge::Verdict> Judge::operator()(const std::vector<double>& paramet
   }
   std::vector<Verdict> verdicts(cells / space_.units());
   for (std::size_t cell = 0; cell < cells; ++cell) {
-    const PooledLikelihood pooled({&all[cell * replicates_], replicates_});
-    Verdict& verdict = verdicts[cell / space_.units()];
-    verdict = {verdict.log_likelihood + pooled.value, std::hypot(verdict.standard_error, std::sqrt(pooled.variance))};
+    verdicts[cell / space_.units()] += PooledLikelihood({&all[cell * replicates_], replicates_});
   }
   return verdicts;
 }
@@ -43,7 +41,7 @@ std::vector<double> Judge::best_of(const std::vector<double>& parameters, const 
   const std::size_t size = space_.units() * space_.parameters();
   std::vector<double> chosen;
   for (const Verdict* first = verdicts.data(); first != verdicts.data() + verdicts.size(); first += group) {
-    const auto best = std::ranges::max_element(first, first + group, {}, &Verdict::log_likelihood) - verdicts.data();
+    const auto best = std::ranges::max_element(first, first + group, {}, &Verdict::value) - verdicts.data();
     chosen.insert(chosen.end(), &parameters[best * size], &parameters[best * size] + size);
   }
   return chosen;

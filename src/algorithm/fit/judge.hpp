@@ -4,14 +4,13 @@
 #include <shoal/algorithm/if2.hpp>
 
 #include "algorithm/fit/likelihoods.hpp"
+#include "algorithm/pooled_likelihood.hpp"
 
 namespace shoal::fit {
 
 class Judge {
  public:
-  struct Verdict {
-    double log_likelihood = 0, standard_error = 0;
-  };
+  using Verdict = PooledLikelihood;
 
   static constexpr std::size_t most_tries = 50;  // at a start, whose rounds come before the judge's own
   static constexpr double notable_gap = 0.5;     // in the log-likelihood, beyond Monte Carlo error

@@ -50,10 +50,11 @@ LikelihoodCurve Axis::curve(const std::vector<Judge::Verdict>& verdicts, double 
                             If2Result& fit) const {
   LikelihoodCurve curve = {name, values};
   double excess = 0;
-  for (const auto [log_likelihood, error] : verdicts) {
-    curve.log_likelihoods.push_back(log_likelihood);
-    curve.standard_errors.push_back(error);
-    excess = std::fmax(excess, log_likelihood - fit.log_likelihood - 3 * std::hypot(error, fit.standard_error));
+  // A bias that the points share moves the whole curve, and not its peak.
+  for (const Judge::Verdict& verdict : verdicts) {
+    curve.log_likelihoods.push_back(verdict.value);
+    curve.standard_errors.push_back(verdict.sd());
+    excess = std::fmax(excess, verdict.value - fit.log_likelihood - 3 * std::hypot(verdict.sd(), fit.standard_error));
   }
   summarise_curve(curve, level);
   if (std::isnan(curve.lower) || std::isnan(curve.upper)) {

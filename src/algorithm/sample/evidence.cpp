@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "algorithm/pooled_likelihood.hpp"
+
 namespace shoal::tempering {
 namespace {
 
@@ -44,7 +46,7 @@ Pooled::Pooled(const std::vector<double>& log_estimates) {
   for (double& share : shares) share /= sum;
   log_mean = largest + std::log(sum / count);
   // The first is too small when no island has drawn from the long upper tail, which the second does not need.
-  standard_error = std::fmax(standard_error_of_mean(shares) * count, standard_error_of_mean(log_estimates));
+  standard_error = std::fmax(PooledLikelihood(log_estimates).standard_error(), standard_error_of_mean(log_estimates));
 }
 
 std::vector<double> log_evidences(const Population& population) {

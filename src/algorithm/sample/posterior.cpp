@@ -34,19 +34,20 @@ std::vector<std::size_t> equally_weighted(const std::vector<double>& weights, st
 
 // A chain is about one island, so R-hat compares populations that never mixed. Resampling leaves the descendants of
 // one particle side by side, so what they still share shows as autocorrelation, and lowers the ESS.
-void diagnose(DrawSummary& summary, const std::vector<double>& draws, std::size_t chains) {
+void diagnose(DrawSummary& summary, const std::vector<double>& draws, std::size_t chains,
+              const std::optional<AngleRange>& range) {
   const std::size_t length = draws.size() / chains;
   const std::size_t kept = std::min(length, std::max<std::size_t>(most_diagnosed / chains, 4));
   std::vector<double> heads;
   for (std::size_t c = 0; c < chains; ++c) heads.insert(heads.end(), &draws[c * length], &draws[c * length] + kept);
-  const DrawSummary found = summarise_chains(summary.name, heads, chains);
+  const DrawSummary found = summarise_chains(summary.name, heads, chains, {}, 1, range);
   summary.r_hat = found.r_hat, summary.ess_bulk = found.ess_bulk, summary.ess_tail = found.ess_tail;
 }
 
 }  // namespace
 
 void summarise(const std::vector<std::string>& names, const std::vector<std::vector<double>>& values, std::size_t each,
-               const Pooled& evidence, std::size_t threads, SampleResult& result) {
+               const Pooled& evidence, const Angles& angles, std::size_t threads, SampleResult& result) {
   const std::size_t islands = result.islands;
   const auto island_of = [&](std::size_t place) { return place / each % islands; };
   std::vector<std::size_t> living;
@@ -63,9 +64,11 @@ void summarise(const std::vector<std::string>& names, const std::vector<std::vec
   for (std::size_t k = 0; k < names.size(); ++k) {
     std::vector<double> own(living.size());
     for (std::size_t i = 0; i < living.size(); ++i) own[i] = values[k][living[i]];
-    DrawSummary summary = summarise_weighted(names[k], own, weights, result.posterior.levels);
+    const std::optional<AngleRange> range = angles[names[k]];
+    DrawSummary summary = summarise_weighted(names[k], own, weights, result.posterior.levels, range);
     std::vector<double>& draws = result.draws.emplace_back();
     for (const std::size_t pick : picks) draws.push_back(own[pick]);
+    if (range) unwrap(own, summary.mean, *range);
 
     // The mean is a ratio of two sums over the islands, which are all but independent.
     std::vector<double> residuals(islands);
@@ -85,7 +88,7 @@ void summarise(const std::vector<std::string>& names, const std::vector<std::vec
     result.posterior.push_back(std::move(summary));
   }
   share_out(names.size(), threads != 0 ? threads : std::thread::hardware_concurrency(),
-            [&](std::size_t k) { diagnose(result.posterior[k], result.draws[k], islands); });
+            [&](std::size_t k) { diagnose(result.posterior[k], result.draws[k], islands, angles[names[k]]); });
   if (!disputed.empty()) {
     result.warnings.push_back(fmt::format(
         "the islands disagree about {}, so the moves have not mixed, as between separate modes: use more particles",

@@ -3,6 +3,7 @@
 
 #include <shoal/algorithm/sample.hpp>
 
+#include "algorithm/angles.hpp"
 #include "algorithm/sample/evidence.hpp"
 
 namespace shoal::tempering {
@@ -10,6 +11,6 @@ namespace shoal::tempering {
 // `values` is [variable][round][island][particle], with `each` of the last. Sets the result's posterior and draws, and
 // adds to its warnings.
 void summarise(const std::vector<std::string>& names, const std::vector<std::vector<double>>& values, std::size_t each,
-               const Pooled& evidence, std::size_t threads, SampleResult& result);
+               const Pooled& evidence, const Angles& angles, std::size_t threads, SampleResult& result);
 
 }  // namespace shoal::tempering

@@ -139,7 +139,7 @@ class Run {
       result.standard_error = std::hypot(result.standard_error, std::fmax(path_.total_lag().mean, 0));
     result.path_log_evidence = path.log_mean, result.path_standard_error = path.standard_error;
     result.stages = stages_;
-    summarise(names, values, each, evidence, options_.run.threads, result);
+    summarise(names, values, each, evidence, Angles(target_.model()), options_.run.threads, result);
     warn_of_mixing(result, unmoved);
     warn_of_precision(result);
     warn_of_unused_values(result);

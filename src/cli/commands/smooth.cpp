@@ -39,6 +39,7 @@ void run_smooth(Session& session) {
       .add("smoother", name_of(result.smoother))
       .add("rows", result.times.size())
       .add("particles", result.particles)
+      .add("lag", result.smoother == Smoother::FixedLag ? std::optional(result.lag) : std::nullopt)
       .add("least_ancestors", std::ranges::min(result.ancestors))
       .add("parameters", result.parameters)
       .add("first_row", first_row(result));
@@ -53,7 +54,7 @@ Command smooth_command() {
       {"only", "UNIT", "the one of those to smooth"},
       {"particles", "N", "in the filter; by default 10000, raised until every row rests on enough of them"},
       {"smoother", "S", "backward, genealogy, fixed-lag, or auto (the default): backward if the model allows it"},
-      {"lag", "K", "smooth each row by the next K alone, in bounded memory (default 20 for fixed-lag)"},
+      {"lag", "K", "smooth each row by the next K alone, in bounded memory; fixed-lag chooses K by default"},
       {"moves", "K", "Metropolis steps at each row of backward simulation (default 4)"},
       {"keep", "K", "how many whole paths the result holds (default 10)"},
       {"quantiles", "LEVELS", "the quantiles to report, or none (default 0.025,0.5,0.975)"}};

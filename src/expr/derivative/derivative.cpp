@@ -8,29 +8,12 @@
 
 #include "expr/derivative/excerpt.hpp"
 #include "expr/derivative/replay.hpp"
+#include "expr/derivative/scope.hpp"
 #include "expr/derivative/sweep.hpp"
 #include "expr/passes.hpp"
 
 namespace shoal {
 namespace {
-
-// Derivatives drop terms that are exactly 0, whose own derivatives need not be.
-class OnlyDerivative {
- public:
-  OnlyDerivative(const Recorder& recorder, SourceLine where) : outer_(current_) {
-    if (current_ == &recorder) {
-      throw ModelError(where.text() + ": a derivative cannot be taken inside a function that is being differentiated");
-    }
-    current_ = &recorder;
-  }
-  OnlyDerivative(const OnlyDerivative&) = delete;
-  OnlyDerivative& operator=(const OnlyDerivative&) = delete;
-  ~OnlyDerivative() { current_ = outer_; }
-
- private:
-  static inline thread_local const Recorder* current_ = nullptr;
-  const Recorder* outer_;
-};
 
 std::vector<Slot> slots_of(const Vector& x, Recorder& recorder) {
   std::vector<Slot> slots;
@@ -74,10 +57,10 @@ std::pair<Graph, Activity> analysed(const Tape& tape, const std::vector<Slot>& p
 ValueAndJacobian value_and_jacobian(const std::function<Vector(const Vector&)>& function, const Vector& x,
                                     SourceLine where) {
   Recorder& recorder = Recorder::current("a derivative");
-  const OnlyDerivative only(recorder, where);
   const std::size_t deepest_body = std::exchange(recorder.deepest_body, SIZE_MAX);  // every body shapes the result
   const Vector own = x;  // NOLINT(performance-unnecessary-copy-initialization): `x` itself is held fixed
   const std::vector<Slot> point = slots_of(own, recorder);
+  const DerivativeScope scope(recorder, where);
   Excerpt excerpt(recorder);
   const std::vector<Slot> results = slots_of(function(own), recorder);
   const auto [graph, active] = analysed(excerpt.cut(results, where), point, where);

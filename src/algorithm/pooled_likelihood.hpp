@@ -1,0 +1,27 @@
+#pragma once
+// The log of the mean of independent, unbiased estimates of a likelihood, and its Monte Carlo error.
+
+#include <span>
+
+namespace shoal {
+
+struct PooledLikelihood {
+  PooledLikelihood() = default;
+  // With one replicate, or none that kept any weight, the errors are NaN.
+  explicit PooledLikelihood(std::span<const double> log_likelihoods);
+
+  // Multiplies by an independent likelihood, such as another unit's. Biases add up faster than sds do.
+  PooledLikelihood& operator+=(const PooledLikelihood& other);
+
+  double sd() const;
+  // The root of the mean squared error.
+  double standard_error() const;
+
+  double value = 0;
+  double variance = 0;  // between seeds
+  double bias = 0;      // how far the logarithm falls short, on average
+  // So few replicates carry the mean that the bias may be well above that.
+  bool understates_bias = false;
+};
+
+}  // namespace shoal
