@@ -7,6 +7,7 @@
 #include <shoal/support/error.hpp>
 
 #include "algorithm/fit_settings.hpp"
+#include "engine/model_probe.hpp"
 #include "model/data_table.hpp"
 #include "model/declarations.hpp"
 #include "model/row_order.hpp"
@@ -100,6 +101,15 @@ void FitSettings::check_model(const Model& other) const {
     if (std::ranges::any_of(declarations_of(other).all, is_it)) continue;
     throw InputError(
         fmt::format("the fit is of another model named {}, which has the parameter {}: fit this one", name, parameter));
+  }
+}
+
+void FitSettings::check_dynamics(const BoundModel& other) const {
+  if (!has_fitted_variables(other) || !has_fitted_columns(other)) return;
+  if (const std::optional<std::string> change = departure_from(dynamics_, other)) {
+    throw InputError(
+        fmt::format("the fit is of another model named {}, since {}: fit this one, or give the draws as a plain table",
+                    model, *change));
   }
 }
 

@@ -5,14 +5,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <shoal/support/digest.hpp>
 #include <shoal/support/error.hpp>
 
+#include "engine/model_probe.hpp"
 #include "model/data_table.hpp"
 #include "model/declarations.hpp"
 #include "model/row_order.hpp"
+#include "support/fit_groups.hpp"
 #include "support/numbers.hpp"
 #include "support/recorded_options.hpp"
 
@@ -21,16 +24,16 @@ namespace {
 
 namespace json = boost::json;
 
-constexpr const char *fitted_group = "fitted_rows", *inputs_group = "inputs", *input_rows_group = "input_rows";
-
 // Later versions must find the same number, so it rests on values alone, as text.
 void add_to_digest(std::uint64_t& digest, double value) {
   digest = digest_of(std::isnan(value) ? "NA" : fmt::format("{:a}", value + 0.0), digest);
 }
 
 // A whole number that stands for a unit's first rows: their times, observations, and covariates but for `separate`.
+// Those that the unit's `table` has are taken from there.
 template <class Predicate>
-double digest_of_rows(const BoundModel& model, std::size_t unit, std::size_t count, Predicate separate) {
+double digest_of_rows(const BoundModel& model, std::size_t unit, std::size_t count, Predicate separate,
+                      const Data& table = {}) {
   const Outline& outline = model.outline();
   std::map<std::string, std::size_t> places = {{"", RowLayout::to}};
   for (std::size_t i = 0; i < outline.observations.size(); ++i) {
@@ -42,7 +45,8 @@ double digest_of_rows(const BoundModel& model, std::size_t unit, std::size_t cou
   std::uint64_t digest = 0;
   for (const auto& [name, place] : places) {
     digest = digest_of(name, digest);
-    for (std::size_t r = 0; r < count; ++r) add_to_digest(digest, model.rows().row(r, unit)[place]);
+    const double* own = place >= model.rows().layout.inputs && table.has(name) ? table.column(name).data() : nullptr;
+    for (std::size_t r = 0; r < count; ++r) add_to_digest(digest, own ? own[r] : model.rows().row(r, unit)[place]);
   }
   return static_cast<double>(digest >> 16);
 }
@@ -57,6 +61,24 @@ std::string digest_of_whole_columns(const BoundModel& model) {
     sum += digest;
   }
   return fmt::format("{:016x}", sum);
+}
+
+std::string digest_of_variables(const Outline& outline) {
+  std::uint64_t digest = 0;
+  for (const auto& names : {outline.parameter_names(), outline.states}) {
+    for (const std::string& name : names) digest = digest_of(name, digest);
+    digest = digest_of("", digest);
+  }
+  return fmt::format("{:016x}", digest);
+}
+
+// A model that cannot be tried must not cost its fit.
+std::string dynamics_in_hexadecimal(const BoundModel& model) {
+  try {
+    return boost::algorithm::hex(probe_dynamics(model));
+  } catch (const std::exception&) {
+    return "";
+  }
 }
 
 void write_fitted_rows(Dataset::Group& group, const BoundModel& model, const DataOptions& options) {
@@ -131,10 +153,17 @@ Dataset settings_of(const BoundModel& model, const DataOptions& options) {
   const std::optional<double> start = options.start ? options.start : outline.start;
   const bool has_inputs = options.inputs.rows() > 0;
   // The start is text, which keeps every digit.
-  const json::object settings = {
-      {"parameters", parameters}, {"options", model_options},    {"columns", columns},
-      {"time", options.time},     {"dates", model.rows().dates}, {"start", start ? fmt::format("{}", *start) : ""},
-      {"unit", options.unit},     {"inputs", has_inputs},        {"columns_digest", digest_of_whole_columns(model)}};
+  const json::object settings = {{"parameters", parameters},
+                                 {"options", model_options},
+                                 {"columns", columns},
+                                 {"time", options.time},
+                                 {"dates", model.rows().dates},
+                                 {"start", start ? fmt::format("{}", *start) : ""},
+                                 {"unit", options.unit},
+                                 {"inputs", has_inputs},
+                                 {"columns_digest", digest_of_whole_columns(model)},
+                                 {"variables_digest", digest_of_variables(outline)},
+                                 {"dynamics", dynamics_in_hexadecimal(model)}};
   Dataset record;
   record.set("model", outline.name).set("settings", json::serialize(settings));
   write_fitted_rows(record.group(fitted_group), model, options);
@@ -145,8 +174,8 @@ Dataset settings_of(const BoundModel& model, const DataOptions& options) {
 Dataset settings_in(const Dataset& fit) {
   Dataset record;
   for (const auto& [name, value] : fit.attributes()) record.set(name, value);
-  for (const char* name : {fitted_group, inputs_group, input_rows_group}) {
-    if (const Dataset::Group* group = find_group(fit, name)) record.group(name) = *group;
+  for (const Dataset::Group& group : fit.groups()) {
+    if (is_settings_group(group.name())) record.group(group.name()) = group;
   }
   return record;
 }
@@ -178,6 +207,8 @@ void FitSettings::read_record(const Dataset& fit, const std::string& record) {
   start = parse_number(text("start"));
   unit = text("unit");
   columns_digest = text("columns_digest");
+  variables_digest_ = text("variables_digest");
+  dynamics_ = boost::algorithm::unhex(text("dynamics"));
 
   std::vector<std::string> units = {""};
   if (const Dataset::Group* fitted = find_group(fit, fitted_group)) {
@@ -241,7 +272,7 @@ Data FitSettings::inputs_table(const DataOptions& options) const {
   return table;
 }
 
-std::optional<bool> FitSettings::has_fitted_rows(const BoundModel& other, std::size_t past) const {
+std::optional<bool> FitSettings::has_fitted_rows(const BoundModel& other, const Data& data) const {
   const std::string& label = other.rows().units.front();
   const auto fitted = rows.find(unit.empty() ? "" : label);
   if (fitted == rows.end()) return std::nullopt;
@@ -249,7 +280,11 @@ std::optional<bool> FitSettings::has_fitted_rows(const BoundModel& other, std::s
     return std::ranges::count(inputs_, name, [](const auto& input) { return input.first; }) > 0;
   };
   const auto [count, digest] = fitted->second;
-  return count <= past && digest_of_rows(other, 0, count, separate) == digest;
+  return count <= data.rows() && digest_of_rows(other, 0, count, separate, data) == digest;
+}
+
+bool FitSettings::has_fitted_variables(const BoundModel& other) const {
+  return variables_digest_ == digest_of_variables(other.outline());
 }
 
 bool FitSettings::has_fitted_columns(const BoundModel& other) const {

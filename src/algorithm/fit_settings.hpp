@@ -36,9 +36,13 @@ struct FitSettings {
   void check_start(const BoundModel& other) const;
 
   // Whether the rows of `other`, which are one unit's, begin with those that were fitted; nothing if that is not known.
-  std::optional<bool> has_fitted_rows(const BoundModel& other, std::size_t past) const;
+  std::optional<bool> has_fitted_rows(const BoundModel& other, const Data& data) const;
   // Whether whatever the model reads through column() is as it was.
   bool has_fitted_columns(const BoundModel& other) const;
+  // Whether `other` has the fit's parameters and states, and so can be tried against it.
+  bool has_fitted_variables(const BoundModel& other) const;
+  // Over the rows that were fitted, `other` must compute what the fit's model did.
+  void check_dynamics(const BoundModel& other) const;
   // Covariates that come from `options.inputs` must be the fit's over the rows that were fitted, which `data` holds.
   void check_inputs(const BoundModel& other, const Data& data, const DataOptions& options) const;
 
@@ -62,6 +66,7 @@ struct FitSettings {
   Data inputs_table(const DataOptions& options) const;
 
   std::vector<std::pair<std::string, std::vector<double>>> inputs_;
+  std::string variables_digest_, dynamics_;
   std::vector<double> input_times_;
   std::vector<std::string> input_units_;  // by row; empty if all units share the inputs
 };

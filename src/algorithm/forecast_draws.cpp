@@ -74,8 +74,11 @@ ForecastDraws::ForecastDraws(const BoundModel& model, const Data& data, const Fo
   apply_scenario(options.set);
   read_weights();
 
-  const std::optional<bool> same_rows = fit.has_fitted_rows(model, data.rows());
-  if (same_rows.value_or(false)) fit.check_inputs(model, data, options.data);
+  const std::optional<bool> same_rows = fit.has_fitted_rows(model, data);
+  if (same_rows.value_or(false)) {
+    fit.check_inputs(model, data, options.data);
+    fit.check_dynamics(model);
+  }
   const bool revised = !same_rows.value_or(true);
   const std::optional<std::string> mismatch =
       has_states ? mismatch_of_states(data, revised || !fit.has_fitted_columns(model)) : std::nullopt;
@@ -83,10 +86,13 @@ ForecastDraws::ForecastDraws(const BoundModel& model, const Data& data, const Fo
   if (mismatch) {
     warnings.push_back(*mismatch + ", so only their parameters are used, and the data is filtered anew");
   } else if (revised) {
-    warnings.emplace_back("the data has been revised: the parameters were fitted to other observations or covariates");
+    warnings.emplace_back(
+        "the data is revised, or is not the fit's: the parameters were fitted to other observations or covariates");
   }
-  // Version 0.1 did not record the covariates and times behind its states.
-  const bool unchecked = !same_rows && table_.table().fit && text_attribute(*table_.table().fit, "estimated");
+  // Version 0.1 did not record the covariates behind its states, and a model that has gained a variable cannot be
+  // tried.
+  const bool unchecked = table_.table().fit && text_attribute(*table_.table().fit, "estimated") &&
+                         !(same_rows && fit.has_fitted_variables(model));
   if (mismatch || (unchecked && has_parameters)) has_states = false;
 }
 

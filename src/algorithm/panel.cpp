@@ -28,6 +28,21 @@ std::vector<double> values_by_filter(const BoundModel& model, const FilterOption
   return values;
 }
 
+// Streams and sums follow the order of the labels, so that the order of a file's rows changes no bit.
+std::vector<std::size_t> by_label(const std::vector<std::string>& units) {
+  std::vector<std::size_t> order(units.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t u) { return std::string_view(units[u]); });
+  return order;
+}
+
+std::vector<std::uint64_t> streams_by_label(const std::vector<std::string>& units, std::size_t filters) {
+  const std::vector<std::size_t> order = by_label(units);
+  std::vector<std::uint64_t> streams(filters);
+  for (std::size_t f = 0; f < filters; ++f) streams[f - f % units.size() + order[f % units.size()]] = f;
+  return streams;
+}
+
 PanelResult blank_result(const BoundModel& model, bool moments) {
   constexpr std::size_t harmless_padding = 1'000'000;
   const Rows& rows = model.rows();
@@ -96,12 +111,13 @@ void pool(const Records& records, std::size_t tick, std::size_t first, std::span
 void conclude(PanelResult& result, std::span<const double> totals, double variance, const FilterOptions& options) {
   std::vector<std::string> collapsed, poor, lagging, understated;
   PooledLikelihood whole;
-  for (std::size_t u = 0; u < result.units.size(); ++u) {
+  result.log_likelihoods.resize(result.units.size());
+  for (const std::size_t u : by_label(result.units)) {
     const std::span replicates = totals.subspan(u * options.replicates, options.replicates);
     const PooledLikelihood pooled(replicates);
     const WeightDiagnosis weights(std::span(result.ess).subspan(result.starts[u], result.lengths[u]), {}, replicates,
                                   options.particles);
-    result.log_likelihoods.push_back(pooled.value);
+    result.log_likelihoods[u] = pooled.value;
     whole += pooled;
     if (pooled.value == -INFINITY) {
       collapsed.push_back(result.units[u]);
@@ -148,6 +164,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   design.moments = options.moments;
   BatchFilter batch(bound, design, seeded(options.run, checkpoint));
   batch.set_parameters(values_by_filter(bound, options));
+  batch.sampler().set_streams(streams_by_label(rows.units, filters));
 
   PanelResult result = blank_result(bound, options.moments);
   std::vector<double> totals(filters);  // [unit][replicate]

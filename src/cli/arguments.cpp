@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "cli/config.hpp"
+#include "model/data_table.hpp"
 #include "support/numbers.hpp"
 
 namespace shoal::cli {
@@ -58,6 +59,23 @@ std::vector<std::string> items_of(const std::string& list) {
   std::istringstream parts(list);
   for (std::string part; std::getline(parts, part, ',');) items.push_back(without(part, " "));
   return items;
+}
+
+std::string value_for_table(const std::vector<std::string>& values, const std::string& table) {
+  std::string general, own;
+  for (const std::string& value : values) {
+    const std::size_t equals = value.find('=');
+    if (equals == std::string::npos) {
+      general = value;
+      continue;
+    }
+    const std::string name = without(value.substr(0, equals), " ");
+    if (name != "data" && name != "inputs" && name != "future" && name != "from") {
+      throw InputError(fmt::format("'{}' names no table: those are data, inputs, future and from", value));
+    }
+    if (name == table) own = without(value.substr(equals + 1), " ");
+  }
+  return own.empty() ? general : own;
 }
 
 Options operator+(Options first, const Options& second) {
@@ -111,9 +129,10 @@ const std::vector<std::string>& Arguments::all(const std::string& name) const {
 }
 
 bool Arguments::flag(const std::string& name) const {
-  const std::string value = text(name, "false");
-  if (value != "true" && value != "false") refuse(name, "true or false", value);
-  return value == "true";
+  const std::string value = detail::folded(text(name, "false"));
+  if (value == "true" || value == "yes" || value == "on" || value == "1") return true;
+  if (value == "false" || value == "no" || value == "off" || value == "0") return false;
+  refuse(name, "true or false", text(name));
 }
 
 std::string Arguments::text(const std::string& name, const std::string& fallback) const {
@@ -128,7 +147,8 @@ std::uint64_t Arguments::count(const std::string& name, std::uint64_t fallback) 
   if (!has(name)) return fallback;
   if (const auto exact = parse_number<std::uint64_t>(text(name))) return *exact;
   const double number = parse_number(text(name)).value_or(NAN);
-  if (!(number >= 0 && number < 0x1p64 && number == std::floor(number))) {
+  const bool may_be_thousands = text(name).ends_with(".000");
+  if (may_be_thousands || !(number >= 0 && number < 0x1p64 && number == std::floor(number))) {
     refuse(name, "a whole number, such as 100000 or 1e5", text(name));
   }
   return static_cast<std::uint64_t>(number);

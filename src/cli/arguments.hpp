@@ -25,6 +25,9 @@ const Option* find_option(const Options& options, const std::string& name);  // 
 std::string without(const std::string& text, const char* margins);
 std::vector<std::string> items_of(const std::string& list);  // between commas
 
+// Of an option's values, each either VALUE or TABLE=VALUE, the one that holds for a table; empty if none does.
+std::string value_for_table(const std::vector<std::string>& values, const std::string& table);
+
 // The options, as --help lists them.
 std::string help_for(const Options& options);
 
@@ -48,12 +51,15 @@ class Arguments {
   std::vector<std::pair<std::string, std::string>> pairs(const std::string& name) const;          // NAME=TEXT
   std::vector<std::pair<std::string, double>> values(const std::string& name) const;              // NAME=NUMBER
 
+  const std::vector<std::string>& all(const std::string& name) const;
+
+  // Gives an option a value that was neither typed nor in the file.
+  void add(const std::string& name, const std::string& value) { given_[name].push_back(value); }
+
   // All of them, as a command line would give them.
   std::string line() const;
 
  private:
-  const std::vector<std::string>& all(const std::string& name) const;
-
   OptionValues given_, typed_, passed_over_;
 };
 

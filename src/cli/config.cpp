@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <fstream>
+#include <shoal/io/csv.hpp>
 #include <shoal/support/error.hpp>
+
+#include "io/lines.hpp"
+#include "model/data_table.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -25,27 +27,28 @@ std::string uncommented(const std::string& line) {
 }
 
 Config parse_config(const std::string& path, const Options& options, const Options& foreign) {
-  std::ifstream file(path);
-  if (file.peek() == 0xEF) file.ignore(3);  // a byte-order mark
-  if (file.fail()) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+  io::Lines lines(path, max_csv_bytes);
   Config config;
-  std::string line;
-  for (std::size_t number = 1; std::getline(file, line); ++number) {
-    line = without(uncommented(line), " \t\r");
-    if (line.empty()) continue;
+  std::size_t number = 0;
+  while (const std::optional<std::string_view> text = lines.next()) {
+    ++number;
+    const std::string line(detail::trimmed(uncommented(std::string(io::without_byte_order_mark(*text)))));
+    if (line.empty() || line.starts_with(';')) continue;
     const auto fault = [&](const std::string& what) {
       return InputError(fmt::format("{}, line {}: {}", path, number, what));
     };
+    if (line.find('\0') != std::string::npos) throw fault("this is not text in UTF-8: save the file in that encoding");
     const std::size_t equals = line.find('=');
     if (equals == std::string::npos) throw fault("each line must be NAME = VALUE");
-    const std::string name = without(line.substr(0, equals), "- \t");
+    std::string name = without(detail::folded(line.substr(0, equals)), "- \t");
+    std::ranges::replace(name, '_', '-');
     const Option* known = find_option(options, name);
     if ((known == nullptr && find_option(foreign, name) == nullptr) || name == "config") {
       throw fault(fmt::format("'{}' is not an option", name));
     }
     if (config.own.contains(name) && !known->repeatable) throw fault(name + " is given twice");
     (known != nullptr ? config.own : config.passed_over)[name].push_back(
-        without(without(line.substr(equals + 1), " \t"), "\"'"));
+        without(std::string(detail::trimmed(line.substr(equals + 1))), "\"'"));
   }
   return config;
 }

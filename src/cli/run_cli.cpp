@@ -5,6 +5,7 @@
 #include <shoal/support/version.hpp>
 
 #include "cli/command.hpp"
+#include "cli/streams.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal {
@@ -23,7 +24,7 @@ namespace {
 constexpr std::array unshared_commands = {"smooth", "validate", "tune"};
 
 void say(const std::string& text) {
-  if (is_first_rank()) fmt::print("{}", text);
+  if (is_first_rank()) print_out(text);
 }
 
 std::string usage(const std::string& program, const std::vector<Command>& all) {
@@ -68,6 +69,7 @@ void run(const std::string& program, std::vector<std::string> words, const Const
 
 int run_cli(int argc, const char* const* argv, const std::function<std::unique_ptr<Model>()>& construct) {
   const std::string path = argc > 0 ? argv[0] : "model", program = path.substr(path.rfind('/') + 1);
+  const cli::GuardedStreams streams;
   bool prints = true;
   try {
     const Communicator& ranks = Communicator::current().size() > 1 ? Communicator::current() : Communicator::launched();
@@ -75,10 +77,10 @@ int run_cli(int argc, const char* const* argv, const std::function<std::unique_p
     ranks.run([&] { cli::run(program, {argv + std::min(argc, 1), argv + argc}, construct); });
     return 0;
   } catch (const std::bad_alloc&) {
-    if (prints) fmt::print(stderr, "{}: the host ran out of memory\n", program);
+    if (prints) cli::print_error(program + ": the host ran out of memory\n");
     return 1;
   } catch (const std::exception& error) {
-    if (prints) fmt::print(stderr, "{}: {}\n", program, error.what());
+    if (prints) cli::print_error(fmt::format("{}: {}\n", program, error.what()));
     return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
   }
 }

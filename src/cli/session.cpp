@@ -6,13 +6,17 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
-#include <cstring>
+#include <filesystem>
+#include <shoal/io/csv_output.hpp>
 #include <shoal/io/dataset_file.hpp>
 #include <shoal/io/report.hpp>
 
 #include <shoal/opencl/profile.hpp>
+#include "cli/streams.hpp"
+#include "io/formats.hpp"
 #include "model/data_table.hpp"
 #include "model/declarations.hpp"
+#include "model/row_order.hpp"
 #include "support/lists.hpp"
 #include "support/ranks.hpp"
 
@@ -67,12 +71,29 @@ void check_column_names(const Arguments& args, const Model& model, const Data& d
   }
 }
 
+// Nothing if the file is at `path`; otherwise why not, and where it is.
+std::optional<std::string> write_or_rescue(const std::string& path, const Session::FileWriter& write) {
+  try {
+    write(path);
+    return std::nullopt;
+  } catch (const std::exception& error) {
+    std::string other = save_somewhere(path, write);
+    if (other.empty() && io::extension_of(path) == ".nc") {
+      other = save_somewhere(std::filesystem::path(path).replace_extension(".csv"), write);
+    }
+    return fmt::format("{}; {}", error.what(),
+                       other.empty() ? "nor could it be saved elsewhere" : "it is saved as " + other);
+  }
+}
+
 }  // namespace
 
 Options takes::data() {
   return {{"data", "FILE", "a CSV file, whose columns are matched by name"},
           {"column", "NAME=HEADER", "read the model's NAME from the column HEADER; repeatable", true},
-          {"decimal", "MARK", "the files' decimal mark: auto (the default), point or comma"}};
+          {"decimal", "[TABLE=]MARK", "the decimal mark: auto (the default), point or comma", true},
+          {"encoding", "[TABLE=]NAME",
+           "such as windows-1252 or UTF-16 (default UTF-8); TABLE is data, inputs, future or from", true}};
 }
 
 Options takes::times() {
@@ -130,7 +151,11 @@ Options takes::always() {
 Session::Session(std::string command, Arguments arguments, Constructor construct)
     : args(std::move(arguments)), command_(std::move(command)), construct_(std::move(construct)) {
   args.flag("json");
+  // With a checkpoint, a hang-up saves the run and stops it.
+  if (!args.has("checkpoint") && (args.has("output") || args.has("report") || args.has("write-data")))
+    outlive_terminal();
   if (!is_first_rank()) return;
+  if (args.has("write-data")) check_csv_output(args.text("write-data"), other_files("write-data"));
   if (args.has("output")) check_output(args.text("output"), other_files("output"));
   if (args.has("report")) check_report(args.text("report"), other_files("report"));
 }
@@ -145,8 +170,11 @@ std::vector<std::string> Session::other_files(const std::string& own) const {
   return paths;
 }
 
-CsvOptions Session::csv_options() {
-  return {parse_decimal_mark(args.text("decimal", "auto")), [this](const std::string& warning) { warn({warning}); }};
+CsvOptions Session::csv_options(const std::string& option) {
+  const std::string mark = value_for_table(args.all("decimal"), option);
+  return {.decimal = parse_decimal_mark(mark.empty() ? "auto" : mark),
+          .warn = [this](const std::string& warning) { warn_at_once({warning}); },
+          .encoding = value_for_table(args.all("encoding"), option)};
 }
 
 void Session::apply_columns(Data& table, bool all) const {
@@ -157,7 +185,7 @@ void Session::apply_columns(Data& table, bool all) const {
 }
 
 Data Session::read_table(const std::string& option) {
-  Data table = read_csv(args.text(option), csv_options());
+  Data table = read_csv(args.text(option), csv_options(option));
   apply_columns(table, option == "data" && !args.has("inputs"));
   return table;
 }
@@ -172,7 +200,8 @@ const Model& Session::model() {
   if (model_) return *model_;
   const ModelOptions options = args.pairs("option");
   const Data table = data_ || (args.has("data") && args.text("data") != "-") ? data() : Data();
-  const detail::Construction construction(options, table);
+  const Data ordered = detail::in_time_order(table, args.text("time"), args.text("unit"));
+  const detail::Construction construction(options, ordered);
   model_ = construct_();
   check_column_names(args, *model_, table);
   if (data_ && command_ != "simulate" && command_ != "describe") warn_of_empty_columns();
@@ -187,7 +216,8 @@ void Session::warn_of_empty_columns() {
       empty.push_back(name);
     }
   }
-  if (!empty.empty()) warn({fmt::format("every value of {} is missing in {}", listed(empty), args.text("data"))});
+  if (!empty.empty())
+    warn_at_once({fmt::format("every value of {} is missing in {}", listed(empty), args.text("data"))});
 }
 
 DataOptions Session::data_options() {
@@ -244,37 +274,67 @@ Checkpoint Session::checkpoint(double usual_seconds) const {
 }
 
 void Session::warn(const std::vector<std::string>& warnings) {
-  progress_.clear();
   for (const std::string& warning : warnings) {
-    if (is_first_rank()) fmt::print(stderr, "warning: {}\n", warning);
+    if (is_first_rank()) unshown_warnings_ += fmt::format("warning: {}\n", warning);
     if (warnings_.size() < most_warnings) warnings_.push_back(warning);
   }
 }
 
-void Session::print(const std::string& text) {
-  if (!is_first_rank()) return;
-  progress_.clear();
-  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
-    throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
-  }
+void Session::warn_at_once(const std::vector<std::string>& warnings) {
+  warn(warnings);
+  show_warnings();
 }
 
-void Session::finish(const RunInfo& run, const std::function<Dataset()>& result) {
+void Session::show_warnings() noexcept {
+  progress_.clear();
+  print_error(unshown_warnings_);
+  unshown_warnings_.clear();
+}
+
+void Session::print(const std::string& text) {
+  if (!is_first_rank()) return;
+  show_warnings();
+  print_out(text);
+}
+
+void Session::add_file(const std::string& option, FileWriter write) {
+  if (args.has(option)) files_.emplace_back(args.text(option), std::move(write));
+}
+
+void Session::finish(const RunInfo& run, const std::function<Dataset()>& result, const std::string& preface) {
   const std::string name = class_name(model());
   summary.add("device", run.device).add("precision", name_of(run.precision)).add("seed", run.seed);
   summary.add("seconds", run.seconds).add_to_json("model", name).add_to_json("warnings", warnings_);
   add_traffic(summary);
   if (!is_first_rank()) return;
-  print(summary);
-  if (args.flag("profile")) fmt::print(stderr, "{}", kernel_times());
-  if (!result || !(args.has("output") || args.has("report"))) return;
-  Dataset dataset = result();
-  dataset.set("model", name).set("command", command_).set("options", args.line());
-  dataset.set("seed", run.seed).set("device", run.device).set("precision", name_of(run.precision));
-  // A batch job's standard error is soon lost, and its result would then look sound.
-  if (!warnings_.empty()) dataset.set("warnings", fmt::format("{}", fmt::join(warnings_, "\n")));
-  if (args.has("output")) write_dataset(dataset, args.text("output"));
-  if (args.has("report")) Report(fmt::format("{}: {}", name, command_)).add(dataset).write(args.text("report"));
+
+  std::optional<Dataset> made;
+  const auto dataset = [&]() -> const Dataset& {
+    if (made) return *made;
+    made = result();
+    made->set("model", name).set("command", command_).set("options", args.line());
+    made->set("seed", run.seed).set("device", run.device).set("precision", name_of(run.precision));
+    // A batch job's standard error is soon lost, and its result would then look sound.
+    if (!warnings_.empty()) made->set("warnings", fmt::format("{}", fmt::join(warnings_, "\n")));
+    return *made;
+  };
+  add_file("output", [&](const std::string& path) { write_dataset(dataset(), path); });
+  add_file("report",
+           [&](const std::string& path) { Report(fmt::format("{}: {}", name, command_)).add(dataset()).write(path); });
+  std::vector<std::string> failures;
+  for (const auto& [path, write] : std::exchange(files_, {})) {
+    if (const auto failure = write_or_rescue(path, write)) failures.push_back(*failure);
+  }
+
+  const std::string text = args.flag("json") ? summary.json() : preface + summary.text();
+  try {
+    print(text);
+  } catch (const Error& error) {
+    if (!args.has("output")) print_error(text);
+    failures.emplace_back(error.what());
+  }
+  if (args.flag("profile")) print_error(kernel_times());
+  if (!failures.empty()) throw Error(fmt::format("{}", fmt::join(failures, "\n")));
 }
 
 }  // namespace shoal::cli

@@ -16,7 +16,7 @@ namespace shoal::cli {
 
 // The groups that a command adds to its own options. Every command has --option, --json, --config and --help.
 namespace takes {
-Options data();                        // --data, --column, --decimal: data()
+Options data();                        // --data, --column, --decimal, --encoding: data()
 Options times();                       // --time, --start, --inputs: data_options()
 Options set();                         // --set: args.values("set")
 Options particles(std::size_t usual);  // --particles: args.count("particles", usual)
@@ -34,13 +34,16 @@ class Session {
  public:
   // Checks the paths that will be written, so that no run is lost to one.
   Session(std::string command, Arguments arguments, Constructor construct);
+  Session(const Session&) = delete;
+  ~Session() { show_warnings(); }
 
-  const Arguments args;
+  Arguments args;
   Summary summary;  // a command adds its own entries, and finish() the rest
 
   const Data& data();                          // an InputError without --data
   Data read_table(const std::string& option);  // another option's file, with --column applied
-  CsvOptions csv_options();
+  void replace_data(Data table) { data_ = std::move(table); }
+  CsvOptions csv_options(const std::string& option);
   void apply_columns(Data& table, bool all) const;  // --column, for the headers that it has, or else for `all`
   const Model& model();                             // with --option, and with the data if a file was given
 
@@ -51,24 +54,32 @@ class Session {
   // Also makes SIGINT and SIGTERM save before they stop the run, unless it saves at every chance anyway.
   Checkpoint checkpoint(double usual_seconds = 60) const;
 
-  // The files that the run reads or writes, but for that of the option `own`.
-  std::vector<std::string> other_files(const std::string& own) const;
-
+  // A result's warnings wait for its files, since printing may block. Those about the input should not wait for the
+  // run.
   void warn(const std::vector<std::string>& warnings);
+  void warn_at_once(const std::vector<std::string>& warnings);
 
-  // Prints the summary, and then writes --output and --report if they were given.
-  void finish(const RunInfo& run, const std::function<Dataset()>& result = {});
+  using FileWriter = std::function<void(const std::string& path)>;
+  // Has finish() write the file that an option names, if it was given.
+  void add_file(const std::string& option, FileWriter write);
+  // Writes --output, --report and the other files, and then prints `preface` and the summary. A file that cannot be
+  // written is saved elsewhere, and the Error at the end says where.
+  void finish(const RunInfo& run, const std::function<Dataset()>& result = {}, const std::string& preface = "");
   void print(const std::string& text);  // to standard output, at once
   void print(const Summary& what) { print(args.flag("json") ? what.json() : what.text()); }
 
  private:
+  std::vector<std::string> other_files(const std::string& own) const;
   void warn_of_empty_columns();
+  void show_warnings() noexcept;
 
   std::string command_;
   Constructor construct_;
   std::optional<Data> data_;
   std::unique_ptr<Model> model_;
   std::vector<std::string> warnings_;
+  std::string unshown_warnings_;
+  std::vector<std::pair<std::string, FileWriter>> files_;
   ProgressLine progress_;
 };
 

@@ -217,10 +217,10 @@ class MethodRunner {
 };
 
 // Spread evenly over all units' rows, from the first to the last.
-std::vector<decltype(MethodCall::row)> probed_rows(const Rows& rows) {
+std::vector<decltype(MethodCall::row)> probed_rows(const Rows& rows, std::size_t most = most_probed_rows) {
   if (rows.count == 0) return {std::nullopt};
   std::vector<decltype(MethodCall::row)> chosen;
-  const std::size_t all = rows.count * rows.units.size(), count = std::min(all, most_probed_rows);
+  const std::size_t all = rows.count * rows.units.size(), count = std::min(all, most);
   for (std::size_t k = 0; k < count; ++k) {
     const std::size_t place = k * (all - 1) / std::max<std::size_t>(count - 1, 1), unit = place / rows.count;
     chosen.emplace_back(std::pair(std::min(place % rows.count, rows.lengths[unit] - 1), unit));
@@ -283,6 +283,38 @@ std::string probe_model(const BoundModel& model, const std::vector<double>& para
   Archive archive;
   archive(record);
   return archive.bytes();
+}
+
+std::string probe_dynamics(const BoundModel& model) {
+  constexpr std::size_t most_rows = 6, most_numbers = 4000;
+  const std::size_t parameters = model.outline().parameters.size(), states = model.outline().states.size();
+  ProbeRecord record;
+  MethodRunner runner(model, {});
+  const auto rows = probed_rows(model.rows(), most_rows);
+  MethodCall next = {.row = rows.front(), .arguments = model.outline().values()};
+  next.arguments.resize(parameters + states);
+  std::size_t numbers = 0;
+  const auto call = [&](const char* method, bool sets_states) {
+    next.method = method;
+    next.data = digest_of_row(model.rows(), next.row);
+    if (numbers > most_numbers || !runner.record(next)) return;
+    numbers += next.arguments.size() + next.draws.size() + next.results.size();
+    if (numbers <= most_numbers) record.calls.push_back(next);
+    if (sets_states)
+      std::copy_n(next.results.begin(), states, next.arguments.end() - static_cast<std::ptrdiff_t>(states));
+  };
+  // A default of 0 or 1 would hide how a parameter is used.
+  next.method = "prior()";
+  if (runner.record(next)) std::copy_n(next.results.begin(), parameters, next.arguments.begin());
+  call("initial()", true);
+  for (const auto& row : rows) {
+    next.row = row;
+    call("move()", true);
+    call("observe()", false);
+  }
+  Archive archive;
+  archive(record);
+  return record.calls.empty() ? "" : archive.bytes();
 }
 
 std::optional<std::string> departure_from(const std::string& record, const BoundModel& model) {

@@ -16,6 +16,10 @@ namespace shoal {
 std::string probe_model(const BoundModel& model, const std::vector<double>& parameters,
                         std::span<const double> stream_row = {});
 
+// A short record of initial(), move() and observe() alone, which are what give a fit's parameters their meaning. It is
+// empty for a model too large for that.
+std::string probe_dynamics(const BoundModel& model);
+
 // How a model departs from a record; nothing if it does not.
 std::optional<std::string> departure_from(const std::string& record, const BoundModel& model);
 

@@ -15,12 +15,13 @@ if(SHOAL_WITH_NETCDF)
   find_path(NETCDF_INCLUDE_DIR netcdf.h REQUIRED)
   find_library(NETCDF_LIBRARY netcdf REQUIRED)
   shoal_load_later(netcdf/library.cpp SHOAL_NETCDF_LIBRARY ${NETCDF_LIBRARY})
-  target_sources(shoal PRIVATE netcdf/read.cpp netcdf/write.cpp)
+  target_sources(shoal PRIVATE netcdf/read.cpp netcdf/seal.cpp netcdf/write.cpp)
   target_include_directories(shoal SYSTEM PRIVATE ${NETCDF_INCLUDE_DIR})
 else()
   target_sources(shoal PRIVATE netcdf/absent.cpp)
 endif()
 
 # These run once a job, on little data, so they are compiled for build speed.
-set_source_files_properties(dataset_file.cpp netcdf/read.cpp netcdf/write.cpp report/bands.cpp report/draws.cpp
-                            report/overview.cpp report/page.cpp TARGET_DIRECTORY shoal PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(dataset_file.cpp netcdf/read.cpp netcdf/seal.cpp netcdf/write.cpp report/bands.cpp
+                            report/draws.cpp report/overview.cpp report/page.cpp unsealed_results.cpp
+                            TARGET_DIRECTORY shoal PROPERTIES COMPILE_OPTIONS -Og)

@@ -93,14 +93,15 @@ class TableRows {
 
   std::string_view without_signature(std::string_view first_line) const {
     if (first_line.starts_with("\xFF\xFE") || first_line.starts_with("\xFE\xFF")) {
-      throw InputError(lines_.source() + " is in UTF-16; save it as CSV in UTF-8");
+      throw InputError(lines_.source() + " is in UTF-16: give --encoding UTF-16");
     }
     if (first_line.find('\0') != std::string_view::npos || first_line.starts_with("PK\3\4") ||
         first_line.starts_with("\x89HDF")) {
-      throw InputError(lines_.source() + " is not text; if it is a workbook or is compressed, save it as CSV in UTF-8");
+      throw InputError(lines_.source() +
+                       " is not text in UTF-8: if it is a workbook or is compressed, save it as CSV; if it is in "
+                       "UTF-16, give --encoding UTF-16");
     }
-    while (first_line.starts_with("\xEF\xBB\xBF")) first_line.remove_prefix(3);
-    return first_line;
+    return without_byte_order_mark(first_line);
   }
 
   void check_length(std::size_t line, std::size_t bytes) const {
@@ -130,6 +131,12 @@ class TableRows {
     }
     const std::size_t width = layout_.names.size(), count = row.cells.size();
     if (first_count_ == 0) first_count_ = count;
+    if (layout_.separator == ' ' && count != width) {
+      fail(row.line,
+           fmt::format("the row has {} cells between spaces, but the header on line {} has {}; write NA for a "
+                       "missing value, and put quotes around a cell with a space",
+                       count, layout_.header_line, width));
+    }
     if (count <= width) return;
     // Spare separators are harmless when every row has them. In one row they suggest that a cell was split.
     if (count <= first_count_ &&
@@ -185,18 +192,18 @@ DecimalMark parse_decimal_mark(std::string_view name) {
 }
 
 Data read_csv(const std::string& path, const CsvOptions& options) {
-  io::Lines lines(path, max_csv_bytes);
+  io::Lines lines(path, max_csv_bytes, options.encoding);
   return io::read_table(lines, options);
 }
 
 Data parse_csv(std::string_view text, const std::string& source, const CsvOptions& options) {
-  io::Lines lines(text, source);
+  io::Lines lines(text, source, options.encoding);
   return io::read_table(lines, options);
 }
 
 struct CsvStream::State {
   State(const std::string& path, const CsvOptions& options)
-      : lines(path, std::numeric_limits<std::uint64_t>::max()),
+      : lines(path, std::numeric_limits<std::uint64_t>::max(), options.encoding),
         rows(lines, options, io::Pace::RowByRow),
         columns(rows.layout(), options.decimal) {}
 

@@ -1,10 +1,12 @@
 #include "io/csv_layout.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "io/csv_cell.hpp"
 #include "io/csv_rows.hpp"
+#include "model/data_table.hpp"
 
 namespace shoal::io {
 namespace {
@@ -60,13 +62,23 @@ std::size_t header_index(const std::vector<CsvRow>& rows, const std::vector<Cens
 
 // R's write.table() leaves the row names out of the header. A cell too many may also be a decimal comma or a column
 // with no name, so the names must be in quotes, as R puts them, or count a long way beside a lone column.
-bool has_row_names(const std::vector<std::string>& lines, const std::vector<CsvRow>& rows, std::size_t header) {
+// Between spaces it is enough that they count, unless the cell too many may be the thousands of 1 234.
+bool has_row_names(const std::vector<std::string>& lines, const std::vector<CsvRow>& rows, std::size_t header,
+                   char separator) {
   const std::size_t named = rows[header].cells.size();
-  const bool may_count = named == 1 && rows.size() > header + 20;
+  const auto ends_in_thousands = [](const CsvRow& row) {
+    const std::vector<std::string>& cells = row.cells;
+    return cells.size() > 1 && read_number(cells[cells.size() - 2] + ' ' + cells.back()).point;
+  };
+  const auto first_row = rows.begin() + static_cast<std::ptrdiff_t>(header) + 1;
+  const bool may_count = (named == 1 && rows.size() > header + 20) ||
+                         (separator == ' ' && !std::all_of(first_row, rows.end(), ends_in_thousands));
+  const std::size_t from_zero = separator == ' ' && first_row != rows.end() && first_row->cells.front() == "0" ? 1 : 0;
   bool last_column_used = false;
   for (std::size_t i = header + 1; i < rows.size(); ++i) {
     const std::vector<std::string>& cells = rows[i].cells;
-    const bool counts = cells.front() == std::to_string(i - header), quoted = lines[rows[i].line - 1].starts_with('"');
+    const bool counts = cells.front() == std::to_string(i - header - from_zero),
+               quoted = lines[rows[i].line - 1].starts_with('"');
     if (cells.size() != named + 1 || !(quoted || (may_count && counts))) return false;
     last_column_used |= !cells.back().empty();
   }
@@ -84,20 +96,41 @@ Reading read_with(const std::vector<std::string>& lines, char separator) {
   const std::size_t width = table_width(rows);
   std::vector<Census> census;
   census.reserve(rows.size());
-  for (const CsvRow& row : rows) census.push_back(census_of(row, width));
+  for (const CsvRow& row : rows) {
+    const bool after_mark = separator == ' ' && row.cells.front() == "#";
+    census.push_back(census_of(row, width + (after_mark ? 1 : 0)));
+  }
   const std::size_t header = header_index(rows, census);
 
   Reading reading{{separator, rows[header].line, rows[header].cells}, 1};
   std::vector<std::string>& names = reading.layout.names;
   if (census[header].words == 0) reading.layout.header_line = 0;
   if (names.front().starts_with("# ")) names.front().erase(0, 2);  // As NumPy writes a header.
-  if (has_row_names(lines, rows, header)) names.emplace(names.begin());
+  if (separator == ' ' && names.front() == "#") names.erase(names.begin());
+  if (has_row_names(lines, rows, header, separator)) names.emplace(names.begin());
   for (std::size_t i = header + 1; i < rows.size(); ++i) {
     reading.values += census[i].values;
     reading.layout.has_row |= census[i].not_text > 0;
   }
   if (std::min(width, names.size()) < 2) reading.values = 0;
   return reading;
+}
+
+// Whether the lines under the header are each one value, such as 1 234 or 22 Jan 1978. If what comes before the first
+// space counts the rows, they are a table all the same.
+bool is_one_column(const std::vector<std::string>& lines, const CsvLayout& layout) {
+  bool counts = true;
+  double last = -INFINITY;
+  for (std::size_t i = layout.header_line; i < lines.size(); ++i) {
+    const std::string_view line = detail::trimmed(lines[i]);
+    if (line.empty()) continue;
+    const CellKind kind = kind_of(line);
+    if (is_text(kind)) return false;
+    const double first = read_number(line.substr(0, line.find(' '))).point.value_or(NAN);
+    counts &=
+        kind == CellKind::Number && line.find(' ') != std::string_view::npos && first > std::exchange(last, first);
+  }
+  return !counts;
 }
 
 }  // namespace
@@ -109,7 +142,13 @@ CsvLayout find_layout(const std::vector<std::string>& lines) {
     if (std::ranges::none_of(lines, holds_it)) continue;
     if (Reading other = read_with(lines, separator); other.values > best.values) best = std::move(other);
   }
-  return best.layout;
+  const Reading spaced = read_with(lines, ' ');
+  if (spaced.values <= std::max<std::size_t>(best.values, 1) || spaced.layout.header_line == 0) return best.layout;
+  if (best.values == 0) return is_one_column(lines, best.layout) ? best.layout : spaced.layout;
+  // A title with a comma in it may have been taken for the header.
+  const bool is_below = spaced.layout.header_line > best.layout.header_line &&
+                        lines[spaced.layout.header_line - 1].find(best.layout.separator) == std::string::npos;
+  return is_below ? spaced.layout : best.layout;
 }
 
 }  // namespace shoal::io

@@ -21,6 +21,7 @@ void write_csv(const Data& table, const std::string& path) {
   }
   std::string text;
   for (const std::string& line : lines) text.append(line).push_back('\n');
+  WholeFile::remove_leftovers(path);
   WholeFile file(path);
   file.write(text);
   file.commit();

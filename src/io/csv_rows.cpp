@@ -4,19 +4,47 @@
 #include <new>
 
 #include "model/data_table.hpp"
+#include "model/date_reader.hpp"
 
 namespace shoal::io {
+namespace {
+
+// R puts no quotes around 2020-01-31 06:30:00.
+bool is_space_before_clock(std::string_view before, std::string_view after) {
+  return after.size() > 3 && after[0] == ' ' && after[3] == ':' &&
+         detail::read_date(before.substr(before.find_last_of('\t') + 1));
+}
+
+// The line with one tab for each run of spaces between its cells.
+std::string with_tabs(std::string_view line, bool quoted) {
+  std::string text;
+  bool gap = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (!quoted && (line[i] == ' ' || line[i] == '\t') && !is_space_before_clock(text, line.substr(i))) {
+      gap = !text.empty();
+      continue;
+    }
+    if (std::exchange(gap, false)) text += '\t';
+    text += line[i];
+    quoted ^= line[i] == '"';
+  }
+  return text;
+}
+
+}  // namespace
 
 bool CsvRow::blank() const { return std::ranges::all_of(cells, &std::string::empty); }
 
-RowSplitter::RowSplitter(char separator) {
+RowSplitter::RowSplitter(char separator) : by_spaces_(separator == ' ') {
   // Not strict, since people leave quotes inside cells: 5" pipe.
   csv_init(&parser_, CSV_REPALL_NL);
-  csv_set_delim(&parser_, separator);
+  csv_set_delim(&parser_, by_spaces_ ? '\t' : separator);
   csv_set_blk_size(&parser_, 1 << 14);
 }
 
 bool RowSplitter::feed(std::string_view line) {
+  const std::string tabbed = by_spaces_ ? with_tabs(line, inside_quotes()) : "";
+  if (by_spaces_) line = tabbed;
   if (complete_) {
     row_.cells.clear();
     row_.line += std::exchange(row_.lines, 0);

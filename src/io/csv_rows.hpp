@@ -16,7 +16,7 @@ struct CsvRow {
   bool blank() const;
 };
 
-/// Makes rows of lines, with libcsv.
+/// Makes rows of lines, with libcsv. A space as the separator stands for any run of spaces and tabs.
 class RowSplitter {
  public:
   explicit RowSplitter(char separator);
@@ -33,6 +33,7 @@ class RowSplitter {
   std::size_t row_bytes() const { return row_bytes_; }
 
  private:
+  bool by_spaces_;
   csv_parser parser_{};
   CsvRow row_{.line = 1};
   std::size_t row_bytes_ = 0;

@@ -31,6 +31,16 @@ bool same_file(const std::string& path, const std::string& other) {
 
 std::string io::extension_of(const std::string& path) { return detail::folded(fs::path(path).extension().string()); }
 
+bool io::is_result_file(const std::string& path) {
+  std::error_code ignored;
+  return extension_of(path) == ".nc" || (fs::is_regular_file(path, ignored) && has_tidy_header(path));
+}
+
+void io::fail_damaged(const std::string& path, const std::string& how) {
+  throw InputError(
+      fmt::format("{} is damaged: {}. Use another copy, or run the command that wrote it again", path, how));
+}
+
 void io::check_destination(const std::string& path, const std::vector<std::string>& keep) {
   for (const std::string& other : keep) {
     if (!same_file(path, other)) continue;
@@ -47,6 +57,7 @@ void check_output(const std::string& path, const std::vector<std::string>& keep)
 
 void write_dataset(const Dataset& dataset, const std::string& path) {
   const auto write = is_netcdf(path) ? io::write_netcdf : io::write_tidy_csv;
+  WholeFile::remove_leftovers(path);
   WholeFile file(path);
   write(dataset, file);
   file.commit();
@@ -54,6 +65,7 @@ void write_dataset(const Dataset& dataset, const std::string& path) {
 
 Dataset read_dataset(const std::string& path, const std::string& only) {
   Dataset dataset = is_netcdf(path) ? io::read_netcdf(path, only) : io::read_tidy_csv(path, only);
+  if (only.empty() && io::is_from_version_0_1(dataset)) io::check_unsealed_fit(dataset, path);
   if (!only.empty() && dataset.groups().empty()) throw InputError(fmt::format("{} has no group \"{}\"", path, only));
   return dataset;
 }

@@ -19,6 +19,14 @@ void require_netcdf();
 void write_netcdf(const Dataset& dataset, WholeFile& file);
 Dataset read_netcdf(const std::string& path, const std::string& only);
 
+/// Whether a file is meant as a result, by its name and its header, and not as a plain table.
+bool is_result_file(const std::string& path);
+bool has_tidy_header(const std::string& path);
+
+[[noreturn]] void fail_damaged(const std::string& path, const std::string& how);
+bool is_from_version_0_1(const Dataset& result);
+void check_unsealed_fit(const Dataset& fit, const std::string& path);
+
 /// Such as ".csv", in lower case.
 std::string extension_of(const std::string& path);
 /// An InputError if `path` cannot be written, or is one of `keep` by any name.

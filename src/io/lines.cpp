@@ -21,13 +21,21 @@ namespace {
 
 }  // namespace
 
-Lines::Lines(const std::string& path, std::uint64_t max_bytes)
+Lines::Lines(const std::string& path, std::uint64_t max_bytes, const std::string& encoding)
     : source_(path == "-" ? "standard input" : path),
       readers_(path == "-" ? Communicator::current() : Communicator()),
       max_bytes_(max_bytes) {
+  if (!encoding.empty()) decoder_.emplace(encoding, source_);
   if (struct stat file{}; path != "-" && ::stat(path.c_str(), &file) == 0) check_size(file.st_size);
   descriptor_ = path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor_ < 0) fail_to_read(source_);
+}
+
+Lines::Lines(std::string_view text, std::string source, const std::string& encoding)
+    : source_(std::move(source)), buffer_(text) {
+  if (encoding.empty()) return;
+  buffer_ = decoder_.emplace(encoding, source_).decode(text);
+  buffer_ += decoder_->decode("");
 }
 
 Lines::~Lines() {
@@ -58,9 +66,10 @@ bool Lines::read_more() {
     if (std::ranges::max(readers_.gather<int>(stop_requested() ? 1 : 0)) > 0) throw Interrupted("interrupted");
   }
   check_size(bytes_read_ += chunk->size());
-  buffer_ += *chunk;
+  const std::size_t before = buffer_.size();
+  buffer_ += decoder_ ? decoder_->decode(*chunk) : *chunk;
   if (chunk->empty()) ::close(std::exchange(descriptor_, -1));
-  return !chunk->empty();
+  return buffer_.size() > before || read_more();
 }
 
 std::optional<std::string_view> Lines::next() {
@@ -82,6 +91,11 @@ std::optional<std::string_view> Lines::next() {
   const std::string_view line(buffer_.data() + start_, length);
   start_ = std::min(start_ + length + 1, buffer_.size());
   return line;
+}
+
+std::string_view without_byte_order_mark(std::string_view first_line) {
+  while (first_line.starts_with("\xEF\xBB\xBF")) first_line.remove_prefix(3);
+  return first_line;
 }
 
 }  // namespace shoal::io

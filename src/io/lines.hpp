@@ -6,15 +6,18 @@
 #include <string>
 #include <string_view>
 
+#include "io/decoder.hpp"
+
 namespace shoal::io {
 
 /// The lines of a file, a pipe or a text, whichever of CR, LF and CRLF ends them. It waits for no more input than the
 /// line needs.
 class Lines {
  public:
-  /// "-" is standard input, which rank 0 reads for all. More than `max_bytes` in all is an InputError.
-  Lines(const std::string& path, std::uint64_t max_bytes);
-  Lines(std::string_view text, std::string source) : source_(std::move(source)), buffer_(text) {}
+  /// "-" is standard input, which rank 0 reads for all. More than `max_bytes` in all is an InputError. With no
+  /// `encoding` the bytes are given as they are.
+  Lines(const std::string& path, std::uint64_t max_bytes, const std::string& encoding = "");
+  Lines(std::string_view text, std::string source, const std::string& encoding = "");
   Lines(const Lines&) = delete;
   Lines& operator=(const Lines&) = delete;
   ~Lines();
@@ -30,6 +33,7 @@ class Lines {
 
   std::string source_;
   Communicator readers_;
+  std::optional<Decoder> decoder_;
   std::string buffer_;
   std::size_t start_ = 0;
   bool after_return_ = false;
@@ -37,5 +41,7 @@ class Lines {
   std::uint64_t bytes_read_ = 0;
   std::uint64_t max_bytes_ = 0;
 };
+
+std::string_view without_byte_order_mark(std::string_view first_line);
 
 }  // namespace shoal::io

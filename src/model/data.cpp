@@ -232,7 +232,8 @@ std::vector<double> Data::times(std::string_view name) const {
   for (std::size_t row = 0; row < rows(); ++row) {
     if (text[row].empty()) fail(row, "the time is missing");
     const auto date = detail::read_date(text[row]);
-    if (!date) fail(row, shown(text[row]) + " is not a date such as 1978-01-22 or 1978-01-22T06:30:00");
+    if (!date)
+      fail(row, shown(text[row]) + " is not a date such as 1978-01-22, 1978-01-22T06:30:00, 1978Q1 or 1978-W03");
     may_be_day_first &= !std::isnan(day_first[row] = date->day_first);
     may_be_month_first &= !std::isnan(month_first[row] = date->month_first);
     if (!may_be_day_first && !may_be_month_first) {
@@ -240,6 +241,10 @@ std::vector<double> Data::times(std::string_view name) const {
     }
   }
   if (may_be_day_first && may_be_month_first && day_first != month_first) {
+    const Cells& cells = cells_of(*table_, name);
+    if (const auto is_day_first = detail::has_day_first((cells.whole ? *cells.whole : cells).text)) {
+      return *is_day_first ? day_first : month_first;
+    }
     const std::size_t row = std::ranges::mismatch(day_first, month_first).in1 - day_first.begin();
     fail(row, fmt::format("{} may be {} or {}; write the dates as YYYY-MM-DD", shown(text[row]),
                           format_date(day_first[row]), format_date(month_first[row])));
@@ -258,7 +263,7 @@ Data Data::select(const std::vector<std::size_t>& indices) const {
   table.origins = std::make_shared<const std::vector<std::size_t>>(std::move(origins));
   for (auto& column : table.columns) {
     const Cells& all = *column.cells;
-    Cells some;
+    Cells some{.whole = all.whole ? all.whole : column.cells};
     for (const std::size_t row : indices) {
       some.numbers.push_back(all.numbers[row]);
       if (!all.text.empty()) some.text.push_back(all.text[row]);

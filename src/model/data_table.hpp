@@ -40,6 +40,8 @@ struct Cells {
   std::vector<double> numbers;  // NaN where a cell is missing or flawed.
   TextCells text;               // Empty for numbers given in code.
   std::vector<CellFlaw> flaws;  // Empty when no cell has one.
+  // The column that these were selected from, whose other dates may show which part is the day.
+  std::shared_ptr<const Cells> whole;
 };
 
 struct DataTable {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <set>
 #include <shoal/model/dates.hpp>
 #include <shoal/support/error.hpp>
 
@@ -86,6 +87,41 @@ double day_number(Field year, Field month, Field day) {
   return date.ok() ? static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) : NAN;
 }
 
+// The day of an ISO week, whose first day is Monday. Week 1 is the one that holds 4 January.
+double week_day_number(Field year, Field week, Field day) {
+  using namespace std::chrono;
+  if (year.digits != 4 || !week.is_short() || day.digits != 1 || day.value < 1 || day.value > 7) return NAN;
+  const sys_days fourth = std::chrono::year(year.value) / January / 4;
+  const sys_days monday = fourth - (weekday(fourth) - Monday) + weeks(week.value - 1);
+  if (year_month_day(monday + days(3)).year() != std::chrono::year(year.value)) return NAN;
+  return static_cast<double>(monday.time_since_epoch().count() + day.value - 1);
+}
+
+// The first day of 2000Q1, Q1 2000, 2000M01, 2020-W02 or 2020-W02-3; NaN for any other text.
+double read_period(Scanner text) {
+  const auto quarter_start = [](Field year, Field quarter) {
+    return quarter.digits == 1 ? day_number(year, {3 * quarter.value - 2, 2}, {1, 1}) : NAN;
+  };
+  double day = NAN;
+  if (text.take("q")) {
+    const Field quarter = text.number();
+    text.take_any("-/. ");
+    day = quarter_start(text.number(), quarter);
+    return text.done() ? day : NAN;
+  }
+  const Field year = text.number();
+  text.take_any("-/.: ");
+  if (text.take("q")) {
+    day = quarter_start(year, text.number());
+  } else if (text.take("w")) {
+    const Field week = text.number();
+    day = week_day_number(year, week, text.take("-") ? text.number() : Field{1, 1});
+  } else if (text.take("m")) {
+    day = day_number(year, text.number(), {1, 1});
+  }
+  return text.done() ? day : NAN;
+}
+
 // Seconds east of Greenwich; NaN for what is not a zone.
 double read_zone(Scanner& text) {
   if (text.done() || text.take("z") || text.take("utc") || text.take("gmt")) return 0;
@@ -118,22 +154,56 @@ double read_clock(Scanner& text) {
   return text.done() && minute.value < 60 && second.value <= 60 && seconds <= 86400 ? seconds - zone : NAN;
 }
 
+// Whether these are firsts of months that run on into a new year at their usual pace. Read the other way, they would be
+// the first few days of each January.
+bool are_monthly(const std::vector<double>& dates) {
+  using namespace std::chrono;
+  std::set<year_month> all;
+  for (const double day : dates) {
+    const year_month_day date(sys_days(days(static_cast<int>(std::floor(day)))));
+    if (date.day() != 1d) return false;
+    all.insert(date.year() / date.month());
+  }
+  months within = months::max(), across = months::max();
+  for (auto before = all.begin(), next = std::next(before); next != all.end(); before = next++) {
+    months& least = before->year() == next->year() ? within : across;
+    least = std::min(least, *next - *before);
+  }
+  return within != months::max() && across <= within;
+}
+
 }  // namespace
+
+std::optional<bool> has_day_first(const TextCells& column) {
+  std::vector<double> day_first, month_first;
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    const std::optional<DateReadings> date = read_date(column[row]);
+    if (!date) continue;
+    if (std::isnan(date->day_first) || std::isnan(date->month_first)) return std::isnan(date->month_first);
+    day_first.push_back(date->day_first);
+    month_first.push_back(date->month_first);
+  }
+  if (day_first.empty() || are_monthly(day_first) == are_monthly(month_first)) return std::nullopt;
+  return are_monthly(day_first);
+}
 
 std::optional<DateReadings> read_date(std::string_view cell) {
   const std::string lower = folded(cell);
   Scanner text(lower);
+  if (const double day = read_period(text); !std::isnan(day)) return DateReadings{day, day};
   const Field first = text.number_or_month();
   const char separator = text.take_any("-/. ");
   const Field second = text.number_or_month();
 
   DateReadings days{};
   if (text.done()) {
-    const bool iso_month = separator == '-' && second.digits == 2;
+    // 2000/01 may be a season, and 1.2000 is a number.
+    const bool year_first = (separator == '-' && second.digits == 2) || second.is_name();
+    const bool year_last = first.is_name() || separator == '/' || (separator == '-' && first.digits == 2);
     const Field day{1, 1};
-    days.day_first = days.month_first = iso_month         ? day_number(first, second, day)
-                                        : first.is_name() ? day_number(second, first, day)
-                                                          : NAN;
+    days.day_first = days.month_first = first.digits == 4 && year_first ? day_number(first, second, day)
+                                        : year_last                     ? day_number(second, first, day)
+                                                                        : NAN;
   } else {
     text.take_any("-/., ");
     const Field third = text.number();
@@ -172,14 +242,18 @@ std::string format_date(double days) {
   using namespace std::chrono;
   constexpr double year_0 = -719528, year_10000 = 2932897;
   if (!(days >= year_0 && days < year_10000)) return fmt::format("{}", days);
-  const sys_time<milliseconds> time(milliseconds(std::llround(days * 86400e3)));
+  // Arithmetic on days is out by about a microsecond, which must not show.
+  const double exact = (days - std::floor(days)) * 86400e6, rounded = std::round(exact / 1000) * 1000;
+  const auto time = sys_days(std::chrono::days(static_cast<int>(std::floor(days)))) +
+                    microseconds(std::llround(std::abs(exact - rounded) < 2 + std::abs(days) * 4e-5 ? rounded : exact));
   const sys_days midnight = floor<std::chrono::days>(time);
   const year_month_day date(midnight);
   std::string text = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
                                  static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
-  const auto ms = (time - midnight).count();
-  if (ms != 0) text += fmt::format("T{:02}:{:02}:{:02}", ms / 3600000, ms / 60000 % 60, ms / 1000 % 60);
-  if (ms % 1000 != 0) text += fmt::format(".{:03}", ms % 1000);
+  const auto us = (time - midnight).count(), ms = us / 1000;
+  if (us != 0) text += fmt::format("T{:02}:{:02}:{:02}", ms / 3600000, ms / 60000 % 60, ms / 1000 % 60);
+  if (us % 1000000 != 0) text += fmt::format(".{:03}", ms % 1000);
+  if (us % 1000 != 0) text += fmt::format("{:03}", us % 1000);
   return text;
 }
 

@@ -1,9 +1,11 @@
 #include "support/whole_file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
@@ -16,6 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view lock_suffix = ".lock";
+
 std::string cannot_write(const std::string& path, const char* why = std::strerror(errno)) {
   return "cannot write " + path + ": " + why;
 }
@@ -23,7 +27,8 @@ std::string cannot_write(const std::string& path, const char* why = std::strerro
 fs::path target_of(const std::string& path) {
   if (path.empty()) throw InputError("the name of a file to write is empty");
   std::error_code error;
-  fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  fs::path target = fs::absolute(path, error);
+  if (!error) target = fs::weakly_canonical(target, error);
   if (error) throw InputError(cannot_write(path, error.message().c_str()));
   return target;
 }
@@ -31,6 +36,35 @@ fs::path target_of(const std::string& path) {
 // A checksum stands for the name, which may already be as long as names can be.
 std::string draft_prefix(const fs::path& target) {
   return std::string(WholeFile::draft_mark) + checksum_of(target.filename().string()) + '-';
+}
+
+// A new file, locked where the file system has locks; -1 with errno if it cannot be made.
+int create_lock(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) return descriptor;
+  // Another process may have taken it for a leftover before it was locked.
+  const bool contested = ::flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (!contested && ::access(path.c_str(), F_OK) == 0) return descriptor;
+  ::close(descriptor);
+  errno = EEXIST;
+  return -1;
+}
+
+void remove_if_unlocked(const std::string& lock) {
+  const int descriptor = ::open(lock.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) return;
+  if (::flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
+    ::unlink(lock.substr(0, lock.size() - lock_suffix.size()).c_str());
+    ::unlink(lock.c_str());
+  }
+  ::close(descriptor);
+}
+
+// Whether a name is one of a draft, or of its lock: the mark, then a checksum, a process and a count.
+bool is_draft_name(std::string_view name) {
+  if (name.ends_with(lock_suffix)) name.remove_suffix(lock_suffix.size());
+  return name.starts_with(WholeFile::draft_mark) && std::ranges::count(name, '-') == 3 &&
+         name.find_first_not_of("0123456789abcdef-", WholeFile::draft_mark.size()) == std::string_view::npos;
 }
 
 }  // namespace
@@ -47,10 +81,18 @@ WholeFile::WholeFile(std::string path) : path_(std::move(path)), target_(target_
   const std::string stem = fs::path(target_).replace_filename(draft_prefix(target_));
   do {
     draft_ = stem + std::to_string(::getpid()) + '-' + std::to_string(drafts++);
+    lock_ = draft_ + std::string(lock_suffix);
+    lock_descriptor_ = create_lock(lock_);
+  } while (lock_descriptor_ < 0 && errno == EEXIST);
+  if (lock_descriptor_ >= 0) {
+    ::unlink(draft_.c_str());
     descriptor_ = ::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (descriptor_ < 0 && errno == EEXIST);
+  }
   if (descriptor_ < 0) {
-    throw InputError(errno == ENOENT ? cannot_write(path_, "its folder does not exist") : cannot_write(path_));
+    const std::string message =
+        errno == ENOENT ? cannot_write(path_, "its folder does not exist") : cannot_write(path_);
+    if (lock_descriptor_ >= 0) ::unlink(lock_.c_str()), ::close(lock_descriptor_);
+    throw InputError(message);
   }
   if (replacing) ::fchmod(descriptor_, old.st_mode & 0777);
 }
@@ -58,16 +100,27 @@ WholeFile::WholeFile(std::string path) : path_(std::move(path)), target_(target_
 WholeFile::~WholeFile() {
   ::close(descriptor_);
   if (!draft_.empty()) ::unlink(draft_.c_str());
+  ::unlink(lock_.c_str());
+  ::close(lock_descriptor_);
 }
 
-void WholeFile::check_writable(const std::string& path) { const WholeFile trial(path); }
+void WholeFile::check_writable(const std::string& path) {
+  remove_leftovers(path);
+  const WholeFile trial(path);
+}
 
 void WholeFile::remove_leftovers(const std::string& path) {
   const fs::path target = target_of(path);
   const std::string prefix = draft_prefix(target);
   std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(target.parent_path(), ignored)) {
-    if (entry.path().filename().string().starts_with(prefix)) fs::remove(entry, ignored);
+  for (fs::directory_iterator entry(target.parent_path(), ignored), end; entry != end; entry.increment(ignored)) {
+    const std::string name = entry->path().filename(), full = entry->path();
+    if (!is_draft_name(name)) continue;
+    if (name.ends_with(lock_suffix)) {
+      remove_if_unlocked(full);
+    } else if (name.starts_with(prefix) && ::access((full + std::string(lock_suffix)).c_str(), F_OK) != 0) {
+      ::unlink(full.c_str());
+    }
   }
 }
 
@@ -85,6 +138,13 @@ void WholeFile::write(std::string_view bytes) {
   }
 }
 
+void WholeFile::write_at(std::uint64_t place, std::string_view bytes) {
+  const off_t before = ::lseek(descriptor_, 0, SEEK_CUR);
+  if (before < 0 || ::lseek(descriptor_, static_cast<off_t>(place), SEEK_SET) < 0) throw Error(cannot_write(path_));
+  write(bytes);
+  ::lseek(descriptor_, before, SEEK_SET);
+}
+
 void WholeFile::commit() {
   if (::fsync(descriptor_) != 0 || ::rename(draft_.c_str(), target_.c_str()) != 0) throw Error(cannot_write(path_));
   draft_.clear();
@@ -93,6 +153,24 @@ void WholeFile::commit() {
   if (folder < 0) return;
   ::fsync(folder);
   ::close(folder);
+}
+
+std::string save_somewhere(const std::string& path, const std::function<void(const std::string&)>& write) {
+  std::error_code ignored;
+  const char* home = std::getenv("HOME");
+  for (const fs::path& parent : {fs::current_path(ignored), fs::path(home != nullptr ? home : ""),
+                                 fs::temp_directory_path(ignored), fs::path("/tmp")}) {
+    std::string folder = parent / "shoal-rescued-XXXXXX";
+    if (parent.empty() || ::mkdtemp(folder.data()) == nullptr) continue;
+    try {
+      std::string other = folder / fs::path(path).filename();
+      write(other);
+      return other;
+    } catch (const std::exception&) {
+      fs::remove(folder, ignored);
+    }
+  }
+  return "";
 }
 
 }  // namespace shoal

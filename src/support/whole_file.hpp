@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,9 +19,9 @@ class WholeFile {
   WholeFile& operator=(const WholeFile&) = delete;
   ~WholeFile();
 
-  /// An InputError unless a file can be put at `path`. It leaves nothing behind.
+  /// An InputError unless a file can be put at `path`. It leaves nothing behind, and calls remove_leftovers().
   static void check_writable(const std::string& path);
-  /// Removes the drafts of `path` that killed processes left. Only for a path that no other process is writing.
+  /// Removes the drafts that killed processes left in the folder of `path`.
   static void remove_leftovers(const std::string& path);
 
   const std::string& path() const { return path_; }
@@ -30,6 +31,8 @@ class WholeFile {
   void check_room(std::uint64_t bytes);
   /// Unbuffered, so give it large pieces.
   void write(std::string_view bytes);
+  /// The same at a given place, which leaves write() where it was.
+  void write_at(std::uint64_t place, std::string_view bytes);
   /// Puts the bytes on the disk, then gives them the path.
   void commit();
 
@@ -38,6 +41,14 @@ class WholeFile {
   std::string target_;  // With links followed, so that a link stays one.
   std::string draft_;
   int descriptor_ = -1;
+
+  // A file beside the draft that stays locked while its writer lives. HDF5 wants the draft's own lock for itself.
+  std::string lock_;
+  int lock_descriptor_ = -1;
 };
+
+/// For a result that could not be written to `path`: calls `write` with the same name in a new folder, under the
+/// working folder, the home folder or the temporary one, and gives the first path that works. It is empty if none does.
+std::string save_somewhere(const std::string& path, const std::function<void(const std::string&)>& write);
 
 }  // namespace shoal

@@ -137,8 +137,7 @@ BOOST_AUTO_TEST_CASE(one_config_file_serves_every_command) {
 BOOST_AUTO_TEST_CASE(a_forecast_checks_what_it_starts_from) {
   const std::string forecast = "local_level forecast --data nile.csv --particles 500 --paths 9 --json --from ";
   run("local_level if2 --data nile.csv --time year --iterations 0 --particles 20 --starts 1 --output fit.csv");
-  BOOST_TEST(holds(run(forecast + "fit.csv").err, "fit.csv was fitted with --time year"));
-  BOOST_TEST(!holds(run(forecast + "fit.csv --time year").err, "was fitted with"));
+  BOOST_TEST(run(forecast + "fit.csv").json().at("last_time").as_string() == "1980");
   run(nile + "--particles 50 --output states.csv");
   check_fails(forecast + "states.csv", 2, "states.csv holds no fit");
 }
@@ -173,7 +172,7 @@ BOOST_AUTO_TEST_CASE(bad_usage_is_status_2_and_a_failed_run_1) {
                                                         {"--method guided", "propose()"},
                                                         {"--quantiles 95", "from 0 to 1"},
                                                         {"--threshold 2", "threshold"},
-                                                        {"--time flow", "line 4"},
+                                                        {"--time flow", "744 follows 744"},
                                                         {"--output nile.csv", "overwrite"},
                                                         {"--output none/a.csv", "none/a.csv"},
                                                         {"--resume", "--checkpoint"},

@@ -8,6 +8,8 @@
 #include "cli/last_row.hpp"
 #include "cli/panel.hpp"
 #include "cli/replay_guard.hpp"
+#include "cli/streams.hpp"
+#include "io/formats.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal::cli {
@@ -47,10 +49,10 @@ void answer(Session& session, const FilterResult& result, bool first) {
   }
   std::string header = "time", line = time;
   for (const auto& [name, value] : numbers) {
-    header += name.find(',') == std::string::npos ? "," + name : ",\"" + name + '"';
+    header += "," + io::text_cell(name);
     line += std::isnan(value) ? "," : fmt::format(",{}", value);
   }
-  if (first && is_first_rank()) fmt::print(stderr, "device {}, seed {}\n", result.run.device, result.run.seed);
+  if (first && is_first_rank()) print_error(fmt::format("device {}, seed {}\n", result.run.device, result.run.seed));
   session.print(first ? fmt::format("{}\n{}\n", header, line) : line + '\n');
 }
 
@@ -60,7 +62,7 @@ void filter_stream(Session& session) {
   }
   if (session.args.has("unit")) throw InputError("with --data - the rows are of one series, so there is no --unit");
   Checkpoint checkpoint = session.checkpoint(0);
-  CsvStream stream("-", session.csv_options());
+  CsvStream stream("-", session.csv_options("data"));
   std::optional<OnlineFilter> online;
   ReplayGuard guard;
   const auto state = [&](Archive& archive) {
@@ -76,10 +78,11 @@ void filter_stream(Session& session) {
     Archive earlier(as_resumed.bytes());
     state(earlier);
     if (!first) checkpoint.save(state);
-    throw InputError(fmt::format(
-        "standard input repeats the rows from row {0} on, which {1} has already counted: send only those after its {2} "
-        "rows, or name the rows' times with --time. The checkpoint still ends at row {2}",
-        *repeated, checkpoint.path(), online->rows()));
+    throw InputError(
+        fmt::format("standard input repeats the rows from row {0} on, which {1} has already counted: send only those "
+                    "after its {2} "
+                    "rows, or name the rows' times with --time. The checkpoint still ends at row {2}",
+                    *repeated, checkpoint.path(), online->rows()));
   };
   const auto next_row = [&] {
     try {
@@ -105,7 +108,7 @@ void filter_stream(Session& session) {
     if (guarded) refuse_repeats(*row, first);
     FilterResult result = online->update(*row);
     answer(session, result, first);
-    session.warn(result.warnings);
+    session.warn_at_once(result.warnings);
     checkpoint.poll(state);
   }
   if (!online) throw InputError("standard input has no rows");

@@ -1,7 +1,6 @@
 #include <shoal/io/csv_output.hpp>
 
 #include "cli/paths.hpp"
-#include "support/ranks.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -14,8 +13,6 @@ void run_simulate(Session& session) {
   }
   if (args.typed("paths") > 0 && args.typed("particles") > 0)
     throw InputError("--particles is another name for --paths: give one");
-  const bool writes = args.has("write-data") && is_first_rank();
-  if (writes) check_csv_output(args.text("write-data"), session.other_files("write-data"));
   SimulateOptions options = {
       .paths = path_options(args, args.count("particles", PathOptions().count)),
       .set = args.values("set"),
@@ -30,8 +27,9 @@ void run_simulate(Session& session) {
   const Simulation result =
       has_data ? simulate(session.model(), session.data(), options) : simulate(session.model(), options);
   summarise(session, result, true);
+  session.add_file("write-data",
+                   [&](const std::string& path) { write_csv(result.table(0, args.text("time", "time")), path); });
   session.finish(result.run, [&] { return result.dataset(); });
-  if (writes) write_csv(result.table(0, args.text("time", "time")), args.text("write-data"));
 }
 
 }  // namespace

@@ -35,7 +35,6 @@ Dataset curves(const opencl::TuningResult& tuning) {
 void run_tune(Session& session) {
   const TuneResult result = tune(session.model(), session.data(), trial_options(session));
   const opencl::TuningResult& tuning = result.tuning;
-  if (!session.args.flag("json")) session.print(tuning.table());
   Summary::Grid candidates = {.columns = {"local_size", "work_per_item", "seconds"}};
   for (const auto& [candidate, verdict, seconds, failure] : tuning.rows) {
     candidates.rows.push_back({fmt::format("{}x{}", candidate.local_size, candidate.work_per_item),
@@ -47,7 +46,8 @@ void run_tune(Session& session) {
   session.summary.add_to_json("speedup", tuning.speedup)
       .add_to_json("stored", tuning.stored)
       .add_to_json("candidates", candidates);
-  session.finish(result.run, [&] { return curves(tuning); });
+  session.finish(
+      result.run, [&] { return curves(tuning); }, tuning.table());
 }
 #else
 void run_tune(Session&) { throw InputError("tune needs OpenCL, and shoal was built with SHOAL_WITH_OPENCL off"); }

@@ -27,7 +27,9 @@ class Netcdf {
   SHOAL_NETCDF_CALL(def_dim);
   SHOAL_NETCDF_CALL(def_grp);
   SHOAL_NETCDF_CALL(def_var);
+  SHOAL_NETCDF_CALL(def_var_chunking);
   SHOAL_NETCDF_CALL(def_var_fill);
+  SHOAL_NETCDF_CALL(def_var_fletcher32);
   SHOAL_NETCDF_CALL(free_string);
   SHOAL_NETCDF_CALL(get_att);
   SHOAL_NETCDF_CALL(get_att_double);
@@ -62,7 +64,5 @@ class OpenNetcdf {
 
   int id = -1;
 };
-
-inline constexpr const char* date_units = "days since 1970-01-01";
 
 }  // namespace shoal::io

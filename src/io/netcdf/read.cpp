@@ -9,7 +9,9 @@
 
 #include "io/formats.hpp"
 #include "io/names.hpp"
+#include "io/netcdf/date_units.hpp"
 #include "io/netcdf/library.hpp"
+#include "io/netcdf/seal.hpp"
 
 namespace shoal::io {
 namespace {
@@ -62,7 +64,7 @@ class NetcdfReader {
     throw InputError(fmt::format("cannot read {}: {}", path_, why));
   }
   void check(int status) const {
-    if (status != NC_NOERR) fail(nc_.strerror(status));
+    if (status != NC_NOERR) fail(fmt::format("{}; it may be damaged", nc_.strerror(status)));
   }
 
   std::vector<std::string> adopt(std::vector<char*> strings) {
@@ -75,7 +77,9 @@ class NetcdfReader {
   Dataset::Value attribute(int variable, const char* name, const std::string& otherwise) {
     nc_type type = NC_NAT;
     std::size_t length = 0;
-    if (nc_.inq_att(group_, variable, name, &type, &length) != NC_NOERR) return otherwise;
+    const int status = nc_.inq_att(group_, variable, name, &type, &length);
+    if (status == NC_ENOTATT) return otherwise;
+    check(status);
     const auto get = [&](void* into) { check(nc_.get_att(group_, variable, name, into)); };
     if (type == NC_CHAR) {
       std::string text(length, '\0');
@@ -135,11 +139,19 @@ class NetcdfReader {
     return found = {coordinates.name, dates ? Kind::Date : counts ? Kind::Counter : Kind::Number, std::move(values)};
   }
 
-  bool holds_dates(int variable) { return text_of(attribute(variable, "units", "")) == date_units; }
+  const DateUnit* date_unit(int variable) {
+    const std::string name = text_of(attribute(variable, "units", ""));
+    const auto* unit = std::ranges::find_if(date_units, [&](const DateUnit& own) { return name == own.name; });
+    return unit == date_units.end() ? nullptr : unit;
+  }
+  bool holds_dates(int variable) { return date_unit(variable) != nullptr; }
 
   std::vector<double> numbers(int variable, std::size_t size) {
     std::vector<double> values(size);
     if (size > 0) check(nc_.get_var_double(group_, variable, values.data()));
+    if (const DateUnit* unit = date_unit(variable); unit != nullptr && unit->per_day > 1) {
+      for (double& value : values) value = value == missing_date ? NAN : unit->days_of(value);
+    }
     return values;
   }
 
@@ -204,7 +216,6 @@ class NetcdfReader {
   }
 
   Netcdf& nc_ = Netcdf::get();
-  std::lock_guard<std::mutex> lock_{nc_.mutex};
   std::string path_;
   OpenNetcdf file_;
   int group_ = 0;
@@ -214,6 +225,11 @@ class NetcdfReader {
 
 }  // namespace
 
-Dataset read_netcdf(const std::string& path, const std::string& only) { return NetcdfReader(path).read(only); }
+Dataset read_netcdf(const std::string& path, const std::string& only) {
+  const std::lock_guard lock(Netcdf::get().mutex);
+  const auto read = [&] { return NetcdfReader(path).read(only); };
+  if (!check_netcdf_seal(path)) try_reading_apart(path, read);
+  return read();
+}
 
 }  // namespace shoal::io

@@ -8,6 +8,7 @@
 
 #include "io/names.hpp"
 #include "io/report/draws.hpp"
+#include "support/fit_groups.hpp"
 
 namespace shoal::io {
 namespace {
@@ -73,7 +74,7 @@ Plot plot_along(std::string title, const Dataset::Dimension& axis) {
 
 Bands::Bands(const Dataset& result) {
   for (const Dataset::Group& group : result.groups()) {
-    if (group.name() == "observed_data") continue;
+    if (group.name() == "observed_data" || is_settings_group(group.name())) continue;
     std::vector<Estimate> estimates;
     for (const Dataset::Variable& variable : group.variables()) {
       if (gather(group, variable, estimates)) used_.insert(&variable);
@@ -101,6 +102,9 @@ bool Bands::gather(const Dataset::Group& group, const Dataset::Variable& variabl
   if (axis.kind == Kind::Text || (of_quantiles && group.dimension("quantile").kind == Kind::Text)) return false;
 
   ElementName name = ElementName::of(variable.name);
+  // The predicted mean of x has an underscore after it when the model also has a variable x_predicted.
+  const bool gave_way = !of_draws && name.array.ends_with('_') && name.array.find("_predicted_") != std::string::npos;
+  if (gave_way) name.array.pop_back();
   const std::size_t split = name.array.rfind('_');
   const std::string suffix = split == std::string::npos ? "" : name.array.substr(split + 1);
   const double probability = probability_in(suffix);
@@ -108,7 +112,12 @@ bool Bands::gather(const Dataset::Group& group, const Dataset::Variable& variabl
                                        : !of_draws && (suffix == "mean" || suffix == "sd" || probability >= 0);
   if (!has_suffix && !of_draws && !of_quantiles) return false;
   if (has_suffix) name.array.resize(split);
-  const bool predicted = has_suffix && name.array.ends_with("_predicted");
+  const auto has_sibling = [&](const std::string& array) {
+    return std::ranges::count(group.variables(), ElementName{array, name.indices}.joined(), &Dataset::Variable::name) >
+           0;
+  };
+  const bool predicted =
+      has_suffix && name.array.ends_with("_predicted") && (gave_way || !has_sibling(name.array + "_mean_"));
   if (predicted) name.array.resize(name.array.rfind('_'));
 
   const std::string stem = name.joined();

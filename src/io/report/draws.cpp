@@ -13,10 +13,13 @@ namespace {
 
 using Variable = Dataset::Variable;
 
-// A model may have a parameter of this name too, but its draws will not sum to 1.
+// A model may have a variable of this name too. Chains and paths, where shoal puts those, are never weighted.
 bool holds_weights(const Variable& variable) {
   const std::vector<double>& values = variable.values;
-  return variable.name == "weight" && std::abs(std::accumulate(values.begin(), values.end(), 0.0) - 1) < 1e-4;
+  const bool unweighted =
+      std::ranges::count(variable.dimensions, "chain") + std::ranges::count(variable.dimensions, "path") > 0;
+  return variable.name == "weight" && !unweighted &&
+         std::abs(std::accumulate(values.begin(), values.end(), 0.0) - 1) < 1e-4;
 }
 
 const std::vector<double>& weights_for(const Dataset::Group& group, const Variable& variable) {

@@ -10,6 +10,7 @@
 #include "io/names.hpp"
 #include "io/report/bands.hpp"
 #include "io/report/draws.hpp"
+#include "support/fit_groups.hpp"
 
 namespace shoal {
 namespace {
@@ -109,6 +110,7 @@ class Leftovers {
 Report& Report::add(const Dataset& result) {
   Table about{{"about this run", ""}};
   for (const auto& [name, value] : io::recorded_attributes(result)) {
+    if (name == "settings") continue;
     if (name != "warnings") {
       about.push_back({name, io::text_of(value)});
       continue;
@@ -121,6 +123,7 @@ Report& Report::add(const Dataset& result) {
   const io::Bands bands(result);
   bands.add_to(*this);
   std::vector<std::reference_wrapper<const Dataset::Group>> groups(result.groups().begin(), result.groups().end());
+  std::erase_if(groups, [](const Dataset::Group& group) { return is_settings_group(group.name()); });
   std::stable_partition(groups.begin(), groups.end(), [](const Dataset::Group& g) { return g.name() == "summary"; });
   for (const Dataset::Group& group : groups) {
     const std::vector<const Variable*> draws = io::scalar_draws(group);

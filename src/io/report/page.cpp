@@ -87,6 +87,7 @@ std::string Report::html() const {
 }
 
 void Report::write(const std::string& path) const {
+  WholeFile::remove_leftovers(path);
   WholeFile file(path);
   file.write(html());
   file.commit();

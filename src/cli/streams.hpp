@@ -1,0 +1,30 @@
+#pragma once
+// Standard output and standard error, which may be closed, full or unread without harm to a run.
+
+#include <array>
+#include <csignal>
+#include <string>
+
+namespace shoal::cli {
+
+// While one lives, a write that cannot be made fails and does not end the process.
+class GuardedStreams {
+ public:
+  GuardedStreams();
+  GuardedStreams(const GuardedStreams&) = delete;
+  ~GuardedStreams();
+
+ private:
+  static constexpr std::array signals = {SIGPIPE, SIGXFSZ, SIGHUP};
+  std::array<struct sigaction, signals.size()> before_{};
+};
+
+// Lets the run go on when its terminal closes.
+void outlive_terminal();
+
+// To standard output, at once. An Error if it cannot be written.
+void print_out(const std::string& text);
+// To standard error, if it can be written.
+void print_error(const std::string& text) noexcept;
+
+}  // namespace shoal::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <iconv.h>
+
+#include <string>
+#include <string_view>
+
+namespace shoal::io {
+
+/// Turns text in a named encoding into UTF-8, a piece at a time.
+class Decoder {
+ public:
+  /// An InputError if iconv does not know the name. Messages call the text `source`.
+  Decoder(std::string encoding, std::string source);
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { ::iconv_close(converter_); }
+
+  /// A character that a piece cuts in two comes with the next. An empty piece is the end.
+  std::string decode(std::string_view piece);
+
+ private:
+  std::string encoding_, source_, pending_;
+  iconv_t converter_;
+};
+
+}  // namespace shoal::io
