@@ -1,7 +1,14 @@
 #include "algorithm/trial.hpp"
 
+#include <fmt/core.h>
+
+#include <shoal/algorithm/tune.hpp>
+#include <shoal/cpu/backend.hpp>
 #include <shoal/device/choice.hpp>
 #include <shoal/engine/pacer.hpp>
+
+#include "backend/forwarding.hpp"
+#include "expr/print.hpp"
 
 namespace shoal {
 namespace {
@@ -47,6 +54,34 @@ RunInfo run_trial(const BoundModel& model, const TrialOptions& options, std::sha
     if (run.progress) run.progress({"rows", batch.rows_done(), steps});
   }
   return batch.sampler().info();
+}
+
+TrialJob trial_job(const BoundModel& model, TrialOptions options, std::shared_ptr<const Backend> backend,
+                   std::size_t steps) {
+  TrialJob job;
+  const auto note = [&](Population& population, const Program& program, const Script& script) {
+    job = {program.plan, population.shape, script};
+    return blank_records(program, script, population.shape);
+  };
+  options.run.progress = nullptr;
+  const RunInfo run = run_trial(model, options, std::make_shared<ForwardingBackend>(std::move(backend), note), steps);
+  job.run = run;
+  return job;
+}
+
+Plan trial_plan(const BoundModel& model, const TrialOptions& options) {
+  if (model.outline().is_static()) return trial_job(model, options, cpu_backend(options.run.precision), 1).plan;
+  const FilterDesign design = {1, 1, options.method, options.resampler, options.threshold, options.moments};
+  return BatchFilter(model, design, options.run).sampler().plan();
+}
+
+std::string graph_text(const BoundModel& model, const std::string& pass, const TrialOptions& options) {
+  std::string text;
+  std::size_t number = 0;
+  for (const Stage& stage : trial_plan(model, options).stages) {
+    text += fmt::format("## stage {}\n{}\n", number++, print_compilation(*stage.tape, pass));
+  }
+  return text;
 }
 
 }  // namespace shoal

@@ -18,6 +18,16 @@ void expect(bool condition, const char* message) {
   if (!condition) throw InputError(message);
 }
 
+std::vector<Graph> compiled(const Plan& plan, Precision precision) {
+  expect(!plan.stages.empty(), "a plan needs a stage");
+  std::vector<Graph> graphs;
+  for (const Stage& stage : plan.stages) {
+    expect(stage.tape && stage.tape->precision == precision, "a stage must be traced in the backend's precision");
+    graphs.push_back(compile(*stage.tape));
+  }
+  return graphs;
+}
+
 }  // namespace
 
 double Tally::log_z() const { return collapsed_at ? -INFINITY : log_z_parts[2] + log_z_parts[1] + log_z_parts[0]; }
@@ -65,11 +75,10 @@ std::unique_ptr<Population> Backend::slice(std::shared_ptr<Slice>) const {
   throw InputError("a filter cannot be split among ranks on " + name());
 }
 
-Program::Program(const Plan& plan, Precision precision) : plan(plan) {
-  expect(!plan.stages.empty(), "a plan needs a stage");
+Program::Program(const Plan& plan, Precision precision)
+    : plan(plan), graphs(compiled(plan, precision)), row_values(graphs) {
   for (const Stage& stage : plan.stages) {
-    expect(stage.tape && stage.tape->precision == precision, "a stage must be traced in the backend's precision");
-    const Graph& graph = graphs.emplace_back(compile(*stage.tape));
+    const Graph& graph = graphs[weighs.size()];
     std::vector<std::size_t> outputs;
     int factors = 0;
     for_nodes(graph, 0, [&](Id id) {
@@ -86,21 +95,17 @@ Program::Program(const Plan& plan, Precision precision) : plan(plan) {
            "a stage monitors a column that it does not set");
     weighs.push_back(factors == 1);
     monitors = std::max(monitors, stage.monitored.size());
-    row_values = std::max(row_values, graph.per_row.results.size());
     filter_offsets.push_back(filter_values);
     filter_values += graph.per_filter.results.size();
   }
 }
 
 BoundScript::BoundScript(const Program& program, const Script& script, const Shape& shape) {
-  const std::size_t ticks = script.ticks.size();
-  if (!script.data_sets.empty()) data_sets = std::size_t{1} + *std::ranges::max_element(script.data_sets);
   expect(program.columns <= shape.columns, "the plan uses a column that the population lacks");
   expect(script.streams.size() == shape.filters, "a script needs one stream for each filter");
   expect(script.data_sets.empty() || script.data_sets.size() == shape.filters,
          "a script needs one data set for each filter, or none");
   expect(script.filters.size() == shape.filters * script.filter_inputs, "a script needs inputs for each filter");
-  expect(script.rows.size() >= data_sets * ticks * script.row_inputs, "a script needs a row for each tick");
   expect(program.history_columns == 0 || (script.history != nullptr && script.history->shape.filters == shape.filters &&
                                           script.history->shape.columns >= program.history_columns),
          "the plan needs a history with its columns and the population's filters");
@@ -109,18 +114,7 @@ BoundScript::BoundScript(const Program& program, const Script& script, const Sha
     expect(program.plan.resampler == Resampler::Multinomial, "lines of descent need the multinomial resampler");
   }
 
-  row_values.resize(data_sets * ticks * program.row_values);
-  for (std::size_t first = 0, last = 0; first < ticks; first = last) {
-    const std::uint32_t stage = script.ticks[first].stage;
-    expect(stage < program.graphs.size(), "a tick names a stage that the plan lacks");
-    while (last < ticks && script.ticks[last].stage == stage) ++last;
-    const Prologue& prologue = program.graphs[stage].per_row;
-    expect(prologue.inputs <= script.row_inputs, "a stage reads a row input that the script lacks");
-    for (std::size_t row = first; row < data_sets * ticks; row += ticks) {
-      prologue.run(last - first, script.rows.data() + row * script.row_inputs, script.row_inputs,
-                   row_values.data() + row * program.row_values, program.row_values);
-    }
-  }
+  rows = program.row_values.of(script);
 
   // Replicates all have the first filter's inputs, and so its values.
   const std::size_t others = script.filters.size() - script.filter_inputs;

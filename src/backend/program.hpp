@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <shoal/backend/backend.hpp>
 
+#include "backend/row_values.hpp"
 #include "distribution/philox.hpp"
 #include "expr/graph.hpp"
 
@@ -16,12 +17,12 @@ class Program {
   virtual ~Program() = default;
 
   const Plan plan;
-  std::vector<Graph> graphs;  // by stage
-  std::vector<bool> weighs;   // by stage
-  std::size_t columns = 0;    // one more than the highest that is used
+  const std::vector<Graph> graphs;  // by stage
+  const RowValues row_values;
+  std::vector<bool> weighs;  // by stage
+  std::size_t columns = 0;   // one more than the highest that is used
   std::size_t history_columns = 0;
   std::size_t monitors = 0;                 // the most in a stage
-  std::size_t row_values = 0;               // the most results in a stage's per-row prologue
   std::size_t filter_values = 0;            // the results of all stages' per-filter prologues, one after another
   std::vector<std::size_t> filter_offsets;  // by stage, where its own start
 };
@@ -32,8 +33,7 @@ struct BoundScript {
   // For Population::resample_from(), which needs only the keys.
   BoundScript(const Population& from, const Population& to, const Script& script);
 
-  std::size_t data_sets = 1;
-  std::vector<double> row_values;     // [data set][tick][Program::row_values]
+  std::shared_ptr<const RowResults> rows = std::make_shared<RowResults>();
   std::vector<double> filter_values;  // [filter][Program::filter_values]
   std::vector<PhiloxKey> keys;        // by filter
 };

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp native/*.cpp)
 target_sources(shoal PRIVATE ${sources} simd/baseline.cpp)
 
 # The kernels are compiled once for each instruction set, and only they may use it.
@@ -6,7 +6,8 @@ set(kernel_options -O2 -fno-math-errno -fno-trapping-math)
 set_source_files_properties(simd/baseline.cpp TARGET_DIRECTORY shoal PROPERTIES COMPILE_OPTIONS "${kernel_options}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   pkg_check_modules(SLEEF REQUIRED sleef)
-  target_include_directories(shoal SYSTEM PRIVATE ${SLEEF_INCLUDE_DIRS})
+  find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+  target_include_directories(shoal SYSTEM PRIVATE ${SLEEF_INCLUDE_DIRS} ${XBYAK_INCLUDE_DIR})
   target_link_libraries(shoal PRIVATE ${SLEEF_LINK_LIBRARIES})
   target_sources(shoal PRIVATE simd/avx2.cpp simd/avx512.cpp)
   list(APPEND kernel_options -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <numeric>
-#include <optional>
-#include <stdexcept>
+#include <utility>
 
 #include "cpu/code.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/links.hpp"
+#include "cpu/native/generator.hpp"
 
 namespace shoal::cpu {
 namespace {
@@ -41,20 +42,20 @@ std::vector<Life> lives_in(const Listing& listing) {
 }
 
 struct Slots {
-  std::vector<std::uint32_t> of;  // by varying value
+  std::vector<std::uint32_t> of;  // by varying value; `none` for one that needs no slot
   std::uint32_t count = 0;
 };
 
 // The slot freed last is taken first: it is in cache, and a copy of a value that ends there needs no work at all.
-Slots allocate(const Listing& listing) {
+Slots allocate(const Listing& listing, const std::vector<bool>& wanted) {
   const std::vector<Life> lives = lives_in(listing);
   std::vector<std::vector<Value>> born(listing.steps.size()), ended(listing.steps.size());
   for (Value value = 0; value < lives.size(); ++value) {
-    if (lives[value].first == SIZE_MAX) continue;
+    if (lives[value].first == SIZE_MAX || !wanted[value]) continue;
     born[lives[value].first].push_back(value);
     if (lives[value].last > lives[value].first) ended[lives[value].last].push_back(value);
   }
-  Slots slots = {std::vector<std::uint32_t>(lives.size())};
+  Slots slots = {std::vector<std::uint32_t>(lives.size(), none)};
   std::vector<std::uint32_t> free;
   for (std::size_t at = 0; at < born.size(); ++at) {
     for (const Value value : ended[at]) free.push_back(slots.of[value]);
@@ -86,172 +87,116 @@ std::size_t tile_for(const Graph& graph, const Listing& listing, std::size_t slo
   return tile;
 }
 
-using Places = std::array<Place, 3>;
-
-std::optional<LinkKind> kind_of(Act act, const Places& places) {
-  constexpr auto key = [](Act x, Place a, Place b, Place c) {
-    return int(x) << 6 | int(a) << 4 | int(b) << 2 | int(c);
-  };
-  switch (key(act, places[0], places[1], places[2])) {
-#define SHOAL_CASE(act, a, b, c) \
-  case key(Act::act, Place::a, Place::b, Place::c): return LinkKind::act##a##b##c;
-    SHOAL_LINKS(SHOAL_CASE)
-#undef SHOAL_CASE
-    default: return std::nullopt;
-  }
+bool is_scalar(Kind kind) {
+  return kind == Kind::Scalar || kind == Kind::Entry || kind == Kind::PassValue || kind == Kind::Require;
 }
 
-bool commutes(Act act) {
-  return act == Act::Add || act == Act::Mul || act == Act::Min || act == Act::Max || act == Act::Equal ||
-         act == Act::NotEqual || act == Act::RequireEqual || (act >= Act::Fma && act <= Act::Fnma);
+bool jumps(Kind kind) {
+  return (kind >= Kind::JumpUnless && kind <= Kind::Narrow) || kind == Kind::Sift || kind == Kind::Thin;
 }
 
-class Assembler {
- public:
-  Assembler(const Graph& graph, const Listing& listing)
-      : slots_(allocate(listing)), read_(listing.varying_values), labels_(listing.labels) {
-    code = {.scalars = listing.scalars,
-            .frames = listing.frames,
-            .cost = listing.cost,
-            .tile = tile_for(graph, listing, slots_.count),
-            .first_slot = static_cast<std::uint32_t>((listing.scalars.size() + granule - 1) / granule * granule)};
-    code.memory = code.first_slot + slots_.count * (code.tile + granule);
-    for (const std::uint32_t size : graph.array_sizes) {
-      code.array_starts.push_back(code.memory);
-      code.memory += size * code.tile;
-    }
-    for (const Table& table : graph.tables) {
-      code.tables.push_back({table.values().data(), static_cast<double>(table.columns()),
-                             static_cast<double>(table.values().size()) - 1});
-    }
-    // The first pass finds which values are ever read from memory, so that the second stores only those.
-    for (int pass = 0; pass < 2; ++pass) {
-      code.steps.clear();
-      code.links.clear();
-      for (const Step& step : listing.steps) add(step);
-      end_chain();
-    }
-    for (Step& step : code.steps) {
-      if (jumps(step.kind)) step.index = labels_[step.index];
-    }
-  }
-
-  Code code;
-
- private:
-  static bool jumps(Kind kind) {
-    return (kind >= Kind::JumpUnless && kind <= Kind::Narrow) || kind == Kind::Sift || kind == Kind::Thin;
-  }
-
-  std::uint32_t address(Value value) const {
-    if (!is_varying(value)) return value == none ? 0 : value;
-    return static_cast<std::uint32_t>(code.first_slot + slots_.of[value - first_varying] * (code.tile + granule));
-  }
-
-  std::uint32_t read(Value value) {
-    if (is_varying(value)) read_[value - first_varying] = true;
-    return address(value);
-  }
-
-  void add(Step step) {
-    if (step.kind == Kind::Link) return add_link(step);
-    // A scalar that is set only here can be computed ahead of the open chain.
-    if (step.kind != Kind::Scalar && step.kind != Kind::Entry && step.kind != Kind::Require) end_chain();
-    if (step.kind == Kind::Label) {
-      labels_[step.index] = static_cast<std::uint32_t>(code.steps.size());
-      return;
-    }
-    for (Value& value : step.in) value = read(value);
-    for (Value& value : step.out) {
-      if (value != none) value = step.kind == Kind::Unpack ? read(value) : address(value);
-    }
-    code.steps.push_back(step);
-  }
-
-  void append(const Link& link) {
-    if (!chain_) chain_ = static_cast<std::uint32_t>(code.links.size());
-    code.links.push_back(link);
-  }
-
-  void end_chain() {
-    if (!chain_) return;
-    code.steps.push_back({.kind = Kind::Chain, .index = *chain_});
-    code.links.push_back({LinkKind::End});
-    chain_.reset();
-    held_ = none;
-  }
-
-  void hold(Value value) {
-    if (held_ != value) append({is_varying(value) ? LinkKind::LoadVNN : LinkKind::LoadSNN, read(value)});
-    held_ = value;
-  }
-
-  void add_link(const Step& step) {
-    const Value out = step.out[0];
-    if (step.act == Act::Output || step.act == Act::Weigh) {
-      hold(step.in[0]);
-      return append({step.act == Act::Output ? LinkKind::OutputANN : LinkKind::WeighANN, step.index});
-    }
-    // A regression's gradient adds one value, times each of a row's numbers, to many running sums.
-    if (const auto [a, b, c] = step.in;
-        step.act == Act::Fma && c == out && c != held_ && is_varying(a) != is_varying(b)) {
-      hold(is_varying(a) ? a : b);
-      append({LinkKind::AddScaledVSN, read(out), read(is_varying(a) ? b : a)});
-      if (held_ == out) held_ = none;
-      return;
-    }
-    if (step.act != Act::Load) {
-      compute(step);
-    } else if (address(out) == address(step.in[0])) {
-      read(step.in[0]);
-      return;
-    } else {
-      hold(step.in[0]);
-    }
-    if (out == none) return;
-    held_ = out;
-    if (read_[out - first_varying]) append({LinkKind::StoreANN, address(out)});
-  }
-
-  // Takes an operand from the accumulator if it is there, and otherwise loads one, a varying one for choice.
-  void compute(const Step& step) {
-    const auto [a, b, c] = step.in;
-    const auto if_varying = [](Value value) { return is_varying(value) ? value : none; };
-    for (const Value held : {held_, if_varying(a), if_varying(b), if_varying(c), a, b}) {
-      if (held == none) continue;
-      if (try_link(step.act, {a, b, c}, held) || (commutes(step.act) && try_link(step.act, {b, a, c}, held))) return;
-    }
-    throw std::logic_error("no link has these operands");
-  }
-
-  bool try_link(Act act, const std::array<Value, 3>& in, Value held) {
-    for (const unsigned taken : {3, 1, 2, 4}) {  // which operands come from the accumulator
-      Places places = {};
-      bool possible = true;
-      for (std::size_t k = 0; k < in.size(); ++k) {
-        const bool take = (taken >> k & 1) != 0;
-        possible &= !take || in[k] == held;
-        places[k] = take ? Place::A : in[k] == none ? Place::N : is_varying(in[k]) ? Place::V : Place::S;
+// A listing with each run of links as one Chain step, whose `index` is its number, and with its jumps resolved.
+struct Chained {
+  Chained(const Listing& listing, std::size_t longest) : read_by_steps(listing.varying_values) {
+    std::vector<std::uint32_t> labels(listing.labels);
+    std::vector<Step> open;
+    const auto end_chain = [&] {
+      if (open.empty()) return;
+      steps.push_back({.kind = Kind::Chain, .index = static_cast<std::uint32_t>(chains.size())});
+      chains.push_back(std::exchange(open, {}));
+    };
+    for (const Step& step : listing.steps) {
+      // A scalar that is set only here can be computed ahead of the open chain.
+      if (step.kind == Kind::Link ? open.size() == longest : !is_scalar(step.kind)) end_chain();
+      if (step.kind == Kind::Label) {
+        labels[step.index] = static_cast<std::uint32_t>(steps.size());
+      } else {
+        (step.kind == Kind::Link ? open : steps).push_back(step);
       }
-      const std::optional<LinkKind> kind = kind_of(act, places);
-      if (!possible || !kind) continue;
-      hold(held);
-      const auto operand = [&](std::size_t k) { return places[k] == Place::A ? 0 : read(in[k]); };
-      append({*kind, operand(0), operand(1), operand(2)});
-      return true;
     }
-    return false;
+    end_chain();
+    for (Step& step : steps) {
+      if (jumps(step.kind)) step.index = labels[step.index];
+      for (const Value value : step.in) mark(read_by_steps, value);
+      if (step.kind == Kind::Unpack) mark(read_by_steps, step.out[0]);
+    }
   }
 
-  Slots slots_;
-  std::vector<bool> read_;  // by varying value
-  std::vector<std::uint32_t> labels_;
-  std::optional<std::uint32_t> chain_;  // where the open one starts
-  Value held_ = none;                   // by the accumulator
+  static void mark(std::vector<bool>& marks, Value value) {
+    if (is_varying(value)) marks[value - first_varying] = true;
+  }
+
+  // The values that pass from one step to another. The rest live and die in one chain.
+  std::vector<bool> between_steps() const {
+    std::vector<bool> passed = read_by_steps;
+    std::vector<std::size_t> set_in(passed.size(), SIZE_MAX);
+    for (std::size_t chain = 0; chain < chains.size(); ++chain) {
+      for (const Step& link : chains[chain]) {
+        for (const Value value : link.in) {
+          if (is_varying(value) && set_in[value - first_varying] != chain) mark(passed, value);
+        }
+        if (is_varying(link.out[0])) set_in[link.out[0] - first_varying] = chain;
+      }
+    }
+    for (const Step& step : steps) {
+      for (const Value value : step.out) mark(passed, value);
+    }
+    return passed;
+  }
+
+  std::vector<Step> steps;
+  std::vector<std::vector<Step>> chains;
+  std::vector<bool> read_by_steps;  // by varying value
 };
+
+// With no generator, the chains are for the interpreter.
+Code assembled(const Graph& graph, const Listing& listing, ChainGenerator* generator) {
+  const Chained chained(listing, generator != nullptr ? longest_generated_chain : SIZE_MAX);
+  const Slots slots = allocate(
+      listing, generator != nullptr ? chained.between_steps() : std::vector<bool>(listing.varying_values, true));
+  Code code = {.steps = chained.steps,
+               .scalars = listing.scalars,
+               .frames = listing.frames,
+               .cost = listing.cost,
+               .tile = tile_for(graph, listing, slots.count),
+               .first_slot = static_cast<std::uint32_t>((listing.scalars.size() + granule - 1) / granule * granule)};
+  code.memory = code.first_slot + slots.count * (code.tile + granule);
+  for (const std::uint32_t size : graph.array_sizes) {
+    code.array_starts.push_back(code.memory);
+    code.memory += size * code.tile;
+  }
+
+  const std::function address_of = [&](Value value) -> std::uint32_t {
+    if (!is_varying(value)) return value == none ? 0 : value;
+    const std::uint32_t slot = slots.of[value - first_varying];
+    return slot == none ? none : static_cast<std::uint32_t>(code.first_slot + slot * (code.tile + granule));
+  };
+  std::vector<std::uint32_t> starts;
+  if (generator != nullptr) {
+    for (const std::vector<Step>& chain : chained.chains)
+      starts.push_back(generator->add(formulas_of(chain, listing, address_of)));
+    code.generated = generator->finish();
+  } else {
+    starts = link_chains(chained.chains, chained.read_by_steps, address_of, code.links);
+  }
+  for (Step& step : code.steps) {
+    if (step.kind == Kind::Chain) step.index = starts[step.index];
+    for (Value& value : step.in) value = address_of(value);
+    for (Value& value : step.out) value = value == none ? none : address_of(value);
+  }
+  return code;
+}
 
 }  // namespace
 
-Code assemble(const Graph& graph) { return Assembler(graph, translate(graph)).code; }
+Code assemble(const Graph& graph, InstructionSet instructions) {
+  const Listing listing = translate(graph);
+  const char* const interpret = std::getenv("SHOAL_INTERPRET");
+  const bool generates = interpret == nullptr || std::string_view(interpret) != "1";
+  if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {
+    if (Code code = assembled(graph, listing, generator.get()); code.generated) return code;
+  }
+  return assembled(graph, listing, nullptr);
+}
 
 }  // namespace shoal::cpu

@@ -28,7 +28,7 @@ class CpuBackend final : public Backend {
   Precision precision() const override { return sizeof(real) == 4 ? Precision::Single : Precision::Double; }
 
   std::shared_ptr<const Program> compile(const Plan& plan) const override {
-    return std::make_shared<CpuProgram>(plan, precision());
+    return std::make_shared<CpuProgram>(plan, precision(), instructions_);
   }
 
   std::unique_ptr<Population> population(const Shape& shape) const override {

@@ -2,6 +2,10 @@
 // A graph as steps that each work on a whole tile of particles. translate() orders the steps and turns regions into
 // jumps; assemble() gives their values places in memory and joins arithmetic into chains; a Machine runs them.
 
+#include <memory>
+#include <shoal/cpu/backend.hpp>
+#include <unordered_set>
+
 #include "cpu/link.hpp"
 #include "expr/graph.hpp"
 
@@ -12,10 +16,11 @@ struct Step {
     Link,   // only before assembly: `act`, where a Load is a copy to `out`
     Label,  // only before assembly: number `index`
 
-    Chain,       // the links from `index`
+    Chain,       // the links from `index`, or the generated function there
     Sweep,       // arithmetic `op` on slots
     Scalar,      // arithmetic `op` on scalars
-    Entry,       // a Lookup at scalars
+    Entry,       // a Lookup or a SharedLoad at scalars
+    PassValue,   // column `index` of the table of passes in[1], at the scalar pass in[0]
     Require,     // a Check of scalars
     Access,      // any other `op`: it reads or writes something outside the machine, or an array
     Draw,        // random block `index`, at iteration in[0]
@@ -41,6 +46,7 @@ struct Step {
   std::uint32_t index = 0;
   std::array<std::uint32_t, 3> in = {none, none, none};
   std::array<std::uint32_t, 4> out = {none, none, none, none};
+  std::uint32_t origin = 0;  // as a Node's
 };
 
 // Before assembly a value is a scalar's place, or this plus the number of a varying value.
@@ -50,6 +56,8 @@ constexpr bool is_varying(std::uint32_t value) { return value >= first_varying &
 struct Listing {
   std::vector<Step> steps;
   std::vector<double> scalars;  // as they start: the filter's values, the row's, then constants and working space
+  std::unordered_set<std::uint32_t> constants;    // the scalars that never change
+  std::uint32_t zero = 0, one = 0, infinity = 0;  // some of those
   std::uint32_t varying_values = 0, labels = 0;
   std::size_t frames = 1;  // the most that are open at once
   double cost = 0;         // a guess at the vector operations for each particle
@@ -59,23 +67,19 @@ Listing translate(const Graph& graph);
 
 // A machine's memory holds the scalars, then the slots, then the arrays: [array][position][lane].
 struct Code {
-  struct TableView {
-    const double* values;  // the graph's
-    double columns, last;  // the place of the last value
-  };
-
   std::vector<Step> steps;
   std::vector<Link> links;
+  std::shared_ptr<const std::byte> generated;  // machine code in place of the links
   std::vector<double> scalars;
   std::size_t frames = 1;
   double cost = 0;
   std::size_t tile = 0;  // the most particles to run at once
   std::uint32_t first_slot = 0;
   std::vector<std::size_t> array_starts;
-  std::vector<TableView> tables;
   std::size_t memory = 0;  // in numbers
 };
 
-Code assemble(const Graph& graph);
+// Chains become machine code where that can be made, unless the environment has SHOAL_INTERPRET=1.
+Code assemble(const Graph& graph, InstructionSet instructions);
 
 }  // namespace shoal::cpu

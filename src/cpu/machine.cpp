@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "backend/row_values.hpp"
+
 namespace shoal::cpu {
 namespace {
 
@@ -12,12 +14,6 @@ template <class real>
 std::size_t within(real position, std::size_t size) {
   return position > 0 ? std::min<std::size_t>(static_cast<std::int64_t>(std::min<real>(position, 0x1p62)), size - 1)
                       : 0;
-}
-
-template <class real>
-real entry(const Code::TableView& table, real row, real column) {
-  const double place = row * table.columns + column;
-  return static_cast<real>(table.values[static_cast<std::int64_t>(place > 0 ? std::min(place, table.last) : 0)]);
 }
 
 template <class real>
@@ -76,7 +72,7 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
     switch (step.kind) {
       case Kind::Chain:
         tile.count = frame->count;
-        if (const std::size_t lane = kernels_.chain(&turn_.code->links[step.index], tile); lane < tile.count) {
+        if (const std::size_t lane = run_chain(step, tile); lane < tile.count) {
           return in_tile(lane);
         }
         break;
@@ -84,7 +80,8 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
       case Kind::Scalar:
         *out() = static_cast<real>(evaluate(step.op, *a, memory[step.in[1]], memory[step.in[2]]));
         break;
-      case Kind::Entry: *out() = entry(turn_.code->tables[step.index], *a, memory[step.in[1]]); break;
+      case Kind::Entry: *out() = entry(step, *a, memory[step.in[1]]); break;
+      case Kind::PassValue: *out() = pass_value(step.in[1], *a, step.index); break;
       case Kind::Require:
         if (*a == 0 && memory[step.in[1]] != 0) return in_tile(0);
         break;
@@ -130,6 +127,13 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
     }
   }
   return std::nullopt;
+}
+
+template <class real>
+std::size_t Machine<real>::run_chain(const Step& step, const Tile<real>& tile) const {
+  const Code& code = *turn_.code;
+  if (!code.generated) return kernels_.chain(&code.links[step.index], tile);
+  return std::bit_cast<std::size_t (*)(const Tile<real>*)>(code.generated.get() + step.index)(&tile);
 }
 
 // The first to leave take the others' values with them, which costs least; those are overwritten in their turn.
@@ -198,7 +202,7 @@ void Machine<real>::draw(const Step& step, Frame* frame) {
 // What tells of a particle or its parent is always read in the outermost frame.
 template <class real>
 void Machine<real>::access(const Step& step, Frame* frame) {
-  if (step.op == Op::Lookup) return look_up(step, frame->count);
+  if (step.op == Op::Lookup || step.op == Op::SharedLoad) return look_up(step, frame->count);
   if (step.op == Op::Load || step.op == Op::Store) return access_array(step, frame);
   if (step.op == Op::Call) return call_host(step, frame);
   if (step.op == Op::Recall || step.op == Op::Keep) return access_history(step, frame);
@@ -219,11 +223,34 @@ void Machine<real>::access(const Step& step, Frame* frame) {
 }
 
 template <class real>
+real Machine<real>::entry(const Step& step, real row, real column) const {
+  if (step.op == Op::Lookup) return static_cast<real>(entry_of(turn_.graph->tables[step.index], row, column));
+  const SharedArray& array = turn_.graph->shared_arrays[step.index];
+  const double* const values = array.per_row ? turn_.row_values : turn_.filter_values;
+  return static_cast<real>(values[array.first + within(row, array.elements.results.size())]);
+}
+
+template <class real>
+real Machine<real>::pass_value(std::size_t table, real pass, std::size_t column) const {
+  const double* const start = turn_.row_values + place_of_start(*turn_.graph, table);
+  const auto stride = static_cast<double>(turn_.graph->pass_tables[table].stride());
+  const auto first = static_cast<std::int64_t>(start[0] * start_radix + start[1] + pass * stride);
+  return static_cast<real>(turn_.all_row_values[first + column]);
+}
+
+template <class real>
 void Machine<real>::look_up(const Step& step, std::size_t count) {
-  const Code::TableView table = turn_.code->tables[step.index];
   const Operand row = operand(step.in[0]), column = operand(step.in[1]);
   real* const out = memory_.get() + step.out[0];
-  for (std::size_t i = 0; i < count; ++i) out[i] = entry(table, row[i], column[i]);
+  if (step.op == Op::SharedLoad) {
+    for (std::size_t i = 0; i < count; ++i) out[i] = entry(step, row[i], 0);
+    return;
+  }
+  const Table& table = turn_.graph->tables[step.index];
+  const double *const values = table.values().data(), columns = static_cast<double>(table.columns());
+  const std::size_t size = table.values().size();
+  for (std::size_t i = 0; i < count; ++i)
+    out[i] = static_cast<real>(values[within(row[i] * columns + column[i], size)]);
 }
 
 template <class real>

@@ -14,7 +14,7 @@ template <class real>
 struct Turn {
   const Graph* graph;
   const Code* code;
-  const double *filter_values, *row_values;
+  const double *filter_values, *row_values, *all_row_values;
   PhiloxKey key;
   std::uint32_t step, lane;
   const real* columns;  // of the parents
@@ -60,10 +60,13 @@ class Machine {
   };
 
   std::optional<std::size_t> attempt(std::size_t count);
+  std::size_t run_chain(const Step& step, const Tile<real>& tile) const;
   void access(const Step& step, Frame* frame);
   void call_host(const Step& step, Frame* frame);
   void access_history(const Step& step, Frame* frame);
   void access_array(const Step& step, Frame* frame);
+  real entry(const Step& step, real row, real column) const;
+  real pass_value(std::size_t table, real pass, std::size_t column) const;
   void look_up(const Step& step, std::size_t count);
   void draw(const Step& step, Frame* frame);
   void retire(real* out, const real* in, const Frame& frame) const;

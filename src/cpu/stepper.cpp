@@ -23,8 +23,8 @@ std::size_t best_span(std::size_t blocks, std::size_t seats) {
 
 }  // namespace
 
-CpuProgram::CpuProgram(const Plan& plan, Precision precision) : Program(plan, precision) {
-  for (const Graph& graph : graphs) codes.push_back(assemble(graph));
+CpuProgram::CpuProgram(const Plan& plan, Precision precision, InstructionSet instructions) : Program(plan, precision) {
+  for (const Graph& graph : graphs) codes.push_back(assemble(graph, instructions));
 }
 
 template <class real>
@@ -199,23 +199,24 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
     resampling_.offset = W::systematic_offset(resampling_.grid, grid_bits(tick, key));
   }
   const std::size_t data_set = run.script.data_sets.empty() ? 0 : run.script.data_sets[filter_];
-  turn_ = {
-      .graph = &run.program.graphs[tick.stage],
-      .code = &run.program.codes[tick.stage],
-      .filter_values =
-          run.bound.filter_values.data() + filter_ * run.program.filter_values + run.program.filter_offsets[tick.stage],
-      .row_values = run.bound.row_values.data() + (data_set * run.script.ticks.size() + tick_) * run.program.row_values,
-      .key = key,
-      .step = tick.step,
-      .lane = tick.lane,
-      .columns = run.store.columns(filter_, state().side),
-      .outputs = run.store.columns(filter_, state().side ^ 1),
-      .column_stride = run.store.stride,
-      .log_weights = resampling_.wanted ? nullptr : run.store.log_weights(filter_),
-      .level = totals_.log_mean,
-      .history = run.history,
-      .filter = filter_,
-      .origin = slice() ? slice()->first : 0};
+  turn_ = {.graph = &run.program.graphs[tick.stage],
+           .code = &run.program.codes[tick.stage],
+           .filter_values = run.bound.filter_values.data() + filter_ * run.program.filter_values +
+                            run.program.filter_offsets[tick.stage],
+           .row_values = run.bound.rows->values.data() +
+                         (data_set * run.script.ticks.size() + tick_) * run.program.row_values.width,
+           .all_row_values = run.bound.rows->values.data(),
+           .key = key,
+           .step = tick.step,
+           .lane = tick.lane,
+           .columns = run.store.columns(filter_, state().side),
+           .outputs = run.store.columns(filter_, state().side ^ 1),
+           .column_stride = run.store.stride,
+           .log_weights = resampling_.wanted ? nullptr : run.store.log_weights(filter_),
+           .level = totals_.log_mean,
+           .history = run.history,
+           .filter = filter_,
+           .origin = slice() ? slice()->first : 0};
 }
 
 // A line starts after the children of all the parents before it.

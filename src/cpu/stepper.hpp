@@ -12,7 +12,7 @@ namespace shoal::cpu {
 
 class CpuProgram final : public Program {
  public:
-  CpuProgram(const Plan& plan, Precision precision);
+  CpuProgram(const Plan& plan, Precision precision, InstructionSet instructions);
 
   std::vector<Code> codes;  // by stage
 };

@@ -27,6 +27,7 @@ std::optional<Act> act_of(Op op) {
     case Op::Neg:
     case Op::And:
     case Op::Mul: return Act::Mul;
+    case Op::Rsqrt:
     case Op::Div: return Act::Div;
     case Op::Min: return Act::Min;
     case Op::Or:
@@ -61,14 +62,16 @@ class Translator {
     listing.scalars.resize(graph_.per_filter.results.size() + graph_.per_row.results.size());
     for_nodes(graph_, 0, [&](Id id) { for_operands(graph_, id, [&](Id operand) { ++uses_[operand]; }); });
     zero_ = scalar(0), one_ = scalar(1), minus_one_ = scalar(-1), infinity_ = scalar(INFINITY);
+    listing.zero = zero_, listing.one = one_, listing.infinity = infinity_;
     body(graph_.regions[0]);
   }
 
   Listing listing;
 
  private:
-  Value scalar(double value = 0) {
-    listing.scalars.push_back(value);
+  Value scalar(std::optional<double> constant = std::nullopt) {
+    if (constant) listing.constants.insert(static_cast<Value>(listing.scalars.size()));
+    listing.scalars.push_back(constant.value_or(0));
     return static_cast<Value>(listing.scalars.size() - 1);
   }
 
@@ -86,12 +89,14 @@ class Translator {
 
   void add(Step step, Value out = none) {
     if (out != none) step.out[0] = out;
+    step.origin = origin_;
     listing.cost += passes_ * (step.kind == Kind::Sweep ? sweep_cost : step.kind == Kind::Draw ? draw_cost : 1);
     listing.steps.push_back(step);
   }
 
-  Value link(Act act, Value out, Value a, Value b = none, Value c = none) {
-    add({.kind = Kind::Link, .act = act, .in = {a, b, c}}, out);
+  // `op` is what the link stands for, where its act does not tell.
+  Value link(Act act, Value out, Value a, Value b = none, Value c = none, Op op = Op::Copy) {
+    add({.kind = Kind::Link, .op = op, .act = act, .in = {a, b, c}}, out);
     return out;
   }
 
@@ -120,6 +125,7 @@ class Translator {
     }
     std::unordered_set<Id> absorbed;
     for (const Id id : region.body) {
+      origin_ = graph_[id].origin;
       if (checks.contains(id)) {
         absorbed.insert(id);
       } else if (const Node& node = graph_[id]; node.op == Op::Check && absorbed.contains(node.in[0])) {
@@ -138,11 +144,13 @@ class Translator {
     switch (node.op) {
       case Op::FilterValue:
       case Op::RowValue: return;
+      case Op::PassValue:
+        return add({.kind = Kind::PassValue, .index = node.index, .in = {a, graph_[node.in[0]].index, none}}, at(id));
       case Op::Output: return add({.kind = Kind::Link, .act = Act::Output, .index = node.index, .in = {a, none, none}});
       case Op::Weigh: link(Act::Weigh, none, a); return;
       case Op::Check:
         if (!node.varying) return add({.kind = Kind::Require, .in = {a, b, none}});
-        link(Act::RequireLessEqual, none, b, a, is_varying(b) ? one_ : b);
+        link(Act::RequireLessEqual, none, b, a, is_varying(b) ? one_ : b, Op::Check);
         return;
       case Op::Call:
         listing.cost += passes_ * call_cost;
@@ -150,11 +158,11 @@ class Translator {
       case Op::Random: return draw(node.index, a);
       case Op::Region: return region(graph_.regions[node.index]);
       default:
-        add({.kind = node.varying || node.op != Op::Lookup ? Kind::Access : Kind::Entry,
+        add({.kind = node.varying || is_statement(node.op) ? Kind::Access : Kind::Entry,
              .op = node.op,
              .index = node.index,
              .in = {a, b, none}},
-            node.op < Op::Store ? at(id) : none);
+            is_statement(node.op) ? none : at(id));
     }
   }
 
@@ -167,9 +175,10 @@ class Translator {
       return add({.kind = Kind::Sweep, .op = op, .in = {a, b == none ? a : in_slot(b), none}}, out);
     }
     if (op == Op::Neg) b = minus_one_;
+    if (op == Op::Rsqrt) b = link(Act::Sqrt, fresh(), a), a = one_;
     if (op == Op::Not) b = a, a = one_;
     if (op == Op::IsFinite) a = link(Act::Abs, fresh(), a), b = infinity_;
-    link(*act, out, a, b, c);
+    link(*act, out, a, b, c, op);
   }
 
   void draw(std::uint32_t index, Value iteration) {
@@ -293,7 +302,7 @@ class Translator {
     add({.kind = Kind::Enter});
     mark(top);
     if (counted) {
-      sift(region, link(Act::LessEqual, fresh(), kept[0], at(region.pass)), kept, end);
+      sift(region, link(Act::LessEqual, fresh(), kept[0], at(region.pass), none, Op::LessEqual), kept, end);
       pass(region);
       jump(Kind::Count, top, infinity_, at(region.pass));
     } else {
@@ -358,6 +367,7 @@ class Translator {
   Value zero_, one_, minus_one_, infinity_;
   std::size_t open_frames_ = 1;
   double passes_ = 1;
+  std::uint32_t origin_ = 0;
 };
 
 }  // namespace

@@ -1,8 +1,11 @@
-// Rejection samplers spend most of their time on the few lanes that fail, on a GPU and over a tile alike. So a count is
-// drawn by inversion, after Giles, "Approximation of the inverse Poisson cumulative distribution function" (2016), and
-// Giles and Beentjes, "Approximation of an inverse of the incomplete beta function" (2024). An expansion with a bound
-// on its error brackets the quantile. Nearly always the bracket holds no whole number, and rounding down is exact;
-// otherwise the tail's masses are added up to decide.
+// Rejection samplers spend most of their time on the few particles that fail, on a GPU and over a tile alike. So a
+// count is drawn by inversion of one uniform, after Giles, "Approximation of the inverse Poisson cumulative
+// distribution function" (2016), and Giles and Beentjes, "Approximation of an inverse of the incomplete beta function"
+// (2024).
+//
+// For a small mean, the masses are added up from 0. Otherwise an expansion with a bound on its error brackets the
+// quantile. Nearly always the bracket holds no whole number, and rounding down is exact; if it does hold one, the
+// tail's masses are added up to decide.
 
 #include "distribution/count_sampler.hpp"
 
@@ -19,36 +22,83 @@ namespace {
 // A pass of a loop costs about as much as this many terms.
 constexpr int terms_per_pass = 4;
 
+// A search takes this many terms before it asks whether to go on.
+constexpr int first_terms = 12;
+
 // No valid search comes near this count.
 constexpr double longest_search = 100;
+
+// As two shorter chains, of the even and the odd powers, which a processor can work on together.
+Real long_polynomial(const Real& x, const std::vector<double>& coefficients) {
+  const Real squared = square(x);
+  Real even = coefficients[coefficients.size() - 2], odd = coefficients.back();
+  for (std::size_t k = coefficients.size() - 2; k > 0; k -= 2) {
+    even = even * squared + coefficients[k - 2];
+    odd = odd * squared + coefficients[k - 1];
+  }
+  return odd * x + even;
+}
+
+// The normal quantile with probability `above` above it and `below` below, for tails as thin as a uniform draw's. The
+// relative error is a few roundings in single precision and 3e-13 in double. scripts/fit_normal_quantile.py gives the
+// fit.
+Real normal_above(const Real& above, const Real& below) {
+  const Real inverse = 1 / (12 - log(4 * above * below));
+  if (in_single()) {
+    return (below - above) * long_polynomial(37.84987239253405 * inverse - 2.154156032711171,
+                                             {3.11045097, -2.37132928, 0.446340112, -0.0725516834, 0.222070629,
+                                              -0.0159079015, -0.0639826031, -0.0455006446, 0.0337910334, 0.0257291365,
+                                              -0.00833731475, -0.0107716212, 0.00145432775, 0.00185902244});
+  }
+  return (below - above) *
+         long_polynomial(
+             32.14698376031415 * inverse - 1.6789153133595125,
+             {3.5457985750043925,    -2.9923911649809396,     0.73058944074087984,     -0.37507097892326646,
+              0.41614870097749368,   0.032966077607329329,    0.026297735898257769,    -0.18955043492146509,
+              -0.039914417209685409, 0.073192751776053,       0.086727144133121034,    -0.020319184038479564,
+              -0.053872839423330793, -0.021420181502261305,   0.021880754601159361,    0.027972434070650254,
+              0.0027908523599372978, -0.021072128051866645,   -0.010680277978223006,   0.010670409717602808,
+              0.0087512867567672327, -0.0039112995210270982,  -0.0040621039358451983,  0.00095966874633357394,
+              0.00110079916933987,   -0.00014443116035786459, -0.00013050663657005726, 7.45403926330946e-06});
+}
+
+// A binomial draw, given the probability of the rarer outcome.
+Real by_rarer_outcome(const Real& trials, const Real& probability, const Bool& failure_is_rarer) {
+  const Real rarer = CountSampler::binomial(trials, probability).sample();
+  return select(failure_is_rarer, trials - rarer, rarer);
+}
 
 }  // namespace
 
 Real CountSampler::within_trials(const Real& k) const { return trials_ ? min(k, *trials_) : k; }
 
-Real CountSampler::sample() const { return quantile(standard_normal()); }
+Real CountSampler::sample() const {
+  const Real above = standard_uniform();
+  return quantile(above, 1 - above);
+}
 
 // It works down from P(K > 0), so that a rare event keeps its relative accuracy.
-Real CountSampler::search(const Real& tail) const {
+Real CountSampler::search(const Real& above) const {
   const Real odds_of_any = expm1(trials_ ? *trials_ * -log1p(-p_) : mean_), inverse_q = 1 / (1 - p_);
   const Real odds = p_ * inverse_q, growth = mean_ * inverse_q + odds;
   Real mass = 1 / (1 + odds_of_any), left = odds_of_any * mass, k = 0;
   // Rounding may leave some of the tail unspent. It goes to the last count whose mass is above that rounding.
   const Real negligible = left * (roundoff() / 4);
-  left -= tail;
-  const auto advance = [&](const Real& inverse_of_next) {
-    mass *= growth * inverse_of_next - odds;
-    Bool beyond = min(left, mass) > negligible;
-    k += beyond;
+  left -= above;
+  const auto advance = [&](const Real& next) {
+    mass *= growth * (1 / next) - odds;
+    Bool beyond = left > negligible && mass > negligible;
+    k = select(beyond, next, k);
     left -= mass;
     return beyond;
   };
-  for (int next = 1; next <= terms_per_pass; ++next) advance(1.0 / next);
-  branch(k == terms_per_pass && left > 0, [&] {
+  for (int next = 1; next <= first_terms; ++next) advance(next);
+  branch(k == first_terms && left > 0, [&] {
+    Real next = first_terms;
     repeat_until([&] {
-      for (int term = 1; term < terms_per_pass; ++term) advance(1 / (k + 1));
-      const Bool beyond = advance(1 / (k + 1));
-      return !(beyond && k < longest_search);
+      for (int term = 1; term < terms_per_pass; ++term) advance(next += 1);
+      const Bool beyond = advance(next += 1);
+      return !(beyond && next < longest_search);
     });
   });
   return within_trials(k);
@@ -64,10 +114,9 @@ Real CountSampler::expansion(const Real& z, const Real& sd, const Real& inverse_
 }
 
 // The quantile, from a count known to be no nearer the middle. It adds up the tail from there outward, then moves
-// inward until the tail holds Phi(-|z|). Every term is positive, so both tails keep their relative accuracy.
-Real CountSampler::settle(const Real& z, const Real& outermost) const {
-  const Bool upper = z > 0;
-  const Real q = 1 - p_, target = erfc(abs(z) * sqrt_half) / 2;
+// inward until the tail holds `target`. Every term is positive, so both tails keep their relative accuracy.
+Real CountSampler::settle(const Bool& upper, const Real& target, const Real& outermost) const {
+  const Real q = 1 - p_;
   Real k = within_trials(max(outermost, 0));
   Real mass = exp(trials_ ? binomial_log_mass(k, *trials_, p_, q) : poisson_log_mass(k, mean_)), tail = mass;
 
@@ -96,27 +145,32 @@ Real CountSampler::settle(const Real& z, const Real& outermost) const {
   return k;
 }
 
-Real CountSampler::quantile(const Real& z) const {
-  const Real variance = mean_ * (1 - p_), sd = sqrt(variance), inverse_sd = 1 / sd;
-  const Real x = expansion(z, sd, inverse_sd), z2 = square(z);
+Real CountSampler::expand(const Real& above, const Real& below) const {
+  const Real variance = mean_ * (1 - p_), inverse_sd = 1 / sqrt(variance), z = normal_above(above, below);
+  const Real x = expansion(z, variance * inverse_sd, inverse_sd), z2 = square(z);
   // The largest error, found by scanning every jump of the CDF over p and the variance, is 0.87 of this bound.
   const Real bound = (square(z2) * z2 * 0.001 + 0.03) * (square(inverse_sd) * inverse_sd);
   Real k = floor(x);
   // An error below the rounding of x itself is not worth resolving, which keeps the sums short.
-  const Bool small = !(variance >= small_variance), close = 0.5 - abs(x - k - 0.5) < bound - mean_ * roundoff();
-  branch(small || close, [&] {
-    branch(
-        small, [&] { k = search(standard_uniform()); },
-        [&] { branch(p_ >= 0, [&] { k = settle(z, floor(x + select(z > 0, bound, -bound))); }); });
+  branch(0.5 - abs(x - k - 0.5) < bound - mean_ * roundoff() && p_ >= 0, [&] {
+    const Bool upper = above < 0.5;
+    k = settle(upper, select(upper, above, below), floor(x + select(upper, bound, -bound)));
   });
   return max(k, 0);  // the bound holds at the jumps, and far below the first one the expansion passes 0
+}
+
+// P(K > 0) is at most the mean, so most draws of a rare event need no arithmetic at all.
+Real CountSampler::quantile(const Real& above, const Real& below) const {
+  Real k = 0;
+  branch(above < mean_ && mean_ < small_mean, [&] { k = search(above); });
+  branch(mean_ >= small_mean, [&] { k = expand(above, below); });
+  return k;
 }
 
 Real poisson_draw(const Real& mean) { return CountSampler::poisson(mean).sample(); }
 
 Real binomial_draw(const Real& trials, const Real& p, const Real& q) {
-  const Real rarer = CountSampler::binomial(trials, min(p, q)).sample();
-  return select(p > q, trials - rarer, rarer);
+  return by_rarer_outcome(trials, min(p, q), p > q);
 }
 
 Real categorical_draw(const Vector& weights) {
@@ -132,16 +186,16 @@ Real categorical_draw(const Vector& weights) {
 // Each category takes a binomial share of the trials that those before it left.
 Vector multinomial_draw(const Real& trials, const Vector& weights, const std::optional<Real>& rest) {
   const std::size_t size = weights.size();
-  Vector here(size), later(size), counts(size);
+  Vector rarer(size), likely(size), counts(size);
   Real behind = rest.value_or(0), left = trials;
   for (std::size_t i = size; i-- > 0;) {
     const Real total = behind + weights[i];
-    here[i] = select(total > 0, weights[i] / total, 0);
-    later[i] = select(total > 0, behind / total, 1);
+    rarer[i] = select(total > 0, min(weights[i], behind) / total, 0);
+    likely[i] = weights[i] > behind;
     behind = total;
   }
   for_each_position(rest ? size : size - 1, [&](const Real& i) {
-    const Real taken = binomial_draw(left, here[i], later[i]);
+    const Real taken = by_rarer_outcome(left, rarer[i], likely[i] > 0);
     counts[i] = taken;
     left -= taken;
   });

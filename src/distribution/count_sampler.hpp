@@ -12,24 +12,24 @@ class CountSampler {
   static CountSampler poisson(const Real& mean) { return {mean, 0, std::nullopt}; }
   static CountSampler binomial(const Real& trials, const Real& p) { return {trials * p, p, trials}; }
 
-  // Below this variance a draw adds up the masses from 0; from it on, it starts from a normal draw.
-  static constexpr double small_variance = 4;
+  // Below this mean a draw adds up the masses from 0. From it on the variance is at least 4, as the expansion needs.
+  static constexpr double small_mean = 8;
 
   Real sample() const;
 
-  // The count that is exceeded with probability `tail`, for a small variance.
-  Real search(const Real& tail) const;
-
-  // The quantile at Phi(z). Where the variance is small, it is a draw that ignores z.
-  Real quantile(const Real& z) const;
+  // The count that is exceeded with probability `above`. `below` is 1 less that, which a caller may know more
+  // accurately.
+  Real quantile(const Real& above, const Real& below) const;
 
  private:
   CountSampler(const Real& mean, const Real& p, const std::optional<Real>& trials)
       : mean_(mean), p_(p), trials_(trials) {}
 
   Real within_trials(const Real& k) const;
+  Real search(const Real& above) const;
+  Real expand(const Real& above, const Real& below) const;
   Real expansion(const Real& z, const Real& sd, const Real& inverse_sd) const;
-  Real settle(const Real& z, const Real& outermost) const;
+  Real settle(const Bool& upper, const Real& target, const Real& outermost) const;
 
   Real mean_, p_;
   std::optional<Real> trials_;

@@ -43,6 +43,11 @@ class Interpreter {
       case Op::Column: return in_.columns.at(node.index);
       case Op::FilterValue: return filter_values_[node.index];
       case Op::RowValue: return row_values_[node.index];
+      case Op::PassValue: return pass_value(graph_.pass_tables[graph_[node.in[0]].index], a, node.index);
+      case Op::SharedLoad: {
+        const SharedArray& array = graph_.shared_arrays[node.index];
+        return (array.per_row ? row_values_ : filter_values_).at(array.first + whole(a));
+      }
       case Op::Particle: return in_.particle;
       case Op::Parent: return in_.parent;
       case Op::LogWeight: return in_.log_weight;
@@ -64,6 +69,18 @@ class Interpreter {
       case Op::Region: run_region(graph_.regions[node.index]); return 0;
       default: return evaluate(node.op, a, b, c);
     }
+  }
+
+  double pass_value(const PassTable& table, double pass, std::size_t column) {
+    auto& [known_pass, results] = last_passes_[&table];
+    if (results.empty() || known_pass != pass) {
+      std::vector<double> inputs(table.per_row.results.size());
+      table.per_row.run(1, in_.row_inputs.data(), 0, inputs.data(), 0);
+      inputs[0] = known_pass = pass;
+      results.resize(table.per_pass.results.size());
+      table.per_pass.run(1, inputs.data(), 0, results.data(), 0);
+    }
+    return results[column];
   }
 
   void draw(const RandomBlock& block, std::uint32_t iteration) {
@@ -99,6 +116,7 @@ class Interpreter {
   const ParticleInputs& in_;
   std::vector<double> values_, filter_values_, row_values_;
   std::vector<std::vector<double>> arrays_;
+  std::map<const PassTable*, std::pair<double, std::vector<double>>> last_passes_;  // a pass, and its values
 };
 
 }  // namespace

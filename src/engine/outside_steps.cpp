@@ -214,7 +214,7 @@ std::vector<bool> Sampler::resample_by_scheme(const Tick& tick) {
 }
 
 // Ticks stay together on the device for as long as they can.
-Records Sampler::run_in_parts(const Script& script) {
+Records Sampler::run_in_parts(const Script& script, std::size_t most_ticks) {
   const auto facts = [&](std::size_t tick) -> const StepFacts& {
     if (script.ticks[tick].stage < recipe_.steps.size()) return recipe_.steps[script.ticks[tick].stage];
     throw InputError("a tick names a step that the sampler lacks");
@@ -226,7 +226,7 @@ Records Sampler::run_in_parts(const Script& script) {
   Records all = {.filters = options_.filters};
   for (std::size_t first = 0, last = 1; first < ticks; first = last++) {
     const StepFacts& step = facts(first);
-    while (!step.outside && last < ticks && !facts(last).outside && !by_scheme(last) &&
+    while (!step.outside && last < std::min(ticks, first + most_ticks) && !facts(last).outside && !by_scheme(last) &&
            facts(last).local_size == step.local_size) {
       ++last;
     }

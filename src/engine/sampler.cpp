@@ -245,7 +245,10 @@ Records Sampler::run(Schedule schedule) {
   if (script.ticks.empty()) return {.filters = options_.filters};
   next_step_ = script.ticks.back().step + 1;
   const auto plain = [](const StepFacts& step) { return !step.outside && step.local_size == 0; };
-  if (recipe_.scheme || !std::ranges::all_of(recipe_.steps, plain)) return run_in_parts(script);
+  const std::size_t most_ticks = program()->row_values.ticks_at_once(script);
+  if (recipe_.scheme || !std::ranges::all_of(recipe_.steps, plain) || most_ticks < script.ticks.size()) {
+    return run_in_parts(script, most_ticks);
+  }
   return particles.advance(*program(), script);
 }
 

@@ -13,8 +13,6 @@ namespace {
 
 constexpr double largest_integer = 1 << 24;
 
-bool commutes(Op op) { return op == Op::Add || op == Op::Mul || op == Op::Equal || op == Op::NotEqual; }
-
 bool is_power_of_two(double x) {
   int exponent = 0;
   return std::fabs(std::frexp(x, &exponent)) == 0.5 && std::abs(exponent) < 100;
@@ -66,6 +64,7 @@ Id Builder::add(const Node& node, Dependence dependence, std::uint32_t region) {
                     max_operations));
   }
   graph.nodes.push_back(node);
+  graph.nodes.back().origin = origin;
   facts_.push_back({dependence, region});
   return static_cast<Id>(graph.nodes.size() - 1);
 }
@@ -111,10 +110,7 @@ Id Builder::pure(Node node) {
   if (const auto found = known_.find(node); found != known_.end() && depth_[home(found->second)] != none) {
     return found->second;
   }
-  unsigned bits = node.op == Op::Constant || is_arithmetic(node.op) ? on_nothing
-                  : node.op == Op::FilterValue                      ? on_filter
-                  : node.op == Op::RowValue                         ? on_row
-                                                                    : on_anything;
+  unsigned bits = own_dependence(node.op);
   for (const Id operand : node.in) bits |= operand == none ? 0 : dependence(operand);
   const std::uint32_t region = place(node, static_cast<Dependence>(bits));
   const Id id = add(node, static_cast<Dependence>(bits), region);
@@ -155,6 +151,11 @@ Id Builder::arithmetic(Op op, Id a, Id b, Id c) {
   return pure({.op = op, .in = {a, b, c}});
 }
 
+Id Builder::lookup(std::uint32_t table, Id row, Id column) {
+  if (!value_of(row) || !value_of(column)) return pure({.op = Op::Lookup, .in = {row, column, none}, .index = table});
+  return constant(entry_of(graph.tables[table], *value_of(row), *value_of(column)));
+}
+
 Id Builder::compared_by_bounds(Op op, Id a, Id b) {
   if (!graph[a].integer || !graph[b].integer) return none;
   if (op == Op::Equal) return a == b ? constant(1) : none;
@@ -191,7 +192,7 @@ Id Builder::simplified(Op op, Id a, Id b, Id c) {
     case Op::Floor:
     case Op::Ceil:
     case Op::Trunc:
-    case Op::Round: return graph[a].integer || (graph[a].op >= Op::Floor && graph[a].op <= Op::Round) ? a : none;
+    case Op::Round: return graph[a].integer || is_rounding(graph[a].op) ? a : none;
     case Op::Add:
       if (is(b, 0)) return a;
       if (graph[b].op == Op::Neg) return arithmetic(Op::Sub, a, graph[b].in[0]);
@@ -215,6 +216,8 @@ Id Builder::simplified(Op op, Id a, Id b, Id c) {
       return is(a, 1) && graph[b].op == Op::Exp ? arithmetic(Op::Exp, negated(graph[b].in[0])) : none;
     case Op::Pow: return value_of(b) ? simplified_power(a, *value_of(b)) : none;
     case Op::Less:
+      if (is(a, 0) && is_condition(graph[b].op)) return b;
+      [[fallthrough]];
     case Op::LessEqual:
     case Op::Equal: return compared_by_bounds(op, a, b);
     case Op::And:

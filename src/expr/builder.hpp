@@ -11,12 +11,19 @@ namespace shoal {
 // What a value depends on, as a set of bits. Filter or Row alone is computed on the host.
 enum Dependence : std::uint8_t { on_nothing = 0, on_filter = 1, on_row = 2, on_both = 3, on_anything = 7 };
 
+// What a node depends on besides its operands.
+constexpr Dependence own_dependence(Op op) {
+  if (op == Op::Constant || op == Op::Lookup || is_arithmetic(op)) return on_nothing;
+  return op == Op::FilterValue ? on_filter : op == Op::RowValue ? on_row : on_anything;
+}
+
 class Builder {
  public:
   explicit Builder(Precision precision);
 
   Id constant(double value);
   Id arithmetic(Op op, Id a, Id b = none, Id c = none);
+  Id lookup(std::uint32_t table, Id row, Id column);
   Id pure(Node node);       // a leaf or a look-up, which may be shared and hoisted
   Id pinned(Node node);     // stays in the current region, in order
   Id unlisted(Node node);   // belongs to the current region, but is set by another node
@@ -36,6 +43,7 @@ class Builder {
   Region& region() { return graph.regions[current()]; }
 
   Graph graph;
+  std::uint32_t origin = 0;  // given to each new node
 
  private:
   struct Facts {

@@ -28,7 +28,7 @@ Id without_exp(Builder& builder, Id valid) {
 }
 
 bool has_effect(const Graph& graph, Id id) {
-  bool found = graph[id].op >= Op::Store && graph[id].op <= Op::Keep;
+  bool found = writes_array(graph[id].op) || is_result(graph[id].op);
   if (graph[id].op == Op::Region)
     for_nodes(graph, graph[id].index, [&](Id inner) { found |= graph[inner].op == Op::Store; });
   return found;

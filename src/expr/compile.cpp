@@ -60,7 +60,7 @@ class Liveness {
       also_[id].push_back(statement);
       if (op == Op::Region) link(graph_[id].index, id);
       if (writes_array(op)) stores_[graph_[id].index].push_back(id);
-      if (op > Op::Call && op <= Op::Check) mark(id);
+      if (is_result(op) || op == Op::Check) mark(id);
     }
   }
 
@@ -85,7 +85,8 @@ void remove_dead_code(Graph& graph) {
   graph.array_sizes = sizes;
 }
 
-// Devices are told not to contract, so a product fuses exactly where this puts it: into its only use.
+// Devices are told not to contract, so a product fuses exactly where this puts it: into its only use. So does a
+// square root into its reciprocal.
 void fuse_multiplies(Graph& graph) {
   std::vector<std::uint32_t> uses(graph.nodes.size()), home(graph.nodes.size(), none);
   for_nodes(graph, 0, [&](Id id) { for_operands(graph, id, [&](Id operand) { ++uses[operand]; }); });
@@ -93,6 +94,10 @@ void fuse_multiplies(Graph& graph) {
     for (const Id id : graph.regions[region].body) {
       home[id] = region;
       Node& node = graph.nodes[id];
+      if (const auto [over, root, unused] = node.in; node.op == Op::Div && graph[root].op == Op::Sqrt) {
+        const bool reciprocal = graph[over].op == Op::Constant && graph[over].value == 1;
+        if (reciprocal && uses[root] == 1) node.op = Op::Rsqrt, node.in = graph[root].in;
+      }
       if ((node.op != Op::Add && node.op != Op::Sub) || node.integer) continue;
       for (const int side : {1, 0}) {
         const Id product = node.in[side], other = node.in[1 - side];
@@ -116,7 +121,7 @@ void mark_varying(Graph& graph) {
     for_nodes(graph, 0, [&](Id id) {
       const Op op = graph[id].op;
       if (op != Op::Region) {
-        set(id, op == Op::Column || op == Op::Call || (op >= Op::Particle && op <= Op::Load && op != Op::Lookup));
+        set(id, always_varies(op));
         for_operands(graph, id, [&](Id operand) { set(id, graph[operand].varying); });
         return;
       }
@@ -135,21 +140,33 @@ Builder simplify(const Tape& tape, Purpose purpose, const std::vector<bool>& in_
   Builder builder = lower(tape, purpose, in_registers);
   bypass_guards(builder.graph);
   remove_repeated_checks(builder.graph);
-  if (purpose == Purpose::Run) merge_host_checks(builder);
   remove_dead_code(builder.graph);
   return builder;
 }
 
-Graph compile(const Tape& tape, Purpose purpose) {
-  Builder builder = simplify(tape, purpose, std::vector<bool>(tape.arrays.size()));
+Graph compile(const Tape& tape, Purpose purpose, const PassObserver& observer) {
+  const auto show = [&](const char* pass, const Graph& graph) {
+    if (observer) observer(pass, graph);
+  };
+  const Graph lowered = simplify(tape, purpose, std::vector<bool>(tape.arrays.size())).graph;
+  show("lower", lowered);
+  Builder builder = hoist(lowered, purpose);
   Graph& graph = builder.graph;
-  split_prologues(builder);
+  remove_repeated_checks(graph);
+  if (purpose == Purpose::Run) merge_host_checks(builder);
+  remove_dead_code(graph);
+  show("hoist", graph);
   tabulate(graph);
+  show("tabulate", graph);
+  move_to_host(graph, purpose);
+  show("move_to_host", graph);
   mark_varying(graph);
   fuse_multiplies(graph);
   remove_dead_code(graph);
+  show("fuse", graph);
   assign_draws(graph);
   schedule(graph, purpose);
+  show("schedule", graph);
   return std::move(graph);
 }
 

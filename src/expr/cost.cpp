@@ -3,18 +3,13 @@
 namespace shoal {
 namespace {
 
-constexpr double cost_of_function = 8, cost_of_random_block = 16;
 constexpr double guessed_count = 8, guessed_attempts = 2;
 
 double cost_in(const Graph& graph, const Region& region) {
   double total = 0;
   for (const Id id : region.body) {
     const Op op = graph[id].op;
-    const bool function = (op >= Op::Cbrt && op <= Op::Lgamma) || (op >= Op::Pow && op <= Op::Hypot);
-    total += op == Op::Region   ? cost_in(graph, graph.regions[graph[id].index])
-             : op == Op::Random ? cost_of_random_block
-             : function         ? cost_of_function
-                                : 1;
+    total += op == Op::Region ? cost_in(graph, graph.regions[graph[id].index]) : cost_of(op);
   }
   if (region.kind == Region::Kind::Branch) return total;
   if (region.kind == Region::Kind::Until) return total * guessed_attempts;

@@ -8,7 +8,11 @@ namespace {
 void add_block(Graph& graph, RandomBlock block) {
   const Id id = static_cast<Id>(graph.nodes.size());
   block.site = static_cast<std::uint32_t>(graph.blocks.size());
-  graph.nodes.push_back({.op = Op::Random, .in = graph[block.draws[0]].in, .index = block.site, .varying = true});
+  graph.nodes.push_back({.op = Op::Random,
+                         .in = graph[block.draws[0]].in,
+                         .index = block.site,
+                         .varying = true,
+                         .origin = graph[block.draws[0]].origin});
   for (const Id draw : block.draws) {
     if (draw != none) graph.nodes[draw].in[0] = id;
   }
@@ -16,15 +20,17 @@ void add_block(Graph& graph, RandomBlock block) {
 }
 
 // A region's draws fill whole blocks where they can. The rest share theirs with neighbouring particles when all run
-// together, so that a model with one draw a step wastes no words; otherwise they take part of a block.
-void assign_in(Graph& graph, std::uint32_t region, bool together) {
+// together, so that a model with one draw a step wastes no words; otherwise they take part of a block. In a stage where
+// particles diverge, each work-item of a device computes a shared block for itself, so there only a lone draw shares.
+void assign_in(Graph& graph, std::uint32_t region, bool together, bool diverges) {
   const std::size_t per_block = draws_per_block(graph.precision);
   std::vector<std::array<Id, 2>> pairs;
   for (const Op kind : {Op::Normal, Op::Uniform}) {
     std::vector<Id> draws;
     std::ranges::copy_if(graph.regions[region].body, std::back_inserter(draws),
                          [&](Id id) { return graph[id].op == kind; });
-    while (together && draws.size() % per_block != 0 && !graph[graph[draws.back()].in[0]].varying) {
+    const bool shares = together && (!diverges || draws.size() % per_block == 1);
+    while (shares && draws.size() % per_block != 0 && !graph[graph[draws.back()].in[0]].varying) {
       add_block(graph, {.kinds = {kind, kind}, .draws = {draws.back(), none, none, none}, .shared = true});
       draws.pop_back();
     }
@@ -41,12 +47,17 @@ void assign_in(Graph& graph, std::uint32_t region, bool together) {
   }
   for (const Id id : graph.regions[region].body) {
     if (graph[id].op != Op::Region) continue;
-    assign_in(graph, graph[id].index, together && !graph.regions[graph[id].index].divergent);
+    assign_in(graph, graph[id].index, together && !graph.regions[graph[id].index].divergent, diverges);
   }
 }
 
 }  // namespace
 
-void assign_draws(Graph& graph) { assign_in(graph, 0, true); }
+void assign_draws(Graph& graph) {
+  bool diverges = false;
+  for_nodes(graph, 0,
+            [&](Id id) { diverges |= graph[id].op == Op::Region && graph.regions[graph[id].index].divergent; });
+  assign_in(graph, 0, true, diverges);
+}
 
 }  // namespace shoal

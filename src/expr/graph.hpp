@@ -2,7 +2,9 @@
 // A tape made ready to run: values in single assignment, simplified and scheduled, with every draw given its address.
 // A backend walks regions[0].body in order. `interpret` in interpreter.cpp is the plain statement of what it all means.
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,8 +19,9 @@ struct Node {
   std::array<Id, 3> in = {none, none, none};
   std::uint32_t index = 0;
   double value = 0;
-  bool varying = false;  // may differ between the particles of a filter that reach it together
-  bool integer = false;  // a whole number within 2^24, made from constants and passes alone
+  bool varying = false;      // may differ between the particles of a filter that reach it together
+  bool integer = false;      // a whole number within 2^24, made from constants and passes alone
+  std::uint32_t origin = 0;  // the place on the tape of the instruction that it came from
 };
 
 // A variable that a region changes. A loop's body reads it as `inside`, which starts at `initial` and becomes `next`
@@ -56,14 +59,42 @@ struct RandomBlock {
 
 constexpr int draws_per_block(Precision precision) { return precision == Precision::Single ? 4 : 2; }
 
+constexpr std::size_t padded_columns(std::size_t columns) { return columns < 3 ? columns : (columns + 3) / 4 * 4; }
+
+// An entry of a table. A position outside it gives the nearest end, since an unused position may be anything.
+inline double entry_of(const Table& table, double row, double column) {
+  const double place = row * static_cast<double>(table.columns()) + column;
+  const auto last = static_cast<double>(table.values().size()) - 1;
+  return table.values()[static_cast<std::int64_t>(place > 0 ? std::min(place, last) : 0)];
+}
+
 // What depends only on a filter's inputs, or only on a row's, is computed once on the host, in double precision.
 struct Prologue {
   std::vector<Node> nodes;  // in order; a leaf's `index` is an input
   std::vector<Id> results;
-  std::size_t inputs = 0;  // one more than the highest that is read
+  std::vector<Table> tables;  // the graph's, if it has a Lookup
+  std::size_t inputs = 0;     // one more than the highest that is read
 
   // For each of `count` rows of `in`, writes the results to the start of a row of `out`.
   void run(std::size_t count, const double* in, std::size_t in_stride, double* out, std::size_t out_stride) const;
+};
+
+// What depends only on the row and on the pass of one counted loop, such as a covariate in a substep. The host computes
+// it for every pass, in double precision. The `index` of the loop's Pass is the table's number.
+struct PassTable {
+  Prologue per_row;   // gives the loop's count, and then the rest of the inputs of `per_pass`
+  Prologue per_pass;  // its input 0 is the pass
+
+  // Passes are padded so that a device can read four values at once.
+  std::size_t stride() const { return padded_columns(per_pass.results.size()); }
+};
+
+// An array that a stage only reads, whose elements all depend on the row alone or all on the filter alone. They lie
+// side by side among the results of that prologue, so no particle needs a copy.
+struct SharedArray {
+  bool per_row = false;
+  Prologue elements;
+  std::uint32_t first = 0;  // of the results
 };
 
 struct Graph {
@@ -75,6 +106,8 @@ struct Graph {
   std::vector<Table> tables;
   std::vector<HostCall> calls;
   Prologue per_filter, per_row;
+  std::vector<PassTable> pass_tables;
+  std::vector<SharedArray> shared_arrays;
   std::size_t operations = 0;  // the total length of the bodies
 
   const Node& operator[](Id id) const { return nodes[id]; }
@@ -86,7 +119,13 @@ enum class Purpose {
   Differentiate  // as Explain, and a detached Copy stays; never run
 };
 
-Graph compile(const Tape& tape, Purpose purpose = Purpose::Run);
+// Is shown the graph after each of the compiler's passes, with the name of the pass.
+using PassObserver = std::function<void(const char* pass, const Graph& graph)>;
+
+Graph compile(const Tape& tape, Purpose purpose = Purpose::Run, const PassObserver& observer = {});
+
+// Throws std::logic_error if a graph breaks a rule that the passes and backends rely on.
+void verify(const Graph& graph);
 
 // About what a particle costs, in additions. Loops of unknown length are guessed.
 double cost_of(const Graph& graph);

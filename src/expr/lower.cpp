@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <shoal/expr/control.hpp>
 
 #include "expr/passes.hpp"
@@ -64,6 +65,7 @@ class Lowering {
   void lower_range(std::size_t first, std::size_t last) {
     for (std::size_t at = first; at < last; ++at) {
       const Instruction& instruction = tape_.instructions[at];
+      builder_.origin = static_cast<std::uint32_t>(at);
       if (begins_region(instruction.op)) {
         lower_region(at);
         at = instruction.index;
@@ -92,12 +94,7 @@ class Lowering {
         return none;
       case Op::Uniform:
       case Op::Normal: return builder_.pinned({.op = node.op, .in = {iteration_, none, none}});
-      case Op::Lookup:
-        if (const auto row = builder_.value_of(a), column = builder_.value_of(b); row && column) {
-          const Table& table = tape_.tables[node.index];
-          return builder_.constant(table.values()[static_cast<std::size_t>(*row * table.columns() + *column)]);
-        }
-        return builder_.pure(node);
+      case Op::Lookup: return builder_.lookup(node.index, a, b);
       case Op::Load:
       case Op::Store: return in_memory_[node.index] ? builder_.pinned(node) : access_registers(node);
       case Op::Call:
@@ -122,6 +119,7 @@ class Lowering {
       return store ? element = node.in[1] : element;
     }
     if (slots.size() > largest_selected_array && !in_registers_[node.index]) {
+      if (const Id shared = store ? none : load_shared(slots, position); shared != none) return shared;
       newly_in_memory.push_back(node.index);
       return position;  // this attempt is thrown away
     }
@@ -135,6 +133,27 @@ class Lowering {
     return loaded;
   }
 
+  // Reads an array whose elements the host can compute, or gives `none` if it is not one.
+  Id load_shared(const std::vector<Slot>& slots, Id position) {
+    std::vector<Id> elements;
+    unsigned dependence = on_nothing;
+    for (const Slot slot : slots) dependence |= builder_.dependence(elements.emplace_back(values_[slot]));
+    if (dependence >= on_both || purpose_ == Purpose::Differentiate) return none;
+    Graph& graph = builder_.graph;
+    const std::size_t next = dependence == on_nothing ? graph.tables.size() : graph.shared_arrays.size();
+    const auto [known, added] = shared_.emplace(elements, static_cast<std::uint32_t>(next));
+    if (dependence != on_nothing) {
+      if (added) graph.shared_arrays.push_back({dependence == on_row, prologue_for(graph, elements)});
+      return builder_.pure({.op = Op::SharedLoad, .in = {position, none, none}, .index = known->second});
+    }
+    if (added) {
+      std::vector<double> constants(elements.size());
+      std::ranges::transform(elements, constants.begin(), [&](Id id) { return graph[id].value; });
+      graph.tables.emplace_back(std::move(constants));
+    }
+    return builder_.lookup(known->second, position, builder_.constant(0));
+  }
+
   // The variables from outside that the region at `begin` may change.
   std::vector<Slot> assigned_in(std::size_t begin) const {
     std::vector<Slot> slots;
@@ -145,7 +164,8 @@ class Lowering {
       const Instruction& instruction = tape_.instructions[at];
       note(instruction.out);
       if (instruction.op == Op::Store) std::ranges::for_each(tape_.arrays[instruction.index], note);
-      if (instruction.op == Op::BeginCounted || instruction.op == Op::BeginUntil) slots.push_back(passes_slot(at));
+      const bool loops = instruction.op == Op::BeginCounted || instruction.op == Op::BeginUntil;
+      if (loops && (at == begin || draws_in(at))) slots.push_back(passes_slot(at));
     }
     std::ranges::sort(slots);
     slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
@@ -156,6 +176,10 @@ class Lowering {
   double count_in(std::size_t begin, Test test) const {
     const Instruction* all = tape_.instructions.data();
     return std::count_if(all + begin + 1, all + all[begin].index, test);
+  }
+
+  bool draws_in(std::size_t begin) const {
+    return count_in(begin, [](const Instruction& i) { return is_draw(i.op); }) > 0;
   }
 
   // An estimate from the tape, less the range checks that fold away once positions are constants.
@@ -198,6 +222,7 @@ class Lowering {
                                                       : Region::Kind::Until;
     const std::vector<Slot> slots = assigned_in(begin);
     const Id outer_iteration = iteration_;
+    if (!draws_in(begin)) values_[passes_slot(begin)] = builder_.constant(0);  // no address needs the earlier passes
     builder_.open(kind);
     builder_.region().control = control;
     std::vector<Carried> carried;
@@ -214,6 +239,7 @@ class Lowering {
     resolve_guards(builder_, purpose_);
 
     const std::uint32_t region = builder_.close();
+    builder_.origin = static_cast<std::uint32_t>(begin);
     const Id statement = builder_.pinned({.op = Op::Region, .index = region});
     for (std::size_t i = 0; i < slots.size(); ++i) {
       values_[slots[i]] = builder_.graph.regions[region].carried[i].result =
@@ -237,8 +263,7 @@ class Lowering {
     Id& passes = values_[passes_slot(begin)];
     iteration_ = passes;
     passes = builder_.arithmetic(Op::Add, passes, builder_.constant(1));
-    const auto is_draw = [](const Instruction& i) { return i.op == Op::Uniform || i.op == Op::Normal; };
-    if (!counted || count_in(begin, is_draw) > 0) {
+    if (!counted || draws_in(begin)) {
       require(builder_.arithmetic(Op::Less, iteration_, builder_.constant(counted ? max_repeats : max_open_passes)),
               static_cast<std::uint32_t>(header.value));
     }
@@ -249,8 +274,9 @@ class Lowering {
   const std::vector<bool>& in_memory_;
   const std::vector<bool>& in_registers_;
   Builder builder_;
-  std::vector<Id> values_;     // by slot
-  std::vector<Place> places_;  // by slot, for elements of arrays in memory
+  std::vector<Id> values_;                           // by slot
+  std::vector<Place> places_;                        // by slot, for elements of arrays in memory
+  std::map<std::vector<Id>, std::uint32_t> shared_;  // by its elements, a shared array or a table of constants
   Id iteration_;
 };
 

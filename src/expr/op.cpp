@@ -10,6 +10,7 @@ double evaluate(Op op, double a, double b, double c) {
     case Op::Neg: return -a;
     case Op::Abs: return std::fabs(a);
     case Op::Sqrt: return std::sqrt(a);
+    case Op::Rsqrt: return 1 / std::sqrt(a);
     case Op::Cbrt: return std::cbrt(a);
     case Op::Exp: return std::exp(a);
     case Op::Expm1: return std::expm1(a);
@@ -81,8 +82,8 @@ void dispatch(Op op, std::size_t count, double* out, const double* a, const doub
 // The cheap operations get loops of their own, since choosing one would cost more than doing it.
 void evaluate(Op op, std::size_t count, double* out, const double* a, const double* b, const double* c) {
   using enum Op;
-  dispatch<Neg, Not, IsFinite, Add, Sub, Mul, Div, Less, LessEqual, Equal, NotEqual, And, Or, Select>(op, count, out, a,
-                                                                                                      b, c);
+  dispatch<Neg, Abs, Floor, Not, IsFinite, Add, Sub, Mul, Div, Min, Max, Less, LessEqual, Equal, NotEqual, And, Or,
+           Select>(op, count, out, a, b, c);
 }
 
 }  // namespace shoal

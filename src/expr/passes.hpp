@@ -21,11 +21,18 @@ void resolve_guards(Builder& builder, Purpose purpose);
 // Joins the stage's checks that the host can make into one for each prologue, and those of one condition into one.
 void merge_host_checks(Builder& builder);
 
-// The host's program for `results`. A Lookup among their operands becomes the input of its column.
-Prologue prologue_for(const Graph& graph, const std::vector<Id>& results);
+// Builds the graph again. A Guard pins all that is made from it, and with the guards gone that work can fold, be shared
+// and leave its loops and branches.
+Builder hoist(const Graph& graph, Purpose purpose);
 
-// Moves what the host can compute into the prologues.
-void split_prologues(Builder& builder);
+// Which of a prologue's inputs stands for a node, if one does.
+using InputOf = std::function<std::optional<std::uint32_t>(Id)>;
+
+// The host's program for `results`. It starts from the nodes that `input_of` names, and from those that are given.
+Prologue prologue_for(const Graph& graph, const std::vector<Id>& results, const InputOf& input_of = {});
+
+// Moves what the host can compute into the prologues and the tables of passes.
+void move_to_host(Graph& graph, Purpose purpose);
 
 // Moves the arithmetic on a table's row to the host, which leaves its results in a new table.
 void tabulate(Graph& graph);

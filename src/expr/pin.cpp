@@ -58,7 +58,7 @@ Tape with_outputs_pinned(const Tape& tape, std::uint32_t given) {
     if (output.op != Op::Output) continue;
     const auto [place, slot] = writes.origin(output.in[0], at);
     const Op source = tape.instructions[place].op;
-    if (source >= Op::Constant && source <= Op::RowValue) continue;
+    if (is_given(source)) continue;
     moved[at] = true;
     std::vector<Instruction>& own = added[place];
     own.insert(own.begin(), {.op = Op::Output, .in = {slot, none, none}, .index = output.index});

@@ -5,47 +5,33 @@
 
 namespace shoal {
 
-Prologue prologue_for(const Graph& graph, const std::vector<Id>& results) {
+Prologue prologue_for(const Graph& graph, const std::vector<Id>& results, const InputOf& input_of) {
+  const auto input = [&](Id id) { return input_of ? input_of(id) : std::nullopt; };
   std::map<Id, Id> renamed;
   for (std::vector<Id> pending = results; !pending.empty();) {
     const Id id = pending.back();
     pending.pop_back();
-    if (id == none || !renamed.emplace(id, none).second || graph[id].op == Op::Lookup) continue;
+    if (id == none || !renamed.emplace(id, none).second || input(id)) continue;
     pending.insert(pending.end(), graph[id].in.begin(), graph[id].in.end());
   }
   Prologue prologue;
-  for (auto& [id, name] : renamed) {
-    Node node = graph[id];
-    if (node.op == Op::Lookup) node = {.op = Op::RowValue, .index = static_cast<Id>(graph[node.in[1]].value)};
-    for (Id& operand : node.in) operand = operand == none ? none : renamed.at(operand);
-    if (node.op == Op::FilterValue || node.op == Op::RowValue) {
-      prologue.inputs = std::max<std::size_t>(prologue.inputs, node.index + 1);
+  // Only a constant may have been made after a node that reads it.
+  for (const bool constants : {true, false}) {
+    for (auto& [id, name] : renamed) {
+      if ((graph[id].op == Op::Constant) != constants) continue;
+      Node node = graph[id];
+      if (const auto place = input(id)) node = {.op = Op::RowValue, .index = *place};
+      for (Id& operand : node.in) operand = operand == none ? none : renamed.at(operand);
+      if (node.op == Op::FilterValue || node.op == Op::RowValue) {
+        prologue.inputs = std::max<std::size_t>(prologue.inputs, node.index + 1);
+      }
+      if (node.op == Op::Lookup && prologue.tables.empty()) prologue.tables = graph.tables;
+      name = static_cast<Id>(prologue.nodes.size());
+      prologue.nodes.push_back(node);
     }
-    name = static_cast<Id>(prologue.nodes.size());
-    prologue.nodes.push_back(node);
   }
   for (const Id id : results) prologue.results.push_back(renamed.at(id));
   return prologue;
-}
-
-void split_prologues(Builder& builder) {
-  Graph& graph = builder.graph;
-  const auto on_host = [&](Id id) { return builder.dependence(id) == on_filter || builder.dependence(id) == on_row; };
-  std::vector<bool> crosses(graph.nodes.size());
-  for_nodes(graph, 0, [&](Id id) {
-    if (!on_host(id)) for_operands(graph, id, [&](Id operand) { crosses[operand] = on_host(operand); });
-  });
-
-  for (const Dependence level : {on_filter, on_row}) {
-    std::vector<Id> results;
-    for (Id id = 0; id < graph.nodes.size(); ++id) {
-      if (crosses[id] && builder.dependence(id) == level) results.push_back(id);
-    }
-    (level == on_filter ? graph.per_filter : graph.per_row) = prologue_for(graph, results);
-    for (std::uint32_t k = 0; k < results.size(); ++k) {
-      graph.nodes[results[k]] = {.op = level == on_filter ? Op::FilterValue : Op::RowValue, .index = k};
-    }
-  }
 }
 
 void Prologue::run(std::size_t count, const double* in, std::size_t in_stride, double* out,
@@ -62,6 +48,10 @@ void Prologue::run(std::size_t count, const double* in, std::size_t in_stride, d
       double* const own = row_of(id);
       if (is_arithmetic(node.op)) {
         evaluate(node.op, rows, own, row_of(node.in[0]), row_of(node.in[1]), row_of(node.in[2]));
+      } else if (node.op == Op::Lookup) {
+        const double *const table_rows = row_of(node.in[0]), *const columns = row_of(node.in[1]);
+        const Table& table = tables[node.index];
+        for (std::size_t row = 0; row < rows; ++row) own[row] = entry_of(table, table_rows[row], columns[row]);
       } else if (node.op != Op::Constant) {
         for (std::size_t row = 0; row < rows; ++row) own[row] = in[(first + row) * in_stride + node.index];
       } else if (first == 0) {

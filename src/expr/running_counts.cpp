@@ -33,7 +33,7 @@ unsigned summands_of(const Instruction& at, const Tape& tape, const std::vector<
       for (const Slot slot : tape.arrays[at.index]) any |= known[slot];
       return any;
     }
-    default: return is_condition(at.op) || (at.op >= Op::Floor && at.op <= Op::Round) ? WholeStep : 0U;
+    default: return is_condition(at.op) || is_rounding(at.op) ? WholeStep : 0U;
   }
 }
 

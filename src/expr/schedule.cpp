@@ -7,8 +7,6 @@
 namespace shoal {
 namespace {
 
-bool is_draw(Op op) { return op == Op::Uniform || op == Op::Normal; }
-
 // Depth first from each statement in turn. A model of hundreds of states then holds only a few values at a time, where
 // the order in which it was written would hold them all. For the same reason, what is made from a new state, such as
 // its term of the weight, follows it as soon as it can. Only an explanation needs its checks in their written order.
@@ -46,7 +44,7 @@ class Scheduler {
     }
     for (const Id id : written) {
       const Op op = graph_[id].op;
-      if ((op >= Op::Load && op <= Op::Check && op != Op::Output) || op == Op::Region) emit(index, id);
+      if (is_ordered(op)) emit(index, id);
       if (eager_ && index == 0 && graph_[id].varying && outputs_.contains(id) && op != Op::Column) emit(index, id);
       if (index == 0) follow_outputs();
     }

@@ -33,6 +33,14 @@ std::vector<TableRow> rows_behind(const Graph& graph) {
 
 using Results = std::map<TableRow, std::vector<Id>>;
 
+// The host's program for values of one row, whose entries are its inputs.
+Prologue row_program(const Graph& graph, const std::vector<Id>& results) {
+  return prologue_for(graph, results, [&](Id id) -> std::optional<std::uint32_t> {
+    if (graph[id].op != Op::Lookup) return std::nullopt;
+    return static_cast<std::uint32_t>(graph[graph[id].in[1]].value);
+  });
+}
+
 Node constant_node(double value) { return {.op = Op::Constant, .value = value, .integer = true}; }
 
 // Makes a constant of each condition that is the same in every row.
@@ -45,7 +53,7 @@ void settle_conditions(Graph& graph) {
   for (const auto& [row, ids] : conditions) {
     constexpr std::size_t rows_at_once = 1024;
     const Table& table = graph.tables[row.first];
-    const Prologue program = prologue_for(graph, ids);
+    const Prologue program = row_program(graph, ids);
     std::vector<double> values(rows_at_once * ids.size()), holding(ids.size());
     for (std::size_t first = 0; first < table.rows(); first += rows_at_once) {
       const std::size_t count = std::min(rows_at_once, table.rows() - first);
@@ -101,13 +109,14 @@ void look_up_results(Graph& graph) {
   for (const auto& [row, ids] : results) {
     const Table table = graph.tables[row.first];
     std::vector<double> values(table.rows() * ids.size());
-    prologue_for(graph, ids).run(table.rows(), table.values().data(), table.columns(), values.data(), ids.size());
+    row_program(graph, ids).run(table.rows(), table.values().data(), table.columns(), values.data(), ids.size());
     const auto index = static_cast<std::uint32_t>(graph.tables.size());
     graph.tables.emplace_back(std::move(values), ids.size());
     for (std::size_t k = 0; k < ids.size(); ++k) {
       const auto column = static_cast<Id>(graph.nodes.size());
       graph.nodes.push_back(constant_node(static_cast<double>(k)));
-      graph.nodes[ids[k]] = {.op = Op::Lookup, .in = {row.second, column, none}, .index = index};
+      graph.nodes[ids[k]] = {
+          .op = Op::Lookup, .in = {row.second, column, none}, .index = index, .origin = graph[ids[k]].origin};
     }
   }
 }

@@ -25,7 +25,7 @@ shoal_embed(shoal scheme_parts ${kernels}/scheme_parts.cl ${kernels}/search.cl)
 shoal_embed(shoal schemes ${kernels}/sections.cl ${kernels}/residuals.cl ${kernels}/points.cl ${kernels}/schemes.cl
             ${kernels}/resize.cl)
 shoal_embed(shoal sift ${PROJECT_SOURCE_DIR}/src/backend/windows.inl ${kernels}/counts.cl ${kernels}/sift.cl)
-foreach(name stage tile own_counts resident plan moments copy known_answers particle)
+foreach(name stage tile filter_work own_counts resident plan moments copy known_answers particle)
   shoal_embed(shoal ${name} ${kernels}/${name}.cl)
 endforeach()
 

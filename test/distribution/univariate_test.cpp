@@ -247,36 +247,52 @@ BOOST_AUTO_TEST_CASE(gradients_match_finite_differences) {
 // A test of fit would miss a count that is wrong once in 10^5 draws, so this looks either side of each jump.
 BOOST_AUTO_TEST_CASE(counts_are_exact_quantiles) {
   const std::vector<Code> pieces = {
-      [](const Reals& in) { return Reals{CountSampler::binomial(in[0], in[1]).quantile(in[2])}; },
-      [](const Reals& in) { return Reals{CountSampler::poisson(in[0]).quantile(in[2])}; },
-      [](const Reals& in) { return Reals{CountSampler::binomial(in[0], in[1]).search(in[2])}; }};
-  const Rows laws = {{16, 0.5}, {24, 0.5}, {22, 0.25}, {70, 0.0625}, {2000, 0.015625},
-                     {4, 0},    {7.25, 0}, {8, 0},     {150, 0}};
+      [](const Reals& in) { return Reals{CountSampler::binomial(in[0], in[1]).quantile(in[2], in[3])}; },
+      [](const Reals& in) { return Reals{CountSampler::poisson(in[0]).quantile(in[2], in[3])}; }};
+  const Rows laws = {{16, 0.5},   {24, 0.5}, {22, 0.25}, {33, 0.25}, {70, 0.0625}, {2000, 0.015625}, {15, 0.5},
+                     {0x1p-9, 0}, {0.25, 0}, {4, 0},     {7.25, 0},  {8, 0},       {150, 0}};
   for (const auto& backend : backends()) {
     BOOST_TEST_CONTEXT(backend) {
-      const Compiled program(backend, pieces, 3, 1);
-      const double gap = backend.single() ? 2e-5 : 1e-11;
+      const Compiled program(backend, pieces, 4, 1);
+      const double gap = backend.single() ? 2e-5 : 1e-11, least_tail = backend.single() ? 0x1p-32 : 0x1p-53;
       for (const Values& a : laws) {
         const Reference law = named(a[1] == 0 ? "Poisson" : "Binomial");
         Rows rows, expected;
+        const auto expect = [&](double above, double below, double count) {
+          if (std::min(above, below) < least_tail) return;  // beyond any uniform draw
+          rows.push_back({a[0], a[1], above, below});
+          expected.push_back({count});
+        };
+        const auto expect_at = [&](double z, double count) {
+          expect(std::erfc(z / std::sqrt(2)) / 2, std::erfc(-z / std::sqrt(2)) / 2, count);
+        };
+        // A sum of masses from 0 is right to some roundings of P(K > 0), and the expansion to a share of each tail.
+        const bool summed = (a[1] == 0 ? a[0] : a[0] * a[1]) < CountSampler::small_mean;
+        const auto any = static_cast<double>(law.exact(survival, {a[0], a[1]}, 0));
+        const double slack = 32 * any * (backend.single() ? 0x1p-24 : 0x1p-53);
         for (int k = 0; k < 250; ++k) {
           const auto lower = static_cast<double>(law.exact(cdf, {a[0], a[1]}, k));
           const auto upper = static_cast<double>(law.exact(survival, {a[0], a[1]}, k));
-          if (std::min(lower, upper) < (backend.single() ? 1e-11 : 1e-17)) continue;  // beyond any normal draw
+          if (std::min(lower, upper) < (summed ? 4 * slack : least_tail)) continue;
+          if (summed) {
+            expect(upper + slack, lower - slack, k);
+            expect(upper - slack, lower + slack, k + 1);
+            continue;
+          }
           const double z = lower < upper ? normal_quantile(lower) : -normal_quantile(upper);
-          rows.insert(rows.end(), {{a[0], a[1], z - gap}, {a[0], a[1], z + gap}});
-          expected.insert(expected.end(), {{k + 0.0}, {k + 1.0}});
+          expect_at(z - gap, k);
+          expect_at(z + gap, k + 1);
         }
         // Past the first jump and the last, the count must stay at the end of its support.
-        for (int step = 1; step < (backend.single() ? 650 : 830); ++step) {
+        for (int step = 1; step < 830; ++step) {
           const double z = step / 100.0, tail = std::erfc(z / std::sqrt(2)) / 2;
-          if (tail < 0.99 * law.exact(cdf, {a[0], a[1]}, 0)) rows.push_back({a[0], a[1], -z}), expected.push_back({0});
-          if (tail < 0.99 * std::pow(a[1], a[0])) rows.push_back({a[0], a[1], z}), expected.push_back({a[0]});
+          if (tail < 0.99 * law.exact(cdf, {a[0], a[1]}, 0)) expect_at(-z, 0);
+          if (tail < 0.99 * std::pow(a[1], a[0]) - (summed ? slack : 0)) expect_at(z, a[0]);
         }
         BOOST_TEST((program(a[1] == 0 ? 1 : 0, rows) == expected), described(law, a));
       }
-      BOOST_TEST(program(2, {{6, 0.45, 1 - 0.9999997}})[0][0] == 6);
-      BOOST_TEST(program(2, {{6, 0.45, 0x1p-32}})[0][0] == 6);
+      BOOST_TEST(program(0, {{6, 0.45, 1 - 0.9999997, 0.9999997}})[0][0] == 6);
+      BOOST_TEST(program(0, {{6, 0.45, 0x1p-32, 1}})[0][0] == 6);
     }
   }
 }

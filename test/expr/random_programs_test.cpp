@@ -277,7 +277,7 @@ Graph graph_of(const Code& code) {
   const Reals out =
       code({trace.column(0), trace.column(1), trace.column(2), trace.filter_input(0), trace.row_input(0)});
   for (std::size_t k = 0; k < out.size(); ++k) trace.output(k, out[k]);
-  return compile(*trace.finish());
+  return compile(*trace.finish(), Purpose::Run, [](const char*, const Graph& graph) { verify(graph); });
 }
 
 ParticleOutputs run_graph(const Graph& graph, const Values& in) {

@@ -21,4 +21,9 @@ TuneResult tune(const Model& model, const Data& data, const TrialOptions& option
 /// The OpenCL C of the model's filter, for one particle.
 std::string opencl_source(const BoundModel& model, const TrialOptions& options = {});
 
+/// The stages of the model's filter as the compiler holds them after one of its passes: "tape" is what was recorded,
+/// "schedule" what a backend runs, and "all" gives each in turn. \throws InputError, listing the passes, for another
+/// name.
+std::string graph_text(const BoundModel& model, const std::string& pass = "schedule", const TrialOptions& options = {});
+
 }  // namespace shoal

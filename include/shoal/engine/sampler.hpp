@@ -245,7 +245,7 @@ class Sampler {
   Step idle_step();
   Step add_outside_step(Outside code, std::vector<std::size_t> monitored);
   void assume_changed(Particle& particle) const;
-  Records run_in_parts(const Script& script);
+  Records run_in_parts(const Script& script, std::size_t most_ticks);
   std::vector<bool> resample_by_scheme(const Tick& tick);
   void run_queues(const std::vector<Step>& moves, const std::vector<Step>& mcmc, std::size_t count);
 

@@ -30,6 +30,11 @@ void run_describe(Session& session) {
   const Outline& outline = model.outline();
   const std::vector<double> values = outline.values(session.args.values("set"));
 
+  if (session.args.flag("graph") || session.args.has("after")) {
+    const std::string pass = session.args.has("after") ? session.args.text("after") : "schedule";
+    const std::string text = graph_text(model, pass, {.run = session.run_options()});
+    return session.args.flag("json") ? session.print(session.summary.add("graph", text)) : session.print(text);
+  }
 #if SHOAL_WITH_OPENCL
   if (session.args.flag("opencl")) {
     const std::string source = opencl_source(model, {.run = session.run_options()});
@@ -73,6 +78,8 @@ void run_describe(Session& session) {
 
 Command describe_command() {
   const Options own = {{"opencl", "", "print the OpenCL C that the model becomes"},
+                       {"graph", "", "print the graph that the model is compiled to"},
+                       {"after", "PASS", "print it after that pass of the compiler; or tape, or all"},
                        {"precision", "P", "of that code: double (the default) or single"}};
   return {"describe", "List the model's variables, the commands that it supports, and why not the others",
           takes::data() + takes::times() + takes::set() + own, run_describe};

@@ -117,7 +117,7 @@ SHOAL_INLINE Group<V> expm1(const Group<V>& x) {
   return each(finish, n, r, q);
 }
 
-// 2^x for x up to 0, where anything below 2^-64 is as good as 0.
+// 2^x for x up to 64, where anything below 2^-64 is as good as 0.
 template <class V>
 SHOAL_INLINE Group<V> exp2_of_weight(Group<V> x) {
   x = each([](V y) SHOAL_LAMBDA { return greater(y, splat<V>(-64)); }, x);
@@ -215,6 +215,27 @@ SHOAL_INLINE Group<V> log1p_exp(const Group<V>& x) {
       {0.6666666666666666, 0.40000000000014585, 0.2857142856710876, 0.22222222717427864, 0.18181789436132859,
        0.15385570064958623, 0.13314144209654935, 0.12001072809590713, 0.08800738486144674, 0.1616404561194353});
   return each([](V y, V a, V b) SHOAL_LAMBDA { return greater(V{}, y) + lesser(a, b); }, x, f, rest);
+}
+
+// x^y as 2^(y n) m^y, where x = 2^n m. The product y n is carried exactly, so the error is under 8 ULP. It is NaN
+// where that would not hold, and for a whole y other than 1, whose result may have to be exact. It needs a true fma.
+template <class V>
+SHOAL_INLINE Group<V> ordinary_pow(const Group<V>& x, const Group<V>& y) {
+  const Group<V> n = each(exponent_of, x);
+  const Group<V> logs = log1p_series(each(fraction_of, x), {0.6666695F, 0.39957824F, 0.30360562F}, {LOG_SERIES});
+  const auto twos_of = [](V power, V twos) SHOAL_LAMBDA { return (power * twos + rounder<V>()) - rounder<V>(); };
+  const Group<V> whole = each(twos_of, y, n);
+  const auto rest_of = [](V power, V twos, V taken, V logarithm) SHOAL_LAMBDA {
+    return fma(power * splat<V>(Weights<Lane<V>>::log2_e), logarithm, fma(power, twos, -taken));
+  };
+  const auto finish = [](V base, V power, V twos, V rest) SHOAL_LAMBDA {
+    const V nan = splat<V>(__builtin_nanf("")), held = abs(twos) < pick<V>(120, 1000) ? twos : nan;
+    const V result = base >= pick<V>(0x1p-126F, 0x1p-1022) && base < infinity<V> ? rest * power_of_two(held) + held * 0
+                     : base == 0 && power > 0                                    ? V{}
+                                                                                 : nan;
+    return power == 1 ? base : abs(power) < 4 && power != floor(power) ? result : nan;
+  };
+  return each(finish, x, y, whole, exp2_of_weight(each(rest_of, y, n, whole, logs)));
 }
 
 // sin(pi x) for x in [-1/2, 1/2].

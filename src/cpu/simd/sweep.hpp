@@ -95,6 +95,25 @@ template <class real>
   }
 }
 
+template <class real>
+[[gnu::noinline]] void sweep_pow(real* out, const real* bases, const real* powers, size_t count) {
+  using V = Vec<real>;
+  constexpr size_t size = strands * width<real>;
+  const auto any = [](const Group<V>& x) SHOAL_LAMBDA { return nonzero_lanes(x.a + x.b + x.c + x.d) != 0; };
+  for (size_t i = 0; i < count; i += size) {
+    const Group<V> x = load_group(bases + i), y = load_group(powers + i);
+    // An exponent is often a parameter that is left at 1.
+    const bool raises = any(each([](V power) SHOAL_LAMBDA { return abs(power - 1); }, y));
+    Group<V> result = raises ? ordinary_pow(x, y) : x;
+    if (raises && any(each([](V own) SHOAL_LAMBDA { return own * 0; }, result))) [[unlikely]] {
+      real others[size] = {};
+      sweep_slowly(Op::Pow, others, bases + i, powers + i, lesser(size, count - i));
+      result = each([](V own, V other) SHOAL_LAMBDA { return own * 0 == 0 ? own : other; }, result, load_group(others));
+    }
+    store_group(out + i, result);
+  }
+}
+
 constexpr auto ceiling = [](auto x) SHOAL_LAMBDA { return -floor(-x); };
 constexpr auto truncated = [](auto x) SHOAL_LAMBDA { return signed_as(floor(abs(x)), x); };
 constexpr auto nearest = []<class V>(V x) SHOAL_LAMBDA {
@@ -115,6 +134,7 @@ void sweep(Op op, real* out, const real* a, const real* b, size_t count) {
     case Op::Erf: return SHOAL_SWEEP(erf(x));
     case Op::Erfc: return SHOAL_SWEEP(erfc(x));
     case Op::Lgamma: return sweep_lgamma(out, a, count);
+    case Op::Pow: return sweep_pow(out, a, b, count);
 #endif
     case Op::Ceil: return SHOAL_SWEEP(each(ceiling, x));
     case Op::Trunc: return SHOAL_SWEEP(each(truncated, x));

@@ -38,7 +38,7 @@ class Slopes {
 
   Slope of_arithmetic(const Node& node) const {
     const Slope a = of(node.in[0]), b = of(node.in[1]), c = of(node.in[2]);
-    if (is_condition(node.op) || (node.op >= Op::Floor && node.op <= Op::Round)) return Slope::Zero;
+    if (is_condition(node.op) || is_rounding(node.op)) return Slope::Zero;
     if (node.op == Op::Select) return either(b, c);
     if ((node.op == Op::Add || node.op == Op::Sub) && b == Slope::Zero) return a;
     if (node.op == Op::Add && a == Slope::Zero) return b;

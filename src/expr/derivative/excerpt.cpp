@@ -22,7 +22,7 @@ Tape Excerpt::cut(const std::vector<Slot>& results, SourceLine where) {
   };
   for (const Slot slot : results) note(slot, false);
   for (const Instruction& instruction : stretch) {
-    if (instruction.op >= Op::Output && instruction.op <= Op::Keep) {
+    if (is_result(instruction.op)) {
       throw ModelError(where.text() + ": a function that sets a stage's outputs cannot be differentiated");
     }
     if (instruction.op == Op::Call) {

@@ -52,7 +52,7 @@ std::shared_ptr<const Backend> backend(const Device& device, Precision precision
 
 std::string generated_source(const Plan& plan, Precision precision) {
   const shoal::Program program(plan, precision);
-  return print_stages(program, PackedTables(program), 1);
+  return print_stages(program, FilterWork(program), PackedTables(program), 1);
 }
 
 }  // namespace shoal::opencl

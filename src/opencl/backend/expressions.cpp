@@ -13,6 +13,7 @@ const char* formula(Op op) {
     case Op::Neg: return "-{0}";
     case Op::Abs: return "fabs({0})";
     case Op::Sqrt: return "sqrt({0})";
+    case Op::Rsqrt: return "rsqrt({0})";
     case Op::Cbrt: return "cbrt({0})";
     case Op::Exp: return "real_exp({0})";
     case Op::Expm1: return "expm1({0})";
@@ -43,7 +44,7 @@ const char* formula(Op op) {
     case Op::Div: return "{0} / {1}";
     case Op::Min: return "real_min({0}, {1})";
     case Op::Max: return "real_max({0}, {1})";
-    case Op::Pow: return "pow({0}, {1})";
+    case Op::Pow: return "real_pow({0}, {1})";
     case Op::Atan2: return "atan2({0}, {1})";
     case Op::Fmod: return "fmod({0}, {1})";
     case Op::Hypot: return "hypot({0}, {1})";
@@ -78,22 +79,52 @@ std::string bare_name(const Graph& graph, Id id, int lane) {
 
 }  // namespace
 
-Expressions::Expressions(const shoal::Program& program, std::size_t stage, const PackedTables& tables, bool split)
+Expressions::Expressions(const shoal::Program& program, std::size_t stage, const FilterWork& work,
+                         const PackedTables& tables, bool split)
     : graph_(program.graphs[stage]),
+      work_(work),
+      own_work_(work.stages[stage]),
       first_filter_value_(program.filter_offsets[stage]),
       table_starts_(tables.starts[stage]),
       split_(split),
       defined_in_(graph_.nodes.size()),
       shared_(graph_.nodes.size()) {}
 
+bool Expressions::read_in_place(Id id) const {
+  if (prints_filter_work) return false;
+  const bool given = graph_[id].op == Op::FilterValue || graph_[id].op == Op::RowValue;
+  return own_work_.moved[id] || (given && (split_ || !own_work_.results.empty()));
+}
+
+std::string Expressions::filter_result(Id id) {
+  const auto [column, pass] = own_work_.results.at(id);
+  const std::string row =
+      pass == none ? "0"
+                   : fmt::format("{} + (ulong){} * {}", work_.tick_width / 4, whole(pass, 0), work_.pass_width / 4);
+  const std::string number =
+      fmt::format("((global const real4*)c->filter_work)[{} + {}].s{}", row, column / 4, column % 4);
+  return is_condition(graph_[id].op) ? fmt::format("({} != 0)", number) : number;
+}
+
 std::string Expressions::declare(Id id, int lane, bool constant) {
-  defined_in_[id] = function;
-  if (shared_[id]) return name(id, lane);
+  if (subroutine) {
+    subroutine->numbers.emplace(id, subroutine->numbers.size());
+  } else {
+    defined_in_[id] = function;
+    if (shared_[id]) return name(id, lane);
+  }
   return fmt::format("{}{} {}", constant ? "const " : "", type_of(graph_[id]), name(id, lane));
 }
 
+std::string Expressions::parameter(Id id) { return fmt::format("const {} {}", type_of(graph_[id]), name(id, 0)); }
+
 std::string Expressions::name(Id id, int lane) {
-  if (read_in_place(id)) return value(graph_[id], lane);
+  if (subroutine) {
+    const auto [entry, added] = subroutine->numbers.emplace(id, subroutine->numbers.size());
+    if (added) subroutine->arguments.push_back(id);
+    return fmt::format("w{}", entry->second);
+  }
+  if (read_in_place(id)) return own_work_.moved[id] ? filter_result(id) : value(graph_[id], lane);
   if (defined_in_[id] != function) shared_[id] = true;
   return (shared_[id] ? "s->" : "") + bare_name(graph_, id, lane);
 }
@@ -138,8 +169,7 @@ std::string Expressions::condition(Id id, int lane) {
 }
 
 std::string Expressions::arithmetic(const Node& node, int lane) {
-  const bool logical = node.op == Op::Not || node.op == Op::And || node.op == Op::Or;
-  const bool compares = node.op >= Op::Less && node.op <= Op::NotEqual;
+  const bool logical = is_logic(node.op), compares = is_comparison(node.op) && arity(node.op) == 2;
   const bool in_integers = node.integer || (compares && graph_[node.in[0]].integer && graph_[node.in[1]].integer);
   const char* format = in_integers && node.op == Op::Fmod ? "{0} % {1}" : formula(node.op);
   if (node.op == Op::Log && is_sum_of_exps(graph_, node.in[0])) format = "log_of_exps({0})";
@@ -162,6 +192,18 @@ std::string Expressions::lookup(const Node& node, int lane) {
   return fmt::format("((global const real4*)tables)[{}ul + {} * {}ul].s{}", entry / 4, row, stride / 4, entry % 4);
 }
 
+std::string Expressions::pass_value(const Node& node) {
+  const std::size_t table = graph_[node.in[0]].index, stride = graph_.pass_tables[table].stride();
+  const std::string pass = whole(node.in[0], 0);
+  if (stride % 4 != 0) return fmt::format("{}[(ulong){} * {} + {}]", passes(table), pass, stride, node.index);
+  return fmt::format("((global const real4*){})[(ulong){} * {} + {}].s{}", passes(table), pass, stride / 4,
+                     node.index / 4, node.index % 4);
+}
+
+std::string Expressions::passes(std::size_t table) const {
+  return split_ ? fmt::format("PASS_TABLE({})", place_of_start(graph_, table)) : fmt::format("passes{}", table);
+}
+
 // A function reads a few of them at its top. A whole matrix there would overflow the registers.
 std::string Expressions::filter_value(std::uint32_t index) {
   constexpr std::size_t most_held = 16;
@@ -174,6 +216,12 @@ std::string Expressions::value(const Node& node, int lane) {
     case Op::Column: return fmt::format("PARENT({}, parent[{}])", node.index, lane);
     case Op::FilterValue: return filter_value(first_filter_value_ + node.index);
     case Op::RowValue: return fmt::format("c->row_values[{}]", node.index);
+    case Op::PassValue: return pass_value(node);
+    case Op::SharedLoad: {
+      const SharedArray& array = graph_.shared_arrays[node.index];
+      return fmt::format("c->{}_values[{} + {}]", array.per_row ? "row" : "filter",
+                         array.first + (array.per_row ? 0 : first_filter_value_), whole(node.in[0], lane));
+    }
     case Op::Particle: return fmt::format("(real)(ORIGIN(c) + min(first + {}u, c->last_particle))", lane);
     case Op::Parent: return fmt::format("(real)parent[{}]", lane);
     case Op::LogWeight: return fmt::format("log_weight[{}]", lane);

@@ -1,6 +1,8 @@
 #pragma once
 // A graph's values as expressions of OpenCL C. A `lane` is one of the particles of a run.
 
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -12,7 +14,8 @@ namespace shoal::opencl {
 // those are shows only once it has been printed, so it is printed twice.
 class Expressions {
  public:
-  Expressions(const shoal::Program& program, std::size_t stage, const PackedTables& tables, bool split);
+  Expressions(const shoal::Program& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
+              bool split);
 
   // What goes before " = " to define a value in the current function.
   std::string declare(Id id, int lane, bool constant = true);
@@ -27,12 +30,21 @@ class Expressions {
   std::string element(const Node& node, int lane);  // that a Load or a Store names
 
   // Whether it is read where it is used, and never defined.
-  bool read_in_place(Id id) const {
-    return split_ && (graph_[id].op == Op::FilterValue || graph_[id].op == Op::RowValue);
-  }
+  bool read_in_place(Id id) const;
   // The declarations of the struct's members, or of a whole stage's arrays.
   std::vector<std::string> members(int lane) const;
 
+  // While a branch is printed as a subroutine, values are named as they first appear, so that branches which do the
+  // same have the same text. One that is read but never declared is an argument.
+  struct SubroutineNames {
+    std::map<Id, std::size_t> numbers;
+    std::vector<Id> arguments;
+  };
+  std::optional<SubroutineNames> subroutine;
+  // A value's type and name.
+  std::string parameter(Id id);
+
+  bool prints_filter_work = false;             // and so computes what a stage would read
   std::size_t function = 0;                    // that is being printed; 0 is the stage's own
   std::set<std::uint32_t> filter_values_read;  // by any other, which must define them as f0, f1...
 
@@ -40,9 +52,14 @@ class Expressions {
   std::string literal(double wide);
   std::string arithmetic(const Node& node, int lane);
   std::string filter_value(std::uint32_t index);
+  std::string filter_result(Id id);
+  std::string passes(std::size_t table) const;
+  std::string pass_value(const Node& node);
   std::string lookup(const Node& node, int lane);
 
   const Graph& graph_;
+  const FilterWork& work_;
+  const FilterWork::OfStage& own_work_;
   std::size_t first_filter_value_;
   const std::vector<std::size_t>& table_starts_;
   bool split_;

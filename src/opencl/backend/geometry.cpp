@@ -19,6 +19,8 @@ std::size_t longest_run(const Device& device, const Workload& workload) {
   if (workload.divergent || workload.has_arrays || workload.length > 1500) return 1;
   if (!device.is_gpu()) return workload.length > 100 ? 1 : 4;
   const std::size_t width = workload.precision == Precision::Double ? 2 : 1;
+  // In double precision a block of random words serves only two, and a dear stage runs out of registers with more.
+  if (width == 2 && workload.cost > 600) return 2;
   return workload.columns * width <= 2 && workload.length <= 100 ? 8 : workload.columns * width <= 16 ? 4 : 2;
 }
 

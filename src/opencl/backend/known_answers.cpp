@@ -13,7 +13,20 @@ std::vector<KnownAnswer> known_answers(const Device& device, Precision precision
   constexpr const char* source =
 #include "embedded/known_answers.inc"
       ;
-  enum { uniform, first_normal, second_normal, argument, exponential, soft_plus, weight, log_of_sum, rows };
+  enum {
+    uniform,
+    first_normal,
+    second_normal,
+    argument,
+    exponential,
+    soft_plus,
+    weight,
+    log_of_sum,
+    power,
+    base,
+    exponent,
+    rows
+  };
   const Queue queue(device);
   const Buffer<PhiloxWords> words(device, count);
   const Rows results(device, precision, rows, count);
@@ -30,7 +43,8 @@ std::vector<KnownAnswer> known_answers(const Device& device, Precision precision
                                       {"exp", 0, 2 * epsilon},
                                       {"log1p_exp", 0, 3 * epsilon},
                                       {"weights", 0, 3 * epsilon},
-                                      {"log of a sum", 0, 2 * epsilon}};
+                                      {"log of a sum", 0, 2 * epsilon},
+                                      {"pow", 0, 16 * epsilon}};
   const auto note = [&](std::size_t which, double error) {
     answers[which].error = std::fmax(answers[which].error, std::isnan(error) ? INFINITY : error);
   };
@@ -51,6 +65,7 @@ std::vector<KnownAnswer> known_answers(const Device& device, Precision precision
     note(5, std::fabs(value(weight) / std::exp2(-std::fabs(x) / 2) - 1));
     const double logarithm = std::log(4 * value(uniform));
     note(6, std::fabs(value(log_of_sum) - logarithm) / (1 + std::fabs(logarithm)));
+    note(7, std::fabs(value(power) / std::pow(value(base), value(exponent)) - 1));
   }
   return answers;
 }

@@ -38,7 +38,7 @@ void Mailbox::lay_out(const Script& script, const BoundScript& bound) {
   end_ = 0;
   const auto next = [&](std::size_t bytes) { return std::exchange(end_, end_ + (bytes + 127) / 128 * 128); };
   sections_[FILTER_VALUES_AT] = next(bound.filter_values.size() * real);
-  sections_[ROW_VALUES_AT] = next(bound.row_values.size() * real);
+  sections_[ROW_VALUES_AT] = next(bound.rows->values.size() * real);
   sections_[THRESHOLDS_AT] = next(ticks_ * real);
   sections_[TICKS_AT] = next(ticks_ * TICK_SIZE * word);
   sections_[FILTERS_AT] = next(shape_.filters * FILTER_SIZE * word);
@@ -59,7 +59,7 @@ void Mailbox::send(const Script& script, const BoundScript& bound, const std::ve
   monitors_ = monitors;
   lay_out(script, bound);
   store_reals(bound.filter_values, precision_, section<void>(FILTER_VALUES_AT));
-  store_reals(bound.row_values, precision_, section<void>(ROW_VALUES_AT));
+  store_reals(bound.rows->values, precision_, section<void>(ROW_VALUES_AT));
   pack_ticks(script, weighs, section<std::uint32_t>(TICKS_AT));
   std::vector<double> reals;
   for (const Tick& tick : script.ticks) reals.push_back(tick.threshold);

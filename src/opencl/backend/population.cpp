@@ -11,6 +11,7 @@ namespace {
 // A longer launch could trip the watchdog of a GPU that also drives a display.
 constexpr std::size_t longest_stretch = 4096;
 constexpr std::size_t launchers_kept = 16;
+constexpr std::size_t filter_work_bytes = 16 << 20;
 
 const DeviceHistory* history_of(const Script& script, const Device& device, Precision precision) {
   if (script.history == nullptr) return nullptr;
@@ -77,7 +78,9 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const shoal::Program&
     return made;
   };
   if (launchers_.size() == launchers_kept) launchers_.pop_back();
-  return launchers_.emplace_front(Launcher{own->shared_from_this(), geometry, {kernel(), kernel()}});
+  Launcher& made = launchers_.emplace_front(Launcher{own->shared_from_this(), geometry, {kernel(), kernel()}});
+  if (!own->filter_work.empty()) made.filter_work.emplace(code, "share_filter_work", queue);
+  return made;
 }
 
 // Sets the arguments from SCRIPT_ARGUMENTS to TICK_ARGUMENTS, and returns the place after them.
@@ -89,19 +92,43 @@ std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const Devic
   for (const std::size_t which : {side, 1 - side}) {
     for (const Rows& bank : columns_[which]) kernel.set(next++, bank.buffer);
   }
-  for (const ByteBuffer* buffer : {&program.table_buffer, history != nullptr ? &history->rows.buffer : &nothing,
-                                   &std::as_const(log_weights_).buffer, &std::as_const(parents_),
-                                   merger_ ? &std::as_const(*merger_).partials : &nothing}) {
+  for (const ByteBuffer* buffer :
+       {&program.table_buffer, history != nullptr ? &history->rows.buffer : &nothing,
+        &std::as_const(log_weights_).buffer, &std::as_const(parents_),
+        merger_ ? &std::as_const(*merger_).partials : &nothing, &std::as_const(filter_work_)}) {
     kernel.set(next++, *buffer);
   }
-  using Pair = std::array<std::uint64_t, 2>;
-  kernel.set(next, history != nullptr ? Pair{padded(history->shape.particles), history->slots} : Pair{});
+  using Sizes = std::array<std::uint64_t, 4>;
+  kernel.set(next, history != nullptr ? Sizes{padded(history->shape.particles), history->slots, filter_work_size_}
+                                      : Sizes{0, 0, filter_work_size_});
   return next + 1;
+}
+
+// Returns for how many of that many ticks there is room.
+std::size_t DevicePopulation::reserve_filter_work(const DeviceProgram& program, const BoundScript& bound,
+                                                  std::size_t ticks) {
+  filter_work_size_ = program.filter_work.size(bound.rows->most_passes);
+  const std::size_t each_tick = shape.filters * filter_work_size_ * bytes_of(precision);
+  if (each_tick == 0) return ticks;
+  ticks = std::clamp<std::size_t>(filter_work_bytes / each_tick, 1, ticks);
+  reserve(filter_work_, queue.device(), ticks * each_tick);
+  return ticks;
+}
+
+void DevicePopulation::launch_filter_work(Launcher& launcher, const Script& script, std::size_t first_tick,
+                                          std::size_t stretch) {
+  if (!launcher.filter_work) return;
+  Kernel& kernel = *launcher.filter_work;
+  const std::size_t next = mailbox_.bind(kernel, 2), count = std::min(stretch, script.ticks.size() - first_tick);
+  kernel.set(next, launcher.program->table_buffer).set(next + 1, filter_work_).set(next + 2, filter_work_size_);
+  kernel.over_items(count * shape.filters * launcher.program->filter_work.workers())(narrowed(first_tick),
+                                                                                     narrowed(count));
 }
 
 void DevicePopulation::launch_resident(Launcher& launcher, const Script& script, std::size_t stretch, bool merges) {
   for (std::size_t first = 0; first < script.ticks.size(); first += stretch) {
     const std::size_t count = std::min(stretch, script.ticks.size() - first);
+    launch_filter_work(launcher, script, first, stretch);
     Kernel& kernel = launcher.kernels[0];
     bind(kernel, side_, *launcher.program, script);
     kernel(narrowed(first), narrowed(first + count));
@@ -145,6 +172,7 @@ void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, st
       planner.plan(narrowed(tick), tick % 2, script.ticks[tick].threshold > resample_never);
     if (script.lines != nullptr && script.ticks[tick].threshold > resample_never)
       sifter().descend(planner.sums[tick % 2], planner.broods);
+    if (tick % stretch == 0) launch_filter_work(launcher, script, tick, stretch);
     launcher.kernels[tick % 2](narrowed(tick), narrowed(tick % stretch));
     if (merges && (tick % stretch == stretch - 1 || tick == ticks - 1)) {
       merger_->merge(mailbox_, tick - tick % stretch, tick % stretch + 1);
@@ -165,7 +193,8 @@ Records DevicePopulation::advance(const shoal::Program& program, const Script& s
   history_of(script, queue.device(), precision);
   const bool merges = script.record && program.monitors > 0;
   if (merges && !merger_) merger_.emplace(queue, precision, shape);
-  const std::size_t longest = std::min(longest_stretch, script.ticks.size());
+  const std::size_t longest =
+      reserve_filter_work(*launcher.program, bound, std::min(longest_stretch, script.ticks.size()));
   const std::size_t stretch = merges ? merger_->prepare(program.monitors, longest) : longest;
   if (script.keep_parents)
     reserve(parents_, queue.device(), shape.filters * padded(shape.particles) * sizeof(std::uint32_t));

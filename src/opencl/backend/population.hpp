@@ -44,10 +44,13 @@ class DevicePopulation : public Population {
     std::shared_ptr<const DeviceProgram> program;
     Geometry geometry;
     std::array<Kernel, 2> kernels;
+    std::optional<Kernel> filter_work;
   };
 
   Launcher& launcher_for(const shoal::Program& program, bool follows_lines);
   std::size_t bind(Kernel& kernel, std::size_t side, const DeviceProgram& program, const Script& script);
+  std::size_t reserve_filter_work(const DeviceProgram& program, const BoundScript& bound, std::size_t ticks);
+  void launch_filter_work(Launcher& launcher, const Script& script, std::size_t first_tick, std::size_t stretch);
   void launch_resident(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);
   void launch_tiles(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);
   void bind_tiles(Launcher& launcher, std::size_t turn, const Script& script);
@@ -67,6 +70,8 @@ class DevicePopulation : public Population {
   std::size_t side_ = 0;                        // that holds the current values
   Rows log_weights_;
   ByteBuffer parents_;
+  ByteBuffer filter_work_;  // [tick of a stretch][filter][filter_work_size_]
+  std::uint64_t filter_work_size_ = 0;
   std::vector<Tally> tallies_;
   Mailbox mailbox_;
   std::optional<Planner> planner_;

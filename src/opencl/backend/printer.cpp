@@ -3,279 +3,48 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
 #include <map>
-#include <numeric>
-#include <utility>
 
-#include "expr/passes.hpp"
 #include "opencl/backend/expressions.hpp"
+#include "opencl/backend/stage_printer.hpp"
 
 namespace shoal::opencl {
 namespace {
 
-using Lanes = std::vector<int>;  // which of a run's particles are being printed
-
-// Loads go out this many values before their first use, so that their latencies overlap.
-constexpr std::size_t loads_in_flight = 32;
-constexpr std::size_t longest_unrolled = 160;  // operations in a pass
-
-template <class Text>
-std::string listed(const Lanes& lanes, const char* separator, Text text) {
-  std::string all;
-  for (const int lane : lanes) all += (all.empty() ? "" : separator) + text(lane);
-  return all;
+// One stage's part of do_filter_work().
+std::string print_filter_work(const shoal::Program& program, std::size_t stage, const FilterWork& work,
+                              const PackedTables& tables) {
+  const Graph& graph = program.graphs[stage];
+  const FilterWork::OfStage& own = work.stages[stage];
+  Expressions values(program, stage, work, tables, false);
+  values.prints_filter_work = true;
+  const auto statements = [&](Id pass, const char* indent, const std::string& results) {
+    std::string text;
+    for (const Id id : own.nodes) {
+      if (own.passes.at(id) != pass) continue;
+      text += fmt::format("{}{} = {};\n", indent, values.declare(id, 0), values.value(graph[id], 0));
+      if (!own.results.contains(id)) continue;
+      text += fmt::format("{}{}{}] = {};\n", indent, results, own.results.at(id).column, values.real(id, 0));
+    }
+    return text;
+  };
+  std::string text =
+      fmt::format("  if (stage == {}) {{\n", stage) + statements(none, "    ", "if (worker == 0) results[");
+  for (const Region& loop : graph.regions) {
+    if (loop.pass == none || std::ranges::count(own.passes, loop.pass, [](auto& entry) { return entry.second; }) == 0)
+      continue;
+    const Node& count = graph[loop.control];
+    const std::string pass = values.name(loop.pass, 0);
+    text += fmt::format("    global const real* const passes{} = PASS_TABLE({});\n", graph[loop.pass].index,
+                        place_of_start(graph, graph[loop.pass].index));
+    text += fmt::format("    for (int {0} = worker; {0} < (int){1}; {0} += PASS_WORKERS) {{\n", pass,
+                        count.op == Op::Constant ? values.whole(loop.control, 0) : values.value(count, 0));
+    text += statements(loop.pass, "      ",
+                       fmt::format("results[{} + (ulong){} * {} + ", work.tick_width, pass, work.pass_width)) +
+            "    }\n";
+  }
+  return text + "  }\n";
 }
-
-bool is_split(const Graph& graph) { return graph.operations > longest_whole_stage; }
-
-class StagePrinter {
- public:
-  StagePrinter(const shoal::Program& program, std::size_t stage, const PackedTables& tables, std::size_t run)
-      : graph_(program.graphs[stage]),
-        stage_(stage),
-        split_(is_split(graph_)),
-        called_(std::ranges::any_of(program.graphs, is_split)),
-        has_open_loops_(std::ranges::count(graph_.regions, Region::Kind::Until, &Region::kind) > 0),
-        values_(program, stage, tables, split_),
-        all_(run) {
-    std::iota(all_.begin(), all_.end(), 0);
-  }
-
-  std::string print() {
-    if (split_) print_stage();
-    print_stage();
-    if (!split_) return text_;
-    std::string members;
-    for (const std::string& member : values_.members(0)) members += "  " + member + '\n';
-    return fmt::format("typedef struct {{\n{}  bool unused;\n}} Shared{};\n\n{}{}", members, stage_, parts_, text_);
-  }
-
- private:
-  template <class... Values>
-  void line(fmt::format_string<Values...> format, Values&&... values) {
-    text_.append(2 * depth_, ' ').append(fmt::format(format, std::forward<Values>(values)...)) += '\n';
-  }
-  void open(const std::string& heading) {
-    line("{}{}{{", heading, heading.empty() ? "" : " ");
-    ++depth_;
-  }
-  void close() {
-    --depth_;
-    line("}}");
-  }
-
-  Lanes lanes_of(Id id, const Lanes& lanes) const { return graph_[id].varying ? lanes : Lanes{lanes[0]}; }
-
-  // A called function reads it once, since a compiler must suppose that each store may change it.
-  void hold_context() {
-    line("const Context own = *c;");
-    line("c = &own;");
-  }
-
-  void print_stage() {
-    text_.clear(), parts_.clear(), functions_ = 0;
-    open(fmt::format("{} uint stage_{}(STAGE_ARGUMENTS)", called_ ? "NEVER_INLINE" : "INLINE", stage_));
-    if (called_) hold_context();
-    for (const int lane : all_) line("bool bad{} = false;", lane);
-    if (split_) {
-      line("Shared{} shared, *s = &shared;", stage_);
-    } else {
-      for (const int lane : all_) {
-        for (const std::string& array : values_.members(lane)) line("{}", array);
-      }
-    }
-    print_body(graph_.regions[0], all_);
-    // Last, since the stage may read the log weight that it started with.
-    for (const int lane : factor_ == none ? Lanes() : all_)
-      line("log_weight[{}] += {};", lane, values_.real(factor_, lane));
-    line("return {};", listed(all_, " | ", [](int lane) { return fmt::format("(uint)bad{0} << {0}", lane); }));
-    close();
-  }
-
-  std::size_t length_of(Id id) const {
-    std::size_t length = 1;
-    if (graph_[id].op == Op::Region) for_nodes(graph_, graph_[id].index, [&](Id) { ++length; });
-    return length;
-  }
-
-  // In a split stage, each run of statements up to a certain length is a function, unless it is all that the region
-  // has.
-  void print_body(const Region& region, const Lanes& lanes) {
-    const std::span<const Id> body = region.body;
-    for (std::size_t first = 0, last = 0; first < body.size(); first = last) {
-      std::size_t length = length_of(body[last++]);
-      while (last < body.size() && (!split_ || length + length_of(body[last]) <= longest_part))
-        length += length_of(body[last++]);
-      const bool in_place = !split_ || length > longest_part || last - first == body.size();
-      if (in_place) print_statements(body.subspan(first, last - first), lanes);
-      if (!in_place) print_part(body.subspan(first, last - first));
-    }
-  }
-
-  void print_part(std::span<const Id> statements) {
-    const std::string name = fmt::format("stage_{}_part_{}", stage_, ++functions_);
-    std::string caller = std::exchange(text_, {});
-    const std::size_t depth = std::exchange(depth_, 0);
-    values_.function = functions_;
-    open(fmt::format("NEVER_INLINE bool {}(Shared{}* restrict s, STAGE_ARGUMENTS)", name, stage_));
-    line("bool bad0 = false;");
-    hold_context();
-    const std::size_t top = text_.size();
-    print_statements(statements, all_);
-    for (const std::uint32_t k : std::exchange(values_.filter_values_read, {})) {
-      text_.insert(top, fmt::format("  const real f{0} = c->filter_values[{0}];\n", k));
-    }
-    line("return bad0;");
-    close();
-    parts_ += std::exchange(text_, std::move(caller)) + '\n';
-    depth_ = depth;
-    values_.function = 0;
-    line("bad0 |= {}(s, PASS_STAGE_ARGUMENTS);", name);
-  }
-
-  void print_statements(std::span<const Id> statements, const Lanes& lanes) {
-    const std::size_t waiting = loads_.size();
-    std::ranges::copy_if(statements, std::back_inserter(loads_), [&](Id id) { return graph_[id].op == Op::Column; });
-    if (loads_.size() > waiting) load_ahead(std::max<std::size_t>(2, loads_in_flight / all_.size()));
-    for (const Id id : statements) print_node(id, lanes);
-  }
-
-  void define(Id id, const Lanes& lanes) {
-    if (values_.read_in_place(id)) return;
-    for (const int lane : lanes_of(id, lanes))
-      line("{} = {};", values_.declare(id, lane), values_.value(graph_[id], lane));
-  }
-
-  void load_ahead(std::size_t count) {
-    for (; count > 0 && !loads_.empty(); --count, loads_.pop_front()) define(loads_.front(), all_);
-  }
-
-  void print_node(Id id, const Lanes& lanes) {
-    const Node& node = graph_[id];
-    const auto [a, b, c] = node.in;
-    const auto run_of = [&](Id x) { return listed(lanes, ", ", [&](int lane) { return values_.real(x, lane); }); };
-    switch (node.op) {
-      case Op::Column: return load_ahead(1);
-      case Op::Random: return print_draws(node, lanes);
-      case Op::Weigh: factor_ = a; return;
-      case Op::Output:
-        return line("{{ const real run[] = {{{}}}; store_reals(TO({}) + first, run, RUN); }}", run_of(a), node.index);
-      case Op::Keep:
-        if (!graph_[a].varying) {
-          return line("{{ const real run[] = {{{}}}; keep_run(c, HISTORY({}, {}), first, run); }}", run_of(b),
-                      node.index, values_.whole(a, 0));
-        }
-        for (const int lane : lanes) {
-          line("if (first + {0} <= c->last_particle) HISTORY({1}, {2})[first + {0}] = {3};", lane, node.index,
-               values_.whole(a, lane), values_.real(b, lane));
-        }
-        return;
-      case Op::Store:
-        for (const int lane : lanes) line("{} = {};", values_.element(node, lane), values_.real(b, lane));
-        return;
-      case Op::Check:
-        // Only the first particle to fail is reported, but each must know to leave an open loop.
-        for (const int lane : has_open_loops_ ? lanes : lanes_of(id, lanes)) {
-          const bool always = graph_[b].op == Op::Constant;
-          line("bad{} |= !{}{};", lane, values_.condition(a, lane), always ? "" : " & " + values_.condition(b, lane));
-        }
-        return;
-      case Op::Region: return print_region(graph_.regions[node.index], lanes);
-      default: define(id, lanes);
-    }
-  }
-
-  void print_draws(const Node& node, const Lanes& lanes) {
-    const RandomBlock& block = graph_.blocks[node.index];
-    if (block.shared) return print_shared_draws(node, lanes);
-    for (const int lane : lanes) {
-      line("DRAW_BLOCK(r{0}_{1}, ORIGIN(c) + first + {1}, {2}u, (uint){3}, {4});", node.index, lane, block.site,
-           values_.whole(node.in[0], lane), (block.kinds[0] == Op::Normal) + 2 * (block.kinds[1] == Op::Normal));
-      for (std::size_t k = 0; k < block.draws.size(); ++k) {
-        if (block.draws[k] != none)
-          line("{} = r{}_{}.s{};", values_.declare(block.draws[k], lane), node.index, lane, k);
-      }
-    }
-  }
-
-  // A run starts at a multiple of its length, so only a short one has to ask where in the block it lies.
-  void print_shared_draws(const Node& node, const Lanes& lanes) {
-    const RandomBlock& block = graph_.blocks[node.index];
-    const int per_block = draws_per_block(graph_.precision), run = static_cast<int>(all_.size());
-    for (const int lane : lanes) {
-      const int place = lane % per_block;
-      const std::string pair = fmt::format("p{}_{}", node.index, lane / 2);
-      if (place == 0) {
-        line("const uint4 r{0}_{1} = RANDOM_BLOCK((ORIGIN(c) + first + {1}) / {2}, {3}u, (uint){4});", node.index, lane,
-             per_block, block.site, values_.whole(node.in[0], lane));
-      }
-      if (lane % 2 == 0) {
-        line("const real2 {} = {}_pair(r{}_{}, {});", pair, block.kinds[0] == Op::Normal ? "normal" : "uniform",
-             node.index, lane - place,
-             run < per_block ? fmt::format("first % {} / 2", per_block) : std::to_string(place / 2));
-      }
-      line("{} = {};", values_.declare(block.draws[0], lane),
-           run == 1 ? fmt::format("first % 2 ? {0}.y : {0}.x", pair) : fmt::format("{}.s{}", pair, lane % 2));
-    }
-  }
-
-  // A carried variable lives in its result.
-  void print_region(const Region& region, const Lanes& lanes) {
-    for (const Carried& variable : region.carried) {
-      for (const int lane : lanes_of(variable.result, lanes)) {
-        line("{} = {};", values_.declare(variable.result, lane, false), values_.real(variable.initial, lane));
-      }
-    }
-    if (!region.divergent) return print_passes(region, lanes);
-    for (const int lane : lanes) print_passes(region, {lane});
-  }
-
-  void print_passes(const Region& region, const Lanes& lanes) {
-    const std::string counter = fmt::format("pass{}", depth_);
-    if (region.kind == Region::Kind::Branch) open(fmt::format("if ({})", values_.condition(region.control, lanes[0])));
-    if (region.kind == Region::Kind::Until) open(fmt::format("for (uint {0} = 1;; ++{0})", counter));
-    if (region.kind == Region::Kind::Counted) {
-      // A pass over data waits for its row, unless the next pass's load has gone out beside it.
-      const bool innermost = std::ranges::none_of(region.body, [&](Id id) { return graph_[id].op == Op::Region; });
-      const bool reads_rows = std::ranges::any_of(region.body, [&](Id id) { return graph_[id].op == Op::Lookup; });
-      if (innermost && reads_rows && region.body.size() * lanes.size() <= longest_unrolled) line("#pragma unroll 4");
-      open(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", counter, values_.whole(region.control, lanes[0])));
-      line("{} = {};", values_.declare(region.pass, 0), counter);
-    }
-    for (const Carried& variable : region.carried) {
-      if (variable.inside == none) continue;
-      for (const int lane : lanes_of(variable.inside, lanes)) {
-        line("{} = {};", values_.declare(variable.inside, lane), values_.name(variable.result, lane));
-      }
-    }
-    print_body(region, lanes);
-    for (const Carried& variable : region.carried) {
-      for (const int lane : lanes_of(variable.result, lanes)) {
-        line("{} = {};", values_.name(variable.result, lane), values_.real(variable.next, lane));
-      }
-    }
-    if (region.kind == Region::Kind::Until) {
-      line("if ({} | {}) break;", values_.condition(region.control, lanes[0]),
-           listed(lanes, " & ", [](int lane) { return fmt::format("bad{}", lane); }));
-      line("if (abandoned(c, first, {})) {} = true;", counter,
-           listed(lanes, " = ", [](int lane) { return fmt::format("bad{}", lane); }));
-    }
-    close();
-  }
-
-  const Graph& graph_;
-  std::size_t stage_;
-  bool split_;
-  bool called_;  // in a long program, since compiling the stages apart is quicker
-  bool has_open_loops_;
-  Expressions values_;
-  Lanes all_;
-  std::string text_, parts_;  // of the function being printed, and of those that it calls
-  std::deque<Id> loads_;      // that the function has yet to make, in the order of first use
-  std::size_t depth_ = 0, functions_ = 0;
-  Id factor_ = none;
-};
 
 }  // namespace
 
@@ -295,10 +64,12 @@ PackedTables::PackedTables(const shoal::Program& program) {
   }
 }
 
-std::string print_stages(const shoal::Program& program, const PackedTables& tables, std::size_t run) {
-  std::string text, calls, counts, columns;
+std::string print_stages(const shoal::Program& program, const FilterWork& work, const PackedTables& tables,
+                         std::size_t run) {
+  const Subroutines subroutines = find_subroutines(program, work, tables);
+  std::string text = subroutines.text, calls, counts, columns;
   for (std::size_t stage = 0; stage < program.graphs.size(); ++stage) {
-    text += StagePrinter(program, stage, tables, run).print() + '\n';
+    text += print_stage(program, stage, work, tables, subroutines, run) + '\n';
     const bool last = stage + 1 == program.graphs.size();
     calls += fmt::format("  {}return stage_{}(PASS_STAGE_ARGUMENTS);\n",
                          last ? "" : fmt::format("if (stage == {}) ", stage), stage);
@@ -308,6 +79,14 @@ std::string print_stages(const shoal::Program& program, const PackedTables& tabl
     for (std::size_t k = 0; k < program.monitors; ++k) {
       columns += fmt::format("{}, ", k < monitored.size() ? monitored[k] : 0);
     }
+  }
+  if (!work.empty()) {
+    text +=
+        "INLINE void do_filter_work(uint stage, const Context* c, global const real* tables, global real* results, "
+        "uint worker) {\n";
+    for (std::size_t stage = 0; stage < program.graphs.size(); ++stage)
+      text += print_filter_work(program, stage, work, tables);
+    text += "}\n\n";
   }
   // Where the stages agree, a compiler can then tell the columns.
   const bool alike = std::ranges::all_of(

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "backend/program.hpp"
+#include "opencl/backend/filter_work.hpp"
 
 namespace shoal::opencl {
 
@@ -11,9 +11,7 @@ namespace shoal::opencl {
 struct PackedTables {
   explicit PackedTables(const shoal::Program& program);
 
-  static std::size_t stride(const Table& table) {
-    return table.columns() < 3 ? table.columns() : (table.columns() + 3) / 4 * 4;
-  }
+  static std::size_t stride(const Table& table) { return padded_columns(table.columns()); }
 
   std::vector<double> values;
   std::vector<std::vector<std::size_t>> starts;  // [stage][table]
@@ -23,6 +21,7 @@ struct PackedTables {
 inline constexpr std::size_t longest_whole_stage = 2500, longest_part = 1000;
 
 // Each stage moves `run` neighbouring particles, which share their uniform work and their blocks of random words.
-std::string print_stages(const shoal::Program& program, const PackedTables& tables, std::size_t run);
+std::string print_stages(const shoal::Program& program, const FilterWork& work, const PackedTables& tables,
+                         std::size_t run);
 
 }  // namespace shoal::opencl

@@ -23,9 +23,11 @@ DeviceProgram::DeviceProgram(Device device, Precision precision, const Plan& pla
     : shoal::Program(plan, precision),
       device(std::move(device)),
       workload(*this),
+      filter_work(*this),
       tables(*this),
       table_buffer(uploaded(this->device, precision, tables.values)),
-      identity_(kernel_identity(fmt::format("advance-{}", name_of(precision)), print_stages(*this, tables, 1),
+      identity_(kernel_identity(fmt::format("advance-{}", name_of(precision)),
+                                print_stages(*this, filter_work, tables, 1),
                                 std::to_string(static_cast<int>(plan.resampler)))) {
   if (plan.local_size != 0 || plan.work_per_item != 0) geometry({.particles = 1});  // refuses impossible sizes early
 }
@@ -47,7 +49,8 @@ Geometry DeviceProgram::geometry(const Shape& shape) const {
 }
 
 std::string DeviceProgram::source(const Geometry& geometry) const {
-  return stages_source(device, *this, workload, geometry, print_stages(*this, tables, geometry.run));
+  return stages_source(device, *this, workload, filter_work, geometry,
+                       print_stages(*this, filter_work, tables, geometry.run));
 }
 
 }  // namespace shoal::opencl

@@ -19,6 +19,7 @@ class DeviceProgram : public shoal::Program, public std::enable_shared_from_this
 
   const Device device;
   const Workload workload;
+  const FilterWork filter_work;
   const PackedTables tables;
   const ByteBuffer table_buffer;
 

@@ -118,6 +118,7 @@ void DevicePopulation::launch_slice(Launcher& launcher, const Script& script, co
     const std::array<std::uint32_t, 4> slice = {static_cast<std::uint32_t>(slice_->first),
                                                 static_cast<std::uint32_t>(guests.ends.size()), guests.own_first,
                                                 guests.own_last};
+    if (tick % stretch == 0) launch_filter_work(launcher, script, tick, stretch);
     launcher.kernels[tick % 2](static_cast<std::uint32_t>(tick), static_cast<std::uint32_t>(tick % stretch), slice,
                                guest_values_, guest_ends_);
     side_ ^= 1;

@@ -16,6 +16,8 @@ constexpr const char* numbers_text =
 #include "embedded/stage.inc"
 , *tile_text =
 #include "embedded/tile.inc"
+, *filter_work_text =
+#include "embedded/filter_work.inc"
 , *advance_text =
 #include "embedded/advance.inc"
 , *resident_text =
@@ -65,17 +67,19 @@ std::string collectives_source(const Device& device, Precision precision, const 
 }
 
 std::string stages_source(const Device& device, const shoal::Program& program, const Workload& workload,
-                          const Geometry& geometry, const std::string& stages) {
+                          const FilterWork& work, const Geometry& geometry, const std::string& stages) {
   const std::size_t runs = geometry.items / geometry.run;
   return define("RUN", geometry.run) + define("LONG_STAGES", workload.length > longest_inlined_draws) +
          define("UNROLL_RUNS", runs == 1 || (runs <= 4 && workload.length <= 100)) +
-         define("OWN_PLANS", geometry.own_plans) + define("MONITORS", program.monitors) +
-         define("ROW_VALUES", program.row_values) + define("FILTER_VALUES", program.filter_values) +
+         define("PASS_WORKERS", work.workers()) + define("OWN_PLANS", geometry.own_plans) +
+         define("MONITORS", program.monitors) + define("ROW_VALUES", program.row_values.width) +
+         define("START_RADIX", start_radix) + define("FILTER_VALUES", program.filter_values) +
          define("READS_LOG_WEIGHT", workload.reads_log_weight) + define("LIGHT_STAGES", workload.light()) +
          define("COUNTED", counts_children(workload.resampler)) +
          define("STRATIFIED", workload.resampler == Resampler::Stratified) +
          define("ALTERNATES", !workload.has_open_loops) + collectives_source(device, workload.precision, geometry) +
-         stage_text + stages + tile_text + (geometry.resident ? resident_source(workload.resampler) : advance_text);
+         stage_text + stages + tile_text + (work.empty() ? "" : filter_work_text) +
+         (geometry.resident ? resident_source(workload.resampler) : advance_text);
 }
 
 Program built(const Device& device, const std::string& source, std::size_t registers) {

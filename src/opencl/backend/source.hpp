@@ -3,6 +3,7 @@
 
 #include <shoal/opencl/program.hpp>
 
+#include "opencl/backend/filter_work.hpp"
 #include "opencl/backend/geometry.hpp"
 
 namespace shoal::opencl {
@@ -18,7 +19,7 @@ std::string collectives_source(const Device& device, Precision precision, const 
 
 // The kernel `advance` or `resident`, around the stages that print_stages() gave.
 std::string stages_source(const Device& device, const shoal::Program& program, const Workload& workload,
-                          const Geometry& geometry, const std::string& stages);
+                          const FilterWork& work, const Geometry& geometry, const std::string& stages);
 
 // Builds with the options that every one of shoal's programs needs. `registers`, unless 0, is the most that a work-item
 // of `advance` may have, where the driver takes such a limit.

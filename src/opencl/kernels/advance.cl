@@ -29,7 +29,7 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
   const Script script = OPEN_SCRIPT(filter, FILTER_VALUES);
   const BlockRows to_rows = block_rows(blocks, filter, particles);
   const uint flags = tick_field(&script, tick, TICK_FLAGS);
-  Context context = make_context(&script, tick, history_shape);
+  Context context = make_context(&script, tick, slot, filter_work, sizes);
 #if SLICED
   context.origin = slice.x, context.guest_count = slice.y, context.guests = guests;
 #endif

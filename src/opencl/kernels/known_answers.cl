@@ -13,6 +13,9 @@ kernel void known_answers(const uint count, global uint4* all_words, global real
                                                  real_exp(x),
                                                  log1p_exp(x),
                                                  exp2_of_weight(-fabs(x) / 2),
-                                                 log_of_exps(4 * uniforms.x)};
-  for (uint k = 0; k < 8; ++k) values[k * count + i] = own[k];
+                                                 log_of_exps(4 * uniforms.x),
+                                                 real_pow(real_exp(x / 4), 8 * uniforms.x - 4),
+                                                 real_exp(x / 4),
+                                                 8 * uniforms.x - 4};
+  for (uint k = 0; k < 11; ++k) values[k * count + i] = own[k];
 }

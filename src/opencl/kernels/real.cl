@@ -95,7 +95,7 @@ DEFINE_SERIES(exp2_series, EXP2_SERIES)
 DEFINE_SERIES(log_series, LOG_SERIES)
 DEFINE_SERIES(sin_pi_series, SIN_PI_SERIES)
 
-// For x up to 0, where anything below 2^-64 is as good as 0.
+// For x up to 64, where anything below 2^-64 is as good as 0.
 INLINE double exp2_of_weight(double x) {
   x = larger(x, -64.0);
   const double rounded = x + 0x1.8p52;
@@ -114,4 +114,31 @@ INLINE double sin_pi(double x) { return x * sin_pi_series(x * x); }
 INLINE float exp2_of_weight(float x) { return approximate_exp2(x); }
 #else
 INLINE float exp2_of_weight(float x) { return exp2(x); }
+#endif
+
+// x^y as 2^(y n) m^y, where x = 2^n m, for the usual exponents. The product y n is carried exactly. The built-in
+// function takes several times as long, and is kept for a whole y, whose result may have to be exact.
+#if PTX
+NEVER_INLINE real any_pow(real x, real y) { return pow(x, y); }
+
+INLINE real real_pow(real x, real y) {
+  if (y == 1) return x;
+  const word bits = as_word(x);
+  const int n = REAL((int)(bits - as_uint(0.75f)) >> 23, (int)(bits - as_ulong(0.75) >> 32) >> 20);
+  const bool usual = fabs(y) < 4 && y != floor(y);
+  const bool in_range = x >= REAL(FLT_MIN, DBL_MIN) && x < INFINITY && fabs(y * n) < REAL(120, 1000);
+  if (!usual || !in_range) return usual && x == 0 && y > 0 ? 0 : any_pow(x, y);
+#if DOUBLE
+  const double f = as_double(bits - ((ulong)n << 52)) - 1, s = f / (2 + f), z = s * s;
+  const double rounded = fma(y, (double)n, 0x1.8p52), rest = fma(y, (double)n, 0x1.8p52 - rounded);
+  const double power = exp2_of_weight(fma(y * M_LOG2E, fma(s, fma(z, log_series(z), -f), f), rest));
+  return as_double(as_ulong(power) + (as_ulong(rounded) << 52));
+#else
+  const float rounded = fma(y, (float)n, 0x1.8p23f), rest = fma(y, (float)n, 0x1.8p23f - rounded);
+  const float power = approximate_exp2(fma(y, approximate_log2(as_float(bits - (n << 23))), rest));
+  return as_float(as_uint(power) + (as_uint(rounded) << 23));
+#endif
+}
+#else
+INLINE real real_pow(real x, real y) { return pow(x, y); }
 #endif

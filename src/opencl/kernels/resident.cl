@@ -96,7 +96,7 @@ GROUP_KERNEL resident(const uint first_tick, const uint last_tick, SCRIPT_ARGUME
   for (uint tick = first_tick;; ++tick) {
     // Sum up the weights that the last tick left. By now `from` is what it wrote.
     const uint done = tick - first_tick;
-    const Context last = make_context(&script, done > 0 ? tick - 1 : tick, history_shape);
+    const Context last = make_context(&script, done > 0 ? tick - 1 : tick, 0, filter_work, sizes);
     real weights[ITEMS], monitored[ITEMS];
     word sums[ITEMS];
     if (done > 0) load_monitored(monitored, 0, &script, tick - 1, &last, from_even, from_odd, first);
@@ -157,7 +157,7 @@ GROUP_KERNEL resident(const uint first_tick, const uint last_tick, SCRIPT_ARGUME
       // Should this tick fault, the host replays the particle from here.
       if (READS_LOG_WEIGHT && present) store_reals(own_log_weights, log_weight, ITEMS);
     }
-    const Context context = make_context(&script, tick, history_shape);
+    const Context context = make_context(&script, tick, done, filter_work, sizes);
     if (move_and_weigh(&script, tick, &context, PASS_STAGE_BUFFERS, parents, first, parent, log_weight)) {
       atomic_or(faulted + (tick + 1) % 2, 1u);
     } else if (tick + 1 == last_tick && present) {

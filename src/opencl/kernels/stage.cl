@@ -10,6 +10,8 @@
 typedef struct {
   global const real* filter_values;
   global const real* row_values;
+  global const real* all_row_values;
+  global const real* filter_work;  // this filter's results for this tick
   global uint* first_fault;
   ulong filter_start, column_stride;
   ulong history_start, slot_stride, history_column_stride;
@@ -37,6 +39,9 @@ INLINE global const real* settled(global const real* column) {
 #define TO(column) (((column) % 2 ? to_odd : to_even) + COLUMN_START(column))
 #define HISTORY(column, slot) \
   (history + (column)*c->history_column_stride + (uint)(slot)*c->slot_stride + c->history_start)
+// The table of passes whose start the tick's values give at `place`: see backend/row_values.hpp.
+#define PASS_TABLE(place) \
+  (c->all_row_values + ((ulong)(uint)c->row_values[place] * START_RADIX + (uint)c->row_values[(place) + 1]))
 #define RANDOM_BLOCK(particle, site_number, iteration) \
   random_block(c->key, particle, c->step, c->site | (site_number), iteration)
 
@@ -67,9 +72,22 @@ INLINE void keep_run(const Context* c, global real* slot, uint first, const real
   }
 }
 
+// NVIDIA's compiler takes a loop with an atomic or a volatile read for one that waits on other work-items. It then lets
+// those that have left the loop run on without the rest, and a warp that is split in this way stays split. A fence and a
+// plain read avoid that.
+INLINE uint latest_value(global uint* place) {
+#if PTX
+  uint value;
+  __asm__ volatile("membar.gl; ld.global.u32 %0, [%1];" : "=r"(value) : "l"((ulong)place));
+  return value;
+#else
+  return atomic_min(place, NO_PARTICLE);
+#endif
+}
+
 // A long loop asks now and then whether an earlier particle has failed, so that not every one runs to the limit.
-INLINE bool abandoned(const Context* c, uint first, uint pass) {
-  return pass % 1024 == 0 && atomic_min(c->first_fault, NO_PARTICLE) < first;
+INLINE bool abandoned(global uint* first_fault, uint first, uint pass) {
+  return pass % 1024 == 0 && latest_value(first_fault) < first;
 }
 
 // A stage reads the columns of `parent[0..RUN)`, writes those of the particles from `first`, and adds to `log_weight`.

@@ -3,14 +3,19 @@
 
 #define TICK_ARGUMENTS                                                                         \
   global const real *restrict tables, global real *history, global real *restrict log_weights, \
-      global uint *restrict parents, global Moments *restrict partials, const ulong2 history_shape
+      global uint *restrict parents, global Moments *restrict partials,                       \
+      global const real *restrict filter_work, const ulong4 sizes
 
-INLINE Context make_context(const Script* script, uint tick, ulong2 history_shape) {
+// `slot` counts the ticks since filter_work.cl last ran. `sizes` holds the history's padded particles and its slots, and
+// the number of that kernel's results for a filter and tick.
+INLINE Context make_context(const Script* script, uint tick, uint slot, global const real* filter_work, ulong4 sizes) {
   const ulong padded = (ulong)blocks_of(script->particles) * BLOCK_SIZE;
-  const ulong history_padded = history_shape.x, slots = history_shape.y;
+  const ulong history_padded = sizes.x, slots = sizes.y;
   const ulong row = (ulong)script->own[FILTER_DATA_SET] * script->tick_count + tick;
   const Context context = {script->filter_values,
                            script->row_values + row * ROW_VALUES,
+                           script->row_values,
+                           filter_work + ((ulong)slot * script->filter_count + script->filter) * sizes.z,
                            script->status + STATUS_FAULT_PARTICLE,
                            script->filter * padded,
                            script->filter_count * padded,
