@@ -216,7 +216,8 @@ void FitSettings::check_inputs(const BoundModel& other, const Data& data, const 
     const Covariate then =
         was_separate ? Covariate(fitted.inputs, name, detail::time_column_of_inputs(fitted), options.unit, label)
                      : Covariate(data, name, options.time, "", "");
-    for (const double moment : moments_read(other.rows(), count, outline.interpolated[i], now, then)) {
+    for (const double moment :
+         moments_read(other.rows(), count, outline.interpolated[i] || other.rows().follows_time(i), now, then)) {
       const double a = then.at(moment), b = now.at(moment);
       if (std::abs(a - b) <= 1e-9 * (std::abs(a) + std::abs(b))) continue;
       throw InputError(fmt::format(

@@ -12,6 +12,7 @@
 #include "algorithm/angles.hpp"
 #include "algorithm/filter_errors.hpp"
 #include "algorithm/rounding_check.hpp"
+#include "model/row_order.hpp"
 
 namespace shoal {
 namespace {
@@ -123,7 +124,9 @@ FilterResult OnlineFilter::update(const Data& rows) {
     snapshot_ = {std::make_shared<const BatchFilter>(batch_), lines_};
   }
   FilterResult result = blank_result();
-  result.dates = rows.rows() > 0 && !options_.data.time.empty() && rows.holds_dates(options_.data.time);
+  const std::string& time = options_.data.time;
+  result.dates = rows.rows() > 0 && detail::names_a_time_column(time) && rows.holds_dates(time);
+  result.warnings = reader.take_warnings();
   const std::pair sums(totals_, resamplings_);
   try {
     advance(values, result);

@@ -66,7 +66,7 @@ Simulation simulate(const Model& model, const SimulateOptions& options) {
   std::vector<double> times(options.rows);
   for (std::size_t r = 0; r < times.size(); ++r) times[r] = start + options.step * static_cast<double>(r + 1);
   SimulateOptions timed = options;
-  if (timed.data.time.empty()) timed.data.time = "time";
+  if (!detail::names_a_time_column(timed.data.time)) timed.data.time = "time";
   return simulate(model, Data().add(timed.data.time, std::move(times)), timed);
 }
 

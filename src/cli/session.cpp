@@ -97,7 +97,7 @@ Options takes::data() {
 }
 
 Options takes::times() {
-  return {{"time", "COLUMN", "the column of times or dates; by default rows are at 1, 2, 3..."},
+  return {{"time", "COLUMN", "the column of times or dates; by default, or with none, rows are at 1, 2, 3..."},
           {"start", "T", "the time of the initial state; by default the model's, or else the first row's"},
           {"inputs", "FILE", "covariates at times of their own, which are interpolated"}};
 }
@@ -236,7 +236,8 @@ DataOptions Session::data_options(const Data& rows) {
   DataOptions options = {.time = args.text("time"), .unit = args.text("unit")};
   if (args.has("inputs")) options.inputs = read_table("inputs");
   if (args.has("start")) {
-    options.start = parse_time(args.text("start"), !options.time.empty() && rows.holds_dates(options.time));
+    options.start =
+        parse_time(args.text("start"), detail::names_a_time_column(options.time) && rows.holds_dates(options.time));
   }
   return options;
 }

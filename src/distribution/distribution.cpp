@@ -10,6 +10,7 @@
 #include "expr/angle_finder.hpp"
 #include "expr/derivative/scope.hpp"
 #include "expr/draw_hook.hpp"
+#include "expr/marks.hpp"
 #include "expr/running_counts.hpp"
 
 namespace shoal {
@@ -43,7 +44,7 @@ Real with_slope_at_end(const Real& tail, const Distribution& law, const Real& x,
 Real checked_log_tail(const Distribution& law, const Real& x, bool upper, SourceLine where) {
   Checks checks = checks_of(law, false);
   reject_nan(checks, x);
-  return checks.attach(log_tail(law, x, upper), where);
+  return marked(checks.attach(log_tail(law, x, upper), where), Mark::Tail);
 }
 
 }  // namespace
@@ -136,14 +137,14 @@ Real log_density(const Distribution& law, const Real& x, SourceLine where) {
   if (may_outgrow_precision(support)) {
     checks.require(x < 1 / roundoff() || x == infinity, std::string("the value") + count_limit(), x);
   }
-  return checks.attach(select(support.contains(x), law.log_density(x), -infinity), where);
+  return marked(checks.attach(select(support.contains(x), law.log_density(x), -infinity), where), Mark::Density);
 }
 
 Real log_density(const Multivariate& law, const Vector& x, SourceLine where) {
   check_size(law, x, where);
   Checks checks = checks_of(law, false);
   for (const Real& element : x) reject_nan(checks, element);
-  return checks.attach(select(law.support().contains(x), law.log_density(x), -infinity), where);
+  return marked(checks.attach(select(law.support().contains(x), law.log_density(x), -infinity), where), Mark::Density);
 }
 
 Real log_marginal_density(const Multivariate& law, const Vector& x, SourceLine where) {
@@ -159,7 +160,7 @@ Real log_marginal_density(const Multivariate& law, const Vector& x, SourceLine w
     checks.require(marginal.has_value(), "the number of missing elements must be 0 or all of them", missing);
     result = checks.attach(select(present_within(law.support(), x), marginal.value_or(0), -infinity), where);
   });
-  return result;
+  return marked(result, Mark::Density);
 }
 
 Real log_cdf(const Distribution& law, const Real& x, SourceLine where) {

@@ -1,229 +1,430 @@
 #include "model/gaps.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <map>
+#include <utility>
+
+#include "expr/marks.hpp"
+#include "model/sources.hpp"
+#include "model/sum_terms.hpp"
 
 namespace shoal {
 namespace {
 
-// The tape as terms that are each set once. Those of a closed branch cannot be read, so conditions are recorded anew.
-class GapFlow {
- public:
-  GapFlow(std::size_t since, const RowArrays& row)
-      : recorder_(*Recorder::active()),
-        tape_(recorder_.tape()),
-        held_(tape_.declared_at.size(), opaque),
-        origins_(held_.size(), none) {
-    for (const bool observed : {true, false}) {
-      for (const Vector* array : observed ? row.observed : row.others) {
-        std::vector<Slot>& slots = row_arrays_.emplace_back();
-        for (const Real& element : *array) add_leaf(slots.emplace_back(recorder_.read(element)), observed);
-      }
-    }
-    walk(since, tape_.instructions.size(), false);
+Slot record_op(const Instruction& at) { return Recorder::active()->read(Recorder::active()->value(at)); }
+
+// A recorded condition. One that is known to be false records nothing.
+struct Flag {
+  static Flag yes() { return {record_op({.op = Op::Constant, .value = 1})}; }
+  bool never() const { return slot == none; }
+  Slot recorded() const { return never() ? record_op({.op = Op::Constant}) : slot; }
+
+  Slot slot = none;
+};
+
+Flag operator!(Flag a) {
+  return a.never() ? Flag::yes() : Flag{record_op({.op = Op::Not, .in = {a.slot, none, none}})};
+}
+Flag operator&(Flag a, Flag b) {
+  return a.never() || b.never() ? Flag() : Flag{record_op({.op = Op::And, .in = {a.slot, b.slot, none}})};
+}
+Flag operator|(Flag a, Flag b) {
+  if (a.never() || b.never() || a.slot == b.slot) return a.never() ? b : a;
+  return {record_op({.op = Op::Or, .in = {a.slot, b.slot, none}})};
+}
+Flag unless(Flag a, Flag b) { return a.never() || b.never() ? a : a & !b; }
+
+// What a value was computed from.
+struct Flags {
+  enum Name {
+    gap,      // a missing observation, so that the value means nothing
+    present,  // an observation that is present
+    asked,    // missing() of a missing observation, which the model then handles itself
+    // The rest are for the sums that make a factor.
+    dropped,   // a term that has been left out
+    refused,   // a term that cannot be left out without losing an observation
+    by_hand,   // a term that reads an observation and is not a whole log_density()
+    raw,       // such a term, made of the row's numbers alone
+    divisor,   // a term that reads no observation, and is minus a logarithm
+    constant,  // any other term that reads none and is not a whole log_density()
+    count
+  };
+
+  Flag& operator[](int name) { return all[name]; }
+  Flag operator[](int name) const { return all[name]; }
+  Flag lost() const { return unless(all[gap], all[asked]); }
+  Flag incomplete() const { return all[gap] | all[dropped]; }
+
+  // For a value that uses this one as a whole.
+  Flags as_operand() const { return {{incomplete(), all[present], all[asked]}}; }
+  // For an arm of a choice: a sum that has lost all of its observations goes with them.
+  Flags as_arm() const {
+    Flags arm = *this;
+    arm[gap] = all[gap] | unless(all[dropped], all[present]);
+    return arm;
   }
 
-  Bool reaches(Slot slot) {
-    const Index root = joined(held_[slot], reached_);
-    note_needs(root);
-    for (Term& term : terms_) {
-      if (term.value_needed && term.value == none) term.value = record_value(term);
-      if (term.gap_needed) term.gap = record_gap(term);
+  std::array<Flag, count> all;
+};
+
+Flags operator|(const Flags& a, const Flags& b) {
+  Flags both;
+  for (int name = 0; name < Flags::count; ++name) both[name] = a[name] | b[name];
+  return both;
+}
+
+Flags chosen(Slot condition, const Flags& a, const Flags& b) {
+  Flags one;
+  for (int name = 0; name < Flags::count; ++name) {
+    if (a[name].slot == b[name].slot) {
+      one[name] = a[name];
+    } else {
+      one[name] = {record_op({.op = Op::Select, .in = {condition, a[name].recorded(), b[name].recorded()}})};
     }
-    return Recorder::condition(recorder_.value({.op = Op::Copy, .in = {slot_or_zero(terms_[root].gap), none, none}}));
+  }
+  return one;
+}
+
+Slot zero_where(Flag flag, Slot value) {
+  return flag.never() ? value : record_op({.op = Op::Select, .in = {flag.slot, Flag().recorded(), value}});
+}
+
+// What the walks over one passage share.
+struct GapAnalysis {
+  GapAnalysis(TapePlace start, const RowSlots& row) : passage(start), terms(passage, row) {}
+
+  Passage passage;
+  SumTerms terms;
+  // The flags that a reassigned slot may raise. They are found as it is walked, and then the walk is made again.
+  std::unordered_map<Slot, std::bitset<Flags::count>> raised;
+  bool found_more = false;
+};
+
+class GapWalk {
+ public:
+  enum class Output {
+    Code,   // the method, with its factors mended
+    Flags,  // only the flags, and the row's numbers that they need
+    Rules   // those, and the checks that no observation is lost
+  };
+
+  GapWalk(GapAnalysis& shared, Output output, const GapWalk* outer = nullptr)
+      : shared_(shared),
+        passage_(shared.passage),
+        terms_(shared.terms),
+        output_(output),
+        outer_(outer),
+        again_(passage_, outer != nullptr ? &outer->again_ : nullptr),
+        scores_present_(Flag().recorded()) {}
+
+  void walk_all() {
+    for (Slot slot = 0; slot < terms_.exposed.size() && !passage_.is_inner(slot); ++slot) {
+      if (passage_.is_reassigned(slot)) set_flags(slot, {});
+    }
+    walk(0, passage_.code.size(), {});
   }
 
  private:
-  using Index = std::uint32_t;
-  static constexpr Index opaque = 0;  // depends on the particle, and on no observation
+  using enum Flags::Name;
 
-  struct Term {
-    Instruction step;       // its operands are terms
-    bool of_row = false;    // it can be computed here from the row alone
-    bool exposed = false;   // a missing value may reach it
-    bool observed = false;  // it is an observation itself
-    bool value_needed = false, gap_needed = false;
-    Slot value = none, gap = none;
-  };
+  bool is_of_row(Slot slot) const { return !terms_.varying[slot]; }
 
-  Index add(const Term& term) {
-    terms_.push_back(term);
-    return static_cast<Index>(terms_.size() - 1);
+  Flags flags_of_observation(Slot value, bool current) const {
+    const Flag absent = {record_op({.op = Op::NotEqual, .in = {value, value, none}})};
+    Flags flags = {{absent, current ? !absent : Flag()}};  // the last row's observation has counted in that row
+    flags[by_hand] = flags[raw] = Flag::yes();
+    return flags;
   }
 
-  void add_leaf(Slot slot, bool observed) {
-    held_[slot] = add({.of_row = true, .exposed = observed, .observed = observed, .value = slot});
-    origins_[slot] = slot;
-  }
-
-  bool is_leaf(Slot slot) const { return terms_[held_[slot]].value == slot; }
-
-  Index joined(Index a, Index b) {
-    if (!terms_[a].exposed && !terms_[b].exposed) return opaque;
-    return add({.step = {.op = Op::Add, .in = {a, b, none}}, .exposed = true});
-  }
-
-  Index computed(const Instruction& step, bool observed = false) {
-    const auto of_row = [&](Index i) { return i == none || terms_[i].of_row; };
-    const auto exposed = [&](Index i) { return i != none && terms_[i].exposed; };
-    const bool repeatable = std::ranges::all_of(step.in, of_row);
-    const bool asks = repeatable && step.op == Op::NotEqual && step.in[0] == step.in[1];
-    const Term term = {step, repeatable, observed || (!asks && std::ranges::any_of(step.in, exposed)), observed};
-    return term.of_row || term.exposed ? add(term) : opaque;
-  }
-
-  void set(Slot slot, Index term, Slot origin = none) {
-    changes_.emplace_back(slot, held_[slot]);
-    held_[slot] = term;
-    origins_[slot] = origin;
-  }
-
-  // The row's array that this one is, or is a copy of; otherwise `none`.
-  std::uint32_t original_of(std::uint32_t array) {
-    const auto origin = [&](Slot slot) { return origins_[slot]; };
-    for (const std::vector<Slot>& slots : row_arrays_) {
-      if (!std::ranges::equal(tape_.arrays[array], slots, {}, origin)) continue;
-      const auto known = static_cast<std::uint32_t>(std::ranges::find(tape_.arrays, slots) - tape_.arrays.begin());
-      if (known == tape_.arrays.size()) recorder_.tape().arrays.push_back(slots);
-      return known;
+  Flags flags(Slot slot) const {
+    Flags found;
+    if (slot == none) return found;
+    if (terms_.observed[slot] || terms_.previous[slot]) {
+      return flags_of_observation(again_.name(slot), terms_.observed[slot]);
     }
-    return none;
+    if (!terms_.exposed[slot]) return found;
+    const auto own = flags_.find(slot);
+    if (own == flags_.end()) return outer_->flags(slot);
+    found = own->second;
+    for (Flag& flag : found.all) {
+      if (!flag.never() && passage_.is_reassigned(slot)) flag.slot = Recorder::active()->read(read_slot(flag.slot));
+    }
+    return found;
   }
 
-  void walk(std::size_t first, std::size_t last, bool in_closed_loop) {
-    for (std::size_t at = first; at < last; ++at) {
-      const Instruction& instruction = tape_.instructions[at];
-      if (!begins_region(instruction.op)) {
-        follow(instruction, in_closed_loop);
-      } else if (instruction.index == 0) {
-        enter_open(instruction);
-      } else {
-        if (!is_traced_again(instruction)) pass_closed(at, in_closed_loop);
-        at = instruction.index;
+  // The same, for a value that becomes part of the sum `whole`.
+  Flags flags_in(Slot whole, Slot slot, bool subtracted = false) const {
+    if (!terms_.summed[whole] || terms_.exposed[slot]) return flags(slot);
+    const unsigned minus = subtracted ? SumTerms::logarithm : SumTerms::minus_logarithm;
+    Flags found;
+    if ((terms_.parts[slot] & minus) != 0) found[divisor] = Flag::yes();
+    if ((terms_.parts[slot] & ~minus) != 0) found[constant] = Flag::yes();
+    return found;
+  }
+
+  void set_flags(Slot slot, Flags value) {
+    if (!terms_.exposed[slot]) return;
+    if (!terms_.summed[slot]) value = value.as_operand();
+    if (!passage_.is_reassigned(slot)) {
+      flags_[slot] = value;
+      return;
+    }
+    std::bitset<Flags::count>& raised = shared_.raised[slot];
+    const auto [variables, declares] = flags_.emplace(slot, Flags());
+    for (int name = 0; name < Flags::count; ++name) {
+      if (!value[name].never() && !raised[name]) raised[name] = shared_.found_more = true;
+      Flag& variable = variables->second[name];
+      if (declares && raised[name]) variable = {Flag().recorded()};
+      if (!variable.never()) write_slot(variable.slot, value[name].recorded());
+    }
+  }
+
+  // `skipped` holds where the code is reached by a test of a missing value.
+  void walk(std::size_t first, std::size_t last, Flag skipped) {
+    for (std::size_t place = first; place < last; ++place) {
+      const Instruction& at = passage_.code[place];
+      if (!begins_region(at.op)) {
+        follow(at, passage_.depths[place] > 0, skipped);
+        continue;
       }
+      is_of_row(passage_.control_of(place)) ? walk_chosen_by_row(place, skipped)
+                                            : walk_chosen_by_particle(place, skipped);
+      place = at.index;
     }
   }
 
-  void follow(Instruction step, bool in_closed_loop) {
-    if (step.op == Op::Copy) return set(step.out, held_[step.in[0]], origins_[step.in[0]]);
-    if (step.op == Op::Guard) step.in[2] = none;
-    for (Slot& operand : step.in) operand = operand == none ? none : held_[operand];
-    const bool pure =
-        is_arithmetic(step.op) || step.op == Op::Constant || step.op == Op::Lookup || step.op == Op::Guard;
-    if (!in_closed_loop && pure) return set(step.out, computed(step));
-    if (!in_closed_loop && step.op == Op::Load && terms_[step.in[0]].of_row) {
-      if (const std::uint32_t original = original_of(step.index); original != none) {
-        step.index = original;
-        return set(step.out, computed(step, terms_[held_[tape_.arrays[original][0]]].observed));
+  // Walks a region's body once, whether or not it would run, and changes nothing outside it.
+  std::pair<std::map<Slot, Flags>, Flag> rehearse(std::size_t begin, Output output, Flag skipped) {
+    const Instruction& header = passage_.code[begin];
+    const std::vector<Slot> assigned = passage_.assigned_in(begin);
+    GapWalk inner(shared_, output, this);
+    for (const Slot slot : assigned) {
+      if (is_of_row(slot)) inner.again_.assign(slot, again_.value(slot));
+      inner.set_flags(slot, flags(slot));
+    }
+    if (is_of_row(header.out)) inner.again_.assign(header.out, 0);
+    inner.set_flags(header.out, {});
+    inner.walk(begin + 1, header.index, skipped);
+    const Flags control = inner.flags(passage_.control_of(begin)).as_operand();
+    std::map<Slot, Flags> after;
+    for (const Slot slot : assigned) {
+      if (terms_.exposed[slot]) after[slot] = (flags(slot) | inner.flags(slot)).as_arm() | control;
+    }
+    return {after, {inner.scores_present_}};
+  }
+
+  // An observation must not go unscored because a test of another, which is missing, came out false.
+  void check_nothing_skipped(std::size_t begin, Flag undecided) {
+    if (output_ != Output::Rules || undecided.never()) return;
+    const auto first = passage_.code.begin() + static_cast<std::ptrdiff_t>(begin),
+               last = first + (first->index - begin);
+    const auto scores = [](const Instruction& at) { return has_mark(at, Mark::Factor) || has_mark(at, Mark::Law); };
+    const auto statement = std::find_if(first, last, scores);
+    if (statement == last) return;
+    std::vector<Message>& messages = Recorder::active()->tape().messages;
+    messages.push_back(
+        {"whether observe() scores an observation depends on another that is missing: test that one "
+         "with missing()",
+         messages[statement->index].where});
+    refuse_where(undecided & rehearse(begin, Output::Flags, {}).second, messages.size() - 1);
+  }
+
+  void walk_chosen_by_row(std::size_t begin, Flag skipped) {
+    const Instruction& header = passage_.code[begin];
+    const std::vector<Slot> assigned = passage_.assigned_in(begin);
+    const Flags entry = flags(header.in[0]);
+    check_nothing_skipped(begin, entry.lost());
+    again_.record_region(begin, [&] {
+      set_flags(header.out, {});
+      walk(begin + 1, header.index, skipped | entry.lost());
+      const Flags control = header.op == Op::BeginUntil ? flags(passage_.control_of(begin)) : entry;
+      for (const Slot slot : assigned) set_flags(slot, flags(slot) | Flags{{control.lost(), control[present]}});
+    });
+    if (entry.lost().never()) return;
+    for (const Slot slot : assigned) set_flags(slot, flags(slot) | Flags{{entry.lost()}});
+  }
+
+  void walk_chosen_by_particle(std::size_t begin, Flag skipped) {
+    const Instruction& header = passage_.code[begin];
+    const Flag undecided = flags(header.in[0]).lost();
+    check_nothing_skipped(begin, undecided);
+    skipped = skipped | undecided;
+    const Output quiet = output_ == Output::Code ? Output::Flags : output_;
+    std::map<Slot, Flags> before, after;
+    for (const Slot slot : passage_.assigned_in(begin)) before[slot] = flags(slot);
+    // A second pass of a loop may carry a flag from one variable to another.
+    for (int pass = header.op == Op::BeginBranch ? 1 : 2; pass > 0; --pass) {
+      Flag scored;
+      std::tie(after, scored) = rehearse(begin, quiet, skipped);
+      note_scored(scored);
+      for (const auto& [slot, value] : after) set_flags(slot, value);
+    }
+    if (output_ != Output::Code) return;
+    for (const auto& [slot, value] : before) set_flags(slot, value);
+    again_.record_region(begin, [&] {
+      set_flags(header.out, {});
+      walk(begin + 1, header.index, skipped);
+    });
+    for (const auto& [slot, value] : after) set_flags(slot, value);
+  }
+
+  void note_scored(Flag is_present) const {
+    if (!is_present.never()) write_slot(scores_present_, (Flag{scores_present_} | is_present).slot);
+  }
+
+  void refuse_where(Flag broken, std::size_t message) const {
+    if (output_ != Output::Rules || broken.never()) return;
+    Recorder::active()->statement(
+        {.op = Op::Check, .in = {(!broken).slot, none, none}, .index = static_cast<std::uint32_t>(message)});
+  }
+
+  void follow(const Instruction& at, bool in_region, Flag skipped) {
+    std::array<Flag, 2> left_out;  // of the first two operands
+    Flags result;
+    if (has_mark(at, Mark::Factor)) {
+      const Flags value = flags(at.in[0]);
+      refuse_where(value[refused] | (value.lost() & value[present]), at.index);
+      note_scored(value[present]);
+      left_out[0] = value.lost() | skipped;
+    } else if (has_mark(at, Mark::Law)) {
+      const Flag own = is_of_row(at.in[2]) ? Flag{again_.name(at.in[2])} : Flag::yes();
+      refuse_where(flags(at.in[0]).as_operand().lost() & own, at.index);
+      note_scored(own);
+    } else if (at.op == Op::Store) {
+      follow_store(at);
+    } else if (at.op == Op::Call) {
+      Flags all;
+      for (const Slot slot : passage_.array_of(at)) all = all | flags(slot).as_operand();
+      for (const Slot slot : passage_.array_of(at)) set_flags(slot, all);
+    } else if (terms_.is_exposed(at.out) && !terms_.observed[at.out] && !terms_.previous[at.out]) {
+      const bool adds = (at.op == Op::Add || at.op == Op::Sub) && terms_.summed[at.out];
+      result = adds ? flags_of_sum(at, left_out) : flags_of_result(at);
+    }
+
+    if (output_ == Output::Code) {
+      Instruction renamed = again_.renamed(at);
+      for (const int k : {0, 1}) renamed.in[k] = zero_where(left_out[k], renamed.in[k]);
+      if (at.op == Op::Guard && in_region) {
+        // What leaves a region is checked there, before it is known that nothing will use it.
+        renamed.in[1] = (Flag{renamed.in[1]} | flags(at.in[0])[gap] | flags(at.in[1])[gap]).slot;
       }
+      again_.record(renamed);
+    } else if (at.out != none && is_of_row(at.out)) {
+      again_.record_unchecked(at);
     }
-    const bool of_array = step.op == Op::Load || writes_array(step.op);
-    if (step.out == none && !of_array) return;
+    if (at.out != none) set_flags(at.out, result);
+  }
 
-    Index all = opaque;
-    for (const Index operand : step.in) all = operand == none ? all : joined(all, operand);
-    if (of_array && step.op != Op::Store) {
-      for (const Slot slot : tape_.arrays[step.index]) all = joined(all, held_[slot]);
+  // A term that reads no observation may be the normalising constant of its neighbour, and then goes with it. Where it
+  // could belong to an observation that is present or to one that is missing, the sum cannot be split.
+  Flags flags_of_sum(const Instruction& at, std::array<Flag, 2>& left_out) const {
+    const std::array<Flags, 2> sides = {flags_in(at.out, at.in[0]), flags_in(at.out, at.in[1], at.op == Op::Sub)};
+    const std::array<Flag, 2> lost = {sides[0].lost(), sides[1].lost()};
+    Flags sum = sides[0] | sides[1];
+    sum[gap] = {};
+    sum[dropped] = sum[dropped] | lost[0] | lost[1];
+    for (const int k : {0, 1}) {
+      const Flags &own = sides[k], &other = sides[1 - k];
+      const Flag observes = own.incomplete() | own[present], other_gone = lost[1 - k] | other[dropped];
+      const Flag goes_along = unless(own[divisor] | (own[constant] & other[by_hand]), observes) & other_gone;
+      const Flag other_lacks_constant = unless(other[by_hand], other[divisor] | other[constant]);
+      const Flag may_share = (own[divisor] | own[constant]) & observes & other_lacks_constant;
+      left_out[k] = lost[k] | goes_along;
+      sum[refused] = sum[refused] | (lost[k] & own[present]) | (goes_along & other[present]) |
+                     (may_share & sum[dropped] & sum[present]);
     }
-    if (!writes_array(step.op)) return set(step.out, all);
-    for (const Slot slot : tape_.arrays[step.index]) set(slot, joined(held_[slot], all));
+    return sum;
   }
 
-  void enter_open(const Instruction& header) {
-    if (header.in[0] != none) reached_ = joined(reached_, held_[header.in[0]]);
-    if (header.op == Op::BeginBranch) return;
-    for (Slot slot = 0; slot < held_.size(); ++slot) {
-      if (!is_leaf(slot)) held_[slot] = joined(held_[slot], opaque);  // the rest of the body may change it
+  Flags flags_of_result(const Instruction& at) {
+    const auto [a, b, c] = at.in;
+    const bool summed = terms_.summed[at.out];
+    if (terms_.tests_for_gap(at)) return {{Flag(), Flag(), asks_missing(at) ? flags(a).incomplete() : Flag()}};
+    if (has_mark(at, Mark::Density) || has_mark(at, Mark::Tail)) return flags(a).as_operand();
+    if (at.op == Op::Copy || at.op == Op::Guard || at.op == Op::Neg) return flags_in(at.out, a);
+    if (at.op == Op::Load) return flags_of_load(at);
+    if (at.op == Op::Select) {
+      const Flags test = flags(a).as_operand(), yes = flags_in(at.out, b), no = flags_in(at.out, c);
+      if (!is_of_row(a)) return test | yes.as_arm() | no.as_arm();
+      const Flags arm = chosen(again_.name(a), yes, no);
+      if (test[present].never()) return arm | Flags{{test.lost()}};
+      return arm.as_arm() | Flags{{test.lost(), test[present]}};
     }
-    add_leaf(header.out, false);
-  }
-
-  // The second tracing of a loop must record what the first did, so it does not see the first.
-  bool is_traced_again(const Instruction& header) const {
-    const Instruction* next =
-        header.index + 1 < tape_.instructions.size() ? &tape_.instructions[header.index + 1] : nullptr;
-    return header.op != Op::BeginBranch && next != nullptr && next->op == header.op && next->value == header.value;
-  }
-
-  void pass_closed(std::size_t begin, bool in_closed_loop) {
-    const Instruction& header = tape_.instructions[begin];
-    const bool chooses = header.op == Op::BeginBranch && !in_closed_loop;
-    Index control = header.in[0] == none ? opaque : held_[header.in[0]];
-    const std::size_t first_change = changes_.size();
-    walk(begin + 1, header.index, !chooses);
-    if (const Slot done = tape_.instructions[header.index].in[0]; done != none) control = held_[done];
-
-    std::map<Slot, Index> before;
-    for (std::size_t k = first_change; k < changes_.size(); ++k) {
-      if (tape_.declared_at[changes_[k].first] < begin) before.insert(changes_[k]);
+    if (const Slot scaled = terms_.scaled_by(at); summed && scaled != none) {
+      // A difference such as y - previous(y) is one quantity, and no sum of terms.
+      Flags product = flags_in(at.out, scaled);
+      product[refused] = product[refused] | (product[raw] & product[dropped] & product[present]);
+      if (!is_of_row(at.out)) product[raw] = {};
+      return product;
     }
-    for (const auto& [slot, old] : before) {
-      origins_[slot] = none;
-      if (chooses) held_[slot] = computed({.op = Op::Select, .in = {control, held_[slot], old}});
-      if (!chooses) control = joined(control, joined(held_[slot], old));
+    Flags second = flags(b).as_operand();
+    if (at.op == Op::And && is_of_row(a)) second = chosen(again_.name(a), second, {});
+    if (at.op == Op::Or && is_of_row(a)) second = chosen(again_.name(a), {}, second);
+    Flags result = flags(a).as_operand() | second | flags(c).as_operand();
+    if (summed) result[by_hand] = Flag::yes();
+    if (summed && is_of_row(at.out)) result[raw] = result[by_hand];
+    return result;
+  }
+
+  Slot is_position(Slot position, std::size_t k) const {
+    const Slot constant = record_op({.op = Op::Constant, .value = static_cast<double>(k)});
+    return record_op({.op = Op::Equal, .in = {again_.name(position), constant, none}});
+  }
+
+  Flags flags_of_load(const Instruction& at) {
+    const std::vector<Slot> array = passage_.array_of(at);
+    const Flags position = flags(at.in[0]).as_operand();
+    const auto all_in = [&](const SlotSet& set) { return std::ranges::all_of(array, [&](Slot s) { return set[s]; }); };
+    if (is_of_row(at.in[0]) && (all_in(terms_.observed) || all_in(terms_.previous))) {
+      return position | flags_of_observation(record_op(again_.renamed(at)), terms_.observed[array[0]]);
     }
-    if (chooses) return;
-    for (const auto& [slot, old] : before) held_[slot] = control;  // later passes may mix them all
+    Flags element;
+    for (std::size_t k = 0; k < array.size(); ++k) {
+      if (!terms_.exposed[array[k]]) continue;
+      const Flags own = flags(array[k]);
+      element = is_of_row(at.in[0]) ? chosen(is_position(at.in[0], k), own, element) : element | own.as_arm();
+    }
+    return position | element;
   }
 
-  bool row_chooses(const Term& term) const {
-    const Op op = term.step.op;
-    return (op == Op::Select || op == Op::And || op == Op::Or) && terms_[term.step.in[0]].of_row;
-  }
-
-  void note_needs(Index root) {
-    terms_[root].gap_needed = terms_[root].exposed;
-    for (Index i = root; i > opaque; --i) {
-      Term& term = terms_[i];
-      term.value_needed |= term.gap_needed && term.observed;
-      if (term.gap_needed && row_chooses(term)) terms_[term.step.in[0]].value_needed = true;
-      for (const Index operand : term.step.in) {
-        if (operand == none) continue;
-        terms_[operand].value_needed |= term.value_needed;
-        terms_[operand].gap_needed |= term.gap_needed && terms_[operand].exposed;
-      }
+  void follow_store(const Instruction& at) {
+    const std::vector<Slot> array = passage_.array_of(at);
+    const Flags stored = flags_in(array[0], at.in[1]) | flags(at.in[0]).as_operand();
+    for (std::size_t k = 0; k < array.size(); ++k) {
+      if (!terms_.exposed[array[k]]) continue;
+      const Flags old = flags(array[k]);
+      set_flags(array[k], is_of_row(at.in[0]) ? chosen(is_position(at.in[0], k), stored, old) : stored | old);
     }
   }
 
-  Slot record(const Instruction& instruction) { return recorder_.read(recorder_.value(instruction)); }
-  Slot slot_or_zero(Slot gap) { return gap != none ? gap : record({.op = Op::Constant}); }
-
-  Slot either(Slot a, Slot b) {
-    return a == none || a == b ? b : b == none ? a : record({.op = Op::Or, .in = {a, b, none}});
-  }
-
-  Slot record_value(const Term& term) {
-    Instruction step = term.step;
-    for (Slot& operand : step.in) operand = operand == none ? none : terms_[operand].value;
-    return step.op == Op::Guard ? step.in[0] : record(step);
-  }
-
-  Slot record_gap(const Term& term) {
-    const auto gap = [&](int k) { return term.step.in[k] == none ? none : terms_[term.step.in[k]].gap; };
-    if (term.observed) return either(gap(0), record({.op = Op::NotEqual, .in = {term.value, term.value, none}}));
-    if (!row_chooses(term)) return either(either(gap(0), gap(1)), gap(2));
-    const bool second_when_false = term.step.op == Op::Or;
-    const Slot if_true = second_when_false ? none : gap(1), if_false = second_when_false ? gap(1) : gap(2);
-    if (if_true == if_false) return either(gap(0), if_true);
-    const Slot condition = terms_[term.step.in[0]].value;
-    return either(gap(0), record({.op = Op::Select, .in = {condition, slot_or_zero(if_true), slot_or_zero(if_false)}}));
-  }
-
-  Recorder& recorder_;
-  const Tape& tape_;
-  std::vector<Term> terms_ = std::vector<Term>(1);
-  std::vector<Index> held_;    // by slot
-  std::vector<Slot> origins_;  // by slot, the number of the row that it is a copy of
-  std::vector<std::vector<Slot>> row_arrays_;
-  std::vector<std::pair<Slot, Index>> changes_;  // with what each slot held before
-  Index reached_ = opaque;                       // the conditions of the open regions
+  GapAnalysis& shared_;
+  const Passage& passage_;
+  const SumTerms& terms_;
+  Output output_;
+  const GapWalk* outer_;
+  Rerecording again_;
+  std::unordered_map<Slot, Flags> flags_;  // those of a reassigned slot are variables
+  Slot scores_present_;                    // whether a factor or a draw has read an observation that is present
 };
+
+void walk_until_settled(GapAnalysis& analysis, GapWalk::Output output) {
+  do {
+    analysis.passage.erase();
+    GapWalk(analysis, output).walk_all();
+  } while (std::exchange(analysis.found_more, false));
+}
 
 }  // namespace
 
-Bool reached_by_gap(const Real& value, std::size_t since, const RowArrays& row) {
-  const Slot slot = Recorder::active()->read(value);  // first, as a constant from outside gets a new one
-  return GapFlow(since, row).reaches(slot);
+void drop_missing_terms(TapePlace start, const RowSlots& row) {
+  GapAnalysis analysis(start, row);
+  walk_until_settled(analysis, GapWalk::Output::Code);
+}
+
+void keep_missing_value_rules(TapePlace start, const RowSlots& row) {
+  GapAnalysis analysis(start, row);
+  walk_until_settled(analysis, GapWalk::Output::Rules);
 }
 
 }  // namespace shoal

@@ -1,17 +1,23 @@
 #pragma once
-// Whether a missing value reaches a result in this row. Sources knows only whether one can in some row.
+// What missing observations do to the factors and laws of one call of observe() or look_ahead().
+//
+// The method's tape is recorded again, with flags beside each value that say whether it was computed from a missing
+// observation or from a present one. The flags follow only the arms and passes that the row's numbers choose. A choice
+// that a particle makes counts both arms, so that all particles agree.
 
-#include "expr/recorder.hpp"
+#include "expr/passage.hpp"
 
 namespace shoal {
 
-// Arrays that hold the row's numbers, and that have not changed since the method began.
-struct RowArrays {
-  std::vector<const Vector*> observed, others;
+// Slots from before the method that hold the row's numbers.
+struct RowSlots {
+  std::vector<Slot> observed, previous, others;
 };
 
-// Follows `value` back to instruction `since`, but only into the arms that the row's numbers choose. A choice that a
-// particle makes counts both arms, so that all get the same answer; so does one in a loop that has ended.
-Bool reached_by_gap(const Real& value, std::size_t since, const RowArrays& row);
+// Leaves out of each factor since `start` the terms whose observations are missing.
+void drop_missing_terms(TapePlace start, const RowSlots& row);
+
+// Replaces the code since `start` by checks, of the row alone, that doing so loses no observation that is present.
+void keep_missing_value_rules(TapePlace start, const RowSlots& row);
 
 }  // namespace shoal

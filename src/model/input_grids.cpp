@@ -4,6 +4,8 @@
 #include <bit>
 #include <shoal/expr/math.hpp>
 
+#include "expr/marks.hpp"
+
 namespace shoal::detail {
 namespace {
 
@@ -12,7 +14,8 @@ enum IntervalColumn { start_high, start_low, start_value, slope, interval_column
 enum SpanPlace { first_interval, last_interval, head_start };
 
 double slope_of(const Grid& grid, std::size_t k) {
-  return k + 1 < grid.times.size() ? (grid.values[k + 1] - grid.values[k]) / (grid.times[k + 1] - grid.times[k]) : 0;
+  const bool lasts = k + 1 < grid.times.size() && grid.times[k] < grid.times[k + 1];
+  return lasts ? (grid.values[k + 1] - grid.values[k]) / (grid.times[k + 1] - grid.times[k]) : 0;
 }
 
 }  // namespace
@@ -45,8 +48,9 @@ Table interval_table(std::vector<Grid>& grids) {
 }
 
 void write_span(const Grid& grid, double from, double to, double* span) {
-  const std::size_t first = grid.interval(from), end = grid.interval(to);
-  const std::size_t last = end > first && grid.times[end] == to ? end - 1 : end;
+  const std::size_t first = grid.interval(from);
+  std::size_t last = grid.interval(to);
+  while (last > first && grid.times[last] == to) --last;
   span[first_interval] = static_cast<double>(grid.offset + first);
   span[last_interval] = static_cast<double>(grid.offset + last);
   span[head_start] = from - grid.times[first];
@@ -57,7 +61,12 @@ std::size_t span_length(const double* span) {
 }
 
 Real interpolate(const Table& intervals, const Real* span, std::size_t widest, const Real& elapsed) {
-  const auto cell = [&](const Real& k, IntervalColumn column) { return intervals(k, static_cast<double>(column)); };
+  // Every position is in range, so none is checked.
+  const auto cell = [&, &recorder = Recorder::current("an input")](const Real& k, IntervalColumn column) {
+    const Real place = static_cast<double>(column);
+    return recorder.value(
+        {.op = Op::Lookup, .in = {recorder.read(k), recorder.read(place), none}, .index = recorder.table(intervals)});
+  };
   const auto since_first = [&](const Real& k) {
     return (cell(k, start_high) - cell(span[first_interval], start_high)) +
            (cell(k, start_low) - cell(span[first_interval], start_low));
@@ -68,7 +77,9 @@ Real interpolate(const Table& intervals, const Real* span, std::size_t widest, c
     const Real candidate = min(found + static_cast<double>(stride), span[last_interval]);
     found = select(since_first(candidate) <= time, candidate, found);
   }
-  return cell(found, start_value) + cell(found, slope) * (time - since_first(found));
+  // A substep that misses a knot only by rounding reads the knot's own value.
+  const Real knot = since_first(found), past_knot = widest > 1 ? select(time <= knot, 0, time - knot) : time;
+  return marked(cell(found, start_value) + cell(found, slope) * past_knot, Mark::Covariate);
 }
 
 }  // namespace shoal::detail

@@ -5,7 +5,7 @@
 
 namespace shoal::detail {
 
-// One input of one unit.
+// One input of one unit. Where a time comes twice, the input jumps to its second value.
 struct Grid {
   std::vector<double> times, values;
   std::size_t offset = 0;  // of its first interval in the input's table
@@ -23,8 +23,12 @@ struct InputGrids {
   std::string time;  // the column, if any
   std::optional<double> start;
   bool start_is_models = false;
+  bool times_are_ignored = false;  // the rows are at 1, 2, 3... whatever the table holds
+  std::string unit;                // the column, if any
 
   std::vector<bool> separate;            // by input: it comes from the table of inputs
+  std::vector<bool> follows_time;        // by input: a plain read of it in a substep, or at the start, interpolates
+  std::vector<bool> changes;             // by input: it comes from that table, and is not constant there
   std::optional<bool> dates;             // whether that table's times are dates
   std::vector<std::vector<Grid>> grids;  // [input][unit]; empty for an input that is read only at the rows
   std::vector<Table> tables;             // by input: the intervals of its grids, one unit after another

@@ -8,7 +8,9 @@
 #include <unordered_map>
 
 #include "model/input_grids.hpp"
+#include "model/row_needs.hpp"
 #include "model/row_order.hpp"
+#include "model/time_review.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -56,23 +58,32 @@ const std::vector<double>& covariate(const Data& data, const std::string& name) 
   return values;
 }
 
+enum class Jumps { Refused, Allowed };  // whether a time may come twice, with the values before and after
+
 // The rows' times, which must follow `last`. Without a column they count on from `rows_before`.
-std::vector<double> times_of(const Data& data, const std::string& column, std::size_t rows_before, double last) {
+std::vector<double> times_of(const Data& data, const std::string& column, std::size_t rows_before, double last,
+                             Jumps jumps = Jumps::Refused) {
   std::vector<double> times = column.empty() ? std::vector<double>(data.rows()) : data.times(column);
   if (column.empty()) std::iota(times.begin(), times.end(), static_cast<double>(rows_before) + 1);
   for (std::size_t row = 0; row < times.size(); last = times[row++]) {
     if (times[row] > last) continue;
+    // A table of two series repeats its first time too.
+    if (jumps == Jumps::Allowed && row > 1 && times[row] == last && times[row - 2] < last) continue;
     const bool dates = data.holds_dates(column);
-    throw InputError(fmt::format("{}: times must increase, but {} follows {}", data.where(row, column),
-                                 format_time(times[row], dates), format_time(last, dates)));
+    throw InputError(fmt::format("{}: times must increase, but {} follows {}{}", data.where(row, column),
+                                 format_time(times[row], dates), format_time(last, dates),
+                                 times[row] == last ? ": if the table holds several series, name their column with "
+                                                      "--unit"
+                                                    : ""));
   }
   return times;
 }
 
-void extend(Grid& grid, const Data& data, const std::string& time, const std::string& name) {
+void extend(Grid& grid, const Data& data, const std::string& time, const std::string& name,
+            Jumps jumps = Jumps::Refused) {
   if (data.rows() == 0) return;
   const std::vector<double> times =
-      times_of(data, time, grid.times.size(), grid.times.empty() ? -INFINITY : grid.times.back());
+      times_of(data, time, grid.times.size(), grid.times.empty() ? -INFINITY : grid.times.back(), jumps);
   const std::vector<double>& values = covariate(data, name);
   grid.times.insert(grid.times.end(), times.begin(), times.end());
   grid.values.insert(grid.values.end(), values.begin(), values.end());
@@ -94,7 +105,7 @@ void replace_future(Grid& grid, const Data& past, const Data& ahead, const std::
 
 void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vector<Unit>& future,
                const DataOptions& options, DataUse use) {
-  const Outline& outline = all.outline;
+  Outline& outline = all.outline;
   const bool given = !options.inputs.names().empty();
   const std::string time = detail::time_column_of_inputs(options);
   for (const std::string& name : outline.inputs) all.separate.push_back(options.inputs.has(name));
@@ -106,6 +117,9 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
   if (given) all.dates = options.inputs.holds_dates(time);
   const bool by_unit = !options.unit.empty() && options.inputs.has(options.unit);
   const std::vector<Unit> inputs = split(options.inputs, by_unit ? options.unit : "", time);
+  for (const Unit& unit : inputs) {
+    if (given && !unit.data.holds_dates(time)) detail::check_not_packed(unit.data.times(time), unit.data, time);
+  }
 
   for (std::size_t i = 0; i < outline.inputs.size(); ++i) {
     const std::string& name = outline.inputs[i];
@@ -115,16 +129,22 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
     std::vector<Grid>& grids = all.grids.emplace_back(all.separate[i] || outline.interpolated[i] ? units.size() : 0);
     for (std::size_t u = 0; u < grids.size(); ++u) {
       if (all.separate[i]) {
-        extend(grids[u], data_of(inputs, units[u].label, "the table of inputs"), time, name);
+        extend(grids[u], data_of(inputs, units[u].label, "the table of inputs"), time, name, Jumps::Allowed);
         const Data& ahead = data_of(future, units[u].label, "the table of future rows");
-        if (ahead.has(name)) replace_future(grids[u], units[u].data, ahead, options.time, name);
+        if (ahead.has(name)) replace_future(grids[u], units[u].data, ahead, all.time, name);
       } else {
-        extend(grids[u], units[u].data, options.time, name);
-        extend(grids[u], data_of(future, units[u].label, "the table of future rows"), options.time, name);
+        extend(grids[u], units[u].data, all.time, name);
+        extend(grids[u], data_of(future, units[u].label, "the table of future rows"), all.time, name);
       }
     }
+    const auto changes = [](const Grid& grid) { return std::ranges::min(grid.values) < std::ranges::max(grid.values); };
+    all.changes.push_back(all.separate[i] && std::ranges::any_of(grids, changes));
+    const bool read_between = outline.needs->read_in_steps[i] || (outline.needs->read_at_start[i] && all.start);
+    all.follows_time.push_back(all.changes[i] && read_between);
+    if (all.follows_time[i]) outline.interpolated[i] = true;
     all.tables.push_back(outline.interpolated[i] ? interval_table(grids) : Table(std::vector<double>()));
   }
+  all.layout = RowLayout(outline);
 }
 
 void check_scales(const InputGrids& all, bool dates) {
@@ -164,44 +184,54 @@ void write_inputs(const InputGrids& all, std::size_t unit, const Data& data, boo
   }
 }
 
-// The stretch of the calendar within which times such as 20200131, 202012 (a month) or 202053 (a week) count evenly.
-std::optional<int> calendar_page(double time) {
-  if (time != std::floor(time) || time < 0 || time > 1e8) return std::nullopt;
-  const int digits = static_cast<int>(time), page = digits / 100, last = digits % 100;
-  const bool daily = digits >= 10'000'000;
-  const int year = daily ? page / 100 : page, month = daily ? page % 100 : 1;
-  const bool fits = year >= 1500 && year <= 2200 && month >= 1 && month <= 12 && last >= 1 && last <= (daily ? 31 : 53);
-  return fits ? std::optional(page) : std::nullopt;
-}
-
-// As numbers, such dates would leap at the end of each month or year.
-void check_not_packed_dates(const Data& data, const std::string& column) {
-  const std::vector<double> times = data.times(column);
-  if (!std::ranges::all_of(times, [](double time) { return calendar_page(time).has_value(); })) return;
-  for (std::size_t row = 1; row < times.size(); ++row) {
-    if (calendar_page(times[row]) == calendar_page(times[row - 1])) continue;
+// With no move before the first row, its observations would be set against a count of 0.
+void check_counters_have_run(const InputGrids& all, const double* first_row, RowReader::Observations observations) {
+  const std::vector<std::string>& counters = all.outline.needs->counter_behind;
+  for (std::size_t i = 0; i < counters.size() && !all.start; ++i) {
+    const bool absent =
+        observations == RowReader::Observations::Required && std::isnan(first_row[RowLayout::observations + i]);
+    if (counters[i].empty() || absent) continue;
     throw InputError(fmt::format(
-        "{}: {} and {} look like dates, but as numbers they are {} apart: write dates as 2020-01-31 or 2020-01, or "
-        "count the times from the first",
-        data.where(row, column), times[row - 1], times[row], times[row] - times[row - 1]));
+        "{} depends on the counter {}, which is 0 at the first row because no move comes before it: give the time at "
+        "which counting starts with --start, or with start_at() in the model's constructor",
+        all.outline.observations[i], counters[i]));
   }
 }
 
-void warn_of_gaps(Rows& rows, const Outline& outline) {
-  double first = 0, least = INFINITY, most = 0;
-  for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
-    for (std::size_t r = 0; r < rows.lengths[unit]; ++r) {
-      const double gap = rows.row(r, unit)[RowLayout::to] - rows.row(r, unit)[RowLayout::from];
-      if (r == 0) first = std::max(first, gap);
-      if (r > 0) least = std::min(least, gap), most = std::max(most, gap);
+void check_rules(const InputGrids& all, const Data& data, const double* rows, RowReader::Observations observations) {
+  const detail::RowNeeds& needs = *all.outline.needs;
+  const RowLayout& layout = all.layout;
+  const bool scores = observations == RowReader::Observations::Required && !needs.missing_values.empty();
+  const bool interpolates = std::ranges::count(all.changes, true) > 0 && !needs.moments.empty();
+  const auto is_missing = [](double y) { return std::isnan(y); };
+  for (std::size_t r = 0; r < data.rows() && (scores || interpolates); ++r) {
+    const double* row = rows + r * layout.width;
+    std::vector<double> numbers(row, row + layout.spans);
+    numbers.insert(numbers.end(), all.changes.begin(), all.changes.end());
+    if (interpolates && row[RowLayout::from] < row[RowLayout::to]) {
+      if (const auto problem = needs.moments.broken_by(numbers)) throw ModelError(*problem);
+    }
+    const double* gap = std::find_if(row + RowLayout::observations, row + layout.spans, is_missing);
+    if (!scores || gap == row + layout.spans) continue;
+    if (const auto problem = needs.missing_values.broken_by(numbers)) {
+      const auto place = static_cast<std::size_t>(gap - row);
+      const bool before = place >= layout.previous;
+      const std::string& name = all.outline.observations[place - (before ? layout.previous : RowLayout::observations)];
+      throw ModelError(
+          fmt::format("{} {}: {}", data.where(r, name), before ? "follows a missing value" : "is missing", *problem));
     }
   }
-  if (!outline.reads_gap && most > 1.5 * least) {
-    rows.warnings.push_back(fmt::format(
-        "the gaps between rows range from {:.6g} to {:.6g}, but move() never reads dt(), so it moves once for each row",
-        least, most));
+}
+
+void warn_of_first_move(Rows& rows) {
+  double first = 0, most = 0;
+  for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
+    for (std::size_t r = 0; r < rows.lengths[unit]; ++r) {
+      double& longest = r == 0 ? first : most;
+      longest = std::max(longest, rows.row(r, unit)[RowLayout::to] - rows.row(r, unit)[RowLayout::from]);
+    }
   }
-  if (outline.reads_gap && most > 0 && first > 100 * most) {
+  if (most > 0 && first > 100 * most) {
     rows.warnings.push_back(
         fmt::format("the first move lasts {:.6g}, and no other more than {:.6g}: see --start", first, most));
   }
@@ -223,9 +253,12 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
   const RowLayout& layout = all.layout;
   const bool fresh = last_.empty(), dates = !all.time.empty() && data.holds_dates(all.time);
   check_scales(all, dates);
-  if (!all.time.empty() && !dates && all.outline.reads_gap) check_not_packed_dates(data, all.time);
   const std::size_t done = fresh ? 0 : static_cast<std::size_t>(last_[RowLayout::index]) + 1;
   const std::vector<double> times = times_of(data, all.time, done, fresh ? -INFINITY : last_[RowLayout::to]);
+  const auto review = std::make_shared<detail::TimeReview>(review_ ? *review_ : detail::TimeReview());
+  // Rows ahead may be numbered from 1 again, which matters only to a model that reads the times.
+  const bool is_ahead = !fresh && observations == Observations::Ignored;
+  if (!is_ahead || all.outline.needs->reads_gap || all.outline.needs->reads_time) review->add(all, data, done);
   const double start = fresh ? all.start.value_or(times[0]) : last_[RowLayout::to];
   if (!(start <= times[0]) || !std::isfinite(start)) {
     throw InputError(
@@ -252,8 +285,17 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
     }
   }
   write_inputs(all, unit_, data, dates, added.data());
+  if (fresh) check_counters_have_run(all, added.data(), observations);
+  check_rules(all, data, added.data(), observations);
+  review_ = review;
   last_.assign(added.end() - static_cast<std::ptrdiff_t>(layout.width), added.end());
   rows.insert(rows.end(), added.begin(), added.end());
+}
+
+std::vector<std::string> RowReader::take_warnings() {
+  const std::optional<std::string> warning = review_ && !warned_ ? review_->gaps.warning(*grids_) : std::nullopt;
+  warned_ |= warning.has_value();
+  return warning ? std::vector{*warning} : std::vector<std::string>();
 }
 
 void RowReader::serialize(Archive& archive) { archive.record("RowReader").field("last", last_); }
@@ -265,17 +307,29 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
   if (!streaming && data.rows() == 0) {
     throw InputError(fmt::format("{} has no rows", data.source().empty() ? "the data" : data.source()));
   }
-  const std::vector<Unit> past = split(data, streaming ? "" : options.unit, options.time);
+  // Applied to each row, a static model that reads none would count its likelihood that many times.
+  const bool runs_once = use == DataUse::Fit && outline.is_static() && !outline.needs->reads_row;
+  const std::vector<Unit> past =
+      split(runs_once ? data.select({0}) : data, streaming ? "" : options.unit, options.time);
   const std::vector<Unit> coming = split(future, future.has(options.unit) ? options.unit : "", options.time);
-  InputGrids all = {outline, layout, options.time, options.start ? options.start : outline.start, !options.start};
+  const bool timed = detail::names_a_time_column(options.time);
+  InputGrids all = {.outline = outline,
+                    .layout = layout,
+                    .time = timed ? options.time : "",
+                    .start = options.start ? options.start : outline.start,
+                    .start_is_models = !options.start,
+                    .times_are_ignored = !timed && !options.time.empty(),
+                    .unit = options.unit};
   add_grids(all, past, coming, options, use);
+  layout = all.layout;
   grids_ = std::make_shared<const InputGrids>(std::move(all));
   if (streaming) {
     moves_first = may_rest = grids_->start.has_value();
     return;
   }
 
-  dates = !options.time.empty() && data.holds_dates(options.time);
+  dates = timed && data.holds_dates(options.time);
+  detail::Gaps gaps;
   std::vector<std::vector<double>> by_unit(past.size());
   units.resize(past.size());
   lengths.resize(past.size());
@@ -284,6 +338,7 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
     using enum RowReader::Observations;
     reader.read(past[u].data, by_unit[u], use == DataUse::Fit ? Required : Ignored);
     reader.read(data_of(coming, past[u].label, "the table of future rows"), by_unit[u], Ignored);
+    gaps.include(reader.review_->gaps);
     units[u] = past[u].label;
     lengths[u] = by_unit[u].size() / layout.width;
     (by_unit[u][RowLayout::from] < by_unit[u][RowLayout::to] ? moves_first : may_rest) = true;
@@ -299,11 +354,9 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
       widest_span_ = std::max(widest_span_, detail::span_length(&values[at + span]));
     }
   }
-  if (outline.is_static()) {
-    table_ = Table(values, layout.width);
-  } else {
-    warn_of_gaps(*this, outline);
-  }
+  if (outline.is_static()) table_ = Table(values, layout.width);
+  if (const auto warning = gaps.warning(*grids_)) warnings.push_back(*warning);
+  if (outline.reads_gap) warn_of_first_move(*this);
 }
 
 std::vector<double> Rows::times(std::size_t unit) const {
@@ -317,6 +370,8 @@ std::vector<double> Rows::observed(std::size_t observation, std::size_t unit) co
   for (std::size_t r = 0; r < column.size(); ++r) column[r] = row(r, unit)[RowLayout::observations + observation];
   return column;
 }
+
+bool Rows::follows_time(std::size_t input) const { return grids_ && grids_->follows_time[input]; }
 
 Real Rows::interpolate(std::size_t input, const Vector& row, const Real& elapsed) const {
   if (!grids_) throw InputError("the model interpolates an input, so tracing it needs the data");

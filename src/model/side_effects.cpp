@@ -11,6 +11,8 @@
 namespace shoal::detail {
 namespace {
 
+constexpr std::size_t every_body = SIZE_MAX - 1;  // still a limit, so that the tape is left as it was recorded
+
 // Nothing if the method fails: tracing it in earnest then says why.
 std::optional<Tape> record(const Model& model, const Data& data, Method method, std::size_t deepest_body) {
   try {
@@ -54,13 +56,13 @@ struct Outer {
 }  // namespace
 
 void check_no_side_effects(const Model& model, const Data& data, Method method) {
-  const std::optional<Tape> whole = record(model, data, method, SIZE_MAX);
+  const std::optional<Tape> whole = record(model, data, method, every_body);
   if (!whole) return;
   const auto changes = [&](std::size_t deepest) {
     const std::optional<Tape> again = record(model, data, method, deepest);
     return again && Outer(*again, deepest).words != Outer(*whole, deepest).words;
   };
-  if (changes(SIZE_MAX)) {
+  if (changes(every_body)) {
     throw ModelError(fmt::format(
         "{} does something else each time it is called, but it is recorded once for all steps and particles: keep "
         "what changes in a State, not a C++ variable, and take random numbers from draw()",

@@ -1,8 +1,9 @@
 #include "model/sources.hpp"
 
 #include <algorithm>
-#include <shoal/expr/math.hpp>
 #include <utility>
+
+#include "expr/passes.hpp"
 
 namespace shoal {
 namespace {
@@ -17,21 +18,19 @@ Bool ask_missing(const Real& value) {
   return Recorder::condition(recorder.value({.op = Op::NotEqual, .in = {slot, slot, none}, .value = question}));
 }
 
-Sources::Sources(const Vector& values, std::size_t since, const std::vector<const Vector*>& arrays)
+bool asks_missing(const Instruction& at) { return at.op == Op::NotEqual && at.value == question; }
+
+Sources::Sources(const Vector& values, std::size_t since)
     : recorder_(*Recorder::active()), tape_(recorder_.tape()), marks_(tape_.declared_at.size()) {
-  for (const Vector* array : arrays) {
-    if (!array->empty()) array_starts_.push_back(recorder_.read((*array)[0]));
-  }
   for (const Real& value : values) mark(recorder_.read(value), Read);
   for (std::size_t at = tape_.instructions.size(); at-- > since;) {
     const Instruction& instruction = tape_.instructions[at];
     if (instruction.op == Op::End) {
-      if (visit_region(at = begin_of(at)) != 0) earliest_ = at;
+      visit_region(at = begin_of(at));
     } else if (begins_region(instruction.op)) {
       mark(instruction.in[0], Read);  // it is still open, so it decides whether this point is reached
-      earliest_ = at;
-    } else if (visit(instruction, true) != 0) {
-      earliest_ = at;
+    } else {
+      visit(instruction, true);
     }
   }
 }
@@ -57,16 +56,9 @@ unsigned Sources::visit(const Instruction& instruction, bool certain) {
   if (marks == 0) return 0;
   if (certain && instruction.out != none) marks_[instruction.out] = 0;
 
-  const bool asks = instruction.op == Op::NotEqual && instruction.value == question;
-  for (const Slot slot : instruction.in) mark(slot, asks ? unsigned{Asked} : marks);
-  if (instruction.op == Op::Call) {
+  for (const Slot slot : instruction.in) mark(slot, asks_missing(instruction) ? unsigned{Asked} : marks);
+  if (instruction.op == Op::Call || instruction.op == Op::Load) {
     for (const Slot slot : tape_.arrays[instruction.index]) mark(slot, marks);
-  }
-  if (instruction.op == Op::Load) {
-    const std::vector<Slot>& slots = tape_.arrays[instruction.index];
-    const bool itself = certain && marks == Read && std::ranges::count(array_starts_, slots[0]) > 0;
-    if (itself) loads_.push_back(instruction);
-    for (const Slot slot : slots) mark(slot, itself ? 0 : marks);
   }
   return marks;
 }
@@ -87,12 +79,15 @@ unsigned Sources::visit_region(std::size_t begin) {
 
 bool Sources::rely_on(const Real& source) const { return marks_[recorder_.read(source)] == Read; }
 
-Bool Sources::loaded_missing() const {
-  Bool any = false;
-  for (const Instruction& load : loads_) {
-    if ((marks_[tape_.arrays[load.index][0]] & Asked) == 0) any = any || isnan(recorder_.value(load));
-  }
-  return any;
+std::set<std::size_t> columns_behind_outputs(const Tape& tape) {
+  Graph graph = simplify(tape, Purpose::Explain, std::vector<bool>(tape.arrays.size())).graph;
+  for (Region& region : graph.regions) std::erase_if(region.body, [&](Id id) { return graph[id].op == Op::Check; });
+  remove_dead_code(graph);
+  std::set<std::size_t> columns;
+  for_nodes(graph, 0, [&](Id id) {
+    if (graph[id].op == Op::Column) columns.insert(graph[id].index);
+  });
+  return columns;
 }
 
 bool draws_since(std::size_t since) {

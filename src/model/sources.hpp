@@ -1,26 +1,24 @@
 #pragma once
 // Which earlier Reals a traced value was computed from.
 
+#include <set>
+
 #include "expr/recorder.hpp"
 
 namespace shoal {
 
 // isnan(value), recorded so that Sources can tell a model's question from a distribution's check.
 Bool ask_missing(const Real& value);
+bool asks_missing(const Instruction& at);
 
 // A backward slice of the tape, through assignments and through the conditions of branches and loops.
 class Sources {
  public:
-  // Of `values` as they are now, back to instruction `since`. A load from one of `arrays` that can be repeated here
-  // stands for itself, not for the whole array.
-  Sources(const Vector& values, std::size_t since, const std::vector<const Vector*>& arrays = {});
+  // Of `values` as they are now, back to instruction `since`.
+  Sources(const Vector& values, std::size_t since);
 
   // Whether the values depend on `source`, and not on ask_missing() of it.
   bool rely_on(const Real& source) const;
-  // Whether one of the loads that stand for themselves gave NaN.
-  Bool loaded_missing() const;
-  // No instruction before this one matters. It lies in no region that has ended.
-  std::size_t earliest() const { return earliest_; }
 
  private:
   enum Mark : unsigned char { Read = 1, Asked = 2 };
@@ -33,10 +31,11 @@ class Sources {
   Recorder& recorder_;
   const Tape& tape_;
   std::vector<unsigned char> marks_;  // by slot
-  std::vector<Slot> array_starts_;
-  std::vector<Instruction> loads_;
-  std::size_t changes_ = 0, earliest_ = tape_.instructions.size();
+  std::size_t changes_ = 0;
 };
+
+// The columns that a stage's outputs are computed from, once constants have chosen their arms. Checks do not count.
+std::set<std::size_t> columns_behind_outputs(const Tape& tape);
 
 // Whether a random number was drawn at or after instruction `since`.
 bool draws_since(std::size_t since);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <shoal/support/error.hpp>
 
+#include "model/row_needs.hpp"
 #include "model/side_effects.hpp"
 #include "model/sources.hpp"
 #include "model/tracer.hpp"
@@ -18,7 +19,10 @@ bool any_drawn(const Call& call, Role role) { return std::ranges::any_of(call.us
 
 class Surveyor {
  public:
-  Surveyor(const Model& model, const Data& data, Outline& outline) : model_(model), data_(data), outline_(outline) {}
+  Surveyor(const Model& model, const Data& data, Outline& outline) : model_(model), data_(data), outline_(outline) {
+    needs.read_at_start = needs.read_in_steps = std::vector<bool>(outline.inputs.size());
+    needs.counter_behind.resize(outline.observations.size());
+  }
 
   // Traces a method without its laws.
   Call note(Method method) {
@@ -32,8 +36,13 @@ class Surveyor {
 
     outline_.reads_previous_observations |= any(call.uses[Role::Observed], &Use::read_previous);
     for (std::size_t i = 0; i < outline_.inputs.size(); ++i) {
-      if (call.uses[Role::Input][i].interpolated) outline_.interpolated[i] = true;
+      const Use& use = call.uses[Role::Input][i];
+      if (use.interpolated) outline_.interpolated[i] = needs.reads_gap = true;
+      if (use.read_in_steps) needs.read_in_steps[i] = true;
+      if (use.read && (method == Method::Initial || method == Method::ProposeInitial)) needs.read_at_start[i] = true;
     }
+    needs.reads_time |= call.reads_time;
+    needs.reads_gap |= call.reads_gap;
     for (const Outline::Option& option : tracer.options) {
       if (std::ranges::count(outline_.options, option.name, &Outline::Option::name) == 0) {
         outline_.options.push_back(option);
@@ -74,7 +83,55 @@ class Surveyor {
     return guide;
   }
 
+  // The checks that the host can make of a row on a method's behalf. A method that cannot be traced so has none: the
+  // algorithm that needs it says why.
+  RowRules rules(Call& call) const {
+    try {
+      Trace trace(Precision::Double);
+      Tracer tracer(model_, data_, nullptr);
+      const RowLayout layout(outline_);
+      Vector row(layout.spans);
+      for (std::size_t i = 0; i < row.size(); ++i) row[i] = trace.row_input(i);
+      tracer.set_row(row, layout);
+      tracer.interpolated = Vector(outline_.inputs.size());
+      for (std::size_t i = 0; i < outline_.inputs.size(); ++i) tracer.interpolated[i] = trace.row_input(row.size() + i);
+      call.only_rules = true;
+      tracer.run(call);
+      return RowRules(*trace.finish());
+    } catch (const ModelError&) {
+      return {};
+    }
+  }
+
+  void survey_rows(const Call& initial, const Call& move, const Call& observe) {
+    needs.reads_row = !outline_.observations.empty() || any(observe.uses[Role::Input], &Use::read) ||
+                      observe.reads_time || observe.reads_gap;
+    if (Call moving = {Method::Move, Action::Note}; any(move.uses[Role::Input], &Use::read)) {
+      needs.moments = rules(moving);
+    }
+    Call scoring = {.method = Method::Observe, .action = Action::Score, .watched = unset_counters(initial)};
+    const std::vector<Use>& observed = observe.uses[Role::Observed];
+    if (scoring.watched.empty() && !any(observed, &Use::read) && !any(observed, &Use::read_previous)) return;
+    needs.missing_values = rules(scoring);
+    for (const auto& [observation, state] : scoring.watched_behind) {
+      needs.counter_behind[observation] = outline_.states[state];
+    }
+  }
+
+  RowNeeds needs;
+
  private:
+  // By state, the counters that would be 0 at the first row unless the run gives a start; empty if there are none.
+  std::vector<bool> unset_counters(const Call& initial) const {
+    std::vector<bool> unset(outline_.states.size());
+    for (const Declaration& declaration : declarations_of(model_).all) {
+      for (std::size_t i = declaration.first; declaration.counter && i < declaration.first + declaration.size; ++i) {
+        unset[i] = !outline_.start && !initial.uses[Role::State][i].given_value;
+      }
+    }
+    return std::ranges::count(unset, true) > 0 ? unset : std::vector<bool>();
+  }
+
   const Model& model_;
   const Data& data_;
   Outline& outline_;
@@ -137,6 +194,8 @@ Survey::Survey(const Model& model, const Data& data) {
   if (outline.has_look_ahead) look_ahead = surveyor.guide(Method::LookAhead);
 
   check_options(outline, declared.given_options);
+  surveyor.survey_rows(initial, move, observe);
+  outline.needs = std::make_shared<const RowNeeds>(std::move(surveyor.needs));
 }
 
 }  // namespace shoal::detail

@@ -10,7 +10,8 @@
 
 #include "distribution/limits.hpp"
 #include "expr/running_counts.hpp"
-#include "model/gaps.hpp"
+#include "expr/switches.hpp"
+#include "model/moments.hpp"
 #include "model/sources.hpp"
 
 namespace shoal::detail {
@@ -49,6 +50,16 @@ void store(std::vector<Vector>& arrays, const Place& place, const Real& value) {
   }
 }
 
+// `value`, marked for the pass over missing values, with what to say if a row cannot be scored.
+Real guarded(const Real& value, const Real& shown, Mark mark, const std::string& message, SourceLine where) {
+  Recorder& recorder = *Recorder::active();
+  const Real valid = 1;
+  return recorder.value({.op = Op::Guard,
+                         .in = {recorder.read(value), recorder.read(valid), recorder.read(shown)},
+                         .index = recorder.message(message, where),
+                         .value = value_of(mark)});
+}
+
 }  // namespace
 
 const char* name_of(Method method) { return methods.at(static_cast<std::size_t>(method)).first; }
@@ -68,6 +79,7 @@ struct Tracer::Frame {
   Call& call;
   Tracer* outer;
   std::size_t start = tape_length(), depth = nesting_depth();
+  const Moment* moment = Moment::current();
   bool rehearsal = rehearsing();
   bool read_data = false;  // an observation, of this row or the last
   Real total = 0;
@@ -119,11 +131,11 @@ void Tracer::scatter(std::vector<Vector>& to, Role role, const Vector& values) c
 }
 
 void Tracer::set_row(const Vector& row, const RowLayout& layout) {
-  row_ = row;
   has_row_ = true;
   const auto part = [&](std::size_t first, std::size_t last) {
     return Vector(std::vector<Real>(row.begin() + first, row.begin() + last));
   };
+  row_ = rows_ != nullptr ? row : part(0, RowLayout::observations);
   set(Role::Observed, part(RowLayout::observations, layout.inputs));
   set(Role::Input, part(layout.inputs, layout.previous));
   if (layout.spans > layout.previous) set_previous(Role::Observed, part(layout.previous, layout.spans));
@@ -169,11 +181,14 @@ Real Tracer::run(Call& call) {
   }
   if (call.given != nullptr) scatter(frame.given, Role::State, *call.given);
 
+  const TapePlace start = tape_end();
   // A method only records, so calling it leaves the model as it was.
   (const_cast<Model&>(model_).*methods.at(static_cast<std::size_t>(method)).second)();
   if (call.bare) return frame.total;
 
   call.random = draws_since(frame.start);
+  rewrite(start);
+  if (call.only_rules) return 0;
   if (weighs(method)) check_single_draws(Role::Observed);
   if (call.given != nullptr || call.action == Action::Propose) check_single_draws(Role::State);
   if (method == Method::Move && frame.read_data && call.action != Action::Note) check_previous_present();
@@ -181,6 +196,37 @@ Real Tracer::run(Call& call) {
   if (method == Method::Initial) check_all_set(Role::State);
   if (method == Method::Derive) check_all_set(Role::Derived);
   return frame.total;
+}
+
+std::vector<Slot> Tracer::slots_of(const std::vector<Vector>& from, Role role) const {
+  std::vector<Slot> slots;
+  for (std::size_t d = 0; d < from.size(); ++d) {
+    if (declarations_.all[d].role != role) continue;
+    for (const Real& element : from[d]) slots.push_back(Recorder::active()->read(element));
+  }
+  return slots;
+}
+
+// What needs the whole of a method's tape: switches on time(), missing values, and the rules for rows.
+void Tracer::rewrite(TapePlace start) {
+  const Call& call = frame_->call;
+  RowSlots slots = {slots_of(values_, Role::Observed), slots_of(previous_, Role::Observed),
+                    slots_of(values_, Role::Input)};
+  const std::size_t inputs = slots.others.size();
+  for (const Vector* numbers : {&row_, &interpolated}) {
+    for (const Real& number : *numbers) slots.others.push_back(Recorder::active()->read(number));
+  }
+  if (call.only_rules && call.method == Method::Observe) return keep_missing_value_rules(start, slots);
+  if (call.only_rules) {
+    return keep_moment_rules(start, slots.others,
+                             {slots.others[inputs + RowLayout::from], slots.others[inputs + RowLayout::to]});
+  }
+  if (call.action == Action::Note) return;
+  const bool may_lack = complete.empty() || std::ranges::count(complete, false) > 0;
+  if (call.has_factor && frame_->read_data && may_lack) drop_missing_terms(start, slots);
+  if (!call.reads_time) return;
+  const auto rounding = [&] { return 0x1p-49 * (abs(row(RowLayout::from)) + abs(row(RowLayout::to))); };
+  settle_ties(start, Mark::RowTime, SIZE_MAX, rounding, slots_of(values_, Role::State));
 }
 
 // What the statements show is checked now. What depends on the path taken is counted as the particle runs.
@@ -238,36 +284,33 @@ void Tracer::check_previous_present() const {
   }
 }
 
-// Likewise for the density of the observations `own`, whose law may depend on others.
-Real Tracer::needing_others(const Real& density, std::span<const Place> own, SourceLine where) const {
-  if (!frame_->read_data || frame_->call.method != Method::Observe) return density;
-  const Bool absent = relies_on_missing(density, own);
-  return checked(
-      density, !absent,
+// What the observations `own` add to the log weight. Their law may depend on others, which must then be present.
+Real Tracer::scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where) {
+  note_watched(density, own);
+  if (!frame_->call.only_rules) return select(present, density, 0);
+  return guarded(
+      density, present, Mark::Law,
       fmt::format("the law of {} uses another observation, which must be present or be tested with missing()",
                   name_of(own[0])),
-      NAN, where);
+      where);
 }
 
-Bool Tracer::relies_on_missing(const Real& value, std::span<const Place> except) const {
-  RowArrays row = {.others = {&row_}};
-  for (std::size_t d = 0; d < values_.size(); ++d) {
-    const Role role = declarations_.all[d].role;
-    if (role == Role::Observed) row.observed.insert(row.observed.end(), {&values_[d], &previous_[d]});
-    if (role == Role::Input) row.others.push_back(&values_[d]);
+// A factor has no observations of its own, so it stands for those that it reads.
+void Tracer::note_watched(const Real& density, const std::vector<Place>& own) {
+  Call& call = frame_->call;
+  if (call.watched.empty()) return;
+  const std::vector<bool> states = sources({density}, frame_->start, Role::State);
+  std::size_t state = 0;
+  while (state < states.size() && !(states[state] && call.watched[state])) ++state;
+  if (state == states.size()) return;
+  std::vector<bool> observations = own.empty() ? sources({density}, frame_->start, Role::Observed)
+                                               : std::vector<bool>(declarations_.names[Role::Observed].size());
+  for (const Place& place : own) {
+    std::fill_n(observations.begin() + static_cast<std::ptrdiff_t>(index_of(place)), uses(place).size(), true);
   }
-  const Sources slice({value}, frame_->start, row.observed);
-  const bool several_by_position = except.size() > 1 && std::ranges::any_of(except, &Place::position);
-  Bool absent = several_by_position ? Bool(false) : slice.loaded_missing();
-  for (const Vector* array : row.observed) {
-    for (const Real& source : *array) {
-      const auto is_source = [&](const Place& place) {
-        return place.position == nullptr && &source == &values_[place.declaration].begin()[place.element];
-      };
-      if (slice.rely_on(source) && std::ranges::none_of(except, is_source)) absent = absent || isnan(source);
-    }
+  for (std::size_t i = 0; i < observations.size(); ++i) {
+    if (observations[i]) call.watched_behind.emplace(i, state);
   }
-  return except.empty() ? absent && reached_by_gap(value, slice.earliest(), row) : absent;
 }
 
 void Tracer::check_all_set(Role role) const {
@@ -339,7 +382,60 @@ Real Tracer::read(const Place& place) {
   }
   for (Use& use : uses(place)) use.read = true;
   frame_->read_data |= role == Role::Observed;
+  return role == Role::Input ? read_input(place) : load(values_, place);
+}
+
+// A covariate with times of its own has the value of the moment: the start in initial(), and the present in a substep.
+Real Tracer::read_input(const Place& place) {
+  const Call& call = frame_->call;
+  const bool in_steps = moves(call.method) && Moment::current() != frame_->moment;
+  for (Use& use : uses(place)) use.read_in_steps |= in_steps;
+  const std::size_t first = index_of(place), count = uses(place).size();
+  bool follows_time = false;
+  for (std::size_t i = first; i < first + count; ++i) follows_time |= rows_ != nullptr && rows_->follows_time(i);
+  if (!follows_time && !call.only_rules) return load(values_, place);
+  if (starts(call.method)) return interpolate(place, 0);
+  if (!moves(call.method)) return load(values_, place);
+
+  Bool steady = Bool(!follows_time);
+  for (std::size_t i = first; call.only_rules && i < first + count; ++i) steady = steady && interpolated[i] == 0;
+  if (in_steps) {
+    const Real from = row(RowLayout::from);
+    const MomentInMove moment = place_in_move(*Moment::current(), frame_->moment, from, row(RowLayout::to) - from);
+    check_rule(
+        Mark::RowRule, steady || moment.known,
+        fmt::format("{0} reads the covariate {1} in steps that do not span dt(), so their moments are not known: "
+                    "give them a start such as time() + offset, or write {1}.after(elapsed)",
+                    detail::name_of(call.method), name_of(place)));
+    return follows_time ? interpolate(place, moment.elapsed) : load(values_, place);
+  }
+  if (call.only_rules && !outermost()) {
+    check_rule(Mark::InLoop, steady,
+               fmt::format("{0} reads the covariate {1} in a loop whose moments are not known: use substeps(), write "
+                           "{1}.after(elapsed), or read it before the loop for its value at the row",
+                           detail::name_of(call.method), name_of(place)));
+  }
   return load(values_, place);
+}
+
+Real Tracer::interpolate(const Place& place, const Real& elapsed) const {
+  const Vector& own = values_[place.declaration];
+  const auto element = [&](std::size_t k) {
+    const std::size_t input = declared(place).first + k;
+    return rows_->follows_time(input) ? rows_->interpolate(input, row_, elapsed) : own[static_cast<std::ptrdiff_t>(k)];
+  };
+  if (place.position == nullptr) return element(place.element);
+  Vector all(own.size());
+  for (std::size_t k = 0; k < all.size(); ++k) all[k] = element(k);
+  return std::as_const(all)[*place.position];
+}
+
+void Tracer::check_rule(Mark mark, const Bool& valid, const std::string& message) const {
+  Recorder& recorder = *Recorder::active();
+  recorder.statement({.op = Op::Check,
+                      .in = {recorder.read(valid), none, none},
+                      .index = recorder.message(message, nowhere),
+                      .value = value_of(mark)});
 }
 
 void Tracer::assign(const Place& place, const Real& value) {
@@ -349,7 +445,7 @@ void Tracer::assign(const Place& place, const Real& value) {
                        declared(place).role == Role::Derived ? "derive()" : "initial() and move()"));
   }
   for (Use& use : uses(place)) {
-    use.assigned = true;
+    use.assigned = use.given_value = true;
     use.assigned_after_draw |= noting() && use.drawn();
     use.certainly_set |= outermost() && place.position == nullptr;
   }
@@ -376,6 +472,7 @@ Action Tracer::begin_draw(const Place& place, SourceLine where) {
   }
 
   for (Use& use : uses(place)) {
+    use.given_value = true;
     if (place.position != nullptr) {
       use.drawn_by_position = true;
     } else if (!noting()) {
@@ -426,9 +523,9 @@ void Tracer::draw(const Place& place, const Distribution& law, SourceLine where)
       action != Action::Score ? shoal::draw(law, where) : load(role == Role::State ? frame_->given : values_, place);
   if (const ModelTrace::Chooser* choose = frame_->call.choose) value = (*choose)(index_of(place), 1, law.support())[0];
   if (action == Action::Score && role == Role::Observed) {
-    const bool present = place.position == nullptr && !complete.empty() && complete[index_of(place)];
-    const Real density = needing_others(log_density(law, value, where), {&place, 1}, where);
-    frame_->total += select(present ? Bool(false) : isnan(value), 0, density);
+    const bool certain = place.position == nullptr && !complete.empty() && complete[index_of(place)];
+    const Real own = marked(value, Mark::Scored);
+    frame_->total += scored(log_density(law, own, where), certain ? Bool(true) : !isnan(own), {place}, where);
     return;
   }
   if (action != Action::Sample) frame_->total += log_density(law, value, where);
@@ -470,11 +567,10 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
     values = (*choose)(index_of(places[0]), places.size(), law.support());
   }
   if (action == Action::Score && role == Role::Observed) {
-    const Real density = log_marginal_density(law, values, where);
+    Vector own(values.size());
     Bool any = false;
-    for (const Real& value : values) any = any || !isnan(value);
-    const std::vector<Place> own(places.begin(), places.end());
-    frame_->total += frame_->read_data ? select(any, needing_others(density, own, where), 0) : density;
+    for (std::size_t i = 0; i < own.size(); ++i) any = any || !isnan(own[i] = marked(values[i], Mark::Scored));
+    frame_->total += scored(log_marginal_density(law, own, where), any, {places.begin(), places.end()}, where);
     return;
   }
   if (action != Action::Sample) frame_->total += log_density(law, values, where);
@@ -488,10 +584,12 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
   call.has_factor = true;
   if (call.bare) return;
 
-  const Bool skip = relies_on_missing(log_factor, {});
-  const Real safe = checked(log_factor, log_factor < INFINITY, "factor: a log factor must be a number below infinity",
-                            log_factor, where);
-  frame_->total += select(skip, 0, safe);
+  note_watched(log_factor, {});
+  const Real kept = guarded(log_factor, 0, Mark::Factor,
+                            "a factor reads an observation that is missing together with one that is present, which "
+                            "would be lost: test it with missing(), or give each observation a factor of its own",
+                            where);
+  frame_->total += checked(kept, kept < INFINITY, "factor: a log factor must be a number below infinity", kept, where);
 }
 
 Real Tracer::previous(const Place& place, const Real& first_value) {
@@ -514,7 +612,8 @@ Real Tracer::after(const Place& place, const Real& elapsed, SourceLine where) {
     refuse(fmt::format("calls {}.after(), which has a meaning only during a move", name_of(place)), where.text());
   }
   uses(place)[0].interpolated = true;
-  if (rows_ == nullptr) return read(place) + elapsed;
+  uses(place)[0].read = true;
+  if (rows_ == nullptr) return load(values_, place) + elapsed;
 
   const std::size_t input = index_of(place);
   const Real whole = gap(), slack = 1e-3 * whole;  // for the rounding of a sum of substeps
@@ -526,8 +625,8 @@ Real Tracer::after(const Place& place, const Real& elapsed, SourceLine where) {
 Real Tracer::time() {
   check_row("time()");
   const Method method = frame_->call.method;
-  frame_->call.reads_gap = true;
-  return row(starts(method) || moves(method) ? RowLayout::from : RowLayout::to);
+  frame_->call.reads_time = true;
+  return marked(row(starts(method) || moves(method) ? RowLayout::from : RowLayout::to), Mark::RowTime);
 }
 
 Real Tracer::gap() {

@@ -1,9 +1,12 @@
 #pragma once
 // Holds a model's variables while its methods are traced, and gives each statement the meaning that the call asks for.
 
+#include <map>
 #include <shoal/model/model_trace.hpp>
 
+#include "expr/marks.hpp"
 #include "model/declarations.hpp"
+#include "model/gaps.hpp"
 
 namespace shoal::detail {
 
@@ -26,11 +29,13 @@ struct Use {
   bool drawn_in_loop = false;        // by name
   bool drawn_by_position = false;    // perhaps
   bool assigned = false;             // perhaps
+  bool given_value = false;          // perhaps, by a statement; a counter is `assigned` without one
   bool certainly_set = false;        // drawn or assigned outside any branch or loop
   bool assigned_after_draw = false;  // perhaps
   bool read = false;                 // perhaps
   bool read_previous = false;        // through previous()
   bool interpolated = false;         // through Input::after()
+  bool read_in_steps = false;        // in a substep or a solver of a move
 
   bool drawn() const { return draws + branch_draws > 0 || drawn_by_position; }
   bool drawn_twice() const { return drawn_in_loop || (draws > 0 && draws + branch_draws > 1); }
@@ -44,10 +49,14 @@ struct Call {
   std::vector<bool> chosen;       // if any, the parameters or states that `action` is for; others are kept or sampled
   const Vector* given = nullptr;  // the states to score
   const ModelTrace::Chooser* choose = nullptr;
-  bool bare = false;  // only the method's own statements are recorded, and nothing is asked of their order
+  bool bare = false;        // only the method's own statements are recorded, and nothing is asked of their order
+  bool only_rules = false;  // nothing is recorded but the checks that the host makes of each row
+  // If any, by state: those whose effect on each observation is wanted in `watched_behind`.
+  std::vector<bool> watched;
 
   ByRole<std::vector<Use>> uses;
-  bool has_factor = false, reads_gap = false;
+  std::map<std::size_t, std::size_t> watched_behind;  // by observation, a watched state that it is scored by
+  bool has_factor = false, reads_gap = false, reads_time = false;
   bool random = false;  // it drew a random number
 };
 
@@ -89,6 +98,7 @@ class Tracer {
 
   std::vector<Outline::Option> options;  // that methods have read
   std::vector<bool> complete;            // by observation, if it is known that none is missing
+  Vector interpolated;                   // by input, for Call::only_rules: whether it changes within a move
 
  private:
   struct Frame;
@@ -111,9 +121,13 @@ class Tracer {
   void check_all_set(Role role) const;
   void check_counts_fit() const;
   void check_previous_present() const;
-  Real needing_others(const Real& density, std::span<const Place> own, SourceLine where) const;
-  // Whether `value` comes from an observation that is missing, and that missing() was not asked of.
-  Bool relies_on_missing(const Real& value, std::span<const Place> except) const;
+  Real scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where);
+  void note_watched(const Real& density, const std::vector<Place>& own);
+  Real read_input(const Place& place);
+  Real interpolate(const Place& place, const Real& elapsed) const;
+  void check_rule(Mark mark, const Bool& valid, const std::string& message) const;
+  void rewrite(TapePlace start);
+  std::vector<Slot> slots_of(const std::vector<Vector>& from, Role role) const;
 
   const Model& model_;
   const Declarations& declarations_;

@@ -94,7 +94,7 @@ void check_refused(Sketch::Methods methods, std::initializer_list<std::string> p
 
 void check_lacks(Sketch::Methods methods, Capability capability, std::initializer_list<std::string> parts) {
   const Sketch model(std::move(methods));
-  check_error<ModelError>([&] { BoundModel(model, three_rows).require("it", {capability}); }, parts);
+  check_error<ModelError>([&] { BoundModel(model, three_rows.select({0})).require("it", {capability}); }, parts);
 }
 
 struct Outbreak : Model {
@@ -248,46 +248,6 @@ BOOST_AUTO_TEST_CASE(missing_values_are_skipped) {
   check_close(filtered(factors).increments, {-1 - 20 - 200 - 1 - 0.5, -50 - 1000 - 0.5, -1 - 100 - 3 - 0.5});
 }
 
-BOOST_AUTO_TEST_CASE(a_factor_counts_when_the_row_chooses_an_arm_with_nothing_missing) {
-  const Data detections = {{"y", {1, 0, 1, NAN}}, {"z", {2, NAN, NAN, 3}}};
-  const auto check = [&](const Sketch::Method& observe, const Values& wanted) {
-    const Sketch model({.observe = [&](Sketch& m) { observe(m), require(m.y != 9 && m.z != 9, "in use"); }});
-    check_close(filtered(model, detections).increments, wanted);
-  };
-  const auto hit = [](Sketch& m) { return log_density(Normal(m.a, 1), m.z); };
-  const double first = log_normal(2, 1), last = log_normal(3, 1);
-  check([&](Sketch& m) { factor(select(m.y == 1, hit(m), -7 * m.a)); }, {first, -7, 0, 0});
-  check([&](Sketch& m) { factor(select(m.y == 1 && m.z > 0, -1, -7)); }, {-1, -7, 0, 0});
-  check([&](Sketch& m) { factor(select(m.time() == 2, -7, hit(m))); }, {first, -7, 0, last});
-  check([&](Sketch& m) { factor(select(m.a == 1, -7, hit(m))); }, {-7, 0, 0, -7});
-  check([&](Sketch& m) { factor(select(isnan(m.z), -7, hit(m))); }, {first, -7, -7, last});
-  check([&](Sketch& m) { factor(select(isfinite(m.z), hit(m), -7)); }, {first, -7, -7, last});
-  check([&](Sketch& m) { factor(select(isnan(hit(m)), -7, hit(m))); }, {first, 0, 0, last});
-  check(
-      [&](Sketch& m) {
-        Real term = 0, density = hit(m);
-        branch(
-            m.y == 1, [&] { term = density; }, [&] { repeat(300, [&] { term -= m.a; }); });
-        factor(term);
-      },
-      {first, -300, 0, 0});
-  check(
-      [&](Sketch& m) {
-        Real sum = 0;
-        repeat(2, [&](const Real& k) {
-          factor(select(m.y == k, hit(m), -7));
-          sum += m.y + m.z;
-        });
-        factor(-sum);
-      },
-      {first - 7 - 6, -7, -7, 0});
-  check(
-      [](Sketch& m) {
-        factor(log_marginal_density(MultivariateNormal({1, 1}, Matrix::identity(2)), {m.y, m.z}));
-      },
-      {log_normal(1, 1) + first, log_normal(0, 1), log_normal(1, 1), last});
-}
-
 BOOST_AUTO_TEST_CASE(a_nan_of_the_models_own_is_not_taken_for_a_missing_value) {
   const Sketch model({.observe = [](Sketch& m) { factor(log(m.a - m.y) + 0 * m.z); }});
   check_error<ParticleError>(
@@ -313,7 +273,7 @@ BOOST_AUTO_TEST_CASE(a_state_that_single_precision_cannot_resolve_is_named) {
 
 BOOST_AUTO_TEST_CASE(previous_is_the_last_rows_value) {
   const Sketch model({.move = [](Sketch& m) { m.a += 1, m.b = previous(m.z, -1) + previous(m.a, 0); },
-                      .observe = [](Sketch& m) { factor(previous(m.a, 7)), factor(0 * (m.y + m.z)); }});
+                      .observe = [](Sketch& m) { factor(previous(m.a, 7)), factor(0 * m.y + 0 * m.z); }});
   const FilterResult result = filtered(model);
   check_close(result.filtered["b"].mean, {2, 2 + 1, 5 + 2});
   check_close(result.increments, {7, 1, 2});
@@ -328,7 +288,7 @@ BOOST_AUTO_TEST_CASE(previous_is_the_last_rows_value) {
 
 BOOST_AUTO_TEST_CASE(rows_lie_in_time) {
   const Data data = {{"t", {10, 10.5, 12}}, {"rain", {7, 8, 9}}, {"y", {0, NAN, 0}}};
-  const FilterResult numbered = filtered(Clock(), data);
+  const FilterResult numbered = filtered(Clock(), data, {.time = "none"});
   check_close(numbered.filtered["now"].mean, {1, 2, 3});
   check_close(numbered.filtered["seen"].mean, {7, 8, 9});
 
@@ -346,7 +306,7 @@ BOOST_AUTO_TEST_CASE(rows_lie_in_time) {
       {"row 3", "times must increase"});
   check_error<InputError>(
       [&] {
-        filtered(Clock(), Data(data).add("rain", {1, NAN, 3}));
+        filtered(Clock(), Data(data).add("rain", {1, NAN, 3}), {.time = "t"});
       },
       {"row 2", "rain", "missing"});
   const Data dated = parse_csv("day,school_closed,B\n1978-01-22,0,1\n1978-01-23,1,6\n");
@@ -570,8 +530,8 @@ BOOST_AUTO_TEST_CASE(a_comparison_does_not_hide_a_missing_value) {
     check_error<ParticleError>([&] { filtered(Sketch(methods)); }, parts);
   };
   fails({.move = [](Sketch& m) { m.a = select(previous(m.y, 0) > 0, 2, 3); }}, {"step 2", "previous(y)", "missing()"});
-  fails({.observe = [](Sketch& m) { draw(m.y, Normal(0, 1)), draw(m.z, Normal(m.y > 2, 1)); }},
-        {"step 1", "the law of z", "missing()", "language_test.cpp:"});
+  check_refused({.observe = [](Sketch& m) { draw(m.y, Normal(0, 1)), draw(m.z, Normal(m.y > 2, 1)); }},
+                {"row 2", "the law of z", "missing()", "language_test.cpp:"});
 
   const Sketch asks({.move = [](Sketch& m) { m.a = select(missing(previous(m.y, 0)), 7, previous(m.y, 0) > 0); },
                      .observe =

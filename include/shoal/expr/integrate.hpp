@@ -4,6 +4,9 @@
 ///
 /// Each function has two forms. One is for dynamics that do not depend on the time. The other also takes the time at
 /// the `start` of the gap, and passes the current time to the dynamics. A gap must be finite and at least 0.
+///
+/// A covariate from a table of inputs has the value of the moment at which a substep or a solver reads it. A solver
+/// ends a step at each of its knots, and at each switch on time such as `t > 10`.
 
 #include <functional>
 #include <limits>
@@ -24,7 +27,8 @@ Real substep_count(const Real& gap, double longest, SourceLine where = {});
 /// Runs `body(h)` for each of those steps, whose length is h.
 void substeps(const Real& gap, double longest, const std::function<void(const Real& h)>& body, SourceLine where = {});
 
-/// Runs `body(t, h)` for each of those steps, which goes from t to t + h.
+/// Runs `body(t, h)` for each of those steps, which goes from t to t + h. Where t is compared or rounded, it counts as
+/// equal to a value that it misses only by rounding.
 void substeps(const Real& start, const Real& gap, double longest,
               const std::function<void(const Real& t, const Real& h)>& body, SourceLine where = {});
 
@@ -37,11 +41,12 @@ Vector rk4(const TimedVectorField& slope, const Vector& x, const Real& start, co
 
 /// How dormand_prince() chooses its steps.
 struct StepControl {
-  /// The error allowed in each step, as a share of the state. It is raised to what the precision can reach.
+  /// The error allowed in each step, as a share of each element, however small. It is raised to what the precision can
+  /// reach.
   double relative = 1e-6;
-  double absolute = 1e-9;          ///< The error allowed besides, which matters where the state is near 0.
-  std::size_t most_steps = 10000;  ///< Needing more in one gap, rejected ones included, is an error.
-  /// No step is longer. Set it below the length of any pulse in the slope, which a step could otherwise jump over.
+  double absolute = 0;             ///< The error allowed besides: a size below which no element matters.
+  std::size_t most_steps = 10000;  ///< Needing more between two switches, rejected ones included, is an error.
+  /// No step is longer. Set it below the length of any pulse that the state sets off, which a step could jump over.
   double longest = std::numeric_limits<double>::infinity();
 };
 

@@ -3,6 +3,7 @@
 /// What algorithms know of a model without running it.
 
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <shoal/distribution/distribution.hpp>
 #include <string>
@@ -32,6 +33,12 @@ struct ParameterOutline {
   bool sets_initial_state = false;  ///< initial() computes a state from it without a draw.
 };
 
+/// \cond
+namespace detail {
+struct RowNeeds;
+}
+/// \endcond
+
 /// A model's variables, with arrays laid out element by element, and how its methods use them.
 struct Outline {
   /// An option that the model reads.
@@ -54,10 +61,11 @@ struct Outline {
   bool has_look_ahead = false;               ///< It overrides look_ahead().
   bool observes_previous_states = false;     ///< observe() reads previous() of a state, so a smoother must count it.
   bool reads_previous_observations = false;  ///< Some method reads previous() of an observation.
-  bool reads_gap = false;                    ///< move() reads dt() or time().
+  bool reads_gap = false;                    ///< move() reads dt().
   /// A row whose observations are all missing is certain to leave the weights alone, in every kind of filter.
   bool ignores_empty_rows = true;
-  std::vector<bool> interpolated;  ///< By input: whether Input::after() reads it.
+  std::vector<bool> interpolated;                 ///< By input: whether Input::after() reads it.
+  std::shared_ptr<const detail::RowNeeds> needs;  ///< What it asks of its rows, for Rows to check.
 
   /// Whether it has no states.
   bool is_static() const { return states.empty(); }

@@ -16,7 +16,9 @@ class Archive;
 
 /// How a table's rows lie in time.
 struct DataOptions {
-  std::string time;             ///< The column of times. With none, rows are at 1, 2, 3...
+  /// The column of times. Without one the rows are at 1, 2, 3..., and a table whose own times contradict that is
+  /// refused. "none" puts them there whatever the table holds.
+  std::string time;
   std::optional<double> start;  ///< The time of the initial state; by default the model's, or else the first row's.
   /// Covariates at times of their own, interpolated linearly. Its times are in the column named by `time`, or "time".
   Data inputs;
@@ -43,7 +45,8 @@ struct RowLayout {
 /// \cond
 namespace detail {
 struct InputGrids;
-}
+class TimeReview;
+}  // namespace detail
 /// \endcond
 
 /// Turns the tables of one series into rows, a few at a time.
@@ -57,6 +60,8 @@ class RowReader {
 
   /// Appends the rows of `data` to `rows`. \throws InputError, naming the cell, and then it has read nothing.
   void read(const Data& data, std::vector<double>& rows, Observations observations = Observations::Required);
+  /// What the rows so far give reason to warn of. Each warning is given once.
+  std::vector<std::string> take_warnings();
   /// Saves or restores how far it has come.
   void serialize(Archive& archive);
 
@@ -67,7 +72,9 @@ class RowReader {
 
   std::shared_ptr<const detail::InputGrids> grids_;
   std::size_t unit_;
-  std::vector<double> last_;  // the last row read, if any
+  std::vector<double> last_;                          // the last row read, if any
+  std::shared_ptr<const detail::TimeReview> review_;  // of the times read, if any
+  bool warned_ = false;
 };
 
 /// What the data is wanted for.
@@ -96,6 +103,8 @@ class Rows {
   const Table& table() const { return table_; }
   /// A reader that starts at the first row, for DataUse::Stream.
   RowReader reader() const { return {grids_, 0}; }
+  /// Whether a plain read of an input in a substep, or at the start, must interpolate it. For ModelTrace.
+  bool follows_time(std::size_t input) const;
   /// The value of an interpolated input, `elapsed` into the move to `row`. For ModelTrace.
   Real interpolate(std::size_t input, const Vector& row, const Real& elapsed) const;
 

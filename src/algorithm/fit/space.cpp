@@ -7,6 +7,7 @@
 #include <shoal/algorithm/panel.hpp>
 #include <shoal/expr/math.hpp>
 
+#include "model/sources.hpp"
 #include "support/lists.hpp"
 
 namespace shoal::fit {
@@ -97,24 +98,25 @@ void Space::set_unit_starts(const std::vector<ParameterValues>& starts) {
   }
 }
 
-// Units are independent given what they share only if the prior goes in that order. NaN shows where it does not.
+// Units are independent given what they share only if the prior goes in that order.
 void Space::check_shared_prior() const {
-  std::vector<double> values = estimation_.values;
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (is_per_unit(i)) values[i] = NAN, names.push_back(model_.outline().parameters[i].name);
+  Trace trace(Precision::Double);
+  Vector coordinates(shared()), held = estimation_.values;
+  for (std::size_t k = 0; k < shared(); ++k) coordinates[k] = trace.filter_input(k);
+  for (std::size_t i = 0; i < parameters(); ++i) {
+    if (is_per_unit(i)) held[i] = trace.column(i);
   }
-  const std::vector<double> origin(shared());
-  shared_.constrain_on_host(origin);
-  const auto is_independent = [&] {
-    try {
-      const Transform blind(model_, values, shared_.free(), Transform::Integers::Keep);
-      return blind.constrain_on_host(origin).log_prior == shared_.constrain_on_host(origin).log_prior;
-    } catch (const ModelError&) {
-      return false;
-    }
-  };
-  if (is_independent()) return;
+  const Transform::Point point = shared_.constrain(coordinates, held);
+  Real outcome = point.log_prior + point.log_jacobian;
+  for (std::size_t i = 0; i < parameters(); ++i) {
+    if (!is_per_unit(i)) outcome += point.parameters[i];
+  }
+  trace.output(0, outcome);
+  std::vector<std::string> names;
+  for (const std::size_t place : columns_behind_outputs(*trace.finish())) {
+    names.push_back(model_.outline().parameters[place].name);
+  }
+  if (names.empty()) return;
   throw ModelError(fmt::format("the prior of a shared parameter depends on one that is per unit ({})", listed(names)));
 }
 

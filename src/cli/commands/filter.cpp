@@ -10,6 +10,7 @@
 #include "cli/replay_guard.hpp"
 #include "cli/streams.hpp"
 #include "io/formats.hpp"
+#include "model/row_order.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal::cli {
@@ -100,7 +101,7 @@ void filter_stream(Session& session) {
       recall_seed(options.run, checkpoint);
       online.emplace(session.model(), options);
       identify_run(checkpoint, "filter --data -", online->batch().model(), online->batch().sampler(), *row);
-      guarded = options.data.time.empty() && !checkpoint.path().empty();
+      guarded = !detail::names_a_time_column(options.data.time) && !checkpoint.path().empty();
       checkpoint.identify("filter method", name_of(online->batch().method()))
           .identify("parameters", fingerprint_of(online->batch().sampler().filter_inputs()))
           .restore(state);

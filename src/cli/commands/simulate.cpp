@@ -1,6 +1,7 @@
 #include <shoal/io/csv_output.hpp>
 
 #include "cli/paths.hpp"
+#include "model/row_order.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -13,22 +14,21 @@ void run_simulate(Session& session) {
   }
   if (args.typed("paths") > 0 && args.typed("particles") > 0)
     throw InputError("--particles is another name for --paths: give one");
-  SimulateOptions options = {
-      .paths = path_options(args, args.count("particles", PathOptions().count)),
-      .set = args.values("set"),
-      .prior = args.flag("prior"),
-      .rows = args.count("rows", 0),
-      .step = args.number("step", 1),
-      .data = has_data ? session.data_options() : session.data_options(Data{{args.text("time", "time"), {}}}),
-      .run = session.run_options(),
-      .checkpoint = session.checkpoint()};
+  const std::string time = detail::names_a_time_column(args.text("time")) ? args.text("time") : "time";
+  SimulateOptions options = {.paths = path_options(args, args.count("particles", PathOptions().count)),
+                             .set = args.values("set"),
+                             .prior = args.flag("prior"),
+                             .rows = args.count("rows", 0),
+                             .step = args.number("step", 1),
+                             .data = has_data ? session.data_options() : session.data_options(Data{{time, {}}}),
+                             .run = session.run_options(),
+                             .checkpoint = session.checkpoint()};
   if (args.typed("particles") > 0) options.paths.count = args.count("particles", 0);
   if (args.has("write-data")) options.paths.keep = std::max<std::size_t>(options.paths.keep, 1);
   const Simulation result =
       has_data ? simulate(session.model(), session.data(), options) : simulate(session.model(), options);
   summarise(session, result, true);
-  session.add_file("write-data",
-                   [&](const std::string& path) { write_csv(result.table(0, args.text("time", "time")), path); });
+  session.add_file("write-data", [&](const std::string& path) { write_csv(result.table(0, time), path); });
   session.finish(result.run, [&] { return result.dataset(); });
 }
 

@@ -1,0 +1,103 @@
+#include "model/sum_terms.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "expr/marks.hpp"
+#include "model/sources.hpp"
+
+namespace shoal {
+namespace {
+
+SlotSet with_copies(const Passage& passage, const std::vector<Slot>& originals) {
+  SlotSet slots = passage.no_slots();
+  for (const Slot slot : originals) slots[slot] = true;
+  for (const Instruction& at : passage.code) {
+    if (at.op == Op::Copy && at.value == 0 && slots[at.in[0]] && !passage.is_reassigned(at.out)) slots[at.out] = true;
+  }
+  return slots;
+}
+
+unsigned negated_parts(unsigned parts) {
+  return (parts & SumTerms::other) | ((parts & SumTerms::logarithm) != 0 ? SumTerms::minus_logarithm : 0) |
+         ((parts & SumTerms::minus_logarithm) != 0 ? SumTerms::logarithm : 0);
+}
+
+unsigned parts_of(const Instruction& at, const std::vector<unsigned char>& known) {
+  const auto of = [&](int k) -> unsigned { return known[at.in[k]]; };
+  if (has_mark(at, Mark::Density)) return 0;
+  if (has_mark(at, Mark::Tail)) return SumTerms::logarithm;
+  switch (at.op) {
+    case Op::Constant: return at.value != 0 ? SumTerms::other : 0;
+    case Op::Copy:
+    case Op::Guard: return of(0);
+    case Op::Neg: return negated_parts(of(0));
+    case Op::Add: return of(0) | of(1);
+    case Op::Sub: return of(0) | negated_parts(of(1));
+    case Op::Select: return of(1) | of(2);
+    case Op::Mul:
+    case Op::Div: return of(0) == 0 || of(1) == 0 ? 0 : of(0) == SumTerms::other ? of(1) : of(0);
+    case Op::Log:
+    case Op::Log1p:
+    case Op::Log1pExp:
+    case Op::Lgamma: return SumTerms::logarithm;
+    default: return SumTerms::other;
+  }
+}
+
+}  // namespace
+
+SumTerms::SumTerms(const Passage& passage, const RowSlots& row)
+    : observed(with_copies(passage, row.observed)),
+      previous(with_copies(passage, row.previous)),
+      summed(passage.no_slots()),
+      parts(summed.size()) {
+  SlotSet outer = passage.no_slots(), sources = passage.no_slots();
+  for (Slot slot = 0; slot < outer.size() && !passage.is_inner(slot); ++slot) outer[slot] = true, parts[slot] = other;
+  for (const Slot slot : row.others) outer[slot] = false;
+  for (const auto* slots : {&row.observed, &row.previous}) {
+    for (const Slot slot : *slots) outer[slot] = false, sources[slot] = true;
+  }
+  varying = passage.varying(std::move(outer));
+  exposed = passage.downstream(std::move(sources), [&](std::size_t place) {
+    const Instruction& at = passage.code[place];
+    const bool settled = has_mark(at, Mark::Scored) || has_mark(at, Mark::Factor) || has_mark(at, Mark::Law);
+    return !settled && (asks_missing(at) || !tests_for_gap(at));
+  });
+  for (const Instruction& at : passage.code) {
+    if (at.out != none) parts[at.out] |= parts_of(at, parts);
+  }
+
+  bool changed = true;
+  const auto add = [&](Slot slot) {
+    if (is_exposed(slot) && !summed[slot]) summed[slot] = changed = true;
+  };
+  while (std::exchange(changed, false)) {
+    for (auto at = passage.code.rbegin(); at != passage.code.rend(); ++at) {
+      if (has_mark(*at, Mark::Factor)) add(at->in[0]);
+      if (at->op == Op::Store && summed[passage.array_of(*at)[0]]) add(at->in[1]);
+      if (at->out == none || !summed[at->out] || has_mark(*at, Mark::Density) || has_mark(*at, Mark::Tail)) continue;
+      switch (at->op) {
+        case Op::Add:
+        case Op::Sub: add(at->in[1]); [[fallthrough]];
+        case Op::Neg:
+        case Op::Copy:
+        case Op::Guard: add(at->in[0]); break;
+        case Op::Select: add(at->in[1]), add(at->in[2]); break;
+        case Op::Load: std::ranges::for_each(passage.array_of(*at), add); break;
+        default: add(scaled_by(*at));
+      }
+    }
+  }
+}
+
+bool SumTerms::tests_for_gap(const Instruction& at) const {
+  return asks_missing(at) || (at.op == Op::NotEqual && at.in[0] == at.in[1] && !varying[at.in[0]]);
+}
+
+Slot SumTerms::scaled_by(const Instruction& at) const {
+  if (at.op != Op::Mul && at.op != Op::Div) return none;
+  return !is_exposed(at.in[1]) ? at.in[0] : at.op == Op::Mul && !is_exposed(at.in[0]) ? at.in[1] : none;
+}
+
+}  // namespace shoal

@@ -1,0 +1,50 @@
+#pragma once
+// Whether the times that a run gives its rows are the times that the file means.
+
+#include <cmath>
+#include <optional>
+#include <shoal/model/data.hpp>
+#include <string>
+#include <vector>
+
+namespace shoal::detail {
+
+struct InputGrids;
+
+// Throws an InputError if numbers such as 2020013123 or 2000.12 are dates, and so would leap at the end of each day or
+// year. `times` ends with the column's own.
+void check_not_packed(const std::vector<double>& times, const Data& data, const std::string& column);
+
+// The gaps between the rows of one or more series.
+struct Gaps {
+  void include(const Gaps& other);
+  // If they vary and the model moves in the same way whatever they are.
+  std::optional<std::string> warning(const InputGrids& run) const;
+
+  double least = INFINITY, most = 0;
+  bool trading_days = true;  // they skip only weekends and holidays
+  std::string column;        // that holds the times, if the run does not use it
+};
+
+// Looks over the tables of one series as they come.
+class TimeReview {
+ public:
+  // Throws an InputError if the run's times are packed dates, or are 1, 2, 3... and a column says otherwise.
+  void add(const InputGrids& run, const Data& rows, std::size_t rows_before);
+
+  Gaps gaps;
+
+  // A column that holds times, or a part of a date such as the month.
+  struct Column {
+    std::string name;
+    int fineness;  // years are 0, and each smaller unit is one more
+    bool dates = false;
+    std::vector<double> times;        // if they can be read
+    std::vector<std::string> labels;  // if they cannot, as with the names of months
+  };
+
+ private:
+  std::vector<Column> latest_;  // the last few rows, for a series that comes a row at a time
+};
+
+}  // namespace shoal::detail
