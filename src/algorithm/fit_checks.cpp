@@ -104,9 +104,15 @@ void FitSettings::check_model(const Model& other) const {
   }
 }
 
-void FitSettings::check_dynamics(const BoundModel& other) const {
+void FitSettings::check_dynamics(const BoundModel& other, const DataOptions& options) const {
   if (!has_fitted_variables(other) || !has_fitted_columns(other)) return;
-  if (const std::optional<std::string> change = departure_from(dynamics_, other)) {
+  BoundModel whole = other;
+  try {
+    if (rows.size() > 1) whole = other.with_rows(other.data(), options);
+  } catch (const InputError&) {
+    return;  // The trial was spread over a panel, but only this unit's rows can be read.
+  }
+  if (const std::optional<std::string> change = departure_from(dynamics_, whole)) {
     throw InputError(
         fmt::format("the fit is of another model named {}, since {}: fit this one, or give the draws as a plain table",
                     model, *change));

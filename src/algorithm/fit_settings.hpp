@@ -42,7 +42,7 @@ struct FitSettings {
   // Whether `other` has the fit's parameters and states, and so can be tried against it.
   bool has_fitted_variables(const BoundModel& other) const;
   // Over the rows that were fitted, `other` must compute what the fit's model did.
-  void check_dynamics(const BoundModel& other) const;
+  void check_dynamics(const BoundModel& other, const DataOptions& options) const;
   // Covariates that come from `options.inputs` must be the fit's over the rows that were fitted, which `data` holds.
   void check_inputs(const BoundModel& other, const Data& data, const DataOptions& options) const;
 

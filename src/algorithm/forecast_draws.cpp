@@ -77,7 +77,7 @@ ForecastDraws::ForecastDraws(const BoundModel& model, const Data& data, const Fo
   const std::optional<bool> same_rows = fit.has_fitted_rows(model, data);
   if (same_rows.value_or(false)) {
     fit.check_inputs(model, data, options.data);
-    fit.check_dynamics(model);
+    fit.check_dynamics(model, options.data);
   }
   const bool revised = !same_rows.value_or(true);
   const std::optional<std::string> mismatch =

@@ -56,7 +56,13 @@ void inherit_settings(Session& session, const Dataset& fit) {
 
 Data read_draws(Session& session) {
   const std::string path = session.args.text("from");
-  if (!io::is_result_file(path)) return read_csv(path, session.csv_options("from"));
+  if (!io::is_result_file(path)) {
+    Data draws = session.read_table("from");
+    for (const auto& [name, header] : session.args.pairs("column")) {
+      if (draws.has(header) && !session.data().has(header)) draws.rename(header, name);
+    }
+    return draws;
+  }
   const Dataset fit = read_dataset(path);
   const auto of_a_fit = [](const Dataset::Group& group) {
     return group.name() == "posterior" || group.name() == "estimate";

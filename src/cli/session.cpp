@@ -1,18 +1,12 @@
 #include "cli/session.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <csignal>
-#include <filesystem>
-#include <shoal/io/csv_output.hpp>
-#include <shoal/io/dataset_file.hpp>
-#include <shoal/io/report.hpp>
 
 #include <shoal/opencl/profile.hpp>
-#include "cli/streams.hpp"
 #include "io/formats.hpp"
 #include "model/data_table.hpp"
 #include "model/declarations.hpp"
@@ -22,8 +16,6 @@
 
 namespace shoal::cli {
 namespace {
-
-constexpr std::size_t most_warnings = 100;  // that are kept for the summary
 
 // A second signal ends the process at once.
 void stop_on_signals() {
@@ -35,24 +27,6 @@ void stop_on_signals() {
   struct sigaction before = {};
   action.sa_flags = SA_RESTART;
   if (sigaction(SIGHUP, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
-}
-
-std::string kernel_times() {
-#if SHOAL_WITH_OPENCL
-  if (const opencl::Profile profile = opencl::process_profile(); !profile.kernels().empty()) return profile.table();
-#endif
-  return "--profile times OpenCL kernels, and this run launched none\n";
-}
-
-void add_traffic(Summary& summary) {
-  const Communicator& ranks = Communicator::current();
-  if (ranks.size() == 1) return;
-  const Communicator::Traffic own = ranks.traffic();
-  std::uint64_t messages = 0, bytes = 0;
-  for (const auto& sent : ranks.gather(std::pair(own.messages, own.bytes)))
-    messages += sent.first, bytes += sent.second;
-  summary.add_to_json("ranks", ranks.size()).add_to_json("mpi_rounds", own.rounds);
-  summary.add_to_json("mpi_messages", messages).add_to_json("mpi_bytes", bytes);
 }
 
 // After a slip in NAME, the column that does have the model's name would be read instead.
@@ -68,21 +42,6 @@ void check_column_names(const Arguments& args, const Model& model, const Data& d
     if (declared.asked_for_columns) return;
     throw InputError(
         fmt::format("--column {}={}: {} reads no column named '{}'", name, header, traced.outline().name, name));
-  }
-}
-
-// Nothing if the file is at `path`; otherwise why not, and where it is.
-std::optional<std::string> write_or_rescue(const std::string& path, const Session::FileWriter& write) {
-  try {
-    write(path);
-    return std::nullopt;
-  } catch (const std::exception& error) {
-    std::string other = save_somewhere(path, write);
-    if (other.empty() && io::extension_of(path) == ".nc") {
-      other = save_somewhere(std::filesystem::path(path).replace_extension(".csv"), write);
-    }
-    return fmt::format("{}; {}", error.what(),
-                       other.empty() ? "nor could it be saved elsewhere" : "it is saved as " + other);
   }
 }
 
@@ -151,23 +110,7 @@ Options takes::always() {
 Session::Session(std::string command, Arguments arguments, Constructor construct)
     : args(std::move(arguments)), command_(std::move(command)), construct_(std::move(construct)) {
   args.flag("json");
-  // With a checkpoint, a hang-up saves the run and stops it.
-  if (!args.has("checkpoint") && (args.has("output") || args.has("report") || args.has("write-data")))
-    outlive_terminal();
-  if (!is_first_rank()) return;
-  if (args.has("write-data")) check_csv_output(args.text("write-data"), other_files("write-data"));
-  if (args.has("output")) check_output(args.text("output"), other_files("output"));
-  if (args.has("report")) check_report(args.text("report"), other_files("report"));
-}
-
-// Every option that names a file is listed here, so that no output can overwrite one.
-std::vector<std::string> Session::other_files(const std::string& own) const {
-  std::vector<std::string> paths;
-  for (const char* option :
-       {"data", "inputs", "future", "from", "config", "checkpoint", "output", "report", "write-data"}) {
-    if (option != own) paths.push_back(args.text(option));
-  }
-  return paths;
+  prepare_files();
 }
 
 CsvOptions Session::csv_options(const std::string& option) {
@@ -177,16 +120,30 @@ CsvOptions Session::csv_options(const std::string& option) {
           .encoding = value_for_table(args.all("encoding"), option)};
 }
 
-void Session::apply_columns(Data& table, bool all) const {
+// Each file is read once, since it may be a pipe.
+const Data& Session::table_as_read(const std::string& option) {
+  if (!tables_.contains(option)) tables_[option] = read_csv(args.text(option), csv_options(option));
+  return tables_[option];
+}
+
+bool Session::is_in_other_table(const std::string& header) {
+  return std::ranges::any_of(std::array{"inputs", "future", "from"}, [&](const std::string& option) {
+    if (!args.has(option) || (option == "from" && io::is_result_file(args.text(option)))) return false;
+    return table_as_read(option).has(header);
+  });
+}
+
+// After a slip in HEADER, the column that has the model's name would be read instead.
+void Session::apply_columns(Data& table, bool is_data) {
   const Data original = table;
   for (const auto& [name, header] : args.pairs("column")) {
-    if (all || original.has(header)) table.alias(name, header);
+    if (original.has(header) || (is_data && !is_in_other_table(header))) table.alias(name, header);
   }
 }
 
 Data Session::read_table(const std::string& option) {
-  Data table = read_csv(args.text(option), csv_options(option));
-  apply_columns(table, option == "data" && !args.has("inputs"));
+  Data table = table_as_read(option);
+  apply_columns(table, option == "data");
   return table;
 }
 
@@ -272,70 +229,6 @@ Checkpoint Session::checkpoint(double usual_seconds) const {
   Checkpoint checkpoint(args.text("checkpoint"), seconds, args.flag("resume"));
   if (seconds > 0 || usual_seconds > 0) stop_on_signals();
   return checkpoint;
-}
-
-void Session::warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) {
-    if (is_first_rank()) unshown_warnings_ += fmt::format("warning: {}\n", warning);
-    if (warnings_.size() < most_warnings) warnings_.push_back(warning);
-  }
-}
-
-void Session::warn_at_once(const std::vector<std::string>& warnings) {
-  warn(warnings);
-  show_warnings();
-}
-
-void Session::show_warnings() noexcept {
-  progress_.clear();
-  print_error(unshown_warnings_);
-  unshown_warnings_.clear();
-}
-
-void Session::print(const std::string& text) {
-  if (!is_first_rank()) return;
-  show_warnings();
-  print_out(text);
-}
-
-void Session::add_file(const std::string& option, FileWriter write) {
-  if (args.has(option)) files_.emplace_back(args.text(option), std::move(write));
-}
-
-void Session::finish(const RunInfo& run, const std::function<Dataset()>& result, const std::string& preface) {
-  const std::string name = class_name(model());
-  summary.add("device", run.device).add("precision", name_of(run.precision)).add("seed", run.seed);
-  summary.add("seconds", run.seconds).add_to_json("model", name).add_to_json("warnings", warnings_);
-  add_traffic(summary);
-  if (!is_first_rank()) return;
-
-  std::optional<Dataset> made;
-  const auto dataset = [&]() -> const Dataset& {
-    if (made) return *made;
-    made = result();
-    made->set("model", name).set("command", command_).set("options", args.line());
-    made->set("seed", run.seed).set("device", run.device).set("precision", name_of(run.precision));
-    // A batch job's standard error is soon lost, and its result would then look sound.
-    if (!warnings_.empty()) made->set("warnings", fmt::format("{}", fmt::join(warnings_, "\n")));
-    return *made;
-  };
-  add_file("output", [&](const std::string& path) { write_dataset(dataset(), path); });
-  add_file("report",
-           [&](const std::string& path) { Report(fmt::format("{}: {}", name, command_)).add(dataset()).write(path); });
-  std::vector<std::string> failures;
-  for (const auto& [path, write] : std::exchange(files_, {})) {
-    if (const auto failure = write_or_rescue(path, write)) failures.push_back(*failure);
-  }
-
-  const std::string text = args.flag("json") ? summary.json() : preface + summary.text();
-  try {
-    print(text);
-  } catch (const Error& error) {
-    if (!args.has("output")) print_error(text);
-    failures.emplace_back(error.what());
-  }
-  if (args.flag("profile")) print_error(kernel_times());
-  if (!failures.empty()) throw Error(fmt::format("{}", fmt::join(failures, "\n")));
 }
 
 }  // namespace shoal::cli

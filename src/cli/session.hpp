@@ -44,8 +44,8 @@ class Session {
   Data read_table(const std::string& option);  // another option's file, with --column applied
   void replace_data(Data table) { data_ = std::move(table); }
   CsvOptions csv_options(const std::string& option);
-  void apply_columns(Data& table, bool all) const;  // --column, for the headers that it has, or else for `all`
-  const Model& model();                             // with --option, and with the data if a file was given
+  void apply_columns(Data& table, bool is_data);  // --column; a header that no table has is an error in the data
+  const Model& model();                           // with --option, and with the data if a file was given
 
   DataOptions data_options();
   DataOptions data_options(const Data& rows);  // whose times decide whether --start is a date
@@ -69,12 +69,16 @@ class Session {
   void print(const Summary& what) { print(args.flag("json") ? what.json() : what.text()); }
 
  private:
+  const Data& table_as_read(const std::string& option);
+  bool is_in_other_table(const std::string& header);
+  void prepare_files() const;
   std::vector<std::string> other_files(const std::string& own) const;
   void warn_of_empty_columns();
   void show_warnings() noexcept;
 
   std::string command_;
   Constructor construct_;
+  std::map<std::string, Data> tables_;
   std::optional<Data> data_;
   std::unique_ptr<Model> model_;
   std::vector<std::string> warnings_;

@@ -104,7 +104,10 @@ detail::DataTable CsvColumns::take(const std::string& source) {
   table.origins = std::make_shared<const std::vector<std::size_t>>(std::exchange(lines_, {}));
   const DecimalMark of_file = mark_of_file();
   for (Column& column : columns_) {
-    settle_unclear(column.cells, mark_for(column, of_file));
+    const DecimalMark mark = mark_for(column, of_file);
+    // A stream's later rows must not be read in another way than these.
+    if (std::ranges::count(column.cells.flaws, CellFlaw::UnclearMark) > 0) column.mark = mark;
+    settle_unclear(column.cells, mark);
     Cells cells = std::exchange(column.cells, {});
     if (std::ranges::count(cells.flaws, CellFlaw::None) == std::ssize(cells.flaws)) cells.flaws.clear();
     table.columns.push_back({column.name, std::make_shared<const Cells>(std::move(cells)), column.index + 1});

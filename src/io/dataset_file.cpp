@@ -6,6 +6,7 @@
 
 #include "io/formats.hpp"
 #include "model/data_table.hpp"
+#include "support/recorded_options.hpp"
 
 namespace shoal {
 namespace {
@@ -34,6 +35,17 @@ std::string io::extension_of(const std::string& path) { return detail::folded(fs
 bool io::is_result_file(const std::string& path) {
   std::error_code ignored;
   return extension_of(path) == ".nc" || (fs::is_regular_file(path, ignored) && has_tidy_header(path));
+}
+
+std::string io::command_behind(const std::string& path) {
+  const std::string no_group = "/";
+  try {
+    const Dataset result = is_netcdf(path) ? read_netcdf(path, no_group) : read_tidy_csv(path, no_group);
+    const std::string* command = text_attribute(result, "command");
+    return command != nullptr ? *command : "";
+  } catch (const InputError&) {
+    return "";
+  }
 }
 
 void io::fail_damaged(const std::string& path, const std::string& how) {

@@ -22,6 +22,8 @@ Dataset read_netcdf(const std::string& path, const std::string& only);
 /// Whether a file is meant as a result, by its name and its header, and not as a plain table.
 bool is_result_file(const std::string& path);
 bool has_tidy_header(const std::string& path);
+/// The command that wrote the result at `path`; empty if there is no such result.
+std::string command_behind(const std::string& path);
 
 [[noreturn]] void fail_damaged(const std::string& path, const std::string& how);
 bool is_from_version_0_1(const Dataset& result);

@@ -80,7 +80,7 @@ std::optional<std::string_view> Lines::next() {
   }
   // An endless line is cut just past the limit, for the caller to refuse.
   std::size_t length = 0;
-  while (length <= max_csv_row_bytes && (start_ + length < buffer_.size() || read_more())) {
+  while (length <= max_line_bytes_ && (start_ + length < buffer_.size() || read_more())) {
     const char c = buffer_[start_ + length];
     if (c == '\n' || c == '\r') {
       after_return_ = c == '\r';

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <shoal/io/csv.hpp>
 #include <shoal/support/communicator.hpp>
 #include <string>
 #include <string_view>
@@ -24,6 +25,8 @@ class Lines {
 
   /// Without its ending, and valid until the next call.
   std::optional<std::string_view> next();
+  /// Lets a line be of any length.
+  void lift_limit() { max_line_bytes_ = SIZE_MAX; }
   const std::string& source() const { return source_; }
 
  private:
@@ -40,6 +43,7 @@ class Lines {
   int descriptor_ = -1;
   std::uint64_t bytes_read_ = 0;
   std::uint64_t max_bytes_ = 0;
+  std::size_t max_line_bytes_ = max_csv_row_bytes;
 };
 
 std::string_view without_byte_order_mark(std::string_view first_line);

@@ -88,6 +88,7 @@ class TidyReader {
     }
     header_ = *header;
     checksum_.add_lines(first);
+    lines.lift_limit();
     read_rows(lines);
     check_checksum();
     for (const Gathered& variable : variables_) add(variable);

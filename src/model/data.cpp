@@ -120,7 +120,8 @@ std::string explain(CellFlaw flaw, std::string_view cell) {
   switch (flaw) {
     case CellFlaw::UnclearMark:
       return shown(cell) + " may hold a decimal mark or a thousands separator; give --decimal point or --decimal comma";
-    case CellFlaw::OtherMark: return shown(cell) + " does not use the decimal mark that the column is read with";
+    case CellFlaw::OtherMark:
+      return shown(cell) + " does not use the decimal mark that the column is read with; see --decimal";
     case CellFlaw::Absent: return "the row ends before this column";
     default: return shown(cell) + " is not a number (write NA, or nothing, for a missing value)";
   }

@@ -1,8 +1,10 @@
 #include "model/row_order.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
+#include <clocale>
 #include <map>
 #include <set>
 #include <shoal/support/error.hpp>
@@ -26,15 +28,38 @@ RowsByUnit rows_by_unit(const std::vector<std::string>& labels) {
   return units;
 }
 
-// What is left of a label without the differences that typing and spreadsheets make: case, spaces, 7 as 07 or 7.0.
+// Accents and wide letters as plain ones, in the same way whatever the program's locale. The rest stays as it is.
+std::string transliterated(std::string_view text) {
+  static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t before = ::uselocale(unicode);
+  iconv_t converter = ::iconv_open("ASCII//TRANSLIT", "UTF-8");
+  std::string plain;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end) {
+    for (end = start + 1; end < text.size() && (text[end] & 0xC0) == 0x80;) ++end;
+    std::string character(text.substr(start, end - start)), ascii(16, '\0');
+    char *from = character.data(), *to = ascii.data();
+    std::size_t left = character.size(), room = ascii.size();
+    if (reinterpret_cast<std::intptr_t>(converter) != -1) ::iconv(converter, &from, &left, &to, &room);
+    ascii.resize(ascii.size() - room);
+    plain += left > 0 || ascii == "?" ? character : ascii;
+  }
+  if (reinterpret_cast<std::intptr_t>(converter) != -1) ::iconv_close(converter);
+  ::uselocale(before);
+  return plain;
+}
+
+// What is left of a label without the differences that typing and spreadsheets make: case, accents, spaces, marks at
+// its ends, and 7 as 07 or 7.0.
 std::string plain_spelling(const std::string& label) {
-  if (const std::optional<double> number = parse_number(label); number && std::abs(*number) < 1e15) {
+  const bool is_ascii = std::ranges::all_of(label, [](unsigned char c) { return c < 0x80; });
+  std::string plain = folded(is_ascii ? label : transliterated(label));
+  if (const std::optional<double> number = parse_number(plain); number && std::abs(*number) < 1e15) {
     return fmt::format("{}", *number);
   }
-  std::string plain = folded(label);
-  for (std::size_t at = 0; (at = plain.find("\u00a0")) != std::string::npos;) plain.erase(at, 2);
-  std::erase(plain, ' ');
-  return plain;
+  std::erase_if(plain, [](unsigned char c) { return c <= ' '; });
+  constexpr const char* marks = ".,;:*_'\"`";
+  plain.erase(plain.find_last_not_of(marks) + 1);
+  return plain.erase(0, plain.find_first_not_of(marks));
 }
 
 // The genotypes Aa and aa are observed at the same times. A slip in typing fills a gap in the other's times.
@@ -45,6 +70,28 @@ bool run_side_by_side(const std::vector<double>& times, const std::vector<std::s
   for (const std::size_t row : a) of_a.insert(times[row]);
   const auto shared = std::ranges::count_if(b, [&](std::size_t row) { return of_a.contains(times[row]); });
   return shared > 1 && 2 * shared > std::min(std::ssize(a), std::ssize(b));
+}
+
+// In a panel whose units are otherwise equally long, a unit of one row beside another that is one short is a slip,
+// however it is spelt.
+void check_no_stray_row(const Data& table, const std::string& unit, const std::string& time,
+                        const std::vector<std::string>& labels, RowsByUnit units) {
+  const auto length = [](const std::vector<std::size_t>& rows) { return rows.size(); };
+  std::ranges::stable_sort(units, {}, length);
+  if (units.size() < 3 || units[0].size() != 1 || units[1].size() < 4) return;
+  if (units[1].size() + 1 != units[2].size() || units[2].size() != units.back().size()) return;
+  const std::size_t stray = units[0][0];
+  if (names_a_time_column(time) && table.has(time)) {
+    const std::vector<double> times = table.times(time);
+    const auto has_its_time = [&](std::size_t row) { return times[row] == times[stray]; };
+    if (std::ranges::any_of(units[1], has_its_time) || std::ranges::none_of(units[2], has_its_time)) return;
+  } else if (stray < units[1].front() || stray > units[1].back()) {
+    return;
+  }
+  throw InputError(
+      fmt::format("{}: this is the only row of {}, and the only one that {} lacks: spell them alike or, if they are "
+                  "two units, give the first another row with NA in it",
+                  table.where(stray, unit), shown(labels[stray]), shown(labels[units[1][0]])));
 }
 
 }  // namespace
@@ -102,6 +149,7 @@ std::vector<std::string> unit_labels(const Data& table, const std::string& unit,
     }
     spellings.emplace(plain, &rows);
   }
+  check_no_stray_row(table, unit, time, labels, units);
   return labels;
 }
 

@@ -30,6 +30,12 @@ def check_arviz(folder):
     observed = xarray.open_dataset(folder / "awkward.nc", group="observed_data")
     assert [variable.attrs["long_name"] for variable in observed.data_vars.values()] == [AWKWARD_NAME]
 
+    minutes = pandas.date_range("2024-03-01", periods=200, freq="5min").to_numpy()
+    for engine in ["h5netcdf", "netcdf4"]:
+        timed = xarray.open_dataset(folder / "minutes.nc", group="filter", engine=engine)
+        assert (timed["time"].to_numpy() == minutes).all()
+        assert numpy.isnat(timed["row_time"][0]) and (timed["row_time"].to_numpy()[1:] == minutes[1:]).all()
+
     fit = arviz.from_netcdf(folder / "fit.nc")
     assert list(arviz.summary(fit).index) == ["log_r", "log_q", "k"]
     table = pandas.read_csv(folder / "fit.csv", float_precision="round_trip")

@@ -69,9 +69,19 @@ Dataset fit_result() {
   return result;
 }
 
+Dataset minutes_result() {
+  const std::vector<double> times = tabulate(200, [](auto i) { return 19783 + i * 300.0 / 86400; });
+  std::vector<double> with_gap = times;
+  with_gap[0] = NAN;
+  Dataset result;
+  result.group("filter").coordinates("time", times, true).add("row_time", {"time"}, with_gap, true);
+  return result;
+}
+
 }  // namespace
 
 int main(int, char** argv) {
+  if (SHOAL_WITH_NETCDF) write_dataset(minutes_result(), std::string(argv[1]) + "/minutes.nc");
   for (const auto& [name, result] :
        {std::pair("series", series_result()), {"fit", fit_result()}, {"awkward", test::sample_result()}}) {
     const std::string stem = std::string(argv[1]) + '/' + name;

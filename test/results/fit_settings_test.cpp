@@ -68,6 +68,12 @@ BOOST_AUTO_TEST_CASE(an_edit_to_the_model_may_change_only_the_future) {
   const Dataset fit = short_fit(Growth(), doses, from_0);
   check_error<InputError>([&] { ahead(doubled::Growth(), doses, fit); }, {"another model named Growth", "move()"});
   BOOST_TEST(last_x(ahead(halted::Growth(), doses, fit)) == 14 * mean_growth(fit), picking);
+
+  const Data panel = Data(doses).add_text("town", {"Hull", "Hull", "York", "York"});
+  const Dataset towns = short_fit(Growth(), panel, {.time = "t", .start = 0, .unit = "town"}, false);
+  const ForecastOptions york = {.future = day_15, .only = "York"};
+  BOOST_TEST(last_x(ahead(Growth(), panel, towns, york)) == 15 * mean_growth(towns), picking);
+  check_error<InputError>([&] { ahead(doubled::Growth(), panel, towns, york); }, {"another model named Growth"});
 }
 
 BOOST_AUTO_TEST_CASE(a_scenario_changes_the_future_alone_after_any_fit) {

@@ -74,6 +74,16 @@ BOOST_AUTO_TEST_CASE(results_whose_folder_has_gone_are_saved_elsewhere) {
   BOOST_TEST(std::filesystem::file_size(saved_as("fit.html")) > 1000u);
 }
 
+BOOST_AUTO_TEST_CASE(a_shared_config_file_does_not_overwrite_another_commands_result) {
+  for (const std::string& format : test::result_formats()) {
+    write("run.ini", "data = rows.csv\noutput = fit" + format + '\n');
+    for (int again = 0; again < 2; ++again) BOOST_TEST(shell(fit + "--config run.ini").status == 0);
+    check_refused("Walk filter --config run.ini", "holds the result of pmmh");
+    BOOST_TEST(draws_in(path("fit" + format)) == 80u);
+    BOOST_TEST(run("Walk filter --config run.ini --output fit" + format).status == 0);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_killed_writers_draft_is_cleared_and_a_live_ones_is_not) {
   const pid_t child = ::fork();
   if (child == 0) {

@@ -107,13 +107,24 @@ BOOST_AUTO_TEST_CASE(whole_columns_follow_the_rows) {
 }
 
 BOOST_AUTO_TEST_CASE(a_unit_spelt_in_two_ways_is_refused) {
-  for (const auto& [usual, other] :
-       std::vector<std::pair<std::string, std::string>>{{"Hull", "hull"}, {"New York", "New  York"}, {"7", "07"}}) {
+  for (const auto& [usual, other] : std::vector<std::pair<std::string, std::string>>{{"Hull", "hull"},
+                                                                                     {"New York", "New  York"},
+                                                                                     {"7", "07"},
+                                                                                     {"Hull", "Hull."},
+                                                                                     {"Köln", "Ko\u0308ln"},
+                                                                                     {"Hull", "\uFF28ull"},
+                                                                                     {"Hull", "Hull\u200B"}}) {
     write("rows.txt", fmt::format("town,t,y\n{0},1,0\n{1},2,0\n{0},3,0\n", usual, other));
     for (const char* words : {"filter", "filter --time t", "forecast --only Hull", "smooth --only Hull"}) {
       check_refused(fmt::format("Walk {} --data rows.txt --unit town", words), "line 3");
     }
   }
+  write(
+      "rows.txt",
+      "town,t,y\nYork,1,0\nYork,2,0\nYork,3,0\nYork,4,0\nYork,5,0\nHull,1,0\nHul,2,0\nHull,3,0\nHull,4,0\nHull,5,0\n");
+  check_refused("Walk filter --data rows.txt --unit town --time t", "the only row of \"Hul\"");
+  write("rows.txt", "type,y\nA+,0\nA-,0\n北京,0\n上海,0\n");
+  BOOST_TEST(run("Walk filter --data rows.txt --unit type").json().at("units").as_object().size() == 4u);
   write("rows.txt", "type,t,y\nAa,1,0\nAa,2,0\naa,1,0\naa,2,0\n");
   BOOST_TEST(run("Walk filter --data rows.txt --unit type --time t").json().at("units").as_object().size() == 2u);
 }
@@ -148,6 +159,25 @@ BOOST_AUTO_TEST_CASE(a_config_file_may_be_typed_in_any_case) {
   check_refused("Brownian filter --config run.ini", "10.000");
   write("run.ini", utf16(u"\uFEFFdata = rows.txt\r\n"));
   check_refused("Brownian filter --config run.ini", "UTF-8");
+}
+
+BOOST_AUTO_TEST_CASE(a_column_is_chosen_from_whichever_table_has_it) {
+  write("rows.txt", "t,y\n1,0\n");
+  write("inputs.txt", "t,mg\n0,0\n2,0\n");
+  write("draws.txt", "rate,w\n1,3\n5,1\n");
+  write("future.txt", "t\n2\n");
+  const std::string ahead =
+      "Growth forecast --data rows.txt --time t --inputs inputs.txt --column dose=mg --future future.txt --particles "
+      "2 ";
+  BOOST_TEST(std::abs(run(ahead + "--from draws.txt --column growth=rate --column weight=w").last_mean("x") - 2) <
+             1e-3);
+  check_refused(ahead + "--column y=sise", "sise");
+}
+
+BOOST_AUTO_TEST_CASE(a_stream_keeps_to_the_decimal_mark_that_it_began_with) {
+  CsvStream rows(write("rows.txt", "t\ty\n1\t1.234\n2\t0,5\n"));
+  BOOST_TEST(rows.next().value().column("y").at(0) == 1.234);
+  check_error<InputError>([&] { rows.next().value().column("y"); }, {"line 3", "--decimal"});
 }
 
 BOOST_AUTO_TEST_CASE(a_horizon_on_trading_days_skips_weekends) {

@@ -12,7 +12,8 @@ namespace shoal {
 /// reads, and those that it writes for another purpose. Call it before the run. Empty names in `keep` are ignored.
 void check_output(const std::string& path, const std::vector<std::string>& keep = {});
 
-/// Writes `.csv` or `.nc`, as the name ends. The file appears whole or not at all, and records shoal's version.
+/// Writes `.csv` or `.nc`, as the name ends. The file appears whole or not at all, and records shoal's version
+/// and a checksum.
 ///
 /// A CSV file has a row for each value, under `group,variable,DIMENSION...,value,text`. A NetCDF file has a group for
 /// each group, with elements such as `mean[0]` and `mean[1]` joined into an array, as ArviZ expects.

@@ -79,7 +79,8 @@ class Report {
   Report& add(const Dataset& result);
   /// Adds a trace of each variable that is over `chain` and `draw`.
   Report& traces(const Dataset::Group& group);
-  /// Adds a histogram of each variable that is over draws only. A `weight` that sums to 1 weighs them.
+  /// Adds a histogram of each variable that is over draws only. A `weight` that sums to 1 weighs them, unless
+  /// they are chains or paths.
   Report& marginals(const Dataset::Group& group);
   /// Adds a scatter plot for each pair of the first few such variables.
   Report& pairs(const Dataset::Group& group);

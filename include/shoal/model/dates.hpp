@@ -11,7 +11,7 @@ namespace shoal {
 /// The other kind is an InputError, since it would lie on another scale.
 double parse_time(std::string_view text, bool dates);
 
-/// `1978-01-22`, or `1978-01-22T06:30:00` when `days` is not whole; to the millisecond.
+/// `1978-01-22`, or `1978-01-22T06:30:00` when `days` is not whole; to the microsecond.
 std::string format_date(double days);
 
 }  // namespace shoal

@@ -94,7 +94,7 @@ void filter_stream(Session& session) {
     }
   };
   while (std::optional<Data> row = next_row()) {
-    session.apply_columns(*row, !session.args.has("inputs"));
+    session.apply_columns(*row, true);
     const bool first = !online;
     if (first) {
       FilterOptions options = options_of(session, *row);
