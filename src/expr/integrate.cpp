@@ -115,18 +115,27 @@ struct Piece {
   std::optional<Real> margin;  // if there are switches
 };
 
+enum class Steps { Equal, Adaptive };
+
 // Cuts a crossing at each switch on time in `dynamics`, a covariate's knots among them, and solves each piece in turn.
-void in_pieces(const Crossing& crossing, const TimedVectorField& dynamics, const Vector& x, Peaks peaks,
+void in_pieces(const Crossing& crossing, const TimedVectorField& dynamics, const Vector& x, Steps steps,
                const std::function<void(const Piece&)>& solve, SourceLine where) {
   const auto wait_from = [&](const Real& elapsed) {
     const auto there = [&](const Vector& state) {
       const Moment moment(crossing, marked(elapsed, Mark::ProbeTime), 0);
       return dynamics(marked(crossing.start + elapsed, Mark::ProbeTime), state);
     };
-    return time_to_switch(there, x, peaks);
+    return time_to_switch(there, x, steps == Steps::Adaptive ? Peaks::Counted : Peaks::Ignored);
   };
   const Real gap = checked_gap(crossing.gap, where);
-  if (!wait_from(0)) return solve({crossing, 0, gap, std::nullopt});
+  const bool has_switches = wait_from(0).has_value();
+  if (in_single() && crossing.has_start && (has_switches || steps == Steps::Adaptive)) {
+    require(!(roundoff() * abs(crossing.start) > gap / 10 && gap > 0),
+            "single precision cannot tell apart the times within this gap: use double precision, or start the solver "
+            "from a nearer origin, such as fmod(time(), period)",
+            where);
+  }
+  if (!has_switches) return solve({crossing, 0, gap, std::nullopt});
 
   // Wider than the rounding of the time, and of a phase that the dynamics add to it.
   const Real margin = detached(max(4 * roundoff() * (abs(crossing.start) + gap), (in_single() ? 4e-6 : 1e-9) * gap));
@@ -153,7 +162,7 @@ Vector solve_by_rk4(const TimedVectorField& slope, const Vector& x, const Crossi
     };
     in_equal_steps(piece.length, longest, step, where);
   };
-  in_pieces(crossing, slope, state, Peaks::Ignored, solve, where);
+  in_pieces(crossing, slope, state, Steps::Equal, solve, where);
   return state;
 }
 
@@ -218,7 +227,7 @@ Vector solve_adaptively(const TimedVectorField& slope, const Vector& x, const Cr
   check_control(control, where);
   Vector state = x;
   const auto solve = [&](const Piece& piece) { state = adapt_steps(slope, state, piece, control, where); };
-  in_pieces(crossing, slope, state, Peaks::Counted, solve, where);
+  in_pieces(crossing, slope, state, Steps::Adaptive, solve, where);
   return state;
 }
 
@@ -247,7 +256,7 @@ Vector diffuse(const TimedVectorField& drift, const Noise& noise, const Vector& 
     const auto step = [&](const Real& at, const Real& h) { state += piece.evaluate(change_in(h), at, state); };
     in_equal_steps(piece.length, longest, step, where);
   };
-  in_pieces(crossing, change_in(1), state, Peaks::Ignored, solve, where);
+  in_pieces(crossing, change_in(1), state, Steps::Equal, solve, where);
   return state;
 }
 

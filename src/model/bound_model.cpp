@@ -4,6 +4,7 @@
 #include <shoal/model/bound_model.hpp>
 #include <shoal/support/error.hpp>
 
+#include "model/proposal_coverage.hpp"
 #include "model/row_order.hpp"
 #include "model/survey.hpp"
 #include "model/tracer.hpp"
@@ -102,7 +103,9 @@ Reason BoundModel::why_not(Capability capability) const {
       if (!facts.has_proposal && !facts.has_initial_proposal) {
         return "it has no proposal: override propose(), and draw states in it";
       }
-      return survey_->proposal.flaw ? survey_->proposal.flaw : survey_->initial_proposal.flaw;
+      if (survey_->proposal.flaw) return survey_->proposal.flaw;
+      return survey_->initial_proposal.flaw ? survey_->initial_proposal.flaw
+                                            : detail::gap_in_proposals(*this, *survey_);
     case Capability::LookAhead:
       if (!facts.has_look_ahead) return "it has no look-ahead: override look_ahead(), and draw an observation in it";
       return survey_->look_ahead.flaw;

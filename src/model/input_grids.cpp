@@ -35,6 +35,11 @@ bool Grid::covers(double from, double to) const {
   return from >= times.front() - slack && to <= times.back() + slack;
 }
 
+std::size_t InputGrids::span_of(std::size_t input) const {
+  const auto first = outline.interpolated.begin();
+  return layout.spans + RowLayout::span_width * std::count(first, first + static_cast<std::ptrdiff_t>(input), true);
+}
+
 Table interval_table(std::vector<Grid>& grids) {
   std::vector<double> values;
   for (Grid& grid : grids) {
@@ -60,10 +65,11 @@ std::size_t span_length(const double* span) {
   return static_cast<std::size_t>(span[last_interval] - span[first_interval]) + 1;
 }
 
-Real interpolate(const Table& intervals, const Real* span, std::size_t widest, const Real& elapsed) {
+Real interpolate(const Table& times, const Table& values, const Real* span, std::size_t widest, const Real& elapsed) {
   // Every position is in range, so none is checked.
   const auto cell = [&, &recorder = Recorder::current("an input")](const Real& k, IntervalColumn column) {
     const Real place = static_cast<double>(column);
+    const Table& intervals = column < start_value ? times : values;
     return recorder.value(
         {.op = Op::Lookup, .in = {recorder.read(k), recorder.read(place), none}, .index = recorder.table(intervals)});
   };

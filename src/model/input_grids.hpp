@@ -18,6 +18,9 @@ struct Grid {
 
 // All that a RowReader needs.
 struct InputGrids {
+  // Where in a row the numbers for an interpolated input start.
+  std::size_t span_of(std::size_t input) const;
+
   Outline outline;
   RowLayout layout;
   std::string time;  // the column, if any
@@ -32,6 +35,8 @@ struct InputGrids {
   std::optional<bool> dates;             // whether that table's times are dates
   std::vector<std::vector<Grid>> grids;  // [input][unit]; empty for an input that is read only at the rows
   std::vector<Table> tables;             // by input: the intervals of its grids, one unit after another
+  std::vector<std::size_t>
+      same_times;  // by input: the first interpolated one with the same times, whose search it shares
 };
 
 // Lays the grids' intervals into one table, and sets their offsets.
@@ -43,7 +48,7 @@ void write_span(const Grid& grid, double from, double to, double* span);
 // How many intervals that move crosses.
 std::size_t span_length(const double* span);
 
-// The traced value, `elapsed` into a move that crosses at most `widest` intervals.
-Real interpolate(const Table& intervals, const Real* span, std::size_t widest, const Real& elapsed);
+// The traced value, `elapsed` into a move that crosses at most `widest` intervals. The two tables have the same times.
+Real interpolate(const Table& times, const Table& values, const Real* span, std::size_t widest, const Real& elapsed);
 
 }  // namespace shoal::detail

@@ -58,6 +58,13 @@ const std::vector<double>& covariate(const Data& data, const std::string& name) 
   return values;
 }
 
+const std::vector<double>& finite_covariate(const Data& data, const std::string& name) {
+  const std::vector<double>& values = covariate(data, name);
+  const auto infinite = std::ranges::find_if(values, [](double value) { return std::isinf(value); });
+  if (infinite == values.end()) return values;
+  throw InputError(data.where(infinite - values.begin(), name) + ": a covariate that is interpolated must be finite");
+}
+
 enum class Jumps { Refused, Allowed };  // whether a time may come twice, with the values before and after
 
 // The rows' times, which must follow `last`. Without a column they count on from `rows_before`.
@@ -84,7 +91,7 @@ void extend(Grid& grid, const Data& data, const std::string& time, const std::st
   if (data.rows() == 0) return;
   const std::vector<double> times =
       times_of(data, time, grid.times.size(), grid.times.empty() ? -INFINITY : grid.times.back(), jumps);
-  const std::vector<double>& values = covariate(data, name);
+  const std::vector<double>& values = finite_covariate(data, name);
   grid.times.insert(grid.times.end(), times.begin(), times.end());
   grid.values.insert(grid.values.end(), values.begin(), values.end());
 }
@@ -98,7 +105,7 @@ void replace_future(Grid& grid, const Data& past, const Data& ahead, const std::
   grid.times.resize(kept);
   grid.values.resize(kept);
   if (kept == 0 || grid.times.back() < last) grid.times.push_back(last), grid.values.push_back(value);
-  const std::vector<double> times = times_of(ahead, time, past.rows(), last), values = covariate(ahead, name);
+  const std::vector<double> times = times_of(ahead, time, past.rows(), last), values = finite_covariate(ahead, name);
   grid.times.insert(grid.times.end(), times.begin(), times.end());
   grid.values.insert(grid.values.end(), values.begin(), values.end());
 }
@@ -145,6 +152,15 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
     all.tables.push_back(outline.interpolated[i] ? interval_table(grids) : Table(std::vector<double>()));
   }
   all.layout = RowLayout(outline);
+  for (std::size_t i = 0; i < outline.inputs.size(); ++i) {
+    const auto shares_times = [&](std::size_t other) {
+      return outline.interpolated[other] &&
+             std::ranges::equal(all.grids[other], all.grids[i], {}, &Grid::times, &Grid::times);
+    };
+    std::size_t first = 0;
+    while (first < i && !shares_times(first)) ++first;
+    all.same_times.push_back(first);
+  }
 }
 
 void check_scales(const InputGrids& all, bool dates) {
@@ -160,11 +176,11 @@ void check_scales(const InputGrids& all, bool dates) {
 
 void write_inputs(const InputGrids& all, std::size_t unit, const Data& data, bool dates, double* first_row) {
   const RowLayout& layout = all.layout;
-  std::size_t span = layout.spans;
   for (std::size_t i = 0; i < all.outline.inputs.size(); ++i) {
     const std::string& name = all.outline.inputs[i];
     const bool interpolated = all.outline.interpolated[i];
     const std::vector<double>* column = all.separate[i] ? nullptr : &covariate(data, name);
+    const std::size_t span = all.span_of(i), shared = all.span_of(all.same_times[i]);
     for (std::size_t r = 0; r < data.rows(); ++r) {
       double* row = first_row + r * layout.width;
       if (column != nullptr) row[layout.inputs + i] = (*column)[r];
@@ -178,22 +194,25 @@ void write_inputs(const InputGrids& all, std::size_t unit, const Data& data, boo
                         format_time(from < grid.times.front() ? from : to, dates)));
       }
       if (column == nullptr) row[layout.inputs + i] = grid.at(to);
-      if (interpolated) write_span(grid, from, to, row + span);
+      if (interpolated && shared == span) write_span(grid, from, to, row + span);
+      if (interpolated && shared != span) std::copy_n(row + shared, RowLayout::span_width, row + span);
     }
-    if (interpolated) span += RowLayout::span_width;
   }
 }
 
 // With no move before the first row, its observations would be set against a count of 0.
 void check_counters_have_run(const InputGrids& all, const double* first_row, RowReader::Observations observations) {
   const std::vector<std::string>& counters = all.outline.needs->counter_behind;
-  for (std::size_t i = 0; i < counters.size() && !all.start; ++i) {
-    const bool absent =
-        observations == RowReader::Observations::Required && std::isnan(first_row[RowLayout::observations + i]);
-    if (counters[i].empty() || absent) continue;
+  if (first_row[RowLayout::from] < first_row[RowLayout::to]) return;
+  for (std::size_t i = 0; i < counters.size(); ++i) {
+    // A start at the first row says that nothing has been counted, which only a value other than 0 contradicts.
+    const double y = first_row[RowLayout::observations + i];
+    const bool needs_count =
+        all.start ? std::abs(y) > 0 : observations == RowReader::Observations::Ignored || !std::isnan(y);
+    if (counters[i].empty() || !needs_count) continue;
     throw InputError(fmt::format(
-        "{} depends on the counter {}, which is 0 at the first row because no move comes before it: give the time at "
-        "which counting starts with --start, or with start_at() in the model's constructor",
+        "{} depends on the counter {}, which is 0 at the first row because no move comes before it: give an earlier "
+        "time, at which counting starts, with --start or with start_at() in the model's constructor",
         all.outline.observations[i], counters[i]));
   }
 }
@@ -223,7 +242,9 @@ void check_rules(const InputGrids& all, const Data& data, const double* rows, Ro
   }
 }
 
-void warn_of_first_move(Rows& rows) {
+// A long first move may be a burn-in, but not from a model's own start near 0 to rows in calendar years or epoch days.
+void check_first_move(Rows& rows, const InputGrids& all) {
+  constexpr double earliest_year = 1500;
   double first = 0, most = 0;
   for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
     for (std::size_t r = 0; r < rows.lengths[unit]; ++r) {
@@ -231,10 +252,13 @@ void warn_of_first_move(Rows& rows) {
       longest = std::max(longest, rows.row(r, unit)[RowLayout::to] - rows.row(r, unit)[RowLayout::from]);
     }
   }
-  if (most > 0 && first > 100 * most) {
-    rows.warnings.push_back(
-        fmt::format("the first move lasts {:.6g}, and no other more than {:.6g}: see --start", first, most));
+  if (!(most > 0 && first > 100 * most)) return;
+  const std::string lengths = fmt::format("the first move lasts {:.6g}, and no other more than {:.6g}", first, most);
+  if (all.start_is_models && all.start >= 0 && first >= earliest_year) {
+    throw InputError(fmt::format("{} starts at time {}, so {}: give --start, on the scale of the data's times",
+                                 all.outline.name, all.start.value_or(0), lengths));
   }
+  rows.warnings.push_back(lengths + ": see --start");
 }
 
 }  // namespace
@@ -356,7 +380,7 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
   }
   if (outline.is_static()) table_ = Table(values, layout.width);
   if (const auto warning = gaps.warning(*grids_)) warnings.push_back(*warning);
-  if (outline.reads_gap) warn_of_first_move(*this);
+  if (outline.reads_gap) check_first_move(*this, *grids_);
 }
 
 std::vector<double> Rows::times(std::size_t unit) const {
@@ -375,12 +399,10 @@ bool Rows::follows_time(std::size_t input) const { return grids_ && grids_->foll
 
 Real Rows::interpolate(std::size_t input, const Vector& row, const Real& elapsed) const {
   if (!grids_) throw InputError("the model interpolates an input, so tracing it needs the data");
-  const std::vector<bool>& interpolated = grids_->outline.interpolated;
-  const auto before = std::count(interpolated.begin(), interpolated.begin() + static_cast<std::ptrdiff_t>(input), true);
-  const Table& intervals = grids_->tables[input];
-  return detail::interpolate(intervals,
-                             &row[static_cast<std::ptrdiff_t>(layout.spans + before * RowLayout::span_width)],
-                             widest_span_ != 0 ? widest_span_ : intervals.rows(), elapsed);
+  const std::size_t first = grids_->same_times[input];
+  const Table& times = grids_->tables[first];
+  return detail::interpolate(times, grids_->tables[input], &row[static_cast<std::ptrdiff_t>(grids_->span_of(first))],
+                             widest_span_ != 0 ? widest_span_ : times.rows(), elapsed);
 }
 
 }  // namespace shoal

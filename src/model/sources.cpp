@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "expr/marks.hpp"
 #include "expr/passes.hpp"
 
 namespace shoal {
@@ -55,6 +56,8 @@ unsigned Sources::visit(const Instruction& instruction, bool certain) {
   }
   if (marks == 0) return 0;
   if (certain && instruction.out != none) marks_[instruction.out] = 0;
+  reads_table_ |= instruction.op == Op::Lookup;
+  has_density_ |= has_mark(instruction, shoal::Mark::Density);
 
   for (const Slot slot : instruction.in) mark(slot, asks_missing(instruction) ? unsigned{Asked} : marks);
   if (instruction.op == Op::Call || instruction.op == Op::Load) {

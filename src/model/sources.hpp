@@ -19,6 +19,10 @@ class Sources {
 
   // Whether the values depend on `source`, and not on ask_missing() of it.
   bool rely_on(const Real& source) const;
+  // Whether they depend on it in any way.
+  bool involve(const Real& source) const { return marks_[recorder_.read(source)] != 0; }
+  bool reads_table() const { return reads_table_; }
+  bool has_density() const { return has_density_; }  // from log_density()
 
  private:
   enum Mark : unsigned char { Read = 1, Asked = 2 };
@@ -32,6 +36,7 @@ class Sources {
   const Tape& tape_;
   std::vector<unsigned char> marks_;  // by slot
   std::size_t changes_ = 0;
+  bool reads_table_ = false, has_density_ = false;
 };
 
 // The columns that a stage's outputs are computed from, once constants have chosen their arms. Checks do not count.

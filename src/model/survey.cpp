@@ -65,6 +65,7 @@ class Surveyor {
       const std::size_t since = tape_length();
       const Vector total = {tracer.run(call)};
       for (const Use& use : call.uses[Role::State]) guide.states.push_back(use.drawn());
+      guide.bounded = call.bounded;
       guide.observations = tracer.sources(total, since, Role::Observed);
       guide.previous = tracer.sources(total, since, Role::Observed, true);
       for (std::size_t i = 0; i < guide.observations.size(); ++i) {
@@ -121,12 +122,12 @@ class Surveyor {
   RowNeeds needs;
 
  private:
-  // By state, the counters that would be 0 at the first row unless the run gives a start; empty if there are none.
+  // By state, the counters that are 0 until the first move; empty if there are none.
   std::vector<bool> unset_counters(const Call& initial) const {
     std::vector<bool> unset(outline_.states.size());
     for (const Declaration& declaration : declarations_of(model_).all) {
       for (std::size_t i = declaration.first; declaration.counter && i < declaration.first + declaration.size; ++i) {
-        unset[i] = !outline_.start && !initial.uses[Role::State][i].given_value;
+        unset[i] = !initial.uses[Role::State][i].given_value;
       }
     }
     return std::ranges::count(unset, true) > 0 ? unset : std::vector<bool>();

@@ -10,6 +10,7 @@ namespace shoal::detail {
 struct Guide {
   std::vector<bool> states;                  // that it draws
   std::vector<bool> observations, previous;  // that it reads, without asking whether they are missing
+  bool bounded = false;                      // one of its laws has a bound
   std::optional<std::string> flaw;           // why it cannot be used
 };
 

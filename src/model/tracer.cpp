@@ -36,6 +36,8 @@ bool starts(Method method) { return method == Method::Initial || method == Metho
 bool moves(Method method) { return method == Method::Move || method == Method::Propose || method == Method::LookAhead; }
 bool weighs(Method method) { return method == Method::Observe || method == Method::LookAhead; }
 
+bool has_bound(const Support& support) { return !support.periodic && (support.lower || support.upper); }
+
 Real load(const std::vector<Vector>& arrays, const Place& place) {
   const Vector& array = arrays[place.declaration];
   return place.position != nullptr ? array[*place.position] : array[static_cast<std::ptrdiff_t>(place.element)];
@@ -519,6 +521,7 @@ void Tracer::draw(const Place& place, const Distribution& law, SourceLine where)
     return;
   }
 
+  if (action == Action::Propose) frame_->call.bounded |= has_bound(law.support());
   Real value =
       action != Action::Score ? shoal::draw(law, where) : load(role == Role::State ? frame_->given : values_, place);
   if (const ModelTrace::Chooser* choose = frame_->call.choose) value = (*choose)(index_of(place), 1, law.support())[0];
@@ -554,6 +557,7 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
   }
   if (action == Action::Keep || action == Action::Note) return;
 
+  if (action == Action::Propose) frame_->call.bounded |= has_bound(law.support());
   Vector values = action != Action::Score ? shoal::draw(law, where) : Vector(places.size());
   for (std::size_t i = 0; action == Action::Score && i < places.size(); ++i) {
     values[i] = load(role == Role::State ? frame_->given : values_, places[i]);
@@ -584,12 +588,32 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
   call.has_factor = true;
   if (call.bare) return;
 
+  if (call.action == Action::Note) check_factor_reads_row(log_factor, where);
   note_watched(log_factor, {});
   const Real kept = guarded(log_factor, 0, Mark::Factor,
                             "a factor reads an observation that is missing together with one that is present, which "
                             "would be lost: test it with missing(), or give each observation a factor of its own",
                             where);
   frame_->total += checked(kept, kept < INFINITY, "factor: a log factor must be a number below infinity", kept, where);
+}
+
+// A static model with a column runs once for each row, and so would a likelihood that it takes over a whole Table.
+void Tracer::check_factor_reads_row(const Real& log_factor, SourceLine where) const {
+  const auto& names = declarations_.names;
+  if (!names[Role::State].empty() || names[Role::Observed].empty()) return;
+  const Sources slice({log_factor}, frame_->start);
+  if (!slice.reads_table() || !(slice.has_density() || declarations_.asked_for_columns)) return;
+  const auto reads = [&](const Vector& numbers) {
+    return std::ranges::any_of(numbers, [&](const Real& number) { return slice.involve(number); });
+  };
+  for (std::size_t d = 0; d < values_.size(); ++d) {
+    if (declarations_.all[d].role != Role::Parameter && (reads(values_[d]) || reads(previous_[d]))) return;
+  }
+  if (reads(row_)) return;
+  refuse(
+      "has a factor that reads a Table and nothing of the row, so its data would count once for each row: put it in "
+      "branch(time() == 1, ...), or if each row needs it, add it to that row's factor",
+      where.text());
 }
 
 Real Tracer::previous(const Place& place, const Real& first_value) {

@@ -57,7 +57,8 @@ struct Call {
   ByRole<std::vector<Use>> uses;
   std::map<std::size_t, std::size_t> watched_behind;  // by observation, a watched state that it is scored by
   bool has_factor = false, reads_gap = false, reads_time = false;
-  bool random = false;  // it drew a random number
+  bool bounded = false;  // it proposed from a law that has a bound
+  bool random = false;   // it drew a random number
 };
 
 class Tracer {
@@ -123,6 +124,7 @@ class Tracer {
   void check_previous_present() const;
   Real scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where);
   void note_watched(const Real& density, const std::vector<Place>& own);
+  void check_factor_reads_row(const Real& log_factor, SourceLine where) const;
   Real read_input(const Place& place);
   Real interpolate(const Place& place, const Real& elapsed) const;
   void check_rule(Mark mark, const Bool& valid, const std::string& message) const;

@@ -7,6 +7,7 @@
 #include <shoal/expr/math.hpp>
 
 #include "common/compiled.hpp"
+#include "common/messages.hpp"
 
 using namespace shoal;
 using namespace shoal::test;
@@ -120,6 +121,14 @@ BOOST_AUTO_TEST_CASE(a_derivative_follows_the_time_of_a_switch) {
   const Values found = interpreted(code, {2, 0.5});
   BOOST_CHECK_CLOSE(found[0], -std::expm1(-1.5) / 0.5, 1e-3);
   BOOST_CHECK_CLOSE(found[1], -std::exp(-1.5), 1e-3);
+}
+
+BOOST_AUTO_TEST_CASE(a_start_that_single_precision_cannot_resolve_is_refused) {
+  const auto code = [](const Reals& in) {
+    return Reals{dormand_prince(forced_by([](const Real& t) { return t > 1.6e9 + 45; }), {0}, in[0], 60)[0]};
+  };
+  BOOST_CHECK_CLOSE(interpreted(code, {1.6e9})[0], 15, 1e-4);
+  check_error<Error>([&] { interpreted(code, {1.6e9}, Precision::Single); }, {"single precision", "nearer origin"});
 }
 
 BOOST_AUTO_TEST_CASE(tolerances_follow_each_elements_size) {

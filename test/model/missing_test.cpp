@@ -243,4 +243,22 @@ BOOST_AUTO_TEST_CASE(a_static_model_that_reads_no_row_runs_once) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_whole_table_is_not_counted_again_at_each_row) {
+  struct TwoSources : Model {
+    Parameter mu = parameter("mu");
+    Observed y = observed("y");
+    Table earlier = {1, 2};
+    bool once = option<bool>("once", false);
+
+    void observe() override {
+      draw(y, Normal(mu, 1));
+      branch(once ? time() == 1 : Bool(true),
+             [&] { repeat(earlier.rows(), [&](const Real& k) { factor(log_density(Normal(mu, 1), earlier[k])); }); });
+    }
+  };
+  const Data rows = {{"y", {3, 4}}};
+  check_error<ModelError>([&] { BoundModel(TwoSources(), rows); }, {"once for each row", "missing_test.cpp:"});
+  BOOST_CHECK_NO_THROW(BoundModel(make_model<TwoSources>({{"once", "true"}}), rows));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -157,6 +157,27 @@ BOOST_AUTO_TEST_CASE(a_time_that_comes_twice_is_a_jump) {
   check_error<InputError>([&] { last_totals(moves, 3, with_times({0, 0, 30, 30})); }, {"row 2", "--unit"});
 }
 
+BOOST_AUTO_TEST_CASE(an_infinite_knot_is_refused_by_its_cell) {
+  const DataOptions options = {.time = "time", .inputs = {{"time", {0, 30}}, {"z", {0, INFINITY}}}};
+  check_error<InputError>([&] { last_totals([](Exposure&) {}, 1, options); }, {"row 2", "\"z\"", "finite"});
+}
+
+BOOST_AUTO_TEST_CASE(covariates_of_one_array_may_come_from_either_table) {
+  struct Mixed : Model {
+    State total = counter("total");
+    Inputs z = inputs("z", 3);
+    Observed y = observed("y");
+    void move() override {
+      substeps(dt(), 1, [&](const Real&) { repeat(3, [&](const Real& k) { total += pow(Real(100), k) * z[k]; }); });
+    }
+    void observe() override { draw(y, Normal(0, 1)); }
+  };
+  const Data rows = {{"time", {0, 3}}, {"y", {0, 0}}, {"z[1]", {9, 2}}};
+  const Data knots = {{"time", {0, 1, 3}}, {"z[0]", {1, 2, 6}}, {"z[2]", {0, 3, 1}}};
+  const FilterResult result = filter(Mixed(), rows, {.particles = 1, .data = {.time = "time", .inputs = knots}});
+  check_near(result.filtered["total"].mean, {0, 7 + 600 + 50'000});
+}
+
 BOOST_AUTO_TEST_CASE(a_switch_on_the_rows_time_is_not_late) {
   const Exposure model([](Exposure& m) {
     m.total[0] = m.time() >= 2.1;
@@ -277,13 +298,23 @@ BOOST_AUTO_TEST_CASE(gaps_that_a_move_ignores_are_warned_of_once) {
   check_near(counts, {0, 0, 0, 1, 0});
 }
 
+BOOST_AUTO_TEST_CASE(a_models_start_at_0_does_not_suit_calendar_years) {
+  const Exposure model([](Exposure& m) { m.total[0] = m.dt(); });
+  const Data years = {{"year", {1978, 1979}}, {"y", {0, 0}}, {"z", {0, 0}}};
+  check_error<InputError>([&] { BoundModel(model, years, {.time = "year"}); }, {"lasts 1978", "--start"});
+  BOOST_TEST(BoundModel(model, years, {.time = "year", .start = 0}).rows().warnings.size() == 1u);
+}
+
 BOOST_AUTO_TEST_CASE(a_counter_needs_a_start) {
   const Data counts = {{"t", {1, 2}}, {"y", {10, 10}}, {"survey", {0, NAN}}};
   const Counted model;
   check_error<InputError>([&] { filter(model, counts, {.data = {.time = "t"}}); }, {"y", "counter cases", "--start"});
   check_error<InputError>([&] { simulate(model, {.rows = 2}); }, {"counter cases", "--start"});
   check_error<InputError>([&] { OnlineFilter(model, {.run = on_cpu()}).update(counts); }, {"counter cases"});
+  check_error<InputError>([&] { filter(model, counts, {.data = {.start = 1}}); }, {"counter cases", "earlier"});
   const double exact = log_unit_normal(0, 0);
+  check_near(filter(model, Data(counts).add("y", {0, 10}), {.particles = 1, .data = {.start = 1}}).increments,
+             {2 * exact, exact});
   check_near(filter(model, Data(counts).add("y", {NAN, 10}), {.particles = 1, .run = on_cpu()}).increments,
              {exact, exact});
   for (const auto& backend : backends()) BOOST_TEST_CONTEXT(backend) {

@@ -1,0 +1,14 @@
+#pragma once
+// A proposal that cannot give some of the states that the model can would bias the filter, with nothing to show for it.
+
+#include <shoal/model/bound_model.hpp>
+
+#include "model/survey.hpp"
+
+namespace shoal::detail {
+
+// Draws from the model itself over the first rows, at the parameters' defaults, and says so if a proposal rules out
+// draws that hold a notable share of a row's likelihood.
+std::optional<std::string> gap_in_proposals(const BoundModel& model, const Survey& survey);
+
+}  // namespace shoal::detail
