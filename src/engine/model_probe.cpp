@@ -286,7 +286,7 @@ std::string probe_model(const BoundModel& model, const std::vector<double>& para
 }
 
 std::string probe_dynamics(const BoundModel& model) {
-  constexpr std::size_t most_rows = 6, most_numbers = 4000;
+  constexpr std::size_t most_rows = 6, most_numbers = 1500;  // so that the record fits a spreadsheet cell
   const std::size_t parameters = model.outline().parameters.size(), states = model.outline().states.size();
   ProbeRecord record;
   MethodRunner runner(model, {});

@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <numeric>
+
 #include "common/backends.hpp"
 #include "common/messages.hpp"
 #include "models.hpp"
@@ -206,8 +210,8 @@ BOOST_FIXTURE_TEST_CASE(the_command_takes_every_setting_from_the_file, test::Mod
   for (const std::string& format : test::result_formats()) {
     const std::string fit = "fit" + format;
     BOOST_TEST_INFO_SCOPE(fit);
-    run("Growth pmmh --data rows.csv --per-unit growth --draws 50 --warmup 300 --particles 2 --output " + fit +
-        settings)
+    run(fmt::format("Growth pmmh --data rows.csv --per-unit growth --draws 50 --warmup 300 --particles 2 --output {}{}",
+                    fit, settings))
         .json();
     const std::vector<double> draws = draws_of(read_dataset(path(fit))).column("growth[Hull]");
     const std::string words = "Growth forecast --data rows.csv --only Hull --horizon 1 --particles 2 --from " + fit;

@@ -1,4 +1,4 @@
-#include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "common/messages.hpp"
@@ -43,8 +43,9 @@ BOOST_AUTO_TEST_CASE(files_are_written_whatever_becomes_of_the_streams) {
                                                                                 {"2>&4", 0},
                                                                                 {"<&- >&- 2>&-", 1}}) {
     BOOST_TEST_INFO_SCOPE(streams);
-    BOOST_TEST(shell(unread + fit + "--data rows.csv --report fit.html --output " + name + ' ' + streams).status ==
-               status);
+    BOOST_TEST(
+        shell(fmt::format("{}{}--data rows.csv --report fit.html --output {} {}", unread, fit, name, streams)).status ==
+        status);
     BOOST_TEST(draws_in(path(name)) == 80u);
     BOOST_TEST(holds(read("fit.html"), "Walk: pmmh"));
     std::filesystem::remove(path(name));

@@ -24,7 +24,7 @@ ModelOptions naming(const Names& names) {
 std::vector<Dataset> every_result(const Names& names) {
   const Named model = make_model<Named>(naming(names));
   const Data data = {{names[3], lengths}};
-  const DataOptions untimed;
+  const DataOptions untimed = {.time = "none"};
   const PathOptions few = {.count = 20, .keep = 2};
   std::vector<Dataset> results = {
       pmmh(model, data,

@@ -42,8 +42,7 @@ BOOST_AUTO_TEST_CASE(spaces_separate_cells) {
         "      date      y\n2020-01-01  -1.42\n2020-01-02     NA \n2020-01-04    1.5\n",
         "## Cases, by day\n## from the ledger\ndate y\n2020-01-01 -1,42\n2020-01-02 NA\n2020-01-04 1,5\n",
         "# date y\n2020-01-01 -1.42\n2020-01-02 nan\n2020-01-04 1.5\n",
-        "town date y\n\"New York\" 2020-01-01 00:00:00 -1.42\n\"\" 2020-01-02 00:00:00 NA\nHull 2020-01-04 00:00:00 "
-        "1.5\n"}) {
+        "n date y\n\"a b\" 2020-01-01 00:00 -1.42\n\"\" 2020-01-02 00:00 NA\nc 2020-01-04 00:00 1.5\n"}) {
     BOOST_TEST(fit_of(text) == wanted, text);
   }
   BOOST_TEST(parse_csv("t y\n1 120\n2 160\n").column("y") == std::vector<double>({120, 160}));
@@ -82,8 +81,8 @@ BOOST_AUTO_TEST_CASE(rows_are_put_in_the_order_of_their_times) {
   BOOST_TEST(fit_of("town,date,y\nYork,2,4\nBath,1,0\nHull,2,2\nYork,1,3\nHull,1,1\nBath,3,-1\n", "--unit town") ==
              fit_of("town,date,y\nHull,1,1\nHull,2,2\nYork,1,3\nYork,2,4\nBath,1,0\nBath,3,-1\n", "--unit town"));
   write("rows.txt", "date,y\n1,0\n2,1\n1,3\n2,4\n");
-  check_refused("Walk filter --data rows.txt --time date", "1 follows 1");
-  check_refused("Walk forecast --data rows.txt --time date", "1 follows 1");
+  check_refused("Walk filter --data rows.txt --time date", "--unit");
+  check_refused("Walk forecast --data rows.txt --time date", "--unit");
 
   write("rows.txt", "t,y\n2,1\n1,0\n");
   write("inputs.txt", "t,dose\n4,8\n0,0\n");

@@ -1,5 +1,9 @@
 // The files in v0.1/ were written by version 0.1, and must read back in every later one.
 
+#include <fmt/core.h>
+
+#include <numeric>
+
 #include "common/messages.hpp"
 #include "models.hpp"
 #include "same_results.hpp"
@@ -48,7 +52,8 @@ BOOST_AUTO_TEST_CASE(every_commands_result_reads_back_whole) {
 BOOST_AUTO_TEST_CASE(a_fit_serves_a_forecast_with_the_settings_of_its_command_line) {
   for (const std::string& format : test::result_formats()) {
     for (const std::string name : {"pmmh", "smc2", "if2"}) {
-      const std::string fit = "old/" + name + format, words = "Growth forecast --horizon 1 --particles 2 --from " + fit;
+      const std::string fit = fmt::format("old/{}{}", name, format),
+                        words = "Growth forecast --horizon 1 --particles 2 --from " + fit;
       BOOST_TEST_INFO_SCOPE(fit);
       const std::vector<double> draws = draws_of(read_dataset(path(fit))).column("growth");
       const double growth = std::reduce(draws.begin(), draws.end()) / static_cast<double>(draws.size());
