@@ -190,9 +190,10 @@ void check_memory(const std::string& what, const Shape& shape, double needed, do
   if (needed <= available) return;
   throw InputError(fmt::format(
       "{} of {}{} particles with {} values each needs {:.0f} bytes ({:.3g} GiB), but {} has {:.0f} ({:.3g} GiB) "
-      "available: use fewer particles, or single precision",
+      "available: use fewer particles{}, or single precision",
       what, shape.filters == 1 ? "" : fmt::format("{} filters of ", shape.filters), shape.particles, shape.columns,
-      needed, needed / 0x1p30, device, available, available / 0x1p30));
+      needed, needed / 0x1p30, device, available, available / 0x1p30,
+      shape.filters == 1 ? "" : " or filters (replicates, chains, starts or draws)"));
 }
 
 FilterRange check_access(const Shape& shape, std::size_t column, std::size_t filter) {

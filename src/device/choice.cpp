@@ -23,27 +23,44 @@ namespace shoal {
 #if SHOAL_WITH_OPENCL
 namespace {
 
-bool can_run(const opencl::Device& gpu, const Shape& shape, Precision precision) {
-  const double bytes = static_cast<double>(shape.filters) * static_cast<double>(shape.particles) *
-                       static_cast<double>((2 * shape.columns + 4) * bytes_of(precision)) /
-                       static_cast<double>(Communicator::current().size());
-  return (precision == Precision::Single || gpu.has_fp64()) && bytes <= static_cast<double>(gpu.global_memory());
+// For one rank's share of it.
+std::optional<std::string> obstacle_to_job(const opencl::Device& device, const JobSize& job, Precision precision) {
+  const std::size_t ranks = Communicator::current().size();
+  Shape share = job.shape;
+  std::size_t& divided = share.filters >= ranks ? share.filters : share.particles;
+  divided = (divided + ranks - 1) / ranks;
+  return opencl::obstacle_to(device, precision, share, job.history_values);
+}
+
+// The most capable that can run the job, or else the most capable, whose refusal then gives the cause.
+std::optional<opencl::Device> best_device(bool only_gpus, const JobSize& job, Precision precision) {
+  std::vector<opencl::Device> ranked = opencl::ranked_devices();
+  std::erase_if(ranked, [&](const opencl::Device& device) { return only_gpus && !device.is_gpu(); });
+  for (const opencl::Device& device : ranked) {
+    if (!obstacle_to_job(device, job, precision)) return device;
+  }
+  const auto precise = std::ranges::find_if(ranked, &opencl::Device::has_fp64);
+  if (precision == Precision::Double && precise != ranked.end()) return *precise;
+  return ranked.empty() ? std::nullopt : std::optional(ranked.front());
 }
 
 }  // namespace
 
 std::optional<opencl::Device> choose_opencl_device(const RunOptions& options, const JobSize& job) {
-  if (options.device == "opencl") return opencl::default_device();
-  if (options.device != "auto" && options.device != "gpu") return opencl::find_device(options.device);
-  std::optional<opencl::Device> gpu = opencl::preferred_gpu();
-  if (options.device == "gpu") {
-    if (!gpu) throw InputError(opencl::no_gpu_advice());
-    return gpu;
+  const std::string& asked = options.device;
+  if (asked != "auto" && asked != "gpu" && asked != "opencl") return opencl::find_device(asked);
+  std::optional<opencl::Device> best = best_device(asked != "opencl", job, options.precision);
+  if (asked != "auto") {
+    if (!best) throw InputError(asked == "gpu" ? opencl::no_gpu_advice() : opencl::no_device_advice());
+    return best;
   }
-  if (const std::string advice = gpu ? "" : opencl::hidden_gpu_advice(); !advice.empty() && is_first_rank()) {
-    fmt::print(stderr, "warning: this job would gain from a GPU, but runs on the CPU: {}\n", advice);
+  const std::optional<std::string> obstacle =
+      best ? obstacle_to_job(*best, job, options.precision) : opencl::hidden_gpu_advice();
+  if (!obstacle) return best;
+  if (!obstacle->empty() && is_first_rank()) {
+    fmt::print(stderr, "warning: this job would gain from a GPU, but runs on the CPU: {}\n", *obstacle);
   }
-  return gpu && can_run(*gpu, job.shape, options.precision) ? gpu : std::nullopt;
+  return std::nullopt;
 }
 
 // The ranks on one computer take its devices of the chosen kind in turn.
@@ -106,6 +123,18 @@ void check_node_memory(const Shape& shape, Precision precision, Sharing sharing,
   const double needed =
       precision == Precision::Single ? cpu::Store<float>::bytes_for(held) : cpu::Store<double>::bytes_for(held);
   check_memory("a node's share", held, needed, cpu::total_memory(), "the node");
+}
+
+void check_job_fits(const RunOptions& options, const Shape& shape) {
+  const double bytes = options.precision == Precision::Single ? cpu::Store<float>::bytes_for(shape)
+                                                              : cpu::Store<double>::bytes_for(shape);
+  const double needed = bytes / static_cast<double>(Communicator::current().size());
+  if (options.backend || needed <= cpu::available_memory()) return;
+#if SHOAL_WITH_OPENCL
+  const auto holds = [&](const opencl::Device& device) { return !obstacle_to_job(device, {shape}, options.precision); };
+  if (options.device != "cpu" && std::ranges::any_of(opencl::ranked_devices(), holds)) return;
+#endif
+  check_memory("a population", shape, needed, cpu::available_memory(), "this computer");
 }
 
 std::uint64_t fresh_seed() {

@@ -6,15 +6,19 @@
 #include <shoal/device/choice.hpp>
 #include <shoal/engine/sampler.hpp>
 #include <shoal/support/archive.hpp>
+#include <shoal/support/communicator.hpp>
 #include <utility>
 
 #include "backend/program.hpp"
+#include "backend/slice.hpp"
 #include "engine/columns.hpp"
 #include "support/build.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
 namespace {
+
+constexpr std::size_t many_filters = 1 << 17;
 
 constexpr std::array resampler_names = {"systematic", "stratified",          "multinomial",
                                         "residual",   "residual-stratified", "residual-systematic"};
@@ -59,6 +63,8 @@ Sampler::Sampler(SamplerOptions options) : options_(std::move(options)) {
   RunOptions& run = options_.run;
   if (run.backend) run.precision = run.backend->precision();
   if (!run.seed) run.seed = fresh_seed();
+  // The host's own records of so many filters take gigabytes before any particle is made.
+  if (options_.filters >= many_filters) check_job_fits(run, shape());
   plan_ = {.resampler = options_.resampler, .local_size = run.local_size};
   script_.seed = *run.seed;
   script_.streams.resize(options_.filters);
@@ -107,6 +113,11 @@ Sampler Sampler::resized(std::size_t filters, std::size_t particles) const {
   other.recipe_ = recipe_;
   other.reserve_history(history_columns_, history_slots_);
   if (!plan_.stages.empty()) program();
+  // A GPU that was chosen for the smaller size may not hold the larger.
+  const bool chooses_again = backend_ && !is_cpu(backend_->name()) && options_.run.device == "auto" &&
+                             filters * particles > options_.filters * options_.particles &&
+                             Communicator::current().size() == 1;
+  if (chooses_again && other.backend()->name() != backend_->name()) return other;
   other.programs_ = programs_;
   other.backend_ = backend_;
   return other;
@@ -191,7 +202,10 @@ void Sampler::set_data_sets(std::vector<std::uint32_t> data_sets) {
 
 const std::shared_ptr<const Backend>& Sampler::backend() const {
   if (backend_) return backend_;
-  JobSize job = {.shape = shape(), .ticks = options_.expected_ticks, .plan = &plan_};
+  JobSize job = {.shape = shape(),
+                 .ticks = options_.expected_ticks,
+                 .plan = &plan_,
+                 .history_values = history_columns_ * history_slots_};
   RunOptions run = options_.run;
   if (run.device == "auto" && !run.backend) {
     if (std::ranges::any_of(recipe_.steps, &StepFacts::is_kernel)) {
@@ -212,7 +226,9 @@ const std::shared_ptr<const Program>& Sampler::program(std::size_t local_size) c
 }
 
 const Population& Sampler::population() const {
-  if (!population_) population_ = backend()->population(shape());
+  if (population_) return *population_;
+  if (history_columns_ > 0) history();  // It is the larger, so a job that is too large is refused at once.
+  population_ = backend()->population(shape());
   return *population_;
 }
 
@@ -223,8 +239,14 @@ Population& Sampler::population() {
 
 History& Sampler::history() const {
   if (!history_ && history_columns_ == 0) throw InputError("the sampler has no history: call reserve_history()");
-  if (!history_)
-    history_ = backend()->history({options_.filters, options_.particles, history_columns_}, history_slots_);
+  if (history_) return *history_;
+  const Backend& device = *backend();
+  try {
+    history_ = device.history({options_.filters, options_.particles, history_columns_}, history_slots_);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format(
+        "{}; a history of every row is not needed by smooth --lag, or by pmmh without --keep-paths", error.what()));
+  }
   return *history_;
 }
 

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <mutex>
+#include <tuple>
 
 #include "opencl/api.hpp"
 #include "opencl/text.hpp"
@@ -37,6 +38,29 @@ std::size_t preferred_multiple(const cl::Device& device, DeviceType type) {
   return std::max(1U, value_of<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
 }
 
+std::string obstacle_of(const cl::Device& device) {
+  const std::string language = trimmed(value_of<std::string>(device, CL_DEVICE_OPENCL_C_VERSION));
+  if (language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1")) {
+    return fmt::format("its driver has {}, and shoal needs 1.2", language.substr(0, sizeof "OpenCL C 1.1" - 1));
+  }
+  if (value_of<cl_bool>(device, CL_DEVICE_AVAILABLE) == 0) return "its driver says that it is not available";
+  if (value_of<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == 0) return "its driver has no compiler";
+  const bool has_longs =
+      !value_of<std::string>(device, CL_DEVICE_PROFILE).starts_with("EMBEDDED") ||
+      value_of<std::string>(device, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") != std::string::npos;
+  return has_longs ? "" : "it has no 64-bit integers";
+}
+
+// Only for ranking. What Intel calls a compute unit has 8 lanes, where NVIDIA's has 128 and the others' about 64.
+std::size_t rough_speed(const DeviceProperties& device) {
+  const std::string maker = upper_case(device.vendor + ' ' + device.platform);
+  const std::size_t lanes = maker.find("NVIDIA") != std::string::npos  ? 128
+                            : maker.find("INTEL") != std::string::npos ? 8
+                                                                       : 64;
+  return device.compute_units * (device.type == DeviceType::Gpu ? lanes : 1) *
+         std::max<std::size_t>(device.clock_mhz, 1);
+}
+
 DeviceProperties read_properties(const cl::Platform& platform, const cl::Device& device) {
   const auto text = [&](cl_device_info parameter) { return trimmed(value_of<std::string>(device, parameter)); };
   const auto type_bits = value_of<cl_device_type>(device, CL_DEVICE_TYPE);
@@ -62,7 +86,10 @@ DeviceProperties read_properties(const cl::Platform& platform, const cl::Device&
           .preferred_multiple = preferred_multiple(device, type),
           .rounds_division = (value_of<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &
                               CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
-          .compute_capability = value_of<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)};
+          .compute_capability = value_of<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
+          .clock_mhz = value_of<cl_uint>(device, CL_DEVICE_MAX_CLOCK_FREQUENCY),
+          .shares_host_memory = value_of<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
+          .obstacle = obstacle_of(device)};
 }
 
 }  // namespace
@@ -152,14 +179,25 @@ const std::vector<Device>& devices() {
   return *all;
 }
 
+std::vector<Device> ranked_devices() {
+  std::vector<Device> ranked = devices();
+  std::erase_if(ranked, [](const Device& device) { return !device.properties().obstacle.empty(); });
+  std::ranges::stable_sort(ranked, std::greater(), [](const Device& device) {
+    const DeviceProperties& own = device.properties();
+    return std::tuple(device.is_gpu(), !own.shares_host_memory, rough_speed(own), own.has_fp64, own.global_memory);
+  });
+  return ranked;
+}
+
 std::optional<Device> preferred_gpu() {
-  const auto gpu = std::ranges::find_if(devices(), &Device::is_gpu);
-  return gpu != devices().end() ? std::optional(*gpu) : std::nullopt;
+  const std::vector<Device> ranked = ranked_devices();
+  return !ranked.empty() && ranked.front().is_gpu() ? std::optional(ranked.front()) : std::nullopt;
 }
 
 Device default_device() {
-  if (devices().empty()) throw InputError(no_device_advice());
-  return preferred_gpu().value_or(devices().front());
+  const std::vector<Device> ranked = ranked_devices();
+  if (ranked.empty()) throw InputError(no_device_advice());
+  return ranked.front();
 }
 
 Device find_device(std::string_view text) {
@@ -170,12 +208,16 @@ Device find_device(std::string_view text) {
   if (is_number && index < devices().size()) return devices()[index];
   // "4090" is part of a name, but "1" is an index that is out of range.
   const bool is_name = !text.empty() && (!is_number || text.size() > 2);
-  std::string listing;
-  for (const Device& device : devices()) {
-    const std::string label = fmt::format("{} ({})", device.name(), device.properties().platform);
-    if (is_name && upper_case(label).find(upper_case(text)) != std::string::npos) return device;
-    listing += fmt::format("\n  {}  {}", device.index(), label);
+  const auto label_of = [](const Device& device) {
+    return fmt::format("{} ({})", device.name(), device.properties().platform);
+  };
+  for (const std::vector<Device>& list : {ranked_devices(), devices()}) {
+    for (const Device& device : list) {
+      if (is_name && upper_case(label_of(device)).find(upper_case(text)) != std::string::npos) return device;
+    }
   }
+  std::string listing;
+  for (const Device& device : devices()) listing += fmt::format("\n  {}  {}", device.index(), label_of(device));
   const std::string advice = hidden_gpu_advice();
   throw InputError(fmt::format("no OpenCL device matches \"{}\". The devices are:{}{}{}", text, listing,
                                advice.empty() ? "" : "\n", advice));

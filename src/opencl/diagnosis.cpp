@@ -32,8 +32,9 @@ constexpr const char* library_folders =
     "/usr/lib64/intel-opencl";
 constexpr const char* vendors_folder = "/etc/OpenCL/vendors";
 constexpr const char* gpu_packages =
-    "Install the OpenCL driver of the GPU's vendor (on Debian: nvidia-opencl-icd, intel-opencl-icd, or for AMD "
-    "mesa-opencl-icd or ROCm).";
+    "Install the OpenCL driver of the GPU's vendor (on Debian: nvidia-opencl-icd or intel-opencl-icd). For AMD, "
+    "install "
+    "ROCm, or use Mesa's rusticl (in mesa-opencl-icd) with RUSTICL_ENABLE=radeonsi.";
 
 // Looks for the file and does not load it: loading a driver runs its code.
 std::string find_library(const char* library) {
@@ -86,17 +87,40 @@ std::string advice_for(const GpuDriver& driver) {
       chosen.empty() ? "" : fmt::format("\nOCL_ICD_VENDORS is now {}, which overrides {}.", chosen, vendors_folder));
 }
 
+// PoCL offers no device if it cannot make the folder where it compiles.
+std::string pocl_advice() {
+  if (!is_registered("libpocl")) return "To run OpenCL on the CPU, install PoCL (pocl-opencl-icd).";
+  std::string folder = environment("POCL_CACHE_DIR");
+  if (folder.empty()) folder = environment("XDG_CACHE_HOME");
+  if (folder.empty()) folder = environment("HOME") + "/.cache";
+  return fmt::format(
+      "PoCL is installed but offers no device, as happens when it cannot write its cache in {}: set POCL_CACHE_DIR to "
+      "a "
+      "folder that you can write.",
+      folder);
+}
+
 }  // namespace
+
+std::string obstacle_advice(const Device& device) {
+  const DeviceProperties& own = device.properties();
+  if (own.obstacle.empty()) return {};
+  return fmt::format("{} ({}) cannot be used, because {}. {}", own.name, own.platform, own.obstacle, gpu_packages);
+}
 
 std::string hidden_gpu_advice() {
   std::string all;
   for (const GpuDriver& driver : gpu_drivers) all = trimmed(fmt::format("{}\n{}", all, advice_for(driver)));
+  // Another driver may run the same GPU.
+  for (const Device& device : devices()) {
+    if (device.is_gpu() && !preferred_gpu()) all = trimmed(fmt::format("{}\n{}", all, obstacle_advice(device)));
+  }
   return all;
 }
 
 std::string no_device_advice() {
   const std::string hidden = hidden_gpu_advice();
-  return fmt::format("no OpenCL device was found. To run OpenCL on the CPU, install PoCL (pocl-opencl-icd).\n{}",
+  return fmt::format("no {}OpenCL device was found. {}\n{}", devices().empty() ? "" : "usable ", pocl_advice(),
                      hidden.empty() ? gpu_packages : hidden);
 }
 

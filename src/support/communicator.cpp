@@ -75,8 +75,9 @@ const Communicator& Communicator::launched() {
   static const Communicator* const ranks = [] {
     auto made = std::make_unique<Communicator>();
     if (mpi::was_launched()) {
-      mpi::undo_default_binding();
       made->state_.reset(new State{mpi::world([] { return runs_under_way > 0; })});
+      mpi::check_all_joined(*made);
+      mpi::undo_default_binding(*made);
       made->state_->node = mpi::survey_node(*made);
     }
     return made.release();

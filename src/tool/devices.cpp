@@ -61,7 +61,8 @@ void print_json(const std::vector<Device>& devices, const Parameters& parameters
                        {"type", name_of(device.type())},
                        {"compute_units", device.compute_units()},
                        {"global_memory", device.global_memory()},
-                       {"fp64", device.has_fp64()}};
+                       {"fp64", device.has_fp64()},
+                       {"usable", device.properties().obstacle.empty()}};
     json::object answers;
     for (const DeviceParameter& parameter : parameters) answers[parameter.name] = to_json(query(device, parameter));
     if (!answers.empty()) entry["parameters"] = answers;
@@ -80,9 +81,10 @@ void print_list(const std::vector<Device>& devices) {
                opencl::byte_size(device.global_memory()),
                device.has_fp64() ? "double precision" : "single precision only", device.properties().platform,
                device.properties().driver_version);
+    if (!device.properties().obstacle.empty()) fmt::print("       passed over: {}\n", device.properties().obstacle);
   }
   fmt::print("{} cpu  {}\n\n* is what --device auto takes{}.\n", automatic ? ' ' : '*', cpu_backend,
-             automatic ? " for a job that is large enough to gain" : "");
+             automatic ? " for a job that is large enough to gain, if it has the precision and the memory" : "");
 }
 
 void print_parameters(const std::vector<Device>& devices, const Parameters& parameters) {

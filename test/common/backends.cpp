@@ -18,6 +18,7 @@ const std::vector<TestBackend>& backends() {
     for (const Precision precision : {Precision::Double, Precision::Single}) list.push_back({cpu_backend(precision)});
 #if SHOAL_WITH_OPENCL
     for (const Precision precision : {Precision::Double, Precision::Single}) {
+      if (precision == Precision::Double && !opencl::default_device().has_fp64()) continue;
       list.push_back({opencl::backend(opencl::default_device(), precision)});
     }
 #endif

@@ -22,7 +22,7 @@ struct TestBackend : std::shared_ptr<const Backend> {
 
 std::ostream& operator<<(std::ostream& out, const TestBackend& backend);
 
-/// Every backend, in both precisions.
+/// Every backend, in each precision that its device has.
 const std::vector<TestBackend>& backends();
 
 /// Those, and the CPU backend with each of its slower instruction sets: for tests of the backends themselves.

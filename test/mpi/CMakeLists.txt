@@ -30,6 +30,8 @@ endif()
 if(SHOAL_BUILD_EXAMPLES)
   set(commands env MPIRUN=${MPIRUN} BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} python3 ${CMAKE_CURRENT_SOURCE_DIR}/commands.py)
   add_mpi_test(commands "" ${commands} Quick)
+  add_mpi_test(launchers "" env MPIRUN=${MPIRUN} BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+               python3 ${CMAKE_CURRENT_SOURCE_DIR}/launchers.py)
   add_mpi_test(fits "slow;ci" ${commands} Fits)
   if(SHOAL_WITH_OPENCL)
     add_mpi_test(opencl_commands "slow;ci" ${commands} OnOpenCL)

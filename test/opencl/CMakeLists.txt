@@ -24,6 +24,21 @@ if(TARGET local_level AND Python3_FOUND)
                                              $<TARGET_FILE:local_level> ${PROJECT_SOURCE_DIR}/examples/data/nile.csv)
 endif()
 
+if(TARGET local_level AND Python3_FOUND)
+  find_package(OpenCL REQUIRED)
+  add_library(other_devices MODULE other_devices.cpp)
+  target_include_directories(other_devices SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+  target_compile_options(other_devices PRIVATE -O0)
+  target_link_libraries(other_devices PRIVATE ${CMAKE_DL_LIBS})
+  foreach(part Quick Slow)
+    string(TOLOWER opencl_other_devices_${part} name)
+    add_test(NAME ${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/other_devices.py ${part})
+    set_tests_properties(${name} PROPERTIES
+                         ENVIRONMENT "BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PRELOAD=$<TARGET_FILE:other_devices>")
+  endforeach()
+  set_tests_properties(opencl_other_devices_slow PROPERTIES LABELS slow)
+endif()
+
 # Oclgrind reports a race on standard error, and goes on.
 find_program(OCLGRIND oclgrind)
 if(OCLGRIND)

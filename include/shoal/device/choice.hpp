@@ -16,10 +16,11 @@ struct PlanCost {
 
 /// How large a job is.
 struct JobSize {
-  Shape shape;                 ///< Of its population.
-  double ticks = 0;            ///< That each particle makes, over the whole job.
-  PlanCost operations;         ///< See operations_of().
-  const Plan* plan = nullptr;  ///< What it runs, if that is known.
+  Shape shape;                     ///< Of its population.
+  double ticks = 0;                ///< That each particle makes, over the whole job.
+  PlanCost operations;             ///< See operations_of().
+  const Plan* plan = nullptr;      ///< What it runs, if that is known.
+  std::size_t history_values = 0;  ///< That each particle keeps, over all columns and slots.
 };
 
 /// `auto` looks for a GPU only when particles x ticks x operations reaches this: about the CPU's work in the time that
@@ -38,9 +39,13 @@ PlanCost operations_of(const Plan& plan);
 /// Whether `auto` would take a GPU that can run the job. The rule is fixed, so a command always takes the same device.
 bool worth_a_gpu(const JobSize& job);
 
-/// The OpenCL device that options other than "cpu" name; for "auto", a GPU that can run the job, if there is one.
-/// It is there only in a build with OpenCL.
+/// The OpenCL device that options other than "cpu" name; of several, the most capable that can run the job.
+/// For "auto" it is a GPU, or nothing. It is there only in a build with OpenCL.
 std::optional<opencl::Device> choose_opencl_device(const RunOptions& options, const JobSize& job = {});
+
+/// Refuses a job whose particles fit neither in this computer's memory nor on a device that the options allow.
+/// \throws InputError.
+void check_job_fits(const RunOptions& options, const Shape& shape);
 
 /// The backend of this rank alone that `device`, `precision` and `threads` name, for its share of the job.
 std::shared_ptr<const Backend> local_backend(const RunOptions& options, const JobSize& job = {});

@@ -19,4 +19,9 @@ TuningResult tune(const Backend& backend, const Plan& plan, const Shape& shape, 
 /// The OpenCL C of a plan's stages, for one particle, without the kernel that calls them.
 std::string generated_source(const Plan& plan, Precision precision);
 
+/// Why a device has not the precision or the memory for a population, and a history with so many
+/// values for each particle; nothing if it has.
+std::optional<std::string> obstacle_to(const Device& device, Precision precision, const Shape& shape,
+                                       std::size_t history_values = 0);
+
 }  // namespace shoal::opencl

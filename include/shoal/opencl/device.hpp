@@ -44,6 +44,9 @@ struct DeviceProperties {
   std::size_t preferred_multiple = 1;           ///< Work-items that run in step: a warp or a SIMD width.
   bool rounds_division = false;                 ///< Whether `float` division and roots can be correctly rounded.
   std::size_t compute_capability = 0;           ///< NVIDIA's major version; 0 on other devices.
+  std::size_t clock_mhz = 0;                    ///< At its fastest.
+  bool shares_host_memory = false;              ///< As graphics on the CPU's own chip do.
+  std::string obstacle;                         ///< Why it can run none of shoal's kernels; empty if it can.
 };
 
 /// A device and its one context. Copies are cheap, and may be used from any thread.
@@ -106,14 +109,18 @@ class Device {
 /// Every device of every platform, GPUs first. It is empty when there is no platform.
 const std::vector<Device>& devices();
 
-/// The GPU that a run takes when none is named, if there is one.
+/// The devices that can run shoal's kernels, the most capable first: GPUs before the rest, then those with memory of
+/// their own, then by arithmetic speed.
+std::vector<Device> ranked_devices();
+
+/// The first GPU of ranked_devices(), if there is one.
 std::optional<Device> preferred_gpu();
 
-/// The preferred GPU, or else the first device. With none, it throws an InputError that says what to install.
+/// The first of ranked_devices(). With none, it throws an InputError that says what to install.
 Device default_device();
 
-/// The device at an index ("1"), or the first whose name or platform holds `text` in any letter case. With none, it
-/// throws an InputError that lists the devices.
+/// The device at an index ("1"), or the most capable whose name or platform holds `text` in any letter case. With none,
+/// it throws an InputError that lists the devices.
 Device find_device(std::string_view text);
 
 }  // namespace shoal::opencl

@@ -2,11 +2,22 @@
 
 #include <cmath>
 #include <shoal/opencl/backend.hpp>
+#include <shoal/opencl/diagnosis.hpp>
 
 #include "opencl/backend/population.hpp"
 
 namespace shoal::opencl {
 namespace {
+
+// In numbers for each particle: of all buffers, and of the largest.
+struct Room {
+  double total, largest;
+};
+
+// Two sides of the columns, each in two buffers; two of the running sums; the log weights; and a little for each block.
+Room population_room(std::size_t columns) {
+  return {2 * static_cast<double>(columns) + 3.05, std::max(1.0, std::ceil(static_cast<double>(columns) / 2))};
+}
 
 class DeviceBackend : public Backend {
  public:
@@ -33,9 +44,8 @@ class DeviceBackend : public Backend {
 
  private:
   std::unique_ptr<Population> make(const char* what, const Shape& shape, std::shared_ptr<Slice> slice) const {
-    // Two sides of the columns and of the running sums, the log weights, and a little for each block.
-    const auto columns = static_cast<double>(shape.columns);
-    check_room(device_, precision_, what, shape, 2 * columns + 3.05, std::max(1.0, std::ceil(columns / 2)));
+    const Room room = population_room(shape.columns);
+    check_room(device_, precision_, what, shape, room.total, room.largest);
     return std::make_unique<DevicePopulation>(device_, precision_, shape, Profiling::AsProcess, std::move(slice));
   }
 
@@ -46,8 +56,23 @@ class DeviceBackend : public Backend {
 }  // namespace
 
 std::shared_ptr<const Backend> backend(const Device& device, Precision precision) {
+  if (!device.properties().obstacle.empty()) throw InputError(obstacle_advice(device));
   device.require_precision(precision);
   return std::make_shared<const DeviceBackend>(device, precision);
+}
+
+std::optional<std::string> obstacle_to(const Device& device, Precision precision, const Shape& shape,
+                                       std::size_t history_values) {
+  const Room room = population_room(shape.columns);
+  const auto history = static_cast<double>(history_values);
+  try {
+    device.require_precision(precision);
+    if (shape.particles == 0) return std::nullopt;
+    check_room(device, precision, "a job", shape, room.total + history, std::max(room.largest, history));
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return std::nullopt;
 }
 
 std::string generated_source(const Plan& plan, Precision precision) {

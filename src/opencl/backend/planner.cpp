@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/weights.hpp"
+#include "opencl/backend/group_limit.hpp"
 #include "opencl/backend/source.hpp"
 
 namespace shoal::opencl {
@@ -30,7 +31,11 @@ Planner::Planner(const Queue& queue, Precision precision, const Shape& shape, st
     : queue_(queue),
       precision_(precision),
       shape_(shape),
-      geometry_(collective_geometry(queue.device(), shape.particles).sliced(whole)),
+      geometry_(fitted_geometry(queue.device(), shape.particles,
+                                [&](const Geometry& sizes) {
+                                  return bookkeeping_program(queue.device(), precision, sizes.sliced(whole));
+                                })
+                    .sliced(whole)),
       program_(bookkeeping_program(queue.device(), precision, geometry_)),
       parts_(parts_for(queue.device(), geometry_, shape.filters, blocks_of(shape.particles))),
       weigh_(program_, "weigh", queue),
@@ -68,14 +73,16 @@ void Planner::prepare(const Mailbox& mailbox, Resampler resampler, std::size_t c
 
 void Planner::prepare_scheme(const Mailbox& mailbox, Resampler resampler, std::size_t tile) {
   const Device& device = queue_.device();
-  const Geometry geometry = collective_geometry(device, 1);
   if (!schemes_.contains(resampler)) {
-    const Program program = schemes_program(device, precision_, geometry, resampler);
+    const auto build = [&](const Geometry& sizes) { return schemes_program(device, precision_, sizes, resampler); };
+    const Geometry fitted = fitted_geometry(device, 1, build);
+    const Program program = build(fitted);
     const auto kernel = [&](const char* name) { return Kernel(program, name, queue_); };
-    schemes_.emplace(resampler, Scheme{program, kernel("total_residuals"), kernel("draw_spacings"),
+    schemes_.emplace(resampler, Scheme{program, fitted, kernel("total_residuals"), kernel("draw_spacings"),
                                        kernel("scan_totals"), kernel("place_blocks"), kernel("count_children")});
   }
   scheme_ = &schemes_.at(resampler);
+  const Geometry& geometry = scheme_->geometry;
   const std::size_t filters = shape_.filters, count = blocks_of(shape_.particles);
   const std::size_t sections = groups_for(std::max<std::size_t>(shape_.particles, children_), section_size);
   if (has_residuals(resampler)) reserve(block_parts_, device, filters * count * 2 * sizeof(std::uint32_t));

@@ -43,6 +43,7 @@ class Planner {
  private:
   struct Scheme {
     Program program;
+    Geometry geometry;
     Kernel total_residuals, draw_spacings, scan_totals, place_blocks, count_children;
   };
   void prepare_scheme(const Mailbox& mailbox, Resampler resampler, std::size_t tile);

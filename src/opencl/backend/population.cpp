@@ -3,15 +3,25 @@
 #include <algorithm>
 #include <utility>
 
+#include "opencl/backend/group_limit.hpp"
 #include "opencl/backend/source.hpp"
 
 namespace shoal::opencl {
 namespace {
 
-// A longer launch could trip the watchdog of a GPU that also drives a display.
 constexpr std::size_t longest_stretch = 4096;
 constexpr std::size_t launchers_kept = 16;
 constexpr std::size_t filter_work_bytes = 16 << 20;
+
+// The watchdog of a GPU that also drives a display allows a launch 2 seconds. A compute unit with two lanes for double
+// precision does this work in about a quarter of a second, and the fastest need milliseconds, so launches stay cheap.
+std::size_t ticks_in_a_launch(const Device& device, const Workload& workload, const Shape& shape) {
+  constexpr double most_work_of_a_unit = 5e8, cost_of_weighing = 60;
+  const auto particles =
+      static_cast<double>(groups_for(shape.filters, device.compute_units()) * padded(shape.particles));
+  const double ticks = most_work_of_a_unit / (particles * (workload.cost + cost_of_weighing));
+  return static_cast<std::size_t>(std::clamp<double>(ticks, 1, longest_stretch));
+}
 
 const DeviceHistory* history_of(const Script& script, const Device& device, Precision precision) {
   if (script.history == nullptr) return nullptr;
@@ -65,9 +75,13 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const shoal::Program&
   if (own == nullptr || own->device != queue.device() || own->workload.precision != precision) {
     throw InputError("the plan was compiled by another backend");
   }
-  Geometry geometry = own->geometry(shape).sliced(slice_ ? slice_->whole : 0);
-  geometry.resident &= !follows_lines;  // that reads the counts between the ticks
-  const Program code = built(queue.device(), own->source(geometry), stage_registers(own->workload, geometry));
+  Geometry geometry;
+  const auto build = [&](const Device& lesser) {
+    geometry = own->geometry(shape, lesser).sliced(slice_ ? slice_->whole : 0);
+    geometry.resident &= !follows_lines;  // that reads the counts between the ticks
+    return built(queue.device(), own->source(geometry), stage_registers(own->workload, geometry));
+  };
+  const Program code = build(within_kernel_limits(queue.device(), build));
   const auto kernel = [&] {
     Kernel made(code, geometry.resident ? "resident" : "advance", queue);
     if (geometry.resident) {
@@ -133,6 +147,7 @@ void DevicePopulation::launch_resident(Launcher& launcher, const Script& script,
     bind(kernel, side_, *launcher.program, script);
     kernel(narrowed(first), narrowed(first + count));
     if (merges) merger_->merge(mailbox_, first, count);
+    if (first + count < script.ticks.size()) queue.flush();  // or a driver may submit them all as one
     side_ ^= count % 2;
   }
   summed_ = false;
@@ -193,8 +208,10 @@ Records DevicePopulation::advance(const shoal::Program& program, const Script& s
   history_of(script, queue.device(), precision);
   const bool merges = script.record && program.monitors > 0;
   if (merges && !merger_) merger_.emplace(queue, precision, shape);
-  const std::size_t longest =
-      reserve_filter_work(*launcher.program, bound, std::min(longest_stretch, script.ticks.size()));
+  const std::size_t most_ticks = launcher.geometry.resident
+                                     ? ticks_in_a_launch(queue.device(), launcher.program->workload, shape)
+                                     : longest_stretch;
+  const std::size_t longest = reserve_filter_work(*launcher.program, bound, std::min(most_ticks, script.ticks.size()));
   const std::size_t stretch = merges ? merger_->prepare(program.monitors, longest) : longest;
   if (script.keep_parents)
     reserve(parents_, queue.device(), shape.filters * padded(shape.particles) * sizeof(std::uint32_t));
@@ -321,8 +338,9 @@ void DevicePopulation::copy_filters(const Population& source, std::span<const Tr
     pairs.push_back({narrowed(transfer.from), narrowed(transfer.to)});
     tallies_[transfer.to] = from.tallies_[transfer.from];
   }
-  const Geometry geometry = collective_geometry(queue.device(), shape.particles);
-  Kernel copy(copying_program(queue.device(), precision, geometry), "copy_filters", queue);
+  const auto build = [&](const Geometry& sizes) { return copying_program(queue.device(), precision, sizes); };
+  const Geometry geometry = fitted_geometry(queue.device(), shape.particles, build);
+  Kernel copy(build(geometry), "copy_filters", queue);
   copy.over_groups(groups_for(pairs.size() * padded(shape.particles), geometry.tile()));
   const ByteBuffer list = queue.upload(pairs);
   const auto copy_rows = [&](std::size_t column, std::size_t rows) {

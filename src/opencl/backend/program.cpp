@@ -36,16 +36,16 @@ TuningKey DeviceProgram::tuning_key(const Shape& shape) const {
   return opencl::tuning_key(device, fmt::format("{}-x{}", identity_, std::bit_floor(shape.filters)), shape.particles);
 }
 
-Geometry DeviceProgram::geometry(const Shape& shape) const {
+Geometry DeviceProgram::geometry(const Shape& shape, const Device& lesser) const {
   Candidate wanted = {plan.local_size, plan.work_per_item};
   if (wanted == Candidate{0, 0}) {
     const std::optional<Candidate> tuned = TuningStore().find(tuning_key(shape));
     if (tuned && std::has_single_bit(tuned->work_per_item) && tuned->work_per_item <= padded(1) &&
-        allows(device, tile_constraints(device, tuned->work_per_item), tuned->local_size)) {
+        allows(lesser, tile_constraints(lesser, tuned->work_per_item), tuned->local_size)) {
       wanted = *tuned;
     }
   }
-  return stage_geometry(device, workload, shape, wanted);
+  return stage_geometry(lesser, workload, shape, wanted);
 }
 
 std::string DeviceProgram::source(const Geometry& geometry) const {

@@ -13,7 +13,9 @@ class DeviceProgram : public shoal::Program, public std::enable_shared_from_this
   DeviceProgram(Device device, Precision precision, const Plan& plan);
 
   // The plan's own sizes, or else the tuner's, or else the rule's.
-  Geometry geometry(const Shape& shape) const;
+  Geometry geometry(const Shape& shape) const { return geometry(shape, device); }
+  // The same within the limits that `lesser` claims.
+  Geometry geometry(const Shape& shape, const Device& lesser) const;
   TuningKey tuning_key(const Shape& shape) const;
   std::string source(const Geometry& geometry) const;
 

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "backend/weights.hpp"
+#include "opencl/backend/group_limit.hpp"
 #include "opencl/backend/planner.hpp"
 #include "opencl/backend/source.hpp"
 #include "opencl/backend/storage.hpp"
@@ -34,7 +35,11 @@ Sifter::Sifter(const Queue& queue, Precision precision, const Shape& shape)
     : queue_(queue),
       precision_(precision),
       shape_(shape),
-      group_(queue.device().is_gpu() ? std::min<std::size_t>(256, std::bit_floor(queue.device().max_group_size())) : 1),
+      group_(fitted_geometry(queue.device(), 1,
+                             [&](const Geometry& sizes) {
+                               return built(queue.device(), sift_source(queue.device(), precision, sizes.group));
+                             })
+                 .group),
       program_(built(queue.device(), sift_source(queue.device(), precision, group_))),
       survey_(program_, "survey", queue),
       sift_(program_, "sift", queue),

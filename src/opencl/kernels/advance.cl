@@ -17,8 +17,9 @@
 ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUMN_BUFFERS(restrict), TICK_ARGUMENTS,
                        global const word* restrict from_sums, global word* restrict to_sums,
                        global real* restrict blocks,
-                       PLAN_ARGUMENTS SLICE_ARGUMENTS(const uint4 slice, global const real* restrict guests,
-                                                      global const uint* restrict guest_ends)) {
+                       PLAN_ARGUMENTS SLICE_ARGUMENT(const uint4 slice)
+                           SLICE_ARGUMENT(global const real* restrict guests)
+                           SLICE_ARGUMENT(global const uint* restrict guest_ends)) {
   local uint marks[TILE] __attribute__((aligned(16)));
   local ulong scratch[SCRATCH_SIZE];
   // Tiles go up and down in turn, so that a tick starts with what the last left in the cache. An open loop needs them

@@ -31,7 +31,7 @@ INLINE Part own_part(uint parts, uint groups, uint particles) {
 // For filters of very many blocks, each part's (mass, squares, largest exponent), so that `plan` need not read them
 // all.
 GROUP_KERNEL subtotal(const uint particles, const uint parts, global real* restrict blocks,
-                      global ulong4* restrict subtotals SLICE_ARGUMENTS(const real least)) {
+                      global ulong4* restrict subtotals SLICE_ARGUMENT(const real least)) {
   local ulong scratch[SCRATCH_SIZE];
   const Part part = own_part(parts, parts, particles);
   const BlockRows rows = block_rows(blocks, part.filter, particles);
@@ -50,7 +50,7 @@ GROUP_KERNEL subtotal(const uint particles, const uint parts, global real* restr
 GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const uint tile_size, const uint stratified,
                   const uint parts, global real* restrict blocks, global const ulong4* restrict subtotals,
                   global ulong2* restrict plans,
-                  global uint* restrict first_blocks SLICE_ARGUMENTS(const ulong4 others)) {
+                  global uint* restrict first_blocks SLICE_ARGUMENT(const ulong4 others)) {
   local ulong scratch[SCRATCH_SIZE];
   const Part part = own_part(parts, parts + 1, particles);
   const Script script = OPEN_SCRIPT(part.filter, 0);

@@ -4,7 +4,7 @@
 
 #ifdef WHOLE
 #define SLICED 1
-#define SLICE_ARGUMENTS(...) , __VA_ARGS__
+#define SLICE_ARGUMENT(declaration) , declaration
 #define ORIGIN(context) (context)->origin
 #define ALL_SLICES(particles) WHOLE
 
@@ -39,7 +39,7 @@ INLINE void seat_guests(uint* parent, uint first, uint particles, uint2 own, glo
 }
 #else
 #define SLICED 0
-#define SLICE_ARGUMENTS(...)
+#define SLICE_ARGUMENT(declaration)
 #define ORIGIN(context) 0u
 #define ALL_SLICES(particles) (particles)
 #define PARENT(column, parent) FROM(column)[parent]
