@@ -32,6 +32,8 @@ class Patience {
     }
 #if defined(__x86_64__)
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");  // Most cores treat `yield` as no pause at all.
 #endif
   }
 

@@ -89,7 +89,11 @@ std::string advice_for(const GpuDriver& driver) {
 
 // PoCL offers no device if it cannot make the folder where it compiles.
 std::string pocl_advice() {
-  if (!is_registered("libpocl")) return "To run OpenCL on the CPU, install PoCL (pocl-opencl-icd).";
+  const std::string chosen = environment("OCL_ICD_VENDORS");
+  const bool registered = is_registered("libpocl");
+  if (!registered && !chosen.empty())
+    return fmt::format("OCL_ICD_VENDORS limits the drivers to {}: unset it, or install one there.", chosen);
+  if (!registered) return "To run OpenCL on the CPU, install PoCL (pocl-opencl-icd).";
   std::string folder = environment("POCL_CACHE_DIR");
   if (folder.empty()) folder = environment("XDG_CACHE_HOME");
   if (folder.empty()) folder = environment("HOME") + "/.cache";

@@ -39,6 +39,14 @@ if(TARGET local_level AND Python3_FOUND)
   set_tests_properties(opencl_other_devices_slow PROPERTIES LABELS slow)
 endif()
 
+if(TARGET local_level)
+  foreach(name rusticl intel)
+    add_test(NAME opencl_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/other_implementations.sh ${name} ${PROJECT_BINARY_DIR})
+  endforeach()
+  set_tests_properties(opencl_rusticl PROPERTIES LABELS "slow;ci")
+  set_tests_properties(opencl_intel PROPERTIES LABELS slow)
+endif()
+
 # Oclgrind reports a race on standard error, and goes on.
 find_program(OCLGRIND oclgrind)
 if(OCLGRIND)

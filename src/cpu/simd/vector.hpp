@@ -13,6 +13,8 @@
 #include <immintrin.h>
 #pragma GCC diagnostic pop
 #endif
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include <utility>
@@ -247,10 +249,22 @@ SHOAL_INLINE unsigned nonzero_lanes(Floats x) { return _mm256_movemask_ps(as<Flo
 SHOAL_INLINE unsigned nonzero_lanes(Doubles x) { return _mm256_movemask_pd(as<Doubles>(x != 0)); }
 SHOAL_INLINE unsigned equal_lanes(Floats a, Floats b) { return _mm256_movemask_ps(as<Floats>(a == b)); }
 SHOAL_INLINE unsigned equal_lanes(Doubles a, Doubles b) { return _mm256_movemask_pd(as<Doubles>(a == b)); }
+#elif defined(__aarch64__)
+SHOAL_INLINE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+SHOAL_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
+SHOAL_INLINE Floats sqrt(Floats x) { return vsqrtq_f32(x); }
+SHOAL_INLINE Doubles sqrt(Doubles x) { return vsqrtq_f64(x); }
+SHOAL_INLINE Floats floor(Floats x) { return vrndmq_f32(x); }
+SHOAL_INLINE Doubles floor(Doubles x) { return vrndmq_f64(x); }
+SHOAL_INLINE U64s multiply_low_halves(U64s a, U64s b) { return vmull_u32(vmovn_u64(a), vmovn_u64(b)); }
+SHOAL_INLINE unsigned equal_lanes(Floats a, Floats b) { return vaddvq_u32(as<U32s>(a == b) & U32s{1, 2, 4, 8}); }
+SHOAL_INLINE unsigned equal_lanes(Doubles a, Doubles b) { return vaddvq_u64(as<U64s>(a == b) & U64s{1, 2}); }
+SHOAL_INLINE unsigned nonzero_lanes(Floats x) { return equal_lanes(x, Floats{}) ^ 15; }
+SHOAL_INLINE unsigned nonzero_lanes(Doubles x) { return equal_lanes(x, Doubles{}) ^ 3; }
 #else
 template <class V>
 SHOAL_INLINE V fma(V a, V b, V c) {
-#if defined(__FP_FAST_FMA) || defined(__aarch64__)
+#if defined(__FP_FAST_FMA)
   SHOAL_UNROLL for (size_t i = 0; i < width<Lane<V>>; ++i) a[i] = Weights<Lane<V>>::fma(a[i], b[i], c[i]);
   return a;
 #else
