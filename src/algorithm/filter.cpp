@@ -85,7 +85,7 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
     if (options.run.progress) options.run.progress({"rows", online.rows(), rows.count});
     if (online.rows() < rows.count) checkpoint.poll(state);
   }
-  checkpoint.save(state);
+  checkpoint.try_save(state);
   check_rounding(bound, online.batch().sampler());
   online.conclude(result);
   warn_of_lost_states(result);

@@ -181,7 +181,7 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
     started = true;
   }
   Forecast result = {simulator.run([&] { checkpoint.poll(state); }), bound.rows().times()};
-  checkpoint.save(state);
+  checkpoint.try_save(state);
 
   result.past_times.resize(past);
   if (!low_steps.empty())

@@ -153,7 +153,7 @@ class If2 {
       heartbeat_({unit, swarms.iterations(), options_.iterations});
       checkpoint_.poll(state);
     }
-    checkpoint_.save(state);
+    checkpoint_.try_save(state);
   }
 
   std::vector<double> reported(const std::vector<double>& parameters, std::size_t point) const {

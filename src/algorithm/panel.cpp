@@ -211,7 +211,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
       checkpoint.poll(state);
     }
   }
-  checkpoint.save(state);
+  checkpoint.try_save(state);
   check_rounding(bound, batch.sampler());
   conclude(result, totals, std::reduce(variances.begin(), variances.end()), options);
   result.run = batch.sampler().info();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <shoal/algorithm/pmmh.hpp>
+#include <shoal/device/choice.hpp>
 #include <shoal/support/communicator.hpp>
 
 #include "algorithm/fit/chain_paths.hpp"
@@ -170,7 +171,10 @@ PmmhResult pmmh(const Model& model, const Data& data, const PmmhOptions& options
   const fit::PanelChoice choice(bound, options.parameters);
   fit::Space space(bound, choose_parameters(bound.outline(), choice.common), options.per_unit,
                    Transform::Integers::Keep, run.seed.value_or(0), choice.unit_starts);
-  fit::Pmmh chains(space, options, {options, space}, run);
+  const fit::ChainPlan plan(options, space);
+  check_job_fits(run, {plan.chains * space.units(), options.particles != 0 ? options.particles : fit::least_particles,
+                       bound.outline().states.size()});
+  fit::Pmmh chains(space, options, plan, run);
   checkpoint.identify("filter method", name_of(options.method))
       .identify("number of particles", options.particles == 0 ? "chosen" : "given");
   PmmhResult result;

@@ -50,7 +50,7 @@ Simulation simulate(const Model& model, const Data& data, const SimulateOptions&
     checks->paths(simulator.estimates(), options, [&](const auto& again) { return simulate(model, data, again); });
   }
   Simulation result = simulator.run([&] { checkpoint.poll(state); });
-  checkpoint.save(state);
+  checkpoint.try_save(state);
   result.run.seconds = stopwatch.seconds();
   return result;
 }

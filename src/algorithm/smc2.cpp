@@ -388,7 +388,7 @@ Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options
     sampler.take_row();
     heartbeat({"rows", sampler.rows_done(), rows.count});
   }
-  checkpoint.save(state);
+  checkpoint.try_save(state);
   check_rounding(bound, sampler.sampler());
   sampler.conclude();
   result.run = sampler.sampler().info();

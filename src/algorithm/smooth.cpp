@@ -349,7 +349,7 @@ Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& give
     if (!chooses_lag || !choice.lengthen(result, run->longest_affordable_lag(), angles)) break;
     take_chosen_lag();
   }
-  checkpoint.save(state);
+  checkpoint.try_save(state);
   if (chooses_lag) choice.conclude(result);
   warn_of_few_ancestors(result);
   result.run = run->sampler().info();

@@ -58,7 +58,7 @@ std::optional<opencl::Device> choose_opencl_device(const RunOptions& options, co
       best ? obstacle_to_job(*best, job, options.precision) : opencl::hidden_gpu_advice();
   if (!obstacle) return best;
   if (!obstacle->empty() && is_first_rank()) {
-    fmt::print(stderr, "warning: this job would gain from a GPU, but runs on the CPU: {}\n", *obstacle);
+    print_warning(fmt::format("this job would gain from a GPU, but runs on the CPU: {}", *obstacle));
   }
   return std::nullopt;
 }
@@ -109,7 +109,7 @@ Sharing sharing_for(const JobSize& job, std::size_t ranks) {
         fmt::format("this job has one filter, which cannot be split among {} ranks: {}", ranks, *obstacle));
   }
   if (is_first_rank())
-    fmt::print(stderr, "warning: this job has {0} filters, so only {0} of the {1} ranks have work\n", filters, ranks);
+    print_warning(fmt::format("this job has {0} filters, so only {0} of the {1} ranks have work", filters, ranks));
   return Sharing::Filters;
 }
 
@@ -126,6 +126,8 @@ void check_node_memory(const Shape& shape, Precision precision, Sharing sharing,
 }
 
 void check_job_fits(const RunOptions& options, const Shape& shape) {
+  constexpr std::size_t many_filters = 1 << 17;
+  if (shape.filters < many_filters) return;
   const double bytes = options.precision == Precision::Single ? cpu::Store<float>::bytes_for(shape)
                                                               : cpu::Store<double>::bytes_for(shape);
   const double needed = bytes / static_cast<double>(Communicator::current().size());

@@ -18,8 +18,6 @@
 namespace shoal {
 namespace {
 
-constexpr std::size_t many_filters = 1 << 17;
-
 constexpr std::array resampler_names = {"systematic", "stratified",          "multinomial",
                                         "residual",   "residual-stratified", "residual-systematic"};
 
@@ -63,8 +61,7 @@ Sampler::Sampler(SamplerOptions options) : options_(std::move(options)) {
   RunOptions& run = options_.run;
   if (run.backend) run.precision = run.backend->precision();
   if (!run.seed) run.seed = fresh_seed();
-  // The host's own records of so many filters take gigabytes before any particle is made.
-  if (options_.filters >= many_filters) check_job_fits(run, shape());
+  check_job_fits(run, shape());
   plan_ = {.resampler = options_.resampler, .local_size = run.local_size};
   script_.seed = *run.seed;
   script_.streams.resize(options_.filters);

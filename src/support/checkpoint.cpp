@@ -135,17 +135,53 @@ bool Checkpoint::due() const { return call() != Call::None; }
 
 void Checkpoint::poll(const Transfer& state) {
   const Call wanted = call();  // Asked once: a request that came later would stop a run that has not saved.
-  if (wanted != Call::None) save(state);
+  if (wanted == Call::Save) try_save(state);
   if (wanted != Call::Stop) return;
-  throw Interrupted(path_.empty() ? "interrupted" : "interrupted; --resume goes on from the checkpoint " + path_);
+  if (path_.empty()) throw Interrupted("interrupted");
+  throw Interrupted("interrupted; --resume goes on from the checkpoint " + save_anywhere(state));
 }
 
 void Checkpoint::save(const Transfer& state) {
+  if (!path_.empty()) write(path_, state);
+}
+
+void Checkpoint::try_save(const Transfer& state) {
   if (path_.empty()) return;
+  try {
+    save_anywhere(state);
+  } catch (const Error& error) {
+    warn_once(fmt::format("{}; the run goes on without this save", error.what()));
+    last_save_ = std::chrono::steady_clock::now();
+  }
+}
+
+std::string Checkpoint::save_anywhere(const Transfer& state) {
+  try {
+    write(path_, state);
+    return path_;
+  } catch (const Error& error) {
+    if (Communicator::current().size() > 1) throw;
+    if (spare_path_.empty()) {
+      spare_path_ = save_somewhere(path_, [&](const std::string& other) { write(other, state); });
+    } else {
+      write(spare_path_, state);
+    }
+    if (spare_path_.empty()) throw;
+    warn_once(fmt::format("{}; the checkpoint is saved as {} instead", error.what(), spare_path_));
+    return spare_path_;
+  }
+}
+
+void Checkpoint::warn_once(const std::string& warning) {
+  if (warning != last_warning_ && is_first_rank()) print_warning(warning);
+  last_warning_ = warning;
+}
+
+void Checkpoint::write(const std::string& path, const Transfer& state) {
   Communicator::current().run([&] {
     Archive identity;
     identity(identity_);
-    CheckpointWriter file(path_, identity.bytes());
+    CheckpointWriter file(path, identity.bytes());
     Archive archive(file);
     state(archive);
     file.commit(archive.bytes());

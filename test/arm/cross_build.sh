@@ -28,7 +28,7 @@ fi
 
 cmake -S "$root" -B build -G Ninja --toolchain "$root/cmake/aarch64-linux-gnu.cmake" -DBUILD_SHARED_LIBS=ON \
   -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
-  -DSHOAL_WITH_OPENCL=OFF -DSHOAL_WITH_MPI=OFF -DSHOAL_WITH_NETCDF=OFF -DSHOAL_BUILD_EXAMPLES=OFF -DSHOAL_INSTALL=OFF
+  -DSHOAL_WITH_OPENCL=OFF -DSHOAL_WITH_MPI=OFF -DSHOAL_WITH_NETCDF=OFF -DSHOAL_INSTALL=OFF
 cmake --build build --target test_cpu test_backend
 # The sweeps must be NEON's: a fused multiply-add of four floats, and Philox's widening multiply.
 aarch64-linux-gnu-objdump -d "$(find build -name baseline.cpp.o)" >sweeps.s

@@ -125,6 +125,23 @@ BOOST_AUTO_TEST_CASE(a_hang_up_saves_unless_it_is_ignored) {
              128 + SIGKILL);
 }
 
+BOOST_AUTO_TEST_CASE(a_save_that_fails_loses_no_result) {
+  // No file may pass 10 blocks, which the checkpoint would.
+  const std::string filter = "upgrade_models Level filter --data series.csv --seed 1 --json --particles 1e4";
+  const Outcome full = shell("trap '' XFSZ; ulimit -f 10; " + filter + " --checkpoint big");
+  BOOST_TEST(full.status == 0);
+  BOOST_TEST(full.err.find("the run goes on without this save") != std::string::npos);
+  BOOST_TEST(boost::json::parse(full.out).at("log_likelihood") ==
+             boost::json::parse(shell(filter).out).at("log_likelihood"));
+
+  const std::string fit = "upgrade_models Level pmmh --data series.csv --draws 5e6 --chains 1 --resume --checkpoint ";
+  shell("mkdir gone; " + fit + "gone/fit --checkpoint-every 0 & run=$!; " +
+        "for i in $(seq 600); do [ -e gone/fit ] && break; sleep 0.1; done; mv gone away; kill $run; wait $run");
+  BOOST_TEST(read("err").find("--resume goes on from the checkpoint " + path("shoal-rescued-")) != std::string::npos);
+  const Outcome resumed = shell("STOP=1 " + fit + "shoal-rescued-*/fit");
+  BOOST_TEST(resumed.err.find("interrupted") != std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(a_second_run_is_refused_until_the_first_is_killed) {
   const std::string second =
       "STOP=1 upgrade_models Level pmmh --data series.csv --draws 5e6 --chains 1 --resume --checkpoint ";

@@ -43,8 +43,8 @@ bool worth_a_gpu(const JobSize& job);
 /// For "auto" it is a GPU, or nothing. It is there only in a build with OpenCL.
 std::optional<opencl::Device> choose_opencl_device(const RunOptions& options, const JobSize& job = {});
 
-/// Refuses a job whose particles fit neither in this computer's memory nor on a device that the options allow.
-/// \throws InputError.
+/// Refuses a job of very many filters whose particles fit neither in this computer's memory nor on a device that the
+/// options allow, since the host's own records of them take gigabytes before any particle is made. \throws InputError.
 void check_job_fits(const RunOptions& options, const Shape& shape);
 
 /// The backend of this rank alone that `device`, `precision` and `threads` name, for its share of the job.

@@ -71,17 +71,23 @@ class Checkpoint {
   bool restore(const Transfer& state);
   /// Whether the interval has passed or a stop has been asked for.
   bool due() const;
-  /// Saves if due(), then throws Interrupted if a stop has been asked for.
+  /// Saves as try_save() does if due(), then throws Interrupted if a stop has been asked for.
   void poll(const Transfer& state);
   /// Saves now. The file is replaced in one step, so a crash or a full disk leaves the last save intact.
   void save(const Transfer& state);
+  /// The same, except that a failure does not end the run. The file then goes to another folder if one will take it,
+  /// and a warning on standard error says where, or that there is none.
+  void try_save(const Transfer& state);
 
  private:
   enum class Call { None, Save, Stop };
   Call call() const;  // the most that any rank asks for
   void check_same(const std::vector<std::pair<std::string, std::string>>& saved) const;
+  std::string save_anywhere(const Transfer& state);  // gives the path that it took
+  void write(const std::string& path, const Transfer& state);
+  void warn_once(const std::string& warning);
 
-  std::string path_;
+  std::string path_, spare_path_, last_warning_;
   double seconds_ = 0;
   bool resuming_ = false;
   std::vector<std::pair<std::string, std::string>> identity_;

@@ -191,7 +191,7 @@ void ChainRun::run(const std::string& command, Checkpoint checkpoint, const RunO
   const Stopwatch sampling;
   run_to(plan_.iterations());
   result.sampling_seconds = sampling.seconds();
-  checkpoint.save(state);
+  checkpoint.try_save(state);
   conclude(result, options.threads);
 }
 

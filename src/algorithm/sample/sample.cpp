@@ -367,7 +367,7 @@ SampleResult sample(const Model& model, const Data& data, const SampleOptions& o
         run.advance();
         checkpoint.poll(state);
       }
-      checkpoint.save(state);
+      checkpoint.try_save(state);
       result = run.conclude();
     }
   } catch (const ParticleError& error) {
