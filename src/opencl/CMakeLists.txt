@@ -17,7 +17,7 @@ list(TRANSFORM random123 PREPEND ${RANDOM123_INCLUDE_DIR}/Random123/)
 set(shared weights.inl moments.inl schemes.inl)
 list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/src/backend/)
 shoal_embed(shoal numbers ${random123} ${PROJECT_SOURCE_DIR}/src/backend/series.inl ${kernels}/real.cl
-            ${kernels}/random.cl)
+            ${kernels}/division.cl ${kernels}/random.cl)
 shoal_embed(shoal collectives ${shared} ${kernels}/layout.inl ${kernels}/collectives.cl ${kernels}/slice.cl ${kernels}/script.cl
             ${kernels}/blocks.cl ${kernels}/totals.cl ${kernels}/counts.cl)
 shoal_embed(shoal advance ${kernels}/marking.cl ${kernels}/own_plans.cl ${kernels}/advance.cl)

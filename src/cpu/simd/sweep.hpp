@@ -3,7 +3,9 @@
 
 #include "cpu/simd/special.hpp"
 
-#if SHOAL_VECTOR_BYTES > 16
+// The baseline of x86-64 has no fused multiply-add, and leaves the rarer functions to the C library.
+#if SHOAL_VECTOR_BYTES > 16 || defined(__aarch64__)
+#define SHOAL_ALL_SWEEPS
 #include <sleef.h>
 #endif
 
@@ -14,11 +16,13 @@ namespace {
 template <class real>
 bool sweep_with_sleef([[maybe_unused]] Op op, [[maybe_unused]] real* out, [[maybe_unused]] const real* a,
                       [[maybe_unused]] const real* b, [[maybe_unused]] size_t count) {
-#if SHOAL_VECTOR_BYTES == 16
+#ifndef SHOAL_ALL_SWEEPS
   return false;
 #else
 #if SHOAL_VECTOR_BYTES == 64
 #define SHOAL_SLEEF(name, error) for_precision(Sleef_##name##f16_##error##avx512f, Sleef_##name##d8_##error##avx512f)
+#elif defined(__aarch64__)
+#define SHOAL_SLEEF(name, error) for_precision(Sleef_##name##f4_##error##advsimd, Sleef_##name##d2_##error##advsimd)
 #else
 #define SHOAL_SLEEF(name, error) for_precision(Sleef_##name##f8_##error##avx2, Sleef_##name##d4_##error##avx2)
 #endif
@@ -130,7 +134,7 @@ void sweep(Op op, real* out, const real* a, const real* b, size_t count) {
     case Op::Log: return SHOAL_SWEEP(log(x));
     case Op::Log1p: return SHOAL_SWEEP(log1p(x));
     case Op::Log1pExp: return SHOAL_SWEEP(log1p_exp(x));
-#if SHOAL_VECTOR_BYTES > 16
+#ifdef SHOAL_ALL_SWEEPS
     case Op::Erf: return SHOAL_SWEEP(erf(x));
     case Op::Erfc: return SHOAL_SWEEP(erfc(x));
     case Op::Lgamma: return sweep_lgamma(out, a, count);

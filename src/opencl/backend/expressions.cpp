@@ -12,7 +12,7 @@ const char* formula(Op op) {
   switch (op) {
     case Op::Neg: return "-{0}";
     case Op::Abs: return "fabs({0})";
-    case Op::Sqrt: return "sqrt({0})";
+    case Op::Sqrt: return "real_sqrt({0})";
     case Op::Rsqrt: return "rsqrt({0})";
     case Op::Cbrt: return "cbrt({0})";
     case Op::Exp: return "real_exp({0})";
@@ -41,7 +41,7 @@ const char* formula(Op op) {
     case Op::Add: return "{0} + {1}";
     case Op::Sub: return "{0} - {1}";
     case Op::Mul: return "{0} * {1}";
-    case Op::Div: return "{0} / {1}";
+    case Op::Div: return "real_div({0}, {1})";
     case Op::Min: return "real_min({0}, {1})";
     case Op::Max: return "real_max({0}, {1})";
     case Op::Pow: return "real_pow({0}, {1})";

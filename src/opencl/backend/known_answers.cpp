@@ -1,5 +1,6 @@
 #include "opencl/backend/known_answers.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <shoal/opencl/kernel.hpp>
 
@@ -30,8 +31,8 @@ std::vector<KnownAnswer> known_answers(const Device& device, Precision precision
   const Queue queue(device);
   const Buffer<PhiloxWords> words(device, count);
   const Rows results(device, precision, rows, count);
-  Kernel(built(device, numbers_source(device, precision) + source), "known_answers", queue)
-      .over_items(count)(count, words, results.buffer);
+  const Program program = built(device, numbers_source(device, precision) + source);
+  Kernel(program, "known_answers", queue).over_items(count)(count, words, results.buffer);
   const std::vector<PhiloxWords> found_words = queue.read(words);
   const std::vector<double> values = results.read(queue, 0, rows);
 
@@ -67,6 +68,9 @@ std::vector<KnownAnswer> known_answers(const Device& device, Precision precision
     note(6, std::fabs(value(log_of_sum) - logarithm) / (1 + std::fabs(logarithm)));
     note(7, std::fabs(value(power) / std::pow(value(base), value(exponent)) - 1));
   }
+  const Buffer<std::uint32_t> wrong(device, count);
+  Kernel(program, "whole_quotients", queue).over_items(count)(count, wrong);
+  answers.push_back({"whole quotients", static_cast<double>(std::ranges::count(queue.read(wrong), 1)), 0});
   return answers;
 }
 

@@ -57,7 +57,8 @@ std::string define(const char* name, std::size_t value) { return fmt::format("#d
 std::string numbers_source(const Device& device, Precision precision) {
   const bool ptx = takes_inline_ptx(device);
   return define("R123_USE_PHILOX_64BIT", 0) + define("DOUBLE", precision == Precision::Double) + define("PTX", ptx) +
-         define("COMPUTE_CAPABILITY", ptx ? device.properties().compute_capability : 0) + numbers_text;
+         define("COMPUTE_CAPABILITY", ptx ? device.properties().compute_capability : 0) +
+         define("ROUNDS_DIVISION", device.properties().rounds_division) + numbers_text;
 }
 
 std::string collectives_source(const Device& device, Precision precision, const Geometry& geometry) {
@@ -83,7 +84,7 @@ std::string stages_source(const Device& device, const shoal::Program& program, c
 }
 
 Program built(const Device& device, const std::string& source, std::size_t registers) {
-  // Otherwise floor(x / 3) may come out one short in single precision.
+  // Correct rounding is faster than the refinement in division.cl.
   // A compiler may print its warnings about generated code to standard error.
   const std::string options = device.properties().rounds_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
   if (registers == 0 || !has_nvidia_driver(device)) return {device, source, options};

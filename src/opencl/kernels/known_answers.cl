@@ -19,3 +19,15 @@ kernel void known_answers(const uint count, global uint4* all_words, global real
                                                  8 * uniforms.x - 4};
   for (uint k = 0; k < 11; ++k) values[k * count + i] = own[k];
 }
+
+// Whether any of some whole quotients and roots is wrong, as the device gives them or refined from 3 ULP out.
+kernel void whole_quotients(const uint count, global uint* wrong) {
+  const uint i = (uint)get_global_id(0);
+  if (i >= count) return;
+  const real quotient = i / 61 + 1, divisor = i % 61 + 2, dividend = quotient * divisor, square = quotient * quotient;
+  const real rough = quotient * (1 + ((int)(i % 7) - 3) * REAL(0x1p-23f, 0x1p-52));
+  wrong[i] = real_div(dividend, divisor) != quotient || refined_quotient(rough, dividend, divisor) != quotient ||
+             real_sqrt(square) != quotient || refined_root(rough, square) != quotient ||
+             real_div(divisor, (real)INFINITY) != 0 || real_div(divisor, divisor - divisor) != INFINITY ||
+             real_sqrt(divisor - divisor) != 0;
+}
