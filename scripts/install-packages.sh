@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs whatever is missing of the Debian or Ubuntu packages that the given files list, one to a line.
+# A line may end in "# x86_64 only".
 set -euo pipefail
 
 if ! command -v apt-get >/dev/null; then
@@ -18,7 +19,7 @@ apt_get() {
 # The lists name Debian 12's Boost 1.81. Other releases have another version, and only one can be installed.
 find_missing() {
   missing=()
-  for package in $(sed "s/#.*//; s/1\.81-dev/${boost:-1.81}-dev/" "$@"); do
+  for package in $(sed "/# $(uname -m) only/!{/# .* only/d}; s/#.*//; s/1\.81-dev/${boost:-1.81}-dev/" "$@"); do
     [[ $(installed "$package") ]] || missing+=("$package")
   done
 }

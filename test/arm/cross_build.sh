@@ -18,7 +18,7 @@ if [[ ! -d root ]]; then
     -o Dir::State::status="$PWD/apt/status" -o Dir::Cache="$PWD/apt" -o APT::Sandbox::User="$(id -un)")
   "${apt[@]}" update
   # The cross-compiler brings its own C and C++ libraries.
-  mapfile -t wanted < <(grep -h '^lib' "$root"/scripts/{,test-}packages.txt | grep -v 'netcdf\|mpi\|xbyak')
+  mapfile -t wanted < <(grep -h '^lib' "$root"/scripts/{,test-}packages.txt | grep -v 'netcdf\|mpi\|x86_64 only')
   "${apt[@]}" install --download-only --no-install-recommends -y "${wanted[@]}"
   for package in apt/archives/*.deb; do
     [[ ${package##*/} =~ ^(libc6|libstdc\+\+|libgcc|linux-libc) ]] || dpkg -x "$package" unpacked
