@@ -31,6 +31,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SCHEMES = ["stratified", "multinomial", "residual", "residual-stratified", "residual-systematic"]
 LEVELS = "--quantiles 0.025,0.5,0.975"
 WIDE = "--option size=50"
+STATES = (40, 400, 4000)
 
 # The data sets, as the command that simulates each.
 SIMULATED = {
@@ -46,7 +47,16 @@ SIMULATED = {
     "sir": "sir --rows 14",
     "seir": "seir --rows 20",
     "lorenz": f"lorenz96 --rows 100 {WIDE}",
+    **{f"lorenz{size}": f"lorenz96 --rows 20 --option size={size}" for size in STATES},
 }
+
+# The even and the ragged panel have 9,000 rows each. A command comes with its name, particles and passes.
+PANEL_COMMANDS = [
+    ("filter", "filter --particles {n}", 1000, 1),
+    ("pmmh", "pmmh --chains 2 --warmup 0 --draws 20 --particles {n}", 128, 140),
+]
+STATE_COMMANDS = [("smooth", "smooth"), ("forecast", "forecast --horizon 20 --paths 1000")]
+BY_STATES = "--data @lorenz{n}.csv --option size={n} --particles 1000"
 
 
 @dataclass
@@ -125,6 +135,15 @@ def cases() -> list[Case]:
         ),
         Case(
             "filter panel of 20", f"{level} filter --data @panel.csv --unit unit --particles {{n}}", (1000, 2**15), 2000
+        ),
+        *(
+            Case(f"{name} {shape} panel", f"{level} {command} --data @{shape}.csv --unit unit", (size,), 9000 * passes)
+            for name, command, size, passes in PANEL_COMMANDS
+            for shape in ["even", "ragged"]
+        ),
+        *(
+            Case(f"{name} by states", f"lorenz96 {command} {BY_STATES}", STATES, 20_000, "state-steps")
+            for name, command in STATE_COMMANDS
         ),
         *(
             Case(f"smooth {s}", f"{smooth} --smoother {s}", (10**4, 2**16), 100)
@@ -218,6 +237,9 @@ class Bench:
             self.run(f"{program} simulate {options} --paths 1 --quantiles none --write-data @{name}.csv", device="cpu")
         header, *rows = (self.folder / "level.csv").read_text().splitlines()
         self.write("panel", f"unit,{header}", (f"u{unit},{row}" for unit in range(20) for row in rows))
+        for name, lengths in [("even", [9] * 1000), ("ragged", [4] * 999 + [5004])]:
+            cells = (f"u{u},{rows[r % 100].split(',')[-1]}" for u, count in enumerate(lengths) for r in range(count))
+            self.write(name, "unit,flow", cells)
         self.run("local_level pmmh --data @level.csv --particles 64 --draws 1000 --output @draws.csv", device="cpu")
         chance = random.Random(1)
         points = [[chance.gauss(0, 1) for _ in range(5)] for _ in range(200)]
@@ -230,7 +252,8 @@ class Bench:
         (self.folder / f"{name}.csv").write_text("\n".join([header, *rows, ""]))
 
     def sizes(self, case: Case) -> list[int]:
-        return [size * (32 if self.on_gpu and k > 0 else 1) for k, size in enumerate(case.sizes)]
+        scales = self.on_gpu and case.sizes != STATES
+        return [size * (32 if scales and k > 0 else 1) for k, size in enumerate(case.sizes)]
 
     def calls(self, names: list[str], particles: int) -> list[dict[str, Any]]:
         text, _, _ = self.spawn(["bench_calls", self.device, str(particles), *names])
@@ -328,6 +351,18 @@ def check_limits(bench: Bench) -> None:
     base = seconds(few, particles)
     check("time for 10 times the particles", seconds(few, 10 * particles) / base, 11)
     check("time for 10 times the steps", seconds(many, particles) / base, 11)
+
+    def best(command: str, size: int) -> Outcome:
+        return min((bench.run(command.format(n=size)) for _ in range(2)), key=lambda found: found.seconds)
+
+    for name, command, size, _ in PANEL_COMMANDS:
+        even, ragged = (best(f"local_level {command} --data @{s}.csv --unit unit", size) for s in ("even", "ragged"))
+        check(f"{name}: time for a ragged panel", ragged.seconds / even.seconds, 2)
+        check(f"{name}: memory for a ragged panel", ragged.peak_bytes / even.peak_bytes, 2)
+    # Ten times the states no longer fit the same cache.
+    for name, command in STATE_COMMANDS:
+        narrow, wide = (best(f"lorenz96 {command} {BY_STATES}", size) for size in STATES[-2:])
+        check(f"{name}: time for 10 times the states", wide.seconds / narrow.seconds, 15)
 
 
 def main() -> int:

@@ -10,7 +10,6 @@
 
 #include "algorithm/rounding_check.hpp"
 #include "backend/program.hpp"
-#include "engine/columns.hpp"
 
 namespace shoal {
 namespace {
@@ -76,6 +75,7 @@ PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options
       kept_(reported_.size()) {
   options_.keep = std::min(options.keep, options.count);
   estimates_.add(reported_, options.quantiles.size());
+  for (const std::string& name : sampler_.options().columns) columns_.emplace(name, columns_.size());
   add_steps(sampler_, false);
   sampler_.population();
   if (options_.keep > 0 && options_.keep < options.count && options.quantiles.empty()) {
@@ -133,7 +133,7 @@ void PathSimulator::add_steps(Sampler& sampler, bool keeps) {
 void PathSimulator::write(const std::string& variable,
                           const std::function<void(std::size_t, std::span<double>)>& give) {
   constexpr std::size_t most = 1 << 17;
-  const std::size_t column = find_column(sampler_.options().columns, variable);
+  const std::size_t column = columns_.at(variable);
   const auto fill = [&](Population& paths) {
     std::vector<double> piece;
     for (std::size_t first = 0; first < paths.shape.particles; first += most) {

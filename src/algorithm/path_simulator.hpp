@@ -41,6 +41,7 @@ class PathSimulator {
   std::vector<std::string> reported_;
   Angles angles_;
   Sampler sampler_;
+  std::map<std::string, std::size_t> columns_;  // by name
   Sampler::Step start_ = 0, advance_ = 0;
   // Draws have addresses, so a small sampler repeats the first paths of a large one, which then stays on the device.
   // It keeps many rows in its history for each return to the host.

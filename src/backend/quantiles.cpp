@@ -163,9 +163,13 @@ class Selection {
       return true;
     }
     target.wanted -= before;
-    const auto same = [&](const Window& other) { return other.column == window.column && other.low == low; };
-    target.window = std::ranges::find_if(narrower.windows, same) - narrower.windows.begin();
-    if (target.window < narrower.windows.size()) return false;
+    // A column's targets come one after another, so only the last few windows can be its own.
+    for (target.window = narrower.windows.size(); target.window-- > 0;) {
+      const Window& other = narrower.windows[target.window];
+      if (other.column != window.column) break;
+      if (other.low == low) return false;
+    }
+    target.window = narrower.windows.size();
 
     // Light particles make a bin more crowded than its mass suggests. A heavy one may be ties or a few particles.
     const auto expected = static_cast<long>(static_cast<double>(through[bin] - before) / static_cast<double>(total) *

@@ -4,9 +4,10 @@
 
 #include "distribution/count_sampler.hpp"
 #include "distribution/gamma_sampler.hpp"
+#include "distribution/large_normal.hpp"
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
-#include "expr/factorisation.hpp"
+#include "expr/matrix/factorisation.hpp"
 
 namespace shoal {
 namespace {
@@ -14,6 +15,13 @@ namespace {
 const Vector& not_empty(const Vector& v, const std::string& law, const std::string& argument, SourceLine where) {
   if (v.empty()) throw ModelError(where.text() + ": " + law + " needs at least one " + argument);
   return v;
+}
+
+const Matrix& suiting(const Matrix& matrix, const Vector& mean, SourceLine where) {
+  if (matrix.rows() == mean.size() && matrix.columns() == mean.size()) return matrix;
+  throw ModelError(where.text() + ": MultivariateNormal has " + std::to_string(mean.size()) +
+                   " means, but its matrix is " + std::to_string(matrix.rows()) + " by " +
+                   std::to_string(matrix.columns()));
 }
 
 // Less the constant of each element.
@@ -39,23 +47,23 @@ Real multinomial_log_mass(const Vector& x, const Real& trials, const Vector& pro
 }  // namespace
 
 MultivariateNormal::MultivariateNormal(const Vector& mean, const Matrix& covariance, SourceLine where)
-    : mean_(not_empty(mean, "MultivariateNormal", "mean", where)), matrix_(covariance) {
-  if (covariance.rows() == mean.size() && covariance.columns() == mean.size()) return;
-  throw ModelError(where.text() + ": MultivariateNormal has " + std::to_string(mean.size()) +
-                   " means, but its matrix is " + std::to_string(covariance.rows()) + " by " +
-                   std::to_string(covariance.columns()));
-}
+    : MultivariateNormal(mean, covariance, false, where) {}
+
+MultivariateNormal::MultivariateNormal(const Vector& mean, const Matrix& matrix, bool factored, SourceLine where)
+    : mean_(not_empty(mean, "MultivariateNormal", "mean", where)),
+      factored_(factored),
+      large_(LargeNormal::of(suiting(matrix, mean, where), factored)),
+      matrix_(large_ ? Matrix() : matrix) {}
 
 MultivariateNormal MultivariateNormal::from_cholesky(const Vector& mean, const Matrix& factor, SourceLine where) {
-  MultivariateNormal law(mean, factor, where);
-  law.factored_ = true;
-  return law;
+  return {mean, factor, true, where};
 }
 
 Matrix MultivariateNormal::factor() const { return factored_ ? matrix_ : Factorisation(matrix_).lower; }
 
 void MultivariateNormal::check(Checks& checks) const {
   for (const Real& mean : mean_) checks.finite("mean", mean);
+  if (large_) return large_->check(checks);
   for (const Real& element : matrix_.elements()) checks.finite(factored_ ? "factor" : "covariance", element);
   if (factored_) {
     for (std::size_t i = 0; i < size(); ++i) {
@@ -66,18 +74,11 @@ void MultivariateNormal::check(Checks& checks) const {
     }
     return;
   }
-  const Factorisation parts(matrix_);
-  checks.require(parts.asymmetry == 0, "the gap between mirrored elements of the covariance must be 0",
-                 parts.asymmetry);
-  if (checks.drawing()) {
-    checks.require(parts.semi_definite, std::string("the covariance") + semi_definite_rule, parts.least_pivot);
-  } else {
-    checks.require(parts.definite, "the covariance must be positive definite, with a least pivot well above 0",
-                   parts.least_pivot);
-  }
+  check_covariance(checks, Factorisation(matrix_));
 }
 
 Vector MultivariateNormal::sample() const {
+  if (large_) return mean_ + large_->sample();
   const Matrix lower = factor();
   Vector x = mean_;
   for (std::size_t j = 0; j < size(); ++j) {
@@ -88,22 +89,29 @@ Vector MultivariateNormal::sample() const {
 }
 
 Real MultivariateNormal::log_density(const Vector& x) const {
-  return normal_log_kernel(x - mean_, factor()) - static_cast<double>(size()) * log_sqrt_two_pi;
+  return (large_ ? large_->log_kernel(x - mean_) : normal_log_kernel(x - mean_, factor())) -
+         static_cast<double>(size()) * log_sqrt_two_pi;
 }
 
 // A missing element becomes an independent one of variance 1, at its mean.
 std::optional<Real> MultivariateNormal::log_marginal_density(const Vector& x) const {
-  Matrix covariance = factored_ ? matrix_ * transpose(matrix_) : matrix_;
-  Vector residual = x - mean_;
-  Real present = 0;
+  Vector residual = x - mean_, missing(size());
   for (std::size_t i = 0; i < size(); ++i) {
-    present += !isnan(x[i]);
+    missing[i] = isnan(x[i]);
     residual[i] = select(isnan(x[i]), 0, residual[i]);
+  }
+  const Real constant = (static_cast<double>(size()) - sum(missing)) * log_sqrt_two_pi;
+  if (large_) return large_->log_marginal_kernel(residual, missing) - constant;
+  Matrix covariance = factored_ ? matrix_ * transpose(matrix_) : matrix_;
+  if (const auto large = factored_ ? LargeNormal::of(covariance, false) : nullptr) {
+    return large->log_marginal_kernel(residual, missing) - constant;
+  }
+  for (std::size_t i = 0; i < size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
       covariance(i, j) = select(isnan(x[i]) || isnan(x[j]), i == j ? 1 : 0, covariance(i, j));
     }
   }
-  return normal_log_kernel(residual, Factorisation(covariance).lower) - present * log_sqrt_two_pi;
+  return normal_log_kernel(residual, Factorisation(covariance).lower) - constant;
 }
 
 Dirichlet::Dirichlet(const Vector& concentrations, SourceLine where)

@@ -3,6 +3,7 @@
 #include <shoal/expr/control.hpp>
 
 #include "expr/passes.hpp"
+#include "expr/work_array.hpp"
 
 namespace shoal {
 namespace {
@@ -24,6 +25,9 @@ class Lowering {
       const auto size = static_cast<std::uint32_t>(in_memory[array] ? tape.arrays[array].size() : 0);
       builder_.graph.array_sizes.push_back(size);
       for (std::uint32_t i = 0; i < size; ++i) places_[tape.arrays[array][i]] = {array, i};
+    }
+    for (const Instruction& at : tape.instructions) {
+      if (work_array_size(at) > 0) builder_.graph.array_sizes[at.index] = work_array_size(at);
     }
     builder_.graph.tables = tape.tables;
     builder_.graph.calls = tape.calls;
@@ -286,7 +290,7 @@ Builder lower(const Tape& tape, Purpose purpose, const std::vector<bool>& in_reg
   // Which arrays need memory shows only once loops are unrolled, so an attempt that finds one starts again.
   std::vector<bool> in_memory(tape.arrays.size());
   for (const Instruction& instruction : tape.instructions) {
-    if (instruction.op == Op::Call) in_memory[instruction.index] = true;
+    if (instruction.op == Op::Call || work_array_size(instruction) > 0) in_memory[instruction.index] = true;
   }
   for (;;) {
     Lowering attempt(tape, purpose, in_memory, in_registers);

@@ -7,14 +7,18 @@
 #include <bit>
 #include <shoal/expr/trace.hpp>
 #include <shoal/support/error.hpp>
+#include <utility>
+
+#include "expr/prune.hpp"
 
 namespace shoal {
 namespace {
 
 thread_local Recorder* innermost = nullptr;
 
-// Copies and constants vanish in the graph, so a tape may be longer than the graph's limit.
-constexpr std::size_t max_instructions = 8 * max_operations;
+// Copies and constants vanish in the graph, and so does what fills a large matrix, so a tape may be far longer than the
+// graph's limit.
+constexpr std::size_t max_instructions = 32 * max_operations;
 
 std::uint32_t next_id() {
   static std::atomic<std::uint32_t> last = 0;
@@ -55,6 +59,12 @@ Real Recorder::apply(Op op, const Real& a, const Real& b, const Real& c) {
   return innermost->value({.op = op, .in = {innermost->read(a), innermost->read(b), innermost->read(c)}});
 }
 
+Real Recorder::untraced(double value) {
+  Recorder* const recorder = std::exchange(innermost, nullptr);
+  const std::unique_ptr<Recorder, void (*)(Recorder*)> resume(recorder, [](Recorder* own) { innermost = own; });
+  return value;
+}
+
 Slot Recorder::read(const Real& x) {
   if (x.trace_ != id_) return define({.op = Op::Constant, .value = x.constant()});
   if (x.slot_ >= expired_.size() || expired_[x.slot_]) {
@@ -71,7 +81,18 @@ Slot Recorder::writable(const Real& x) {
         "traced code assigns to a Real that was made outside it, whose value would not last from step to step: "
         "declare it inside the method, or make it a State");
   }
+  if (x.slot_ < held_.size() && held_[x.slot_]) {
+    throw ModelError(
+        "a loop uses a very large matrix from outside it, and then changes that or a variable that it was made from: "
+        "make the matrix inside the loop");
+  }
   return read(x);
+}
+
+void Recorder::hold(Slot slot, std::size_t loop) {
+  if (held_.size() <= slot) held_.resize(expired_.size());
+  held_[slot] = true;
+  holding_loop_ = std::min(holding_loop_, loop);
 }
 
 Slot Recorder::define(Instruction instruction) {
@@ -120,6 +141,8 @@ void Recorder::record_region(Instruction begin, const std::function<Slot(const R
   }
   open_.pop_back();
   expire_from(first_slot);
+  if (start == holding_loop_) held_.clear(), holding_loop_ = SIZE_MAX;
+  if (!is_only_compared()) prune(tape_, start, first_slot);
 }
 
 void Recorder::expire_from(Slot first) { std::fill(expired_.begin() + first, expired_.end(), true); }
@@ -137,6 +160,7 @@ void Recorder::region(Instruction begin, const std::function<Slot(const Real&)>&
   const std::size_t second = tape_.instructions.size(), arrays = tape_.arrays.size(), messages = tape_.messages.size();
   const auto second_slot = static_cast<Slot>(expired_.size());
   const auto tables = static_cast<std::ptrdiff_t>(tape_.tables.size());
+  rehearsed_ = {first, second};
   ++rehearsals_;
   record_region(begin, body, where);
   --rehearsals_;

@@ -2,6 +2,7 @@
 // Writes the tape of the thread's current trace, and catches Reals used where they would be silently wrong.
 
 #include <functional>
+#include <optional>
 #include <shoal/expr/real.hpp>
 #include <shoal/support/source_line.hpp>
 
@@ -26,7 +27,11 @@ class Recorder {
   static Bool condition(const Real& zero_or_one) { return Bool(zero_or_one); }
   static const Real& number(const Bool& condition) { return condition.value_; }
 
+  // A constant that belongs to no trace, and so cannot be assigned to in one.
+  static Real untraced(double value);
+
   Slot read(const Real& x);
+  std::optional<Slot> slot_of(const Real& x) { return x.trace_ == id_ ? std::optional(read(x)) : std::nullopt; }
   Slot writable(const Real& x);
   Real value(Instruction instruction);  // records it, writing a new slot
   void statement(const Instruction& instruction);
@@ -38,6 +43,8 @@ class Recorder {
   void record_region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
   // Makes it an error to use any variable from `first` on that exists now.
   void expire_from(Slot first);
+  // Makes it an error to assign to a slot until the open loop that starts at `loop` ends.
+  void hold(Slot slot, std::size_t loop);
 
   std::uint32_t message(const std::string& text, SourceLine where);
   std::uint32_t array(const std::vector<Real>& elements);
@@ -46,9 +53,13 @@ class Recorder {
   Tape& tape() { return tape_; }
   std::size_t depth() const { return open_.size(); }
   bool rehearsing() const { return rehearsals_ > 0; }
+  // While a loop's body is traced a second time, whether an instruction is part of its first recording.
+  bool is_being_rehearsed(std::size_t at) const { return rehearsing() && at >= rehearsed_[0] && at < rehearsed_[1]; }
 
   // Regions nested more deeply are recorded empty, and their bodies are not called.
   std::size_t deepest_body = SIZE_MAX;
+  // Such a tape is only compared with another, so what is recorded must not depend on what came before it.
+  bool is_only_compared() const { return deepest_body != SIZE_MAX; }
 
  private:
   friend class Real;
@@ -66,6 +77,9 @@ class Recorder {
   Recorder* outer_;
   std::vector<OpenRegion> open_;
   std::vector<bool> expired_;  // by slot: declared in a region that has ended
+  std::vector<bool> held_;
+  std::size_t holding_loop_ = SIZE_MAX;  // the outermost that any slot is held for
+  std::array<std::size_t, 2> rehearsed_ = {};
   int rehearsals_ = 0;
 };
 

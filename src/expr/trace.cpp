@@ -3,6 +3,7 @@
 #include <shoal/expr/trace.hpp>
 
 #include "expr/draw_hook.hpp"
+#include "expr/prune.hpp"
 #include "expr/recorder.hpp"
 
 namespace shoal {
@@ -42,7 +43,10 @@ void Trace::keep(std::size_t column, const Real& slot, const Real& value) {
   recorder_->outermost_statement(indexed(Op::Keep, column, recorder_->read(slot), recorder_->read(value)));
 }
 
-std::shared_ptr<const Tape> Trace::finish() { return std::make_shared<const Tape>(std::move(recorder_->tape())); }
+std::shared_ptr<const Tape> Trace::finish() {
+  prune(recorder_->tape());
+  return std::make_shared<const Tape>(std::move(recorder_->tape()));
+}
 
 Real standard_uniform() {
   return hooked_draw([] { return Recorder::current("a draw").value({.op = Op::Uniform}); },

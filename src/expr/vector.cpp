@@ -7,6 +7,7 @@
 #include <shoal/support/error.hpp>
 
 #include "expr/limits.hpp"
+#include "expr/position.hpp"
 #include "expr/recorder.hpp"
 
 namespace shoal {
@@ -46,12 +47,16 @@ std::vector<double> flattened(std::initializer_list<std::initializer_list<double
 
 }  // namespace
 
+Real checked_position(const Position& position, std::size_t size) {
+  return in_range(position.value, size, "an index", position.where);
+}
+
 Vector::Element::Element(Vector& owner, const Position& position)
     : Real(static_cast<const Vector&>(owner)[position]), owner_(owner), position_(position) {}
 
 void Vector::Element::operator=(const Real& value) && {
   Recorder& recorder = Recorder::current("indexing by a Real");
-  const Real position = in_range(position_.value, owner_.size(), "an index", position_.where);
+  const Real position = checked_position(position_, owner_.size());
   recorder.writable(owner_.elements_[0]);
   recorder.statement({.op = Op::Store,
                       .in = {recorder.read(position), recorder.read(value), none},
@@ -68,7 +73,7 @@ Real& Vector::operator[](std::ptrdiff_t index) { return elements_[in_range(index
 const Real& Vector::operator[](std::ptrdiff_t index) const { return elements_[in_range(index, size())]; }
 
 Real Vector::operator[](const Position& position) const {
-  const Real safe = in_range(position.value, size(), "an index", position.where);
+  const Real safe = checked_position(position, size());
   Recorder* recorder = Recorder::active();
   if (recorder == nullptr) return elements_[static_cast<std::size_t>(safe.constant())];
   return recorder->value(
@@ -148,6 +153,12 @@ Real Table::operator[](const Position& row) const {
     throw ModelError(fmt::format("{}: a Table of {} columns needs table(row, column)", row.where.text(), columns_));
   }
   return (*this)(row.value, 0, row.where);
+}
+
+// A C++ loop may read a great many entries, and needs no check on the tape for those that exist.
+Real Table::operator[](std::ptrdiff_t row) const {
+  if (columns_ == 1 && row >= 0 && static_cast<std::size_t>(row) < rows()) return values()[row];
+  return (*this)[Real(static_cast<double>(row))];
 }
 
 Vector Table::row(const Real& row, SourceLine where) const {

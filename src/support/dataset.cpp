@@ -40,13 +40,14 @@ Dataset::Group& Dataset::Group::insert(Dimension dimension) {
 
 Dataset::Group& Dataset::Group::add(std::string name, std::vector<std::string> dimensions, std::vector<double> values,
                                     bool dates) {
-  if (find_named(variables_, name)) fail(*this, "already has the variable", name);
+  if (places_.contains(name)) fail(*this, "already has the variable", name);
   std::size_t size = 1;
   for (const std::string& axis : dimensions) {
     if (std::ranges::count(dimensions, axis) > 1) fail(*this, "was given one dimension twice for", name);
     size *= dimension(axis).size();
   }
   if (values.size() != size) fail(*this, "was given the wrong number of values for", name);
+  places_.emplace(name, variables_.size());
   variables_.push_back({std::move(name), std::move(dimensions), std::move(values), dates});
   return *this;
 }
@@ -57,7 +58,7 @@ const Dataset::Dimension& Dataset::Group::dimension(std::string_view name) const
 }
 
 const Dataset::Variable& Dataset::Group::variable(std::string_view name) const {
-  if (const Variable* found = find_named(variables_, name)) return *found;
+  if (const auto found = places_.find(name); found != places_.end()) return variables_[found->second];
   fail(*this, "has no variable", name);
 }
 

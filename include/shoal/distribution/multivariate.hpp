@@ -7,6 +7,9 @@
 
 namespace shoal {
 
+/// The loops of a MultivariateNormal with a large matrix.
+class LargeNormal;
+
 /// The multivariate normal distribution. A draw may have a singular covariance; a density may not.
 class MultivariateNormal : public Multivariate {
  public:
@@ -23,11 +26,13 @@ class MultivariateNormal : public Multivariate {
   std::optional<Real> log_marginal_density(const Vector& x) const override;
 
  private:
+  MultivariateNormal(const Vector& mean, const Matrix& matrix, bool factored, SourceLine where);
   Matrix factor() const;
 
   Vector mean_;
-  Matrix matrix_;
-  bool factored_ = false;
+  bool factored_;
+  std::shared_ptr<const LargeNormal> large_;
+  Matrix matrix_;  // unless it is large
 };
 
 /// Proportions that sum to 1, with means in proportion to `concentrations`.

@@ -1,10 +1,14 @@
 #pragma once
 /// \file
-/// Small matrices in traced code. Every operation is recorded element by element, so they suit sizes up to about 40.
+/// Matrices in traced code. An operation on small ones is recorded element by element, and on large ones as loops.
 
+#include <memory>
 #include <shoal/expr/vector.hpp>
 
 namespace shoal {
+
+/// Gives any element of a large matrix, so that they need not all be recorded.
+class MatrixRule;
 
 /// Reals in rows and columns. The shape is fixed while tracing. Like a Real, it is a variable.
 /// Shapes that do not suit an operation are a ModelError.
@@ -19,16 +23,16 @@ class Matrix {
   /// The constants of a table.
   Matrix(const Table& table);
   /// A snapshot.
-  Matrix(const Matrix&) = default;
+  Matrix(const Matrix& other);
   /// Stores each element. The shapes must agree, unless this one is empty.
   Matrix& operator=(const Matrix& other);
 
   static Matrix identity(std::size_t size);      ///< Ones on the diagonal.
   static Matrix diagonal(const Vector& values);  ///< `values` on the diagonal.
 
-  std::size_t rows() const { return rows_; }            ///< The number of rows.
-  std::size_t columns() const { return columns_; }      ///< The number of columns.
-  const Vector& elements() const { return elements_; }  ///< Row after row.
+  std::size_t rows() const { return rows_; }        ///< The number of rows.
+  std::size_t columns() const { return columns_; }  ///< The number of columns.
+  const Vector& elements() const;                   ///< Row after row.
 
   Real& operator()(std::size_t row, std::size_t column);              ///< An element, counted from 0.
   const Real& operator()(std::size_t row, std::size_t column) const;  ///< An element, counted from 0.
@@ -41,10 +45,16 @@ class Matrix {
   Matrix& operator*=(const Real& factor);   ///< Scales each element.
 
  private:
+  friend class MatrixRule;
+  explicit Matrix(std::shared_ptr<const MatrixRule> rule);
+  void expand();
   std::size_t place(std::size_t row, std::size_t column) const;
 
   std::size_t rows_ = 0, columns_ = 0;
-  Vector elements_;
+  Vector elements_;                                  // empty while there is a rule
+  std::shared_ptr<const MatrixRule> rule_;           // until an element is to be changed
+  std::size_t depth_ = 0;                            // of the branches and loops that the rule was given in
+  mutable std::vector<std::shared_ptr<void>> read_;  // what has been read from the rule by reference
 };
 
 Matrix operator-(const Matrix& a);                   ///< Negates each element.

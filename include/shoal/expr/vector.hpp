@@ -116,7 +116,7 @@ class Table {
   /// The entry in a row of a one-column table.
   Real operator[](const Position& row) const;
   /// The entry in a row of a one-column table.
-  Real operator[](std::ptrdiff_t row) const { return (*this)[Real(static_cast<double>(row))]; }
+  Real operator[](std::ptrdiff_t row) const;
   /// A whole row.
   Vector row(const Real& row, SourceLine where = {}) const;
 

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -80,6 +81,7 @@ class Dataset {
     std::string name_;
     std::vector<Dimension> dimensions_;
     std::vector<Variable> variables_;
+    std::map<std::string, std::size_t, std::less<>> places_;  // of the variables
   };
 
   /// An attribute's value.

@@ -11,6 +11,7 @@
 #include "expr/derivative/scope.hpp"
 #include "expr/derivative/sweep.hpp"
 #include "expr/passes.hpp"
+#include "expr/prune.hpp"
 
 namespace shoal {
 namespace {
@@ -63,8 +64,10 @@ ValueAndJacobian value_and_jacobian(const std::function<Vector(const Vector&)>& 
   const DerivativeScope scope(recorder, where);
   Excerpt excerpt(recorder);
   const std::vector<Slot> results = slots_of(function(own), recorder);
-  const auto [graph, active] = analysed(excerpt.cut(results, where), point, where);
-  const Transcript transcript = replay(graph, active, where);
+  Tape tape = excerpt.cut(results, where);
+  prune(tape);
+  const auto [graph, active] = analysed(tape, point, where);
+  const Transcript transcript = replay(tape, graph, active, where);
 
   const auto columns = columns_of(graph, Op::Column), outputs = columns_of(graph, Op::Output);
   ValueAndJacobian found = {Vector(results.size()), Matrix(results.size(), point.size())};

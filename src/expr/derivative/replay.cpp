@@ -23,10 +23,15 @@ struct PassDerivatives {
 
 class Replay {
  public:
-  Replay(const Graph& graph, const Activity& active, SourceLine where)
+  Replay(const Tape& source, const Graph& graph, const Activity& active, SourceLine where)
       : out{graph, active}, graph_(graph), recorder_(*Recorder::active()), where_(where) {
     for (std::uint32_t array = 0; array < graph.array_sizes.size(); ++array) {
-      if (graph.array_sizes[array] > 0) arrays_.emplace(array, Array::zeros(graph.array_sizes[array]));
+      const std::size_t size = graph.array_sizes[array];
+      if (size > source.arrays[array].size()) {
+        arrays_.emplace(array, Array::work(size));
+      } else if (size > 0) {
+        arrays_.emplace(array, Array::zeros(size));
+      }
     }
     body(graph.regions[0], none);
   }
@@ -207,8 +212,8 @@ class Replay {
 
 }  // namespace
 
-Transcript replay(const Graph& graph, const Activity& active, SourceLine where) {
-  return Replay(graph, active, where).out;
+Transcript replay(const Tape& source, const Graph& graph, const Activity& active, SourceLine where) {
+  return Replay(source, graph, active, where).out;
 }
 
 }  // namespace shoal

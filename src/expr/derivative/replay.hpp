@@ -6,6 +6,6 @@
 namespace shoal {
 
 // A branch becomes selects, so that the sweep back finds every value in scope. The outputs are left to the caller.
-Transcript replay(const Graph& graph, const Activity& active, SourceLine where);
+Transcript replay(const Tape& source, const Graph& graph, const Activity& active, SourceLine where);
 
 }  // namespace shoal

@@ -20,15 +20,19 @@ Mask narrowed(Mask mask, const Bool& condition) {
 }
 
 Array Array::zeros(std::size_t size) { return {recorder().array(std::vector<Real>(size))}; }
+Array Array::work(std::size_t size) { return {zeros(1).index, static_cast<double>(size)}; }
 const std::vector<Slot>& Array::slots() const { return recorder().tape().arrays[index]; }
 
 Real Array::load(const Real& position) const {
-  return recorder().value({.op = Op::Load, .in = {recorder().read(position), none, none}, .index = index});
+  return recorder().value(
+      {.op = Op::Load, .in = {recorder().read(position), none, none}, .index = index, .value = work_size});
 }
 
 void Array::store(const Real& position, const Real& value) const {
-  recorder().statement(
-      {.op = Op::Store, .in = {recorder().read(position), recorder().read(value), none}, .index = index});
+  recorder().statement({.op = Op::Store,
+                        .in = {recorder().read(position), recorder().read(value), none},
+                        .index = index,
+                        .value = work_size});
 }
 
 Real Transcript::operator[](Id id) const {

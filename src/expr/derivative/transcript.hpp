@@ -23,11 +23,13 @@ Mask narrowed(Mask mask, const Bool& condition);
 // An array on the tape.
 struct Array {
   static Array zeros(std::size_t size);
+  static Array work(std::size_t size);  // as a WorkArray is
   const std::vector<Slot>& slots() const;
   Real load(const Real& position) const;
   void store(const Real& position, const Real& value) const;
 
   std::uint32_t index;
+  double work_size = 0;
 };
 
 using Arrays = std::map<std::uint32_t, Array>;  // by the graph's array
