@@ -150,6 +150,9 @@ void BatchFilter::set_units(std::vector<std::uint32_t> units) {
   stretches_ = stretches_of(lengths, rows.count);
 }
 
+// 0.1 recorded no cosines and sines of angles.
+void BatchFilter::serialize(Archive& archive) { sampler_.serialize(archive, !angles_ || !angles_->any()); }
+
 BatchFilter BatchFilter::fork() { return {*this, sampler_.fork()}; }
 
 BatchFilter BatchFilter::resized(std::size_t filters, std::size_t particles) const {

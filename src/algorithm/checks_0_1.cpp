@@ -8,6 +8,8 @@
 #include <shoal/model/model_trace.hpp>
 #include <shoal/support/digest.hpp>
 
+#include "algorithm/angles.hpp"
+
 namespace shoal {
 namespace {
 
@@ -245,7 +247,7 @@ void ChecksOf01::draws(const BatchFilter& like, fit::Space& space, std::span<con
   likelihoods(like, cells, totals, space.model().rows().count);
 }
 
-void ChecksOf01::moments(const EstimateList& saved, std::size_t count,
+void ChecksOf01::moments(const BoundModel& model, const EstimateList& saved, std::size_t count,
                          const std::function<EstimateList(std::uint64_t)>& simulate) const {
   std::vector<EstimateList> runs;
   for (std::uint64_t r = 0; r < check_replicates; ++r) {
@@ -257,8 +259,10 @@ void ChecksOf01::moments(const EstimateList& saved, std::size_t count,
   }
   if (runs.size() < check_replicates / 2) return;
   const double root = std::sqrt(static_cast<double>(std::min(count, most_paths)));
+  const Angles angles(model);
   for (std::size_t k = 0; k < saved.size(); ++k) {
     const Estimates& own = saved[k];
+    if (angles[own.name]) continue;  // 0.1 gave an angle plain moments, and not circular ones.
     std::vector<Replicates> means(own.mean.size()), log_sds(own.mean.size());
     std::vector<double> of_means, of_sds;
     for (std::size_t row = 0; row < own.mean.size(); ++row) {

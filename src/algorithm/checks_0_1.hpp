@@ -41,12 +41,12 @@ class ChecksOf01 {
 
   // The moments of simulated paths at the rows done, against those of `command` run again with other seeds.
   template <class Options, class Command>
-  void paths(const EstimateList& saved, Options options, const Command& command) const {
+  void paths(const BoundModel& model, const EstimateList& saved, Options options, const Command& command) const {
     const std::size_t count = options.paths.count;
     options.checkpoint = {};
     options.run.progress = {};
     options.paths.count = std::min(count, most_paths), options.paths.keep = 0, options.paths.quantiles = {};
-    moments(saved, count, [&](std::uint64_t seed) {
+    moments(model, saved, count, [&](std::uint64_t seed) {
       options.run.seed = seed;
       return command(options).estimates;
     });
@@ -58,7 +58,7 @@ class ChecksOf01 {
   explicit ChecksOf01(std::string path) : path_(std::move(path)) {}
 
   void exactly(const char* what, std::span<const double> saved, std::span<const double> now) const;
-  void moments(const EstimateList& saved, std::size_t count,
+  void moments(const BoundModel& model, const EstimateList& saved, std::size_t count,
                const std::function<EstimateList(std::uint64_t seed)>& simulate) const;
   [[noreturn]] void refuse(const std::string& what, double saved, double now) const;
 

@@ -148,7 +148,8 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
   if (const auto checks = ChecksOf01::of(checkpoint)) {
     if (!started && batch) checks->filters(*batch);
     if (started)
-      checks->paths(simulator.estimates(), given, [&](const auto& again) { return forecast(model, all_data, again); });
+      checks->paths(bound, simulator.estimates(), given,
+                    [&](const auto& again) { return forecast(model, all_data, again); });
   }
 
   if (!started) {

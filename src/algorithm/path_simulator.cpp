@@ -223,7 +223,10 @@ void PathSimulator::check_rounding() const {
 
 void PathSimulator::serialize(Archive& archive) {
   Archive::Record record = archive.record("PathSimulator");
-  record.field("sampler", sampler_).field("next_row", next_row_).field("estimates", estimates_).field("kept", kept_);
+  record.field("sampler", [&] { sampler_.serialize(archive, /*recorded_in_0_1=*/false); })
+      .field("next_row", next_row_)
+      .field("estimates", estimates_)
+      .field("kept", kept_);
   if (twin_) record.field("twin", *twin_);
 }
 

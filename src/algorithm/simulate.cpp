@@ -47,7 +47,8 @@ Simulation simulate(const Model& model, const Data& data, const SimulateOptions&
   const auto state = [&](Archive& archive) { archive(simulator); };
   checkpoint.restore(state);
   if (const auto checks = ChecksOf01::of(checkpoint)) {
-    checks->paths(simulator.estimates(), options, [&](const auto& again) { return simulate(model, data, again); });
+    checks->paths(bound, simulator.estimates(), options,
+                  [&](const auto& again) { return simulate(model, data, again); });
   }
   Simulation result = simulator.run([&] { checkpoint.poll(state); });
   checkpoint.try_save(state);

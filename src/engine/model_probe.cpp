@@ -230,7 +230,7 @@ std::vector<decltype(MethodCall::row)> probed_rows(const Rows& rows, std::size_t
 
 // Empty for a stream's row, and for one that the data lacks.
 std::string digest_of_row(const Rows& rows, const decltype(MethodCall::row)& place) {
-  if (!place || place->second >= rows.units.size() || place->first >= rows.count) return "";
+  if (!place || place->second >= rows.units.size() || place->first >= rows.lengths[place->second]) return "";
   const std::span row = rows.row(place->first, place->second).first(rows.layout.spans);
   std::vector<double> values(row.begin(), row.end());
   std::ranges::replace_if(

@@ -335,7 +335,7 @@ std::string Sampler::fingerprint() const {
                                          history_columns_, history_slots_));
 }
 
-void Sampler::serialize(Archive& archive) {
+void Sampler::serialize(Archive& archive, bool recorded_in_0_1) {
   Archive::Record record = archive.record("Sampler");
   record.field("seed", script_.seed)
       .field("streams", script_.streams)
@@ -348,7 +348,7 @@ void Sampler::serialize(Archive& archive) {
   options_.run.seed = script_.seed;
   std::vector<std::string> columns = options_.columns;
   std::array sizes = {options_.particles, history_columns_, history_slots_};
-  std::size_t scratch_columns = recipe_.scratch_columns;
+  std::size_t scratch_columns = recorded_in_0_1 || !archive.reading() ? recipe_.scratch_columns : 0;
   record.optional_field("columns", columns)
       .optional_field("sizes", sizes)
       .optional_field("scratch_columns", scratch_columns);

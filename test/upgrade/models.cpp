@@ -54,6 +54,16 @@ struct Visits : Model {
   void observe() override { draw(y, Normal(0.3 * visits + 0.1 * previous(y, 0), 1)); }
 };
 
+// Its state and its observation are angles.
+struct Heading : Model {
+  State x = state("x");
+  Observed y = observed("y");
+
+  void initial() override { draw(x, VonMises(2.5, 4)); }
+  void move() override { draw(x, VonMises(x, 2)); }
+  void observe() override { draw(y, VonMises(x, 3)); }
+};
+
 struct Mean : Model {
   Parameter mean = parameter("mean"), sd = parameter("sd", 1, Support::positive());
   Observed y = observed("y");
@@ -115,6 +125,7 @@ int main(int argc, char** argv) {
   if (!variable("STOP").empty()) request_stop();
   if (model == "Level") return run_cli<Level>(argc - 1, argv + 1);
   if (model == "Visits") return run_cli<Visits>(argc - 1, argv + 1);
+  if (model == "Heading") return run_cli<Heading>(argc - 1, argv + 1);
   if (model == "Mean") return run_cli<Mean>(argc - 1, argv + 1);
   if (model == "Hosted") return run_cli<Hosted>(argc - 1, argv + 1);
   return model == "loop" ? own_loop(argv[2]) : 2;

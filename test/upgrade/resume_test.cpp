@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(records_are_read_by_name) {
 
 BOOST_AUTO_TEST_CASE(another_build_knows_a_model_by_what_it_computes) {
   for (const auto& [name, run] : runs) {
-    if (run.stops == 0 && name != "sample") continue;
+    if ((run.stops == 0 && name != "sample") || run.line.starts_with(" Heading")) continue;
     const std::string file = name + ".saved";
     shell("STOP=1 " + resuming(name) + " --seed 1");
     as_from_another_build(file);

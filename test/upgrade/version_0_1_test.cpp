@@ -115,6 +115,7 @@ BOOST_AUTO_TEST_CASE(a_programs_own_loop_over_a_sampler_resumes) {
 
 BOOST_AUTO_TEST_CASE(a_changed_model_is_refused) {
   for (const auto& [name, run] : runs) {
+    if (run.line.starts_with(" Heading")) continue;
     const bool is_static = run.line.starts_with(" Mean");
     check_refused((is_static ? "EDIT=observe " : "EDIT=move ") + resuming(name), name + ".saved", "different model");
   }

@@ -113,7 +113,7 @@ class BatchFilter {
   Sampler& sampler() { return sampler_; }              ///< For the particles, the history, and copying filters.
   const Sampler& sampler() const { return sampler_; }  ///< For the particles and the history.
   /// Saves or restores all that changes as it runs.
-  void serialize(Archive& archive) { sampler_.serialize(archive); }
+  void serialize(Archive& archive);
 
  private:
   // The ticks of a row, without their step.

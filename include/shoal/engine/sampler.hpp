@@ -213,7 +213,8 @@ class Sampler {
   /// with shoal's own source too, so a checkpoint compares it only with one from the same build of shoal.
   std::string fingerprint() const;
   /// Saves or restores the particles, history, inputs and streams, in a sampler that has the same fingerprint().
-  void serialize(Archive& archive);
+  /// An archive of shoal 0.1 does not say whether the steps then called Particle::record(), so the caller may.
+  void serialize(Archive& archive, bool recorded_in_0_1 = true);
 
  private:
   // Code that the plan cannot hold. It runs on the whole batch for the script's one tick, between two of the stages.
