@@ -19,6 +19,7 @@ namespace {
 constexpr double forgiven_excess = 1e-3;
 constexpr double written_rounding = 1e-6;  // of a time with six decimals
 constexpr double negligible_error = 1e-9;
+constexpr double blind_pieces = 32;  // of a gap in which the time of a jump cannot be worked out
 
 template <class Result>
 std::function<Result(const Real&, const Vector&)> timeless(const std::function<Result(const Vector&)>& field) {
@@ -125,7 +126,8 @@ void in_pieces(const Crossing& crossing, const TimedVectorField& dynamics, const
       const Moment moment(crossing, marked(elapsed, Mark::ProbeTime), 0);
       return dynamics(marked(crossing.start + elapsed, Mark::ProbeTime), state);
     };
-    return time_to_switch(there, x, steps == Steps::Adaptive ? Peaks::Counted : Peaks::Ignored);
+    return time_to_switch(there, x,
+                          steps == Steps::Adaptive ? std::optional(crossing.gap / blind_pieces) : std::nullopt);
   };
   const Real gap = checked_gap(crossing.gap, where);
   const bool has_switches = wait_from(0).has_value();

@@ -17,7 +17,8 @@ enum class Mark {
   Tail,         // the result of log_cdf() or log_survival()
   Scored,       // the observation that a draw() scores
   Factor,       // a Guard on the argument of factor()
-  Law,          // a Guard on the density of an observation; it shows whether that observation is present
+  Reported,     // a Derived, which is NaN if it reads a missing observation
+  Law,          // a Guard on a value that may read no missing observation; it shows whether the value is needed
   RowRule,      // a Check that the host makes of each row before the run
   InLoop        // a Check that fails if a loop around it steps through time
 };

@@ -189,15 +189,15 @@ class TieSettler {
 
 class SwitchFinder {
  public:
-  SwitchFinder(const Passage& passage, TimeFlow flow, SlotSet used, Peaks peaks)
-      : passage_(passage), flow_(std::move(flow)), again_(passage), used_(std::move(used)), peaks_(peaks) {}
+  SwitchFinder(const Passage& passage, TimeFlow flow, SlotSet used, const std::optional<Real>& blind_step)
+      : passage_(passage), flow_(std::move(flow)), again_(passage), used_(std::move(used)), blind_step_(blind_step) {}
 
   std::optional<Real> run() {
     passage_.erase();
     const Real nearest = infinity;
     nearest_ = Recorder::active()->read(nearest);
     again_.record_invariants(flow_.varying, [&](std::size_t place) { visit(passage_.code[place]); });
-    if (found_) return nearest;
+    if (offers_ > 0) return nearest;
     passage_.erase();
     return std::nullopt;
   }
@@ -210,14 +210,17 @@ class SwitchFinder {
     if (!used_[at.out]) return;
     const auto [a, b, c] = at.in;
     if (is_ordering(at.op) || at.op == Op::Min || at.op == Op::Max) {
+      const std::size_t before = offers_;
       meet(a, b);
+      const bool unsolved = offers_ == before && (flow_.is_timed(a) || flow_.is_timed(b));
+      if (unsolved && is_ordering(at.op) && blind_step_) offer(*blind_step_);
     } else if (at.op == Op::Abs) {
       reach(a, 0);
     } else if (is_rounding_op(at.op) && flow_.is_linear(a)) {
       reach_lattice(a, at.op == Op::Round ? 0.5 : 0, 1);
     } else if (at.op == Op::Fmod && flow_.is_linear(a) && !flow_.is_timed(b)) {
       reach_lattice(a, 0, abs(again_.value(b)));
-    } else if (peaks_ == Peaks::Counted && (at.op == Op::Pow || (at.op == Op::Mul && flow_.is_linear(b)))) {
+    } else if (blind_step_ && (at.op == Op::Pow || (at.op == Op::Mul && flow_.is_linear(b)))) {
       if (flow_.is_linear(a)) reach(a, 0);
     }
   }
@@ -225,7 +228,7 @@ class SwitchFinder {
   void offer(const Real& wait) {
     const Real nearest = read_slot(nearest_);
     write_slot(nearest_, Recorder::active()->read(select(wait > 0 && wait < nearest, wait, nearest)));
-    found_ = true;
+    ++offers_;
   }
 
   void meet(Slot a, Slot b) {
@@ -242,6 +245,13 @@ class SwitchFinder {
     offer((select(slope > 0, floor(turns) + 1, ceil(turns) - 1) - turns) * period / slope);
   }
 
+  // The product of two linear values next equals `level`.
+  void reach_by_product(Slot a, Slot b, const Real& level) {
+    const Real first = -again_.value(a) / flow_.slope(a), second = -again_.value(b) / flow_.slope(b);
+    const Real radius = sqrt(square(first - second) / 4 + level / (flow_.slope(a) * flow_.slope(b)));
+    for (const double side : {-1, 1}) offer((first + second) / 2 + side * radius);
+  }
+
   // The value next equals `level`. A curve is undone one operation at a time, down to a linear value.
   void reach(Slot slot, const Real& level) {
     if (flow_.is_linear(slot)) return offer((level - again_.value(slot)) / flow_.slope(slot));
@@ -252,6 +262,7 @@ class SwitchFinder {
       return;
     }
     if (at.op == Op::Mul && a == b) return reach(a, sqrt(level)), reach(a, -sqrt(level));
+    if (at.op == Op::Mul && flow_.is_linear(a) && flow_.is_linear(b)) return reach_by_product(a, b, level);
     if (at.op != Op::Guard && flow_.is_timed(a) && flow_.is_timed(b)) return;
     const bool first = flow_.is_timed(a);
     const Slot inner = first ? a : b;
@@ -286,9 +297,9 @@ class SwitchFinder {
   TimeFlow flow_;
   Rerecording again_;
   SlotSet used_;
-  Peaks peaks_;
+  const std::optional<Real>& blind_step_;
   Slot nearest_ = none;
-  bool found_ = false;
+  std::size_t offers_ = 0;
 };
 
 SlotSet set_of(const Passage& passage, const std::vector<Slot>& slots) {
@@ -313,14 +324,14 @@ void settle_ties(TapePlace start, Mark time, std::size_t depth, const std::funct
 }
 
 std::optional<Real> time_to_switch(const std::function<Vector(const Vector&)>& dynamics, const Vector& state,
-                                   Peaks peaks) {
+                                   const std::optional<Real>& blind_step) {
   if (recording_in_outline()) return std::nullopt;
   const Vector own = state;  // NOLINT(performance-unnecessary-copy-initialization): `state` itself is held fixed
   const TapePlace start = tape_end();
   const std::vector<Slot> results = slots_in(dynamics(own));
   const Passage passage(start);
   const TimeFlow flow(passage, Mark::ProbeTime, 0, set_of(passage, slots_in(own)));
-  return SwitchFinder(passage, flow, passage.upstream(set_of(passage, results)), peaks).run();
+  return SwitchFinder(passage, flow, passage.upstream(set_of(passage, results)), blind_step).run();
 }
 
 }  // namespace shoal

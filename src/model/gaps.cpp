@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -291,6 +292,11 @@ class GapWalk {
       const Flag own = is_of_row(at.in[2]) ? Flag{again_.name(at.in[2])} : Flag::yes();
       refuse_where(flags(at.in[0]).as_operand().lost() & own, at.index);
       note_scored(own);
+    } else if (has_mark(at, Mark::Reported) && output_ == Output::Code) {
+      const Slot unknown = record_op({.op = Op::Constant, .value = NAN});
+      set_flags(at.out, {});
+      return again_.record(
+          {.op = Op::Select, .out = at.out, .in = {flags(at.in[0]).lost().recorded(), unknown, again_.name(at.in[0])}});
     } else if (at.op == Op::Store) {
       follow_store(at);
     } else if (at.op == Op::Call) {

@@ -37,6 +37,7 @@ struct RowNeeds {
 
   // That no observation is lost through another that is missing. It reads a row as far as RowLayout::spans.
   RowRules missing_values;
+  RowRules previous_values;  // that move() uses no missing value of the last row; it reads the same
   // That each moment at which a move reads an input is known. After those numbers it reads, for each input, whether it
   // is interpolated.
   RowRules moments;

@@ -217,28 +217,38 @@ void check_counters_have_run(const InputGrids& all, const double* first_row, Row
   }
 }
 
-void check_rules(const InputGrids& all, const Data& data, const double* rows, RowReader::Observations observations) {
+void check_moments(const InputGrids& all, std::span<const double> rows) {
+  const detail::RowRules& rules = all.outline.needs->moments;
+  if (rules.empty() || std::ranges::count(all.changes, true) == 0) return;
+  for (std::size_t at = 0; at < rows.size(); at += all.layout.width) {
+    if (rows[at + RowLayout::from] == rows[at + RowLayout::to]) continue;
+    std::vector<double> numbers(&rows[at], &rows[at] + all.layout.spans);
+    numbers.insert(numbers.end(), all.changes.begin(), all.changes.end());
+    if (const auto problem = rules.broken_by(std::move(numbers))) throw ModelError(*problem);
+  }
+}
+
+// `simulated` rows have all their observations, so only the first can follow a missing one.
+void check_missing_values(const InputGrids& all, const Data& data, std::span<const double> rows, bool simulated) {
   const detail::RowNeeds& needs = *all.outline.needs;
   const RowLayout& layout = all.layout;
-  const bool scores = observations == RowReader::Observations::Required && !needs.missing_values.empty();
-  const bool interpolates = std::ranges::count(all.changes, true) > 0 && !needs.moments.empty();
-  const auto is_missing = [](double y) { return std::isnan(y); };
-  for (std::size_t r = 0; r < data.rows() && (scores || interpolates); ++r) {
-    const double* row = rows + r * layout.width;
-    std::vector<double> numbers(row, row + layout.spans);
-    numbers.insert(numbers.end(), all.changes.begin(), all.changes.end());
-    if (interpolates && row[RowLayout::from] < row[RowLayout::to]) {
-      if (const auto problem = needs.moments.broken_by(numbers)) throw ModelError(*problem);
+  if (needs.missing_values.empty() && needs.previous_values.empty()) return;
+  for (std::size_t r = 0; r < (simulated ? 1 : data.rows()); ++r) {
+    std::vector<double> row(&rows[r * layout.width], &rows[r * layout.width] + layout.spans);
+    if (simulated) std::fill(row.data() + RowLayout::observations, row.data() + layout.inputs, 0);
+    std::vector<std::size_t> now, before;
+    for (std::size_t i = 0; i < all.outline.observations.size(); ++i) {
+      if (std::isnan(row[RowLayout::observations + i])) now.push_back(i);
+      if (layout.spans > layout.previous && std::isnan(row[layout.previous + i])) before.push_back(i);
     }
-    const double* gap = std::find_if(row + RowLayout::observations, row + layout.spans, is_missing);
-    if (!scores || gap == row + layout.spans) continue;
-    if (const auto problem = needs.missing_values.broken_by(numbers)) {
-      const auto place = static_cast<std::size_t>(gap - row);
-      const bool before = place >= layout.previous;
-      const std::string& name = all.outline.observations[place - (before ? layout.previous : RowLayout::observations)];
-      throw ModelError(
-          fmt::format("{} {}: {}", data.where(r, name), before ? "follows a missing value" : "is missing", *problem));
-    }
+    std::optional<std::string> problem = before.empty() ? std::nullopt : needs.previous_values.broken_by(row);
+    const bool blames_before = problem || now.empty();
+    if (!problem && now.size() + before.size() > 0) problem = needs.missing_values.broken_by(row);
+    if (!problem) continue;
+    const std::string& name = all.outline.observations[blames_before ? before[0] : now[0]];
+    if (simulated) throw ModelError(fmt::format("the last value of {} is missing: {}", name, *problem));
+    throw ModelError(fmt::format("{} {}: {}", data.where(r, name),
+                                 blames_before ? "follows a missing value" : "is missing", *problem));
   }
 }
 
@@ -310,7 +320,8 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
   }
   write_inputs(all, unit_, data, dates, added.data());
   if (fresh) check_counters_have_run(all, added.data(), observations);
-  check_rules(all, data, added.data(), observations);
+  check_moments(all, added);
+  check_missing_values(all, data, added, observations == Observations::Ignored);
   review_ = review;
   last_.assign(added.end() - static_cast<std::ptrdiff_t>(layout.width), added.end());
   rows.insert(rows.end(), added.begin(), added.end());

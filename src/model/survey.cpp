@@ -86,7 +86,7 @@ class Surveyor {
 
   // The checks that the host can make of a row on a method's behalf. A method that cannot be traced so has none: the
   // algorithm that needs it says why.
-  RowRules rules(Call& call) const {
+  RowRules rules(Call& call, Rules kind) const {
     try {
       Trace trace(Precision::Double);
       Tracer tracer(model_, data_, nullptr);
@@ -96,7 +96,7 @@ class Surveyor {
       tracer.set_row(row, layout);
       tracer.interpolated = Vector(outline_.inputs.size());
       for (std::size_t i = 0; i < outline_.inputs.size(); ++i) tracer.interpolated[i] = trace.row_input(row.size() + i);
-      call.only_rules = true;
+      call.rules = kind;
       tracer.run(call);
       return RowRules(*trace.finish());
     } catch (const ModelError&) {
@@ -108,12 +108,15 @@ class Surveyor {
     needs.reads_row = !outline_.observations.empty() || any(observe.uses[Role::Input], &Use::read) ||
                       observe.reads_time || observe.reads_gap;
     if (Call moving = {Method::Move, Action::Note}; any(move.uses[Role::Input], &Use::read)) {
-      needs.moments = rules(moving);
+      needs.moments = rules(moving, Rules::Moments);
+    }
+    if (Call moving = {Method::Move, Action::Sample}; any(move.uses[Role::Observed], &Use::read_previous)) {
+      needs.previous_values = rules(moving, Rules::MissingValues);
     }
     Call scoring = {.method = Method::Observe, .action = Action::Score, .watched = unset_counters(initial)};
     const std::vector<Use>& observed = observe.uses[Role::Observed];
     if (scoring.watched.empty() && !any(observed, &Use::read) && !any(observed, &Use::read_previous)) return;
-    needs.missing_values = rules(scoring);
+    needs.missing_values = rules(scoring, Rules::MissingValues);
     for (const auto& [observation, state] : scoring.watched_behind) {
       needs.counter_behind[observation] = outline_.states[state];
     }

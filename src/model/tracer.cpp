@@ -189,11 +189,11 @@ Real Tracer::run(Call& call) {
   if (call.bare) return frame.total;
 
   call.random = draws_since(frame.start);
+  if (frame.read_data) mark_results();
   rewrite(start);
-  if (call.only_rules) return 0;
+  if (call.rules != Rules::None) return 0;
   if (weighs(method)) check_single_draws(Role::Observed);
   if (call.given != nullptr || call.action == Action::Propose) check_single_draws(Role::State);
-  if (method == Method::Move && frame.read_data && call.action != Action::Note) check_previous_present();
   if (method == Method::Move && in_single()) check_counts_fit();
   if (method == Method::Initial) check_all_set(Role::State);
   if (method == Method::Derive) check_all_set(Role::Derived);
@@ -218,14 +218,15 @@ void Tracer::rewrite(TapePlace start) {
   for (const Vector* numbers : {&row_, &interpolated}) {
     for (const Real& number : *numbers) slots.others.push_back(Recorder::active()->read(number));
   }
-  if (call.only_rules && call.method == Method::Observe) return keep_missing_value_rules(start, slots);
-  if (call.only_rules) {
+  if (call.rules == Rules::MissingValues) return keep_missing_value_rules(start, slots);
+  if (call.rules == Rules::Moments) {
     return keep_moment_rules(start, slots.others,
                              {slots.others[inputs + RowLayout::from], slots.others[inputs + RowLayout::to]});
   }
   if (call.action == Action::Note) return;
   const bool may_lack = complete.empty() || std::ranges::count(complete, false) > 0;
-  if (call.has_factor && frame_->read_data && may_lack) drop_missing_terms(start, slots);
+  if ((call.has_factor || call.method == Method::Derive) && frame_->read_data && may_lack)
+    drop_missing_terms(start, slots);
   if (!call.reads_time) return;
   const auto rounding = [&] { return 0x1p-49 * (abs(row(RowLayout::from)) + abs(row(RowLayout::to))); };
   settle_ties(start, Mark::RowTime, SIZE_MAX, rounding, slots_of(values_, Role::State));
@@ -274,22 +275,21 @@ void Tracer::check_counts_fit() const {
 }
 
 // A comparison would take a missing value for false, and leave no NaN to be found later.
-void Tracer::check_previous_present() const {
-  const Vector results = {frame_->total + sum(get(Role::State))}, before = get_previous(Role::Observed);
-  const std::vector<bool> needed = sources(results, frame_->start, Role::Observed, true);
-  for (std::size_t i = 0; i < needed.size(); ++i) {
-    if (!needed[i]) continue;
-    require(row(RowLayout::index) == 0 || !isnan(before[static_cast<std::ptrdiff_t>(i)]),
-            fmt::format("move() uses previous({}), which is missing: test it with missing()",
-                        declarations_.names[Role::Observed][i]),
-            nowhere);
+void Tracer::mark_results() {
+  const Call& call = frame_->call;
+  if (call.method == Method::Move && call.rules == Rules::MissingValues) {
+    guarded(sum(get(Role::State)), 1, Mark::Law, "move() uses it through previous(): test it with missing()", nowhere);
   }
+  if (call.method != Method::Derive) return;
+  Vector results = get(Role::Derived);
+  for (Real& result : results) result = marked(result, Mark::Reported);
+  set(Role::Derived, results);
 }
 
 // What the observations `own` add to the log weight. Their law may depend on others, which must then be present.
 Real Tracer::scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where) {
   note_watched(density, own);
-  if (!frame_->call.only_rules) return select(present, density, 0);
+  if (frame_->call.rules == Rules::None) return select(present, density, 0);
   return guarded(
       density, present, Mark::Law,
       fmt::format("the law of {} uses another observation, which must be present or be tested with missing()",
@@ -395,12 +395,13 @@ Real Tracer::read_input(const Place& place) {
   const std::size_t first = index_of(place), count = uses(place).size();
   bool follows_time = false;
   for (std::size_t i = first; i < first + count; ++i) follows_time |= rows_ != nullptr && rows_->follows_time(i);
-  if (!follows_time && !call.only_rules) return load(values_, place);
+  if (!follows_time && call.rules != Rules::Moments) return load(values_, place);
   if (starts(call.method)) return interpolate(place, 0);
   if (!moves(call.method)) return load(values_, place);
 
   Bool steady = Bool(!follows_time);
-  for (std::size_t i = first; call.only_rules && i < first + count; ++i) steady = steady && interpolated[i] == 0;
+  for (std::size_t i = first; call.rules == Rules::Moments && i < first + count; ++i)
+    steady = steady && interpolated[i] == 0;
   if (in_steps) {
     const Real from = row(RowLayout::from);
     const MomentInMove moment = place_in_move(*Moment::current(), frame_->moment, from, row(RowLayout::to) - from);
@@ -411,7 +412,7 @@ Real Tracer::read_input(const Place& place) {
                     detail::name_of(call.method), name_of(place)));
     return follows_time ? interpolate(place, moment.elapsed) : load(values_, place);
   }
-  if (call.only_rules && !outermost()) {
+  if (call.rules == Rules::Moments && !outermost()) {
     check_rule(Mark::InLoop, steady,
                fmt::format("{0} reads the covariate {1} in a loop whose moments are not known: use substeps(), write "
                            "{1}.after(elapsed), or read it before the loop for its value at the row",

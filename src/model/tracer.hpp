@@ -23,6 +23,9 @@ enum class Action {
   Propose,  // stores a draw, and adds its density
 };
 
+// The checks that the host makes of each row: see RowNeeds.
+enum class Rules { None, MissingValues, Moments };
+
 // What one call did with one element.
 struct Use {
   int draws = 0, branch_draws = 0;   // statements outside any branch or loop, and inside one
@@ -49,8 +52,8 @@ struct Call {
   std::vector<bool> chosen;       // if any, the parameters or states that `action` is for; others are kept or sampled
   const Vector* given = nullptr;  // the states to score
   const ModelTrace::Chooser* choose = nullptr;
-  bool bare = false;        // only the method's own statements are recorded, and nothing is asked of their order
-  bool only_rules = false;  // nothing is recorded but the checks that the host makes of each row
+  bool bare = false;          // only the method's own statements are recorded, and nothing is asked of their order
+  Rules rules = Rules::None;  // if any, nothing is recorded but those checks
   // If any, by state: those whose effect on each observation is wanted in `watched_behind`.
   std::vector<bool> watched;
 
@@ -99,7 +102,7 @@ class Tracer {
 
   std::vector<Outline::Option> options;  // that methods have read
   std::vector<bool> complete;            // by observation, if it is known that none is missing
-  Vector interpolated;                   // by input, for Call::only_rules: whether it changes within a move
+  Vector interpolated;                   // by input, for Rules::Moments: whether it changes within a move
 
  private:
   struct Frame;
@@ -121,7 +124,7 @@ class Tracer {
   void check_single_draws(Role role) const;
   void check_all_set(Role role) const;
   void check_counts_fit() const;
-  void check_previous_present() const;
+  void mark_results();
   Real scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where);
   void note_watched(const Real& density, const std::vector<Place>& own);
   void check_factor_reads_row(const Real& log_factor, SourceLine where) const;

@@ -74,6 +74,7 @@ BOOST_AUTO_TEST_CASE(a_solver_never_steps_over_a_switch) {
       {[](const Real& t) { return square(t - 11) < 0.0625; }, 0.5},
       {[](const Real& t) { return 1 + 2 * sin(2 * M_PI * t / 10) > 1 + 2 * std::cos(0.1); }, 3 / M_PI},
       {[](const Real& t) { return exp(-t) < 1e-5 && log(t) < 2.5; }, std::exp(2.5) - std::log(1e5)},
+      {[](const Real& t) { return (t - 10) * (2 * t - 21) < 0; }, 0.5},
       {dosing, 2}};
   for (std::size_t k = 0; k < signals.size(); ++k) {
     const auto code = [&](const Reals& in) {
@@ -84,6 +85,10 @@ BOOST_AUTO_TEST_CASE(a_solver_never_steps_over_a_switch) {
       BOOST_TEST(std::abs(found - signals[k].second) < 1e-6, "signal " << k << ": " << found);
     }
   }
+  const auto unsolved = [](const Reals& in) {
+    return Reals{dormand_prince(forced_by([](const Real& t) { return cosh(t - 10) < 1.1; }), {0}, 0, in[0])[0]};
+  };
+  BOOST_CHECK_CLOSE(interpreted(unsolved, {30})[0], 2 * std::acosh(1.1), 0.1);  // a jump costs a solver three digits
   const auto bell = [](const Reals& in) {
     return Reals{
         dormand_prince(forced_by([](const Real& t) { return exp(-square((t - 10) / 0.05)); }), {1}, 0, in[0])[0]};

@@ -526,10 +526,8 @@ BOOST_AUTO_TEST_CASE(plain_variables_cannot_stand_in_for_reals) {
 }
 
 BOOST_AUTO_TEST_CASE(a_comparison_does_not_hide_a_missing_value) {
-  const auto fails = [](Sketch::Methods methods, std::initializer_list<std::string> parts) {
-    check_error<ParticleError>([&] { filtered(Sketch(methods)); }, parts);
-  };
-  fails({.move = [](Sketch& m) { m.a = select(previous(m.y, 0) > 0, 2, 3); }}, {"step 2", "previous(y)", "missing()"});
+  check_refused({.move = [](Sketch& m) { m.a = select(previous(m.y, 0) > 0, 2, 3); }},
+                {"row 3, column \"y\"", "previous()", "missing()"});
   check_refused({.observe = [](Sketch& m) { draw(m.y, Normal(0, 1)), draw(m.z, Normal(m.y > 2, 1)); }},
                 {"row 2", "the law of z", "missing()", "language_test.cpp:"});
 

@@ -232,6 +232,27 @@ BOOST_AUTO_TEST_CASE(a_slot_that_a_loop_never_reaches_is_not_missing) {
   check_near(filter(Detections(summed), holed, {.particles = 1, .run = on_cpu()}).increments, {-4.5, -7, 0});
 }
 
+BOOST_AUTO_TEST_CASE(moves_and_derived_values_follow_the_same_rules) {
+  struct Echo : Model {
+    State x = state("x");
+    Observed seen = observed("seen"), size = observed("size");
+    Derived large = derived("large");
+
+    void initial() override { x = 0; }
+    void move() override { x += select(previous(seen, 0) == 1, previous(size, 0) > 2, 0); }
+    void observe() override { draw(seen, Bernoulli(0.5)), draw(size, Normal(0, 10)); }
+    void derive() override { large = size > 2; }
+  };
+  const Echo model;
+  const Data rows = {{"seen", {1, 0, 1}}, {"size", {3, NAN, NAN}}};
+  const FilterResult result = filter(model, rows, {.particles = 1, .run = on_cpu()});
+  check_near(result.filtered["x"].mean, {0, 1, 1});
+  BOOST_TEST(result.filtered["large"].mean[0] == 1);
+  BOOST_TEST(std::isnan(result.filtered["large"].mean[1]));
+  check_error<ModelError>([&] { forecast(model, rows); }, {"the last value of size is missing", "previous()"});
+  check_error<ModelError>([&] { filter(model, rows.select({2, 0})); }, {"column \"size\" follows", "previous()"});
+}
+
 BOOST_AUTO_TEST_CASE(a_static_model_that_reads_no_row_runs_once) {
   const Data eight = {{"y", {-3.1, 0.4, 4.2, 1.5, -1.8, 6.0, 2.7, -0.6}}};
   const WholeSeries model = make_model<WholeSeries>({}, eight);
