@@ -192,11 +192,12 @@ class SwitchFinder {
   SwitchFinder(const Passage& passage, TimeFlow flow, SlotSet used, const std::optional<Real>& blind_step)
       : passage_(passage), flow_(std::move(flow)), again_(passage), used_(std::move(used)), blind_step_(blind_step) {}
 
-  std::optional<Real> run() {
+  std::optional<Real> run(bool has_unsolved_jump) {
     passage_.erase();
     const Real nearest = infinity;
     nearest_ = Recorder::active()->read(nearest);
     again_.record_invariants(flow_.varying, [&](std::size_t place) { visit(passage_.code[place]); });
+    if (has_unsolved_jump && blind_step_) offer(*blind_step_);
     if (offers_ > 0) return nearest;
     passage_.erase();
     return std::nullopt;
@@ -330,8 +331,21 @@ std::optional<Real> time_to_switch(const std::function<Vector(const Vector&)>& d
   const TapePlace start = tape_end();
   const std::vector<Slot> results = slots_in(dynamics(own));
   const Passage passage(start);
-  const TimeFlow flow(passage, Mark::ProbeTime, 0, set_of(passage, slots_in(own)));
-  return SwitchFinder(passage, flow, passage.upstream(set_of(passage, results)), blind_step).run();
+  const std::vector<Slot> elements = slots_in(own);
+  const TimeFlow flow(passage, Mark::ProbeTime, 0, set_of(passage, elements));
+  const SlotSet used = passage.upstream(set_of(passage, results));
+
+  // An element with a constant slope is a clock, so a jump that depends on no other element is a switch on time too.
+  SlotSet clocks = passage.no_slots(), others = passage.no_slots();
+  for (std::size_t i = 0; i < std::min(elements.size(), results.size()); ++i) {
+    (flow.varying[results[i]] || flow.is_timed(results[i]) ? others : clocks)[elements[i]] = true;
+  }
+  clocks = passage.downstream(std::move(clocks));
+  others = passage.varying(std::move(others));
+  const bool jumps_by_clock = std::ranges::any_of(passage.code, [&](const Instruction& at) {
+    return (is_ordering(at.op) || is_rounding_op(at.op)) && used[at.out] && clocks[at.out] && !others[at.out];
+  });
+  return SwitchFinder(passage, flow, used, blind_step).run(jumps_by_clock);
 }
 
 }  // namespace shoal

@@ -87,6 +87,15 @@ Flags chosen(Slot condition, const Flags& a, const Flags& b) {
   return one;
 }
 
+// Of a term that reads no observation.
+Flags flags_of_free_term(unsigned parts, bool subtracted) {
+  const unsigned minus = subtracted ? SumTerms::logarithm : SumTerms::minus_logarithm;
+  Flags found;
+  if ((parts & minus) != 0) found[Flags::divisor] = Flag::yes();
+  if ((parts & ~minus) != 0) found[Flags::constant] = Flag::yes();
+  return found;
+}
+
 Slot zero_where(Flag flag, Slot value) {
   return flag.never() ? value : record_op({.op = Op::Select, .in = {flag.slot, Flag().recorded(), value}});
 }
@@ -97,6 +106,7 @@ struct GapAnalysis {
 
   Passage passage;
   SumTerms terms;
+  bool has_regions = std::ranges::any_of(passage.code, begins_region, &Instruction::op);
   // The flags that a reassigned slot may raise. They are found as it is walked, and then the walk is made again.
   std::unordered_map<Slot, std::bitset<Flags::count>> raised;
   bool found_more = false;
@@ -157,11 +167,7 @@ class GapWalk {
   // The same, for a value that becomes part of the sum `whole`.
   Flags flags_in(Slot whole, Slot slot, bool subtracted = false) const {
     if (!terms_.summed[whole] || terms_.exposed[slot]) return flags(slot);
-    const unsigned minus = subtracted ? SumTerms::logarithm : SumTerms::minus_logarithm;
-    Flags found;
-    if ((terms_.parts[slot] & minus) != 0) found[divisor] = Flag::yes();
-    if ((terms_.parts[slot] & ~minus) != 0) found[constant] = Flag::yes();
-    return found;
+    return flags_of_free_term(terms_.parts[slot], subtracted);
   }
 
   void set_flags(Slot slot, Flags value) {
@@ -186,7 +192,7 @@ class GapWalk {
     for (std::size_t place = first; place < last; ++place) {
       const Instruction& at = passage_.code[place];
       if (!begins_region(at.op)) {
-        follow(at, passage_.depths[place] > 0, skipped);
+        follow(at, skipped);
         continue;
       }
       is_of_row(passage_.control_of(place)) ? walk_chosen_by_row(place, skipped)
@@ -280,7 +286,7 @@ class GapWalk {
         {.op = Op::Check, .in = {(!broken).slot, none, none}, .index = static_cast<std::uint32_t>(message)});
   }
 
-  void follow(const Instruction& at, bool in_region, Flag skipped) {
+  void follow(const Instruction& at, Flag skipped) {
     std::array<Flag, 2> left_out;  // of the first two operands
     Flags result;
     if (has_mark(at, Mark::Factor)) {
@@ -304,15 +310,18 @@ class GapWalk {
       for (const Slot slot : passage_.array_of(at)) all = all | flags(slot).as_operand();
       for (const Slot slot : passage_.array_of(at)) set_flags(slot, all);
     } else if (terms_.is_exposed(at.out) && !terms_.observed[at.out] && !terms_.previous[at.out]) {
+      const bool free = at.op != Op::Load && std::ranges::none_of(at.in, [&](Slot s) { return terms_.is_exposed(s); });
       const bool adds = (at.op == Op::Add || at.op == Op::Sub) && terms_.summed[at.out];
-      result = adds ? flags_of_sum(at, left_out) : flags_of_result(at);
+      result = free   ? flags_of_free_term(terms_.parts_of(at), false)
+               : adds ? flags_of_sum(at, left_out)
+                      : flags_of_result(at);
     }
 
     if (output_ == Output::Code) {
       Instruction renamed = again_.renamed(at);
       for (const int k : {0, 1}) renamed.in[k] = zero_where(left_out[k], renamed.in[k]);
-      if (at.op == Op::Guard && in_region) {
-        // What leaves a region is checked there, before it is known that nothing will use it.
+      if (at.op == Op::Guard && shared_.has_regions) {
+        // What enters or leaves a region is checked there, before it is known that nothing will use it.
         renamed.in[1] = (Flag{renamed.in[1]} | flags(at.in[0])[gap] | flags(at.in[1])[gap]).slot;
       }
       again_.record(renamed);

@@ -96,6 +96,11 @@ std::optional<std::size_t> first_leap(const std::vector<double>& times, const Pa
 
 }  // namespace
 
+bool are_packed(const std::vector<double>& times) {
+  return std::ranges::any_of(packings(),
+                             [&](const Packing& packing) { return first_leap(times, packing).has_value(); });
+}
+
 void check_not_packed(const std::vector<double>& times, const Data& data, const std::string& column) {
   for (const Packing& packing : packings()) {
     const std::optional<std::size_t> leap = first_leap(times, packing);

@@ -23,28 +23,6 @@ unsigned negated_parts(unsigned parts) {
          ((parts & SumTerms::minus_logarithm) != 0 ? SumTerms::logarithm : 0);
 }
 
-unsigned parts_of(const Instruction& at, const std::vector<unsigned char>& known) {
-  const auto of = [&](int k) -> unsigned { return known[at.in[k]]; };
-  if (has_mark(at, Mark::Density)) return 0;
-  if (has_mark(at, Mark::Tail)) return SumTerms::logarithm;
-  switch (at.op) {
-    case Op::Constant: return at.value != 0 ? SumTerms::other : 0;
-    case Op::Copy:
-    case Op::Guard: return of(0);
-    case Op::Neg: return negated_parts(of(0));
-    case Op::Add: return of(0) | of(1);
-    case Op::Sub: return of(0) | negated_parts(of(1));
-    case Op::Select: return of(1) | of(2);
-    case Op::Mul:
-    case Op::Div: return of(0) == 0 || of(1) == 0 ? 0 : of(0) == SumTerms::other ? of(1) : of(0);
-    case Op::Log:
-    case Op::Log1p:
-    case Op::Log1pExp:
-    case Op::Lgamma: return SumTerms::logarithm;
-    default: return SumTerms::other;
-  }
-}
-
 }  // namespace
 
 SumTerms::SumTerms(const Passage& passage, const RowSlots& row)
@@ -65,7 +43,7 @@ SumTerms::SumTerms(const Passage& passage, const RowSlots& row)
     return !settled && (asks_missing(at) || !tests_for_gap(at));
   });
   for (const Instruction& at : passage.code) {
-    if (at.out != none) parts[at.out] |= parts_of(at, parts);
+    if (at.out != none) parts[at.out] |= parts_of(at);
   }
 
   bool changed = true;
@@ -88,6 +66,28 @@ SumTerms::SumTerms(const Passage& passage, const RowSlots& row)
         default: add(scaled_by(*at));
       }
     }
+  }
+}
+
+unsigned SumTerms::parts_of(const Instruction& at) const {
+  const auto of = [&](int k) -> unsigned { return parts[at.in[k]]; };
+  if (has_mark(at, Mark::Density)) return 0;
+  if (has_mark(at, Mark::Tail)) return logarithm;
+  switch (at.op) {
+    case Op::Constant: return at.value != 0 ? other : 0;
+    case Op::Copy:
+    case Op::Guard: return of(0);
+    case Op::Neg: return negated_parts(of(0));
+    case Op::Add: return of(0) | of(1);
+    case Op::Sub: return of(0) | negated_parts(of(1));
+    case Op::Select: return of(1) | of(2);
+    case Op::Mul:
+    case Op::Div: return of(0) == 0 || of(1) == 0 ? 0 : of(0) == other ? of(1) : of(0);
+    case Op::Log:
+    case Op::Log1p:
+    case Op::Log1pExp:
+    case Op::Lgamma: return logarithm;
+    default: return other;
   }
 }
 

@@ -17,6 +17,8 @@ struct SumTerms {
   bool tests_for_gap(const Instruction& at) const;
   // The operand that a product or quotient scales by something that reads no observation; otherwise `none`.
   Slot scaled_by(const Instruction& at) const;
+  // Those of its result, if its operands read no observation.
+  unsigned parts_of(const Instruction& at) const;
 
   SlotSet observed, previous;        // the observations of this row and of the last, and plain copies of them
   SlotSet varying;                   // may differ between particles, or with the parameters

@@ -122,6 +122,7 @@ bool are_trading_days(const std::vector<double>& dates) {
 }
 
 Gaps gaps_of(const TimeColumn& column) {
+  if (!column.dates && are_packed(column.times)) return {};  // their leaps are no gaps
   Gaps gaps = {.trading_days = column.dates && are_trading_days(column.times)};
   for (std::size_t row = 1; row < column.times.size(); ++row) {
     gaps.least = std::min(gaps.least, column.times[row] - column.times[row - 1]);

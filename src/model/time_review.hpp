@@ -15,6 +15,8 @@ struct InputGrids;
 // year. `times` ends with the column's own.
 void check_not_packed(const std::vector<double>& times, const Data& data, const std::string& column);
 
+bool are_packed(const std::vector<double>& times);
+
 // The gaps between the rows of one or more series.
 struct Gaps {
   void include(const Gaps& other);

@@ -89,6 +89,11 @@ BOOST_AUTO_TEST_CASE(a_solver_never_steps_over_a_switch) {
     return Reals{dormand_prince(forced_by([](const Real& t) { return cosh(t - 10) < 1.1; }), {0}, 0, in[0])[0]};
   };
   BOOST_CHECK_CLOSE(interpreted(unsolved, {30})[0], 2 * std::acosh(1.1), 0.1);  // a jump costs a solver three digits
+  const auto by_clock = [](const Reals& in) {
+    const auto slope = [](const Vector& v) { return Vector{v[1] > 10 && v[1] < 11, 1}; };
+    return Reals{dormand_prince(slope, {0, 0}, in[0])[0]};
+  };
+  BOOST_CHECK_CLOSE(interpreted(by_clock, {30})[0], 1, 0.1);
   const auto bell = [](const Reals& in) {
     return Reals{
         dormand_prince(forced_by([](const Real& t) { return exp(-square((t - 10) / 0.05)); }), {1}, 0, in[0])[0]};

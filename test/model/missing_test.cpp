@@ -1,5 +1,7 @@
 // Every observed value counts exactly once, or the run is refused.
 
+#include <random>
+
 #include "model/scripted.hpp"
 
 using namespace shoal;
@@ -33,6 +35,47 @@ Numbers increments(const Sensors::Method& scores, const Data& data = sensor_rows
 
 void check_loss_refused(const Sensors::Method& scores, const std::string& row = "row 2") {
   check_error<ModelError>([&] { increments(scores); }, {row, "missing()", "missing_test.cpp:"});
+}
+
+// A sum of densities and penalties, and its value at a row of `sensor_rows`.
+struct RandomSum {
+  std::function<Real(Sensors&)> traced;
+  std::function<double(std::size_t row)> exact;
+};
+
+RandomSum random_sum(std::mt19937& random, int depth, bool has_penalties) {
+  const unsigned kind = depth == 0 ? random() % (has_penalties ? 3 : 2) : 3 + random() % 8;
+  if (kind == 2) return {[](Sensors& m) { return -square(m.x); }, [](std::size_t) { return -1; }};
+  if (kind < 2) {
+    const auto exact = [=](std::size_t row) {
+      const double y = sensor_rows.column(kind == 0 ? "a" : "b")[row];
+      return std::isnan(y) ? 0 : log_unit_normal(y, 1);
+    };
+    return {[=](Sensors& m) { return m.fit(kind == 0 ? m.a : m.b); }, exact};
+  }
+  // What a particle chooses goes as a whole when all of its observations are missing, penalties included.
+  has_penalties &= kind < 9;
+  const RandomSum first = random_sum(random, depth - 1, has_penalties);
+  const RandomSum second = random_sum(random, static_cast<int>(random() % depth), has_penalties);
+  const std::size_t last = 1 + random() % 3;
+  const auto traced = [=](Sensors& m) -> Real {
+    if (kind == 3) return first.traced(m) + second.traced(m);
+    if (kind == 4) return first.traced(m) * m.x - second.traced(m) / 2;
+    if (kind == 5) return select(m.time() <= last, first.traced(m), second.traced(m));
+    if (kind == 9) return select(m.x > 0, first.traced(m), 2 * first.traced(m));
+    Real total = kind == 6 ? first.traced(m) : 0;
+    if (kind == 6) branch(m.time() <= last, [&] { total += second.traced(m); });
+    if (kind == 7) repeat(m.time(), [&] { total += first.traced(m), total -= second.traced(m); });
+    if (kind == 8) total += first.traced(m), total += second.traced(m);
+    if (kind == 10) repeat(2 * m.x, [&] { total += first.traced(m); });
+    return total;
+  };
+  const auto exact = [=](std::size_t row) {
+    const double a = first.exact(row), b = second.exact(row), time = static_cast<double>(row) + 1;
+    return std::array{a + b, a - b / 2, row < last ? a : b, row < last ? a + b : a, time * (a - b), a + b, a, 2 * a}.at(
+        kind - 3);
+  };
+  return {traced, exact};
 }
 
 // A list of detections, of which a row fills the first n slots.
@@ -127,9 +170,27 @@ BOOST_AUTO_TEST_CASE(a_sum_may_be_written_in_any_way) {
   check_near(increments([](Sensors& m) { factor((m.kernel(m.a) + m.kernel(m.b)) / m.x); }), {-5, -2, -12.5, 0});
 }
 
+BOOST_AUTO_TEST_CASE(random_sums_match_their_terms_taken_one_at_a_time) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 200; ++trial) {
+    const RandomSum whole = random_sum(random, 4, true);
+    Numbers wanted;
+    for (std::size_t row = 0; row < sensor_rows.rows(); ++row) wanted.push_back(whole.exact(row));
+    BOOST_TEST_CONTEXT("sum " << trial) {
+      check_near(increments([&](Sensors& m) { factor(whole.traced(m)); }), wanted);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_normalising_constant_goes_with_its_observation) {
   const auto only_a = [](double first, double second) { return Numbers{first, second, 0, 0}; };
   check_near(increments([](Sensors& m) { factor(-3 * m.x + m.kernel(m.a) - 1); }), only_a(-4.5, -6));
+  const auto running = [](Sensors& m) {
+    Real total = -4;
+    total += m.kernel(m.a);
+    factor(total);
+  };
+  check_near(increments(running), only_a(-4.5, -6));
   const double half = std::log(2);
   check_near(increments([](Sensors& m) { factor(m.fit(m.a) - log_survival(Normal(m.x, 1), 1)); }),
              only_a(fit_2 + half, fit_3 + half));

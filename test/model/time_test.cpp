@@ -218,6 +218,7 @@ BOOST_AUTO_TEST_CASE(times_other_than_the_default_contradict_a_model_that_reads_
 BOOST_AUTO_TEST_CASE(ordinary_files_contradict_nothing) {
   check_accepted("nothing", trading_days);
   check_accepted("nothing", trading_days, {.time = "Date"});
+  check_accepted("nothing", table_of("date", {"20230130", "20230131", "20230201"}));
   check_accepted("nothing", table_of("time", {"7", "14", "21"}));
   check_accepted("nothing", table_of("year,month", {"2000,11", "2000,12", "2001,1"}));
   check_accepted("nothing", table_of("year,month", {"2000,Nov", "2000,Dec", "2001,Jan"}));
