@@ -113,8 +113,11 @@ void ChecksOf01::densities(const char* what, std::span<const double> saved, std:
   if (const auto k = farthest_of(distances)) refuse(what, saved[*k], now[*k]);
 }
 
-void ChecksOf01::particles(const StaticTarget& target, const Sampler& sampler, std::size_t first_row,
-                           std::size_t rows) const {
+void ChecksOf01::particles(const StaticTarget& target, const Sampler& sampler, std::size_t first_row, std::size_t rows,
+                           bool in_batches) const {
+  const std::size_t taken = first_row + rows, all = target.model().rows().count;
+  if (in_batches ? taken > all : taken != all)
+    refuse("a count of rows", static_cast<double>(taken), static_cast<double>(all));
   const std::size_t size = target.size(), count = std::min(sampler.options().particles, most_checked_points);
   const std::vector<double> head = sampler.population().head(count);
   std::vector<double> coordinates, found;
@@ -124,8 +127,7 @@ void ChecksOf01::particles(const StaticTarget& target, const Sampler& sampler, s
     ModelTrace model(target.model(), point.parameters);
     const auto first = static_cast<double>(first_row);
     return Vector{point.log_prior + point.log_jacobian + (first_row > 0 ? model.log_likelihood(0, first) : 0),
-                  rows == target.model().rows().count ? model.log_likelihood()
-                                                      : model.log_likelihood(first, static_cast<double>(rows))};
+                  rows == all ? model.log_likelihood() : model.log_likelihood(first, static_cast<double>(rows))};
   };
   fit::HostMap map(size, 2, evaluate, 0, fit::HostMap::Purpose::Constrain);
   map.run(count, coordinates);
@@ -243,6 +245,12 @@ void ChecksOf01::draws(const BatchFilter& like, fit::Space& space, std::span<con
   space.complete(points);
   for (std::size_t cell = 0; cell < count * units; ++cell) {
     totals[cell / units] -= points.log_priors[2 * cell + 1] + (cell % units == 0 ? points.log_priors[2 * cell] : 0);
+  }
+  // Within a few roundings of a bound, a parameter no longer tells its coordinate, and so its log prior.
+  constexpr double near_a_bound = 20;
+  for (std::size_t k = 0; k < points.coordinates.size(); ++k) {
+    if (space.coordinate(k % space.width()).identity || std::abs(points.coordinates[k]) < near_a_bound) continue;
+    totals[k / space.width() / units] = NAN;
   }
   likelihoods(like, cells, totals, space.model().rows().count);
 }

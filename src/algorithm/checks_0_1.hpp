@@ -24,7 +24,8 @@ class ChecksOf01 {
   void densities(const char* what, std::span<const double> saved, std::span<const double> now,
                  Precision precision) const;
   // The log prior and log-likelihood that each of a static model's particles holds, for the rows that are tempered.
-  void particles(const StaticTarget& target, const Sampler& sampler, std::size_t first_row, std::size_t rows) const;
+  void particles(const StaticTarget& target, const Sampler& sampler, std::size_t first_row, std::size_t rows,
+                 bool in_batches) const;
 
   // Estimates of the log-likelihood of the first `rows` by filters like `like`: one for each point, summed over its
   // units. `parameters` is [point][unit][parameter]. `increments` are the first point's, as [unit][row], if they are

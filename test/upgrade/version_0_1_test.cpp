@@ -139,6 +139,10 @@ BOOST_AUTO_TEST_CASE(a_slightly_changed_prior_is_refused) {
 BOOST_AUTO_TEST_CASE(changed_data_or_settings_are_refused) {
   check_refused(resuming("filter") + " --set mean=1.01", "filter.saved", "parameters");
   check_refused(resuming("pmmh") + " --seed 2", "pmmh.saved", "seed");
+  shell("head -n 20 series.csv >fewer.csv; (cat series.csv; echo 21,1) >more.csv");
+  for (const char* file : {"fewer.csv", "more.csv"}) {
+    check_refused(replaced(resuming("sample"), "series.csv", file), "sample.saved", "a count of rows of 20");
+  }
   shell("sed -i '2s/$/9/' series.csv panel.csv");
   for (const auto& [name, run] : runs) {
     if (run.line.find("--data") != std::string::npos) check_refused(resuming(name), name + ".saved", "data");

@@ -82,7 +82,9 @@ class Run {
         untuned_(steps_.blocks) {}
 
   const Sampler& sampler() const { return steps_.sampler; }
-  void check(const ChecksOf01& checks) const { checks.particles(target_, sampler(), at_.first_row, at_.rows); }
+  void check(const ChecksOf01& checks) const {
+    checks.particles(target_, sampler(), at_.first_row, at_.rows, options_.method == SampleMethod::Ibis);
+  }
   void start() { steps_.draw_prior(); }
   bool finished() const { return at_.temperature == 1 && at_.first_row + at_.rows == rows_; }
   std::string place() const {
