@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "model/input_grids.hpp"
+#include "model/row_checks.hpp"
 #include "model/row_needs.hpp"
 #include "model/row_order.hpp"
 #include "model/time_review.hpp"
@@ -200,77 +201,6 @@ void write_inputs(const InputGrids& all, std::size_t unit, const Data& data, boo
   }
 }
 
-// With no move before the first row, its observations would be set against a count of 0.
-void check_counters_have_run(const InputGrids& all, const double* first_row, RowReader::Observations observations) {
-  const std::vector<std::string>& counters = all.outline.needs->counter_behind;
-  if (first_row[RowLayout::from] < first_row[RowLayout::to]) return;
-  for (std::size_t i = 0; i < counters.size(); ++i) {
-    // A start at the first row says that nothing has been counted, which only a value other than 0 contradicts.
-    const double y = first_row[RowLayout::observations + i];
-    const bool needs_count =
-        all.start ? std::abs(y) > 0 : observations == RowReader::Observations::Ignored || !std::isnan(y);
-    if (counters[i].empty() || !needs_count) continue;
-    throw InputError(fmt::format(
-        "{} depends on the counter {}, which is 0 at the first row because no move comes before it: give an earlier "
-        "time, at which counting starts, with --start or with start_at() in the model's constructor",
-        all.outline.observations[i], counters[i]));
-  }
-}
-
-void check_moments(const InputGrids& all, std::span<const double> rows) {
-  const detail::RowRules& rules = all.outline.needs->moments;
-  if (rules.empty() || std::ranges::count(all.changes, true) == 0) return;
-  for (std::size_t at = 0; at < rows.size(); at += all.layout.width) {
-    if (rows[at + RowLayout::from] == rows[at + RowLayout::to]) continue;
-    std::vector<double> numbers(&rows[at], &rows[at] + all.layout.spans);
-    numbers.insert(numbers.end(), all.changes.begin(), all.changes.end());
-    if (const auto problem = rules.broken_by(std::move(numbers))) throw ModelError(*problem);
-  }
-}
-
-// `simulated` rows have all their observations, so only the first can follow a missing one.
-void check_missing_values(const InputGrids& all, const Data& data, std::span<const double> rows, bool simulated) {
-  const detail::RowNeeds& needs = *all.outline.needs;
-  const RowLayout& layout = all.layout;
-  if (needs.missing_values.empty() && needs.previous_values.empty()) return;
-  for (std::size_t r = 0; r < (simulated ? 1 : data.rows()); ++r) {
-    std::vector<double> row(&rows[r * layout.width], &rows[r * layout.width] + layout.spans);
-    if (simulated) std::fill(row.data() + RowLayout::observations, row.data() + layout.inputs, 0);
-    std::vector<std::size_t> now, before;
-    for (std::size_t i = 0; i < all.outline.observations.size(); ++i) {
-      if (std::isnan(row[RowLayout::observations + i])) now.push_back(i);
-      if (layout.spans > layout.previous && std::isnan(row[layout.previous + i])) before.push_back(i);
-    }
-    std::optional<std::string> problem = before.empty() ? std::nullopt : needs.previous_values.broken_by(row);
-    const bool blames_before = problem || now.empty();
-    if (!problem && now.size() + before.size() > 0) problem = needs.missing_values.broken_by(row);
-    if (!problem) continue;
-    const std::string& name = all.outline.observations[blames_before ? before[0] : now[0]];
-    if (simulated) throw ModelError(fmt::format("the last value of {} is missing: {}", name, *problem));
-    throw ModelError(fmt::format("{} {}: {}", data.where(r, name),
-                                 blames_before ? "follows a missing value" : "is missing", *problem));
-  }
-}
-
-// A long first move may be a burn-in, but not from a model's own start near 0 to rows in calendar years or epoch days.
-void check_first_move(Rows& rows, const InputGrids& all) {
-  constexpr double earliest_year = 1500;
-  double first = 0, most = 0;
-  for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
-    for (std::size_t r = 0; r < rows.lengths[unit]; ++r) {
-      double& longest = r == 0 ? first : most;
-      longest = std::max(longest, rows.row(r, unit)[RowLayout::to] - rows.row(r, unit)[RowLayout::from]);
-    }
-  }
-  if (!(most > 0 && first > 100 * most)) return;
-  const std::string lengths = fmt::format("the first move lasts {:.6g}, and no other more than {:.6g}", first, most);
-  if (all.start_is_models && all.start >= 0 && first >= earliest_year) {
-    throw InputError(fmt::format("{} starts at time {}, so {}: give --start, on the scale of the data's times",
-                                 all.outline.name, all.start.value_or(0), lengths));
-  }
-  rows.warnings.push_back(lengths + ": see --start");
-}
-
 }  // namespace
 
 std::string format_time(double time, bool dates) { return dates ? format_date(time) : fmt::format("{:.12g}", time); }
@@ -319,9 +249,9 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
     }
   }
   write_inputs(all, unit_, data, dates, added.data());
-  if (fresh) check_counters_have_run(all, added.data(), observations);
-  check_moments(all, added);
-  check_missing_values(all, data, added, observations == Observations::Ignored);
+  if (fresh) detail::check_counters_have_run(all, added.data(), observations);
+  detail::check_moments(all, added);
+  detail::check_missing_values(all, data, added, observations == Observations::Ignored);
   review_ = review;
   last_.assign(added.end() - static_cast<std::ptrdiff_t>(layout.width), added.end());
   rows.insert(rows.end(), added.begin(), added.end());
@@ -391,7 +321,7 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
   }
   if (outline.is_static()) table_ = Table(values, layout.width);
   if (const auto warning = gaps.warning(*grids_)) warnings.push_back(*warning);
-  if (outline.reads_gap) check_first_move(*this, *grids_);
+  if (outline.reads_gap) detail::check_first_move(*this, *grids_);
 }
 
 std::vector<double> Rows::times(std::size_t unit) const {

@@ -13,13 +13,10 @@
 #include "expr/switches.hpp"
 #include "model/moments.hpp"
 #include "model/sources.hpp"
+#include "model/tracer_frame.hpp"
 
 namespace shoal::detail {
 namespace {
-
-thread_local Tracer* innermost = nullptr;
-
-const SourceLine nowhere("", 0);
 
 constexpr std::array<std::pair<const char*, void (Model::*)()>, 8> methods = {{
     {"prior()", &Model::prior},
@@ -32,16 +29,7 @@ constexpr std::array<std::pair<const char*, void (Model::*)()>, 8> methods = {{
     {"look_ahead()", &Model::look_ahead},
 }};
 
-bool starts(Method method) { return method == Method::Initial || method == Method::ProposeInitial; }
-bool moves(Method method) { return method == Method::Move || method == Method::Propose || method == Method::LookAhead; }
-bool weighs(Method method) { return method == Method::Observe || method == Method::LookAhead; }
-
 bool has_bound(const Support& support) { return !support.periodic && (support.lower || support.upper); }
-
-Real load(const std::vector<Vector>& arrays, const Place& place) {
-  const Vector& array = arrays[place.declaration];
-  return place.position != nullptr ? array[*place.position] : array[static_cast<std::ptrdiff_t>(place.element)];
-}
 
 void store(std::vector<Vector>& arrays, const Place& place, const Real& value) {
   Vector& array = arrays[place.declaration];
@@ -66,28 +54,6 @@ Real guarded(const Real& value, const Real& shown, Mark mark, const std::string&
 
 const char* name_of(Method method) { return methods.at(static_cast<std::size_t>(method)).first; }
 
-// A call in progress. Its Reals are made before the method runs, so that they are carried through its branches.
-struct Tracer::Frame {
-  Frame(Tracer& tracer, Call& call) : tracer(tracer), call(call), outer(std::exchange(innermost, &tracer)) {
-    tracer.frame_ = this;
-  }
-  Frame(const Frame&) = delete;
-  ~Frame() {
-    tracer.frame_ = nullptr;
-    innermost = outer;
-  }
-
-  Tracer& tracer;
-  Call& call;
-  Tracer* outer;
-  std::size_t start = tape_length(), depth = nesting_depth();
-  const Moment* moment = Moment::current();
-  bool rehearsal = rehearsing();
-  bool read_data = false;  // an observation, of this row or the last
-  Real total = 0;
-  std::vector<Vector> given, draws;  // by declaration
-};
-
 Tracer::Tracer(const Model& model, const Data& data, const Rows* rows)
     : model_(model),
       declarations_(declarations_of(model)),
@@ -104,11 +70,11 @@ Tracer::Tracer(const Model& model, const Data& data, const Rows* rows)
 }
 
 Tracer* Tracer::of(const Model& model) {
-  return innermost != nullptr && &innermost->model_ == &model ? innermost : nullptr;
+  return innermost_tracer != nullptr && &innermost_tracer->model_ == &model ? innermost_tracer : nullptr;
 }
 
 Tracer& Tracer::current(const Model* model, const char* what) {
-  if (innermost != nullptr && (model == nullptr || &innermost->model_ == model)) return *innermost;
+  if (innermost_tracer != nullptr && (model == nullptr || &innermost_tracer->model_ == model)) return *innermost_tracer;
   throw ModelError(fmt::format("{} can be used only in its own model's methods, while shoal calls them", what));
 }
 
@@ -387,60 +353,6 @@ Real Tracer::read(const Place& place) {
   return role == Role::Input ? read_input(place) : load(values_, place);
 }
 
-// A covariate with times of its own has the value of the moment: the start in initial(), and the present in a substep.
-Real Tracer::read_input(const Place& place) {
-  const Call& call = frame_->call;
-  const bool in_steps = moves(call.method) && Moment::current() != frame_->moment;
-  for (Use& use : uses(place)) use.read_in_steps |= in_steps;
-  const std::size_t first = index_of(place), count = uses(place).size();
-  bool follows_time = false;
-  for (std::size_t i = first; i < first + count; ++i) follows_time |= rows_ != nullptr && rows_->follows_time(i);
-  if (!follows_time && call.rules != Rules::Moments) return load(values_, place);
-  if (starts(call.method)) return interpolate(place, 0);
-  if (!moves(call.method)) return load(values_, place);
-
-  Bool steady = Bool(!follows_time);
-  for (std::size_t i = first; call.rules == Rules::Moments && i < first + count; ++i)
-    steady = steady && interpolated[i] == 0;
-  if (in_steps) {
-    const Real from = row(RowLayout::from);
-    const MomentInMove moment = place_in_move(*Moment::current(), frame_->moment, from, row(RowLayout::to) - from);
-    check_rule(
-        Mark::RowRule, steady || moment.known,
-        fmt::format("{0} reads the covariate {1} in steps that do not span dt(), so their moments are not known: "
-                    "give them a start such as time() + offset, or write {1}.after(elapsed)",
-                    detail::name_of(call.method), name_of(place)));
-    return follows_time ? interpolate(place, moment.elapsed) : load(values_, place);
-  }
-  if (call.rules == Rules::Moments && !outermost()) {
-    check_rule(Mark::InLoop, steady,
-               fmt::format("{0} reads the covariate {1} in a loop whose moments are not known: use substeps(), write "
-                           "{1}.after(elapsed), or read it before the loop for its value at the row",
-                           detail::name_of(call.method), name_of(place)));
-  }
-  return load(values_, place);
-}
-
-Real Tracer::interpolate(const Place& place, const Real& elapsed) const {
-  const Vector& own = values_[place.declaration];
-  const auto element = [&](std::size_t k) {
-    const std::size_t input = declared(place).first + k;
-    return rows_->follows_time(input) ? rows_->interpolate(input, row_, elapsed) : own[static_cast<std::ptrdiff_t>(k)];
-  };
-  if (place.position == nullptr) return element(place.element);
-  Vector all(own.size());
-  for (std::size_t k = 0; k < all.size(); ++k) all[k] = element(k);
-  return std::as_const(all)[*place.position];
-}
-
-void Tracer::check_rule(Mark mark, const Bool& valid, const std::string& message) const {
-  Recorder& recorder = *Recorder::active();
-  recorder.statement({.op = Op::Check,
-                      .in = {recorder.read(valid), none, none},
-                      .index = recorder.message(message, nowhere),
-                      .value = value_of(mark)});
-}
-
 void Tracer::assign(const Place& place, const Real& value) {
   const Method method = frame_->call.method;
   if (declared(place).role == Role::Derived ? method != Method::Derive : !starts(method) && !moves(method)) {
@@ -630,34 +542,6 @@ Bool Tracer::missing(const Place& place) {
   const Call& call = frame_->call;
   if (call.method == Method::Observe && call.action == Action::Sample) return false;
   return ask_missing(load(values_, place));
-}
-
-Real Tracer::after(const Place& place, const Real& elapsed, SourceLine where) {
-  if (!moves(frame_->call.method)) {
-    refuse(fmt::format("calls {}.after(), which has a meaning only during a move", name_of(place)), where.text());
-  }
-  uses(place)[0].interpolated = true;
-  uses(place)[0].read = true;
-  if (rows_ == nullptr) return load(values_, place) + elapsed;
-
-  const std::size_t input = index_of(place);
-  const Real whole = gap(), slack = 1e-3 * whole;  // for the rounding of a sum of substeps
-  const Bool within = elapsed >= -slack && elapsed <= whole + slack;
-  return checked(rows_->interpolate(input, row_, elapsed), within,
-                 fmt::format("{}.after: the elapsed time must be from 0 to dt()", name_of(place)), elapsed, where);
-}
-
-Real Tracer::time() {
-  check_row("time()");
-  const Method method = frame_->call.method;
-  frame_->call.reads_time = true;
-  return marked(row(starts(method) || moves(method) ? RowLayout::from : RowLayout::to), Mark::RowTime);
-}
-
-Real Tracer::gap() {
-  check_row("dt()");
-  frame_->call.reads_gap = true;
-  return row(RowLayout::to) - row(RowLayout::from);
 }
 
 }  // namespace shoal::detail

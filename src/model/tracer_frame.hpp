@@ -1,0 +1,50 @@
+#pragma once
+// What the files that implement Tracer share.
+
+#include <shoal/expr/trace.hpp>
+#include <utility>
+
+#include "expr/moment.hpp"
+#include "model/sources.hpp"
+#include "model/tracer.hpp"
+
+namespace shoal::detail {
+
+inline thread_local Tracer* innermost_tracer = nullptr;
+
+inline const SourceLine nowhere("", 0);
+
+inline bool starts(Method method) { return method == Method::Initial || method == Method::ProposeInitial; }
+inline bool moves(Method method) {
+  return method == Method::Move || method == Method::Propose || method == Method::LookAhead;
+}
+inline bool weighs(Method method) { return method == Method::Observe || method == Method::LookAhead; }
+
+inline Real load(const std::vector<Vector>& arrays, const Place& place) {
+  const Vector& array = arrays[place.declaration];
+  return place.position != nullptr ? array[*place.position] : array[static_cast<std::ptrdiff_t>(place.element)];
+}
+
+// A call in progress. Its Reals are made before the method runs, so that they are carried through its branches.
+struct Tracer::Frame {
+  Frame(Tracer& tracer, Call& call) : tracer(tracer), call(call), outer(std::exchange(innermost_tracer, &tracer)) {
+    tracer.frame_ = this;
+  }
+  Frame(const Frame&) = delete;
+  ~Frame() {
+    tracer.frame_ = nullptr;
+    innermost_tracer = outer;
+  }
+
+  Tracer& tracer;
+  Call& call;
+  Tracer* outer;
+  std::size_t start = tape_length(), depth = nesting_depth();
+  const Moment* moment = Moment::current();
+  bool rehearsal = rehearsing();
+  bool read_data = false;  // an observation, of this row or the last
+  Real total = 0;
+  std::vector<Vector> given, draws;  // by declaration
+};
+
+}  // namespace shoal::detail
