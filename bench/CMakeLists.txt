@@ -18,3 +18,5 @@ foreach(source IN LISTS sources)
     target_link_libraries(bench_${name} PRIVATE bench_common)
   endif()
 endforeach()
+# Its plain loops are what shoal is compared with.
+set_source_files_properties(other_models.cpp PROPERTIES COMPILE_OPTIONS -O3)
