@@ -1,4 +1,4 @@
-"""Prints the coefficients of normal_above() in src/distribution/count_sampler.cpp, and their largest error.
+"""Prints the coefficients of normal_above() in src/distribution/normal_quantile.cpp, and their largest error.
 
 With x = 1 - 2u and w = -log(1 - x^2), the normal quantile above which lies a probability u is x g(w) (Giles,
 "Approximating the erfinv function", 2011). Here g is one polynomial in t, which is 1 / (w + 12) scaled to [-1, 1].

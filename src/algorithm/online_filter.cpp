@@ -180,23 +180,27 @@ void OnlineFilter::advance(std::span<const double> rows, FilterResult& result) {
       throw ParticleError(fmt::format("at time {}, {}", format_time(time, result.dates), error.what()), error.step,
                           error.filter, error.particle);
     }
+    double pooled = log_mean_exp(totals_);
     for (std::size_t r = 0; r < stride / width; ++r) {
       const double* row = &rows[at + r * width];
       result.times.push_back(row[RowLayout::to]);
       for (std::size_t i = 0; i < result.observed.size(); ++i) {
         result.observed[i].second.push_back(row[RowLayout::observations + i]);
       }
-      pool(records, r, result);
+      pooled = pool(records, r, pooled, result);
     }
     if (!options_.quantiles.empty()) add_quantiles(result);
   }
 }
 
-void OnlineFilter::pool(const Records& records, std::size_t tick, FilterResult& result) {
+// Takes and returns the replicates' pooled log-likelihood.
+double OnlineFilter::pool(const Records& records, std::size_t tick, double before, FilterResult& result) {
   const bool alone = records.filters == 1;
-  const double before = alone ? 0 : log_mean_exp(totals_), count = static_cast<double>(records.filters);
-  add_moments(result.predicted, records, tick, result.filtered.size(),
-              alone ? std::vector<double>() : shares_of(totals_), batch_);
+  const auto count = static_cast<double>(records.filters);
+  const auto shares_for = [&](const EstimateList& list) {
+    return alone || list.empty() ? std::vector<double>() : shares_of(totals_);
+  };
+  add_moments(result.predicted, records, tick, result.filtered.size(), shares_for(result.predicted), batch_);
   double ess = 0, resampled = 0;
   for (std::size_t f = 0; f < records.filters; ++f) {
     const Records::Entry& entry = records.at(tick, f);
@@ -206,11 +210,13 @@ void OnlineFilter::pool(const Records& records, std::size_t tick, FilterResult& 
     resampled += entry.resampled ? 1 : 0;
   }
   resamplings_ += records.at(tick).resampled ? 1 : 0;
-  const double increment = alone ? records.at(tick).increment : log_mean_exp(totals_) - before;
+  const double after = alone ? totals_[0] : log_mean_exp(totals_);
+  const double increment = alone ? records.at(tick).increment : after - before;
   result.increments.push_back(increment);
   result.ess.push_back(std::isnan(increment) ? NAN : ess / count);
   result.resampled.push_back(std::isnan(increment) ? NAN : resampled / count);
-  add_moments(result.filtered, records, tick, 0, alone ? std::vector<double>() : shares_of(totals_), batch_);
+  add_moments(result.filtered, records, tick, 0, shares_for(result.filtered), batch_);
+  return after;
 }
 
 void OnlineFilter::add_quantiles(FilterResult& result) const {

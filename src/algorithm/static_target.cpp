@@ -7,6 +7,8 @@
 #include <shoal/expr/math.hpp>
 #include <shoal/model/model_trace.hpp>
 
+#include "algorithm/scale_factor.hpp"
+
 namespace shoal {
 namespace {
 
@@ -22,48 +24,6 @@ BoundModel bound_static(const Model& model, const Data& data) {
   const bool needs_none = outline.observations.empty() && outline.inputs.empty() && data.names().empty();
   return {model, needs_none ? Data{{"row", {1}}} : data};
 }
-
-// The factor of some Scales, as a matrix that is diagonal or lower triangular.
-class Factor {
- public:
-  explicit Factor(const Scales& scales)
-      : entries_(scales.factor), size_(scales.coordinates.size()), diagonal_(entries_.size() == size_) {
-    if (size_ > 0 && (diagonal_ || entries_.size() == size_ * (size_ + 1) / 2)) return;
-    throw InputError(fmt::format("the scales of {} coordinates cannot be {} numbers", size_, entries_.size()));
-  }
-
-  Vector times(const Vector& x) const {
-    Vector product(size_);
-    for_entries([&](std::size_t i, std::size_t j, const Real& entry) { product[i] += entry * x[j]; });
-    return product;
-  }
-
-  Vector transposed_times(const Vector& x) const {
-    Vector product(size_);
-    for_entries([&](std::size_t i, std::size_t j, const Real& entry) { product[j] += entry * x[i]; });
-    return product;
-  }
-
-  Vector solve(Vector x) const {
-    for_entries([&](std::size_t i, std::size_t j, const Real& entry) {
-      x[i] = j < i ? x[i] - entry * x[j] : x[i] * (1 / entry);
-    });
-    return x;
-  }
-
- private:
-  template <class Visit>
-  void for_entries(Visit visit) const {
-    const auto* entry = &entries_[0];
-    for (std::size_t i = 0; i < size_; ++i) {
-      for (std::size_t j = diagonal_ ? i : 0; j <= i; ++j) visit(i, j, *entry++);
-    }
-  }
-
-  const Vector& entries_;
-  std::size_t size_;
-  bool diagonal_;
-};
 
 Vector standard_normals(std::size_t size) {
   Vector draws(size);
@@ -212,14 +172,14 @@ Bool Chain::random_walk(const std::vector<std::size_t>& coordinates, const Real&
 Bool Chain::random_walk(const Scales& scales, const Real& step) {
   target_.transform().require_continuous("a random walk", scales.coordinates);
   const Vector now = particle_.get(0, target_.size());
-  const Vector jump = step * Factor(scales).times(standard_normals(scales.coordinates.size()));
+  const Vector jump = step * ScaleFactor(scales).times(standard_normals(scales.coordinates.size()));
   return metropolis(at(replaced(now, scales.coordinates, picked(now, scales.coordinates) + jump)));
 }
 
 // The model is traced once: where the starting force is not known, a first pass of no length finds it.
 Bool Chain::hamiltonian(const Scales& scales, const Real& step, const Real& steps, Force* force) {
   target_.transform().require_continuous("a Hamiltonian move", scales.coordinates);
-  const Factor factor(scales);
+  const ScaleFactor factor(scales);
   const std::size_t size = scales.coordinates.size();
   Force own = {Vector(size), false};
   Force& start = force != nullptr ? *force : own;

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <csignal>
 
-#include <shoal/opencl/profile.hpp>
+#include "cli/profile.hpp"
 #include "io/formats.hpp"
 #include "model/data_table.hpp"
 #include "model/declarations.hpp"
@@ -86,7 +86,7 @@ Options takes::device() {
           {"seed", "S", "fixes every draw; by default a fresh one, which is reported"},
           {"threads", "K", "the most CPU threads to use; by default every core"},
           {"local-size", "N", "the work-group size on an OpenCL device; by default it is chosen"},
-          {"profile", "", "print the time of each OpenCL kernel to standard error"}};
+          {"profile", "", "print the time of each line of the model, and of each OpenCL kernel, to standard error"}};
 }
 
 Options takes::output() {
@@ -204,9 +204,7 @@ RunOptions Session::run_options() {
   if (precision != "double" && precision != "single") {
     throw InputError(fmt::format("--precision takes double or single, but it is given '{}'", precision));
   }
-#if SHOAL_WITH_OPENCL
-  opencl::set_process_profiling(args.flag("profile"));
-#endif
+  if (args.flag("profile")) start_profile();
   return {.device = args.text("device", "auto"),
           .precision = precision == "single" ? Precision::Single : Precision::Double,
           .seed = args.has("seed") ? std::optional(args.count("seed", 0)) : std::nullopt,

@@ -7,8 +7,8 @@
 #include <shoal/io/csv_output.hpp>
 #include <shoal/io/dataset_file.hpp>
 #include <shoal/io/report.hpp>
-#include <shoal/opencl/profile.hpp>
 
+#include "cli/profile.hpp"
 #include "cli/session.hpp"
 #include "cli/streams.hpp"
 #include "io/formats.hpp"
@@ -18,13 +18,6 @@ namespace shoal::cli {
 namespace {
 
 constexpr std::size_t most_warnings = 100;  // that are kept for the summary
-
-std::string kernel_times() {
-#if SHOAL_WITH_OPENCL
-  if (const opencl::Profile profile = opencl::process_profile(); !profile.kernels().empty()) return profile.table();
-#endif
-  return "--profile times OpenCL kernels, and this run launched none\n";
-}
 
 void add_traffic(Summary& summary) {
   const Communicator& ranks = Communicator::current();
@@ -141,7 +134,7 @@ void Session::finish(const RunInfo& run, const std::function<Dataset()>& result,
     if (!args.has("output")) print_error(text);
     failures.emplace_back(error.what());
   }
-  if (args.flag("profile")) print_error(kernel_times());
+  if (args.flag("profile")) print_error(finish_profile(*this, run.precision));
   if (!failures.empty()) throw Error(fmt::format("{}", fmt::join(failures, "\n")));
 }
 

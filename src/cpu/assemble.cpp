@@ -6,6 +6,7 @@
 #include "cpu/kernels.hpp"
 #include "cpu/links.hpp"
 #include "cpu/native/generator.hpp"
+#include "expr/source_lines.hpp"
 
 namespace shoal::cpu {
 namespace {
@@ -88,7 +89,7 @@ std::size_t tile_for(const Graph& graph, const Listing& listing, std::size_t slo
 }
 
 bool is_scalar(Kind kind) {
-  return kind == Kind::Scalar || kind == Kind::Entry || kind == Kind::PassValue || kind == Kind::Require;
+  return kind == Kind::Scalar || kind == Kind::Entry || kind == Kind::Fetch || kind == Kind::Require;
 }
 
 bool jumps(Kind kind) {
@@ -149,9 +150,21 @@ struct Chained {
   std::vector<bool> read_by_steps;  // by varying value
 };
 
+// A chain's time is divided equally among its links.
+void name_activities(Chained& chained, const Tape& tape) {
+  const std::vector<std::string> lines = source_lines(tape);
+  for (Step& step : chained.steps) {
+    std::map<std::string, double> weights;
+    for (const Step& part : step.kind == Kind::Chain ? chained.chains[step.index] : std::vector{step})
+      ++weights[lines[part.origin]];
+    step.activity = new_activity(weights);
+  }
+}
+
 // With no generator, the chains are for the interpreter.
-Code assembled(const Graph& graph, const Listing& listing, ChainGenerator* generator) {
-  const Chained chained(listing, generator != nullptr ? longest_generated_chain : SIZE_MAX);
+Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, ChainGenerator* generator) {
+  Chained chained(listing, generator != nullptr ? longest_generated_chain : SIZE_MAX);
+  if (is_sampling()) name_activities(chained, tape);
   const Slots slots = allocate(
       listing, generator != nullptr ? chained.between_steps() : std::vector<bool>(listing.varying_values, true));
   Code code = {.steps = chained.steps,
@@ -189,14 +202,14 @@ Code assembled(const Graph& graph, const Listing& listing, ChainGenerator* gener
 
 }  // namespace
 
-Code assemble(const Graph& graph, InstructionSet instructions) {
+Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions) {
   const Listing listing = translate(graph);
   const char* const interpret = std::getenv("SHOAL_INTERPRET");
   const bool generates = interpret == nullptr || std::string_view(interpret) != "1";
   if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {
-    if (Code code = assembled(graph, listing, generator.get()); code.generated) return code;
+    if (Code code = assembled(graph, tape, listing, generator.get()); code.generated) return code;
   }
-  return assembled(graph, listing, nullptr);
+  return assembled(graph, tape, listing, nullptr);
 }
 
 }  // namespace shoal::cpu

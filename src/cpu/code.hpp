@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "cpu/link.hpp"
+#include "cpu/sampling.hpp"
 #include "expr/graph.hpp"
 
 namespace shoal::cpu {
@@ -16,15 +17,15 @@ struct Step {
     Link,   // only before assembly: `act`, where a Load is a copy to `out`
     Label,  // only before assembly: number `index`
 
-    Chain,       // the links from `index`, or the generated function there
-    Sweep,       // arithmetic `op` on slots
-    Scalar,      // arithmetic `op` on scalars
-    Entry,       // a Lookup or a SharedLoad at scalars
-    PassValue,   // column `index` of the table of passes in[1], at the scalar pass in[0]
-    Require,     // a Check of scalars
-    Access,      // any other `op`: it reads or writes something outside the machine, or an array
-    Draw,        // random block `index`, at iteration in[0]
-    Copy,        // of a scalar
+    Chain,    // the links from `index`, or the generated function there
+    Sweep,    // arithmetic `op` on slots
+    Scalar,   // arithmetic `op` on scalars
+    Entry,    // a Lookup at scalars
+    Fetch,    // `count` neighbouring entries from column `first` of the row in[0], as Lookup, SharedLoad or PassValue
+    Require,  // a Check of scalars
+    Access,   // any other `op`: it reads or writes something outside the machine, or an array
+    Draw,     // random block `index`, at iteration in[0]
+    Copy,     // of a scalar
     JumpUnless,  // to `index`, unless the scalar in[0] holds
     Repeat,      // the same, backward
     Count,       // adds 1 to out[0], and goes back to `index` if that is below in[0]
@@ -46,7 +47,9 @@ struct Step {
   std::uint32_t index = 0;
   std::array<std::uint32_t, 3> in = {none, none, none};
   std::array<std::uint32_t, 4> out = {none, none, none, none};
+  std::uint32_t first = 0, count = 0;
   std::uint32_t origin = 0;  // as a Node's
+  Activity activity = idle;  // for the profiler
 };
 
 // Before assembly a value is a scalar's place, or this plus the number of a varying value.
@@ -80,6 +83,6 @@ struct Code {
 };
 
 // Chains become machine code where that can be made, unless the environment has SHOAL_INTERPRET=1.
-Code assemble(const Graph& graph, InstructionSet instructions);
+Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions);
 
 }  // namespace shoal::cpu

@@ -50,6 +50,15 @@ struct Draws {
   real* out[4];            // null for one that is not wanted, unless its pair is normal and wanted
 };
 
+// Each lane's entry of a table.
+template <class real>
+struct Lookups {
+  const double* table;
+  std::size_t size, width;
+  const real *rows, *columns;
+  bool rows_vary, columns_vary;  // or else the first serves all
+};
+
 // The weights of block_size particles.
 template <class real>
 struct Block {
@@ -134,6 +143,9 @@ struct Kernels {
   void (*gather)(real* out, const real* in, const std::uint32_t* indices, std::size_t count);
   // Reads a row at each of `positions` less `origin`, held within its size.
   void (*recall)(real* out, const real* row, std::size_t size, const real* positions, real origin, std::size_t count);
+
+  // A position outside the table is held within it.
+  void (*look_up)(real* out, const Lookups<real>& job, std::size_t count);
 
   // Returns the largest exponent. `count` is at most max_tile.
   real (*quantise)(const Reweighing<real>& job);

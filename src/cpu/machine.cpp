@@ -33,6 +33,7 @@ void Machine<real>::reserve(const Code& code) {
 template <class real>
 void Machine<real>::begin(const Turn<real>& turn) {
   turn_ = turn;
+  activity_ = &own_activity();
   const std::vector<double>& scalars = turn.code->scalars;
   std::copy(scalars.begin(), scalars.end(), memory_.get());
   real* const row = std::copy_n(turn.filter_values, turn.graph->per_filter.results.size(), memory_.get());
@@ -49,6 +50,7 @@ std::optional<std::size_t> Machine<real>::run(const TileJob<real>& job) {
     if (!failure) break;
     first_failure = count = *failure;
   }
+  activity_->store(resampling_and_weights, std::memory_order_relaxed);
   return first_failure;
 }
 
@@ -57,6 +59,7 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
   real* const memory = memory_.get();
   const Step *const steps = turn_.code->steps.data(), *const end = steps + turn_.code->steps.size();
   Tile<real> tile = {memory, turn_.outputs + job_.first, turn_.column_stride, job_.log_factors, count};
+  std::atomic<Activity>& activity = *activity_;
   Frame* frame = frames_.get();
   frame->count = count;
   frame->knows_particles = false;
@@ -64,6 +67,7 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
 
   for (const Step* next = steps; next < end;) {
     const Step& step = *next++;
+    activity.store(step.activity, std::memory_order_relaxed);
     const real* const a = memory + step.in[0];
     const auto out = [&] { return memory + step.out[0]; };
     const auto jump_if = [&](bool condition) {
@@ -80,8 +84,10 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
       case Kind::Scalar:
         *out() = static_cast<real>(evaluate(step.op, *a, memory[step.in[1]], memory[step.in[2]]));
         break;
-      case Kind::Entry: *out() = entry(step, *a, memory[step.in[1]]); break;
-      case Kind::PassValue: *out() = pass_value(step.in[1], *a, step.index); break;
+      case Kind::Entry:
+        *out() = static_cast<real>(entry_of(turn_.graph->tables[step.index], *a, memory[step.in[1]]));
+        break;
+      case Kind::Fetch: fetch(step, *a, out()); break;
       case Kind::Require:
         if (*a == 0 && memory[step.in[1]] != 0) return in_tile(0);
         break;
@@ -223,34 +229,32 @@ void Machine<real>::access(const Step& step, Frame* frame) {
 }
 
 template <class real>
-real Machine<real>::entry(const Step& step, real row, real column) const {
-  if (step.op == Op::Lookup) return static_cast<real>(entry_of(turn_.graph->tables[step.index], row, column));
-  const SharedArray& array = turn_.graph->shared_arrays[step.index];
-  const double* const values = array.per_row ? turn_.row_values : turn_.filter_values;
-  return static_cast<real>(values[array.first + within(row, array.elements.results.size())]);
+typename Machine<real>::Entries Machine<real>::entries_of(const Step& step) const {
+  const Graph& graph = *turn_.graph;
+  if (step.op == Op::Lookup) return {graph.tables[step.index].values(), graph.tables[step.index].columns()};
+  if (step.op == Op::SharedLoad) {
+    const SharedArray& array = graph.shared_arrays[step.index];
+    return {{(array.per_row ? turn_.row_values : turn_.filter_values) + array.first, array.elements.results.size()}, 1};
+  }
+  const double* const start = turn_.row_values + place_of_start(graph, step.index);
+  return {turn_.all_row_values.subspan(static_cast<std::int64_t>(start[0] * start_radix + start[1])),
+          graph.pass_tables[step.index].stride()};
 }
 
 template <class real>
-real Machine<real>::pass_value(std::size_t table, real pass, std::size_t column) const {
-  const double* const start = turn_.row_values + place_of_start(*turn_.graph, table);
-  const auto stride = static_cast<double>(turn_.graph->pass_tables[table].stride());
-  const auto first = static_cast<std::int64_t>(start[0] * start_radix + start[1] + pass * stride);
-  return static_cast<real>(turn_.all_row_values[first + column]);
+void Machine<real>::fetch(const Step& step, double row, real* out) const {
+  const auto [values, columns] = entries_of(step);
+  const std::size_t first = within(row * static_cast<double>(columns) + step.first, values.size() - step.count + 1);
+  for (std::size_t k = 0; k < step.count; ++k) out[k] = static_cast<real>(values[first + k]);
 }
 
 template <class real>
 void Machine<real>::look_up(const Step& step, std::size_t count) {
+  const auto [values, columns] = entries_of(step);
   const Operand row = operand(step.in[0]), column = operand(step.in[1]);
-  real* const out = memory_.get() + step.out[0];
-  if (step.op == Op::SharedLoad) {
-    for (std::size_t i = 0; i < count; ++i) out[i] = entry(step, row[i], 0);
-    return;
-  }
-  const Table& table = turn_.graph->tables[step.index];
-  const double *const values = table.values().data(), columns = static_cast<double>(table.columns());
-  const std::size_t size = table.values().size();
-  for (std::size_t i = 0; i < count; ++i)
-    out[i] = static_cast<real>(values[within(row[i] * columns + column[i], size)]);
+  kernels_.look_up(
+      memory_.get() + step.out[0],
+      {values.data(), values.size(), columns, row.values, column.values, row.stride != 0, column.stride != 0}, count);
 }
 
 template <class real>

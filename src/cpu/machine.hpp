@@ -14,7 +14,8 @@ template <class real>
 struct Turn {
   const Graph* graph;
   const Code* code;
-  const double *filter_values, *row_values, *all_row_values;
+  const double *filter_values, *row_values;
+  std::span<const double> all_row_values;
   PhiloxKey key;
   std::uint32_t step, lane;
   const real* columns;  // of the parents
@@ -65,8 +66,12 @@ class Machine {
   void call_host(const Step& step, Frame* frame);
   void access_history(const Step& step, Frame* frame);
   void access_array(const Step& step, Frame* frame);
-  real entry(const Step& step, real row, real column) const;
-  real pass_value(std::size_t table, real pass, std::size_t column) const;
+  struct Entries {
+    std::span<const double> values;  // row after row
+    std::size_t columns;
+  };
+  Entries entries_of(const Step& step) const;
+  void fetch(const Step& step, double row, real* out) const;
   void look_up(const Step& step, std::size_t count);
   void draw(const Step& step, Frame* frame);
   void retire(real* out, const real* in, const Frame& frame) const;
@@ -90,6 +95,7 @@ class Machine {
   Scratch<Frame> frames_;
   Turn<real> turn_ = {};
   TileJob<real> job_ = {};
+  std::atomic<Activity>* activity_ = nullptr;  // of the thread that called begin()
 };
 
 }  // namespace shoal::cpu

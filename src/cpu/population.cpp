@@ -66,7 +66,8 @@ void CpuPopulation<real>::run_filters(Run<real>& run) {
   const double each = seconds_for(run.program, run.script, shape.particles * sizeof(real));
   const double all = each * shape.filters, ticks = run.script.ticks.size();
   const std::size_t apart = std::min(threads_->worthwhile(all, all), shape.filters);
-  const std::size_t together = std::min(threads_->worthwhile(all, each / ticks), store_.block_count);
+  const std::size_t together =
+      std::min(threads_->worthwhile(all, each / ticks), (shape.particles + granule - 1) / granule);
   const std::size_t rounds = (shape.filters + apart - 1) / apart;
   const bool share_filters = all / together + seconds_to_meet * ticks * shape.filters < each * rounds;
 

@@ -21,10 +21,13 @@ std::size_t best_span(std::size_t blocks, std::size_t seats) {
   return best;
 }
 
+// In operations on one particle, as Code::cost counts them.
+constexpr double cost_of_meeting = 2e5;
+
 }  // namespace
 
 CpuProgram::CpuProgram(const Plan& plan, Precision precision, InstructionSet instructions) : Program(plan, precision) {
-  for (const Graph& graph : graphs) codes.push_back(assemble(graph, instructions));
+  for (const Graph& graph : graphs) codes.push_back(assemble(graph, *plan.stages[codes.size()].tape, instructions));
 }
 
 template <class real>
@@ -44,6 +47,11 @@ void Stepper<real>::prepare(Run<real>& run, std::span<const std::unique_ptr<Work
   span_blocks_ = seats == 1 ? max_span : best_span(blocks_, seats);
   if (slice()) span_blocks_ = std::min(span_blocks_, slice()->unit);
   spans_ = parts(blocks_, span_blocks_);
+  const std::size_t share = parts(parts(particles_, seats), granule) * granule;
+  const std::size_t busiest = std::min<std::size_t>(particles_, parts(spans_, seats) * span_blocks_ * block_size);
+  even_share_ = !slice() && share < busiest && share <= max_span * block_size ? share : 0;
+  particles_spared_ = busiest - std::min(share, busiest);
+  if (even_share_ != 0) log_factors_.reserve(blocks_ * block_size);
   section_shift_ = std::countr_zero(span_blocks_ * std::bit_ceil(parts(spans_, seats)));
   section_count_ = parts(blocks_, std::size_t{1} << section_shift_);
   sections_.reserve(section_count_);
@@ -70,7 +78,15 @@ void Stepper<real>::advance(std::size_t filter, Team& team) {
   for (; tick_ < run_->script.ticks.size(); ++tick_) {
     plan(run_->script.ticks[tick_], team);
     for (const auto& workspace : workspaces_) workspace->largest = -INFINITY;
-    team.for_each(spans_, [this](std::size_t span, std::size_t seat) { run_span(span, seat); });
+    moved_ahead_ = even_share_ != 0 && turn_.code->cost * static_cast<double>(particles_spared_) > cost_of_meeting;
+    if (moved_ahead_) {
+      team.for_each(parts(particles_, even_share_),
+                    [this](std::size_t share, std::size_t seat) { move_share(share, seat); });
+    }
+    team.for_each(spans_, [this](std::size_t span, std::size_t seat) {
+      run_span(span, seat);
+      own_activity().store(idle, std::memory_order_relaxed);
+    });
     if (run_->abandoned(run_->rank(tick_, filter + 1, 0))) return slice() ? slice()->report_fault() : void();
     state().side ^= 1;
     if (!sum_up(team, largest_exponent(), run_->script.record ? stage().monitored.size() : 0)) return;
@@ -205,7 +221,7 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
                             run.program.filter_offsets[tick.stage],
            .row_values = run.bound.rows->values.data() +
                          (data_set * run.script.ticks.size() + tick_) * run.program.row_values.width,
-           .all_row_values = run.bound.rows->values.data(),
+           .all_row_values = run.bound.rows->values,
            .key = key,
            .step = tick.step,
            .lane = tick.lane,
@@ -246,6 +262,25 @@ void Stepper<real>::descend(Lineages& lines, Team& team) {
 }
 
 template <class real>
+void Stepper<real>::begin_moving(std::size_t begin, std::size_t end, Workspace<real>& workspace) {
+  own_activity().store(resampling_and_weights, std::memory_order_relaxed);
+  if (resampling_.wanted) find_own_parents(begin, end - begin, workspace.parents);
+  if (resampling_.wanted && tick_ + 1 == run_->script.ticks.size() && run_->script.keep_parents) {
+    std::copy_n(workspace.parents, end - begin, &run_->store.parents[filter_ * particles_ + begin]);
+  }
+  workspace.machine.begin(turn_);
+}
+
+template <class real>
+void Stepper<real>::move_share(std::size_t share, std::size_t seat) {
+  Workspace<real>& workspace = *workspaces_[seat];
+  const std::size_t begin = share * even_share_, end = std::min<std::size_t>(begin + even_share_, particles_);
+  begin_moving(begin, end, workspace);
+  run_stage(begin, end - begin, resampling_.wanted ? workspace.parents : nullptr, &log_factors_[begin], workspace);
+  own_activity().store(idle, std::memory_order_relaxed);
+}
+
+template <class real>
 void Stepper<real>::run_span(std::size_t span, std::size_t seat) {
   Workspace<real>& workspace = *workspaces_[seat];
   Run<real>& run = *run_;
@@ -253,28 +288,26 @@ void Stepper<real>::run_span(std::size_t span, std::size_t seat) {
   const std::size_t begin = span * span_blocks_ * block_size;
   const std::size_t end = std::min<std::size_t>(begin + span_blocks_ * block_size, particles_);
   const bool last_tick = tick_ + 1 == ticks.size();
-  if (resampling_.wanted) find_own_parents(begin, end - begin, workspace.parents);
-  if (resampling_.wanted && last_tick && run.script.keep_parents) {
-    std::copy_n(workspace.parents, end - begin, &run.store.parents[filter_ * particles_ + begin]);
-  }
+  if (!moved_ahead_) begin_moving(begin, end, workspace);
 
   const std::vector<std::size_t>& monitored = stage().monitored;
   const std::size_t monitors = run.script.record ? monitored.size() : 0;
   const std::size_t piece = std::max(turn_.code->tile, max_tile / 2);
-  workspace.machine.begin(turn_);
   for (std::size_t first = begin; first < end; first += piece) {
     const std::size_t count = std::min(piece, end - first);
     if (resampling_.wanted && slice()) {
       seat_guests(*slice(), first, count, workspace.parents + (first - begin), run.store.columns(filter_, state().side),
                   run.store.stride, particles_ + seat * max_tile);
     }
-    run_stage(first, count, resampling_.wanted ? workspace.parents + (first - begin) : nullptr, workspace);
+    real* const factors = moved_ahead_ ? &log_factors_[first] : workspace.weights;
+    if (!moved_ahead_)
+      run_stage(first, count, resampling_.wanted ? workspace.parents + (first - begin) : nullptr, factors, workspace);
     if (run.abandoned(run.rank(tick_, filter_, first + count + granule - 1))) return;
 
     Reweighing<real> job = reweighing(state().side ^ 1, first, count, workspace);
     job.old = resampling_.wanted ? nullptr : job.log_weights;
     job.level = turn_.level;
-    job.factors = run.program.weighs[ticks[tick_].stage] ? workspace.weights : nullptr;
+    job.factors = run.program.weighs[ticks[tick_].stage] ? factors : nullptr;
     // Nothing would read the log weights before a tick that always resamples.
     if (!last_tick && ticks[tick_ + 1].threshold >= resample_always) job.log_weights = workspace.weights;
     workspace.largest = std::max(workspace.largest, run.kernels.quantise(job));
@@ -363,13 +396,13 @@ void Stepper<real>::find_parents(std::size_t first, std::size_t count, std::uint
 }
 
 template <class real>
-void Stepper<real>::run_stage(std::size_t first, std::size_t count, const std::uint32_t* parents,
+void Stepper<real>::run_stage(std::size_t first, std::size_t count, const std::uint32_t* parents, real* log_factors,
                               Workspace<real>& workspace) {
   for (std::size_t done = 0; done < count; done += turn_.code->tile) {
     const TileJob<real> job = {.first = first + done,
                                .count = std::min(turn_.code->tile, count - done),
                                .parents = parents != nullptr ? parents + done : nullptr,
-                               .log_factors = workspace.weights + done,
+                               .log_factors = log_factors + done,
                                .first_fault = &run_->first_fault,
                                .rank = run_->rank(tick_, filter_, first + done)};
     if (run_->abandoned(job.rank)) return;

@@ -94,10 +94,13 @@ class alignas(cache_line) Stepper {
   void set_totals(const Masses& all, std::uint64_t mass_through, real largest);
   void plan(const Tick& tick, Team& team);
   void descend(Lineages& lines, Team& team);
+  void begin_moving(std::size_t begin, std::size_t end, Workspace<real>& workspace);
+  void move_share(std::size_t share, std::size_t seat);
   void run_span(std::size_t span, std::size_t seat);
   void find_own_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
-  void run_stage(std::size_t first, std::size_t count, const std::uint32_t* parents, Workspace<real>& workspace);
+  void run_stage(std::size_t first, std::size_t count, const std::uint32_t* parents, real* log_factors,
+                 Workspace<real>& workspace);
   void note_fault(std::size_t particle, std::size_t parent);
   Reweighing<real> reweighing(std::size_t side, std::size_t first, std::size_t count, Workspace<real>& workspace) const;
   void record();
@@ -120,6 +123,11 @@ class alignas(cache_line) Stepper {
   bool counted_ = false;                // whether the scheme needs the counter
   Counter<real> counter_;
   std::vector<std::uint32_t> child_starts_;
+
+  // A few blocks do not divide evenly among the threads. A dear stage is then run first, in even shares of particles.
+  std::size_t even_share_ = 0, particles_spared_ = 0;  // the latter, for the busiest thread
+  bool moved_ahead_ = false;                           // in this tick
+  Scratch<real> log_factors_;                          // of the whole filter
 
   std::size_t filter_ = 0, tick_ = 0;
   const Block<real>* given_blocks_ = nullptr;

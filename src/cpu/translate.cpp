@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "cpu/code.hpp"
 #include "expr/passes.hpp"
@@ -57,8 +59,8 @@ std::optional<Act> requirement_of(Op condition) {
 
 class Translator {
  public:
-  explicit Translator(Graph graph)
-      : graph_(std::move(graph)), values_(graph_.nodes.size(), none), uses_(graph_.nodes.size()) {
+  explicit Translator(const Graph& graph)
+      : graph_(graph), values_(graph_.nodes.size(), none), uses_(graph_.nodes.size()) {
     listing.scalars.resize(graph_.per_filter.results.size() + graph_.per_row.results.size());
     for_nodes(graph_, 0, [&](Id id) { for_operands(graph_, id, [&](Id operand) { ++uses_[operand]; }); });
     zero_ = scalar(0), one_ = scalar(1), minus_one_ = scalar(-1), infinity_ = scalar(INFINITY);
@@ -113,6 +115,37 @@ class Translator {
   void mark(std::uint32_t label) { jump(Kind::Label, label); }
   void transfer(Kind kind, Value out, Value in) { add({.kind = kind, .in = {in, none, none}}, out); }
 
+  // The kind of table, its number, and the node that says which row.
+  using TableRow = std::tuple<Op, std::uint32_t, Id>;
+
+  // For a node that reads a known column of a row that all particles share.
+  std::optional<TableRow> row_read_by(Id id) const {
+    const Node& node = graph_[id];
+    if (node.op == Op::PassValue) return TableRow{node.op, graph_[node.in[0]].index, node.in[0]};
+    const bool reads = (node.op == Op::Lookup || node.op == Op::SharedLoad) && graph_[node.in[1]].op == Op::Constant;
+    return reads && !node.varying ? std::optional(TableRow{node.op, node.index, node.in[0]}) : std::nullopt;
+  }
+
+  // One step copies each run of nearby columns into consecutive scalars.
+  void fetch(const TableRow& row, std::vector<Id> readers) {
+    constexpr std::uint32_t widest_gap = 8;
+    const auto [op, table, position] = row;
+    const auto column = [&](Id id) {
+      return graph_[id].op == Op::PassValue ? graph_[id].index
+                                            : static_cast<std::uint32_t>(graph_[graph_[id].in[1]].value);
+    };
+    std::ranges::sort(readers, {}, column);
+    for (std::size_t begin = 0, end = 1; begin < readers.size(); begin = end++) {
+      while (end < readers.size() && column(readers[end]) <= column(readers[end - 1]) + widest_gap) ++end;
+      const std::uint32_t first = column(readers[begin]), count = column(readers[end - 1]) + 1 - first;
+      const Value from = at(position), to = static_cast<Value>(listing.scalars.size());
+      listing.scalars.resize(to + count);
+      add({.kind = Kind::Fetch, .op = op, .index = table, .in = {from, none, none}, .first = first, .count = count},
+          to);
+      for (std::size_t k = begin; k < end; ++k) values_[readers[k]] = to + column(readers[k]) - first;
+    }
+  }
+
   void body(const Region& region) {
     // A comparison that only a Check reads becomes part of it.
     std::unordered_map<Id, Id> checks;
@@ -124,9 +157,15 @@ class Translator {
       }
     }
     std::unordered_set<Id> absorbed;
+    std::map<TableRow, std::vector<Id>> rows;
+    for (const Id id : region.body) {
+      if (const std::optional<TableRow> row = row_read_by(id)) rows[*row].push_back(id);
+    }
     for (const Id id : region.body) {
       origin_ = graph_[id].origin;
-      if (checks.contains(id)) {
+      if (const std::optional<TableRow> row = row_read_by(id)) {
+        fetch(*row, std::exchange(rows[*row], {}));
+      } else if (checks.contains(id)) {
         absorbed.insert(id);
       } else if (const Node& node = graph_[id]; node.op == Op::Check && absorbed.contains(node.in[0])) {
         const Node& test = graph_[node.in[0]];
@@ -144,8 +183,6 @@ class Translator {
     switch (node.op) {
       case Op::FilterValue:
       case Op::RowValue: return;
-      case Op::PassValue:
-        return add({.kind = Kind::PassValue, .index = node.index, .in = {a, graph_[node.in[0]].index, none}}, at(id));
       case Op::Output: return add({.kind = Kind::Link, .act = Act::Output, .index = node.index, .in = {a, none, none}});
       case Op::Weigh: link(Act::Weigh, none, a); return;
       case Op::Check:
@@ -361,7 +398,7 @@ class Translator {
     }
   }
 
-  Graph graph_;
+  const Graph& graph_;
   std::vector<Value> values_;        // by node
   std::vector<std::uint32_t> uses_;  // by node
   Value zero_, one_, minus_one_, infinity_;

@@ -144,13 +144,15 @@ std::uint64_t fresh_seed() {
   return Communicator::current().agreed((std::uint64_t{entropy()} << 32 | entropy()) % 1'000'000'000'000);
 }
 
-PlanCost operations_of(const Plan& plan) {
+PlanCost operations_of(const Plan& plan, std::span<const double> row) {
   if (std::ranges::any_of(plan.stages, [](const Stage& stage) { return !stage.tape->calls.empty(); })) return {};
   constexpr double cost_of_weighing = 30;
   double most = 0, all = 0;
   for (const Stage& stage : plan.stages) {
     const Graph graph = compile(*stage.tape);
-    most = std::max(most, cost_of(graph));
+    std::vector<double> row_values(row.size() < graph.per_row.inputs ? 0 : graph.per_row.results.size());
+    if (!row_values.empty()) graph.per_row.run(1, row.data(), 0, row_values.data(), 0);
+    most = std::max(most, cost_of(graph, row_values));
     all += static_cast<double>(graph.operations);
   }
   return {most + cost_of_weighing, all};

@@ -5,10 +5,19 @@
 #include <shoal/expr/trace.hpp>
 
 #include "distribution/limits.hpp"
+#include "distribution/normal_quantile.hpp"
 #include "distribution/positions.hpp"
 
 namespace shoal {
 namespace {
+
+// In double precision a block of random words holds one pair. Two uniforms then serve an attempt, where a normal pair
+// and a uniform would take two blocks.
+Real attempts_normal() {
+  if (in_single()) return standard_normal();
+  const Real u = standard_uniform();
+  return normal_above(u, 1 - u);
+}
 
 // Marsaglia and Tsang, "A simple method for generating gamma variables" (2000). A shape below 1 is raised by 1, and
 // the caller multiplies by U^(1 / shape).
@@ -16,7 +25,7 @@ Real raised_draw(const Real& shape) {
   const Real d = select(shape < 1, shape + 1, shape) - 1.0 / 3, c = 1 / (3 * sqrt(d));
   Real cube = 1;
   repeat_until([&] {
-    const Real z = standard_normal(), u = standard_uniform(), root = 1 + c * z;
+    const Real z = attempts_normal(), u = standard_uniform(), root = 1 + c * z;
     cube = square(root) * root;
     // Each test is for rejection, so that a NaN is accepted.
     Bool rejected = u > 1 - 0.0331 * square(square(z));

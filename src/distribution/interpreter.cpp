@@ -46,7 +46,7 @@ class Interpreter {
       case Op::PassValue: return pass_value(graph_.pass_tables[graph_[node.in[0]].index], a, node.index);
       case Op::SharedLoad: {
         const SharedArray& array = graph_.shared_arrays[node.index];
-        return (array.per_row ? row_values_ : filter_values_).at(array.first + whole(a));
+        return (array.per_row ? row_values_ : filter_values_).at(array.first + whole(a + b));
       }
       case Op::Particle: return in_.particle;
       case Op::Parent: return in_.parent;

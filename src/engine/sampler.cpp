@@ -208,7 +208,7 @@ const std::shared_ptr<const Backend>& Sampler::backend() const {
     if (std::ranges::any_of(recipe_.steps, &StepFacts::is_kernel)) {
       run.device = "opencl";
     } else if (std::ranges::none_of(recipe_.steps, [](const StepFacts& step) { return bool(step.outside); })) {
-      job.operations = operations_of(plan_);
+      job.operations = operations_of(plan_, options_.typical_row);
     }
   }
   return backend_ = choose_backend(run, job);

@@ -19,6 +19,22 @@ void add_block(Graph& graph, RandomBlock block) {
   graph.blocks.push_back(block);
 }
 
+// Moves up to `room` uniform draws out of a region's branches. Words that a block would waste cost nothing, where the
+// branch would need a block of its own.
+void adopt_uniforms(Graph& graph, std::uint32_t region, std::size_t room, std::vector<Id>& draws) {
+  const std::size_t own = draws.size();
+  for (const Id id : graph.regions[region].body) {
+    if (graph[id].op != Op::Region || graph.regions[graph[id].index].kind != Region::Kind::Branch) continue;
+    std::erase_if(graph.regions[graph[id].index].body, [&](Id inner) {
+      if (graph[inner].op != Op::Uniform || draws.size() == own + room) return false;
+      draws.push_back(inner);
+      return true;
+    });
+  }
+  std::vector<Id>& body = graph.regions[region].body;
+  body.insert(body.end(), draws.begin() + static_cast<std::ptrdiff_t>(own), draws.end());
+}
+
 // A region's draws fill whole blocks where they can. The rest share theirs with neighbouring particles when all run
 // together, so that a model with one draw a step wastes no words; otherwise they take part of a block. In a stage where
 // particles diverge, each work-item of a device computes a shared block for itself, so there only a lone draw shares.
@@ -33,6 +49,9 @@ void assign_in(Graph& graph, std::uint32_t region, bool together, bool diverges)
     while (shares && draws.size() % per_block != 0 && !graph[graph[draws.back()].in[0]].varying) {
       add_block(graph, {.kinds = {kind, kind}, .draws = {draws.back(), none, none, none}, .shared = true});
       draws.pop_back();
+    }
+    if (const std::size_t used = (2 * pairs.size() + draws.size()) % per_block; kind == Op::Uniform && used != 0) {
+      adopt_uniforms(graph, region, per_block - used, draws);
     }
     for (std::size_t i = 0; i < draws.size(); i += 2)
       pairs.push_back({draws[i], i + 1 < draws.size() ? draws[i + 1] : none});

@@ -127,7 +127,8 @@ Graph compile(const Tape& tape, Purpose purpose = Purpose::Run, const PassObserv
 // Throws std::logic_error if a graph breaks a rule that the passes and backends rely on.
 void verify(const Graph& graph);
 
-// About what a particle costs, in additions. Loops of unknown length are guessed.
-double cost_of(const Graph& graph);
+// About what a particle costs, in additions. The results of the per-row prologue for some row tell the length of
+// loops such as substeps; other lengths are guessed.
+double cost_of(const Graph& graph, std::span<const double> row_values = {});
 
 }  // namespace shoal

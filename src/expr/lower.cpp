@@ -137,18 +137,30 @@ class Lowering {
     return loaded;
   }
 
+  // A derivative must see each element.
+  unsigned dependence_of(const std::vector<Slot>& slots) const {
+    unsigned dependence = purpose_ == Purpose::Differentiate ? on_anything : on_nothing;
+    for (const Slot slot : slots) dependence |= builder_.dependence(values_[slot]);
+    return dependence;
+  }
+
   // Reads an array whose elements the host can compute, or gives `none` if it is not one.
   Id load_shared(const std::vector<Slot>& slots, Id position) {
     std::vector<Id> elements;
-    unsigned dependence = on_nothing;
-    for (const Slot slot : slots) dependence |= builder_.dependence(elements.emplace_back(values_[slot]));
-    if (dependence >= on_both || purpose_ == Purpose::Differentiate) return none;
+    const unsigned dependence = dependence_of(slots);
+    if (dependence >= on_both) return none;
+    for (const Slot slot : slots) elements.push_back(values_[slot]);
     Graph& graph = builder_.graph;
     const std::size_t next = dependence == on_nothing ? graph.tables.size() : graph.shared_arrays.size();
     const auto [known, added] = shared_.emplace(elements, static_cast<std::uint32_t>(next));
     if (dependence != on_nothing) {
       if (added) graph.shared_arrays.push_back({dependence == on_row, prologue_for(graph, elements)});
-      return builder_.pure({.op = Op::SharedLoad, .in = {position, none, none}, .index = known->second});
+      // Neighbouring elements can then be fetched together.
+      const Node sum = graph[position];
+      const bool offset = sum.op == Op::Add && sum.integer && builder_.value_of(sum.in[1]).value_or(0) > 0;
+      return builder_.pure({.op = Op::SharedLoad,
+                            .in = {offset ? sum.in[0] : position, offset ? sum.in[1] : builder_.constant(0), none},
+                            .index = known->second});
     }
     if (added) {
       std::vector<double> constants(elements.size());
@@ -191,7 +203,11 @@ class Lowering {
     if (count <= 1) return true;
     if (count_in(begin, [](const Instruction& i) { return i.op == Op::BeginUntil; }) > 0) return false;
     const double accesses = count_in(begin, [&](const Instruction& i) {
-      return (i.op == Op::Load || i.op == Op::Store) && !in_memory_[i.index] && count <= tape_.arrays[i.index].size();
+      if ((i.op != Op::Load && i.op != Op::Store) || in_memory_[i.index]) return false;
+      const std::vector<Slot>& slots = tape_.arrays[i.index];
+      // A matrix that the host holds can be read in place.
+      const bool is_matrix = slots.size() > 2 * count && slots.size() > largest_selected_array;
+      return count <= slots.size() && !(is_matrix && i.op == Op::Load && dependence_of(slots) < on_both);
     });
     const double lookups = count_in(begin, [](const Instruction& i) { return i.op == Op::Lookup; });
     const double guards = count_in(begin, [](const Instruction& i) { return i.op == Op::Guard; });

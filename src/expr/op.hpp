@@ -55,7 +55,7 @@ enum class Op : std::uint8_t {
   Pass,        // the number of a counted region's pass
   Random,      // (iteration): computes random block `index`
   PassValue,   // (pass): column `index` of what the host has tabulated for the passes of that loop
-  SharedLoad,  // shared array `index` at (position), which is in range
+  SharedLoad,  // shared array `index` at (position + constant offset), which is in range
 };
 
 inline constexpr std::uint32_t detached_copy = 1;
@@ -166,7 +166,7 @@ inline constexpr auto entries = std::to_array<Entry>({
     {Op::Pass, "pass", 0, Plain, 0},
     {Op::Random, "random", 1, Varying, 16},
     {Op::PassValue, "pass_value", 1, Plain, 1},
-    {Op::SharedLoad, "shared_load", 1, Plain, 1},
+    {Op::SharedLoad, "shared_load", 2, Plain, 1},
 });
 
 constexpr bool in_order() {

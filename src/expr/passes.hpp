@@ -47,17 +47,17 @@ void assign_draws(Graph& graph);
 // Orders each body so that a value is computed just before its first use, and lists what each region captures.
 void schedule(Graph& graph, Purpose purpose);
 
-// Calls `visit(Id&)` on everything that node `id` reads directly. For a Region node that is what its own workings read,
-// from inside it or outside: not what its body's nodes do.
-template <class Visit>
-void for_operands(Graph& graph, Id id, Visit&& visit) {
-  for (Id& operand : graph.nodes[id].in) {
+// Calls `visit(id)` on everything that node `id` reads directly, and may let it change them. For a Region node that is
+// what its own workings read, from inside it or outside: not what its body's nodes do.
+template <class MaybeConstGraph, class Visit>
+void for_operands(MaybeConstGraph& graph, Id id, Visit&& visit) {
+  for (auto& operand : graph.nodes[id].in) {
     if (operand != none) visit(operand);
   }
   if (graph[id].op != Op::Region) return;
-  Region& region = graph.regions[graph[id].index];
+  auto& region = graph.regions[graph[id].index];
   visit(region.control);
-  for (Carried& variable : region.carried) {
+  for (auto& variable : region.carried) {
     visit(variable.initial);
     visit(variable.next);
   }

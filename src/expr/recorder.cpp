@@ -20,6 +20,11 @@ thread_local Recorder* innermost = nullptr;
 // graph's limit.
 constexpr std::size_t max_instructions = 32 * max_operations;
 
+bool is_in_library(std::string_view file) {
+  constexpr std::string_view here = __FILE__;
+  return file.starts_with(here.substr(0, here.rfind("expr/"))) || file.find("include/shoal/") != std::string_view::npos;
+}
+
 std::uint32_t next_id() {
   static std::atomic<std::uint32_t> last = 0;
   const std::uint32_t id = ++last;
@@ -192,7 +197,7 @@ bool Recorder::repeats(std::size_t first, std::size_t second, Slot first_slot, S
 }
 
 std::uint32_t Recorder::message(const std::string& text, SourceLine where) {
-  tape_.messages.push_back({text, where.text()});
+  tape_.messages.push_back({text, where.text(), where.line != 0 && !is_in_library(where.file)});
   return static_cast<std::uint32_t>(tape_.messages.size() - 1);
 }
 

@@ -28,6 +28,7 @@ struct Instruction {
 struct Message {
   std::string text;
   std::string where;
+  bool in_users_code = false;  // and not in the library's
 };
 
 // Works on one particle's array. It gives the message of any exception, and never throws.

@@ -42,6 +42,9 @@ std::size_t InputGrids::span_of(std::size_t input) const {
 
 Table interval_table(std::vector<Grid>& grids) {
   std::vector<double> values;
+  std::size_t intervals = 0;
+  for (const Grid& grid : grids) intervals += grid.times.size();
+  values.reserve(intervals * interval_columns);
   for (Grid& grid : grids) {
     grid.offset = values.size() / interval_columns;
     for (std::size_t k = 0; k < grid.times.size(); ++k) {

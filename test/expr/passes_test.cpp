@@ -175,7 +175,7 @@ for each row {
 u0 = column[0]
 for u1 below 1000, u2 from u0 {
   u3 = fmod u1 9
-  u4 = shared_load[0] u3
+  u4 = shared_load[0] u3 0
   u5 = mul u2 u4
   next u2 = u5
 }

@@ -148,8 +148,8 @@ BOOST_AUTO_TEST_CASE(auto_leaves_small_jobs_on_the_cpu) {
   lengthy.add_step([](Particle& p) {
     for (int k = 0; k < 10'000; ++k) p["x"] = sin(p["x"]);
   });
-  BOOST_TEST(worth_a_gpu({{1, 10'000, 1}, 100, {1e5}}));
-  BOOST_TEST(!worth_a_gpu({{1, 10'000, 1}, 100, {1e5, operations_of(lengthy.plan()).in_text}}));
+  BOOST_TEST(worth_a_gpu({{1, 10'000, 1}, 100, {2e5}}));
+  BOOST_TEST(!worth_a_gpu({{1, 10'000, 1}, 100, {2e5, operations_of(lengthy.plan()).in_text}}));
   BOOST_TEST(choose_backend({})->name().starts_with("cpu"));
   check_error<InputError>([] { choose_backend({.device = "no such card"}); }, {"no such card"});
 }

@@ -105,7 +105,7 @@ class OnlineFilter {
   void roll_back();
   FilterResult blank_result() const;
   void advance(std::span<const double> rows, FilterResult& result);
-  void pool(const Records& records, std::size_t tick, FilterResult& result);
+  double pool(const Records& records, std::size_t tick, double before, FilterResult& result);
   void add_quantiles(FilterResult& result) const;
   void conclude(FilterResult& result) const;
 

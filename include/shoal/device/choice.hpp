@@ -25,7 +25,7 @@ struct JobSize {
 
 /// `auto` looks for a GPU only when particles x ticks x operations reaches this: about the CPU's work in the time that
 /// a GPU takes to start and compile.
-inline constexpr double least_gpu_work = 5e10;
+inline constexpr double least_gpu_work = 1e11;
 
 /// Plus this for each operation in the text of its plan, since a long program takes a GPU long to compile.
 inline constexpr double gpu_compile_work = 3e7;
@@ -33,8 +33,8 @@ inline constexpr double gpu_compile_work = 3e7;
 /// And only when this many particles, over all filters, run at once.
 inline constexpr std::size_t least_gpu_particles = 4096;
 
-/// Both are 0 for a plan that calls plain C++, which no GPU can run.
-PlanCost operations_of(const Plan& plan);
+/// Both are 0 for a plan that calls plain C++, which no GPU can run. A row's inputs tell the number of substeps.
+PlanCost operations_of(const Plan& plan, std::span<const double> row = {});
 
 /// Whether `auto` would take a GPU that can run the job. The rule is fixed, so a command always takes the same device.
 bool worth_a_gpu(const JobSize& job);

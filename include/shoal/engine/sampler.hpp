@@ -37,6 +37,7 @@ struct SamplerOptions {
   double threshold = 0.5;                       ///< Resample when ESS < threshold x particles; 0 is never and 1 always.
   double expected_ticks = 100;                  ///< Over the whole job, for the choice of device.
   RunOptions run;                               ///< The device, precision and seed.
+  std::vector<double> typical_row{};  ///< Row inputs that tell how many substeps a tick has, for the choice of device.
 };
 
 /// Ticks to run with no return to the host, and what their steps read with Trace::row_input().

@@ -25,7 +25,7 @@ RunOptions on_this_rank(const Sampler& shared) {
   RunOptions run = shared.options().run;
   run.backend = local_backend(run, {.shape = shared.population().shape,
                                     .ticks = shared.options().expected_ticks,
-                                    .operations = operations_of(shared.plan()),
+                                    .operations = operations_of(shared.plan(), shared.options().typical_row),
                                     .plan = &shared.plan()});
   return run;
 }

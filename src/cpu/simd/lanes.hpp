@@ -144,5 +144,25 @@ void recall(real* out, const real* row, size_t size, const real* positions, real
   SHOAL_UNROLL for (size_t i = 0; i < count; ++i) out[i] = row[places[i]];
 }
 
+// Places are found in double precision, as a table may have more than 2^24 entries.
+template <class real>
+void look_up(real* out, const Lookups<real>& job, size_t count) {
+  typedef real Narrow
+      __attribute__((vector_size(width<double> * sizeof(real)), aligned(4), may_alias));  // NOLINT(modernize-use-using)
+  const auto widened = [](const real* values, bool varies, size_t i) SHOAL_LAMBDA {
+    return varies ? __builtin_convertvector(*reinterpret_cast<const Narrow*>(values + i), Doubles)
+                  : splat<Doubles>(*values);
+  };
+  uint64_t places[max_tile];
+  const Doubles last = splat<Doubles>(static_cast<double>(job.size - 1));
+  for (size_t i = 0; i < count; i += width<double>) {
+    const Doubles place = widened(job.rows, job.rows_vary, i) * static_cast<double>(job.width) +
+                          widened(job.columns, job.columns_vary, i);
+    store(places + i, as<U64s>(lesser(greater(place, Doubles{}), last) + 0x1p52) & ((uint64_t{1} << 52) - 1));
+  }
+  const double* const table = job.table;
+  SHOAL_UNROLL for (size_t i = 0; i < count; ++i) out[i] = static_cast<real>(table[places[i]]);
+}
+
 }  // namespace
 }  // namespace shoal::cpu

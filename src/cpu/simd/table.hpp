@@ -26,6 +26,7 @@ constexpr Kernels<real> kernels_for() {
           .unpack = unpack<real>,
           .gather = gather<real>,
           .recall = recall<real>,
+          .look_up = look_up<real>,
           .quantise = quantise<real>,
           .sum_up = sum_up<real>,
           .block_moments = block_moments<real>,

@@ -87,6 +87,7 @@ Expressions::Expressions(const shoal::Program& program, std::size_t stage, const
       first_filter_value_(program.filter_offsets[stage]),
       table_starts_(tables.starts[stage]),
       split_(split),
+      in_step_(std::ranges::none_of(graph_.regions, &Region::divergent)),
       defined_in_(graph_.nodes.size()),
       shared_(graph_.nodes.size()) {}
 
@@ -173,6 +174,7 @@ std::string Expressions::arithmetic(const Node& node, int lane) {
   const bool in_integers = node.integer || (compares && graph_[node.in[0]].integer && graph_[node.in[1]].integer);
   const char* format = in_integers && node.op == Op::Fmod ? "{0} % {1}" : formula(node.op);
   if (node.op == Op::Log && is_sum_of_exps(graph_, node.in[0])) format = "log_of_exps({0})";
+  if (node.op == Op::Div && node.varying && !graph_[node.in[1]].varying && in_step_) format = "shared_div({0}, {1})";
   std::array<std::string, 3> operands;
   for (int k = 0; k < arity(node.op); ++k) {
     operands[k] = logical || (node.op == Op::Select && k == 0) ? condition(node.in[k], lane)
@@ -219,8 +221,10 @@ std::string Expressions::value(const Node& node, int lane) {
     case Op::PassValue: return pass_value(node);
     case Op::SharedLoad: {
       const SharedArray& array = graph_.shared_arrays[node.index];
-      return fmt::format("c->{}_values[{} + {}]", array.per_row ? "row" : "filter",
-                         array.first + (array.per_row ? 0 : first_filter_value_), whole(node.in[0], lane));
+      return fmt::format(
+          "c->{}_values[{} + {}]", array.per_row ? "row" : "filter",
+          array.first + (array.per_row ? 0 : first_filter_value_) + static_cast<std::size_t>(graph_[node.in[1]].value),
+          whole(node.in[0], lane));
     }
     case Op::Particle: return fmt::format("(real)(ORIGIN(c) + min(first + {}u, c->last_particle))", lane);
     case Op::Parent: return fmt::format("(real)parent[{}]", lane);

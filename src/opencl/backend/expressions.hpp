@@ -63,6 +63,7 @@ class Expressions {
   std::size_t first_filter_value_;
   const std::vector<std::size_t>& table_starts_;
   bool split_;
+  bool in_step_;  // no branch or loop parts the particles, so a work-item may move several together
   std::vector<std::size_t> defined_in_;
   std::vector<bool> shared_;
 };

@@ -37,7 +37,7 @@ std::vector<Facts> facts_of(const Graph& graph) {
   return facts;
 }
 
-FilterWork::OfStage work_of(Graph graph) {
+FilterWork::OfStage work_of(const Graph& graph) {
   const std::vector<Facts> facts = facts_of(graph);
   FilterWork::OfStage work = {std::vector<bool>(graph.nodes.size())};
   std::vector<Id> order;

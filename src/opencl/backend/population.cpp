@@ -15,11 +15,16 @@ constexpr std::size_t filter_work_bytes = 16 << 20;
 
 // The watchdog of a GPU that also drives a display allows a launch 2 seconds. A compute unit with two lanes for double
 // precision does this work in about a quarter of a second, and the fastest need milliseconds, so launches stay cheap.
-std::size_t ticks_in_a_launch(const Device& device, const Workload& workload, const Shape& shape) {
+std::size_t ticks_in_a_launch(const Device& device, const DeviceProgram& program, const Script& script,
+                              const BoundScript& bound, const Shape& shape) {
   constexpr double most_work_of_a_unit = 5e8, cost_of_weighing = 60;
   const auto particles =
       static_cast<double>(groups_for(shape.filters, device.compute_units()) * padded(shape.particles));
-  const double ticks = most_work_of_a_unit / (particles * (workload.cost + cost_of_weighing));
+  // The last tick's row tells how many substeps there are.
+  const std::size_t width = program.row_values.width, data_set = script.data_sets.empty() ? 0 : script.data_sets[0];
+  const auto row = std::span(bound.rows->values).subspan(((data_set + 1) * script.ticks.size() - 1) * width, width);
+  const double cost = std::max(program.workload.cost, cost_of(program.graphs[script.ticks.back().stage], row));
+  const double ticks = most_work_of_a_unit / (particles * (cost + cost_of_weighing));
   return static_cast<std::size_t>(std::clamp<double>(ticks, 1, longest_stretch));
 }
 
@@ -81,7 +86,9 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const shoal::Program&
     geometry.resident &= !follows_lines;  // that reads the counts between the ticks
     return built(queue.device(), own->source(geometry), stage_registers(own->workload, geometry));
   };
-  const Program code = build(within_kernel_limits(queue.device(), build));
+  std::optional<Program> last_built;
+  within_kernel_limits(queue.device(), [&](const Device& lesser) { return last_built.emplace(build(lesser)); });
+  const Program code = last_built ? *last_built : build(queue.device());
   const auto kernel = [&] {
     Kernel made(code, geometry.resident ? "resident" : "advance", queue);
     if (geometry.resident) {
@@ -209,7 +216,7 @@ Records DevicePopulation::advance(const shoal::Program& program, const Script& s
   const bool merges = script.record && program.monitors > 0;
   if (merges && !merger_) merger_.emplace(queue, precision, shape);
   const std::size_t most_ticks = launcher.geometry.resident
-                                     ? ticks_in_a_launch(queue.device(), launcher.program->workload, shape)
+                                     ? ticks_in_a_launch(queue.device(), *launcher.program, script, bound, shape)
                                      : longest_stretch;
   const std::size_t longest = reserve_filter_work(*launcher.program, bound, std::min(most_ticks, script.ticks.size()));
   const std::size_t stretch = merges ? merger_->prepare(program.monitors, longest) : longest;

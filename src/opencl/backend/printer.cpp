@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "expr/passes.hpp"
 #include "opencl/backend/expressions.hpp"
 #include "opencl/backend/stage_printer.hpp"
 
@@ -52,7 +53,15 @@ PackedTables::PackedTables(const shoal::Program& program) {
   std::map<const double*, std::size_t> known;  // stages often share a table
   for (const Graph& graph : program.graphs) {
     std::vector<std::size_t>& own = starts.emplace_back();
+    std::vector<bool> read(graph.tables.size());  // and not only by the host
+    for_nodes(graph, 0, [&](Id id) {
+      if (graph[id].op == Op::Lookup) read[graph[id].index] = true;
+    });
     for (const Table& table : graph.tables) {
+      if (!read[own.size()]) {
+        own.push_back(0);
+        continue;
+      }
       const auto [entry, added] = known.emplace(table.values().data(), values.size());
       own.push_back(entry->second);
       if (!added) continue;

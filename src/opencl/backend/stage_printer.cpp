@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "expr/passes.hpp"
 #include "opencl/backend/expressions.hpp"
 
 namespace shoal::opencl {
@@ -16,6 +17,7 @@ using Lanes = std::vector<int>;  // which of a run's particles are being printed
 
 // Loads go out this many values before their first use, so that their latencies overlap.
 constexpr std::size_t loads_in_flight = 32;
+constexpr std::size_t fewest_copied_columns = 24;
 constexpr std::size_t longest_unrolled = 160;  // operations in a pass
 
 template <class Text>
@@ -40,6 +42,7 @@ class StagePrinter {
         values_(program, stage, work, tables, split_),
         all_(run) {
     std::iota(all_.begin(), all_.end(), 0);
+    find_copies();
   }
 
   std::string print() {
@@ -104,11 +107,34 @@ class StagePrinter {
       }
     }
     print_body(graph_.regions[0], all_);
+    for (const auto& [first, last] : copied_columns_) line("copy_columns(PASS_STAGE_ARGUMENTS, {}, {});", first, last);
     // Last, since the stage may read the log weight that it started with.
     for (const int lane : factor_ == none ? Lanes() : all_)
       line("log_weight[{}] += {};", lane, values_.real(factor_, lane));
     line("return {};", listed(all_, " | ", [](int lane) { return fmt::format("(uint)bad{0} << {0}", lane); }));
     close();
+  }
+
+  // A long run of columns that the stage leaves as they are is copied by a loop, which is far quicker to compile.
+  void find_copies() {
+    std::map<std::uint32_t, Id> outputs;  // that write a column's own value
+    std::vector<std::uint32_t> reads(graph_.nodes.size());
+    for_nodes(graph_, 0, [&](Id id) {
+      const Node& node = graph_[id];
+      for_operands(graph_, id, [&](Id operand) { ++reads[operand]; });
+      if (node.op != Op::Output || graph_[node.in[0]].op != Op::Column) return;
+      if (graph_[node.in[0]].index == node.index) outputs[node.index] = id;
+    });
+    for (std::uint32_t first = 0, last = 0; !outputs.empty() && first <= outputs.rbegin()->first; first = last + 1) {
+      for (last = first; outputs.contains(last);) ++last;
+      if (last - first < fewest_copied_columns) continue;
+      copied_columns_.emplace_back(first, last);
+      for (std::uint32_t column = first; column < last; ++column) {
+        const Id output = outputs.at(column), value = graph_[output].in[0];
+        unprinted_.insert(output);
+        if (reads[value] == 1) unprinted_.insert(value);
+      }
+    }
   }
 
   std::size_t length_of(Id id) const { return opencl::length_of(graph_, calls_, id); }
@@ -151,9 +177,12 @@ class StagePrinter {
 
   void print_statements(std::span<const Id> statements, const Lanes& lanes) {
     const std::size_t waiting = loads_.size();
-    std::ranges::copy_if(statements, std::back_inserter(loads_), [&](Id id) { return graph_[id].op == Op::Column; });
+    std::ranges::copy_if(statements, std::back_inserter(loads_),
+                         [&](Id id) { return graph_[id].op == Op::Column && !unprinted_.contains(id); });
     if (loads_.size() > waiting) load_ahead(std::max<std::size_t>(2, loads_in_flight / all_.size()));
-    for (const Id id : statements) print_node(id, lanes);
+    for (const Id id : statements) {
+      if (!unprinted_.contains(id)) print_node(id, lanes);
+    }
   }
 
   void define(Id id, const Lanes& lanes) {
@@ -273,7 +302,10 @@ class StagePrinter {
       // A pass over data waits for its row, unless the next pass's load has gone out beside it.
       const bool innermost = std::ranges::none_of(region.body, [&](Id id) { return graph_[id].op == Op::Region; });
       const bool reads_rows = std::ranges::any_of(region.body, [&](Id id) { return graph_[id].op == Op::Lookup; });
-      if (innermost && reads_rows && region.body.size() * lanes.size() <= longest_unrolled) line("#pragma unroll 4");
+      if (innermost && reads_rows && region.body.size() * lanes.size() <= longest_unrolled)
+        line("#pragma unroll 4");
+      else if (split_)
+        line("#pragma unroll 1");  // the code is long enough
       open(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", counter, values_.whole(region.control, lanes[0])));
       line("{} = {};", values_.declare(region.pass, 0), counter);
     }
@@ -306,6 +338,8 @@ class StagePrinter {
   bool has_open_loops_;
   Expressions values_;
   Lanes all_;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> copied_columns_;  // from the first, up to the second
+  std::set<Id> unprinted_;
   std::string text_, parts_;  // of the function being printed, and of those that it calls
   std::deque<Id> loads_;      // that the function has yet to make, in the order of first use
   std::size_t depth_ = 0, functions_ = 0;

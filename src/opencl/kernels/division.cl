@@ -19,3 +19,17 @@ INLINE real refined_root(real s, real x) {
 INLINE real real_div(real a, real b) { return refined_quotient(a / b, a, b); }
 INLINE real real_sqrt(real x) { return refined_root(sqrt(x), x); }
 #endif
+
+// a / b, where neighbouring particles have the same b. NVIDIA's own division branches, so that the particles of a
+// work-item take it one after another. Here they share a reciprocal, and the same step of Newton's method makes each
+// quotient exact. The scale keeps the reciprocal of a very small or very large b normal.
+#if PTX
+INLINE real shared_div(real a, real b) {
+  const real scale = fabs(b) < REAL(0x1p-120f, 0x1p-1000) ? REAL(0x1p40f, 0x1p80) : fabs(b) > REAL(0x1p120f, 0x1p1000) ? REAL(0x1p-40f, 0x1p-80) : 1;
+  const real divisor = b * scale, reciprocal = 1 / divisor, q = a * reciprocal;
+  const real better = fma(fma(-q, divisor, a), reciprocal, q);
+  return (better != better ? q : better) * scale;
+}
+#else
+#define shared_div real_div
+#endif

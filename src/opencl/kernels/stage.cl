@@ -94,3 +94,18 @@ INLINE bool abandoned(global uint* first_fault, uint first, uint pass) {
 // It returns a bit for each particle that failed a check.
 #define STAGE_ARGUMENTS const Context *c, STAGE_BUFFERS, const uint first, const uint *parent, real *log_weight
 #define PASS_STAGE_ARGUMENTS c, PASS_STAGE_BUFFERS, first, parent, log_weight
+
+// Hands some columns on from the parents unchanged. Several loads go out before the first store.
+INLINE void copy_columns(STAGE_ARGUMENTS, const uint first_column, const uint end_column) {
+#pragma unroll 1
+  for (uint start = first_column; start < end_column; start += 8) {
+    real values[8][RUN];
+#pragma unroll
+    for (uint k = 0; k < 8; ++k) {
+#pragma unroll
+      for (uint j = 0; j < RUN; ++j) values[k][j] = PARENT(min(start + k, end_column - 1), parent[j]);
+    }
+#pragma unroll
+    for (uint k = 0; k < 8; ++k) store_reals(TO(min(start + k, end_column - 1)) + first, values[k], RUN);
+  }
+}

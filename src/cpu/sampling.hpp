@@ -1,0 +1,22 @@
+#pragma once
+// The profiler's view of the threads: each says which activity it is in, and another thread looks now and then.
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace shoal::cpu {
+
+using Activity = std::uint32_t;
+inline constexpr Activity idle = 0, resampling_and_weights = 1;
+
+bool is_sampling();
+
+// An activity whose time is divided among lines in proportion to their weights.
+Activity new_activity(const std::map<std::string, double>& weights);
+
+// Where this thread says what it is doing.
+std::atomic<Activity>& own_activity();
+
+}  // namespace shoal::cpu
