@@ -56,7 +56,7 @@ DrawSummary summarise_unwrapped(std::span<const double> angles, std::span<const 
 
 }  // namespace
 
-Angles::Angles(const BoundModel& model) {
+Angles::Angles(const BoundModel& model, bool simulated) {
   const Outline& outline = model.outline();
   const std::vector<std::string> parameters = outline.parameter_names();
   Trace trace(Precision::Double);
@@ -94,7 +94,7 @@ Angles::Angles(const BoundModel& model) {
     }
     traced.set_states(unknown(outline.states, false));
   }
-  if (!outline.observations.empty() && model.can(Capability::Simulation)) {
+  if (simulated) {
     traced.simulate_observations();
     note(outline.observations, traced.observations());
   }

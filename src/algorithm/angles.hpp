@@ -16,7 +16,8 @@ namespace shoal {
 // Traces each of the model's methods, to find the variables that it keeps within one turn.
 class Angles {
  public:
-  explicit Angles(const BoundModel& model);
+  // Observations are left out unless `simulated`.
+  explicit Angles(const BoundModel& model, bool simulated = false);
 
   // Nothing, unless the variable of that name is an angle.
   std::optional<AngleRange> operator[](const std::string& name) const;

@@ -35,7 +35,8 @@ FilterMethod resolved(const BoundModel& model, FilterMethod method) {
   return method;
 }
 
-// The filters of ended units are carried along, doing nothing, until they are over a third of a stretch's.
+// The filters of ended units are carried along, doing nothing, until they are half of a stretch's. So the samplers of
+// all the later stretches together are no larger than the first's.
 std::vector<BatchFilter::Stretch> stretches_of(const std::vector<std::size_t>& lengths, std::size_t rows) {
   std::vector<std::size_t> filters(lengths.size());
   std::iota(filters.begin(), filters.end(), 0);
@@ -43,10 +44,10 @@ std::vector<BatchFilter::Stretch> stretches_of(const std::vector<std::size_t>& l
   while (!filters.empty()) {
     std::vector<std::size_t> own(filters.size());
     std::ranges::transform(filters, own.begin(), [&](std::size_t f) { return lengths[f]; });
-    const auto third = own.begin() + std::ssize(own) / 3;
-    std::ranges::nth_element(own, third);
-    stretches.push_back({*third, filters});
-    std::erase_if(filters, [&](std::size_t f) { return lengths[f] <= *third; });
+    const auto median = own.begin() + (std::ssize(own) - 1) / 2;
+    std::ranges::nth_element(own, median);
+    stretches.push_back({*median, filters});
+    std::erase_if(filters, [&](std::size_t f) { return lengths[f] <= *median; });
   }
   stretches.back().end = rows;
   return stretches;

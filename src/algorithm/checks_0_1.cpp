@@ -267,7 +267,7 @@ void ChecksOf01::moments(const BoundModel& model, const EstimateList& saved, std
   }
   if (runs.size() < check_replicates / 2) return;
   const double root = std::sqrt(static_cast<double>(std::min(count, most_paths)));
-  const Angles angles(model);
+  const Angles angles(model, model.can(Capability::Simulation));
   for (std::size_t k = 0; k < saved.size(); ++k) {
     const Estimates& own = saved[k];
     if (angles[own.name]) continue;  // 0.1 gave an angle plain moments, and not circular ones.

@@ -60,17 +60,21 @@ WeightDiagnosis::WeightDiagnosis(std::span<const double> ess, std::span<const do
   lags = !thin_rows.empty() && uneven >= std::max(lagging_rows, lagging_share * static_cast<double>(ess.size()));
 }
 
+std::string lag_warning(const std::string& where, const char* consequence) {
+  return fmt::format("the data often lies far out among the particles, most of all {}, so {}", where, consequence);
+}
+
 std::optional<std::string> lone_filter_warning(const std::string& where_it_lags, double least_variance) {
-  const char* cure = "measure its error with --replicates, or use more particles";
   if (!where_it_lags.empty()) {
-    return fmt::format(
-        "the data often lies far out among the particles, most of all {}, so the log-likelihood may be much too low: "
-        "{}",
-        where_it_lags, cure);
+    return lag_warning(where_it_lags,
+                       "the states may be wrong and the log-likelihood may be much too low: measure its error with "
+                       "--replicates, or use more particles");
   }
   if (!(least_variance > notable_variance)) return std::nullopt;
-  return fmt::format("the log-likelihood has a Monte Carlo sd of about {:.2g} or more: {}", std::sqrt(least_variance),
-                     cure);
+  return fmt::format(
+      "the log-likelihood has a Monte Carlo sd of about {:.2g} or more: measure it with --replicates, or use more "
+      "particles",
+      std::sqrt(least_variance));
 }
 
 std::string understated_error_warning(const std::string& whose) {

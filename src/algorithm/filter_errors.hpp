@@ -37,6 +37,8 @@ struct WeightDiagnosis {
 // What a filter adds to that variance from one resampling to the next, if its weights end with this ESS.
 double weighing_variance(double ess, std::size_t particles);
 
+// Says that a filter lags at some place ("at step 3"), and what follows from that.
+std::string lag_warning(const std::string& where, const char* consequence);
 // For a filter with no replicates, if it lags somewhere ("at step 3"), or the variance is large.
 std::optional<std::string> lone_filter_warning(const std::string& where_it_lags, double least_variance);
 // For a log-likelihood whose replicates leave its bias understated.

@@ -53,16 +53,22 @@ BatchFilter filters_for(const BoundModel& model, const ForecastDraws& draws, con
   return batch;
 }
 
-// Filters `count` rows, and notes those at which the mean ESS is low.
-void advance(BatchFilter& batch, std::size_t count, std::vector<std::size_t>& low_steps) {
+// Filters `count` rows, and notes their mean ESS, and those at which it is low.
+void advance(BatchFilter& batch, std::size_t count, std::vector<double>& sizes, std::vector<std::size_t>& low_steps) {
   const std::size_t first = batch.rows_done();
   const Records records = batch.advance(count);
   for (std::size_t r = 0; r < count; ++r) {
     double ess = 0;
     for (std::size_t f = 0; f < records.filters; ++f)
       ess += records.at(r, f).ess / static_cast<double>(records.filters);
+    sizes[first + r] = ess;
     if (ess < low_ess(batch.sampler().options().particles)) low_steps.push_back(first + r);
   }
+}
+
+double effective_number(std::span<const double> weights) {
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  return total * total / std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
 }
 
 // Each filter's particles, with weights that sum to its draw's.
@@ -138,9 +144,14 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
   const std::size_t particles = batch ? batch->sampler().options().particles : 1;
   bool started = false;
   std::vector<std::size_t> low_steps;
+  std::vector<double> sizes(past, static_cast<double>(particles));
+  double starts = INFINITY;
   const auto state = [&](Archive& archive) {
     Archive::Record record = archive.record("forecast");
-    record.field("started", started).field("low_steps", low_steps);
+    record.field("started", started)
+        .field("low_steps", low_steps)
+        .optional_field("ess", sizes)
+        .optional_field("starts", starts);
     if (started) record.field("simulator", simulator);
     if (!started && batch) record.field("batch", *batch);
   };
@@ -154,12 +165,15 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
 
   if (!started) {
     for (Pacer pacer(static_cast<double>(particles * used.size())); batch && batch->rows_done() < past;) {
-      advance(*batch, pacer.next(past - batch->rows_done()), low_steps);
+      advance(*batch, pacer.next(past - batch->rows_done()), sizes, low_steps);
       if (run.progress) run.progress({"filtered rows", batch->rows_done(), past});
       checkpoint.poll(state);
     }
     if (batch) check_rounding(bound, batch->sampler(), past);
-    const Picks picks(batch ? particle_weights(*batch, shares) : shares, paths, seed, 1);
+    const std::vector<double> weights = batch ? particle_weights(*batch, shares) : shares;
+    // One set of parameters or states is given, and has no Monte Carlo error. Many are a sample.
+    if (weights.size() > 1) starts = effective_number(shares.size() > 1 ? shares : weights);
+    const Picks picks(weights, paths, seed, 1);
     const auto start_from = [&](const std::string& name, std::span<const double> sources) {
       simulator.write(name, [&](std::size_t first, std::span<double> values) { picks.take(sources, first, values); });
     };
@@ -187,6 +201,11 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
   result.past_times.resize(past);
   if (!low_steps.empty())
     result.warnings.push_back(low_ess_warning(particles, low_steps, {result.past_times, result.dates}));
+  if (const WeightDiagnosis weights(sizes, {}, {}, particles); weights.lags) {
+    result.warnings.push_back(lag_warning("at " + StepTimes{result.past_times, result.dates}.text(weights.thin_rows),
+                                          "the states that the forecast starts from may be wrong: use more particles"));
+  }
+  result.effective_starts = starts;
   result.warnings.insert(result.warnings.end(), draws.warnings.begin(), draws.warnings.end());
   result.observed = observed_in(outline, data);
   if (batch && batch->sampler().info().device != result.run.device) {

@@ -97,7 +97,7 @@ ForecastDraws::ForecastDraws(const BoundModel& model, const Data& data, const Fo
 }
 
 bool ForecastDraws::has(const std::string& name) const {
-  return std::ranges::count(table_.table().columns, name, &detail::DataTable::Column::name) > 0;
+  return table_.table().find(name) < table_.table().columns.size();
 }
 
 const std::vector<double>& ForecastDraws::column(const std::string& name) const {

@@ -66,7 +66,7 @@ PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options
       first_row_(first_row),
       next_row_(first_row),
       reported_(reported_by(model, options)),
-      angles_(model),
+      angles_(model, options.observations),
       sampler_({.particles = options.count,
                 .columns = with_own(reported_, model.outline(), own_),
                 .threshold = resample_never,

@@ -6,6 +6,7 @@
 #include "algorithm/fit/chain_run.hpp"
 #include "algorithm/fit/conditional_filter.hpp"
 #include "algorithm/fit_settings.hpp"
+#include "algorithm/rounding_check.hpp"
 
 namespace shoal {
 namespace fit {
@@ -65,6 +66,7 @@ class Pgibbs final : public ChainRun {
     const Flags renewed = filter_.renew(walkers_.points.parameters, walkers_.round++);
     score_paths();
     if (!warming()) count_renewals(renewed);
+    if (iteration_ == plan_.warmup / 2) check_rounding(space_.model(), filter_.sampler());
   }
 
   // It counts particles and not values, since a discrete state that the data leaves in no doubt is drawn anew the same.

@@ -131,14 +131,16 @@ class RoundingCheck::Probe {
     return points;
   }
 
-  std::vector<OneMove> one_move(const std::vector<Point>& points, std::span<const double> row) const {
+  std::vector<OneMove> one_move(const std::vector<Point>& points, std::span<const double> row,
+                                bool with_noise = true) const {
     std::vector<std::vector<double>> errors(states_), changes(states_);
     std::vector<double> squares(states_);
     for (std::size_t i = 0; i < points.size(); ++i) {
       const auto rounded = apply(check_.move_, points[i], row, i, 1, true);
       const auto exact = apply(check_.move_, points[i], row, i, 1, false);
-      const auto other = apply(check_.move_, points[i], row, i, 2, false);
-      for (std::size_t k = 0; rounded && exact && other && k < states_; ++k) {
+      if (!rounded || !exact) continue;
+      const auto other = with_noise ? apply(check_.move_, points[i], row, i, 2, false) : exact;
+      for (std::size_t k = 0; other && k < states_; ++k) {
         errors[k].push_back((*rounded)[k] - (*exact)[k]);
         changes[k].push_back((*exact)[k] - points[i][k]);
         squares[k] += std::pow((*exact)[k] - (*other)[k], 2) / static_cast<double>(2 * points.size());
@@ -157,8 +159,11 @@ class RoundingCheck::Probe {
     const auto suspect = [&](const OneMove& move) {
       return std::sqrt(static_cast<double>(move_count_)) * move.notable_error() > share_of_sd / 8 * move.noise;
     };
-    return std::ranges::any_of(one_move(first, moves_.front()), suspect) ||
-           std::ranges::any_of(one_move(last, moves_.back()), suspect);
+    const auto has_suspect = [&](const std::vector<Point>& points, std::span<const double> row) {
+      return std::ranges::any_of(one_move(points, row, false), suspect) &&
+             std::ranges::any_of(one_move(points, row), suspect);
+    };
+    return has_suspect(first, moves_.front()) || has_suspect(last, moves_.back());
   }
 
   std::vector<double> filtered_sds() const {

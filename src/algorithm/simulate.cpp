@@ -73,7 +73,8 @@ Simulation simulate(const Model& model, const SimulateOptions& options) {
 
 std::vector<double> Simulation::standard_errors(std::string_view variable) const {
   std::vector<double> errors = estimates[variable].sd;
-  for (double& error : errors) error = count > 1 ? error / std::sqrt(static_cast<double>(count - 1)) : NAN;
+  for (double& error : errors)
+    error = count > 1 ? error * std::sqrt(1 / static_cast<double>(count - 1) + 1 / effective_starts) : NAN;
   return errors;
 }
 

@@ -276,6 +276,74 @@ class SmoothingRun {
   Pacer pacer_{static_cast<double>(sampler().options().particles)};
 };
 
+// One run or, where the lag is to be chosen, several with ever longer lags. When nothing is specified, a genealogy that
+// ends on too few ancestors is followed by such a search, and gives only the whole paths.
+class SmoothingJob {
+ public:
+  SmoothingJob(const BoundModel& model, const SmoothOptions& options, RunOptions device, Smoothing& result)
+      : model_(model),
+        options_(options),
+        device_(std::move(device)),
+        result_(result),
+        angles_(model),
+        chooses_lag_(result.smoother == Smoother::FixedLag && !options.lag),
+        run_(std::make_unique<SmoothingRun>(model, options, device_, angles_, options.lag.value_or(choice_.lag()),
+                                            result)) {}
+
+  SmoothingRun& run() { return *run_; }
+
+  // After a run is done, starts another if one is needed, and says whether it did.
+  bool start_next() {
+    const bool thin = options_.smoother == Smoother::Auto && options_.particles == 0 &&
+                      result_.smoother == Smoother::Genealogy &&
+                      std::ranges::min(result_.ancestors) < too_few_ancestors;
+    if (thin && result_.times.size() > 2 * choice_.lag()) {
+      chooses_lag_ = true;
+      kept_ = result_.kept, paths_ = std::move(result_.paths);
+      result_.particles = 0;
+    } else if (!chooses_lag_ || !choice_.lengthen(result_, run_->longest_affordable_lag(), angles_)) {
+      return false;
+    }
+    start_with_chosen_lag();
+    return true;
+  }
+
+  void conclude() {
+    if (!chooses_lag_) return;
+    choice_.conclude(result_);
+    result_.kept = kept_, result_.paths = std::move(paths_);
+  }
+
+  void serialize(Archive& archive) {
+    Archive::Record record = archive.record("smooth");
+    if (archive.reading() ? record.has("lag_choice") : chooses_lag_) {
+      record.field("lag_choice", choice_).field("genealogy_kept", kept_).field("genealogy_paths", paths_);
+      chooses_lag_ = true;
+      if (archive.reading()) start_with_chosen_lag();
+    }
+    run_->serialize(archive, record);
+  }
+
+ private:
+  void start_with_chosen_lag() {
+    device_.backend = run_->sampler().backend();
+    result_.smoother = Smoother::FixedLag;
+    run_.reset();
+    run_ = std::make_unique<SmoothingRun>(model_, options_, device_, angles_, choice_.lag(), result_);
+  }
+
+  const BoundModel& model_;
+  const SmoothOptions& options_;
+  RunOptions device_;
+  Smoothing& result_;
+  Angles angles_;
+  LagChoice choice_;
+  bool chooses_lag_;
+  std::unique_ptr<SmoothingRun> run_;
+  std::size_t kept_ = 0;
+  std::vector<Smoothing::Column> paths_;
+};
+
 void warn_of_few_ancestors(Smoothing& result) {
   const auto least = std::ranges::min_element(result.ancestors);
   if (*least >= too_few_ancestors) return;
@@ -314,45 +382,28 @@ Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& give
     result.parameters.emplace_back(bound.outline().parameters[result.parameters.size()].name, value);
   }
   Checkpoint checkpoint = options.checkpoint;
-  RunOptions device = seeded(options.run, checkpoint);
-  const Angles angles(bound);
-  const bool chooses_lag = result.smoother == Smoother::FixedLag && !options.lag;
-  LagChoice choice;
-  std::optional<SmoothingRun> run(std::in_place, bound, options, device, angles, options.lag.value_or(choice.lag()),
-                                  result);
-  const auto take_chosen_lag = [&] {
-    device.backend = run->sampler().backend();
-    run.emplace(bound, options, device, angles, choice.lag(), result);
-  };
-  identify_run(checkpoint, "smooth", bound, run->sampler());
+  SmoothingJob job(bound, options, seeded(options.run, checkpoint), result);
+  identify_run(checkpoint, "smooth", bound, job.run().sampler());
   identify_data(checkpoint, bound);
-  checkpoint.identify("filter method", name_of(run->batch().method()))
+  checkpoint.identify("filter method", name_of(job.run().batch().method()))
       .identify("lag", options.lag ? std::to_string(*options.lag) : "none")
       .identify("parameters", fingerprint_of(result.parameters))
       .identify("smoother", fingerprint_of(result.smoother, options.moves, options.particles))
       .identify("outputs", fingerprint_of(options.keep, options.quantiles));
-  const auto state = [&](Archive& archive) {
-    Archive::Record record = archive.record("smooth");
-    const std::size_t lag = choice.lag();
-    if (chooses_lag) record.optional_field("lag_choice", choice);
-    if (choice.lag() != lag) take_chosen_lag();
-    run->serialize(archive, record);
-  };
+  const auto state = [&](Archive& archive) { archive(job); };
   checkpoint.restore(state);
-  if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(run->batch());
+  if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(job.run().batch());
   Heartbeat heartbeat(options.run.progress);
-  while (true) {
-    for (; !run->done(); checkpoint.poll(state)) {
-      run->advance();
-      heartbeat(run->progress());
+  do {
+    for (; !job.run().done(); checkpoint.poll(state)) {
+      job.run().advance();
+      heartbeat(job.run().progress());
     }
-    if (!chooses_lag || !choice.lengthen(result, run->longest_affordable_lag(), angles)) break;
-    take_chosen_lag();
-  }
+  } while (job.start_next());
   checkpoint.try_save(state);
-  if (chooses_lag) choice.conclude(result);
+  job.conclude();
   warn_of_few_ancestors(result);
-  result.run = run->sampler().info();
+  result.run = job.run().sampler().info();
   result.run.seconds = stopwatch.seconds();
   return result;
 }

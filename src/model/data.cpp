@@ -79,8 +79,8 @@ std::vector<std::size_t> matches(const DataTable& table, std::string_view name, 
       if (aliases == Aliases::Use && answers(alias)) found.push_back(index);
     }
     if (!found.empty()) break;
-    for (std::size_t index = 0; index < table.columns.size(); ++index) {
-      if (answers(table.columns[index].name)) found.push_back(index);
+    for (auto [place, last] = table.places.equal_range(lower); place != last; ++place) {
+      if (answers(table.columns[place->second].name)) found.push_back(place->second);
     }
     if (!found.empty()) break;
   }
@@ -110,9 +110,15 @@ void put(DataTable& table, std::string name, Cells cells) {
                                  title(table), table.columns.front().cells->numbers.size()));
   }
   std::erase_if(table.aliases, [&](const auto& alias) { return alias.first == name; });
-  auto column = std::ranges::find(table.columns, name, &DataTable::Column::name);
-  if (column == table.columns.end()) column = table.columns.emplace(column);
-  *column = {std::move(name), std::make_shared<const Cells>(std::move(cells))};
+  const std::size_t index = table.find(name);
+  if (index == table.columns.size()) table.places.emplace(folded(name), index), table.columns.emplace_back();
+  table.columns[index] = {std::move(name), std::make_shared<const Cells>(std::move(cells))};
+}
+
+DataTable indexed(DataTable table) {
+  table.places.clear();
+  for (std::size_t k = 0; k < table.columns.size(); ++k) table.places.emplace(folded(table.columns[k].name), k);
+  return table;
 }
 
 std::string explain(CellFlaw flaw, std::string_view cell) {
@@ -131,16 +137,23 @@ std::string explain(CellFlaw flaw, std::string_view cell) {
 
 Data::Data() : Data(DataTable{}) {}
 
-Data::Data(DataTable table) : table_(std::make_shared<const DataTable>(std::move(table))) {}
+Data::Data(DataTable table) : table_(std::make_shared<DataTable>(indexed(std::move(table)))) {}
+
+std::size_t DataTable::find(std::string_view name) const {
+  for (auto [place, last] = places.equal_range(folded(name)); place != last; ++place) {
+    if (columns[place->second].name == name) return place->second;
+  }
+  return columns.size();
+}
 
 Data::Data(std::initializer_list<std::pair<std::string, std::vector<double>>> columns) : Data() {
   for (const auto& [name, values] : columns) add(name, values);
 }
 
+// A table that no other Data shares is changed in place, so that adding many columns takes linear time.
 DataTable& Data::edit() {
-  const auto copy = std::make_shared<DataTable>(*table_);
-  table_ = copy;
-  return *copy;
+  if (table_.use_count() > 1) table_ = std::make_shared<DataTable>(*table_);
+  return const_cast<DataTable&>(*table_);
 }
 
 Data& Data::add(std::string name, std::vector<double> values) {
@@ -169,7 +182,9 @@ Data& Data::alias(std::string name, std::string_view header) {
 
 Data& Data::rename(std::string_view header, std::string name) {
   const std::size_t index = index_of(*table_, header, Aliases::Ignore);
-  edit().columns[index].name = std::move(name);
+  DataTable& table = edit();
+  table.columns[index].name = std::move(name);
+  table = indexed(std::move(table));
   return *this;
 }
 

@@ -2,6 +2,7 @@
 // What a Data holds. Readers of files fill it in.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -51,8 +52,12 @@ struct DataTable {
     std::size_t position = 0;  // In the file, from 1; 0 when it was added in code.
   };
 
+  /// The first column of exactly that name, or else the number of columns.
+  std::size_t find(std::string_view name) const;
+
   std::string source;
   std::vector<Column> columns;
+  std::multimap<std::string, std::size_t> places;  // Of the columns, by folded name. Data keeps it up to date.
   std::vector<std::pair<std::string, std::size_t>> aliases;  // Each with its index in `columns`.
   std::shared_ptr<const std::vector<std::size_t>> origins;   // Each row's line in the file or row in the first table.
   std::shared_ptr<const Dataset> fit;                        // In a table from draws_of(), the fit's settings.

@@ -154,7 +154,7 @@ BOOST_AUTO_TEST_CASE(only_what_stays_within_a_turn_is_an_angle) {
     void observe() override { draw(y, Normal(x[8], 1)); }
   };
   const Many model;
-  const Angles angles(BoundModel(model, {{"y", {1, 2}}}));
+  const Angles angles(BoundModel(model, {{"y", {1, 2}}}), true);
   for (int k = 0; k < 11; ++k)
     BOOST_TEST(angles["x[" + std::to_string(k) + "]"].has_value() == (k < 6), "x[" << k << "]");
   const AngleRange compass = angles["x[3]"].value_or(AngleRange());

@@ -129,8 +129,21 @@ BOOST_AUTO_TEST_CASE(a_warning_names_what_is_in_doubt_and_no_more) {
     noise[10] = 0.0001;
     BOOST_TEST(mentions(run(ramp(0, 40).add("noise", noise), 10'000).warnings, "step 10 (time 11), so the states"));
     BOOST_TEST(mentions(run(ramp(1.5), 10'000).warnings, "the log-likelihood may be much too low"));
+    const Forecast ahead =
+        forecast(model, ramp(1.5), {.future = {{"noise", {1}}}, .run = {.seed = 1, .backend = backend}});
+    BOOST_TEST(mentions(ahead.warnings, "the states that the forecast starts from may be wrong"));
     BOOST_TEST(mentions(run(ramp(0.2, 2000), 50).warnings, "the log-likelihood has a Monte Carlo sd"));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_forecast_counts_the_error_of_its_filter) {
+  Sample means, errors;
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+    const Forecast ahead = forecast(
+        Walk(), ramp(0.1), {.future = {{"noise", {1}}}, .particles = 100, .run = {.device = "cpu", .seed = seed}});
+    means.add(ahead.estimates["x"].mean[0]), errors.add(ahead.standard_errors("x")[0]);
+  }
+  BOOST_TEST(std::abs(std::log(errors.mean() / std::sqrt(means.variance()))) < std::log(1.6));
 }
 
 BOOST_AUTO_TEST_CASE(an_update_that_throws_changes_nothing) {

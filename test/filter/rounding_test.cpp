@@ -85,6 +85,9 @@ BOOST_AUTO_TEST_CASE(every_algorithm_refuses) {
   check_refused([&] { smooth(model, data, {.particles = 100, .run = single}); });
   check_refused([&] { forecast(model, data, {.particles = 100, .run = single}); });
   check_refused([&] { pmmh(model, data, {.draws = 10, .warmup = 100, .particles = 16, .run = single}); });
+  const Line noisy(5e6, 0, 1, [](Line& m) { draw(m.x, Normal(m.x, 0.1)); });
+  check_refused([&] { pgibbs(noisy, noisy.data(30), {.draws = 10, .warmup = 10, .run = single}); });
+  check_refused([&] { smc2(model, data, {.draws = 32, .particles = 16, .max_particles = 16, .run = single}); });
   check_refused([&] { if2(model, data, {.starts = 2, .iterations = 2, .particles = 16, .run = single}); });
   check_refused([&] {
     OnlineFilter online(model, {.particles = 100, .run = single});

@@ -65,6 +65,27 @@ BOOST_AUTO_TEST_CASE(a_quick_state_keeps_a_short_lag) {
   BOOST_TEST(checked_run(noisy(0, 300), 1, 0.7, test::on_cpu(1)).lag <= 60u);
 }
 
+// With so many Derived, the history is too large for more particles.
+BOOST_AUTO_TEST_CASE(a_thin_genealogy_gives_way_to_a_lag) {
+  struct Wide : Walk {
+    Array<Derived> copies = derived("copies", 5);
+    void derive() override {
+      for (Derived& copy : copies) copy = x;
+    }
+  };
+  Values y = noisy(0, 500);
+  for (double& value : y) value *= 2;
+  const Smoothing result =
+      smooth(Wide(), {{"y", y}}, {.set = {{"step_sd", 1}}, .quantiles = {}, .run = test::on_cpu(1)});
+  BOOST_TEST((result.smoother == Smoother::FixedLag && result.kept == 10 && result.paths[0].second.size() == 5000));
+  const test::ExactWalk exact(y, 1, 1, 0, 1);
+  double squares = 0;
+  for (std::size_t row = 0; row < 100; ++row) {
+    squares += std::pow((result.smoothed["x"].mean[row] - exact.mean[row]) / exact.sd[row], 2) / 100;
+  }
+  BOOST_TEST(std::sqrt(squares) < 0.15);  // 200 ancestors give 0.07
+}
+
 BOOST_AUTO_TEST_CASE(the_search_resumes_with_the_same_bits) {
   const test::Scratch folder;
   const auto run = [&](const Checkpoint& checkpoint, const ProgressCallback& progress) {

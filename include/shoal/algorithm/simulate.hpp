@@ -50,7 +50,10 @@ struct Simulation {
 
   std::vector<std::string> observations;  ///< The names of those of `paths` that are observations.
 
-  /// The Monte Carlo standard error of a variable's mean at each row, when paths are independent.
+  /// In a forecast, the effective number of different particles or draws that the paths start from.
+  double effective_starts = INFINITY;
+
+  /// The Monte Carlo standard error of a variable's mean at each row. Paths that share a start count as one at worst.
   std::vector<double> standard_errors(std::string_view variable) const;
   /// One kept path as a table that filter() can read, with its times in the column `time`. A state or Derived of that
   /// name gains an underscore. An observation or covariate keeps the name, and the times' column gains one.

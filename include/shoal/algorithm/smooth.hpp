@@ -10,7 +10,9 @@ namespace shoal {
 
 /// How the past is recovered from a filter's particles.
 enum class Smoother {
-  Auto,       ///< FixedLag if a lag is given, Backward if the model has a transition density, and else Genealogy.
+  /// FixedLag if a lag is given, Backward if the model has a transition density, and else Genealogy. If that rests on
+  /// too few ancestors, it gives only the whole paths, and FixedLag the estimates.
+  Auto,
   Genealogy,  ///< The ancestors of the last row's particles (Kitagawa 1996).
   FixedLag,   ///< Each row given a fixed number more, in memory that does not grow with the rows. It gives no paths.
   Backward    ///< Backward simulation by Metropolis steps, at a cost linear in the particles (Dau and Chopin 2023).
