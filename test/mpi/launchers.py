@@ -27,7 +27,9 @@ class Launchers(unittest.TestCase):
 
     def run_in(self, settings: dict[str, str], *launcher: str) -> subprocess.CompletedProcess[str]:
         words = [*launcher, *PROGRAM, str(NILE), "--output", str(self.output)]
-        return subprocess.run(words, env=os.environ | settings, capture_output=True, text=True, timeout=120, check=False)
+        return subprocess.run(
+            words, env=os.environ | settings, capture_output=True, text=True, timeout=120, check=False
+        )
 
     def check_refused(self, settings: dict[str, str], *launcher: str) -> None:
         done = self.run_in(settings, *launcher)
@@ -92,12 +94,19 @@ class Launchers(unittest.TestCase):
         self.assertEqual(self.ranks({}, os.environ["MPIRUN"], "-n", "2", *inside), 2)
 
     def test_two_ranks_use_every_core(self) -> None:
-        self.check_binding({"OMPI_MCA_rmaps_base_oversubscribe": "0", "PRTE_MCA_rmaps_default_mapping_policy": ""}, os.environ["MPIRUN"])
+        self.check_binding(
+            {"OMPI_MCA_rmaps_base_oversubscribe": "0", "PRTE_MCA_rmaps_default_mapping_policy": ""},
+            os.environ["MPIRUN"],
+        )
 
     @unittest.skipUnless(OPEN_MPI_5, "OPEN_MPI_5 is not set")
     def test_open_mpi_5(self) -> None:
         mpirun = f"{OPEN_MPI_5}/bin/mpirun"
-        settings = {"OMPI_MCA_btl": "self,sm", "PRTE_MCA_rmaps_default_mapping_policy": "", "OMPI_MCA_rmaps_base_oversubscribe": "0"}
+        settings = {
+            "OMPI_MCA_btl": "self,sm",
+            "PRTE_MCA_rmaps_default_mapping_policy": "",
+            "OMPI_MCA_rmaps_base_oversubscribe": "0",
+        }
         self.check_binding(settings | {"LD_LIBRARY_PATH": f"{OPEN_MPI_5}/lib"}, mpirun)
         # With the library that it was built for, the job is shared or refused, but never done twice.
         done = self.run_in({}, mpirun, "-n", "2", "env", "-u", "LD_LIBRARY_PATH")

@@ -90,7 +90,9 @@ class Quick(Case):
         self.assertIsNone(re.search(r"__VA_ARGS__|define \w+\([^)]*\.\.\.", source))
 
     def test_an_unwritable_home_is_named(self) -> None:
-        job = start(f"{SMALL} --device portable", HOME="/proc/none", XDG_CACHE_HOME="/proc/none", POCL_CACHE_DIR="/proc/none")
+        job = start(
+            f"{SMALL} --device portable", HOME="/proc/none", XDG_CACHE_HOME="/proc/none", POCL_CACHE_DIR="/proc/none"
+        )
         self.assertIn("set POCL_CACHE_DIR", self.finish(job, 2)[1])
 
     def test_jobs_beyond_memory_are_refused_before_they_take_any(self) -> None:
