@@ -11,6 +11,7 @@ from pathlib import Path
 
 NILE = ["--data", str(Path(__file__).resolve().parents[2] / "examples/data/nile.csv")]
 ABOUT_THE_RUN = {"device", "options", "seconds", "ranks", "mpi_rounds", "mpi_messages", "mpi_bytes", "sampling_seconds"}
+ABOUT_THE_RUN.add("checksum")  # which covers those
 
 
 def command(ranks, words, program="local_level"):

@@ -39,9 +39,10 @@ if(TARGET local_level AND Python3_FOUND)
   set_tests_properties(opencl_other_devices_slow PROPERTIES LABELS slow)
 endif()
 
-if(TARGET local_level)
+if(TARGET other_devices)
   foreach(name rusticl intel)
-    add_test(NAME opencl_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/other_implementations.sh ${name} ${PROJECT_BINARY_DIR})
+    add_test(NAME opencl_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/other_implementations.sh ${name}
+                                         ${PROJECT_BINARY_DIR} $<TARGET_FILE:other_devices>)
   endforeach()
   set_tests_properties(opencl_rusticl PROPERTIES LABELS "slow;ci")
   set_tests_properties(opencl_intel PROPERTIES LABELS slow)

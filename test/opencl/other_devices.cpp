@@ -1,8 +1,8 @@
-// Preloaded into a program, this makes PoCL's devices report themselves as other people's GPUs.
+// Preloaded into a program, this makes a driver's CPU devices report themselves as other people's GPUs.
 //
-// DEVICE0 and DEVICE1 hold settings such as "name=Laptop,fp64=0,largest_buffer=2e9". With SHOW_LAUNCHES set, each
-// launch of a whole filter prints its ticks and ends the program. With SOURCE_LOG set, each program's source is added
-// to that file.
+// DEVICE0 and DEVICE1 hold settings such as "name=Laptop,fp64=0,largest_buffer=2e9". With SOURCE_LOG set, each
+// program's source is added to that file. With SHOW_LAUNCHES set, the first launch of a whole filter prints its device
+// and its ticks, and ends the program: PoCL 3.1 miscompiles the kernels that a GPU gets, so it must not run them.
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -86,7 +86,9 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   std::array<char, 64> name = {};
   DRIVERS(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
   if (std::getenv("SHOW_LAUNCHES") != nullptr && std::string(name.data()) == "resident") {
-    std::fprintf(stderr, "%u ticks\n", first_arguments[1] - first_arguments[0]);
+    cl_device_id device = nullptr;
+    DRIVERS(clGetCommandQueueInfo)(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, nullptr);
+    std::fprintf(stderr, "%s %u ticks\n", setting(device, "name").c_str(), first_arguments[1] - first_arguments[0]);
     std::_Exit(0);
   }
   return DRIVERS(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, events, event);

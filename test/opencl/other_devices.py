@@ -36,7 +36,8 @@ class Case(unittest.TestCase):
         return out, err
 
     def device_of(self, options: str, *devices: str) -> str:
-        return str(json.loads(self.finish(start(f"{SMALL} {options}", *devices))[0])["device"]).split()[0]
+        out, err = self.finish(start(f"{SMALL} {options}", *devices, SHOW_LAUNCHES="1"))
+        return str(json.loads(out)["device"]).split()[0] if out else err.split()[-3]
 
     def first_warning(self, line: str, *devices: str) -> str:
         with start(line, *devices) as job:
@@ -112,19 +113,6 @@ class Quick(Case):
 
 
 class Slow(Case):
-    def test_a_kernels_own_group_limit_changes_no_bit(self) -> None:
-        for options in (
-            "filter --particles 1000",
-            "filter --particles 3e5 --resampler residual --quantiles 0.5 --precision single",
-            "smc2 --draws 20 --particles 300 --max-particles 300",
-        ):
-            results = []
-            for limit in ("", ",kernel_limit=64"):
-                line = f"local_level {options} {NILE} --json --device gpu"
-                summary = json.loads(self.finish(start(line, CARD + limit))[0])
-                results.append({key: value for key, value in summary.items() if key != "seconds"})
-            self.assertEqual(*results)
-
     def test_selftest_passes_without_fp64_or_rounded_division(self) -> None:
         self.assertIn("All checks passed", self.finish(start("shoal selftest", "gpu=0,fp64=0,fp32=6"))[0])
 

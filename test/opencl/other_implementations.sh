@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# other_implementations.sh rusticl|intel BUILD checks shoal on a second OpenCL implementation, which runs on the CPU.
+# other_implementations.sh rusticl|intel BUILD PRELOAD checks shoal on a second OpenCL implementation, on the CPU.
 # It is unpacked under BUILD and named to the loader alone, so the computer's own list of devices does not change.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -29,4 +29,22 @@ done
 for model in stochastic_volatility sir; do
   "$bin/$model" simulate --rows 10 --paths 1 --seed 1 --write-data "$model.csv" >/dev/null
   "$bin/$model" validate --data "$model.csv" "${common[@]}"
+done
+
+[[ $1 == intel ]] || exit 0
+# Dressed as a GPU by other_devices.cpp, it runs a GPU's kernels. Their bits must be the same, also where the driver
+# allows a kernel smaller groups than the device.
+preload=$3
+result() {
+  read -ra words <<<"$2"
+  DEVICE0=$1 LD_PRELOAD=$preload "$bin/local_level" "${words[@]}" --data "$root/examples/data/nile.csv" --seed 1 \
+    --device intel --json | sed -E 's/"(seconds|device)":("[^"]*"|[^,}]*)//g'
+}
+for job in "filter --particles 1000" "filter --particles 2e4 --resampler residual --quantiles 0.5 --precision single" \
+  "smc2 --draws 10 --particles 300 --max-particles 300"; do
+  expected=$(result gpu=0 "$job")
+  for dress in units=20 units=20,kernel_limit=64; do
+    found=$(result "$dress" "$job")
+    [[ $found == "$expected" ]] || { echo "$job differs with $dress: $found against $expected" && exit 1; }
+  done
 done
