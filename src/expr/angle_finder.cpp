@@ -44,19 +44,29 @@ AngleFinder::Fact& AngleFinder::fact_of(const Real& value) {
   };
   for (; done_ < tape.instructions.size(); ++done_) {
     const Instruction& at = tape.instructions[done_];
-    depth_ += begins_region(at.op) ? 1 : at.op == Op::End ? -1 : 0;
+    if (begins_region(at.op)) conditions_.push_back(at.in[0] == none ? Fact() : facts_[at.in[0]]);
+    if (at.op == Op::End) conditions_.pop_back();
     if (at.op == Op::Store) {
       for (const Slot element : tape.arrays[at.index]) store(element, facts_[at.in[1]], false);
     } else if (at.out != none) {
-      store(at.out, follow(at, tape), depth_ == 0 || tape.declared_at[at.out] == done_);
+      const bool certain = conditions_.empty() || tape.declared_at[at.out] == done_;
+      store(at.out, certain ? follow(at, tape) : wrapped(follow(at, tape), conditions_.back()), certain);
     }
   }
   return facts_[slot];
 }
 
+// A turn that is taken off above pi or 2 pi, or added below 0 or -pi, keeps an angle in its range.
+AngleFinder::Fact AngleFinder::wrapped(const Fact& chosen, const Fact& condition) {
+  const double period = std::abs(chosen.shift), centre = condition.bound.value_or(NAN) + chosen.shift / 2;
+  const bool wraps = is_one_turn(period) && (std::abs(centre) < 1e-3 || std::abs(centre - period / 2) < 1e-3);
+  return wraps ? Fact{.angle = AngleRange{period, centre}} : chosen;
+}
+
 AngleFinder::Fact AngleFinder::scaled(Fact fact, double factor) {
   if (factor == 0 || !std::isfinite(factor)) return {};
   if (fact.constant) *fact.constant *= factor;
+  fact.shift = 0;
   for (std::optional<AngleRange>* range : {&fact.angle, &fact.whole_turns}) {
     if (*range) *range = AngleRange{(*range)->period * std::abs(factor), (*range)->centre * factor};
   }
@@ -68,13 +78,15 @@ AngleFinder::Fact AngleFinder::scaled(Fact fact, double factor) {
 AngleFinder::Fact AngleFinder::summed(const Fact& a, const Fact& b, double sign) {
   if (a.constant && b.constant) return {.constant = *a.constant + sign * *b.constant};
   if (b.whole_turns && sign < 0 && is_one_turn(b.whole_turns->period)) return {.angle = b.whole_turns};
-  if (!a.angle && !b.angle) return {};
+  const double added = sign * b.constant.value_or(0);
+  if (!a.angle && !b.angle) return {.shift = added};
   const bool first = a.angle && (a.state || !b.state);
   Fact sum = first ? a : scaled(b, sign);
   const std::optional<double> shift = first ? b.constant : a.constant;
   if (!sum.angle) return {};
   if (shift && !sum.state) sum.angle->centre += first ? sign * *shift : *shift;
   sum.confined = sum.confined && shift;
+  sum.shift = added;
   return sum;
 }
 
@@ -101,7 +113,12 @@ AngleFinder::Fact AngleFinder::follow(const Instruction& instruction, const Tape
     case Op::Div: return b.constant ? scaled(a, 1 / *b.constant) : unknown;
     case Op::Add: return summed(a, b, 1);
     case Op::Sub: return summed(a, b, -1);
-    case Op::Select: return angle_in(b.angle ? b : c);
+    case Op::Less:
+    case Op::LessEqual: return {.bound = a.constant ? a.constant : b.constant};
+    case Op::Select: {
+      const Fact first = wrapped(b, a), second = wrapped(c, a);
+      return angle_in(first.angle && (first.confined || !second.angle) ? first : second);
+    }
     case Op::Load: return angle_in(facts_[tape.arrays[instruction.index].front()]);
     default: return unknown;
   }

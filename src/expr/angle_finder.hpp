@@ -32,17 +32,20 @@ class AngleFinder {
     std::optional<AngleRange> angle;
     std::optional<AngleRange> whole_turns;  // a rounded number times the period; taking it off leaves that range
     std::optional<std::size_t> state;
-    bool confined = true;  // false once something unknown is added to a state's angle
+    bool confined = true;         // false once something unknown is added to a state's angle
+    double shift = 0;             // the constant that was last added
+    std::optional<double> bound;  // for a condition, the constant that it compares with
   };
 
   Fact& fact_of(const Real& value);
   Fact follow(const Instruction& instruction, const Tape& tape) const;
+  static Fact wrapped(const Fact& chosen, const Fact& condition);
   static Fact scaled(Fact fact, double factor);
   static Fact summed(const Fact& a, const Fact& b, double sign);
 
   std::vector<Fact> facts_;  // by slot
   std::size_t done_ = 0;
-  int depth_ = 0;
+  std::vector<Fact> conditions_;  // of the open branches and loops
 };
 
 }  // namespace shoal

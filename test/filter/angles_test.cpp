@@ -131,10 +131,11 @@ BOOST_AUTO_TEST_CASE(a_parameter_with_a_periodic_prior_is_circular) {
 
 BOOST_AUTO_TEST_CASE(only_what_stays_within_a_turn_is_an_angle) {
   struct Many : Model {
-    States x = states("x", 11);
+    States x = states("x", 11), hand = states("hand", 3);
     Observed y = observed("y");
     void initial() override {
       for (State& each : x) each = 0;
+      for (State& each : hand) each = 0;
       draw(x[0], VonMises(0, 1)), draw(x[7], VonMises(0, 1));
     }
     void move() override {
@@ -145,6 +146,11 @@ BOOST_AUTO_TEST_CASE(only_what_stays_within_a_turn_is_an_angle) {
       x[3] = turned - 360 * floor(turned / 360);
       x[4] = atan2(sin(x[4] + 1), cos(x[4] + 1));
       branch(x[8] > 0, [&] { x[5] = draw(Mixture({1, 1}, {VonMises(0, 1), VonMises(1, 1)})); });
+      for (State& each : hand) each += draw(Normal(0, 1));
+      hand[0] = select(hand[0] > pi, hand[0] - 2 * pi, select(hand[0] < -pi, hand[0] + 2 * pi, hand[0]));
+      branch(hand[1] >= 360, [&] { hand[1] -= 360; });
+      branch(hand[1] < 0, [&] { hand[1] += 360; });
+      branch(hand[2] > 1000, [&] { hand[2] -= 360; });
       x[6] += draw(VonMises(0, 1));
       x[7] = 0.5 * x[7] + draw(Normal(0, 1));
       x[8] += cos(x[2]);
@@ -159,7 +165,9 @@ BOOST_AUTO_TEST_CASE(only_what_stays_within_a_turn_is_an_angle) {
     BOOST_TEST(angles["x[" + std::to_string(k) + "]"].has_value() == (k < 6), "x[" << k << "]");
   const AngleRange compass = angles["x[3]"].value_or(AngleRange());
   BOOST_TEST((compass.period == 360 && compass.centre == 180));
-  BOOST_TEST(!angles["y"]);
+  BOOST_TEST(angles["hand[0]"].value_or(compass).centre == 0);
+  BOOST_TEST(angles["hand[1]"].value_or(AngleRange()).centre == 180);
+  BOOST_TEST((!angles["hand[2]"] && !angles["y"]));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
