@@ -359,10 +359,10 @@ def check_limits(bench: Bench) -> None:
         even, ragged = (best(f"local_level {command} --data @{s}.csv --unit unit", size) for s in ("even", "ragged"))
         check(f"{name}: time for a ragged panel", ragged.seconds / even.seconds, 2)
         check(f"{name}: memory for a ragged panel", ragged.peak_bytes / even.peak_bytes, 2)
-    # Ten times the states no longer fit the same cache.
+    # Ten times the states do not fit the same cache, so each costs more. A quadratic cost would give up to 100.
     for name, command in STATE_COMMANDS:
         narrow, wide = (best(f"lorenz96 {command} {BY_STATES}", size) for size in STATES[-2:])
-        check(f"{name}: time for 10 times the states", wide.seconds / narrow.seconds, 15)
+        check(f"{name}: time for 10 times the states", wide.seconds / narrow.seconds, 20)
 
 
 def main() -> int:

@@ -209,7 +209,7 @@ Matrix& Matrix::operator-=(const Matrix& other) { return *this += -other; }
 Matrix& Matrix::operator*=(const Real& factor) {
   if (rule_) return *this = *this * factor;
   expand();
-  const Real own = factor;  // it may be one of the elements
+  const Real own = factor;  // NOLINT(performance-unnecessary-copy-initialization): it may be one of the elements
   for (Real& element : elements_) element *= own;
   return *this;
 }
