@@ -15,8 +15,7 @@
 #include <fstream>
 #include <string>
 
-// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name,
-// concurrency-mt-unsafe)
+// NOLINTBEGIN(readability-*): the names are OpenCL's
 #define DRIVERS(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
 
 namespace {
@@ -93,4 +92,4 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   }
   return DRIVERS(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, events, event);
 }
-// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name, concurrency-mt-unsafe)
+// NOLINTEND(readability-*)
