@@ -89,7 +89,14 @@ std::optional<std::size_t> first_leap(const std::vector<double>& times, const Pa
   const double usual = std::ranges::max_element(plain_gaps, {}, [](const auto& entry) { return entry.second; })->first;
   const int longest = packing.fields.back().most;
   const double surplus = longest == 31 ? 3 : longest == 53 || longest == 366 ? 1 : 0;  // of a short month or year
-  const auto even = [&](const auto& leap) { return leap.second >= usual && leap.second <= usual + surplus; };
+  // Times such as 30, 40, 50, 100, 150 only thin out, whereas a clock goes on from 100 as it did before.
+  const bool is_clock = packing.fields.front().most == packed_hour.most;
+  const auto goes_on = [&](std::size_t row) {
+    return row + 1 < times.size() && std::round((times[row + 1] - times[row]) * packing.scale) == usual;
+  };
+  const auto even = [&](const auto& leap) {
+    return leap.second >= usual && leap.second <= usual + surplus && (!is_clock || times[0] > 0 || goes_on(leap.first));
+  };
   const bool evens_out = 2 * std::ranges::count_if(leaps, even) > std::ssize(leaps);
   return evens_out ? std::optional(leaps[0].first) : std::nullopt;
 }

@@ -13,73 +13,32 @@
 namespace shoal::detail {
 namespace {
 
-using TimeColumn = TimeReview::Column;
-
 constexpr std::size_t remembered_rows = 64;
 
-enum Fineness { in_years, in_quarters, in_months, in_weeks, in_days, in_hours, in_minutes, in_seconds, in_any_unit };
-
-std::optional<int> fineness_of_word(std::string_view word) {
-  static constexpr std::array<std::string_view, 9> names = {" year years yr ",
-                                                            " quarter qtr ",
-                                                            " month months ",
-                                                            " week weeks wk epiweek ",
-                                                            " day days doy date dates ",
-                                                            " hour hours ",
-                                                            " minute minutes ",
-                                                            " second seconds ",
-                                                            " time times t timestamp datetime timestep timepoint "};
-  const auto has_word = [key = fmt::format(" {} ", word)](std::string_view list) {
-    return list.find(key) != list.npos;
-  };
-  const auto* found = std::ranges::find_if(names, has_word);
-  return found != names.end() ? std::optional(static_cast<int>(found - names.begin())) : std::nullopt;
+// The columns that the model reads are its own business.
+std::vector<std::string> columns_in_use(const InputGrids& run) {
+  std::vector<std::string> names = run.outline.observations;
+  names.insert(names.end(), run.outline.inputs.begin(), run.outline.inputs.end());
+  names.push_back(run.unit);
+  return names;
 }
 
-// For a header such as "Week", "time (h)" or "t_days", but not "day_length".
-std::optional<int> fineness_of_header(const std::string& header) {
-  std::vector<std::string> words(1);
-  for (const char c : folded(header)) {
-    const bool separates = std::string_view(" _.-/()[]").find(c) != std::string_view::npos;
-    if (!separates) words.back() += c;
-    if (separates && !words.back().empty()) words.emplace_back();
-  }
-  const auto is_unit = [](const std::string& word) {
-    constexpr std::string_view units = "  s sec ms min h hr hrs d in number no index utc ";
-    return fineness_of_word(word) || units.find(' ' + word + ' ') != std::string_view::npos;
-  };
-  return std::all_of(words.begin() + 1, words.end(), is_unit) ? fineness_of_word(words[0]) : std::nullopt;
+// Whether the model depends on where its rows lie in time, and whether at least on how far apart they are.
+bool reads_places(const InputGrids& run) {
+  return run.outline.needs->reads_time || std::ranges::count(run.separate, true) > 0;
+}
+bool reads_spacing(const InputGrids& run) { return run.outline.needs->reads_gap || reads_places(run); }
+
+std::vector<TimeColumn> columns_to_review(const InputGrids& run, const Data& rows) {
+  if (!run.time.empty()) return {{run.time, in_any_unit, rows.holds_dates(run.time), rows.times(run.time)}};
+  std::vector<TimeColumn> columns = time_columns_of(rows, columns_in_use(run));
+  if (!columns.empty() || !reads_spacing(run) || rows.names().empty()) return columns;
+  if (auto first = rising_first_column(rows, columns_in_use(run))) columns.push_back(std::move(*first));
+  return columns;
 }
 
-// Those that the model reads are its own business.
-std::vector<TimeColumn> time_columns_of(const InputGrids& run, const Data& data) {
-  const DataTable& table = data.table();
-  std::vector<std::string> taken = {folded(run.unit)};
-  for (const auto* names : {&run.outline.observations, &run.outline.inputs}) {
-    for (const std::string& name : *names) taken.push_back(folded(name));
-  }
-  std::vector<TimeColumn> found;
-  for (std::size_t index = 0; index < table.columns.size(); ++index) {
-    const std::string& header = table.columns[index].name;
-    const auto alias = std::ranges::find(table.aliases, index, [](const auto& entry) { return entry.second; });
-    const std::string& meaning = alias != table.aliases.end() ? alias->first : header;
-    const std::optional<int> named = fineness_of_header(meaning);
-    if (!named && table.columns[index].cells->flaws.empty()) continue;
-    if (std::ranges::count(taken, folded(meaning)) > 0) continue;
-    if (std::ranges::count(table.columns, header, &DataTable::Column::name) > 1) continue;
-    TimeColumn column = {header, named.value_or(in_days), data.holds_dates(header)};
-    if (!named && !column.dates) continue;
-    try {
-      column.times = data.times(header);
-      if (column.dates) column.fineness = in_days;
-    } catch (const InputError&) {
-      if (!named) continue;
-      column.labels = data.labels(header);
-    }
-    found.push_back(std::move(column));
-  }
-  std::ranges::stable_sort(found, {}, &TimeColumn::fineness);
-  return found;
+std::string text_of(const TimeColumn& column, std::size_t row) {
+  return column.is_guessed() ? column.labels[row] : format_time(column.times[row], column.dates);
 }
 
 template <class Order>
@@ -140,7 +99,8 @@ class DefaultTimes {
       : run_(run), data_(data), columns_(std::move(columns)), earlier_(earlier), first_(first) {
     std::erase_if(columns_, [&](const TimeColumn& column) {
       const bool constant = column.times.size() > 1 && std::ranges::min(column.times) == std::ranges::max(column.times);
-      const bool temperature = column.name == "T" && !runs_strictly(column, std::less());
+      const bool temperature =
+          (column.name == "T" || column.name.starts_with("T_")) && !runs_strictly(column, std::less());
       return constant || (temperature && !runs_strictly(column, std::greater()));
     });
   }
@@ -162,15 +122,19 @@ class DefaultTimes {
   }
 
  private:
+  // Times of day have no unit of their own, so they need only be even.
+  static double step_of(const TimeColumn& column) { return column.is_clock() ? column.times[1] - column.times[0] : 1; }
+
   // The first row at which the model would notice the difference.
   std::optional<std::size_t> first_contradiction(const TimeColumn& column) const {
     const RowNeeds& needs = *run_.outline.needs;
-    const bool placed = needs.reads_time || std::ranges::count(run_.separate, true) > 0;
+    const bool placed = reads_places(run_);
+    const double step = step_of(column);
     // A start of 0 before years such as 1978 can only be meant for rows at 1, 2, 3...
     const bool shares_origin = needs.reads_gap && run_.start && column.times[0] - first_ - *run_.start < 100;
-    for (std::size_t row = 0; row < column.times.size() && (placed || needs.reads_gap); ++row) {
-      const double origin = column.dates || !(placed || shares_origin) ? column.times[0] : first_;
-      if (std::abs(column.times[row] - origin - static_cast<double>(row)) > 1e-6) return row;
+    for (std::size_t row = 0; row < column.times.size() && reads_spacing(run_); ++row) {
+      const double origin = column.dates || column.is_clock() || !(placed || shares_origin) ? column.times[0] : first_;
+      if (std::abs(column.times[row] - origin - step * static_cast<double>(row)) > 1e-6) return row;
     }
     return std::nullopt;
   }
@@ -178,7 +142,9 @@ class DefaultTimes {
   // Columns such as the year and the month give the time together: the coarsest that changes must go forward.
   void check_together() const {
     const auto readable = std::ranges::find_if(columns_, [](const TimeColumn& c) { return !c.times.empty(); });
-    for (std::size_t row = 1; readable != columns_.end() && row < readable->times.size(); ++row) {
+    if (readable == columns_.end()) return;
+    std::vector<std::size_t> restarts;  // of the table's own rows, where no column says that time goes forward
+    for (std::size_t row = 1; row < readable->times.size(); ++row) {
       const auto changes = [&](const TimeColumn& c) {
         return c.times.empty() ? c.labels[row] != c.labels[row - 1] : c.times[row] != c.times[row - 1];
       };
@@ -187,15 +153,41 @@ class DefaultTimes {
       if (column->times.empty()) continue;
       const double from = column->times[row - 1], to = column->times[row];
       if (to < from && !wraps(*column, from, to)) refuse_order(*column, row);
+      if (to < from && row > earlier_) restarts.push_back(row - earlier_);
+    }
+    if (!restarts.empty()) check_one_series(*readable, restarts);
+    if (reads_spacing(run_)) check_even(columns_.back());
+  }
+
+  // Week 1 after week 52 is the next year's, unless another town's rows begin there.
+  void check_one_series(const TimeColumn& column, const std::vector<std::size_t>& restarts) const {
+    const std::optional<std::string> series = column_of_series(data_, columns_in_use(run_), restarts);
+    if (!series) return;
+    refuse(column, earlier_ + restarts[0], fmt::format("the times start again for each {}", shown(*series)),
+           fmt::format(" and, for several series, --unit {}", *series));
+  }
+
+  // The finest part of a date counts on by 1 until it starts again.
+  void check_even(const TimeColumn& part) const {
+    if (part.is_clock()) return;
+    for (std::size_t row = 1; row < part.times.size(); ++row) {
+      const double from = part.times[row - 1], to = part.times[row];
+      if (to == from + 1 || (to < from && to <= 1)) continue;
+      throw InputError(fmt::format(
+          "{}: {} follows {} and {} depends on the times, but without --time the rows are at 1, 2, 3...: put the whole "
+          "date or time in one column for --time, or give --time none to take the rows as they come",
+          data_.where(std::max(row, earlier_) - earlier_, part.name), text_of(part, row), text_of(part, row - 1),
+          run_.outline.name));
     }
   }
 
   [[noreturn]] void refuse(const TimeColumn& column, std::size_t row, const std::string& problem,
                            const std::string& cure) const {
     throw InputError(
-        fmt::format("{}: {}, but without --time the rows are at 1, 2, 3...: give --time {}{}, or --time none "
+        fmt::format("{}: {}, but without --time the rows are at 1, 2, 3...: {}give --time {}{}, or --time none "
                     "to take the rows as they come",
                     data_.where(std::max(row, earlier_) - earlier_, column.name), problem,
+                    column.is_guessed() ? "write them as 1978-01-22 or 1978-01-22T09:30 and " : "",
                     column.name.find(' ') == std::string::npos ? column.name : shown(column.name), cure));
   }
 
@@ -205,15 +197,14 @@ class DefaultTimes {
     const bool repeats = std::ranges::adjacent_find(sorted) != sorted.end();
     const double from = column.times[row - 1], to = column.times[row];
     const std::string problem =
-        from == to
-            ? fmt::format("the time {} repeats", format_time(to, column.dates))
-            : fmt::format("the {} fall from {} to {}{}", column.dates ? "dates" : "times",
-                          format_time(from, column.dates), format_time(to, column.dates), repeats ? " and repeat" : "");
+        from == to ? fmt::format("the time {} repeats", text_of(column, row))
+                   : fmt::format("the {} fall from {} to {}{}", column.dates ? "dates" : "times",
+                                 text_of(column, row - 1), text_of(column, row), repeats ? " and repeat" : "");
     refuse(column, row, problem, repeats ? " and, for several series, --unit COLUMN" : ", which sorts them");
   }
 
   [[noreturn]] void refuse_values(const TimeColumn& column, std::size_t row) const {
-    const auto text = [&](std::size_t r) { return format_time(column.times[r], column.dates); };
+    const auto text = [&](std::size_t r) { return text_of(column, r); };
     const std::string times = row == 0 ? fmt::format("row {} is at {}", first_, text(0))
                                        : fmt::format("{} follows {}", text(row), text(row - 1));
     refuse(column, row, fmt::format("{} and {} depends on the times", times, run_.outline.name), "");
@@ -249,12 +240,10 @@ std::optional<std::string> Gaps::warning(const InputGrids& run) const {
 
 void TimeReview::add(const InputGrids& run, const Data& rows, std::size_t rows_before) {
   if (run.outline.is_static() || run.times_are_ignored) return;
-  std::vector<TimeColumn> columns =
-      run.time.empty()
-          ? time_columns_of(run, rows)
-          : std::vector{TimeColumn{run.time, in_any_unit, rows.holds_dates(run.time), rows.times(run.time)}};
+  std::vector<TimeColumn> columns = columns_to_review(run, rows);
   const auto continues = [](const TimeColumn& a, const TimeColumn& b) {
-    return folded(a.name) == folded(b.name) && a.dates == b.dates && a.times.empty() == b.times.empty();
+    return folded(a.name) == folded(b.name) && a.dates == b.dates && a.times.empty() == b.times.empty() &&
+           !a.is_guessed() && !b.is_guessed();
   };
   std::size_t earlier = 0;
   if (std::ranges::equal(columns, latest_, continues)) {

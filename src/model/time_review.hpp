@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "model/time_columns.hpp"
+
 namespace shoal::detail {
 
 struct InputGrids;
@@ -36,17 +38,8 @@ class TimeReview {
 
   Gaps gaps;
 
-  // A column that holds times, or a part of a date such as the month.
-  struct Column {
-    std::string name;
-    int fineness;  // years are 0, and each smaller unit is one more
-    bool dates = false;
-    std::vector<double> times;        // if they can be read
-    std::vector<std::string> labels;  // if they cannot, as with the names of months
-  };
-
  private:
-  std::vector<Column> latest_;  // the last few rows, for a series that comes a row at a time
+  std::vector<TimeColumn> latest_;  // the last few rows, for a series that comes a row at a time
 };
 
 }  // namespace shoal::detail

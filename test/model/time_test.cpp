@@ -232,6 +232,55 @@ BOOST_AUTO_TEST_CASE(ordinary_files_contradict_nothing) {
   check_accepted("dt", table_of("town,time", {"Hull,1", "York,1", "Hull,2", "York,2"}), {.unit = "town"});
 }
 
+BOOST_AUTO_TEST_CASE(times_are_found_under_other_names) {
+  for (const std::string name : {"obs_time", "study_day", "days_since_onset", "elapsed", "TimeInHours", "t_obs"}) {
+    check_contradicts("dt", table_of("n," + name, {"5,0", "3,7", "4,21"}), {"7 follows 0", "--time " + name});
+    check_contradicts("nothing", table_of(name, {"3", "2", "1"}), {"fall from 3 to 2"});
+  }
+  const std::vector<std::string> uneven = {"0", "7", "21", "22"};
+  check_contradicts("dt", table_of("Tag", uneven), {"7 follows 0", "--time Tag"});
+  check_accepted("nothing", table_of("Tag", uneven));
+  check_contradicts("nothing", table_of("study_day", {"0", "7", "14", "0", "7", "14"}), {"--unit"});
+  check_accepted("dt", table_of("n,observation_time,days_since_rain,T_min,sunrise",
+                                {"1,30,1,4,7:02", "1,45,2,2,7:01", "1,20,0,3,7:00"}));
+  check_accepted("time", table_of("id", {"101", "102", "103", "104"}));
+  check_accepted("dt",
+                 table_of("days_to_expiry,cases_per_day,min_T,total", {"9,1,3,1", "7,4,5,5", "3,9,8,14", "1,20,9,34"}));
+}
+
+BOOST_AUTO_TEST_CASE(dates_that_could_be_read_in_two_ways_still_show_their_order) {
+  for (const auto& dates : std::vector<std::vector<std::string>>{{"03/01/2020", "02/01/2020", "01/01/2020"},
+                                                                 {"3/22/20", "3/21/20", "3/20/20"},
+                                                                 {"02-Jan-00", "01-Jan-00", "31-Dec-99"}}) {
+    check_contradicts("nothing", table_of("date", dates), {"dates fall from " + dates[0], "write them as"});
+    check_accepted("dt", table_of("date", {dates.rbegin(), dates.rend()}));
+  }
+  check_accepted("dt", table_of("date", {"Jan-30", "Jan-31", "Feb-01"}));
+  check_accepted("dt", table_of("date", {"20-01-30", "20-01-31", "20-02-01"}));
+  check_contradicts("dt", table_of("date", {"3/20/20", "3/21/20", "3/29/20"}), {"3/29/20 follows 3/21/20"});
+  check_contradicts("dt", table_of("time", {"9:00", "9:05", "11:00"}), {"11:00 follows 9:05"});
+  check_accepted("dt", table_of("time", {"09:00", "09:05", "09:10"}));
+  check_accepted("dt", table_of("time", {"23:00", "23:30", "00:00", "00:30"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_second_series_is_not_the_next_year) {
+  const auto two_cycles = [](const std::string& header, const std::string& first, const std::string& second) {
+    return table_of(header + ",week", {first + ",51", first + ",52", second + ",1", second + ",2"});
+  };
+  check_contradicts("nothing", two_cycles("town", "Hull", "York"), {"line 4", "start again", "--unit town"});
+  check_contradicts("nothing", two_cycles("id", "7", "8"), {"--unit id"});
+  check_accepted("dt", two_cycles("Jahr", "2019", "2020"));
+  check_accepted("dt", two_cycles("flu_season", "A", "B"));
+  check_accepted("dt", two_cycles("population", "5100", "5230"));
+}
+
+BOOST_AUTO_TEST_CASE(the_parts_of_a_date_are_read_together) {
+  check_contradicts("dt", table_of("year,month", {"2000,11", "2000,12", "2001,5"}), {"5 follows 12", "one column"});
+  check_accepted("dt", table_of("year,month,day", {"2000,12,30", "2000,12,31", "2001,1,1", "2001,1,2"}));
+  check_accepted("dt", table_of("year,biweek", {"2000,25", "2000,26", "2001,1"}));
+  check_accepted("nothing", table_of("year,Q", {"2000,3", "2000,4", "2001,1"}));
+}
+
 BOOST_AUTO_TEST_CASE(with_no_time_the_rows_stay_as_they_come) {
   const Data falling = {{"time", {9, 5, 5}}, {"y", {0, 1, 2}}};
   const Walk model = make_model<Walk>({{"reads", "dt"}});
@@ -268,7 +317,8 @@ BOOST_AUTO_TEST_CASE(packed_dates_are_refused) {
                                                    {2019.51, 2019.52, 2020.01},
                                                    {2019364, 2019365, 2020001},
                                                    {200130, 200131, 200201},
-                                                   {930, 945, 1000, 1015}}) {
+                                                   {930, 945, 1000, 1015},
+                                                   {0, 20, 40, 100, 120}}) {
     check(times, true);
   }
   for (const Numbers& times : std::vector<Numbers>{{1998, 1999, 2000, 2001},
@@ -276,6 +326,8 @@ BOOST_AUTO_TEST_CASE(packed_dates_are_refused) {
                                                    {2000.25, 2000.5, 2001.25, 2001.5},
                                                    {18261, 18271, 18281},
                                                    {0, 50, 100, 150, 200},
+                                                   {0, 10, 20, 30, 40, 50, 100, 150, 200},
+                                                   {0, 0.1, 0.2, 0.3, 0.4, 0.5, 1},
                                                    {0.25, 0.5, 1, 2, 4, 8},
                                                    {1600000000, 1600000060, 1600000120}}) {
     check(times, false);
