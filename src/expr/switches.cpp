@@ -223,6 +223,24 @@ class SwitchFinder {
       reach_lattice(a, 0, abs(again_.value(b)));
     } else if (blind_step_ && (at.op == Op::Pow || (at.op == Op::Mul && flow_.is_linear(b)))) {
       if (flow_.is_linear(a)) reach(a, 0);
+    } else if (blind_step_) {
+      reach_middle_of_sigmoid(at);
+    }
+  }
+
+  // A smooth switch may be as short as a jump: tanh(x), erf(x) or atan(x) at 0, and 1 / (c + x) where a rising or
+  // falling x, such as an exponential or a power, equals c.
+  void reach_middle_of_sigmoid(const Instruction& at) {
+    if (at.op == Op::Tanh || at.op == Op::Erf || at.op == Op::Erfc || at.op == Op::Atan) return reach(at.in[0], 0);
+    if (at.op != Op::Div || !flow_.is_curved(at.in[1])) return;
+    Slot divisor = at.in[1];
+    while (!passage_.is_reassigned(divisor) && passage_.definition(divisor).op == Op::Copy) {
+      divisor = passage_.definition(divisor).in[0];
+    }
+    if (passage_.is_reassigned(divisor)) return;
+    const Instruction& sum = passage_.definition(divisor);
+    if (sum.op == Op::Add && !passage_.is_reassigned(sum.in[0]) && !passage_.is_reassigned(sum.in[1])) {
+      meet(sum.in[0], sum.in[1]);
     }
   }
 

@@ -101,6 +101,19 @@ BOOST_AUTO_TEST_CASE(a_solver_never_steps_over_a_switch) {
   BOOST_CHECK_CLOSE(interpreted(bell, {30})[0], 1 + 0.05 * std::sqrt(M_PI), 1e-3);
 }
 
+BOOST_AUTO_TEST_CASE(a_pulse_with_smooth_edges_is_not_stepped_over) {
+  const std::vector<std::function<Real(const Real&)>> edges = {
+      [](const Real& x) { return inv_logit(x); }, [](const Real& x) { return tanh(x) / 2; },
+      [](const Real& x) { return erf(x) / 2; }, [](const Real& x) { return -1 / (exp(x) + 1); }};
+  for (const auto& edge : edges) {
+    const auto code = [&](const Reals& in) {
+      const auto pulse = [&](const Real& t) { return edge(50 * (t - 10)) - edge(50 * (t - 10.5)); };
+      return Reals{dormand_prince(forced_by(pulse), {1}, 0, in[0])[0]};
+    };
+    BOOST_CHECK_CLOSE(interpreted(code, {14})[0], 1.5, 1e-2);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(each_particle_may_have_its_own_switch_and_its_own_scale) {
   const auto code = [](const Reals& in) {
     const auto dose = [&](const Real& t, const Vector& v) {
