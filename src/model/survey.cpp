@@ -107,6 +107,12 @@ class Surveyor {
   void survey_rows(const Call& initial, const Call& move, const Call& observe) {
     needs.reads_row = !outline_.observations.empty() || any(observe.uses[Role::Input], &Use::read) ||
                       observe.reads_time || observe.reads_gap;
+    if (needs.reads_row && observe.rowless_factor) {
+      throw ModelError(fmt::format(
+          "observe() has a factor that reads nothing of the row, so its data would count once for each row: put it in "
+          "branch(time() == 1, ...), or if each row needs it, add it to that row's factor ({})",
+          observe.rowless_factor->text()));
+    }
     if (Call moving = {Method::Move, Action::Note}; any(move.uses[Role::Input], &Use::read)) {
       needs.moments = rules(moving, Rules::Moments);
     }

@@ -501,7 +501,7 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
   call.has_factor = true;
   if (call.bare) return;
 
-  if (call.action == Action::Note) check_factor_reads_row(log_factor, where);
+  if (call.action == Action::Note && ignores_row(log_factor)) call.rowless_factor = where;
   note_watched(log_factor, {});
   const Real kept = guarded(log_factor, 0, Mark::Factor,
                             "a factor reads an observation that is missing together with one that is present, which "
@@ -510,23 +510,20 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
   frame_->total += checked(kept, kept < INFINITY, "factor: a log factor must be a number below infinity", kept, where);
 }
 
-// A static model with a column runs once for each row, and so would a likelihood that it takes over a whole Table.
-void Tracer::check_factor_reads_row(const Real& log_factor, SourceLine where) const {
+// Whether a static model's factor takes its data from a Table or from column(), and reads nothing of the row.
+bool Tracer::ignores_row(const Real& log_factor) const {
   const auto& names = declarations_.names;
-  if (!names[Role::State].empty() || names[Role::Observed].empty()) return;
+  if (!names[Role::State].empty() || names[Role::Observed].size() + names[Role::Input].size() == 0) return false;
   const Sources slice({log_factor}, frame_->start);
-  if (!slice.reads_table() || !(slice.has_density() || declarations_.asked_for_columns)) return;
+  const bool has_data = slice.reads_table() || declarations_.asked_for_columns;
+  if (!(slice.has_density() && has_data) && !(slice.reads_table() && declarations_.asked_for_columns)) return false;
   const auto reads = [&](const Vector& numbers) {
     return std::ranges::any_of(numbers, [&](const Real& number) { return slice.involve(number); });
   };
   for (std::size_t d = 0; d < values_.size(); ++d) {
-    if (declarations_.all[d].role != Role::Parameter && (reads(values_[d]) || reads(previous_[d]))) return;
+    if (declarations_.all[d].role != Role::Parameter && (reads(values_[d]) || reads(previous_[d]))) return false;
   }
-  if (reads(row_)) return;
-  refuse(
-      "has a factor that reads a Table and nothing of the row, so its data would count once for each row: put it in "
-      "branch(time() == 1, ...), or if each row needs it, add it to that row's factor",
-      where.text());
+  return !reads(row_);
 }
 
 Real Tracer::previous(const Place& place, const Real& first_value) {

@@ -2,6 +2,7 @@
 // Holds a model's variables while its methods are traced, and gives each statement the meaning that the call asks for.
 
 #include <map>
+#include <optional>
 #include <shoal/model/model_trace.hpp>
 
 #include "expr/marks.hpp"
@@ -60,8 +61,9 @@ struct Call {
   ByRole<std::vector<Use>> uses;
   std::map<std::size_t, std::size_t> watched_behind;  // by observation, a watched state that it is scored by
   bool has_factor = false, reads_gap = false, reads_time = false;
-  bool bounded = false;  // it proposed from a law that has a bound
-  bool random = false;   // it drew a random number
+  std::optional<SourceLine> rowless_factor;  // of a static model: one that reads whole columns and nothing of the row
+  bool bounded = false;                      // it proposed from a law that has a bound
+  bool random = false;                       // it drew a random number
 };
 
 class Tracer {
@@ -127,7 +129,7 @@ class Tracer {
   void mark_results();
   Real scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where);
   void note_watched(const Real& density, const std::vector<Place>& own);
-  void check_factor_reads_row(const Real& log_factor, SourceLine where) const;
+  bool ignores_row(const Real& log_factor) const;
   Real read_input(const Place& place);
   Real interpolate(const Place& place, const Real& elapsed) const;
   void check_rule(Mark mark, const Bool& valid, const std::string& message) const;

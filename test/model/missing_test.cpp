@@ -343,4 +343,20 @@ BOOST_AUTO_TEST_CASE(a_whole_table_is_not_counted_again_at_each_row) {
   BOOST_CHECK_NO_THROW(BoundModel(make_model<TwoSources>({{"once", "true"}}), rows));
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_over_a_column_is_not_counted_for_each_row_of_a_covariate) {
+  struct Looped : Model {
+    Parameter mu = parameter("mu");
+    Input size = input("size");
+    bool reads_row = option<bool>("reads_row", true);
+    void observe() override {
+      for (const double y : column("y")) factor(log_density(Normal(mu, 1), y));
+      if (reads_row) factor(log_density(Normal(mu, 1), size));
+    }
+  };
+  const Data rows = {{"y", {3, 4}}, {"size", {1, 2}}};
+  check_error<ModelError>([&] { BoundModel(make_model<Looped>({}, rows), rows); }, {"once for each row"});
+  const Looped alone = make_model<Looped>({{"reads_row", "false"}}, rows);
+  BOOST_TEST(BoundModel(alone, rows).rows().count == 1u);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
