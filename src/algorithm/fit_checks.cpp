@@ -163,6 +163,10 @@ Data FitSettings::with_checked_columns(const Data& data) const {
 DataOptions FitSettings::completed(DataOptions given, const Data& data) const {
   if (!knows_data) return given;
   const bool timed = detail::names_a_time_column(time);
+  if (given.time.empty() && timed && !data.has(time)) {
+    throw InputError(
+        fmt::format("the fit took its times from the column {}, which the data lacks: name theirs with --time", time));
+  }
   if (given.time.empty()) given.time = time;
   const bool is_renamed = timed && !data.has(time) && detail::names_a_time_column(given.time);
   if (!same_name(given.time, time) && !is_renamed && (timed || detail::names_a_time_column(given.time))) {

@@ -50,7 +50,7 @@ void inherit_settings(Session& session, const Dataset& fit) {
   inherit_inputs_file(args, settings.inputs_file);
   for (const char* table : {"data", "inputs"}) inherit_reading(args, fit, table);
   session.replace_data(settings.with_checked_columns(session.data()));
-  if (!args.has("time") && !settings.time.empty()) args.add("time", settings.time);
+  if (!args.has("time") && !settings.time.empty() && session.data().has(settings.time)) args.add("time", settings.time);
   if (!args.has("unit") && !settings.unit.empty() && session.data().has(settings.unit)) args.add("unit", settings.unit);
 }
 

@@ -225,6 +225,9 @@ BOOST_FIXTURE_TEST_CASE(the_command_takes_every_setting_from_the_file, test::Mod
     check_refused(words + " --option potency=1", "--option potency=2");
     check_refused(words + " --column y=y", "from the column size");
     check_refused("Walk forecast --data rows.csv --from " + fit, "of the model Growth, not Walk");
+    write("untimed.csv", "dose,y\n0,11\n0,12\n");
+    check_refused("Walk forecast --data untimed.csv --from " + fit, "of the model Growth, not Walk");
+    check_refused("Growth forecast --data untimed.csv --from " + fit, "the fit took its times from the column day");
   }
 }
 
