@@ -53,6 +53,14 @@ std::vector<BatchFilter::Stretch> stretches_of(const std::vector<std::size_t>& l
   return stretches;
 }
 
+// The middle row of the longest unit.
+std::vector<double> typical_row(const Rows& rows) {
+  if (rows.count == 0) return {};
+  const auto longest = std::ranges::max_element(rows.lengths);
+  const std::span<const double> row = rows.row(*longest / 2, static_cast<std::size_t>(longest - rows.lengths.begin()));
+  return {row.begin(), row.end()};
+}
+
 // A tick's monitors are its variables, and then the cosine and sine of each angle among them.
 void append_moments(std::vector<Records::Moments>& moments, const Records& ticks, std::size_t tick, std::size_t filter,
                     const std::vector<std::optional<AngleRange>>& variables) {
@@ -85,7 +93,8 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
                 .resampler = design.resampler,
                 .threshold = design.threshold,
                 .expected_ticks = design.passes * std::max(mean_length(model.rows()), 1.0),
-                .run = options}),
+                .run = options,
+                .typical_row = typical_row(model.rows())}),
       inputs_(model.outline().parameters.size() + design.extra_inputs),
       empty_rows_are_neutral_(model.outline().ignores_empty_rows && !design.hooks_weigh),
       has_hooks_(design.before || design.after) {
@@ -326,7 +335,6 @@ Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t co
     if (k < predicted.size()) predicted[k] = range;
   }
   Records rows = {.filters = ticks.filters, .monitors = filtered_monitors_ + predicted_monitors_};
-  rows.entries.reserve(count * rows.filters);
   rows.moments.reserve(count * rows.filters * rows.monitors);
   for (std::size_t r = 0, first = 0; r < count; ++r) {
     const Pattern& pattern = first_row + r == 0 ? first_row_ : later_rows_;
@@ -337,12 +345,14 @@ Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t co
         const double part = ticks.at(t, f).increment;
         entry.increment = part == -INFINITY || entry.increment == -INFINITY ? -INFINITY : entry.increment + part;
       }
-      rows.entries.push_back(entry);
+      ticks.entries[r * rows.filters + f] = entry;  // in the place of a tick that has been read
       append_moments(rows.moments, ticks, last, f, filtered);
       append_moments(rows.moments, ticks, first + pattern.prediction.value_or(0), f, predicted);
     }
     first = last + 1;
   }
+  rows.entries = std::move(ticks.entries);
+  rows.entries.resize(count * rows.filters);
   return rows;
 }
 

@@ -2,6 +2,7 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/test/unit_test.hpp>
+#include <shoal/algorithm/tune.hpp>
 #include <shoal/io/dataset_file.hpp>
 
 #include "cli/progress_line.hpp"
@@ -257,6 +258,23 @@ BOOST_AUTO_TEST_CASE(describe_says_why_not) {
   BOOST_TEST(facts.at("options").at("population").as_string() == "100");
   BOOST_TEST(facts.at("commands").at("filter").as_string() == "yes");
   BOOST_TEST(holds(run("sir describe").out, "move() assigns S"));
+}
+
+BOOST_AUTO_TEST_CASE(describe_prints_the_graph_after_a_pass) {
+  const examples::LocalLevel model;
+  const std::string last = run("local_level describe --data nile.csv --graph").out;
+  BOOST_TEST(last == graph_text(BoundModel(model, test::nile()), "schedule"));
+  const std::string lowered = run("local_level describe --data nile.csv --after lower").out;
+  BOOST_TEST(lowered != last);
+  BOOST_TEST(lowered == graph_text(BoundModel(model, test::nile()), "lower"));
+  check_fails("local_level describe --after nothing", 2, "move_to_host");
+}
+
+BOOST_AUTO_TEST_CASE(a_profile_names_the_models_lines_and_changes_no_result) {
+  const std::string job = nile + "--particles 3e5 --device cpu --seed 1 --json";
+  const Outcome profiled = run(job + " --profile");
+  BOOST_TEST(holds(profiled.err, "local_level.hpp:"));
+  BOOST_TEST(profiled.number("log_likelihood") == run(job).number("log_likelihood"));
 }
 
 BOOST_AUTO_TEST_CASE(progress_has_a_rate_and_the_time_left) {

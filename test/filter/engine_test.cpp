@@ -10,6 +10,7 @@
 #include "common/reference.hpp"
 #include "filter/kalman.hpp"
 #include "io/scratch.hpp"
+#include "models/seir.hpp"
 #include "models/sir.hpp"
 #include "models/stochastic_volatility.hpp"
 
@@ -137,13 +138,17 @@ BOOST_AUTO_TEST_CASE(copies_repeat_and_forks_do_not) {
 BOOST_AUTO_TEST_CASE(auto_leaves_small_jobs_on_the_cpu) {
   const auto job = [](const Model& model, const Data& data, std::size_t filters, std::size_t particles) {
     const BatchFilter batch(BoundModel(model, data), {.particles = 1});
-    return JobSize{{filters, particles, 1}, static_cast<double>(data.rows()), operations_of(batch.sampler().plan())};
+    const PlanCost cost = operations_of(batch.sampler().plan(), batch.sampler().options().typical_row);
+    return JobSize{{filters, particles, 1}, static_cast<double>(data.rows()), cost};
   };
   const Data counts = {{"B", Values(100, 1)}};
   BOOST_TEST(!worth_a_gpu(job(LocalLevel(), test::nile(), 1, 1'000'000)));
   BOOST_TEST(worth_a_gpu(job(LocalLevel(), test::nile(), 1, 1 << 24)));
   BOOST_TEST(worth_a_gpu(job(examples::Sir(), counts, 1024, 1024)));
   BOOST_TEST(!worth_a_gpu({{1, 100, 1}, 1e9, {100}}));
+  const Data weeks = simulate(examples::Seir(), {.paths = {.count = 1}, .rows = 520, .run = {.seed = 1}}).table();
+  BOOST_TEST(!worth_a_gpu(job(examples::Seir(), weeks, 1, 10'000)));
+  BOOST_TEST(worth_a_gpu(job(examples::Seir(), weeks, 1, 100'000)));
   Sampler lengthy({.particles = 1, .columns = {"x"}});
   lengthy.add_step([](Particle& p) {
     for (int k = 0; k < 10'000; ++k) p["x"] = sin(p["x"]);
