@@ -74,6 +74,8 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
   checkpoint.restore(state);
   if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(online.batch(), result.increments);
 
+  std::optional<RoundingCheck> rounding;
+  if (online.batch().sampler().options().run.precision == Precision::Single) rounding.emplace(bound);
   // Each cut makes the device wait for the host, so there are none that nobody needs.
   const bool watched = options.run.progress || !checkpoint.path().empty();
   const double row_size = static_cast<double>(options.particles) * static_cast<double>(options.replicates);
@@ -86,7 +88,7 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
     if (online.rows() < rows.count) checkpoint.poll(state);
   }
   checkpoint.try_save(state);
-  check_rounding(bound, online.batch().sampler());
+  if (rounding) check_rounding(*rounding, bound, online.batch().sampler());
   online.conclude(result);
   warn_of_lost_states(result);
   if (result.run.precision == Precision::Single) warn_of_coarse_states(result, bound.outline().states.size());

@@ -19,7 +19,7 @@ constexpr double share_of_move = 1e-4, share_of_sd = 0.1, share_of_travel = 1e-4
 // A state that is not random has no sd to compare with, and may be so many roundings out.
 constexpr double roundings_of_fixed_state = 32;
 
-Graph compile_method(const BoundModel& bound, bool moves) {
+std::shared_future<Graph> compile_method(const BoundModel& bound, bool moves) {
   const Outline& outline = bound.outline();
   Trace trace(Precision::Single);
   Vector parameters(outline.parameters.size()), states(outline.states.size());
@@ -31,7 +31,7 @@ Graph compile_method(const BoundModel& bound, bool moves) {
   if (!moves) model.initial();
   states = model.states();
   for (std::size_t k = 0; k < states.size(); ++k) trace.output(k, states[k]);
-  return compile(*trace.finish());
+  return std::async([tape = trace.finish()] { return compile(*tape); });
 }
 
 // A count now and then falls on the other side of a jump without rounding, so errors are judged by their median.
@@ -112,7 +112,7 @@ class RoundingCheck::Probe {
   std::vector<Point> first_points(std::size_t count) const {
     std::vector<Point> points;
     for (std::size_t i = 0; from_start_ && i < count; ++i) {
-      if (auto point = apply(check_.initial_, {}, run_.rows.first(check_.row_width_), i, 0, true)) {
+      if (auto point = apply(check_.initial_.get(), {}, run_.rows.first(check_.row_width_), i, 0, true)) {
         points.push_back(std::move(*point));
       }
     }
@@ -136,10 +136,10 @@ class RoundingCheck::Probe {
     std::vector<std::vector<double>> errors(states_), changes(states_);
     std::vector<double> squares(states_);
     for (std::size_t i = 0; i < points.size(); ++i) {
-      const auto rounded = apply(check_.move_, points[i], row, i, 1, true);
-      const auto exact = apply(check_.move_, points[i], row, i, 1, false);
+      const auto rounded = apply(check_.move_.get(), points[i], row, i, 1, true);
+      const auto exact = apply(check_.move_.get(), points[i], row, i, 1, false);
       if (!rounded || !exact) continue;
-      const auto other = with_noise ? apply(check_.move_, points[i], row, i, 2, false) : exact;
+      const auto other = with_noise ? apply(check_.move_.get(), points[i], row, i, 2, false) : exact;
       for (std::size_t k = 0; other && k < states_; ++k) {
         errors[k].push_back((*rounded)[k] - (*exact)[k]);
         changes[k].push_back((*exact)[k] - points[i][k]);
@@ -182,8 +182,8 @@ class RoundingCheck::Probe {
       Point rounded = starts[i], exact = starts[i], error(states_), travel(states_);
       for (std::size_t step = 0; step < move_count_; ++step) {
         const std::span<const double> row = moves_[step % moves_.size()];
-        auto next_rounded = apply(check_.move_, rounded, row, i, step + 1, true);
-        auto next_exact = apply(check_.move_, exact, row, i, step + 1, false);
+        auto next_rounded = apply(check_.move_.get(), rounded, row, i, step + 1, true);
+        auto next_exact = apply(check_.move_.get(), exact, row, i, step + 1, false);
         if (!next_rounded || !next_exact) break;
         rounded = std::move(*next_rounded), exact = std::move(*next_exact);
         for (std::size_t k = 0; k < states_; ++k) travel[k] = std::max(travel[k], std::abs(exact[k] - starts[i][k]));
@@ -216,12 +216,16 @@ RoundingCheck::RoundingCheck(const BoundModel& model)
 // Plain C++ takes its own course from the slightest change in its arguments, so its moves cannot be compared.
 void RoundingCheck::operator()(const Run& run) const {
   const auto calls_host = [](const Graph& graph) { return std::ranges::count(graph.nodes, Op::Call, &Node::op) > 0; };
-  if (!calls_host(initial_) && !calls_host(move_)) Probe(*this, run).run();
+  if (!calls_host(initial_.get()) && !calls_host(move_.get())) Probe(*this, run).run();
 }
 
 void check_rounding(const BoundModel& model, const Sampler& filters, std::size_t rows_done) {
   if (filters.options().run.precision != Precision::Single) return;
-  const RoundingCheck check(model);
+  check_rounding(RoundingCheck(model), model, filters, rows_done);
+}
+
+void check_rounding(const RoundingCheck& check, const BoundModel& model, const Sampler& filters,
+                    std::size_t rows_done) {
   const Rows& rows = model.rows();
   const std::vector<Tally> tallies = filters.population().tallies();
   const std::size_t units = rows.units.size(), stride = filters.filter_inputs().size() / tallies.size();

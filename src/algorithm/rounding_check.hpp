@@ -3,6 +3,7 @@
 // tell whether that matters. So the host repeats a few moves with and without rounding, from the same draws, and
 // refuses the run if the two drift apart by a notable share of what is known about a state.
 
+#include <future>
 #include <shoal/engine/sampler.hpp>
 #include <shoal/model/bound_model.hpp>
 
@@ -12,7 +13,7 @@ namespace shoal {
 
 class RoundingCheck {
  public:
-  // Traces the model, which it does not need afterwards.
+  // Traces the model, which it does not need afterwards. Another thread compiles it, so a run can go on meanwhile.
   explicit RoundingCheck(const BoundModel& model);
 
   // A filter, or a set of paths, that has come through some rows. Its first columns are the states.
@@ -32,11 +33,14 @@ class RoundingCheck {
 
   std::vector<std::string> states_;
   std::size_t row_width_;
-  Graph initial_, move_;
+  std::shared_future<Graph> initial_, move_;
 };
 
 // Checks, if it is in single precision, the likeliest of a sampler's filters that read each of a few units. They have
 // come through `rows_done` rows, and their inputs start with the parameters.
 void check_rounding(const BoundModel& model, const Sampler& filters, std::size_t rows_done = SIZE_MAX);
+// The same, with a check that was made before the run.
+void check_rounding(const RoundingCheck& check, const BoundModel& model, const Sampler& filters,
+                    std::size_t rows_done = SIZE_MAX);
 
 }  // namespace shoal
