@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 #include <shoal/backend/distributed.hpp>
 #include <shoal/cpu/backend.hpp>
@@ -148,19 +149,21 @@ PlanCost operations_of(const Plan& plan, std::span<const double> row) {
   if (std::ranges::any_of(plan.stages, [](const Stage& stage) { return !stage.tape->calls.empty(); })) return {};
   constexpr double cost_of_weighing = 30;
   double most = 0, all = 0;
+  std::size_t arrays = 0;
   for (const Stage& stage : plan.stages) {
     const Graph graph = compile(*stage.tape);
     std::vector<double> row_values(row.size() < graph.per_row.inputs ? 0 : graph.per_row.results.size());
     if (!row_values.empty()) graph.per_row.run(1, row.data(), 0, row_values.data(), 0);
     most = std::max(most, cost_of(graph, row_values));
     all += static_cast<double>(graph.operations);
+    arrays = std::max(arrays, std::reduce(graph.array_sizes.begin(), graph.array_sizes.end(), std::size_t{0}));
   }
-  return {most + cost_of_weighing, all};
+  return {most + cost_of_weighing, all, arrays};
 }
 
 bool worth_a_gpu(const JobSize& job) {
   const double particles = static_cast<double>(job.shape.filters) * static_cast<double>(job.shape.particles);
-  return particles >= least_gpu_particles &&
+  return particles >= least_gpu_particles && job.operations.array_values <= most_gpu_array_values &&
          particles * job.ticks * job.operations.each_tick >= least_gpu_work + gpu_compile_work * job.operations.in_text;
 }
 

@@ -82,6 +82,7 @@ bool Builder::hoist_check(Node check) {
   if (region().kind != Region::Kind::Counted || !std::ranges::all_of(check.in, outside)) return false;
   const std::uint32_t outer = open_[open_.size() - 2];
   check.in[1] = arithmetic(Op::And, check.in[1], arithmetic(Op::Less, constant(0), region().control));
+  if (is(check.in[1], 0)) return true;
   const Id id = add(check, on_anything, outer);
   graph.regions[outer].body.push_back(id);
   return true;

@@ -74,8 +74,12 @@ void assign_in(Graph& graph, std::uint32_t region, bool together, bool diverges)
 
 void assign_draws(Graph& graph) {
   bool diverges = false;
-  for_nodes(graph, 0,
-            [&](Id id) { diverges |= graph[id].op == Op::Region && graph.regions[graph[id].index].divergent; });
+  for_nodes(graph, 0, [&](Id id) {
+    if (graph[id].op != Op::Region) return;
+    // A region that only checks may be gone from the graph that runs, whose draws must match the one that explains.
+    const Region& region = graph.regions[graph[id].index];
+    diverges |= region.divergent && !region.carried.empty();
+  });
   assign_in(graph, 0, true, diverges);
 }
 

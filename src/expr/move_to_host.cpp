@@ -48,6 +48,12 @@ class HostWork {
   explicit HostWork(Graph& graph) : graph_(graph), levels_(graph.nodes.size()) {
     for (Id id = 0; id < graph.nodes.size(); ++id) levels_[id] = level_of(id);
     choose_loops();
+    std::vector<Id> body;
+    for (const Id id : graph_.regions[0].body) {
+      if (graph_[id].op == Op::Region) empty_untaken_loops(graph_[id].index, {}, body);
+      body.push_back(id);
+    }
+    graph_.regions[0].body = std::move(body);
   }
 
   // The checks of a region that one table can make become one, for each condition under which they are needed.
@@ -59,7 +65,8 @@ class HostWork {
         auto [valid, needed, shown] = graph_[id].in;
         if (graph_[id].op != Op::Check || !is_tabulated(levels_[valid])) return false;
         if (is_tabulated(levels_[valid].with(levels_[needed]))) {
-          if (graph_[needed].op != Op::Constant) valid = add({.op = Op::Select, .in = {needed, valid, always}});
+          if (graph_[needed].op != Op::Constant || graph_[needed].value == 0)
+            valid = add({.op = Op::Select, .in = {needed, valid, always}});
           needed = always;
         }
         const auto [entry, is_first] = first_checks.emplace(std::pair(levels_[valid].pass, needed), id);
@@ -131,6 +138,23 @@ class HostWork {
       if (count.op == Op::Constant ? count.value <= most_constant_passes : levels_[region.control].is(on_row)) {
         counts_[region.pass] = region.control;
       }
+    }
+  }
+
+  // Makes a loop's count 0 in the rows that do not take the branches around it, so that they get no table. The new
+  // nodes are listed in `before`.
+  void empty_untaken_loops(std::uint32_t index, std::vector<Id> conditions, std::vector<Id>& before) {
+    Region& region = graph_.regions[index];
+    if (region.kind == Region::Kind::Branch && levels_[region.control].is(on_row)) conditions.push_back(region.control);
+    if (counts_.contains(region.pass) && levels_[region.control].is(on_row)) {
+      for (const Id taken : conditions) {
+        const Id zero = add({.op = Op::Constant});
+        const Id count = add({.op = Op::Select, .in = {taken, region.control, zero}});
+        before.push_back(counts_[region.pass] = region.control = count);
+      }
+    }
+    for (const Id id : region.body) {
+      if (graph_[id].op == Op::Region) empty_untaken_loops(graph_[id].index, conditions, before);
     }
   }
 

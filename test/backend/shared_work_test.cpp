@@ -103,6 +103,28 @@ BOOST_AUTO_TEST_CASE(a_check_that_the_host_makes_for_a_pass_is_still_an_error) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_row_that_skips_a_loop_gets_no_table) {
+  const auto stage = [](Trace& trace) {
+    const Real count = trace.row_input(0), size = trace.filter_input(0);
+    Real x = trace.column(0);
+    branch(count < 10, [&] { repeat(count, [&](const Real& pass) { x += exp(size * cos(pass / count)); }); });
+    trace.output(0, x);
+  };
+  Script script = script_of(std::vector<Tick>(3), 1);
+  script.row_inputs = script.filter_inputs = 1;
+  script.rows = {2, 1e5, 1}, script.filters = {0.5};
+  for (const auto& backend : backends()) {
+    BOOST_TEST_INFO_SCOPE(backend);
+    const auto program = backend->compile({{traced_stage(backend->precision(), stage)}});
+    BOOST_TEST(RowValues(program->graphs).of(script)->most_passes == 2U);
+    const auto population = backend->population({.filters = 1, .particles = 1, .columns = 1});
+    population->write(0, Values{0});
+    population->advance(*program, script);
+    const double expected = 2 * std::exp(0.5) + std::exp(0.5 * std::cos(0.5));
+    BOOST_TEST(std::fabs(population->read(0)[0] - expected) < 10 * expected * backend.epsilon());
+  }
+}
+
 BOOST_AUTO_TEST_CASE(tables_too_large_for_one_call_are_made_in_parts) {
   constexpr double passes = 1 << 21;
   Sampler sampler({.particles = 1, .columns = {"x"}, .run = {.device = "cpu", .seed = 1}});

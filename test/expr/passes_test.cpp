@@ -97,6 +97,33 @@ output[0] u7
 )");
 }
 
+BOOST_AUTO_TEST_CASE(hoist_drops_the_check_of_a_loop_that_never_runs) {
+  const auto code = [](Trace& trace) {
+    const Real x = trace.column(0), count = checked(0, trace.filter_input(0) > 0, "first", x);
+    repeat(count, [&] { require(checked(x, x < 100, "second", x) > 0, "third"); });
+    return x;
+  };
+  const Graph graph = compile(*traced(code));
+  for (const Node& node : graph.nodes) {
+    const bool never_needed =
+        node.op == Op::Check && graph[node.in[1]].op == Op::Constant && graph[node.in[1]].value == 0;
+    BOOST_TEST(!never_needed);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_that_only_checks_moves_no_draw) {
+  const auto tape = traced([](Trace& trace) {
+    const Real x = trace.column(0);
+    repeat(floor(abs(x)), [&] { require(x < 100, "big"); });
+    const Real first = standard_uniform();
+    return first + standard_uniform();
+  });
+  const auto shared = [&](Purpose purpose) {
+    return std::ranges::count(compile(*tape, purpose).blocks, true, &RandomBlock::shared);
+  };
+  BOOST_TEST(shared(Purpose::Run) == shared(Purpose::Explain));
+}
+
 BOOST_AUTO_TEST_CASE(tabulate_does_a_rows_arithmetic_once_and_drops_its_checks) {
   const auto code = [](Trace& trace) {
     const Table counts(std::vector<double>(500, 3));

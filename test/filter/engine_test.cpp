@@ -149,6 +149,13 @@ BOOST_AUTO_TEST_CASE(auto_leaves_small_jobs_on_the_cpu) {
   const Data weeks = simulate(examples::Seir(), {.paths = {.count = 1}, .rows = 520, .run = {.seed = 1}}).table();
   BOOST_TEST(!worth_a_gpu(job(examples::Seir(), weeks, 1, 10'000)));
   BOOST_TEST(worth_a_gpu(job(examples::Seir(), weeks, 1, 100'000)));
+  Sampler spacious({.particles = 1, .columns = {"x"}});
+  spacious.add_step([](Particle& p) {
+    Vector values(10'000);
+    repeat(10'000, [&](const Real& k) { values[k] = p["x"] * k; });
+    p["x"] = values[p.trace().particle() % 10'000];
+  });
+  BOOST_TEST(!worth_a_gpu({{1, 10'000, 1}, 1e9, operations_of(spacious.plan())}));
   Sampler lengthy({.particles = 1, .columns = {"x"}});
   lengthy.add_step([](Particle& p) {
     for (int k = 0; k < 10'000; ++k) p["x"] = sin(p["x"]);

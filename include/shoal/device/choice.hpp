@@ -12,6 +12,7 @@ namespace shoal {
 struct PlanCost {
   double each_tick = 0;  ///< For one particle in the dearest stage, in additions. Loops of unknown length are guessed.
   double in_text = 0;    ///< In the code of all its stages.
+  std::size_t array_values = 0;  ///< That one particle holds in arrays while a stage runs.
 };
 
 /// How large a job is.
@@ -33,7 +34,11 @@ inline constexpr double gpu_compile_work = 3e7;
 /// And only when this many particles, over all filters, run at once.
 inline constexpr std::size_t least_gpu_particles = 4096;
 
-/// Both are 0 for a plan that calls plain C++, which no GPU can run. A row's inputs tell the number of substeps.
+/// And only when a particle's arrays hold no more than this. A GPU sets that much aside for every thread that it can
+/// run.
+inline constexpr std::size_t most_gpu_array_values = 8192;
+
+/// All is 0 for a plan that calls plain C++, which no GPU can run. A row's inputs tell the number of substeps.
 PlanCost operations_of(const Plan& plan, std::span<const double> row = {});
 
 /// Whether `auto` would take a GPU that can run the job. The rule is fixed, so a command always takes the same device.

@@ -11,6 +11,8 @@ namespace shoal::cpu {
 
 // In links. A longer loop would not fit the processor's cache of decoded instructions.
 inline constexpr std::size_t longest_generated_chain = 256;
+// In steps. Longer code would not fit the second-level cache, and the interpreter's links are much smaller.
+inline constexpr std::size_t longest_generated_listing = 1 << 15;
 
 class ChainGenerator {
  public:

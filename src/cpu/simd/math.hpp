@@ -217,6 +217,11 @@ SHOAL_INLINE Group<V> log1p_exp(const Group<V>& x) {
   return each([](V y, V a, V b) SHOAL_LAMBDA { return greater(V{}, y) + lesser(a, b); }, x, f, rest);
 }
 
+template <class V>
+SHOAL_INLINE auto is_ordinary_power(V y) {
+  return y == 1 || (abs(y) < 4 && y != floor(y));
+}
+
 // x^y as 2^(y n) m^y, where x = 2^n m. The product y n is carried exactly, so the error is under 8 ULP. It is NaN
 // where that would not hold, and for a whole y other than 1, whose result may have to be exact. It needs a true fma.
 template <class V>
@@ -233,7 +238,7 @@ SHOAL_INLINE Group<V> ordinary_pow(const Group<V>& x, const Group<V>& y) {
     const V result = base >= pick<V>(0x1p-126F, 0x1p-1022) && base < infinity<V> ? rest * power_of_two(held) + held * 0
                      : base == 0 && power > 0                                    ? V{}
                                                                                  : nan;
-    return power == 1 ? base : abs(power) < 4 && power != floor(power) ? result : nan;
+    return power == 1 ? base : is_ordinary_power(power) ? result : nan;
   };
   return each(finish, x, y, whole, exp2_of_weight(each(rest_of, y, n, whole, logs)));
 }

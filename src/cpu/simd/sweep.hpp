@@ -106,6 +106,10 @@ template <class real>
   const auto any = [](const Group<V>& x) SHOAL_LAMBDA { return nonzero_lanes(x.a + x.b + x.c + x.d) != 0; };
   for (size_t i = 0; i < count; i += size) {
     const Group<V> x = load_group(bases + i), y = load_group(powers + i);
+    if (!any(each([](V power) SHOAL_LAMBDA { return is_ordinary_power(power) ? splat<V>(1) : V{}; }, y))) {
+      sweep_slowly(Op::Pow, out + i, bases + i, powers + i, lesser(size, count - i));
+      continue;
+    }
     // An exponent is often a parameter that is left at 1.
     const bool raises = any(each([](V power) SHOAL_LAMBDA { return abs(power - 1); }, y));
     Group<V> result = raises ? ordinary_pow(x, y) : x;

@@ -221,7 +221,7 @@ class StagePrinter {
       case Op::Check:
         // Only the first particle to fail is reported, but each must know to leave an open loop.
         for (const int lane : has_open_loops_ ? lanes : lanes_of(id, lanes)) {
-          const bool always = graph_[b].op == Op::Constant;
+          const bool always = graph_[b].op == Op::Constant && graph_[b].value != 0;
           line("bad{} |= !{}{};", lane, values_.condition(a, lane), always ? "" : " & " + values_.condition(b, lane));
         }
         return;
