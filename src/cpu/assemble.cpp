@@ -205,8 +205,9 @@ Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, Cha
 Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions) {
   const Listing listing = translate(graph);
   const char* const interpret = std::getenv("SHOAL_INTERPRET");
-  const bool generates =
-      (interpret == nullptr || std::string_view(interpret) != "1") && listing.steps.size() <= longest_generated_listing;
+  // Of code with divergent branches, a tile runs only a part.
+  const bool too_long = listing.frames == 1 && listing.steps.size() > longest_generated_listing;
+  const bool generates = !too_long && (interpret == nullptr || std::string_view(interpret) != "1");
   if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {
     if (Code code = assembled(graph, tape, listing, generator.get()); code.generated) return code;
   }
