@@ -81,9 +81,8 @@ def main() -> int:
     for own in ours:
         spec = own["job"]
         others = " | ".join(f"{peer[spec]:.3g}" if spec in peer else "" for peer in peers)
-        print(
-            f"| {spec} | {own['seconds']:.3g} | {others} | {targets[spec]} | {own['log_likelihood']} | {is_right(own)} |"
-        )
+        answer = f"{own['log_likelihood']} | {is_right(own)}"
+        print(f"| {spec} | {own['seconds']:.3g} | {others} | {targets[spec]} | {answer} |")
     return 1 if any(is_right(own) == "NO" for own in ours) else 0
 
 

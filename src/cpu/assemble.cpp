@@ -34,9 +34,15 @@ std::vector<Life> lives_in(const Listing& listing) {
   }
   for (const Life& loop : loops) {
     const auto inside = [&](std::size_t at) { return loop.first <= at && at <= loop.last; };
-    for (Life& life : lives) {
-      if (life.first == SIZE_MAX || inside(life.first) == inside(life.last)) continue;
-      life = {std::min(life.first, loop.first), std::max(life.last, loop.last)};
+    const auto extend = [&](Value value) {
+      if (!is_varying(value)) return;
+      Life& life = lives[value - first_varying];
+      if (inside(life.first) != inside(life.last))
+        life = {std::min(life.first, loop.first), std::max(life.last, loop.last)};
+    };
+    for (std::size_t at = loop.first; at <= loop.last; ++at) {
+      std::ranges::for_each(listing.steps[at].in, extend);
+      std::ranges::for_each(listing.steps[at].out, extend);
     }
   }
   return lives;

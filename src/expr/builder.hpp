@@ -1,8 +1,8 @@
 #pragma once
 // Adds nodes to a graph: simplified, shared with an equal node, and placed in the outermost region that suits them.
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
-#include <unordered_map>
 
 #include "expr/graph.hpp"
 
@@ -68,7 +68,7 @@ class Builder {
   std::vector<Facts> facts_;
   std::vector<std::uint32_t> open_;   // regions, outermost first
   std::vector<std::uint32_t> depth_;  // by region: its place in open_, or none once closed
-  std::unordered_map<Node, Id, Hash, Same> known_;
+  boost::unordered_flat_map<Node, Id, Hash, Same> known_;
 };
 
 }  // namespace shoal

@@ -1,6 +1,7 @@
 #pragma once
 // The latest instructions of the tape, copied so that they can be analysed and then recorded again in another form.
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
 
 #include "expr/recorder.hpp"
@@ -88,7 +89,7 @@ class Rerecording {
   const Passage& passage_;
   const Rerecording* outer_;
   Recorder& recorder_;
-  std::unordered_map<Slot, Slot> names_;
+  boost::unordered_flat_map<Slot, Slot> names_;
   std::unordered_map<std::uint32_t, std::uint32_t> arrays_;
 };
 

@@ -31,12 +31,17 @@ struct SetLanes {
 template <class real>
 void select_lanes(Selection& selection, const real* conditions, bool wanted, size_t count) {
   constexpr unsigned all = (1U << width<real>)-1;
+  constexpr size_t vectors = SHOAL_VECTOR_BYTES == 64 ? width<uint32_t> / width<real> : 1, size = vectors * width<real>;
   size_t found = 0;
-  for (size_t i = 0; i < count; i += width<real>) {
-    unsigned mask = nonzero_lanes(load(conditions + i)) ^ (wanted ? 0 : all);
-    if (count - i < width<real>) mask &= (1U << (count - i)) - 1;
+  for (size_t i = 0; i < count; i += size) {
+    unsigned mask = 0;
+    SHOAL_UNROLL for (size_t k = 0; k < size; k += width<real>) {
+      mask |= (nonzero_lanes(load(conditions + i + k)) ^ (wanted ? 0 : all)) << k;
+    }
+    if (count - i < size) mask &= (1U << (count - i)) - 1;
 #if SHOAL_VECTOR_BYTES == 64
-    selection.masks[i / width<real>] = mask;
+    SHOAL_UNROLL for (size_t k = 0; k < size; k += width<real>) selection.masks[(i + k) / width<real>] =
+        mask >> k & all;
     const U32s lanes = iota<U32s>() + static_cast<uint32_t>(i);
     store(selection.lanes + found, as<U32s>(_mm512_mask_compress_epi32(as<__m512i>(lanes), mask, as<__m512i>(lanes))));
     found += __builtin_popcount(mask);
