@@ -146,10 +146,10 @@ class Lowering {
 
   // Reads an array whose elements the host can compute, or gives `none` if it is not one.
   Id load_shared(const std::vector<Slot>& slots, Id position) {
-    std::vector<Id> elements;
     const unsigned dependence = dependence_of(slots);
     if (dependence >= on_both) return none;
-    for (const Slot slot : slots) elements.push_back(values_[slot]);
+    std::vector<Id> elements(slots.size());
+    std::ranges::transform(slots, elements.begin(), [&](Slot slot) { return values_[slot]; });
     Graph& graph = builder_.graph;
     const std::size_t next = dependence == on_nothing ? graph.tables.size() : graph.shared_arrays.size();
     const auto [known, added] = shared_.emplace(elements, static_cast<std::uint32_t>(next));

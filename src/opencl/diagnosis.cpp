@@ -92,15 +92,16 @@ std::string pocl_advice() {
   const std::string chosen = environment("OCL_ICD_VENDORS");
   const bool registered = is_registered("libpocl");
   if (!registered && !chosen.empty())
-    return fmt::format("OCL_ICD_VENDORS limits the drivers to {}: unset it, or install one there.", chosen);
+    return fmt::format(
+        "OCL_ICD_VENDORS limits the drivers to {}: unset it, or register one there, such as PoCL (pocl-opencl-icd).",
+        chosen);
   if (!registered) return "To run OpenCL on the CPU, install PoCL (pocl-opencl-icd).";
   std::string folder = environment("POCL_CACHE_DIR");
   if (folder.empty()) folder = environment("XDG_CACHE_HOME");
   if (folder.empty()) folder = environment("HOME") + "/.cache";
   return fmt::format(
       "PoCL is installed but offers no device, as happens when it cannot write its cache in {}: set POCL_CACHE_DIR to "
-      "a "
-      "folder that you can write.",
+      "a folder that you can write.",
       folder);
 }
 

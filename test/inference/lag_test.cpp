@@ -27,11 +27,11 @@ Values noisy(double level, std::size_t rows) {
 }
 
 Smoothing checked_run(const Values& y, double first_sd, double step_sd, const RunOptions& run) {
-  const Smoothing result = smooth(Walk(), {{"y", y}},
-                                  {.set = {{"first_sd", first_sd}, {"step_sd", step_sd}},
-                                   .smoother = Smoother::FixedLag,
-                                   .quantiles = {},
-                                   .run = run});
+  Smoothing result = smooth(Walk(), {{"y", y}},
+                            {.set = {{"first_sd", first_sd}, {"step_sd", step_sd}},
+                             .smoother = Smoother::FixedLag,
+                             .quantiles = {},
+                             .run = run});
   const test::ExactWalk exact(y, 1, step_sd * step_sd, 0, first_sd * first_sd);
   for (std::size_t row = 0; row < y.size(); row += 10) {
     BOOST_TEST_INFO_SCOPE("row " << row);

@@ -45,7 +45,8 @@ def values(path, group, variable):
 
 
 def numbers(path):
-    return [line for line in Path(path).read_text().splitlines() if not line.startswith("attributes,options,")]
+    of_the_command_line = ("attributes,options,", "attributes,checksum,")
+    return [line for line in Path(path).read_text().splitlines() if not line.startswith(of_the_command_line)]
 
 
 def check_commands(_references):
