@@ -9,7 +9,8 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 def ratio_tables(page: str) -> list[list[tuple[str, float]]]:
     tables = [block.splitlines()[2:] for block in page.split("\n\n") if block.startswith("| Job | shoal")]
-    return [[(row.split("|")[1].strip(), float(row.split("|")[4])) for row in table] for table in tables]
+    cells = [[[cell.strip() for cell in row.split("|")] for row in table] for table in tables[:2]]
+    return [[(row[1], float(row[4])) for row in table if row[4]] for table in cells]
 
 
 def main() -> None:
@@ -20,8 +21,8 @@ def main() -> None:
         jobs, ratios = zip(*reversed(table), strict=True)
         bars = panel.barh(jobs, [ratio - 1 for ratio in ratios], left=1, color="#2a6f97")
         panel.bar_label(bars, [f"{ratio:.1f}×" for ratio in ratios], padding=3)
-        panel.set(title=title, xscale="log", xlim=(1, 100), xlabel="Times as fast as JAX on the same hardware")
-        panel.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
+        panel.set(title=title, xscale="log", xlim=(1, 25), xlabel="Times as fast as pypomp")
+        panel.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
         panel.spines[["top", "right"]].set_visible(False)
     figure.savefig(DOCS / "performance.svg", metadata={"Date": None})
 
