@@ -143,6 +143,37 @@ void guess_times(TimeColumn& column) {
   }
 }
 
+// A column that runs one way but for a few missing cells still shows the rows' order and spacing. The holes are filled
+// evenly, and by steps of 1 at the ends. Nothing, for any other column.
+std::vector<double> times_across_holes(const Data& data, std::size_t index) {
+  const DataTable::Column& column = data.table().columns[index];
+  const Cells& cells = *column.cells;
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < data.rows(); ++row) {
+    const bool is_text = !cells.flaws.empty() && cells.flaws[row] == CellFlaw::Text;
+    if (is_text || !std::isnan(cells.numbers[row])) rows.push_back(row);
+  }
+  if (rows.size() < fewest_telling_rows || rows.size() == data.rows() || 2 * rows.size() <= data.rows()) return {};
+  std::vector<double> known;
+  try {
+    known = data.select(rows).times(column.name);
+  } catch (const InputError&) {
+    return {};
+  }
+  const double direction = known[1] > known[0] ? 1 : -1;
+  const auto turns = [&](double a, double b) { return direction * (b - a) <= 0; };
+  if (std::ranges::adjacent_find(known, turns) != known.end()) return {};
+  std::vector<double> times(data.rows());
+  for (std::size_t row = 0, last = 0; row < times.size(); ++row) {
+    if (last + 1 < rows.size() && rows[last + 1] == row) ++last;
+    const bool between = rows[last] < row && last + 1 < rows.size();
+    const double step =
+        between ? (known[last + 1] - known[last]) / static_cast<double>(rows[last + 1] - rows[last]) : direction;
+    times[row] = known[last] + step * (static_cast<double>(row) - static_cast<double>(rows[last]));
+  }
+  return times;
+}
+
 // The name that the model knows a column by; nothing if the column is taken, or shares its header.
 std::optional<std::string> free_name(const DataTable& table, std::size_t index, const std::vector<std::string>& taken) {
   const std::string& header = table.columns[index].name;
@@ -181,9 +212,9 @@ std::vector<TimeColumn> time_columns_of(const Data& data, const std::vector<std:
       column.times = data.times(header);
       if (dates) column.fineness = in_days;
     } catch (const InputError&) {
-      if (!named) continue;
-      column.labels = data.labels(header);
-      guess_times(column);
+      column.times = times_across_holes(data, index);
+      if (column.times.empty() && !named) continue;
+      if (column.times.empty()) column.labels = data.labels(header), guess_times(column);
     }
     const bool has_dates = column.dates && !column.times.empty();
     if (named && named->is_doubtful && !has_dates && !behave_as_times(column.times)) continue;

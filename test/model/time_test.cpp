@@ -232,6 +232,13 @@ BOOST_AUTO_TEST_CASE(ordinary_files_contradict_nothing) {
   check_accepted("dt", table_of("town,time", {"Hull,1", "York,1", "Hull,2", "York,2"}), {.unit = "town"});
 }
 
+BOOST_AUTO_TEST_CASE(a_missing_time_does_not_hide_the_others) {
+  check_contradicts("dt", table_of("time", {"0", "7", "NA", "21"}), {"7 follows 0", "--time time"});
+  check_contradicts("nothing", table_of("date", {"2020-03-04", "NA", "2020-03-02", "2020-03-01"}), {"dates fall"});
+  check_accepted("time", table_of("t", {"NA", "2", "3", "NA", "5", "6", "NA"}));
+  check_accepted("nothing", table_of("year,month", {"2000,11", "2000,12", "2001,NA", "2001,2"}));
+}
+
 BOOST_AUTO_TEST_CASE(times_are_found_under_other_names) {
   for (const std::string name : {"obs_time", "study_day", "days_since_onset", "elapsed", "TimeInHours", "t_obs"}) {
     check_contradicts("dt", table_of("n," + name, {"5,0", "3,7", "4,21"}), {"7 follows 0", "--time " + name});
