@@ -1,41 +1,24 @@
-#include <sys/wait.h>
-
-#include <boost/json/parse.hpp>
-#include <boost/test/unit_test.hpp>
 #include <shoal/algorithm/tune.hpp>
 #include <shoal/io/dataset_file.hpp>
 
 #include "cli/progress_line.hpp"
 #include "common/reference.hpp"
-#include "io/scratch.hpp"
+#include "io/outcome.hpp"
 #include "models/local_level.hpp"
 #include "models/logistic_regression.hpp"
 
 using namespace shoal;
+using test::holds;
+using test::Outcome;
 namespace tt = boost::test_tools;
 
 namespace {
 
 // A folder with the Nile data in it, and a shell that finds the examples.
 struct Shell : test::Scratch {
-  struct Outcome {
-    int status;
-    std::string out, err;
-
-    boost::json::object json() const {
-      BOOST_REQUIRE_MESSAGE(status == 0, err);
-      return boost::json::parse(out).as_object();
-    }
-    double number(const char* key) const { return json().at(key).to_number<double>(); }
-  };
-
   Shell() { write_csv(test::nile(), path("nile.csv")); }
 
-  Outcome run(const std::string& line) const {
-    const std::string whole = "cd '" + path("") + "'; PATH='" SHOAL_BINARY_DIR "/bin':$PATH; (" + line + ") >out 2>err";
-    const int status = std::system(whole.c_str());
-    return {WEXITSTATUS(status), read("out"), read("err")};
-  }
+  Outcome run(const std::string& line) const { return run_in(*this, "PATH='" SHOAL_BINARY_DIR "/bin':$PATH; " + line); }
 
   void check_fails(const std::string& line, int status, const std::string& cause) const {
     const Outcome outcome = run(line);
@@ -46,8 +29,6 @@ struct Shell : test::Scratch {
     }
   }
 };
-
-bool holds(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
 
 const std::string nile = "local_level filter --data nile.csv ";
 
