@@ -9,6 +9,7 @@
 #include <shoal/support/digest.hpp>
 
 #include "algorithm/angles.hpp"
+#include "algorithm/pooled_likelihood.hpp"
 
 namespace shoal {
 namespace {
@@ -24,12 +25,7 @@ constexpr double far_in_sds = 7, far_share = 0.1, nearly_far_in_sds = 5, long_se
 struct Replicates {
   void add(double value) { values.push_back(value); }
   double mean() const { return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size()); }
-  double variance() const {
-    const double centre = mean();
-    double squares = 0;
-    for (const double value : values) squares += (value - centre) * (value - centre);
-    return squares / static_cast<double>(values.size() - 1);
-  }
+  double variance() const { return sample_variance(values); }
   // In sds, of which `least` is the smallest believed; NaN if nothing can be said.
   double distance(double saved, double least) const {
     return (saved - mean()) / std::max(std::sqrt(variance()), least);

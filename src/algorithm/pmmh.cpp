@@ -137,7 +137,9 @@ class Pmmh final : public ChainRun, Likelihoods {
     }
     walkers_.refresh(*this);
     // Before that, the chains may be where no one would ask single precision to go.
-    if (may_resize) check_rounding(space_.model(), filters());
+    if (!may_resize || filters().options().run.precision != Precision::Single) return;
+    if (!rounding_) rounding_.emplace(space_.model());
+    check_rounding(*rounding_, space_.model(), filters());
   }
 
   void transfer(Archive& archive) override {
@@ -156,6 +158,7 @@ class Pmmh final : public ChainRun, Likelihoods {
   Sampler::Step closing_ = 0;
   std::optional<ChainPaths> chain_paths_;
   std::optional<Scout> scout_;
+  std::optional<RoundingCheck> rounding_;
   std::optional<Pacer> pacer_;  // of its stretches
 };
 

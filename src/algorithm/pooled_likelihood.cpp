@@ -13,14 +13,6 @@ constexpr double enough_effective_replicates = 3;
 // A log-normal estimate falls short by half its variance. Far out, replicates say nothing of whether it is log-normal.
 constexpr double most_bias_in_sds = 1.5, largest_trusted_sd = 2;
 
-double sample_variance(const std::vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return squares / (count - 1);
-}
-
 // `shares` are the replicates' likelihoods over their sum. Unlike the delta method's, this variance has no bound.
 double jackknife_variance(std::span<const double> log_likelihoods, const std::vector<double>& shares) {
   const auto count = static_cast<double>(shares.size());
@@ -40,6 +32,14 @@ double log_normal_variance(double log_variance, double count) {
 }
 
 }  // namespace
+
+double sample_variance(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return squares / (count - 1);
+}
 
 PooledLikelihood::PooledLikelihood(std::span<const double> log_likelihoods) : value(log_mean_exp(log_likelihoods)) {
   const auto count = static_cast<double>(log_likelihoods.size());

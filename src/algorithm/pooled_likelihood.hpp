@@ -2,8 +2,11 @@
 // The log of the mean of independent, unbiased estimates of a likelihood, and its Monte Carlo error.
 
 #include <span>
+#include <vector>
 
 namespace shoal {
+
+double sample_variance(const std::vector<double>& values);
 
 struct PooledLikelihood {
   PooledLikelihood() = default;

@@ -63,8 +63,7 @@ class Translator {
       : graph_(graph), values_(graph_.nodes.size(), none), uses_(graph_.nodes.size()) {
     listing.scalars.resize(graph_.per_filter.results.size() + graph_.per_row.results.size());
     for_nodes(graph_, 0, [&](Id id) { for_operands(graph_, id, [&](Id operand) { ++uses_[operand]; }); });
-    zero_ = scalar(0), one_ = scalar(1), minus_one_ = scalar(-1), infinity_ = scalar(INFINITY);
-    listing.zero = zero_, listing.one = one_, listing.infinity = infinity_;
+    listing.zero = scalar(0), listing.one = scalar(1), minus_one_ = scalar(-1), listing.infinity = scalar(INFINITY);
     body(graph_.regions[0]);
   }
 
@@ -187,7 +186,7 @@ class Translator {
       case Op::Weigh: link(Act::Weigh, none, a); return;
       case Op::Check:
         if (!node.varying) return add({.kind = Kind::Require, .in = {a, b, none}});
-        link(Act::RequireLessEqual, none, b, a, is_varying(b) ? one_ : b, Op::Check);
+        link(Act::RequireLessEqual, none, b, a, is_varying(b) ? listing.one : b, Op::Check);
         return;
       case Op::Call:
         listing.cost += passes_ * call_cost;
@@ -212,9 +211,9 @@ class Translator {
       return add({.kind = Kind::Sweep, .op = op, .in = {a, b == none ? a : in_slot(b), none}}, out);
     }
     if (op == Op::Neg) b = minus_one_;
-    if (op == Op::Rsqrt) b = link(Act::Sqrt, fresh(), a), a = one_;
-    if (op == Op::Not) b = a, a = one_;
-    if (op == Op::IsFinite) a = link(Act::Abs, fresh(), a), b = infinity_;
+    if (op == Op::Rsqrt) b = link(Act::Sqrt, fresh(), a), a = listing.one;
+    if (op == Op::Not) b = a, a = listing.one;
+    if (op == Op::IsFinite) a = link(Act::Abs, fresh(), a), b = listing.infinity;
     link(*act, out, a, b, c, op);
   }
 
@@ -251,7 +250,7 @@ class Translator {
     }
     body(region);
     for (const Carried& x : region.carried) copy(at(x.result), at(x.next));
-    jump(Kind::JumpUnless, end, zero_);
+    jump(Kind::JumpUnless, end, listing.zero);
     mark(otherwise);
     for (const Carried& x : region.carried) copy(at(x.result), at(x.initial));
     mark(end);
@@ -304,7 +303,7 @@ class Translator {
   void loop(const Region& region) {
     const double outer_passes = passes_;
     for (const Carried& x : region.carried) copy(at(x.inside), at(x.initial));
-    if (region.pass != none) copy(at(region.pass), zero_);
+    if (region.pass != none) copy(at(region.pass), listing.zero);
     const Node& control = graph_[region.control];
     passes_ *= region.kind == Region::Kind::Counted && control.op == Op::Constant ? control.value : unknown_passes;
     if (region.divergent) {
@@ -341,10 +340,10 @@ class Translator {
     if (counted) {
       sift(region, link(Act::LessEqual, fresh(), kept[0], at(region.pass), none, Op::LessEqual), kept, end);
       pass(region);
-      jump(Kind::Count, top, infinity_, at(region.pass));
+      jump(Kind::Count, top, listing.infinity, at(region.pass));
     } else {
       sift(region, pass(region), kept, end);
-      jump(Kind::Repeat, top, zero_);
+      jump(Kind::Repeat, top, listing.zero);
     }
     mark(end);
     add({.kind = Kind::Close});
@@ -401,7 +400,7 @@ class Translator {
   const Graph& graph_;
   std::vector<Value> values_;        // by node
   std::vector<std::uint32_t> uses_;  // by node
-  Value zero_, one_, minus_one_, infinity_;
+  Value minus_one_;
   std::size_t open_frames_ = 1;
   double passes_ = 1;
   std::uint32_t origin_ = 0;

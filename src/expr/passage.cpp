@@ -15,7 +15,7 @@ TapePlace tape_end() {
   return {tape.instructions.size(), static_cast<Slot>(tape.declared_at.size())};
 }
 
-bool recording_in_outline() { return Recorder::current("a loop or a solver").deepest_body != SIZE_MAX; }
+bool recording_in_outline() { return Recorder::current("a loop or a solver").is_only_compared(); }
 
 Real read_slot(Slot slot) { return Recorder::active()->value({.op = Op::Copy, .in = {slot, none, none}}); }
 
@@ -91,7 +91,7 @@ SlotSet Passage::downstream(SlotSet slots, const Filter& follows) const {
 
 SlotSet Passage::varying(SlotSet slots) const {
   for (const Instruction& at : code) {
-    if (at.op == Op::Uniform || at.op == Op::Normal || (at.out != none && !is_inner(at.out))) slots[at.out] = true;
+    if (is_draw(at.op) || (at.out != none && !is_inner(at.out))) slots[at.out] = true;
     if (!writes_array(at.op)) continue;
     for (const Slot slot : array_of(at)) slots[slot] = true;
   }

@@ -9,7 +9,6 @@
 namespace shoal {
 namespace {
 
-bool is_rounding_op(Op op) { return op == Op::Floor || op == Op::Ceil || op == Op::Trunc || op == Op::Round; }
 bool is_ordering(Op op) { return op == Op::Less || op == Op::LessEqual; }
 
 // Which values of a passage depend on the time and on nothing else that changes, and how fast they change.
@@ -29,7 +28,7 @@ class TimeFlow {
     const auto continuous = [&](std::size_t place) {
       const Instruction& at = passage.code[place];
       const bool copies = at.op == Op::Copy || at.op == Op::Guard;
-      return (copies || (is_arithmetic(at.op) && !is_condition(at.op) && !is_rounding_op(at.op))) && !varying[at.out];
+      return (copies || (is_arithmetic(at.op) && !is_condition(at.op) && !is_rounding(at.op))) && !varying[at.out];
     };
     timed_ = passage.downstream(roots_, continuous);
     SlotSet bent = passage.no_slots();
@@ -126,7 +125,7 @@ class TieSettler {
  private:
   bool may_tie(const Instruction& at) const {
     if (at.out == none || !used_[at.out]) return false;
-    if (is_rounding_op(at.op)) return flow_.is_linear(at.in[0]);
+    if (is_rounding(at.op)) return flow_.is_linear(at.in[0]);
     if (at.op == Op::Fmod) return flow_.is_linear(at.out);
     if (!is_ordering(at.op) && at.op != Op::Equal && at.op != Op::NotEqual) return false;
     if (at.in[0] == at.in[1] || flow_.is_curved(at.in[0]) || flow_.is_curved(at.in[1])) return false;
@@ -217,7 +216,7 @@ class SwitchFinder {
       if (unsolved && is_ordering(at.op) && blind_step_) offer(*blind_step_);
     } else if (at.op == Op::Abs) {
       reach(a, 0);
-    } else if (is_rounding_op(at.op) && flow_.is_linear(a)) {
+    } else if (is_rounding(at.op) && flow_.is_linear(a)) {
       reach_lattice(a, at.op == Op::Round ? 0.5 : 0, 1);
     } else if (at.op == Op::Fmod && flow_.is_linear(a) && !flow_.is_timed(b)) {
       reach_lattice(a, 0, abs(again_.value(b)));
@@ -361,7 +360,7 @@ std::optional<Real> time_to_switch(const std::function<Vector(const Vector&)>& d
   clocks = passage.downstream(std::move(clocks));
   others = passage.varying(std::move(others));
   const bool jumps_by_clock = std::ranges::any_of(passage.code, [&](const Instruction& at) {
-    return (is_ordering(at.op) || is_rounding_op(at.op)) && used[at.out] && clocks[at.out] && !others[at.out];
+    return (is_ordering(at.op) || is_rounding(at.op)) && used[at.out] && clocks[at.out] && !others[at.out];
   });
   return SwitchFinder(passage, flow, used, blind_step).run(jumps_by_clock);
 }

@@ -15,19 +15,6 @@
 namespace shoal::detail {
 namespace {
 
-using RowsByUnit = std::vector<std::vector<std::size_t>>;
-
-RowsByUnit rows_by_unit(const std::vector<std::string>& labels) {
-  std::map<std::string_view, std::size_t> places;
-  RowsByUnit units;
-  for (std::size_t row = 0; row < labels.size(); ++row) {
-    const auto [place, added] = places.emplace(labels[row], units.size());
-    if (added) units.emplace_back();
-    units[place->second].push_back(row);
-  }
-  return units;
-}
-
 // Accents and wide letters as plain ones, in the same way whatever the program's locale. The rest stays as it is.
 std::string transliterated(std::string_view text) {
   static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -111,9 +98,21 @@ Data table_of_times(const std::string& column, const std::vector<double>& times,
   return Data().add_text(column, cells);
 }
 
+RowsByUnit rows_by_unit(const std::vector<std::string>& labels) {
+  std::map<std::string_view, std::size_t> places;
+  RowsByUnit units;
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    const auto [place, added] = places.emplace(labels[row], units.size());
+    if (added) units.emplace_back();
+    units[place->second].push_back(row);
+  }
+  return units;
+}
+
 Data in_time_order(const Data& table, const std::string& time, const std::string& unit) {
   if (!names_a_time_column(time) || table.rows() < 2) return table;
   const std::vector<double> times = table.times(time);
+  if (std::ranges::is_sorted(times)) return table;
   const auto time_of = [&](std::size_t row) { return times[row]; };
   const bool is_panel = !unit.empty() && table.has(unit);
   std::vector<std::size_t> order;

@@ -13,6 +13,11 @@ std::string time_column_of_inputs(const DataOptions& options);
 // A table of one column.
 Data table_of_times(const std::string& column, const std::vector<double>& times, bool dates);
 
+using RowsByUnit = std::vector<std::vector<std::size_t>>;
+
+// Units are in order of appearance.
+RowsByUnit rows_by_unit(const std::vector<std::string>& labels);
+
 // The rows of each unit in the order of their times. A table that is so already is left as it is; any other has its
 // units one after another, in order of appearance. `unit` need not be a column.
 Data in_time_order(const Data& table, const std::string& time, const std::string& unit);

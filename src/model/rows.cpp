@@ -5,7 +5,6 @@
 #include <shoal/model/rows.hpp>
 #include <shoal/support/archive.hpp>
 #include <shoal/support/error.hpp>
-#include <unordered_map>
 
 #include "model/input_grids.hpp"
 #include "model/row_checks.hpp"
@@ -29,13 +28,7 @@ std::vector<Unit> split(const Data& table, const std::string& column, const std:
   const Data data = detail::in_time_order(table, time, column);
   if (column.empty()) return {{"", data}};
   const std::vector<std::string> labels = detail::unit_labels(data, column, time);
-  std::unordered_map<std::string, std::size_t> places;
-  std::vector<std::vector<std::size_t>> members;
-  for (std::size_t row = 0; row < labels.size(); ++row) {
-    const auto [place, added] = places.emplace(labels[row], members.size());
-    if (added) members.emplace_back();
-    members[place->second].push_back(row);
-  }
+  const detail::RowsByUnit members = detail::rows_by_unit(labels);
   std::vector<Unit> units;
   units.reserve(members.size());
   for (const std::vector<std::size_t>& rows : members) units.push_back({labels[rows[0]], data.select(rows)});

@@ -96,7 +96,7 @@ std::set<std::size_t> columns_behind_outputs(const Tape& tape) {
 bool draws_since(std::size_t since) {
   const std::vector<Instruction>& all = Recorder::active()->tape().instructions;
   return std::any_of(all.begin() + static_cast<std::ptrdiff_t>(since), all.end(),
-                     [](const Instruction& i) { return i.op == Op::Uniform || i.op == Op::Normal; });
+                     [](const Instruction& i) { return is_draw(i.op); });
 }
 
 std::size_t tape_length() { return Recorder::current("a model's method").tape().instructions.size(); }

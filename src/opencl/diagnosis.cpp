@@ -33,8 +33,7 @@ constexpr const char* library_folders =
 constexpr const char* vendors_folder = "/etc/OpenCL/vendors";
 constexpr const char* gpu_packages =
     "Install the OpenCL driver of the GPU's vendor (on Debian: nvidia-opencl-icd or intel-opencl-icd). For AMD, "
-    "install "
-    "ROCm, or use Mesa's rusticl (in mesa-opencl-icd) with RUSTICL_ENABLE=radeonsi.";
+    "install ROCm, or use Mesa's rusticl (in mesa-opencl-icd) with RUSTICL_ENABLE=radeonsi.";
 
 // Looks for the file and does not load it: loading a driver runs its code.
 std::string find_library(const char* library) {

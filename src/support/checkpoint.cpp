@@ -55,7 +55,6 @@ Checkpoint::Checkpoint(std::string path, double seconds, bool resume)
     if (exists && !resume) {
       throw InputError(fmt::format("the checkpoint {} exists: give --resume to go on from it, or remove it", path_));
     }
-    WholeFile::remove_leftovers(path_);
     return exists ? "exists" : "";
   };
   resuming_ = !on_first_rank(look).empty();

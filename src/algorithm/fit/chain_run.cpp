@@ -1,5 +1,4 @@
 #include "algorithm/fit/chain_run.hpp"
-#include "algorithm/angles.hpp"
 
 #include <fmt/core.h>
 
@@ -208,8 +207,9 @@ void ChainRun::conclude(ChainResult& result, std::size_t threads) {
     result.observed = observed_columns(space_.model());
   }
 
-  summarise(result, threads);
-  if (plan_.keep_paths) add_paths(result);
+  const Angles angles(space_.model());
+  summarise(result, angles, threads);
+  if (plan_.keep_paths) add_paths(result, angles);
 
   for (const std::size_t accepted : counts.accepted) {
     result.acceptance.push_back(static_cast<double>(accepted) / static_cast<double>(counts.proposals));
@@ -222,14 +222,13 @@ void ChainRun::conclude(ChainResult& result, std::size_t threads) {
 }
 
 // On one thread, a million draws take as long to summarise as a GPU took to make them.
-void ChainRun::summarise(ChainResult& result, std::size_t threads) const {
+void ChainRun::summarise(ChainResult& result, const Angles& angles, std::size_t threads) const {
   constexpr std::size_t draws_worth_a_thread = 100'000;
   const std::size_t count = space_.reported().size();
   if (threads == 0) threads = std::thread::hardware_concurrency();
   if (result.chains * result.draws < draws_worth_a_thread) threads = 1;
   result.parameters.resize(count);
   result.summary.resize(count);
-  const Angles angles(space_.model());
   share_out(count + 1, threads, [&](std::size_t k) {
     std::vector<double> draws = by_chain(draws_, plan_.chains, count + 1, k);
     if (k == count) return result.log_posterior.swap(draws);
@@ -240,11 +239,10 @@ void ChainRun::summarise(ChainResult& result, std::size_t threads) const {
   });
 }
 
-void ChainRun::add_paths(ChainResult& result) const {
+void ChainRun::add_paths(ChainResult& result, const Angles& angles) const {
   const std::vector<std::string> names = Genealogy(space_.model().outline()).names;
   const std::size_t rows = result.times.size(), count = plan_.chains * plan_.draws;
   result.states.add(names, result.summary.levels.size());
-  const Angles angles(space_.model());
   std::vector<double> at_row(count);
   for (std::size_t k = 0; k < names.size(); ++k) {
     std::vector<double> paths(count * rows);

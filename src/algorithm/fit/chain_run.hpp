@@ -3,6 +3,7 @@
 
 #include <shoal/algorithm/chains.hpp>
 
+#include "algorithm/angles.hpp"
 #include "algorithm/checks_0_1.hpp"
 #include "algorithm/fit/pilots.hpp"
 #include "algorithm/fit/warmup.hpp"
@@ -70,8 +71,8 @@ class ChainRun {
   std::size_t extra_warmup() const { return pilots_.done() * pilots_.length() + warmup_.repeated(); }
   void record();
   void conclude(ChainResult& result, std::size_t threads);
-  void summarise(ChainResult& result, std::size_t threads) const;
-  void add_paths(ChainResult& result) const;
+  void summarise(ChainResult& result, const Angles& angles, std::size_t threads) const;
+  void add_paths(ChainResult& result, const Angles& angles) const;
 
   Archive untuned_;  // the warm-up and the proposals, as they begin
   std::size_t warmup_failures_ = 0;

@@ -14,11 +14,7 @@ namespace {
 constexpr double steepest = 100;
 
 double standard_error_of_mean(const std::vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return std::sqrt(squares / (count - 1) / count);
+  return std::sqrt(sample_variance(values) / static_cast<double>(values.size()));
 }
 
 // An island with no weight has no value.

@@ -31,7 +31,7 @@ void run_describe(Session& session) {
   const std::vector<double> values = outline.values(session.args.values("set"));
 
   if (session.args.flag("graph") || session.args.has("after")) {
-    const std::string pass = session.args.has("after") ? session.args.text("after") : "schedule";
+    const std::string pass = session.args.text("after", "schedule");
     const std::string text = graph_text(model, pass, {.run = session.run_options()});
     return session.args.flag("json") ? session.print(session.summary.add("graph", text)) : session.print(text);
   }

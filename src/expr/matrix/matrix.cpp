@@ -199,7 +199,6 @@ Vector Matrix::column(std::size_t column) const {
 Matrix& Matrix::operator+=(const Matrix& other) {
   check_same_shape(*this, other);
   if (rule_) return *this = *this + other;
-  expand();
   elements_ += other.elements();
   return *this;
 }
@@ -208,7 +207,6 @@ Matrix& Matrix::operator-=(const Matrix& other) { return *this += -other; }
 
 Matrix& Matrix::operator*=(const Real& factor) {
   if (rule_) return *this = *this * factor;
-  expand();
   const Real own = factor;  // NOLINT(performance-unnecessary-copy-initialization): it may be one of the elements
   for (Real& element : elements_) element *= own;
   return *this;
