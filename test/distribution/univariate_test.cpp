@@ -269,7 +269,7 @@ BOOST_AUTO_TEST_CASE(counts_are_exact_quantiles) {
         // A sum of masses from 0 is right to some roundings of P(K > 0), and the expansion to a share of each tail.
         const bool summed = (a[1] == 0 ? a[0] : a[0] * a[1]) < CountSampler::small_mean;
         const auto any = static_cast<double>(law.exact(survival, {a[0], a[1]}, 0));
-        const double slack = 32 * any * (backend.single() ? 0x1p-24 : 0x1p-53);
+        const double slack = 16 * any * (backend.single() ? 0x1p-24 : 0x1p-53);
         for (int k = 0; k < 250; ++k) {
           const auto lower = static_cast<double>(law.exact(cdf, {a[0], a[1]}, k));
           const auto upper = static_cast<double>(law.exact(survival, {a[0], a[1]}, k));

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <sys/wait.h>
-
 #include <boost/json/parse.hpp>
 #include <boost/test/unit_test.hpp>
 #include <map>
 #include <sstream>
 #include <vector>
 
-#include "io/scratch.hpp"
+#include "io/outcome.hpp"
 
 namespace shoal::test {
 
@@ -21,10 +19,7 @@ struct StoredRuns : Scratch {
     std::size_t held = 0;
     std::string line;
   };
-  struct Outcome {
-    int status;
-    std::string out, err;
-  };
+  using Outcome = test::Outcome;
 
   StoredRuns() {
     std::filesystem::copy(SHOAL_SOURCE_DIR "/test/upgrade/v0.1", path(""));
@@ -38,9 +33,7 @@ struct StoredRuns : Scratch {
   }
 
   Outcome shell(const std::string& line) const {
-    const std::string whole = "cd '" + path("") + "'; PATH='" SHOAL_BINARY_DIR "/bin':$PATH; (" + line + ") >out 2>err";
-    const int status = std::system(whole.c_str());
-    return {WEXITSTATUS(status), read("out"), read("err")};
+    return run_in(*this, "PATH='" SHOAL_BINARY_DIR "/bin':$PATH; " + line);
   }
   /// The command line that resumes a stored run.
   std::string resuming(const std::string& name) const {
