@@ -9,6 +9,7 @@ option(SHOAL_WITH_OPENCL "Build the OpenCL layer and backend" ON)
 option(SHOAL_WITH_NETCDF "Read and write .nc files" ON)
 option(SHOAL_WITH_MPI "Share jobs among the ranks of Open MPI" ON)
 option(SHOAL_WERROR "Treat warnings in the library as errors" OFF)
+option(SHOAL_UNITY_BUILD "Compile several sources as one: a clean build is quicker, and an edit slower" ON)
 set(SHOAL_REFERENCE_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
     "Folder with the reference data/ and expected/; tests that need it are skipped when it is absent")
 
@@ -22,8 +23,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(GNUInstallDirs)
 include(cmake/Embed.cmake)
-include(cmake/LoadLater.cmake)
-include(cmake/BuildSpeed.cmake)
+include(cmake/Layer.cmake)
 
 add_subdirectory(src)
 if(SHOAL_BUILD_EXAMPLES)

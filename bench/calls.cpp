@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <cstdio>
 #include <map>
-#include <shoal/device/choice.hpp>
-#include <shoal/engine/pacer.hpp>
+#include <shoal/backend/choice.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 
 #include "models/local_level.hpp"
 

@@ -11,8 +11,8 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <shoal/device/choice.hpp>
-#include <shoal/engine/pacer.hpp>
+#include <shoal/backend/choice.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 #include <sstream>
 
 #include "filter_jobs.hpp"

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <random>
-#include <shoal/cpu/profile.hpp>
-#include <shoal/engine/pacer.hpp>
+#include <shoal/backend/cpu/profile.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 
 #include "models/blowflies.hpp"
 #include "models/reactions.hpp"

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <map>
-#include <shoal/engine/pacer.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 
 #include "models/stochastic_volatility.hpp"
 

@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <map>
-#include <shoal/engine/pacer.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/opencl/profile.hpp>
 
 #include "models/ages.hpp"

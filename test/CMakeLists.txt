@@ -11,7 +11,8 @@ target_compile_definitions(test_common PUBLIC
   SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   SHOAL_BINARY_DIR="${PROJECT_BINARY_DIR}"
   SHOAL_REFERENCE_DIR="${SHOAL_REFERENCE_DIR}")
-shoal_precompile(test_common <boost/test/unit_test.hpp>)
+target_precompile_headers(test_common PRIVATE <algorithm> <cmath> <functional> <map> <memory> <random> <span> <string>
+                          <vector> <boost/test/unit_test.hpp>)
 set_source_files_properties(common/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # Each folder is one test program, test_FOLDER. A folder's CMakeLists.txt may add to it.
@@ -20,17 +21,15 @@ list(REMOVE_ITEM folders common CMakeLists.txt)
 if(NOT SHOAL_WITH_OPENCL)
   list(REMOVE_ITEM folders opencl)
 endif()
-if(NOT SHOAL_BUILD_EXAMPLES)
-  list(REMOVE_ITEM folders cli)
+if(NOT SHOAL_BUILD_EXAMPLES) # these run the examples' programs
+  list(REMOVE_ITEM folders cli inference)
 endif()
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(sources)
     add_executable(test_${folder} ${sources})
     target_link_libraries(test_${folder} PRIVATE test_common)
-    if(SHOAL_PRECOMPILES)
-      target_precompile_headers(test_${folder} REUSE_FROM test_common)
-    endif()
+    target_precompile_headers(test_${folder} REUSE_FROM test_common)
     add_test(NAME ${folder} COMMAND test_${folder} --report_level=short)
   endif()
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)

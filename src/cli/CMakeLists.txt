@@ -1,5 +1,3 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-target_sources(shoal PRIVATE ${sources})
-
-# These only parse and print, so they are compiled for build speed.
-set_source_files_properties(${sources} TARGET_DIRECTORY shoal PROPERTIES COMPILE_OPTIONS -O0)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
+target_sources(shoal_cli PRIVATE ${sources})
+shoal_link(shoal_cli Boost::program_options)

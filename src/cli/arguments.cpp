@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "cli/config.hpp"
-#include "model/data_table.hpp"
+#include "data/data_table.hpp"
 #include "support/numbers.hpp"
 
 namespace shoal::cli {

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <numeric>
-#include <shoal/algorithm/chains.hpp>
+#include <shoal/algorithm/mcmc/chains.hpp>
 
 #include "cli/fit.hpp"
 

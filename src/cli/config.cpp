@@ -7,8 +7,8 @@
 #include <shoal/io/csv.hpp>
 #include <shoal/support/error.hpp>
 
+#include "data/data_table.hpp"
 #include "io/lines.hpp"
-#include "model/data_table.hpp"
 
 namespace shoal::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 // What the commands that estimate parameters share.
 
-#include <shoal/algorithm/draws.hpp>
-#include <shoal/algorithm/estimation.hpp>
+#include <shoal/algorithm/diagnostics/draws.hpp>
+#include <shoal/algorithm/fit/estimation.hpp>
 
 #include "cli/command.hpp"
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <shoal/algorithm/forecast.hpp>
+#include <shoal/algorithm/simulate/forecast.hpp>
 #include <shoal/io/dataset_file.hpp>
 
-#include "algorithm/fit_settings.hpp"
+#include "algorithm/fit/fit_settings.hpp"
+#include "data/data_table.hpp"
 #include "io/formats.hpp"
-#include "model/data_table.hpp"
 #include "support/numbers.hpp"
 #include "support/recorded_options.hpp"
 

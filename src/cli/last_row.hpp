@@ -1,6 +1,6 @@
 #pragma once
 
-#include <shoal/algorithm/estimates.hpp>
+#include <shoal/algorithm/common/estimates.hpp>
 
 #include "cli/summary.hpp"
 

@@ -1,6 +1,6 @@
 #include "cli/panel.hpp"
 
-#include <shoal/algorithm/panel.hpp>
+#include <shoal/algorithm/filter/panel.hpp>
 
 namespace shoal::cli {
 

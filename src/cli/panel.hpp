@@ -1,7 +1,7 @@
 #pragma once
 // The options of the commands that take a panel.
 
-#include <shoal/algorithm/filter.hpp>
+#include <shoal/algorithm/filter/filter.hpp>
 
 #include "cli/command.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 // What `simulate` and `forecast` share.
 
-#include <shoal/algorithm/simulate.hpp>
+#include <shoal/algorithm/simulate/simulate.hpp>
 
 #include "cli/command.hpp"
 #include "cli/last_row.hpp"

@@ -1,11 +1,11 @@
 #include "cli/profile.hpp"
 
-#include <shoal/cpu/backend.hpp>
-#include <shoal/cpu/profile.hpp>
-#include <shoal/engine/pacer.hpp>
+#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/backend/cpu/profile.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/opencl/profile.hpp>
 
-#include "algorithm/trial.hpp"
+#include "algorithm/diagnostics/trial.hpp"
 
 namespace shoal::cli {
 namespace {

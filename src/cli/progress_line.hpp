@@ -1,6 +1,6 @@
 #pragma once
 
-#include <shoal/engine/pacer.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/support/progress.hpp>
 #include <string>
 

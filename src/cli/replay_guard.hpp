@@ -2,7 +2,7 @@
 // Rows without times are numbered as they come, so a resumed stream that is sent rows again would count them twice.
 // This remembers the first and the latest rows, and tells when a stream repeats them by more than chance.
 
-#include <shoal/model/data.hpp>
+#include <shoal/data/data.hpp>
 #include <shoal/model/outline.hpp>
 #include <shoal/support/archive.hpp>
 

@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "cli/profile.hpp"
+#include "data/data_table.hpp"
 #include "io/formats.hpp"
-#include "model/data_table.hpp"
 #include "model/declarations.hpp"
 #include "model/row_order.hpp"
 #include "support/lists.hpp"

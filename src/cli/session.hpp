@@ -1,7 +1,7 @@
 #pragma once
 // One run of a command: the options that commands share, turned into what library calls take, and the way out.
 
-#include <shoal/device/run_options.hpp>
+#include <shoal/backend/run_options.hpp>
 #include <shoal/engine/sampler.hpp>
 #include <shoal/io/csv.hpp>
 #include <shoal/model/bound_model.hpp>

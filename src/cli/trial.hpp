@@ -1,7 +1,7 @@
 #pragma once
 // What `validate` and `tune` share.
 
-#include <shoal/algorithm/validate.hpp>
+#include <shoal/algorithm/diagnostics/validate.hpp>
 
 #include "cli/command.hpp"
 

@@ -1,6 +1,6 @@
 #include <shoal/distribution/bounded.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/gamma_sampler.hpp"
 #include "distribution/limits.hpp"

@@ -1,6 +1,6 @@
 #include <shoal/distribution/distribution.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 #include <utility>
 
 #include "distribution/limits.hpp"

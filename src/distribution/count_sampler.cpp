@@ -9,8 +9,8 @@
 
 #include "distribution/count_sampler.hpp"
 
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/limits.hpp"
 #include "distribution/normal_quantile.hpp"

@@ -2,7 +2,7 @@
 // Exact draws of counts, by inversion. Nothing here checks its arguments, and all of it ends on any.
 
 #include <optional>
-#include <shoal/expr/vector.hpp>
+#include <shoal/trace/vector.hpp>
 
 namespace shoal {
 

@@ -1,17 +1,16 @@
 #include <shoal/distribution/distribution.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/derivative.hpp>
-#include <shoal/expr/math.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
 #include "distribution/unchecked.hpp"
-#include "expr/angle_finder.hpp"
-#include "expr/derivative/scope.hpp"
-#include "expr/draw_hook.hpp"
-#include "expr/marks.hpp"
-#include "expr/running_counts.hpp"
+#include "trace/angle_finder.hpp"
+#include "trace/derivative_scope.hpp"
+#include "trace/draw_hook.hpp"
+#include "trace/marks.hpp"
+#include "trace/running_counts.hpp"
 
 namespace shoal {
 namespace {

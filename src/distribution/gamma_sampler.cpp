@@ -1,8 +1,8 @@
 #include "distribution/gamma_sampler.hpp"
 
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
-#include <shoal/expr/trace.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
+#include <shoal/trace/trace.hpp>
 
 #include "distribution/limits.hpp"
 #include "distribution/normal_quantile.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 // Gamma draws of scale 1, and what is made from them. Nothing here checks its arguments, and all of it ends on any.
 
-#include <shoal/expr/vector.hpp>
+#include <shoal/trace/vector.hpp>
 
 namespace shoal {
 

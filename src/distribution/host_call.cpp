@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <shoal/distribution/host_call.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
-#include <shoal/expr/trace.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
+#include <shoal/trace/trace.hpp>
 
-#include "expr/recorder.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal {
 

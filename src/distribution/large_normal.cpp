@@ -1,11 +1,10 @@
 #include "distribution/large_normal.hpp"
 
-#include <shoal/expr/derivative.hpp>
-#include <shoal/expr/math.hpp>
-#include <shoal/expr/trace.hpp>
+#include <shoal/trace/math.hpp>
+#include <shoal/trace/trace.hpp>
 
-#include "expr/derivative/scope.hpp"
-#include "expr/matrix/loops.hpp"
+#include "trace/derivative_scope.hpp"
+#include "trace/matrix/loops.hpp"
 
 namespace shoal {
 namespace {

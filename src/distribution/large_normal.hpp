@@ -3,7 +3,7 @@
 
 #include <shoal/distribution/distribution.hpp>
 
-#include "expr/matrix/blocked_cholesky.hpp"
+#include "trace/matrix/blocked_cholesky.hpp"
 
 namespace shoal {
 

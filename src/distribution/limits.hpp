@@ -1,9 +1,9 @@
 #pragma once
 // What the precision of the code being traced means for counts, proportions and positive draws.
 
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
-#include "expr/limits.hpp"
+#include "trace/limits.hpp"
 
 namespace shoal {
 

@@ -1,13 +1,12 @@
 #include <shoal/distribution/mixture.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/derivative.hpp>
-#include <shoal/expr/math.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/count_sampler.hpp"
 #include "distribution/limits.hpp"
 #include "distribution/unchecked.hpp"
-#include "expr/derivative/scope.hpp"
+#include "trace/derivative_scope.hpp"
 
 namespace shoal {
 namespace {

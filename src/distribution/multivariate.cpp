@@ -1,13 +1,13 @@
 #include <shoal/distribution/multivariate.hpp>
-#include <shoal/expr/math.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/count_sampler.hpp"
 #include "distribution/gamma_sampler.hpp"
 #include "distribution/large_normal.hpp"
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
-#include "expr/matrix/factorisation.hpp"
+#include "trace/matrix/factorisation.hpp"
 
 namespace shoal {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <shoal/expr/real.hpp>
+#include <shoal/trace/real.hpp>
 
 namespace shoal {
 

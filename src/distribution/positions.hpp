@@ -1,6 +1,6 @@
 #pragma once
 
-#include <shoal/expr/control.hpp>
+#include <shoal/trace/control.hpp>
 
 namespace shoal {
 

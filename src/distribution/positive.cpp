@@ -1,12 +1,12 @@
 #include <shoal/distribution/positive.hpp>
 #include <shoal/distribution/unbounded.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/gamma_sampler.hpp"
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
 #include "distribution/tails.hpp"
-#include "expr/derivative/scope.hpp"
+#include "trace/derivative_scope.hpp"
 
 namespace shoal {
 namespace {

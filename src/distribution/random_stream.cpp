@@ -1,7 +1,7 @@
 #include <shoal/distribution/random_stream.hpp>
 #include <shoal/support/error.hpp>
 
-#include "distribution/philox.hpp"
+#include "compiler/philox.hpp"
 
 namespace shoal {
 

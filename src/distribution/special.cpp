@@ -1,10 +1,10 @@
 #include "distribution/special.hpp"
 
 #include <iterator>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/limits.hpp"
-#include "expr/derivative/scope.hpp"
+#include "trace/derivative_scope.hpp"
 
 namespace shoal {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <initializer_list>
 #include <numbers>
-#include <shoal/expr/real.hpp>
+#include <shoal/trace/real.hpp>
 
 namespace shoal {
 

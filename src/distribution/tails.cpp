@@ -1,11 +1,11 @@
 #include "distribution/tails.hpp"
 
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"
-#include "expr/derivative/scope.hpp"
+#include "trace/derivative_scope.hpp"
 
 namespace shoal {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 // The special functions behind the CDFs, as logarithms. None checks its arguments, and each ends on any.
 
-#include <shoal/expr/real.hpp>
+#include <shoal/trace/real.hpp>
 
 namespace shoal {
 

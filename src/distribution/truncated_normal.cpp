@@ -2,8 +2,8 @@
 // tail, or a very narrow one, loses no accuracy.
 
 #include <shoal/distribution/bounded.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"

@@ -1,5 +1,5 @@
 #include <shoal/distribution/unbounded.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "distribution/limits.hpp"
 #include "distribution/special.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <shoal/engine/sampler.hpp>
 
-#include "backend/program.hpp"
+#include "backend/common/program.hpp"
 #include "engine/columns.hpp"
 
 namespace shoal {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <shoal/engine/increment_probe.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
 namespace shoal {
 namespace {

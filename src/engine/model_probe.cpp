@@ -4,16 +4,16 @@
 
 #include <algorithm>
 #include <map>
-#include <shoal/cpu/backend.hpp>
+#include <shoal/backend/cpu/backend.hpp>
 #include <shoal/distribution/host_call.hpp>
 #include <shoal/engine/sampler.hpp>
-#include <shoal/expr/math.hpp>
 #include <shoal/model/model_trace.hpp>
 #include <shoal/support/archive.hpp>
+#include <shoal/trace/math.hpp>
 #include <utility>
 
-#include "expr/draw_hook.hpp"
-#include "expr/recorder.hpp"
+#include "trace/draw_hook.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal {
 namespace {

@@ -7,13 +7,13 @@
 #include <shoal/engine/sampler.hpp>
 #include <shoal/support/communicator.hpp>
 
-#include "backend/fault.hpp"
-#include "backend/program.hpp"
-#include "cpu/team.hpp"
+#include "backend/common/fault.hpp"
+#include "backend/common/program.hpp"
+#include "backend/cpu/team.hpp"
 #include "engine/columns.hpp"
 
 #if SHOAL_WITH_OPENCL
-#include "opencl/backend/hand_written.hpp"
+#include "backend/opencl/hand_written.hpp"
 #endif
 
 namespace shoal {

@@ -5,8 +5,8 @@
 #include <shoal/support/error.hpp>
 
 #include "engine/columns.hpp"
-#include "expr/recorder.hpp"
 #include "support/lists.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal {
 

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <shoal/engine/pacer.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/engine/sampler.hpp>
 #include <shoal/support/archive.hpp>
 
-#include "backend/program.hpp"
+#include "backend/common/program.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -136,7 +136,7 @@ void Sampler::iterate(std::size_t count) {
   if (iterations_.empty()) throw InputError("the sampler is not initialised: call initialize() before iterate()");
   const ProgressCallback& progress = options_.run.progress;
   // A move may be thousands of times dearer than a filter's step, so a watched run starts with one iteration.
-  Pacer pacer(progress ? INFINITY : 1, most_iterations_in_a_call);
+  ChunkSizer pacer(progress ? INFINITY : 1, most_iterations_in_a_call);
   for (std::size_t done = 0; done < count;) {
     const std::size_t more = pacer.next(count - done);
     run_queues(recipe_.moves, recipe_.mcmc, more);

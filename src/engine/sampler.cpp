@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <shoal/device/choice.hpp>
+#include <shoal/backend/choice.hpp>
 #include <shoal/engine/sampler.hpp>
 #include <shoal/support/archive.hpp>
 #include <shoal/support/communicator.hpp>
 #include <utility>
 
-#include "backend/program.hpp"
-#include "backend/slice.hpp"
+#include "backend/common/program.hpp"
+#include "backend/common/slice.hpp"
 #include "engine/columns.hpp"
 #include "support/build.hpp"
 #include "support/lists.hpp"

@@ -8,8 +8,8 @@
 
 #include "io/csv_cell.hpp"
 #include "io/csv_columns.hpp"
-#include "io/csv_strays.hpp"
 #include "io/lines.hpp"
+#include "io/non_data_rows.hpp"
 
 namespace shoal {
 namespace io {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <string>
 
-#include "model/data_table.hpp"
-#include "model/date_reader.hpp"
+#include "data/data_table.hpp"
+#include "data/date_reader.hpp"
 
 namespace shoal::io {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <shoal/io/csv.hpp>
 
+#include "data/data_table.hpp"
 #include "io/csv_layout.hpp"
 #include "io/csv_rows.hpp"
-#include "model/data_table.hpp"
 
 namespace shoal::io {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <tuple>
 
+#include "data/data_table.hpp"
 #include "io/csv_cell.hpp"
 #include "io/csv_rows.hpp"
-#include "model/data_table.hpp"
 
 namespace shoal::io {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <new>
 
-#include "model/data_table.hpp"
-#include "model/date_reader.hpp"
+#include "data/data_table.hpp"
+#include "data/date_reader.hpp"
 
 namespace shoal::io {
 namespace {

@@ -4,8 +4,8 @@
 #include <shoal/io/dataset_file.hpp>
 #include <shoal/support/error.hpp>
 
+#include "data/data_table.hpp"
 #include "io/formats.hpp"
-#include "model/data_table.hpp"
 #include "support/recorded_options.hpp"
 
 namespace shoal {

@@ -4,7 +4,7 @@
 #include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
-#include <shoal/model/dates.hpp>
+#include <shoal/data/dates.hpp>
 #include <shoal/support/version.hpp>
 
 namespace shoal::io {

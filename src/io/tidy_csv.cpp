@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <shoal/model/dates.hpp>
+#include <shoal/data/dates.hpp>
 
 #include "io/csv_rows.hpp"
 #include "io/formats.hpp"

@@ -7,17 +7,17 @@
 #include <cmath>
 #include <limits>
 #include <map>
-#include <shoal/model/dates.hpp>
+#include <shoal/data/dates.hpp>
 #include <shoal/support/error.hpp>
 #include <unordered_map>
 
+#include "data/date_reader.hpp"
 #include "io/csv_cell.hpp"
 #include "io/csv_rows.hpp"
 #include "io/formats.hpp"
 #include "io/lines.hpp"
 #include "io/names.hpp"
 #include "io/tidy_csv.hpp"
-#include "model/date_reader.hpp"
 
 namespace shoal::io {
 namespace {

@@ -6,9 +6,9 @@
 #include <map>
 #include <utility>
 
-#include "expr/marks.hpp"
 #include "model/sources.hpp"
 #include "model/sum_terms.hpp"
+#include "trace/marks.hpp"
 
 namespace shoal {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
-#include "expr/marks.hpp"
+#include "trace/marks.hpp"
 
 namespace shoal::detail {
 namespace {

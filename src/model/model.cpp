@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <boost/core/demangle.hpp>
-#include <shoal/expr/trace.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/trace.hpp>
 #include <utility>
 
 #include "model/tracer.hpp"

@@ -1,11 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/derivative.hpp>
-#include <shoal/expr/math.hpp>
 #include <shoal/model/model_trace.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "model/survey.hpp"
 #include "model/tracer.hpp"

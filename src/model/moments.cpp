@@ -1,9 +1,9 @@
 #include "model/moments.hpp"
 
 #include <algorithm>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
-#include "expr/marks.hpp"
+#include "trace/marks.hpp"
 
 namespace shoal::detail {
 namespace {

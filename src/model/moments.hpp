@@ -1,8 +1,8 @@
 #pragma once
 // At which moment of a move a covariate is read.
 
-#include "expr/moment.hpp"
-#include "expr/passage.hpp"
+#include "trace/moment.hpp"
+#include "trace/passage.hpp"
 
 namespace shoal::detail {
 

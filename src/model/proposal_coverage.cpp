@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <shoal/expr/control.hpp>
+#include <shoal/trace/control.hpp>
 
-#include "distribution/interpreter.hpp"
+#include "compiler/interpreter.hpp"
 #include "model/tracer.hpp"
 
 namespace shoal::detail {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "distribution/interpreter.hpp"
-#include "expr/passes.hpp"
+#include "compiler/interpreter.hpp"
+#include "compiler/passes.hpp"
 
 namespace shoal::detail {
 

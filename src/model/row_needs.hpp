@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "expr/graph.hpp"
+#include "compiler/graph.hpp"
 
 namespace shoal::detail {
 

@@ -9,7 +9,7 @@
 #include <set>
 #include <shoal/support/error.hpp>
 
-#include "model/data_table.hpp"
+#include "data/data_table.hpp"
 #include "support/numbers.hpp"
 
 namespace shoal::detail {

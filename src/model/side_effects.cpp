@@ -6,7 +6,7 @@
 #include <bit>
 #include <shoal/support/error.hpp>
 
-#include "expr/recorder.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "expr/marks.hpp"
-#include "expr/passes.hpp"
+#include "compiler/passes.hpp"
+#include "trace/marks.hpp"
 
 namespace shoal {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "expr/recorder.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal {
 

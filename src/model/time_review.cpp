@@ -6,7 +6,7 @@
 #include <array>
 #include <shoal/support/error.hpp>
 
-#include "model/data_table.hpp"
+#include "data/data_table.hpp"
 #include "model/input_grids.hpp"
 #include "model/row_needs.hpp"
 

@@ -3,11 +3,11 @@
 
 #include <cmath>
 #include <optional>
-#include <shoal/model/data.hpp>
+#include <shoal/data/data.hpp>
 #include <string>
 #include <vector>
 
-#include "model/time_columns.hpp"
+#include "data/time_columns.hpp"
 
 namespace shoal::detail {
 

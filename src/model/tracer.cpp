@@ -3,17 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 #include <utility>
 
 #include "distribution/limits.hpp"
-#include "expr/running_counts.hpp"
-#include "expr/switches.hpp"
 #include "model/moments.hpp"
 #include "model/sources.hpp"
 #include "model/tracer_frame.hpp"
+#include "trace/running_counts.hpp"
+#include "trace/switches.hpp"
 
 namespace shoal::detail {
 namespace {

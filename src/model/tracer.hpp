@@ -5,9 +5,9 @@
 #include <optional>
 #include <shoal/model/model_trace.hpp>
 
-#include "expr/marks.hpp"
 #include "model/declarations.hpp"
 #include "model/gaps.hpp"
+#include "trace/marks.hpp"
 
 namespace shoal::detail {
 

@@ -1,12 +1,12 @@
 #pragma once
 // What the files that implement Tracer share.
 
-#include <shoal/expr/trace.hpp>
+#include <shoal/trace/trace.hpp>
 #include <utility>
 
-#include "expr/moment.hpp"
 #include "model/sources.hpp"
 #include "model/tracer.hpp"
+#include "trace/moment.hpp"
 
 namespace shoal::detail {
 

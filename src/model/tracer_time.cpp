@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "model/moments.hpp"
 #include "model/tracer_frame.hpp"

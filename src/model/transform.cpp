@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <shoal/expr/math.hpp>
 #include <shoal/model/model_trace.hpp>
 #include <shoal/model/transform.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/math.hpp>
 
-#include "distribution/interpreter.hpp"
+#include "compiler/interpreter.hpp"
 #include "distribution/limits.hpp"
 
 namespace shoal {

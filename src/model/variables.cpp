@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include <shoal/expr/math.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "model/sources.hpp"
 #include "model/tracer.hpp"

@@ -2,14 +2,14 @@
 
 #include <cfloat>
 #include <random>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
-#include <shoal/expr/vector.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
+#include <shoal/trace/vector.hpp>
 
+#include "backend/common/program.hpp"
 #include "backend/harness.hpp"
-#include "backend/program.hpp"
 #include "common/messages.hpp"
-#include "distribution/interpreter.hpp"
+#include "compiler/interpreter.hpp"
 
 using namespace shoal;
 using namespace shoal::test;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <random>
-#include <shoal/cpu/backend.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/trace/math.hpp>
 #include <thread>
 
 #include "backend/harness.hpp"

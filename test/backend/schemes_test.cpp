@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 #include <random>
-#include <shoal/cpu/backend.hpp>
+#include <shoal/backend/cpu/backend.hpp>
 
+#include "backend/common/quantiles.hpp"
 #include "backend/harness.hpp"
-#include "backend/quantiles.hpp"
 
 using namespace shoal;
 

@@ -1,12 +1,12 @@
 // Work that particles share is done on the host or once for a filter. The answers must be those of a plain loop.
 
 #include <shoal/engine/sampler.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
-#include <shoal/expr/vector.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
+#include <shoal/trace/vector.hpp>
 
+#include "backend/common/program.hpp"
 #include "backend/harness.hpp"
-#include "backend/program.hpp"
 #include "common/messages.hpp"
 
 using namespace shoal;

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <random>
-#include <shoal/backend/backend.hpp>
+#include <shoal/backend/common/backend.hpp>
 
 namespace shoal::test {
 

@@ -1,11 +1,11 @@
-#include "backend/weights.hpp"
+#include "backend/common/weights.hpp"
 
 #include <bit>
 #include <boost/test/unit_test.hpp>
 #include <random>
-#include <shoal/backend/backend.hpp>
+#include <shoal/backend/common/backend.hpp>
 
-#include "distribution/philox.hpp"
+#include "compiler/philox.hpp"
 
 using namespace shoal;
 

@@ -1,4 +1,4 @@
-#include <shoal/algorithm/tune.hpp>
+#include <shoal/algorithm/diagnostics/tune.hpp>
 #include <shoal/io/dataset_file.hpp>
 
 #include "cli/progress_line.hpp"

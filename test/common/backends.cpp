@@ -1,9 +1,9 @@
 #include "common/backends.hpp"
 
 #include <ostream>
-#include <shoal/cpu/backend.hpp>
+#include <shoal/backend/cpu/backend.hpp>
 #if SHOAL_WITH_OPENCL
-#include <shoal/opencl/backend.hpp>
+#include <shoal/backend/opencl/backend.hpp>
 #endif
 
 namespace shoal::test {

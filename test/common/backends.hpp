@@ -7,7 +7,7 @@
 //   }
 
 #include <iosfwd>
-#include <shoal/backend/backend.hpp>
+#include <shoal/backend/common/backend.hpp>
 
 namespace shoal::test {
 

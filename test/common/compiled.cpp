@@ -1,8 +1,8 @@
 #include "common/compiled.hpp"
 
 #include <cstdlib>
-#include <shoal/cpu/backend.hpp>
-#include <shoal/expr/control.hpp>
+#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/trace/control.hpp>
 
 namespace shoal::test {
 

@@ -2,10 +2,10 @@
 // Traced code run by the plain interpreter, for tests that need no backend.
 
 #include <functional>
-#include <shoal/expr/trace.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/trace.hpp>
 
-#include "distribution/interpreter.hpp"
+#include "compiler/interpreter.hpp"
 
 namespace shoal::test {
 

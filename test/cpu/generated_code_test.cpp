@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 #include <random>
-#include <shoal/cpu/backend.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
+#include "backend/cpu/stepper.hpp"
 #include "backend/harness.hpp"
-#include "cpu/stepper.hpp"
 
 using namespace shoal;
 using namespace shoal::test;

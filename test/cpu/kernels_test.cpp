@@ -5,11 +5,11 @@
 #include <cmath>
 #include <limits>
 #include <random>
-#include <shoal/cpu/backend.hpp>
+#include <shoal/backend/cpu/backend.hpp>
 
+#include "backend/cpu/instruction_set.hpp"
 #include "common/messages.hpp"
-#include "cpu/instruction_set.hpp"
-#include "distribution/philox.hpp"
+#include "compiler/philox.hpp"
 
 using namespace shoal;
 using namespace shoal::cpu;
@@ -130,13 +130,14 @@ BOOST_AUTO_TEST_CASE(parents_are_those_of_the_shared_arithmetic) {
       const std::uint64_t total = W::aligned(sum, particles), mass = W::block_mass(total, 0, particles);
       const std::uint64_t all = mass * (particles / block_size);
       const typename W::Grid grid = W::make_grid(all, particles);
-      const Brood brood = {.start = W::grid_position(grid, all - mass) + W::systematic_offset(grid, random()),
-                           .slope = W::block_slope(grid, total, 0, particles),
-                           .end = particles,
-                           .fraction_bits = grid.fraction_bits,
-                           .first_parent = 0,
-                           .parents = block_size,
-                           .alignment = static_cast<std::uint32_t>(std::countr_zero(W::aligned(1, particles)))};
+      const BlockOffspring brood = {
+          .start = W::grid_position(grid, all - mass) + W::systematic_offset(grid, random()),
+          .slope = W::block_slope(grid, total, 0, particles),
+          .end = particles,
+          .fraction_bits = grid.fraction_bits,
+          .first_parent = 0,
+          .parents = block_size,
+          .alignment = static_cast<std::uint32_t>(std::countr_zero(W::aligned(1, particles)))};
       constexpr std::uint32_t count = 200;
       std::vector<std::uint32_t> parents(count + granule);
       kernels.mark_eldest(parents.data(), particles - count, count, sums.data(), brood);

@@ -1,7 +1,7 @@
 // How the CPU backend shares a dear stage among threads, and what its profiler sees.
 
 #include <boost/test/unit_test.hpp>
-#include <shoal/cpu/profile.hpp>
+#include <shoal/backend/cpu/profile.hpp>
 #include <shoal/shoal.hpp>
 
 using namespace shoal;

@@ -1,9 +1,9 @@
 // Derivatives where an argument or a value is at the edge of its range, against one-sided differences.
 
 #include <boost/test/unit_test.hpp>
+#include <shoal/compiler/derivative.hpp>
 #include <shoal/distribution/distributions.hpp>
-#include <shoal/expr/derivative.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "common/compiled.hpp"
 

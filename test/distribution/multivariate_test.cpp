@@ -1,9 +1,9 @@
 #include <boost/test/unit_test.hpp>
 #include <map>
 #include <numbers>
+#include <shoal/compiler/derivative.hpp>
 #include <shoal/distribution/distributions.hpp>
-#include <shoal/expr/derivative.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "common/messages.hpp"
 #include "references.hpp"

@@ -4,9 +4,9 @@
 #include <boost/test/unit_test.hpp>
 #include <map>
 #include <set>
+#include <shoal/compiler/derivative.hpp>
 #include <shoal/distribution/distributions.hpp>
-#include <shoal/expr/derivative.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "common/messages.hpp"
 #include "distribution/count_sampler.hpp"

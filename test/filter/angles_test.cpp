@@ -1,6 +1,6 @@
 // An angle has a circular mean, sd and quantiles wherever it is summarised.
 
-#include "algorithm/angles.hpp"
+#include "algorithm/common/angles.hpp"
 
 #include <numbers>
 

@@ -1,10 +1,10 @@
 // The bookkeeping of Sampler and of the filters, simulations and forecasts on it.
 
 #include <random>
-#include <shoal/device/choice.hpp>
+#include <shoal/backend/choice.hpp>
 #include <thread>
 
-#include "algorithm/picks.hpp"
+#include "algorithm/simulate/picks.hpp"
 #include "common/backends.hpp"
 #include "common/messages.hpp"
 #include "common/reference.hpp"

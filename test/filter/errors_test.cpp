@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "algorithm/pooled_likelihood.hpp"
+#include "algorithm/common/pooled_likelihood.hpp"
 #include "common/backends.hpp"
 #include "common/messages.hpp"
 #include "common/reference.hpp"

@@ -1,9 +1,9 @@
 // Units of different lengths: nothing runs, fails or counts past a unit's end.
 
 #include <numeric>
-#include <shoal/cpu/backend.hpp>
+#include <shoal/backend/cpu/backend.hpp>
 
-#include "backend/forwarding.hpp"
+#include "backend/common/forwarding.hpp"
 #include "common/backends.hpp"
 #include "common/messages.hpp"
 #include "common/reference.hpp"

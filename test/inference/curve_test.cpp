@@ -1,6 +1,6 @@
 // Intervals from a few points of a likelihood, against those of the exact curve.
 
-#include "algorithm/fit/curve.hpp"
+#include "algorithm/optimise/curve.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <random>

@@ -1,7 +1,7 @@
 #pragma once
 // Exact answers for a random walk seen through noise, and what the tests of smoothing and fitting share.
 
-#include <shoal/cpu/backend.hpp>
+#include <shoal/backend/cpu/backend.hpp>
 
 #include "common/backends.hpp"
 #include "common/messages.hpp"

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "algorithm/ancestor_count.hpp"
+#include "algorithm/smooth/ancestor_count.hpp"
 #include "filter/kalman.hpp"
 #include "inference/exact.hpp"
 #include "models/sir.hpp"

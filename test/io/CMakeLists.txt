@@ -1,6 +1,5 @@
 add_executable(write_samples write_samples.cpp)
 target_link_libraries(write_samples PRIVATE shoal::shoal)
-target_compile_options(write_samples PRIVATE -O0)
 target_compile_definitions(write_samples PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # python3 is looked up when the test runs, so that a virtual environment with ArviZ can come first on the path.

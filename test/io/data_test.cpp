@@ -1,5 +1,5 @@
 #include <cmath>
-#include <shoal/model/data.hpp>
+#include <shoal/data/data.hpp>
 #include <shoal/support/error.hpp>
 
 #include "common/messages.hpp"

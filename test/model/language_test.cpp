@@ -4,8 +4,8 @@
 
 #include "common/backends.hpp"
 #include "common/messages.hpp"
-#include "distribution/interpreter.hpp"
-#include "expr/passes.hpp"
+#include "compiler/interpreter.hpp"
+#include "compiler/passes.hpp"
 
 using namespace shoal;
 using test::check_error;

@@ -5,15 +5,15 @@
 
 #include <cmath>
 #include <filesystem>
-#include <shoal/algorithm/pmmh.hpp>
-#include <shoal/backend/distributed.hpp>
-#include <shoal/cpu/backend.hpp>
+#include <shoal/algorithm/mcmc/pmmh.hpp>
+#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/backend/distributed/backend.hpp>
 #include <shoal/distribution/distributions.hpp>
-#include <shoal/engine/pacer.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/engine/sampler.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
 #include <shoal/support/checkpoint.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "backend/distributed/fill.hpp"
 #include "backend/harness.hpp"
@@ -334,7 +334,7 @@ BOOST_AUTO_TEST_CASE(ranks_agree_on_clocks_seeds_and_signals) {
   on_ranks(3, [](const Communicator& ranks) {
     const auto same_everywhere = [&](std::size_t value) { return ranks.gather(value) == std::vector(3, value); };
     BOOST_TEST(same_everywhere(fresh_seed()));
-    BOOST_TEST(same_everywhere(Pacer(1000.0 * static_cast<double>(1 + ranks.rank())).next(1 << 30)));
+    BOOST_TEST(same_everywhere(ChunkSizer(1000.0 * static_cast<double>(1 + ranks.rank())).next(1 << 30)));
     if (ranks.rank() == 1) request_stop();
     BOOST_CHECK_THROW(Checkpoint().poll([](Archive&) {}), Interrupted);
     clear_stop_request();

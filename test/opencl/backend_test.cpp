@@ -2,12 +2,12 @@
 
 #include <boost/test/unit_test.hpp>
 #include <cmath>
+#include <shoal/backend/opencl/backend.hpp>
 #include <shoal/distribution/distributions.hpp>
-#include <shoal/expr/control.hpp>
-#include <shoal/expr/math.hpp>
-#include <shoal/opencl/backend.hpp>
 #include <shoal/opencl/quirks.hpp>
 #include <shoal/opencl/tuning_store.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "backend/sorted_quantiles.hpp"
 #include "common/messages.hpp"

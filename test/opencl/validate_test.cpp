@@ -1,12 +1,12 @@
 // validate() and tune() on a model.
 
 #include <boost/test/unit_test.hpp>
-#include <shoal/opencl/backend.hpp>
+#include <shoal/backend/opencl/backend.hpp>
 #include <shoal/shoal.hpp>
 
-#include "backend/forwarding.hpp"
+#include "backend/common/forwarding.hpp"
+#include "backend/opencl/program.hpp"
 #include "common/messages.hpp"
-#include "opencl/backend/program.hpp"
 #include "opencl/scratch.hpp"
 
 using namespace shoal;

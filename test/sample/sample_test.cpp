@@ -8,7 +8,7 @@
 #include "common/backends.hpp"
 #include "common/messages.hpp"
 #include "common/reference.hpp"
-#include "expr/graph.hpp"
+#include "compiler/graph.hpp"
 #include "io/scratch.hpp"
 #include "models/local_level.hpp"
 #include "models/logistic_regression.hpp"

@@ -4,9 +4,9 @@
 
 #include <cstddef>
 #include <optional>
-#include <shoal/expr/real.hpp>
-#include <shoal/expr/vector.hpp>
 #include <shoal/support/source_line.hpp>
+#include <shoal/trace/real.hpp>
+#include <shoal/trace/vector.hpp>
 #include <string>
 #include <vector>
 

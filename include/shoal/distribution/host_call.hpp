@@ -4,7 +4,7 @@
 
 #include <functional>
 #include <shoal/distribution/random_stream.hpp>
-#include <shoal/expr/vector.hpp>
+#include <shoal/trace/vector.hpp>
 #include <span>
 
 namespace shoal {

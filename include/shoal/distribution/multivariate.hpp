@@ -3,7 +3,7 @@
 /// Distributions of vectors. Each gives the density of a vector that is partly missing.
 
 #include <shoal/distribution/distribution.hpp>
-#include <shoal/expr/matrix.hpp>
+#include <shoal/trace/matrix.hpp>
 
 namespace shoal {
 

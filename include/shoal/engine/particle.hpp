@@ -3,8 +3,8 @@
 /// What the traced code of a Sampler's step works on.
 
 #include <functional>
-#include <shoal/expr/trace.hpp>
-#include <shoal/expr/vector.hpp>
+#include <shoal/trace/trace.hpp>
+#include <shoal/trace/vector.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <functional>
 #include <map>
-#include <shoal/backend/backend.hpp>
-#include <shoal/device/run_options.hpp>
+#include <shoal/backend/common/backend.hpp>
+#include <shoal/backend/run_options.hpp>
 #include <shoal/engine/host_particle.hpp>
 #include <shoal/engine/kernel_code.hpp>
 #include <shoal/engine/particle.hpp>

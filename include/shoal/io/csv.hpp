@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <shoal/model/data.hpp>
+#include <shoal/data/data.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

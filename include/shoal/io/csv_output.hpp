@@ -2,7 +2,7 @@
 /// \file
 /// Writing a table as plain CSV.
 
-#include <shoal/model/data.hpp>
+#include <shoal/data/data.hpp>
 #include <string>
 #include <vector>
 

@@ -4,7 +4,7 @@
 
 #include <limits>
 #include <memory>
-#include <shoal/model/data.hpp>
+#include <shoal/data/data.hpp>
 #include <shoal/model/variables.hpp>
 #include <string>
 #include <utility>

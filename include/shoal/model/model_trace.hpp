@@ -4,8 +4,8 @@
 
 #include <functional>
 #include <memory>
-#include <shoal/expr/trace.hpp>
 #include <shoal/model/bound_model.hpp>
+#include <shoal/trace/trace.hpp>
 
 namespace shoal {
 

@@ -4,7 +4,7 @@
 
 #include <memory>
 #include <optional>
-#include <shoal/model/data.hpp>
+#include <shoal/data/data.hpp>
 #include <shoal/model/outline.hpp>
 #include <span>
 #include <string>

@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <memory>
 #include <shoal/distribution/distribution.hpp>
-#include <shoal/expr/vector.hpp>
+#include <shoal/trace/vector.hpp>
 #include <vector>
 
 namespace shoal {

@@ -1,6 +1,6 @@
 #include "algorithm/fit/host_map.hpp"
 
-#include <shoal/cpu/backend.hpp>
+#include <shoal/backend/cpu/backend.hpp>
 
 namespace shoal::fit {
 

@@ -22,7 +22,7 @@ void add_product(std::vector<double>& matrix, std::size_t size, double weight, V
 
 }  // namespace
 
-Ellipse::Ellipse(const Cloud& cloud) : Ellipse(cloud.size) {
+MeanCovariance::MeanCovariance(const Cloud& cloud) : MeanCovariance(cloud.size) {
   const double share = 1 / static_cast<double>(cloud.count);
   for (std::size_t p = 0; p < cloud.count; ++p) {
     for (std::size_t k = 0; k < cloud.size; ++k) centre[k] += share * cloud[p][k];
@@ -55,19 +55,19 @@ void Excursions::add(const Cloud& chains) {
   }
 }
 
-Ellipse Excursions::scaled_products(double factor) const {
+MeanCovariance Excursions::scaled_products(double factor) const {
   const std::size_t chains = anchors_.size() / size_;
-  Ellipse ellipse(size_);
+  MeanCovariance ellipse(size_);
   ellipse.covariance = products_;
   for (double& entry : ellipse.covariance) entry *= factor / (count_ * static_cast<double>(chains));
   return ellipse;
 }
 
-Ellipse Excursions::of_pairs() const { return scaled_products(0.5); }
+MeanCovariance Excursions::of_pairs() const { return scaled_products(0.5); }
 
-Ellipse Excursions::within() const {
+MeanCovariance Excursions::within() const {
   const std::size_t chains = anchors_.size() / size_;
-  Ellipse ellipse = scaled_products(1);
+  MeanCovariance ellipse = scaled_products(1);
   for (std::size_t c = 0; c < chains; ++c) {
     add_product(ellipse.covariance, size_, -1 / static_cast<double>(chains),
                 [&](std::size_t k) { return sums_[c * size_ + k] / count_; });
@@ -75,12 +75,12 @@ Ellipse Excursions::within() const {
   return ellipse;
 }
 
-Ellipse Excursions::pooled(std::span<const std::size_t> sources) const {
+MeanCovariance Excursions::pooled(std::span<const std::size_t> sources) const {
   std::vector<double> means;
   for (const std::size_t c : sources) {
     for (std::size_t at = c * size_; at < (c + 1) * size_; ++at) means.push_back(anchors_[at] + sums_[at] / count_);
   }
-  Ellipse ellipse(Cloud{means.data(), sources.size(), size_, size_});
+  MeanCovariance ellipse(Cloud{means.data(), sources.size(), size_, size_});
   std::ranges::transform(ellipse.covariance, within().covariance, ellipse.covariance.begin(), std::plus());
   return ellipse;
 }
@@ -93,7 +93,7 @@ Proposal::Proposal(const std::vector<double>& sds, std::vector<bool> whole)
 
 bool Proposal::can_jump() const { return std::ranges::count(whole_, true) == 0; }
 
-void Proposal::fit(const Ellipse& target, double points) {
+void Proposal::fit(const MeanCovariance& target, double points) {
   const double trust = points / (points + static_cast<double>(size()) + 2);
   for (std::size_t at = 0; at < target_.covariance.size(); ++at) {
     target_.covariance[at] = std::lerp(scale * scale * target_.covariance[at], target.covariance[at], trust);

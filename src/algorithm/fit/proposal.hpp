@@ -21,9 +21,9 @@ struct Cloud {
 };
 
 // A mean and a covariance. Matrices are square, row after row, and only their lower triangles are used.
-struct Ellipse {
-  explicit Ellipse(std::size_t size) : centre(size), covariance(size * size) {}
-  explicit Ellipse(const Cloud& cloud);
+struct MeanCovariance {
+  explicit MeanCovariance(std::size_t size) : centre(size), covariance(size * size) {}
+  explicit MeanCovariance(const Cloud& cloud);
 
   std::vector<double> centre, covariance;
 };
@@ -36,11 +36,11 @@ class Excursions {
   void add(const Cloud& chains);
 
   // Of each chain about its own mean, which says something even while the chains are far apart.
-  Ellipse within() const;
+  MeanCovariance within() const;
   // Of all of them together, with each chain's mean taken from its entry of `sources`.
-  Ellipse pooled(std::span<const std::size_t> sources) const;
+  MeanCovariance pooled(std::span<const std::size_t> sources) const;
   // Of a target that both the anchors and the points added are draws from.
-  Ellipse of_pairs() const;
+  MeanCovariance of_pairs() const;
 
   void serialize(Archive& archive) {
     archive.record("Excursions")
@@ -52,7 +52,7 @@ class Excursions {
   }
 
  private:
-  Ellipse scaled_products(double factor) const;
+  MeanCovariance scaled_products(double factor) const;
 
   std::size_t size_ = 0;
   double count_ = 0;
@@ -76,7 +76,7 @@ class Proposal {
   bool can_jump() const;
 
   // Takes on an ellipse that rests on about `points` different ones. Too few leave it near what it was.
-  void fit(const Ellipse& target, double points);
+  void fit(const MeanCovariance& target, double points);
   // A step from each point, to its place in `to`, which has their layout. A point's dice begin with a standard normal
   // for each coordinate, and end with a stretch that makes those a Student-t of jump_freedom.
   void propose(Move move, const Cloud& from, const Cloud& dice, double* to, Step* steps) const;
@@ -97,7 +97,7 @@ class Proposal {
   void propose(Size size, Move move, const Cloud& from, const Cloud& dice, double* to, Step* steps) const;
 
   std::vector<bool> whole_;
-  Ellipse target_;
+  MeanCovariance target_;
   std::vector<double> factor_;  // Cholesky's
 };
 

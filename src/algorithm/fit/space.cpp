@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <shoal/algorithm/estimates.hpp>
-#include <shoal/algorithm/panel.hpp>
-#include <shoal/expr/math.hpp>
+#include <shoal/algorithm/common/estimates.hpp>
+#include <shoal/algorithm/filter/panel.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "model/sources.hpp"
 #include "support/lists.hpp"

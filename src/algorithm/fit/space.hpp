@@ -4,10 +4,10 @@
 // A point has a cell for each unit of the data, as its batch has a filter for each. A cell holds the coordinates that
 // all units share, and then those of the unit's own parameters.
 
-#include <shoal/algorithm/estimation.hpp>
+#include <shoal/algorithm/fit/estimation.hpp>
 #include <shoal/model/transform.hpp>
 
-#include "algorithm/batch_tools.hpp"
+#include "algorithm/common/batch_tools.hpp"
 #include "algorithm/fit/host_map.hpp"
 
 namespace shoal::fit {

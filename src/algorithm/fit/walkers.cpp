@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <shoal/expr/math.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "algorithm/fit/small_sizes.hpp"
 

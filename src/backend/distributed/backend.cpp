@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "backend/common/program.hpp"
 #include "backend/distributed/history.hpp"
 #include "backend/distributed/population.hpp"
-#include "backend/program.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal {

@@ -1,7 +1,7 @@
 #pragma once
 // Giving all the particles of each filter one value. Unlike write(), it needs no rank to hold more than its share.
 
-#include <shoal/backend/backend.hpp>
+#include <shoal/backend/common/backend.hpp>
 
 namespace shoal::distributed {
 

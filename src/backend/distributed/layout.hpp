@@ -1,9 +1,9 @@
 #pragma once
 // Which of a batch's particles each rank holds, and passing a row of values between all ranks and their holders.
 
-#include <shoal/backend/distributed.hpp>
+#include <shoal/backend/distributed/backend.hpp>
 
-#include "backend/slice.hpp"
+#include "backend/common/slice.hpp"
 
 namespace shoal::distributed {
 

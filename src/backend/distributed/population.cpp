@@ -5,8 +5,8 @@
 #include <map>
 #include <shoal/support/digest.hpp>
 
+#include "backend/common/fault.hpp"
 #include "backend/distributed/history.hpp"
-#include "backend/fault.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal::distributed {

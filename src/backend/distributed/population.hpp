@@ -15,9 +15,9 @@ class SharedPopulation final : public Population {
   void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
   void transfer(Archive& archive, std::size_t column) override;
   std::vector<double> head(std::size_t count) const override;
-  Survey survey(const Sieve& sieve) const override;
-  std::vector<std::uint64_t> sift(const Sieve& sieve) const override;
-  Strands weigh_lines(const Lineages& lines, const Sieve& sieve) const override;
+  Survey survey(const HistogramRequest& sieve) const override;
+  std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const override;
+  Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const override;
   std::vector<Tally> tallies() const override { return tallies_; }
   void set_tallies(std::span<const Tally> tallies) override;
   std::vector<std::uint32_t> parents() const override;

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/common/lines.hpp"
+#include "backend/common/quantiles.hpp"
 #include "backend/distributed/population.hpp"
-#include "backend/lines.hpp"
-#include "backend/quantiles.hpp"
 
 namespace shoal::distributed {
 namespace {
 
-Sieve share_of(Sieve sieve, const Extent& filters) {
+HistogramRequest share_of(HistogramRequest sieve, const Extent& filters) {
   const sifting::Scale* first = sieve.scales.data();
   if (!sieve.scales.empty()) sieve.scales = std::vector(first + filters.first, first + filters.first + filters.count);
   return sieve;
@@ -18,7 +18,7 @@ Sieve share_of(Sieve sieve, const Extent& filters) {
 
 }  // namespace
 
-Survey SharedPopulation::survey(const Sieve& sieve) const {
+Survey SharedPopulation::survey(const HistogramRequest& sieve) const {
   Survey all = {.precision = layout_.precision,
                 .tops = std::vector<double>(sieve.scales.size(), -INFINITY),
                 .masses = std::vector<std::uint64_t>(sieve.scales.size())};
@@ -46,7 +46,7 @@ Survey SharedPopulation::survey(const Sieve& sieve) const {
   return all;
 }
 
-std::vector<std::uint64_t> SharedPopulation::sift(const Sieve& sieve) const {
+std::vector<std::uint64_t> SharedPopulation::sift(const HistogramRequest& sieve) const {
   std::vector<std::string> reports = layout_.ranks.collect([&] {
     std::vector<std::uint64_t> own(sieve.size());
     for (std::size_t k = 0; k < parts_.size(); ++k) {
@@ -65,7 +65,7 @@ std::vector<std::uint64_t> SharedPopulation::sift(const Sieve& sieve) const {
   return all;
 }
 
-Strands SharedPopulation::weigh_lines(const Lineages& lines, const Sieve& sieve) const {
+Strands SharedPopulation::weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const {
   check_whole(lines);
   Strands strands;
   std::vector<std::string> reports = layout_.ranks.collect([&] {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <shoal/algorithm/tune.hpp>
+#include <shoal/algorithm/diagnostics/tune.hpp>
 
 #include "cli/command.hpp"
 

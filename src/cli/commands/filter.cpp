@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <shoal/algorithm/filter.hpp>
+#include <shoal/algorithm/filter/filter.hpp>
 #include <shoal/engine/checkpointing.hpp>
 
 #include "cli/command.hpp"

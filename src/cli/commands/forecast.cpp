@@ -1,4 +1,4 @@
-#include <shoal/algorithm/forecast.hpp>
+#include <shoal/algorithm/simulate/forecast.hpp>
 
 #include "cli/from_fit.hpp"
 #include "cli/paths.hpp"

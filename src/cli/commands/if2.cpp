@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <shoal/algorithm/if2.hpp>
+#include <shoal/algorithm/optimise/if2.hpp>
 #include <sstream>
 
 #include "cli/fit.hpp"

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <shoal/algorithm/pgibbs.hpp>
+#include <shoal/algorithm/mcmc/pgibbs.hpp>
 
 #include "cli/chains.hpp"
 

@@ -1,4 +1,4 @@
-#include <shoal/algorithm/pmmh.hpp>
+#include <shoal/algorithm/mcmc/pmmh.hpp>
 
 #include "cli/chains.hpp"
 #include "cli/panel.hpp"

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <shoal/algorithm/sample.hpp>
+#include <shoal/algorithm/tempering/sample.hpp>
 
 #include "cli/fit.hpp"
 

@@ -1,4 +1,4 @@
-#include <shoal/algorithm/smc2.hpp>
+#include <shoal/algorithm/smc2/smc2.hpp>
 
 #include "cli/fit.hpp"
 

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <shoal/algorithm/smooth.hpp>
+#include <shoal/algorithm/smooth/smooth.hpp>
 
 #include "cli/command.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <shoal/algorithm/tune.hpp>
+#include <shoal/algorithm/diagnostics/tune.hpp>
 
 #include "cli/trial.hpp"
 

@@ -1,0 +1,53 @@
+#pragma once
+/// \file
+/// What pmmh() and pgibbs() have in common: Markov chains over a state-space model's parameters.
+
+#include <shoal/algorithm/common/estimates.hpp>
+#include <shoal/algorithm/diagnostics/draws.hpp>
+#include <shoal/algorithm/fit/estimation.hpp>
+#include <shoal/backend/run_options.hpp>
+
+namespace shoal {
+
+/// The most numbers that the draws of one fit may hold, paths included.
+inline constexpr std::size_t max_kept_numbers = 1 << 28;
+
+/// The draws of several chains, after their warm-up.
+struct ChainResult {
+  /// Numbers under a variable's name.
+  using Column = std::pair<std::string, std::vector<double>>;
+
+  std::size_t chains = 0;          ///< How many there are.
+  std::size_t draws = 0;           ///< In each.
+  std::size_t warmup = 0;          ///< The iterations before them.
+  std::size_t particles = 0;       ///< In each filter, as given or chosen.
+  Estimation estimation;           ///< What was estimated, and what was held.
+  std::vector<Column> parameters;  ///< The estimated ones: [chain][draw]. One of a unit's own is named `beta[Hull]`.
+  DrawSummaries summary;           ///< Of those, with R-hat and effective sample sizes.
+
+  /// [chain][draw]: the log posterior density in unconstrained space, up to a constant. It is the estimate that the
+  /// chain carries in pmmh(), and is joint with the path in pgibbs().
+  std::vector<double> log_posterior;
+  std::vector<double> acceptance;  ///< By chain: the share of its proposals that it accepted.
+  std::size_t outside_prior = 0;   ///< Proposals rejected because the prior rules them out.
+  std::size_t collapsed = 0;       ///< Proposals rejected because their likelihood was 0.
+  std::size_t failed = 0;          ///< Proposals rejected because a particle failed a check. A warning shows one.
+
+  std::vector<Column> paths;     ///< If they were kept, of each state and Derived: [chain][draw][row].
+  EstimateList states;           ///< Of those paths, so with the parameters integrated out, at the summary's levels.
+  std::vector<double> times;     ///< By row; empty for a panel.
+  bool dates = false;            ///< Whether times are days since 1970-01-01.
+  std::vector<Column> observed;  ///< The data's observations; empty for a panel.
+
+  std::vector<std::string> warnings;  ///< Each reason to distrust the draws.
+  RunInfo run;                        ///< The device, precision, seed and seconds.
+  double sampling_seconds = 0;        ///< The part of those spent on iterations after the warm-up.
+
+  /// The draws of a parameter, or the paths of a state. \throws InputError if there are none of that name.
+  const std::vector<double>& operator[](std::string_view name) const;
+  /// The groups "posterior", "sample_stats" and "observed_data" as ArviZ lays them out, and "summary".
+  /// `draws_of(dataset())` is what ForecastOptions::draws takes.
+  Dataset dataset() const;
+};
+
+}  // namespace shoal

@@ -1,0 +1,182 @@
+#pragma once
+/// \file
+/// What a backend implements: populations of weighted particles, and running a plan over them.
+
+#include <array>
+#include <shoal/backend/common/plan.hpp>
+#include <shoal/support/error.hpp>
+#include <span>
+#include <string>
+
+namespace shoal {
+
+class Archive;
+
+/// The most particles that one filter may have.
+inline constexpr std::size_t max_particles = (std::size_t{1} << 32) - (1 << 20);
+
+/// The size of a batch of filters.
+struct Shape {
+  std::size_t filters = 1;    ///< Independent populations.
+  std::size_t particles = 0;  ///< In each.
+  std::size_t columns = 0;    ///< Numbers that each particle has, besides its weight.
+};
+
+/// A particle failed a check as it ran. The message names the step, the particle, the cause and the line.
+class ParticleError : public Error {
+ public:
+  /// Keeps the place of the fault beside its message.
+  ParticleError(const std::string& message, std::size_t step, std::size_t filter, std::size_t particle)
+      : Error(message), step(step), filter(filter), particle(particle) {}
+
+  std::size_t step;      ///< The tick's step.
+  std::size_t filter;    ///< The place in the batch.
+  std::size_t particle;  ///< The place in the filter.
+};
+
+/// All that a filter has besides its columns and log weights.
+struct Tally {
+  /// log Z as a sum of three numbers of the working precision, so that no increment is lost to rounding.
+  std::array<double, 3> log_z_parts = {};
+  /// The step at which all weights vanished. Later ticks pass such a filter by, and its columns are undefined.
+  std::optional<std::uint32_t> collapsed_at;
+
+  /// The sum of all increments; -infinity once collapsed.
+  double log_z() const;
+};
+
+/// Values that stages keep for later ticks or other populations of as many filters: [column][slot][filter][particle].
+class History {
+ public:
+  virtual ~History() = default;
+
+  /// One slot of one column: [filter][particle].
+  virtual std::vector<double> read(std::size_t column, std::size_t slot) const = 0;
+  /// The first `count` slots of one column, one after another.
+  virtual std::vector<double> read_slots(std::size_t column, std::size_t count) const;
+  /// Sets what read() gives.
+  virtual void write(std::size_t column, std::size_t slot, std::span<const double> values) = 0;
+  /// Saves or restores what read() gives.
+  virtual void transfer(Archive& archive, std::size_t column, std::size_t slot);
+
+  const Shape shape;        ///< Of each slot.
+  const std::size_t slots;  ///< How many there are.
+
+ protected:
+  /// For backends.
+  History(const Shape& shape, std::size_t slots) : shape(shape), slots(slots) {}
+};
+
+/// A plan compiled for one backend. It never changes, so threads and populations may share it.
+class Program;
+
+/// One rank's share of a filter that is split among ranks.
+class Slice;
+
+/// What Population::quantiles() asks of a backend.
+struct HistogramRequest;
+/// What Population::quantiles() learns first.
+struct Survey;
+/// What Population::squared_shares() learns.
+struct Strands;
+
+/// A batch of weighted populations on a backend. Use one from one thread at a time.
+///
+/// Its columns, log weights and tallies are its whole state: writing them to another gives the same bits from then on.
+/// Log weights have an arbitrary level, which each tick removes before it adds its own factor.
+class Population {
+ public:
+  /// In place of a column's number, the log weights.
+  static constexpr std::size_t log_weights = SIZE_MAX;
+  /// In place of a filter's number, all of them in order.
+  static constexpr std::size_t all_filters = SIZE_MAX;
+
+  /// A filter to copy, and where to.
+  struct Transfer {
+    std::size_t from;  ///< In the source.
+    std::size_t to;    ///< In this population.
+  };
+
+  virtual ~Population() = default;
+
+  /// Runs the script's ticks on every filter, and returns when they are done.
+  /// \throws ParticleError, after which the population is undefined until reset().
+  virtual Records advance(const Program& program, const Script& script) = 0;
+
+  /// Makes the weights equal and the tallies zero, as they are in a new population. Columns are left as they are.
+  virtual void reset() = 0;
+
+  /// A column, or the log weights: [filter][particle].
+  std::vector<double> read(std::size_t column, std::size_t filter = all_filters) const;
+  /// Sets what read() gives, rounded to the working precision. A log weight must be a number below 3.4e38.
+  void write(std::size_t column, std::span<const double> values, std::size_t filter = all_filters);
+  /// Fills `values` with what read() gives for all filters, from place `first` on.
+  virtual void read_at(std::size_t column, std::size_t first, std::span<double> values) const = 0;
+  /// Sets what read_at() gives.
+  virtual void write_at(std::size_t column, std::size_t first, std::span<const double> values) = 0;
+  /// Saves or restores what read() gives for all filters.
+  virtual void transfer(Archive& archive, std::size_t column);
+
+  /// Up to `count` particles from the start of the first filter: [column][particle].
+  virtual std::vector<double> head(std::size_t count) const;
+
+  /// For each column and level p, the least value at or below which lies a share p of the batch's weight:
+  /// [column][level]. It is NaN if a value of any weight is, or if there is no weight. The particles stay where they
+  /// are. \param columns  Their numbers. \param levels   From 0 to 1. \param shares   What each filter's weights add up
+  /// to; 0 leaves one out. With none, all particles count the same.
+  std::vector<double> quantiles(std::span<const std::size_t> columns, std::span<const double> levels,
+                                std::span<const double> shares = {}) const;
+  /// For quantiles(): a sample of each column and, for each of the sieve's scales, a filter's top log weight and mass.
+  virtual Survey survey(const HistogramRequest& sieve) const = 0;
+  /// For quantiles(): the findings in each of the sieve's windows.
+  virtual std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const = 0;
+
+  /// For a lone filter, the sum of the squares of its lines' shares of the weight; NaN if there is no weight.
+  double squared_shares(const Lineages& lines) const;
+  /// For squared_shares(): what the masses of a lone filter's particles come to, under the sieve's one scale.
+  virtual Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const = 0;
+
+  virtual std::vector<Tally> tallies() const = 0;                ///< One for each filter.
+  virtual void set_tallies(std::span<const Tally> tallies) = 0;  ///< Sets what tallies() gives.
+
+  /// The parent of each particle in the last tick of a script with `keep_parents`: [filter][particle].
+  virtual std::vector<std::uint32_t> parents() const = 0;
+
+  /// Copies whole filters from another population of the same backend, particles and columns. Of two copies into one
+  /// filter, the later stands.
+  virtual void copy_filters(const Population& source, std::span<const Transfer> transfers) = 0;
+
+  /// Becomes a resampled `source`, which has the same backend, filters and columns but any number of particles, and
+  /// keeps its own. The script has one tick, and only addresses the draws. parents() then gives places in `source`.
+  virtual void resample_from(Population& source, Resampler resampler, const Script& script) = 0;
+
+  const Shape shape;  ///< Fixed for life.
+
+ protected:
+  /// For backends.
+  explicit Population(const Shape& shape) : shape(shape) {}
+};
+
+/// A device and a precision. It is safe to use from several threads, and what it makes may outlive it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;     ///< As every run reports it.
+  virtual Precision precision() const = 0;  ///< That its plans must be traced in.
+
+  /// Prepares a plan to run.
+  virtual std::shared_ptr<const Program> compile(const Plan& plan) const = 0;
+
+  /// Equal weights, and columns of zeros.
+  /// \throws InputError for an empty shape or one too large for memory, giving the bytes needed and available.
+  virtual std::unique_ptr<Population> population(const Shape& shape) const = 0;
+
+  /// For distributed_backend(): a population of one filter, which is that share.
+  virtual std::unique_ptr<Population> slice(std::shared_ptr<Slice> slice) const;
+
+  /// `slots` slots of `shape`, with undefined contents. \throws InputError as population() does.
+  virtual std::unique_ptr<History> history(const Shape& shape, std::size_t slots) const = 0;
+};
+
+}  // namespace shoal

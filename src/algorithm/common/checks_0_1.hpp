@@ -1,0 +1,69 @@
+#pragma once
+// Whether a checkpoint of shoal 0.1 came from this model.
+//
+// 0.1 knew a model only by a digest of its traced code, which no other version can repeat. So what the checkpoint
+// holds is computed again with the model in hand: densities exactly, and estimates to within their Monte Carlo error.
+// A change that stays within that error cannot be seen. Each check throws an InputError, and changes nothing in the
+// run.
+
+#include <shoal/algorithm/simulate/simulate.hpp>
+#include <shoal/algorithm/tempering/static_target.hpp>
+
+#include "algorithm/fit/walkers.hpp"
+
+namespace shoal {
+
+class ChecksOf01 {
+ public:
+  // Nothing unless the checkpoint is one of 0.1 that is being resumed.
+  static std::optional<ChecksOf01> of(const Checkpoint& checkpoint);
+
+  // The log priors of some points, and the parameters that their coordinates stand for.
+  void priors(fit::Space& space, const fit::Points& points) const;
+  // Log densities that the checkpoint holds, against the same computed now.
+  void densities(const char* what, std::span<const double> saved, std::span<const double> now,
+                 Precision precision) const;
+  // The log prior and log-likelihood that each of a static model's particles holds, for the rows that are tempered.
+  void particles(const StaticTarget& target, const Sampler& sampler, std::size_t first_row, std::size_t rows,
+                 bool in_batches) const;
+
+  // Estimates of the log-likelihood of the first `rows` by filters like `like`: one for each point, summed over its
+  // units. `parameters` is [point][unit][parameter]. `increments` are the first point's, as [unit][row], if they are
+  // known.
+  void likelihoods(const BatchFilter& like, std::span<const double> parameters, std::span<const double> saved,
+                   std::size_t rows, std::span<const double> increments = {}) const;
+  // The same for each cell's own estimate.
+  void cell_likelihoods(const BatchFilter& like, std::span<const double> parameters, std::span<const double> by_cell,
+                        std::size_t rows, std::span<const double> increments = {}) const;
+  // The same for what the filters themselves hold.
+  void filters(const BatchFilter& batch, std::span<const double> increments = {}) const;
+  // The same for recorded draws: [draw][each reported parameter, then the log posterior].
+  void draws(const BatchFilter& like, fit::Space& space, std::span<const double> draws) const;
+
+  // The moments of simulated paths at the rows done, against those of `command` run again with other seeds.
+  template <class Options, class Command>
+  void paths(const BoundModel& model, const EstimateList& saved, Options options, const Command& command) const {
+    const std::size_t count = options.paths.count;
+    options.checkpoint = {};
+    options.run.progress = {};
+    options.paths.count = std::min(count, most_paths), options.paths.keep = 0, options.paths.quantiles = {};
+    moments(model, saved, count, [&](std::uint64_t seed) {
+      options.run.seed = seed;
+      return command(options).estimates;
+    });
+  }
+
+ private:
+  static constexpr std::size_t most_paths = 20'000;
+
+  explicit ChecksOf01(std::string path) : path_(std::move(path)) {}
+
+  void exactly(const char* what, std::span<const double> saved, std::span<const double> now) const;
+  void moments(const BoundModel& model, const EstimateList& saved, std::size_t count,
+               const std::function<EstimateList(std::uint64_t seed)>& simulate) const;
+  [[noreturn]] void refuse(const std::string& what, double saved, double now) const;
+
+  std::string path_;
+};
+
+}  // namespace shoal

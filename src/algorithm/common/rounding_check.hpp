@@ -1,0 +1,46 @@
+#pragma once
+// Single precision drops an increment that is small beside the state it is added to, and no check on one operation can
+// tell whether that matters. So the host repeats a few moves with and without rounding, from the same draws, and
+// refuses the run if the two drift apart by a notable share of what is known about a state.
+
+#include <future>
+#include <shoal/engine/sampler.hpp>
+#include <shoal/model/bound_model.hpp>
+
+#include "compiler/graph.hpp"
+
+namespace shoal {
+
+class RoundingCheck {
+ public:
+  // Traces the model, which it does not need afterwards. Another thread compiles it, so a run can go on meanwhile.
+  explicit RoundingCheck(const BoundModel& model);
+
+  // A filter, or a set of paths, that has come through some rows. Its first columns are the states.
+  struct Run {
+    const Population& population;
+    std::size_t filter;
+    std::span<const double> parameters;
+    std::span<const double> rows;  // as Rows lays them out; a stream has only its latest
+    std::size_t rows_done;
+  };
+
+  // Throws an InputError that names the state.
+  void operator()(const Run& run) const;
+
+ private:
+  class Probe;
+
+  std::vector<std::string> states_;
+  std::size_t row_width_;
+  std::shared_future<Graph> initial_, move_;
+};
+
+// Checks, if it is in single precision, the likeliest of a sampler's filters that read each of a few units. They have
+// come through `rows_done` rows, and their inputs start with the parameters.
+void check_rounding(const BoundModel& model, const Sampler& filters, std::size_t rows_done = SIZE_MAX);
+// The same, with a check that was made before the run.
+void check_rounding(const RoundingCheck& check, const BoundModel& model, const Sampler& filters,
+                    std::size_t rows_done = SIZE_MAX);
+
+}  // namespace shoal

@@ -1,0 +1,28 @@
+#if SHOAL_WITH_OPENCL
+#include <shoal/algorithm/diagnostics/tune.hpp>
+#include <shoal/backend/opencl/backend.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
+
+#include "algorithm/diagnostics/trial.hpp"
+
+namespace shoal {
+TuneResult tune(const Model& model, const Data& data, const TrialOptions& options, const opencl::TuningSpace& space,
+                const opencl::TuningStore& store) {
+  const Stopwatch clock;
+  const std::shared_ptr<const Backend> backend = trial_backend(options.run);
+  // Enough steps that the first, which is another stage, counts for little.
+  const std::size_t steps = options.particles * options.filters > 1'000'000 ? 20 : 100;
+  const TrialJob job = trial_job(BoundModel(model, data, options.data), options, backend, steps);
+  TuneResult result = {opencl::tune(*backend, job.plan, job.shape, job.script, space,
+                                    {.store = store, .progress = options.run.progress}),
+                       job.run};
+  result.run.seconds = clock.seconds();
+  return result;
+}
+
+std::string opencl_source(const BoundModel& model, const TrialOptions& options) {
+  return opencl::generated_source(trial_plan(model, options), options.run.precision);
+}
+
+}  // namespace shoal
+#endif

@@ -1,0 +1,333 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
+
+#include "algorithm/diagnostics/trial.hpp"
+#include "backend/common/forwarding.hpp"
+#include "backend/common/schemes.hpp"
+#include "compiler/pin.hpp"
+
+namespace shoal {
+namespace {
+
+using Values = std::vector<double>;
+
+// A whole batch, as the host sees it.
+struct Snapshot {
+  explicit Snapshot(const Population& population)
+      : log_weights(population.read(Population::log_weights)), tallies(population.tallies()) {
+    for (std::size_t column = 0; column < population.shape.columns; ++column)
+      columns.push_back(population.read(column));
+  }
+
+  void restore(Population& population) const {
+    for (std::size_t column = 0; column < columns.size(); ++column) population.write(column, columns[column]);
+    population.write(Population::log_weights, log_weights);
+    population.set_tallies(tallies);
+  }
+
+  std::vector<Values> columns;
+  Values log_weights;
+  std::vector<Tally> tallies;
+};
+
+Script one_tick(const Script& script, std::size_t tick) {
+  Script single = script;
+  single.ticks = {script.ticks[tick]};
+  single.rows.clear();
+  for (std::size_t at = tick * script.row_inputs; at < script.rows.size();
+       at += script.ticks.size() * script.row_inputs) {
+    std::copy_n(&script.rows[at], script.row_inputs, std::back_inserter(single.rows));
+  }
+  single.record = single.keep_parents = true;
+  return single;
+}
+
+// 0 for two infinities of one sign, or two NaNs.
+double relative_difference(double a, double b, double scale) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  return std::isfinite(a) && std::isfinite(b) ? std::fabs(a - b) / (std::fabs(b) + scale) : INFINITY;
+}
+
+double typical_size(std::span<const double> values) {
+  double total = 0;
+  for (const double value : values) total += std::isfinite(value) ? std::fabs(value) : 0;
+  return total / static_cast<double>(values.size());
+}
+
+// The plain sums that a backend's records stand for.
+struct Weighed {
+  explicit Weighed(std::span<const double> log_weights) : weights(log_weights.begin(), log_weights.end()) {
+    const double top = std::ranges::max(weights);
+    normalise_log_weights(weights);
+    log_mean = top - std::log(std::ranges::max(weights) * static_cast<double>(weights.size()));
+    ess = 1 / std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
+  }
+
+  template <class Function>
+  double mean(std::span<const double> values, Function function) const {
+    double total = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) total += weights[i] > 0 ? weights[i] * function(values[i]) : 0;
+    return total;
+  }
+
+  Values weights;
+  double log_mean, ess;
+};
+
+// One call of Population::advance(), a tick at a time.
+class Lockstep {
+ public:
+  Lockstep(Precision precision, Population& population, const Program& program, Validation& findings)
+      : population_(population),
+        program_(program),
+        findings_(findings),
+        particles_(population.shape.particles),
+        single_(precision == Precision::Single),
+        epsilon_(single_ ? 0x1p-23 : 0x1p-52),
+        tolerance_(single_ ? 1e-4 : 1e-10) {
+    if (program.history_columns > 0) throw InputError("an algorithm that keeps a history cannot be validated");
+    const Shape& shape = population.shape;
+    const auto cpu = cpu_backend(precision);
+    findings.reference = cpu->name();
+    Plan pinned = {.resampler = program.plan.resampler};
+    for (const Stage& stage : program.plan.stages) {
+      pinned.stages.push_back({std::make_shared<Tape>(with_outputs_pinned(*stage.tape, shape.columns))});
+    }
+    pinned.stages.push_back({Trace(precision).finish()});  // for resampling alone
+    reference_program_ = cpu->compile(pinned);
+    reference_ = cpu->population({shape.filters, shape.particles, 2 * shape.columns});
+    findings.move.tolerance = tolerance_;
+    findings.weight.tolerance = 10 * tolerance_;
+  }
+
+  Records run(const Script& script) {
+    const Snapshot start(population_);
+    Snapshot before = start;
+    for (std::size_t tick = 0; tick < script.ticks.size(); ++tick) {
+      const Script single = one_tick(script, tick);
+      tick_ = single.ticks[0];
+      const Records records = population_.advance(program_, single);
+      const Snapshot after(population_);
+      const std::vector<std::uint32_t> parents = population_.parents();
+      check_resampling(single, before, after, records, parents);
+      check_stage(single, before, after, records, parents);
+      before = after;
+    }
+    start.restore(population_);
+    Records records = population_.advance(program_, script);
+    check_whole_run(before, Snapshot(population_));
+    return records;
+  }
+
+ private:
+  std::span<const double> of(const Values& all, std::size_t filter) const {
+    return std::span(all).subspan(filter * particles_, particles_);
+  }
+
+  std::string place(std::size_t filter) const {
+    return fmt::format("{}step {}", population_.shape.filters > 1 ? fmt::format("filter {}, ", filter) : "",
+                       tick_.step);
+  }
+
+  static void fail(Comparison& part, const std::string& cause) {
+    if (part.passed()) part.failure = cause;
+  }
+
+  template <class Describe>
+  static bool note(Comparison& part, double difference, Describe describe) {
+    if (difference > part.largest) part.largest = difference, part.worst = describe();
+    return difference > part.tolerance;
+  }
+
+  // Every operation may round the other way at a comparison, so a longer stage has more particles that part company.
+  void count(Comparison& part, std::uint64_t outliers) const {
+    const double share = std::min(0.1, 50 * epsilon_ * cost_of(program_.graphs[tick_.stage]));
+    const double expected = share * static_cast<double>(particles_);
+    const auto allowed = static_cast<std::uint64_t>(expected + 4 * std::sqrt(expected) + (particles_ > 10 ? 1 : 0));
+    part.compared += particles_, part.outliers += outliers, part.allowed += allowed;
+    if (outliers > allowed) {
+      fail(part, fmt::format("step {}: {} of {} particles differ, where rounding explains {}", tick_.step, outliers,
+                             particles_, allowed));
+    }
+  }
+
+  void check_resampling(Script script, const Snapshot& before, const Snapshot& after, const Records& records,
+                        const std::vector<std::uint32_t>& parents) {
+    reference_->write(Population::log_weights, before.log_weights);
+    reference_->set_tallies(before.tallies);
+    script.ticks[0].stage = static_cast<std::uint32_t>(program_.graphs.size());
+    script.ticks[0].threshold = resample_always;
+    reference_->advance(*reference_program_, script);
+    const std::vector<std::uint32_t> expected = reference_->parents();
+
+    // Rounding moves a parent's place by a share of the whole. That may cost a residual scheme a whole copy, which
+    // shifts all its points, and multinomial points lie close together at times.
+    Comparison& part = findings_.resample;
+    const Resampler scheme = program_.plan.resampler;
+    const bool multinomial = has_spacings(scheme), residual = has_residuals(scheme);
+    const double drift = 2 * (multinomial ? 0x1p-23 : epsilon_) * static_cast<double>(particles_);
+    part.tolerance = std::ceil(drift) + (multinomial ? 16 : residual ? 2 : 0);
+    for (std::size_t filter = 0; filter < after.tallies.size(); ++filter) {
+      if (before.tallies[filter].collapsed_at) continue;
+      const bool resampled = records.at(0, filter).resampled;
+      const double margin =
+          Weighed(of(before.log_weights, filter)).ess / static_cast<double>(particles_) - tick_.threshold;
+      if (tick_.threshold >= resample_always ? !resampled
+                                             : std::fabs(margin) > tolerance_ && resampled != (margin < 0)) {
+        fail(part, fmt::format("{}: the device {}, against the threshold", place(filter),
+                               resampled ? "resampled" : "did not resample"));
+      }
+      Values surplus(particles_);
+      for (std::size_t i = filter * particles_; i < (filter + 1) * particles_; ++i) {
+        if (parents[i] >= particles_ || (resampled && of(before.log_weights, filter)[parents[i]] == -INFINITY)) {
+          return fail(part, fmt::format("{}: particle {} has a parent of no weight", place(filter), i % particles_));
+        }
+        ++surplus[parents[i]], --surplus[resampled ? expected[i] : i % particles_];
+      }
+      if (resampled) compare_children(surplus, filter, residual ? 1 + drift : 0.01 + drift);
+    }
+  }
+
+  void compare_children(Values& surplus, std::size_t filter, double usual_share) {
+    Comparison& part = findings_.resample;
+    std::partial_sum(surplus.begin(), surplus.end(), surplus.begin());
+    std::uint64_t outliers = 0, different = 0;
+    for (std::size_t parent = 0; parent < particles_; ++parent) {
+      different += surplus[parent] != 0;
+      outliers +=
+          note(part, std::fabs(surplus[parent]), [&] { return fmt::format("{}, parent {}", place(filter), parent); });
+    }
+    part.compared += particles_, part.outliers += outliers;
+    if (outliers > 0 || static_cast<double>(different) > 2 + usual_share * static_cast<double>(particles_)) {
+      fail(part, fmt::format("{}: the children of {} of {} parents differ", place(filter), different, particles_));
+    }
+  }
+
+  // The reference starts from the device's own parents, and weighs the device's own new states.
+  void check_stage(Script script, const Snapshot& before, const Snapshot& after, const Records& records,
+                   const std::vector<std::uint32_t>& parents) {
+    const std::size_t columns = before.columns.size();
+    Values values = before.log_weights;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = records.at(0, i / particles_).resampled ? 0 : values[i];
+    reference_->write(Population::log_weights, values);
+    reference_->set_tallies(before.tallies);
+    for (std::size_t column = 0; column < columns; ++column) {
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        values[i] = before.columns[column][i - i % particles_ + std::min<std::size_t>(parents[i], particles_ - 1)];
+      }
+      reference_->write(column, values);
+      reference_->write(columns + column, after.columns[column]);
+    }
+    script.ticks[0].threshold = resample_never;
+    reference_->advance(*reference_program_, script);
+    const Snapshot expected(*reference_);
+    for (std::size_t filter = 0; filter < after.tallies.size(); ++filter) {
+      if (after.tallies[filter].collapsed_at != expected.tallies[filter].collapsed_at) {
+        fail(findings_.weight, fmt::format("{}: all weights vanished on only one backend", place(filter)));
+      }
+      if (after.tallies[filter].collapsed_at || expected.tallies[filter].collapsed_at) continue;
+      compare_particles(after, expected, filter);
+      compare_records(after, records, filter);
+    }
+  }
+
+  void compare_particles(const Snapshot& found, const Snapshot& expected, std::size_t filter) {
+    const auto compare = [&](Comparison& part, const Values& a, const Values& b, double scale, const std::string& what,
+                             std::vector<bool>& strays) {
+      for (std::size_t i = 0; i < particles_; ++i) {
+        const double x = of(a, filter)[i], y = of(b, filter)[i];
+        const auto describe = [&] {
+          return fmt::format("{}, particle {}, {}: {} against {}", place(filter), i, what, x, y);
+        };
+        if (note(part, relative_difference(x, y, scale), describe)) strays[i] = true;
+      }
+    };
+    std::vector<bool> moved(particles_), weighed(particles_);
+    const Graph& graph = program_.graphs[tick_.stage];
+    for (const Id id : graph.regions[0].body) {
+      if (graph[id].op != Op::Output) continue;
+      const std::size_t k = graph[id].index;
+      compare(findings_.move, found.columns[k], expected.columns[k], typical_size(of(expected.columns[k], filter)),
+              fmt::format("column {}", k), moved);
+    }
+    compare(findings_.weight, found.log_weights, expected.log_weights, 1, "log weight", weighed);
+    count(findings_.move, std::ranges::count(moved, true));
+    count(findings_.weight, std::ranges::count(weighed, true));
+  }
+
+  void compare_records(const Snapshot& found, const Records& records, std::size_t filter) {
+    const auto compare = [&](const std::string& what, double x, double y, double scale) {
+      const auto describe = [&] { return fmt::format("{}, {}: {} against {}", place(filter), what, x, y); };
+      if (note(findings_.weight, relative_difference(x, y, scale), describe)) fail(findings_.weight, describe());
+    };
+    const Weighed weighed(of(found.log_weights, filter));
+    compare("increment", records.at(0, filter).increment, weighed.log_mean, 1);
+    compare("ESS", records.at(0, filter).ess, weighed.ess, 0);
+    const std::vector<std::size_t>& monitored = program_.plan.stages[tick_.stage].monitored;
+    for (std::size_t k = 0; k < monitored.size(); ++k) {
+      // A particle whose weight rounds to 0 drops out, and its share of a moment is bounded by the values' range.
+      const std::span<const double> values = of(found.columns[monitored[k]], filter);
+      const auto [least, most] = std::ranges::minmax(values);
+      const double mean = weighed.mean(values, std::identity()), range = most - least + epsilon_ * std::fabs(mean);
+      if (!std::isfinite(range)) continue;
+      const auto [found_mean, sd] = records.moments_at(0, filter, k);
+      compare(fmt::format("mean of column {}", monitored[k]), found_mean, mean, range / 100);
+      compare(fmt::format("variance of column {}", monitored[k]), sd * sd,
+              weighed.mean(values, [&](double x) { return (x - mean) * (x - mean); }), range * range / 100);
+    }
+  }
+
+  void check_whole_run(const Snapshot& stepped, const Snapshot& whole) {
+    Comparison& part = findings_.whole_run;
+    for (std::size_t filter = 0; filter < whole.tallies.size(); ++filter) {
+      const auto describe = [&] { return place(filter); };
+      std::uint64_t outliers =
+          note(part, relative_difference(whole.tallies[filter].log_z(), stepped.tallies[filter].log_z(), 1), describe);
+      for (std::size_t i = 0; i < particles_ && !whole.tallies[filter].collapsed_at; ++i) {
+        outliers +=
+            note(part, relative_difference(of(whole.log_weights, filter)[i], of(stepped.log_weights, filter)[i], 1),
+                 describe);
+      }
+      part.compared += particles_, part.outliers += outliers;
+      if (outliers > 0)
+        fail(part, fmt::format("up to {}: the steps gave other bits when run in one call", place(filter)));
+    }
+  }
+
+  Population& population_;
+  const Program& program_;
+  Validation& findings_;
+  std::size_t particles_;
+  bool single_;
+  double epsilon_, tolerance_;
+  std::shared_ptr<const Program> reference_program_;
+  std::unique_ptr<Population> reference_;
+  Tick tick_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Backend> validating_backend(std::shared_ptr<const Backend> device, Validation& findings) {
+  const auto advance = [precision = device->precision(), &findings](Population& population, const Program& program,
+                                                                    const Script& script) {
+    return Lockstep(precision, population, program, findings).run(script);
+  };
+  return std::make_shared<ForwardingBackend>(std::move(device), advance);
+}
+
+Validation validate(const Model& model, const Data& data, const TrialOptions& options) {
+  const Stopwatch clock;
+  const BoundModel bound(model, data, options.data);
+  Validation findings;
+  const RunInfo run = run_trial(bound, options, validating_backend(trial_backend(options.run), findings), SIZE_MAX);
+  findings.run = run;
+  findings.run.seconds = clock.seconds();
+  return findings;
+}
+
+}  // namespace shoal

@@ -1,0 +1,113 @@
+#include <fmt/core.h>
+
+#include <shoal/algorithm/filter/filter.hpp>
+#include <shoal/engine/checkpointing.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
+
+#include "algorithm/common/checks_0_1.hpp"
+#include "algorithm/common/rounding_check.hpp"
+
+namespace shoal {
+namespace {
+
+// A state that no law reads fails no check.
+void warn_of_lost_states(FilterResult& result) {
+  for (std::size_t row = 0; row < result.collapsed_at.value_or(result.times.size()); ++row) {
+    for (const Estimates& estimates : result.filtered) {
+      if (std::isfinite(estimates.mean[row])) continue;
+      result.warnings.push_back(fmt::format("{} is NaN or infinite in some particles, first at step {} (time {})",
+                                            estimates.name, row, format_time(result.times[row], result.dates)));
+      return;
+    }
+  }
+}
+
+// A position in map coordinates, say, whose particles are only a few roundings apart: its moves lose their noise.
+void warn_of_coarse_states(FilterResult& result, std::size_t states) {
+  constexpr double fewest_roundings = 8;
+  for (std::size_t k = 0; k < std::min(states, result.filtered.size()); ++k) {
+    const Estimates& state = result.filtered[k];
+    std::size_t coarse = 0;
+    for (std::size_t row = 0; row < state.mean.size(); ++row) {
+      const double rounding = 0x1p-24 * std::abs(state.mean[row]);
+      coarse += state.sd[row] > rounding / 64 && state.sd[row] < fewest_roundings * rounding ? 1 : 0;
+    }
+    if (2 * coarse <= state.mean.size()) continue;
+    result.warnings.push_back(
+        fmt::format("{} varies too little for its size in single precision, so rounding may spoil the estimates: "
+                    "measure it from a nearer origin, or use double precision",
+                    state.name));
+    return;
+  }
+}
+
+}  // namespace
+
+FilterResult filter(const Model& model, const Data& data, const FilterOptions& options) {
+  const Stopwatch stopwatch;
+  const BoundModel bound(model, data, options.data);
+  const Rows& rows = bound.rows();
+  FilterOptions settled = options;
+  Checkpoint& checkpoint = settled.checkpoint;
+  recall_seed(settled.run, checkpoint);
+  OnlineFilter online(bound, settled);
+  FilterResult result = online.blank_result();
+  result.warnings = rows.warnings;
+
+  identify_run(checkpoint, "filter", bound, online.batch().sampler());
+  checkpoint.identify("parameters", fingerprint_of(result.parameters))
+      .identify("outputs", fingerprint_of(options.moments, options.quantiles, online.lines_.has_value()))
+      .identify("filter method", name_of(online.batch().method()))
+      .identify("predictions", options.predicted ? "given" : "not given");
+  const auto state = [&](Archive& archive) {
+    archive.record("filter")
+        .field("online", online)
+        .field("rows_done", [&] { transfer_rows_done(archive, bound, online.rows(), checkpoint.path()); })
+        .field("times", result.times)
+        .field("increments", result.increments)
+        .field("ess", result.ess)
+        .field("resampled", result.resampled)
+        .field("filtered", result.filtered)
+        .field("predicted", result.predicted)
+        .field("observed", result.observed);
+  };
+  checkpoint.restore(state);
+  if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(online.batch(), result.increments);
+
+  std::optional<RoundingCheck> rounding;
+  if (online.batch().sampler().options().run.precision == Precision::Single) rounding.emplace(bound);
+  // Each cut makes the device wait for the host, so there are none that nobody needs.
+  const bool watched = options.run.progress || !checkpoint.path().empty();
+  const double row_size = static_cast<double>(options.particles) * static_cast<double>(options.replicates);
+  ChunkSizer pacer(watched ? row_size : 1, most_records / (options.replicates * (1 + result.filtered.size())));
+  while (online.rows() < rows.count) {
+    const std::size_t count = pacer.next(rows.count - online.rows());
+    online.advance(std::span(rows.values).subspan(online.rows() * rows.layout.width, count * rows.layout.width),
+                   result);
+    if (options.run.progress) options.run.progress({"rows", online.rows(), rows.count});
+    if (online.rows() < rows.count) checkpoint.poll(state);
+  }
+  checkpoint.try_save(state);
+  if (rounding) check_rounding(*rounding, bound, online.batch().sampler());
+  online.conclude(result);
+  warn_of_lost_states(result);
+  if (result.run.precision == Precision::Single) warn_of_coarse_states(result, bound.outline().states.size());
+  result.run.seconds = stopwatch.seconds();
+  return result;
+}
+
+Dataset FilterResult::dataset() const {
+  Dataset all;
+  Dataset::Group& group = all.group("filter").coordinates("time", times, dates);
+  group.add("increment", {"time"}, increments).add("ess", {"time"}, ess).add("resampled", {"time"}, resampled);
+  filtered.write(group, levels);
+  predicted.write(group, levels, "predicted");
+  Dataset::Group& given = all.group("observed_data").coordinates("time", times, dates);
+  for (const auto& [name, values] : observed) given.add(name, {"time"}, values);
+  for (const auto& [name, value] : parameters) all.group("parameters").add(name, {}, {value});
+  all.set("log_likelihood", log_likelihood).set("method", name_of(method));
+  if (standard_error) all.set("standard_error", *standard_error);
+  return all;
+}
+
+}  // namespace shoal

@@ -1,0 +1,135 @@
+#include "algorithm/filter/filter_steps.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
+
+#include "algorithm/common/angles.hpp"
+
+namespace shoal {
+namespace {
+
+void append_places(std::vector<std::size_t>& places, std::size_t first, std::size_t count) {
+  for (std::size_t k = first; k < first + count; ++k) places.push_back(k);
+}
+
+}  // namespace
+
+FilterSteps::FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles)
+    : model_(model),
+      design_(design),
+      angles_(angles),
+      guided_(method != FilterMethod::Bootstrap),
+      auxiliary_(method == FilterMethod::Auxiliary),
+      states_(model.outline().states.size()),
+      derived_(design.moments ? model.outline().derived.size() : 0),
+      scratch_(states_ + design.extra_columns.size()),
+      scratch_size_(std::max<std::size_t>({derived_, auxiliary_, design.predicted ? states_ : 0})) {}
+
+std::vector<std::string> FilterSteps::columns() const {
+  std::vector<std::string> names = model_.outline().states;
+  names.insert(names.end(), design_.extra_columns.begin(), design_.extra_columns.end());
+  for (std::size_t k = 0; k < scratch_size_; ++k)
+    names.push_back(k < derived_ ? model_.outline().derived[k] : "(scratch)");
+  return names;
+}
+
+void FilterSteps::with_model(Particle& particle, bool starts, bool observes, const Body& body) const {
+  ModelTrace model(model_, particle.filter_inputs(0, model_.outline().parameters.size()));
+  model.read_row(particle.trace());
+  if (!starts) model.set_states(particle.get(0, states_));
+  Real log_factor = 0;
+  FilterTick tick = {particle, model, starts, observes, log_factor};
+  body(tick);
+}
+
+// A unit that has ended stays as it is, and so does one whose first row is at the time of the initial state.
+void FilterSteps::if_moving(const ModelTrace& model, const std::function<void()>& body) const {
+  const Rows& rows = model_.rows();
+  if (!rows.may_rest && !rows.ragged) return body();
+  branch(model.row(RowLayout::index) >= 0 && model.row(RowLayout::to) > model.row(RowLayout::from), body);
+}
+
+// Past the end of a unit none of the model's methods may run, since they could fail there.
+void FilterSteps::if_within_unit(const ModelTrace& model, const std::function<void()>& body) const {
+  if (!model_.rows().ragged) return body();
+  branch(model.row(RowLayout::index) >= 0, body);
+}
+
+Sampler::Step FilterSteps::add_main(Sampler& sampler, bool starts, bool observes, const Body& body) const {
+  const std::size_t derived = observes ? derived_ : 0;
+  const auto whole = [&](FilterTick& tick) {
+    if (design_.before) design_.before(tick);
+    body(tick);
+    if (observes) if_within_unit(tick.model, [&] { tick.log_factor += tick.model.observe(); });
+    if (design_.after) design_.after(tick);
+    tick.particle.set(0, tick.model.states());
+    if (derived > 0) if_within_unit(tick.model, [&] { tick.particle.set(scratch_, tick.model.derive()); });
+    if (observes && design_.moments && angles_->any()) {
+      angles_->record(tick.particle, model_.outline().states, tick.particle.get(0, states_));
+      angles_->record(tick.particle, model_.outline().derived, tick.particle.get(scratch_, derived));
+    }
+    tick.particle.discard(scratch_ + derived, scratch_size_ - derived);
+    if (observes || guided_ || design_.hooks_weigh) tick.particle.weigh(tick.log_factor);
+  };
+  std::vector<std::size_t> monitored;
+  if (observes && design_.moments) append_places(monitored, 0, states_);
+  append_places(monitored, scratch_, derived);
+  return sampler.add_step([&](Particle& particle) { with_model(particle, starts, observes, whole); }, monitored);
+}
+
+Sampler::Step FilterSteps::add_aside(Sampler& sampler, bool starts, std::size_t outputs, bool monitored,
+                                     const std::function<Vector(FilterTick&)>& body) const {
+  const auto whole = [&](FilterTick& tick) {
+    const Vector kept = tick.particle.get(0, scratch_);
+    if (design_.before) design_.before(tick);
+    tick.particle.set(scratch_, body(tick));
+    tick.particle.set(0, kept);
+    tick.particle.discard(scratch_ + outputs, scratch_size_ - outputs);
+  };
+  std::vector<std::size_t> places;
+  if (monitored) append_places(places, scratch_, outputs);
+  return sampler.add_step([&](Particle& particle) { with_model(particle, starts, false, whole); }, places);
+}
+
+Sampler::Step FilterSteps::start(Sampler& sampler, bool observes) const {
+  return add_main(sampler, true, observes, [&](FilterTick& tick) {
+    if (!guided_) return tick.model.initial();
+    tick.log_factor += tick.model.guided_initial();
+  });
+}
+
+Sampler::Step FilterSteps::advance(Sampler& sampler) const {
+  return add_main(sampler, false, true, [&](FilterTick& tick) {
+    if (auxiliary_) tick.log_factor -= tick.particle[scratch_];
+    if_moving(tick.model, [&] {
+      if (!guided_) return tick.model.move();
+      tick.log_factor += tick.model.guided_move();
+    });
+  });
+}
+
+// A look-ahead of 0 would drop particles that the data may yet favour, and the likelihood would be biased.
+Sampler::Step FilterSteps::look_ahead(Sampler& sampler) const {
+  return add_aside(sampler, false, 1, false, [&](FilterTick& tick) {
+    Real guess = 0;
+    if_moving(tick.model, [&] { guess = tick.model.look_ahead(); });
+    guess = checked(guess, isfinite(guess), "look_ahead() must rule out no particle, so its log weight must be finite",
+                    guess, SourceLine("", 0));
+    tick.particle.weigh(guess);
+    return Vector{guess};
+  });
+}
+
+// It makes a move of its own, since a guided filter's particles are not drawn from the prediction.
+Sampler::Step FilterSteps::predict(Sampler& sampler, bool starts) const {
+  return add_aside(sampler, starts, states_, true, [&](FilterTick& tick) {
+    if (starts) tick.model.initial();
+    if (!starts) if_moving(tick.model, [&] { tick.model.move(); });
+    if (angles_->any()) angles_->record(tick.particle, model_.outline().states, tick.model.states());
+    return tick.model.states();
+  });
+}
+
+}  // namespace shoal

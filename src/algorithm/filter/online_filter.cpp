@@ -1,0 +1,252 @@
+// Advancing a batch of replicates, and pooling what they find. filter() runs one of these over a whole table.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <shoal/algorithm/filter/filter.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
+
+#include "algorithm/common/angles.hpp"
+#include "algorithm/common/rounding_check.hpp"
+#include "algorithm/filter/filter_errors.hpp"
+#include "model/row_order.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr double assumed_stream_rows = 1000;
+constexpr std::size_t rows_between_snapshots = 32;
+
+FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
+  check_quantile_levels(options.quantiles);
+  if (options.replicates == 0) throw InputError("the number of replicates must be at least 1");
+  if (model.rows().units.size() > 1)
+    throw InputError("a filter takes one series, but the data has several units: use filter_panel()");
+  return {.particles = options.particles,
+          .filters = options.replicates,
+          .method = options.method,
+          .resampler = options.resampler,
+          .threshold = options.threshold,
+          .moments = options.moments || !options.quantiles.empty(),
+          .predicted = options.predicted,
+          .passes = model.rows().count == 0 ? assumed_stream_rows : 1};
+}
+
+// A replicate counts in proportion to its likelihood, as its particles would in one large filter.
+std::vector<double> shares_of(const std::vector<double>& totals) {
+  const double mean = log_mean_exp(totals);
+  std::vector<double> shares(totals.size());
+  for (std::size_t f = 0; f < totals.size(); ++f)
+    shares[f] = std::exp(totals[f] - mean) / static_cast<double>(totals.size());
+  return shares;
+}
+
+void add_moments(EstimateList& list, const Records& records, std::size_t tick, std::size_t first_monitor,
+                 const std::vector<double>& shares, const BatchFilter& batch) {
+  std::vector<Records::Moments> parts(list.empty() || records.filters == 1 ? 0 : records.filters);
+  for (std::size_t k = 0; k < list.size(); ++k) {
+    for (std::size_t f = 0; f < parts.size(); ++f) parts[f] = records.moments_at(tick, f, first_monitor + k);
+    const Records::Moments pooled = parts.empty() ? records.moments_at(tick, 0, first_monitor + k)
+                                                  : pooled_moments(parts, shares, batch.angles()[list[k].name]);
+    list[k].mean.push_back(pooled.mean);
+    list[k].sd.push_back(pooled.sd);
+  }
+}
+
+}  // namespace
+
+OnlineFilter::OnlineFilter(const Model& model, const FilterOptions& options)
+    : OnlineFilter(BoundModel(model, {}, options.data, DataUse::Stream), options) {
+  if (batch_.sampler().options().run.precision == Precision::Single) {
+    rounding_ = std::make_shared<const RoundingCheck>(batch_.model());
+  }
+}
+
+OnlineFilter::OnlineFilter(const BoundModel& model, const FilterOptions& options)
+    : options_(options),
+      batch_(model, design_for(model, options), options.run),
+      reader_(model.rows().reader()),
+      totals_(options.replicates) {
+  batch_.set_parameters(model.outline().values(options.set));
+  if (options.genealogy && options.resampler == Resampler::Multinomial && options.replicates == 1) {
+    batch_.sampler().population();  // a job too large is refused before the lines take any memory
+    lines_.emplace(options.particles);
+  }
+}
+
+OnlineFilter OnlineFilter::fork() {
+  OnlineFilter child = *this;
+  child.batch_ = batch_.fork();
+  child.snapshot_ = snapshot_ = {};
+  return child;
+}
+
+void OnlineFilter::set(const ParameterValues& values) {
+  ParameterValues all = blank_result().parameters;
+  all.insert(all.end(), values.begin(), values.end());
+  batch_.set_parameters(batch_.model().outline().values(all));
+  snapshot_ = {};
+}
+
+double OnlineFilter::log_likelihood() const { return log_mean_exp(batch_.log_likelihoods()); }
+
+std::vector<double> OnlineFilter::particles(std::string_view name, std::size_t replicate) const {
+  if (rows() == 0) throw InputError("the filter has no particles before its first row");
+  return batch_.sampler().read(name, replicate);
+}
+
+void OnlineFilter::serialize(Archive& archive) {
+  if (archive.reading()) snapshot_ = {};
+  bool has_lines = lines_.has_value();
+  Archive::Record record = archive.record("OnlineFilter");
+  record.field("batch", batch_)
+      .field("reader", reader_)
+      .field("totals", totals_)
+      .field("resamplings", resamplings_)
+      .field("has_lines", has_lines);
+  if (has_lines != lines_.has_value()) {
+    throw InputError(fmt::format("the filter was saved {} --no-genealogy", has_lines ? "without" : "with"));
+  }
+  if (lines_) record.field("lines", lines_->starts);
+}
+
+FilterResult OnlineFilter::update(const Data& rows) {
+  const Stopwatch stopwatch;
+  RowReader reader = reader_;
+  std::vector<double> values;
+  reader.read(rows, values);
+  const std::size_t width = batch_.model().rows().layout.width, before = this->rows();
+  if (!snapshot_.batch || snapshot_.rows_since.size() >= rows_between_snapshots * width) {
+    snapshot_ = {};  // first, so that there are never three copies
+    snapshot_ = {std::make_shared<const BatchFilter>(batch_), lines_};
+  }
+  FilterResult result = blank_result();
+  const std::string& time = options_.data.time;
+  result.dates = rows.rows() > 0 && detail::names_a_time_column(time) && rows.holds_dates(time);
+  result.warnings = reader.take_warnings();
+  const std::pair sums(totals_, resamplings_);
+  try {
+    advance(values, result);
+    conclude(result);
+    if (rounding_ && std::bit_width(this->rows()) > std::bit_width(before) && totals_.front() > -INFINITY) {
+      const Sampler& sampler = batch_.sampler();
+      (*rounding_)({sampler.population(), 0, sampler.filter_inputs(), values, this->rows()});
+    }
+  } catch (...) {
+    roll_back();
+    std::tie(totals_, resamplings_) = sums;
+    throw;
+  }
+  reader_ = std::move(reader);
+  snapshot_.rows_since.insert(snapshot_.rows_since.end(), values.begin(), values.end());
+  result.run.seconds = stopwatch.seconds();
+  return result;
+}
+
+void OnlineFilter::roll_back() {
+  batch_ = *snapshot_.batch;
+  lines_ = snapshot_.lines;
+  batch_.feed(snapshot_.rows_since, false, lines_ ? &*lines_ : nullptr);
+}
+
+FilterResult OnlineFilter::blank_result() const {
+  const Outline& outline = batch_.model().outline();
+  FilterResult result = {.levels = options_.quantiles, .method = batch_.method(), .dates = batch_.model().rows().dates};
+  if (options_.moments || !options_.quantiles.empty()) {
+    result.filtered.add(outline.states, result.levels.size());
+    result.filtered.add(outline.derived, result.levels.size());
+  }
+  if (options_.predicted) result.predicted.add(outline.states);
+  for (const std::string& name : outline.observations) result.observed.emplace_back(name, std::vector<double>());
+  for (std::size_t i = 0; i < outline.parameters.size(); ++i) {
+    result.parameters.emplace_back(outline.parameters[i].name, batch_.sampler().filter_inputs()[i]);
+  }
+  return result;
+}
+
+void OnlineFilter::advance(std::span<const double> rows, FilterResult& result) {
+  const std::size_t width = batch_.model().rows().layout.width;
+  const std::size_t stride = options_.quantiles.empty() ? rows.size() : width;  // quantiles need each row's particles
+  for (std::size_t at = 0; at < rows.size(); at += stride) {
+    const std::size_t first_step = batch_.rows_done();
+    Records records;
+    try {
+      records = batch_.feed(rows.subspan(at, stride), true, lines_ ? &*lines_ : nullptr);
+    } catch (const ParticleError& error) {
+      const double time = rows[at + (error.step - first_step) * width + RowLayout::to];
+      throw ParticleError(fmt::format("at time {}, {}", format_time(time, result.dates), error.what()), error.step,
+                          error.filter, error.particle);
+    }
+    double pooled = log_mean_exp(totals_);
+    for (std::size_t r = 0; r < stride / width; ++r) {
+      const double* row = &rows[at + r * width];
+      result.times.push_back(row[RowLayout::to]);
+      for (std::size_t i = 0; i < result.observed.size(); ++i) {
+        result.observed[i].second.push_back(row[RowLayout::observations + i]);
+      }
+      pooled = pool(records, r, pooled, result);
+    }
+    if (!options_.quantiles.empty()) add_quantiles(result);
+  }
+}
+
+// Takes and returns the replicates' pooled log-likelihood.
+double OnlineFilter::pool(const Records& records, std::size_t tick, double before, FilterResult& result) {
+  const bool alone = records.filters == 1;
+  const auto count = static_cast<double>(records.filters);
+  const auto shares_for = [&](const EstimateList& list) {
+    return alone || list.empty() ? std::vector<double>() : shares_of(totals_);
+  };
+  add_moments(result.predicted, records, tick, result.filtered.size(), shares_for(result.predicted), batch_);
+  double ess = 0, resampled = 0;
+  for (std::size_t f = 0; f < records.filters; ++f) {
+    const Records::Entry& entry = records.at(tick, f);
+    if (totals_[f] == -INFINITY) continue;
+    totals_[f] += entry.increment;
+    ess += entry.increment == -INFINITY ? 0 : entry.ess;
+    resampled += entry.resampled ? 1 : 0;
+  }
+  resamplings_ += records.at(tick).resampled ? 1 : 0;
+  const double after = alone ? totals_[0] : log_mean_exp(totals_);
+  const double increment = alone ? records.at(tick).increment : after - before;
+  result.increments.push_back(increment);
+  result.ess.push_back(std::isnan(increment) ? NAN : ess / count);
+  result.resampled.push_back(std::isnan(increment) ? NAN : resampled / count);
+  add_moments(result.filtered, records, tick, 0, shares_for(result.filtered), batch_);
+  return after;
+}
+
+void OnlineFilter::add_quantiles(FilterResult& result) const {
+  const Sampler& sampler = batch_.sampler();
+  // The states come first among the columns, and the Derived straight after them.
+  std::vector<std::size_t> places(result.filtered.size());
+  std::iota(places.begin(), places.end(), 0);
+  append_quantiles(result.filtered, sampler.population(), places, result.levels, shares_of(totals_), batch_.angles());
+}
+
+void OnlineFilter::conclude(FilterResult& result) const {
+  const Sampler& sampler = batch_.sampler();
+  const std::size_t first_step = rows() - result.times.size();
+  result.replicates = batch_.log_likelihoods();
+  result.log_likelihood = log_mean_exp(result.replicates);
+  result.run = sampler.info();
+
+  const StepTimes times = {result.times, result.dates, first_step};
+  add_weight_errors(result, options_.particles, times);
+  if (result.log_likelihood == -INFINITY) {
+    std::size_t step = 0;
+    for (const Tally& tally : sampler.population().tallies())
+      step = std::max<std::size_t>(step, tally.collapsed_at.value_or(0));
+    result.collapsed_at = step;
+    if (step < first_step) return;
+    result.warnings.push_back(
+        fmt::format("all weights vanished at {}: no particle can have given that row's data", times.text({step})));
+  } else if (lines_ && rows() > 0) {
+    add_genealogy_error(result, sampler.population(), *lines_, resamplings_);
+  }
+}
+
+}  // namespace shoal

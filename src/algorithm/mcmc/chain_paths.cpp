@@ -1,0 +1,59 @@
+#include "algorithm/mcmc/chain_paths.hpp"
+
+#include <algorithm>
+
+namespace shoal::fit {
+
+ChainPaths::ChainPaths(const Genealogy& genealogy, const Sampler& filters, std::size_t slots,
+                       const FindParent& find_parent)
+    : names_(genealogy.names.size()),
+      walker_(options_beside(filters, 1, {"(place)"})),
+      slots_(options_beside(filters, slots, std::vector<std::string>(names_ + 1))) {
+  const Sampler::Step start = walker_.add_step([&](Particle& path) {
+    Trace& trace = path.trace();
+    path[0] = trace.recall(genealogy.parent, trace.row_input(0), random_place(trace.filter_input(0)));
+  });
+  const Sampler::Step back = walker_.add_step([&](Particle& path) {
+    Trace& trace = path.trace();
+    const Real slot = trace.row_input(0);
+    const Vector values = recall_all(trace, names_ + 1, slot, path[0]);
+    for (std::size_t k = 0; k <= names_; ++k) trace.keep(k, slot + 1, values[k]);
+    path[0] = find_parent ? find_parent(trace, slot, values[names_]) : values[names_];
+  });
+  for (std::size_t slot = slots + 1; slot-- > 0;) {
+    walk_.ticks.push_back({.stage = slot == slots ? start : back,
+                           .step = static_cast<std::uint32_t>(slot),
+                           .lane = Genealogy::path_lane});
+    walk_.rows.push_back(static_cast<double>(slot));
+  }
+  slots_.add_step(
+      [&](Particle& slot) { slot.set(0, recall_all(slot.trace(), names_ + 1, slot.trace().particle() + 1, 0)); });
+}
+
+void ChainPaths::draw(const Sampler& filters, const Flags& wanted, std::vector<double>& paths) {
+  if (std::ranges::count(wanted, 1) == 0) return;
+  const std::size_t particles = filters.options().particles, slots = slots_.options().particles;
+  if (filters.options().run.precision == Precision::Single) {
+    check_range("the number of particles behind a path, in single precision,", particles, 1, 1 << 24);
+  }
+  Flags unwanted(wanted.size());
+  std::ranges::transform(wanted, unwanted.begin(), std::logical_not());
+  for (Sampler* sampler : {&walker_, &slots_}) {
+    sampler->borrow_history(filters);
+    restart(*sampler, filters.streams().front());
+    pass_by(*sampler, unwanted);
+  }
+  walker_.set_filter_inputs(std::vector(wanted.size(), static_cast<double>(particles)));
+  walker_.run(walk_);
+  slots_.run({.ticks = {{}}, .record = false});
+  paths.resize(wanted.size() * slots * names_);
+  for (std::size_t k = 0; k < names_; ++k) {
+    const std::vector<double> values = slots_.population().read(k);
+    for (std::size_t f = 0; f < wanted.size(); ++f) {
+      for (std::size_t at = f * slots; wanted[f] != 0 && at < (f + 1) * slots; ++at)
+        paths[at * names_ + k] = values[at];
+    }
+  }
+}
+
+}  // namespace shoal::fit

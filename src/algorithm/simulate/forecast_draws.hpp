@@ -1,0 +1,43 @@
+#pragma once
+// The table of draws that a forecast starts from, checked against its model and data.
+
+#include <shoal/algorithm/simulate/forecast.hpp>
+
+#include "algorithm/common/batch_tools.hpp"
+#include "algorithm/fit/fit_settings.hpp"
+
+namespace shoal {
+
+class ForecastDraws {
+ public:
+  // `model` has the rows of `data`, which are one unit's, and then those ahead.
+  ForecastDraws(const BoundModel& model, const Data& data, const ForecastOptions& options, const FitSettings& fit);
+
+  // By its exact name, since a model may have both a parameter r and a state R.
+  bool has(const std::string& name) const;
+  const std::vector<double>& column(const std::string& name) const;
+
+  std::vector<bool> in_past;  // by parameter: the draws give its value over the data
+  std::vector<bool> ahead;    // and after it too, since no scenario sets it
+  std::vector<double> weights = {1};
+  bool has_states = false;  // whether paths can start from the draws themselves
+  std::vector<std::string> warnings;
+
+ private:
+  bool declares(const std::string& name) const;
+  bool has_note(const std::string& name) const { return has(name) && !declares(name); }
+  void match_names();
+  void check_parameters() const;
+  void apply_scenario(const ParameterValues& set);
+  void check_lacking(const ParameterValues& set);
+  void read_weights();
+  std::optional<std::string> mismatch_of_states(const Data& data, bool revised) const;
+
+  const BoundModel& model_;
+  Data table_;
+};
+
+// A model's observations in one unit's rows.
+NamedColumns observed_in(const Outline& outline, const Data& data);
+
+}  // namespace shoal

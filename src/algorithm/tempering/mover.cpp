@@ -1,0 +1,179 @@
+#include "algorithm/tempering/mover.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <numbers>
+
+#include "algorithm/tempering/normal_fit.hpp"
+
+namespace shoal::tempering {
+namespace {
+
+constexpr std::size_t fit_particles = 4096, fit_particles_per_coordinate = 64;
+constexpr std::size_t most_moves_in_a_tick = 64;
+
+// A stage ends when each coordinate has at most this correlation with its start, or has stopped losing it, as it does
+// within one of several modes; and when few particles have yet to move.
+constexpr double enough_correlation = 0.25, stalled_growth = 1.25, most_unmoved = 0.1;
+// One that runs out of moves is worth a warning with more than this.
+constexpr double poor_correlation = 0.75;
+
+// If this many more stay put than chance explains, the tuned step does not suit them: they may be in a narrow mode, a
+// neck or a far tail. The stage then goes on with steps of many lengths.
+constexpr double most_stuck = 0.005;
+
+// After 0, 1, 2, 3, 4, 6, 8, 12, 16... so that each count but 1 and 3 is twice an earlier one.
+std::size_t next_count(std::size_t done) {
+  const std::size_t gap = std::clamp<std::size_t>(std::bit_floor(done) / 2, 1, most_moves_in_a_tick);
+  return done + gap;
+}
+
+// By the moves so far, the mean distance from the start in each coordinate.
+using Distances = std::map<std::size_t, std::vector<double>>;
+
+// Also notes the coordinate that is furthest from it, if that one is poor.
+bool has_mixed(const Distances& distances, std::optional<std::size_t>& worst) {
+  const auto& [moves, now] = *distances.rbegin();
+  const std::vector<double>& earlier = distances.lower_bound(moves / 2)->second;
+  bool mixed = true;
+  worst.reset();
+  for (std::size_t k = 0; k < now.size(); ++k) {
+    if (now[k] >= 1 - enough_correlation || (moves >= 4 && now[k] <= stalled_growth * earlier[k])) continue;
+    mixed = false;
+    if (now[k] < (worst ? now[*worst] : 1 - poor_correlation)) worst = k;
+  }
+  return mixed;
+}
+
+}  // namespace
+
+// Over the particles that can move, of a monitor that is 0 for the rest, in the one tick of `records`. Those at a bound
+// reject every proposal, and if they counted, the step would be tuned to nothing. NaN if there are no others.
+double Mover::pooled_mean(const Records& records, std::size_t monitor) const {
+  double total = 0, movable = 0;
+  for (std::size_t island = 0; island < records.filters; ++island) {
+    if (!(records.at(0, island).ess > 0)) continue;
+    total += records.moments_at(0, island, monitor).mean;
+    movable += records.moments_at(0, island, steps_.monitors.movable).mean;
+  }
+  return total / movable;
+}
+
+// The sketch's particles that can move, repeated to fill their island. Sets `islands` to those that have any.
+std::vector<std::size_t> Mover::places_to_fit(std::vector<std::size_t>& islands) const {
+  const std::size_t each = sketch_->options().particles;
+  const std::vector<Tally> tallies = steps_.sampler.population().tallies();
+  const std::vector<double> priors = sketch_->population().read(target_.prior_column());
+  std::vector<std::size_t> places;
+  for (std::size_t island = 0; island < tallies.size(); ++island) {
+    const std::size_t first = places.size();
+    for (std::size_t i = island * each; i < (island + 1) * each && !tallies[island].collapsed_at; ++i) {
+      if (priors[i] > -INFINITY) places.push_back(i);
+    }
+    if (places.size() == first) continue;
+    for (std::size_t copied = first; places.size() < first + each; ++copied) places.push_back(places[copied]);
+    islands.push_back(island);
+  }
+  return places;
+}
+
+// Sets the moves' scales, and gives the sd of each coordinate and of the log-likelihood.
+std::vector<double> Mover::fit() {
+  Sampler& sampler = steps_.sampler;
+  const std::size_t islands = sampler.options().filters, size = target_.size();
+  const std::size_t wanted =
+      std::max(fit_particles, fit_particles_per_coordinate * std::min(size, largest_dense_block));
+  const std::size_t each = std::min(sampler.options().particles, wanted / islands + 1);
+  if (!sketch_) sketch_ = sampler.resized(islands, each);
+  sketch_->resample_from(sampler);
+
+  std::vector<std::size_t> living;
+  const std::vector<std::size_t> places = places_to_fit(living);
+  if (living.empty()) return std::vector<double>(size + 1, 1);
+  std::vector<std::vector<double>> columns(size + 1);
+  std::vector<double> sds;
+  for (std::size_t k = 0; k <= size; ++k) {
+    const std::vector<double> all = sketch_->population().read(k < size ? k : target_.likelihood_column());
+    for (const std::size_t place : places) columns[k].push_back(all[place]);
+    sds.push_back(trim_and_scale(columns[k]));
+  }
+
+  std::vector<std::vector<double>> laws(living.size());
+  for (const Block& block : steps_.blocks) {
+    const auto fitted = fit_normals(columns, sds, block.coordinates, living.size());
+    for (std::size_t k = 0; k < laws.size(); ++k) laws[k].insert(laws[k].end(), fitted[k].begin(), fitted[k].end());
+  }
+  std::vector<double> inputs(islands * laws[0].size(), 1);
+  for (std::size_t k = 0; k < laws.size(); ++k) std::ranges::copy(laws[k], inputs.data() + living[k] * laws[k].size());
+  steps_.set_scales(inputs);
+  return sds;
+}
+
+void Mover::tune(const Records& records) {
+  for (std::size_t b = 0; b < steps_.blocks.size(); ++b) {
+    Block& block = steps_.blocks[b];
+    const double acceptance = pooled_mean(records, steps_.monitors.acceptance + b);
+    if (steps_.kind == MoveKind::RandomWalk) {
+      const double wanted = 0.234 + 0.2 / static_cast<double>(block.coordinates.size());
+      block.step = std::clamp(block.step * std::sqrt((acceptance + 0.02) / (wanted + 0.02)), 1e-12, 1e6);
+    } else {
+      // The share that is rejected grows about as the square of the step. Rejections fall on the same few particles,
+      // whose weights then compound over the stages, so a trajectory aims higher than a lone chain's would.
+      const double wanted = steps_.kind == MoveKind::Hmc ? 0.87 : 0.7;
+      const double change = std::min(std::sqrt((1 - wanted) / std::max(1 - acceptance, 0.01)), 1.5);
+      block.step = std::clamp(block.step * change, 1e-12, std::numbers::pi / 2);
+    }
+  }
+}
+
+std::size_t Mover::most_moves() const {
+  if (options_.moves != 0) return options_.moves;
+  const std::size_t size = target_.size();
+  return steps_.kind == MoveKind::Hmc ? 48 : steps_.kind == MoveKind::Mala ? 192 + 2 * size : 192 + 20 * size;
+}
+
+Moved Mover::move(const Tempered& at, bool resamples, double next_rise, const std::function<void()>& after_tick) {
+  const std::vector<double> sds = fit();
+  const Steps::Monitors& monitors = steps_.monitors;
+  const bool counts_proposals = steps_.sampler.plan().stages[steps_.move_step()].monitored.size() > monitors.accepted;
+  Sweep sweep = {.first = true, .resamples = resamples, .next_rise = next_rise, .sds = sds};
+  Distances distances;
+  Moved moved;
+  double accepted = 0, proposed = 0, unmoved_by_chance = 1;
+  std::size_t least = options_.moves, most = most_moves();
+  for (bool mixed = false; moved.moves < (mixed ? std::min(least, most) : most); sweep.first = false) {
+    sweep.moves = std::min(next_count(moved.moves), most) - moved.moves;
+    moved.records = steps_.move(at, sweep);
+    moved.moves += sweep.moves;
+    moved.resampled |= std::ranges::any_of(moved.records.entries, &Records::Entry::resampled);
+    moved.unmoved = pooled_mean(moved.records, monitors.unmoved);
+    if (counts_proposals) {
+      accepted += pooled_mean(moved.records, monitors.accepted);
+      proposed += pooled_mean(moved.records, monitors.accepted + 1);
+    }
+    after_tick();
+    if (std::isnan(moved.unmoved)) break;  // none can move
+
+    if (!sweep.varied && !steps_.blocks.empty()) {
+      tune(moved.records);
+      for (std::size_t b = 0; b < steps_.blocks.size(); ++b) {
+        unmoved_by_chance *= std::pow(1 - pooled_mean(moved.records, monitors.acceptance + b), sweep.moves);
+      }
+      sweep.varied = moved.unmoved > most_stuck + 3 * unmoved_by_chance;
+      if (sweep.varied) least = std::max(least, moved.moves + most_moves() / 2);
+    }
+    if (options_.moves != 0 || mixed) continue;
+    for (std::size_t k = 0; k < sds.size(); ++k) {
+      distances[moved.moves].push_back(pooled_mean(moved.records, monitors.distance + k));
+    }
+    mixed = has_mixed(distances, moved.unmixed) && moved.unmoved <= most_unmoved;
+    // A waste-free chain goes on from a state that is on average halfway along it. One move is never enough:
+    // what it leaves undone in a tail adds up over the stages, when each rise makes that tail the bulk.
+    if (mixed) least = std::max({least, next_rise > 0 ? 2 * moved.moves : moved.moves, std::size_t{2}});
+  }
+  moved.acceptance = accepted / proposed;
+  return moved;
+}
+
+}  // namespace shoal::tempering

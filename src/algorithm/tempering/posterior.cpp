@@ -1,0 +1,103 @@
+#include "algorithm/tempering/posterior.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "algorithm/common/batch_tools.hpp"
+#include "compiler/philox.hpp"
+#include "support/lists.hpp"
+
+namespace shoal::tempering {
+namespace {
+
+// The islands disagree if a mean is known no better than from this many independent draws, and from under a tenth of
+// those that there are.
+constexpr double least_ess = 100;
+constexpr double least_ulps = 32;                // in an sd, for single precision to resolve it
+constexpr std::size_t most_diagnosed = 1 << 16;  // more would take longer to sort than a GPU takes to draw them
+
+// Systematic resampling, so that an island has draws in proportion to its evidence.
+std::vector<std::size_t> equally_weighted(const std::vector<double>& weights, std::size_t count, double uniform) {
+  double total = 0, below = 0;
+  for (const double weight : weights) total += weight;
+  std::vector<std::size_t> picks;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    below += weights[i];
+    const double reach = below / total * static_cast<double>(count);
+    while (static_cast<double>(picks.size()) + uniform < reach) picks.push_back(i);
+  }
+  picks.resize(count, weights.size() - 1);
+  return picks;
+}
+
+// A chain is about one island, so R-hat compares populations that never mixed. Resampling leaves the descendants of
+// one particle side by side, so what they still share shows as autocorrelation, and lowers the ESS.
+void diagnose(DrawSummary& summary, const std::vector<double>& draws, std::size_t chains,
+              const std::optional<AngleRange>& range) {
+  const std::size_t length = draws.size() / chains;
+  const std::size_t kept = std::min(length, std::max<std::size_t>(most_diagnosed / chains, 4));
+  std::vector<double> heads;
+  for (std::size_t c = 0; c < chains; ++c) heads.insert(heads.end(), &draws[c * length], &draws[c * length] + kept);
+  const DrawSummary found = summarise_chains(summary.name, heads, chains, {}, 1, range);
+  summary.r_hat = found.r_hat, summary.ess_bulk = found.ess_bulk, summary.ess_tail = found.ess_tail;
+}
+
+}  // namespace
+
+void summarise(const std::vector<std::string>& names, const std::vector<std::vector<double>>& values, std::size_t each,
+               const Pooled& evidence, const Angles& angles, std::size_t threads, SampleResult& result) {
+  const std::size_t islands = result.islands;
+  const auto island_of = [&](std::size_t place) { return place / each % islands; };
+  std::vector<std::size_t> living;
+  std::vector<double> weights;
+  for (std::size_t first = 0; first < islands * each; ++first) {
+    if (evidence.shares[island_of(first)] == 0) continue;
+    for (std::size_t place = first; place < values[0].size(); place += islands * each) living.push_back(place);
+    weights.resize(living.size(), evidence.shares[island_of(first)]);
+  }
+  const std::vector<std::size_t> picks =
+      equally_weighted(weights, values[0].size(), RandomStream(stream_key(result.run.seed, UINT64_MAX), {}).uniform());
+
+  std::vector<std::string> disputed, unresolved;
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    std::vector<double> own(living.size());
+    for (std::size_t i = 0; i < living.size(); ++i) own[i] = values[k][living[i]];
+    const std::optional<AngleRange> range = angles[names[k]];
+    DrawSummary summary = summarise_weighted(names[k], own, weights, result.posterior.levels, range);
+    std::vector<double>& draws = result.draws.emplace_back();
+    for (const std::size_t pick : picks) draws.push_back(own[pick]);
+    if (range) unwrap(own, summary.mean, *range);
+
+    // The mean is a ratio of two sums over the islands, which are all but independent.
+    std::vector<double> residuals(islands);
+    const auto size = static_cast<double>(values[k].size()) / static_cast<double>(islands);
+    for (std::size_t i = 0; i < own.size(); ++i)
+      residuals[island_of(living[i])] += weights[i] * (own[i] - summary.mean) / size;
+    double variance = 0, concentration = 0;
+    for (const double residual : residuals) variance += residual * residual;
+    for (const double share : evidence.shares) concentration += share * share;
+    if (concentration < 1) summary.standard_error = std::sqrt(variance / (1 - concentration));
+    const double ess = std::pow(summary.sd / summary.standard_error, 2);
+    if (ess < std::min(least_ess, static_cast<double>(own.size()) / 10)) disputed.push_back(names[k]);
+    if (k < result.estimation.estimated.size() && result.run.precision == Precision::Single &&
+        summary.sd < least_ulps * 0x1p-23 * std::abs(summary.mean)) {
+      unresolved.push_back(names[k]);
+    }
+    result.posterior.push_back(std::move(summary));
+  }
+  share_out(names.size(), threads != 0 ? threads : std::thread::hardware_concurrency(),
+            [&](std::size_t k) { diagnose(result.posterior[k], result.draws[k], islands, angles[names[k]]); });
+  if (!disputed.empty()) {
+    result.warnings.push_back(fmt::format(
+        "the islands disagree about {}, so the moves have not mixed, as between separate modes: use more particles",
+        listed(disputed, 6)));
+  }
+  if (!unresolved.empty()) {
+    result.warnings.push_back(fmt::format("single precision cannot resolve the posterior of {}: use double precision",
+                                          listed(unresolved, 6)));
+  }
+}
+
+}  // namespace shoal::tempering

@@ -1,0 +1,68 @@
+#pragma once
+// A backend that is another one, but for what it does when a population advances.
+
+#include <functional>
+
+#include "backend/common/lines.hpp"
+#include "backend/common/program.hpp"
+#include "backend/common/quantiles.hpp"
+
+namespace shoal {
+
+class ForwardingPopulation : public Population {
+ public:
+  using Advance = std::function<Records(Population& inner, const Program& program, const Script& script)>;
+
+  ForwardingPopulation(std::unique_ptr<Population> inner, Advance advance)
+      : Population(inner->shape), inner_(std::move(inner)), advance_(std::move(advance)) {}
+
+  Records advance(const Program& program, const Script& script) override { return advance_(*inner_, program, script); }
+  void reset() override { inner_->reset(); }
+  void read_at(std::size_t column, std::size_t first, std::span<double> values) const override {
+    inner_->read_at(column, first, values);
+  }
+  void write_at(std::size_t column, std::size_t first, std::span<const double> values) override {
+    inner_->write_at(column, first, values);
+  }
+  std::vector<double> head(std::size_t count) const override { return inner_->head(count); }
+  Survey survey(const HistogramRequest& sieve) const override { return inner_->survey(sieve); }
+  std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const override { return inner_->sift(sieve); }
+  Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const override {
+    return inner_->weigh_lines(lines, sieve);
+  }
+  std::vector<Tally> tallies() const override { return inner_->tallies(); }
+  void set_tallies(std::span<const Tally> tallies) override { inner_->set_tallies(tallies); }
+  std::vector<std::uint32_t> parents() const override { return inner_->parents(); }
+  void copy_filters(const Population& source, std::span<const Transfer> transfers) override {
+    inner_->copy_filters(*dynamic_cast<const ForwardingPopulation&>(source).inner_, transfers);
+  }
+  void resample_from(Population& source, Resampler resampler, const Script& script) override {
+    inner_->resample_from(*dynamic_cast<ForwardingPopulation&>(source).inner_, resampler, script);
+  }
+
+ private:
+  std::unique_ptr<Population> inner_;
+  Advance advance_;
+};
+
+class ForwardingBackend : public Backend {
+ public:
+  ForwardingBackend(std::shared_ptr<const Backend> inner, ForwardingPopulation::Advance advance)
+      : inner_(std::move(inner)), advance_(std::move(advance)) {}
+
+  std::string name() const override { return inner_->name(); }
+  Precision precision() const override { return inner_->precision(); }
+  std::shared_ptr<const Program> compile(const Plan& plan) const override { return inner_->compile(plan); }
+  std::unique_ptr<Population> population(const Shape& shape) const override {
+    return std::make_unique<ForwardingPopulation>(inner_->population(shape), advance_);
+  }
+  std::unique_ptr<History> history(const Shape& shape, std::size_t slots) const override {
+    return inner_->history(shape, slots);
+  }
+
+ private:
+  std::shared_ptr<const Backend> inner_;
+  ForwardingPopulation::Advance advance_;
+};
+
+}  // namespace shoal

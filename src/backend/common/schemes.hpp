@@ -1,0 +1,28 @@
+#pragma once
+// Which parts of schemes.inl a resampler needs. The residual-systematic scheme is the systematic one.
+
+#include <shoal/backend/common/plan.hpp>
+
+namespace shoal {
+
+constexpr bool has_residuals(Resampler scheme) {
+  return scheme == Resampler::Residual || scheme == Resampler::ResidualStratified;
+}
+constexpr bool has_spacings(Resampler scheme) {
+  return scheme == Resampler::Multinomial || scheme == Resampler::Residual;
+}
+constexpr bool has_strata(Resampler scheme) {
+  return scheme == Resampler::Stratified || scheme == Resampler::ResidualStratified;
+}
+
+// Whether a parent's children depend on more than its own position, so that they must be counted first.
+constexpr bool counts_children(Resampler scheme) { return has_residuals(scheme) || has_spacings(scheme); }
+
+// A block's residuals are rounded down by up to 2^-22 of a child, which would show if it expected hardly more than
+// that. Whole parts are then all but absent, so the scheme for the rest takes over.
+constexpr Resampler scheme_for_resizing(Resampler scheme, std::size_t parents, std::size_t children) {
+  if (!has_residuals(scheme) || parents / children < 1 << 14) return scheme;
+  return has_spacings(scheme) ? Resampler::Multinomial : Resampler::Stratified;
+}
+
+}  // namespace shoal

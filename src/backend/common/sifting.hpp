@@ -1,0 +1,60 @@
+#pragma once
+// What a backend does for quantiles and for lines of descent. Masses are whole numbers, so parts of a population add up
+// alike in any order.
+// Only plain data and functions that are always inlined belong here: see cpu/kernels.hpp.
+
+#include <cstdint>
+
+namespace shoal::sifting {
+
+using ulong = std::uint64_t;
+static_assert(sizeof(long) == sizeof(ulong));
+
+#define SHARED [[gnu::always_inline]] static inline
+SHARED ulong mul_hi(ulong a, ulong b) { return static_cast<ulong>(static_cast<__uint128_t>(a) * b >> 64); }
+#include "backend/common/windows.inl"
+
+template <class real>
+SHARED long key_of(real x) {
+  if constexpr (sizeof(real) == 4) {
+    const auto bits = __builtin_bit_cast(std::int32_t, x);
+    return bits < 0 ? -(bits & INT32_MAX) : bits;
+  } else {
+    const auto bits = __builtin_bit_cast(std::int64_t, x);
+    return bits < 0 ? -(bits & INT64_MAX) : bits;
+  }
+}
+
+template <class real>
+SHARED real value_of(long key) {
+  const long bits = key < 0 ? -key : key;
+  if constexpr (sizeof(real) == 4) {
+    return __builtin_copysignf(__builtin_bit_cast(float, static_cast<std::int32_t>(bits)), key < 0 ? -1 : 1);
+  } else {
+    return __builtin_copysign(__builtin_bit_cast(double, bits), key < 0 ? -1 : 1);
+  }
+}
+
+inline constexpr long most_bins = 2048;
+
+// A window that reaches to this key takes every value, NaN included. No other has a NaN.
+inline constexpr long any_key = INT64_MAX;
+
+// Notes a member in all but its bin. `findings` are those of all windows.
+SHARED void list_member(const Window& window, ulong* findings, long key, ulong mass) {
+  ulong* const found = findings + window.at;
+  found[FOUND_ONES] |= key;
+  found[FOUND_ZEROS] |= ~key;
+  const ulong place = found[FOUND_COUNT]++;
+  if (place >= static_cast<ulong>(window.capacity)) return;
+  findings[members_at(window) + 2 * place] = key;
+  findings[members_at(window) + 2 * place + 1] = mass;
+}
+#undef SHARED
+
+// A particle's mass is the whole part of exp(log weight - top) * factor. A factor of 0 passes its filter by.
+struct Scale {
+  double top, factor;
+};
+
+}  // namespace shoal::sifting

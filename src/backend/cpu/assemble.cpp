@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "backend/cpu/code.hpp"
+#include "backend/cpu/kernels.hpp"
+#include "backend/cpu/links.hpp"
+#include "backend/cpu/native/generator.hpp"
+#include "trace/source_lines.hpp"
+
+namespace shoal::cpu {
+namespace {
+
+using Kind = Step::Kind;
+using Value = std::uint32_t;
+
+struct Life {
+  std::size_t first = SIZE_MAX, last = 0;
+};
+
+// The steps over which each varying value must be kept. One that enters or leaves a loop lasts for all of it.
+std::vector<Life> lives_in(const Listing& listing) {
+  std::vector<Life> lives(listing.varying_values), loops;
+  std::vector<std::size_t> labels(listing.labels);
+  for (std::size_t at = 0; at < listing.steps.size(); ++at) {
+    const Step& step = listing.steps[at];
+    if (step.kind == Kind::Label) labels[step.index] = at;
+    if (step.kind == Kind::Repeat || step.kind == Kind::Count) loops.push_back({labels[step.index], at});
+    const auto mention = [&](Value value) {
+      if (is_varying(value)) lives[value - first_varying] = {std::min(lives[value - first_varying].first, at), at};
+    };
+    std::ranges::for_each(step.in, mention);
+    std::ranges::for_each(step.out, mention);
+  }
+  for (const Life& loop : loops) {
+    const auto inside = [&](std::size_t at) { return loop.first <= at && at <= loop.last; };
+    const auto extend = [&](Value value) {
+      if (!is_varying(value)) return;
+      Life& life = lives[value - first_varying];
+      if (inside(life.first) != inside(life.last))
+        life = {std::min(life.first, loop.first), std::max(life.last, loop.last)};
+    };
+    for (std::size_t at = loop.first; at <= loop.last; ++at) {
+      std::ranges::for_each(listing.steps[at].in, extend);
+      std::ranges::for_each(listing.steps[at].out, extend);
+    }
+  }
+  return lives;
+}
+
+struct Slots {
+  std::vector<std::uint32_t> of;  // by varying value; `none` for one that needs no slot
+  std::uint32_t count = 0;
+};
+
+// The slot freed last is taken first: it is in cache, and a copy of a value that ends there needs no work at all.
+Slots allocate(const Listing& listing, const std::vector<bool>& wanted) {
+  const std::vector<Life> lives = lives_in(listing);
+  std::vector<std::vector<Value>> born(listing.steps.size()), ended(listing.steps.size());
+  for (Value value = 0; value < lives.size(); ++value) {
+    if (lives[value].first == SIZE_MAX || !wanted[value]) continue;
+    born[lives[value].first].push_back(value);
+    if (lives[value].last > lives[value].first) ended[lives[value].last].push_back(value);
+  }
+  Slots slots = {std::vector<std::uint32_t>(lives.size(), none)};
+  std::vector<std::uint32_t> free;
+  for (std::size_t at = 0; at < born.size(); ++at) {
+    for (const Value value : ended[at]) free.push_back(slots.of[value]);
+    for (const Value value : born[at]) {
+      if (free.empty()) free.push_back(slots.count++);
+      slots.of[value] = free.back();
+      free.pop_back();
+    }
+    for (const Value value : born[at]) {
+      if (lives[value].last == at) free.push_back(slots.of[value]);
+    }
+  }
+  return slots;
+}
+
+// As large as keeps the slots in the first-level cache, but no smaller than a chain's accumulator. Lanes that diverge
+// thin out, so they start with more.
+std::size_t tile_for(const Graph& graph, const Listing& listing, std::size_t slots) {
+  constexpr std::size_t cache_bytes = 24 << 10, accumulator_bytes = 1 << 10, array_bytes = 1 << 20;
+  constexpr std::size_t many_slots = 128;  // no tile fits, so fewer and longer sweeps are better
+  const std::size_t bytes = bytes_of(graph.precision);
+  const std::size_t elements = std::accumulate(graph.array_sizes.begin(), graph.array_sizes.end(), std::size_t{0});
+  const std::size_t least = listing.frames > 1   ? max_tile / 2
+                            : slots > many_slots ? block_size
+                                                 : accumulator_bytes / bytes;
+  std::size_t tile = max_tile;
+  while (tile > least && (slots + elements) * tile * bytes > cache_bytes) tile /= 2;
+  while (tile > granule && elements * tile * bytes > array_bytes) tile /= 2;
+  return tile;
+}
+
+bool is_scalar(Kind kind) {
+  return kind == Kind::Scalar || kind == Kind::Entry || kind == Kind::Fetch || kind == Kind::Require;
+}
+
+bool jumps(Kind kind) {
+  return (kind >= Kind::JumpUnless && kind <= Kind::Narrow) || kind == Kind::Sift || kind == Kind::Thin;
+}
+
+// A listing with each run of links as one Chain step, whose `index` is its number, and with its jumps resolved.
+struct Chained {
+  Chained(const Listing& listing, std::size_t longest) : read_by_steps(listing.varying_values) {
+    std::vector<std::uint32_t> labels(listing.labels);
+    std::vector<Step> open;
+    const auto end_chain = [&] {
+      if (open.empty()) return;
+      steps.push_back({.kind = Kind::Chain, .index = static_cast<std::uint32_t>(chains.size())});
+      chains.push_back(std::exchange(open, {}));
+    };
+    for (const Step& step : listing.steps) {
+      // A scalar that is set only here can be computed ahead of the open chain.
+      if (step.kind == Kind::Link ? open.size() == longest : !is_scalar(step.kind)) end_chain();
+      if (step.kind == Kind::Label) {
+        labels[step.index] = static_cast<std::uint32_t>(steps.size());
+      } else {
+        (step.kind == Kind::Link ? open : steps).push_back(step);
+      }
+    }
+    end_chain();
+    for (Step& step : steps) {
+      if (jumps(step.kind)) step.index = labels[step.index];
+      for (const Value value : step.in) mark(read_by_steps, value);
+      if (step.kind == Kind::Unpack) mark(read_by_steps, step.out[0]);
+    }
+  }
+
+  static void mark(std::vector<bool>& marks, Value value) {
+    if (is_varying(value)) marks[value - first_varying] = true;
+  }
+
+  // The values that pass from one step to another. The rest live and die in one chain.
+  std::vector<bool> between_steps() const {
+    std::vector<bool> passed = read_by_steps;
+    std::vector<std::size_t> set_in(passed.size(), SIZE_MAX);
+    for (std::size_t chain = 0; chain < chains.size(); ++chain) {
+      for (const Step& link : chains[chain]) {
+        for (const Value value : link.in) {
+          if (is_varying(value) && set_in[value - first_varying] != chain) mark(passed, value);
+        }
+        if (is_varying(link.out[0])) set_in[link.out[0] - first_varying] = chain;
+      }
+    }
+    for (const Step& step : steps) {
+      for (const Value value : step.out) mark(passed, value);
+    }
+    return passed;
+  }
+
+  std::vector<Step> steps;
+  std::vector<std::vector<Step>> chains;
+  std::vector<bool> read_by_steps;  // by varying value
+};
+
+// A chain's time is divided equally among its links.
+void name_activities(Chained& chained, const Tape& tape) {
+  const std::vector<std::string> lines = source_lines(tape);
+  for (Step& step : chained.steps) {
+    std::map<std::string, double> weights;
+    for (const Step& part : step.kind == Kind::Chain ? chained.chains[step.index] : std::vector{step})
+      ++weights[lines[part.origin]];
+    step.activity = new_activity(weights);
+  }
+}
+
+// With no generator, the chains are for the interpreter.
+Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, ChainGenerator* generator) {
+  Chained chained(listing, generator != nullptr ? longest_generated_chain : SIZE_MAX);
+  if (is_sampling()) name_activities(chained, tape);
+  const Slots slots = allocate(
+      listing, generator != nullptr ? chained.between_steps() : std::vector<bool>(listing.varying_values, true));
+  Code code = {.steps = chained.steps,
+               .scalars = listing.scalars,
+               .frames = listing.frames,
+               .cost = listing.cost,
+               .tile = tile_for(graph, listing, slots.count),
+               .first_slot = static_cast<std::uint32_t>((listing.scalars.size() + granule - 1) / granule * granule)};
+  code.memory = code.first_slot + slots.count * (code.tile + granule);
+  for (const std::uint32_t size : graph.array_sizes) {
+    code.array_starts.push_back(code.memory);
+    code.memory += size * code.tile;
+  }
+
+  const std::function address_of = [&](Value value) -> std::uint32_t {
+    if (!is_varying(value)) return value == none ? 0 : value;
+    const std::uint32_t slot = slots.of[value - first_varying];
+    return slot == none ? none : static_cast<std::uint32_t>(code.first_slot + slot * (code.tile + granule));
+  };
+  std::vector<std::uint32_t> starts;
+  if (generator != nullptr) {
+    for (const std::vector<Step>& chain : chained.chains)
+      starts.push_back(generator->add(formulas_of(chain, listing, address_of)));
+    code.generated = generator->finish();
+  } else {
+    starts = link_chains(chained.chains, chained.read_by_steps, address_of, code.links);
+  }
+  for (Step& step : code.steps) {
+    if (step.kind == Kind::Chain) step.index = starts[step.index];
+    for (Value& value : step.in) value = address_of(value);
+    for (Value& value : step.out) value = value == none ? none : address_of(value);
+  }
+  return code;
+}
+
+}  // namespace
+
+Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions) {
+  const Listing listing = translate(graph);
+  const char* const interpret = std::getenv("SHOAL_INTERPRET");
+  // Of code with divergent branches, a tile runs only a part.
+  const bool too_long = listing.frames == 1 && listing.steps.size() > longest_generated_listing;
+  const bool generates = !too_long && (interpret == nullptr || std::string_view(interpret) != "1");
+  if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {
+    if (Code code = assembled(graph, tape, listing, generator.get()); code.generated) return code;
+  }
+  return assembled(graph, tape, listing, nullptr);
+}
+
+}  // namespace shoal::cpu

@@ -1,0 +1,88 @@
+#pragma once
+// A graph as steps that each work on a whole tile of particles. translate() orders the steps and turns regions into
+// jumps; assemble() gives their values places in memory and joins arithmetic into chains; a Machine runs them.
+
+#include <memory>
+#include <shoal/backend/cpu/backend.hpp>
+#include <unordered_set>
+
+#include "backend/cpu/link.hpp"
+#include "backend/cpu/sampling.hpp"
+#include "compiler/graph.hpp"
+
+namespace shoal::cpu {
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    Link,   // only before assembly: `act`, where a Load is a copy to `out`
+    Label,  // only before assembly: number `index`
+
+    Chain,    // the links from `index`, or the generated function there
+    Sweep,    // arithmetic `op` on slots
+    Scalar,   // arithmetic `op` on scalars
+    Entry,    // a Lookup at scalars
+    Fetch,    // `count` neighbouring entries from column `first` of the row in[0], as Lookup, SharedLoad or PassValue
+    Require,  // a Check of scalars
+    Access,   // any other `op`: it reads or writes something outside the machine, or an array
+    Draw,     // random block `index`, at iteration in[0]
+    Copy,     // of a scalar
+    JumpUnless,  // to `index`, unless the scalar in[0] holds
+    Repeat,      // the same, backward
+    Count,       // adds 1 to out[0], and goes back to `index` if that is below in[0]
+
+    // Where lanes diverge, those that go on are packed into a frame of their own.
+    Narrow,  // opens a frame of the lanes where in[0] holds, and goes to `index` if there are none
+    Pack,    // a value into the frame
+    Enter,   // opens a loop's frame, of all lanes
+    Sift,    // finds those that leave the loop, where in[0] holds, and goes to `index` if there are none
+    Retire,  // a value of those that leave, into the frame outside
+    Thin,    // drops them, and goes to `index` if no others remain; Packs must follow
+    Close,   // returns to the frame outside
+    Unpack   // a value from the frame that was just closed
+  };
+
+  Kind kind = Kind::Chain;
+  Op op = Op::Copy;
+  Act act = Act::Load;
+  std::uint32_t index = 0;
+  std::array<std::uint32_t, 3> in = {none, none, none};
+  std::array<std::uint32_t, 4> out = {none, none, none, none};
+  std::uint32_t first = 0, count = 0;
+  std::uint32_t origin = 0;  // as a Node's
+  Activity activity = idle;  // for the profiler
+};
+
+// Before assembly a value is a scalar's place, or this plus the number of a varying value.
+inline constexpr std::uint32_t first_varying = 1U << 31;
+constexpr bool is_varying(std::uint32_t value) { return value >= first_varying && value != none; }
+
+struct Listing {
+  std::vector<Step> steps;
+  std::vector<double> scalars;  // as they start: the filter's values, the row's, then constants and working space
+  std::unordered_set<std::uint32_t> constants;    // the scalars that never change
+  std::uint32_t zero = 0, one = 0, infinity = 0;  // some of those
+  std::uint32_t varying_values = 0, labels = 0;
+  std::size_t frames = 1;  // the most that are open at once
+  double cost = 0;         // a guess at the vector operations for each particle
+};
+
+Listing translate(const Graph& graph);
+
+// A machine's memory holds the scalars, then the slots, then the arrays: [array][position][lane].
+struct Code {
+  std::vector<Step> steps;
+  std::vector<Link> links;
+  std::shared_ptr<const std::byte> generated;  // machine code in place of the links
+  std::vector<double> scalars;
+  std::size_t frames = 1;
+  double cost = 0;
+  std::size_t tile = 0;  // the most particles to run at once
+  std::uint32_t first_slot = 0;
+  std::vector<std::size_t> array_starts;
+  std::size_t memory = 0;  // in numbers
+};
+
+// Chains become machine code where that can be made, unless the environment has SHOAL_INTERPRET=1.
+Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions);
+
+}  // namespace shoal::cpu

@@ -1,0 +1,90 @@
+#pragma once
+// The schemes of backend/schemes.inl. They leave each parent's count of children, with those of the parents before it,
+// at the start of its block's running sums.
+
+#include <shoal/backend/common/plan.hpp>
+
+#include "backend/cpu/kernels.hpp"
+#include "backend/cpu/team.hpp"
+#include "compiler/philox.hpp"
+
+namespace shoal::cpu {
+
+// The first of [first, last) for which `reached` holds, or `last`.
+template <class Reached>
+std::size_t bisect(std::size_t first, std::size_t last, Reached reached) {
+  while (first < last) {
+    const std::size_t middle = (first + last) / 2;
+    if (reached(middle)) {
+      last = middle;
+    } else {
+      first = middle + 1;
+    }
+  }
+  return first;
+}
+
+// A filter's weights, or a slice's, summed up in sections of 2^section_shift blocks.
+template <class real>
+struct Summed {
+  using W = Weights<real>;
+
+  // The block after the last has a mass before it too.
+  std::uint64_t before(std::size_t block) const {
+    return block * block_size < particles ? mass_before[block >> section_shift] + blocks[block].mass_before
+                                          : mass_through;
+  }
+  std::uint64_t slope(const typename W::Grid& grid, std::size_t block) const {
+    return W::block_slope(grid, blocks[block].total, W::block_depth(blocks[block].exponent, largest), whole);
+  }
+
+  Word<real>* running_sums;
+  const Block<real>* blocks;
+  const std::uint64_t* mass_before;  // by section
+  std::size_t section_shift;
+  std::uint32_t particles, whole;    // of this slice, and of all
+  std::uint64_t mass_through, mass;  // of this slice and those before it, and of all
+  real largest;
+};
+
+template <class real>
+class Counter {
+ public:
+  // Nothing else allocates.
+  void prepare(const Kernels<real>& kernels, Resampler resampler, std::size_t particles, std::size_t children);
+  // `idle` is a row of running sums that it may overwrite.
+  void count(Team& team, const Summed<real>& weights, Word<real>* idle, const Tick& tick, const PhiloxKey& key);
+  // Of `count` children from `first`. It overwrites a granule past them.
+  void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
+  // Of a parent and those before it.
+  std::uint32_t children_through(std::size_t parent) const {
+    return counts_of(parent / block_size)[parent % block_size];
+  }
+
+ private:
+  using W = Weights<real>;
+
+  template <class Work>
+  void for_runs(Team& team, std::size_t blocks, const Work& work);
+  std::uint64_t start_of(std::size_t block) const;
+  BlockParents litter_of(std::size_t block) const;
+  BlockParents among_points(std::size_t block) const;
+  const std::uint32_t* counts_of(std::size_t block) const {
+    return reinterpret_cast<const std::uint32_t*>(weights_.running_sums + block * block_size);
+  }
+  std::uint64_t split_residuals(Team& team);
+  std::uint64_t draw_points(Team& team, std::uint32_t* spacings, const Tick& tick, const PhiloxKey& key);
+
+  const Kernels<real>* kernels_ = nullptr;
+  std::size_t blocks_ = 0;
+  Summed<real> weights_ = {};
+  typename W::Grid grid_ = {}, point_grid_ = {};
+  std::uint64_t offset_ = 0;  // of positions among the points
+  Points points_ = {};
+  Scratch<Residuals> residuals_;          // before each block
+  Scratch<std::uint32_t> ends_;           // the children of each block and those before it
+  Scratch<std::uint32_t> more_spacings_;  // for more children than parents
+  Scratch<std::uint64_t> spacing_starts_;
+};
+
+}  // namespace shoal::cpu

@@ -1,0 +1,134 @@
+#include "backend/cpu/links.hpp"
+
+#include <optional>
+#include <stdexcept>
+
+namespace shoal::cpu {
+namespace {
+
+using Value = std::uint32_t;
+using Places = std::array<Place, 3>;
+
+std::optional<LinkKind> kind_of(Act act, const Places& places) {
+  constexpr auto key = [](Act x, Place a, Place b, Place c) {
+    return int(x) << 6 | int(a) << 4 | int(b) << 2 | int(c);
+  };
+  switch (key(act, places[0], places[1], places[2])) {
+#define SHOAL_CASE(act, a, b, c) \
+  case key(Act::act, Place::a, Place::b, Place::c): return LinkKind::act##a##b##c;
+    SHOAL_LINKS(SHOAL_CASE)
+#undef SHOAL_CASE
+    default: return std::nullopt;
+  }
+}
+
+bool commutes(Act act) {
+  return act == Act::Add || act == Act::Mul || act == Act::Min || act == Act::Max || act == Act::Equal ||
+         act == Act::NotEqual || act == Act::RequireEqual || (act >= Act::Fma && act <= Act::Fnma);
+}
+
+class Linker {
+ public:
+  Linker(std::vector<bool> read, const std::function<Value(Value)>& address_of, std::vector<Link>& links)
+      : read_(std::move(read)), address_of_(address_of), links_(links) {}
+
+  void add_chain(const std::vector<Step>& chain) {
+    held_ = none;
+    for (const Step& step : chain) add_link(step);
+    append({LinkKind::End});
+  }
+
+ private:
+  std::uint32_t read(Value value) {
+    if (is_varying(value)) read_[value - first_varying] = true;
+    return address_of_(value);
+  }
+
+  void append(const Link& link) { links_.push_back(link); }
+
+  void hold(Value value) {
+    if (held_ != value) append({is_varying(value) ? LinkKind::LoadVNN : LinkKind::LoadSNN, read(value)});
+    held_ = value;
+  }
+
+  void add_link(const Step& step) {
+    const Value out = step.out[0];
+    if (step.act == Act::Output || step.act == Act::Weigh) {
+      hold(step.in[0]);
+      return append({step.act == Act::Output ? LinkKind::OutputANN : LinkKind::WeighANN, step.index});
+    }
+    // A regression's gradient adds one value, times each of a row's numbers, to many running sums.
+    if (const auto [a, b, c] = step.in;
+        step.act == Act::Fma && c == out && c != held_ && is_varying(a) != is_varying(b)) {
+      hold(is_varying(a) ? a : b);
+      append({LinkKind::AddScaledVSN, read(out), read(is_varying(a) ? b : a)});
+      if (held_ == out) held_ = none;
+      return;
+    }
+    if (step.act != Act::Load) {
+      compute(step);
+    } else if (address_of_(out) == address_of_(step.in[0])) {
+      read(step.in[0]);
+      return;
+    } else {
+      hold(step.in[0]);
+    }
+    if (out == none) return;
+    held_ = out;
+    if (read_[out - first_varying]) append({LinkKind::StoreANN, address_of_(out)});
+  }
+
+  // Takes an operand from the accumulator if it is there, and otherwise loads one, a varying one for choice.
+  void compute(const Step& step) {
+    const auto [a, b, c] = step.in;
+    const auto if_varying = [](Value value) { return is_varying(value) ? value : none; };
+    for (const Value held : {held_, if_varying(a), if_varying(b), if_varying(c), a, b}) {
+      if (held == none) continue;
+      if (try_link(step.act, {a, b, c}, held) || (commutes(step.act) && try_link(step.act, {b, a, c}, held))) return;
+    }
+    throw std::logic_error("no link has these operands");
+  }
+
+  bool try_link(Act act, const std::array<Value, 3>& in, Value held) {
+    for (const unsigned taken : {3, 1, 2, 4}) {  // which operands come from the accumulator
+      Places places = {};
+      bool possible = true;
+      for (std::size_t k = 0; k < in.size(); ++k) {
+        const bool take = (taken >> k & 1) != 0;
+        possible &= !take || in[k] == held;
+        places[k] = take ? Place::A : in[k] == none ? Place::N : is_varying(in[k]) ? Place::V : Place::S;
+      }
+      const std::optional<LinkKind> kind = kind_of(act, places);
+      if (!possible || !kind) continue;
+      hold(held);
+      const auto operand = [&](std::size_t k) { return places[k] == Place::A ? 0 : read(in[k]); };
+      append({*kind, operand(0), operand(1), operand(2)});
+      return true;
+    }
+    return false;
+  }
+
+  std::vector<bool> read_;  // by varying value
+  const std::function<Value(Value)>& address_of_;
+  std::vector<Link>& links_;
+  Value held_ = none;  // by the accumulator
+};
+
+}  // namespace
+
+std::vector<std::uint32_t> link_chains(const std::vector<std::vector<Step>>& chains, std::vector<bool> read,
+                                       const std::function<std::uint32_t(std::uint32_t)>& address_of,
+                                       std::vector<Link>& links) {
+  Linker linker(std::move(read), address_of, links);
+  // The first pass finds which values are ever read from memory, so that the second stores only those.
+  for (const std::vector<Step>& chain : chains) linker.add_chain(chain);
+  links.clear();
+  std::vector<std::uint32_t> starts;
+  for (const std::vector<Step>& chain : chains) {
+    starts.push_back(static_cast<std::uint32_t>(links.size()));
+    linker.add_chain(chain);
+  }
+  return starts;
+}
+
+}  // namespace shoal::cpu

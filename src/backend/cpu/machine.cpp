@@ -1,0 +1,325 @@
+#include "backend/cpu/machine.hpp"
+
+#include <bit>
+
+#include "backend/common/row_values.hpp"
+
+namespace shoal::cpu {
+namespace {
+
+using Kind = Step::Kind;
+
+// A position is checked before its value is used, but a lane that has no use for it may hold anything.
+template <class real>
+std::size_t within(real position, std::size_t size) {
+  return position > 0 ? std::min<std::size_t>(static_cast<std::int64_t>(std::min<real>(position, 0x1p62)), size - 1)
+                      : 0;
+}
+
+template <class real>
+std::size_t word(real bits) {
+  return std::bit_cast<Word<real>>(bits);
+}
+
+}  // namespace
+
+template <class real>
+void Machine<real>::reserve(const Code& code) {
+  if (memory_.reserve(code.memory)) std::fill_n(memory_.get(), code.memory, 0);
+  if (shared_draws_.reserve(2 * max_tile)) std::fill_n(shared_draws_.get(), 2 * max_tile, 0);
+  frames_.reserve(code.frames);
+}
+
+template <class real>
+void Machine<real>::begin(const Turn<real>& turn) {
+  turn_ = turn;
+  activity_ = &own_activity();
+  const std::vector<double>& scalars = turn.code->scalars;
+  std::copy(scalars.begin(), scalars.end(), memory_.get());
+  real* const row = std::copy_n(turn.filter_values, turn.graph->per_filter.results.size(), memory_.get());
+  std::copy_n(turn.row_values, turn.graph->per_row.results.size(), row);
+}
+
+// An attempt stops at the first check that fails. An earlier lane may fail a later check, so those are run again.
+template <class real>
+std::optional<std::size_t> Machine<real>::run(const TileJob<real>& job) {
+  job_ = job;
+  std::optional<std::size_t> first_failure;
+  for (std::size_t count = job.count; count > 0;) {
+    const std::optional<std::size_t> failure = attempt(count);
+    if (!failure) break;
+    first_failure = count = *failure;
+  }
+  activity_->store(resampling_and_weights, std::memory_order_relaxed);
+  return first_failure;
+}
+
+template <class real>
+std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
+  real* const memory = memory_.get();
+  const Step *const steps = turn_.code->steps.data(), *const end = steps + turn_.code->steps.size();
+  Tile<real> tile = {memory, turn_.outputs + job_.first, turn_.column_stride, job_.log_factors, count};
+  std::atomic<Activity>& activity = *activity_;
+  Frame* frame = frames_.get();
+  frame->count = count;
+  frame->knows_particles = false;
+  const auto in_tile = [&](std::size_t lane) { return word(particles_of(frame)[lane]) - first_particle(); };
+
+  for (const Step* next = steps; next < end;) {
+    const Step& step = *next++;
+    activity.store(step.activity, std::memory_order_relaxed);
+    const real* const a = memory + step.in[0];
+    const auto out = [&] { return memory + step.out[0]; };
+    const auto jump_if = [&](bool condition) {
+      if (condition) next = steps + step.index;
+    };
+    switch (step.kind) {
+      case Kind::Chain:
+        tile.count = frame->count;
+        if (const std::size_t lane = run_chain(step, tile); lane < tile.count) {
+          return in_tile(lane);
+        }
+        break;
+      case Kind::Sweep: kernels_.sweep(step.op, out(), a, memory + step.in[1], frame->count); break;
+      case Kind::Scalar:
+        *out() = static_cast<real>(evaluate(step.op, *a, memory[step.in[1]], memory[step.in[2]]));
+        break;
+      case Kind::Entry:
+        *out() = static_cast<real>(entry_of(turn_.graph->tables[step.index], *a, memory[step.in[1]]));
+        break;
+      case Kind::Fetch: fetch(step, *a, out()); break;
+      case Kind::Require:
+        if (*a == 0 && memory[step.in[1]] != 0) return in_tile(0);
+        break;
+      case Kind::Access: access(step, frame); break;
+      case Kind::Draw: draw(step, frame); break;
+      case Kind::Copy: *out() = *a; break;
+      case Kind::JumpUnless: jump_if(*a == 0); break;
+      case Kind::Repeat:
+      case Kind::Count:
+        if (job_.first_fault->load(std::memory_order_relaxed) < job_.rank) return std::nullopt;
+        jump_if(step.kind == Kind::Repeat ? *a == 0 : ++*out() < *a);
+        break;
+      case Kind::Narrow:
+        kernels_.select(frame[1].selection, a, true, frame->count);
+        ++frame;
+        frame->count = frame->selection.count;
+        frame->loop = frame->knows_particles = false;
+        jump_if(frame->count == 0);
+        break;
+      case Kind::Pack: kernels_.pack(out(), a, frame->selection); break;
+      case Kind::Enter:
+        ++frame;
+        frame->count = frame[-1].count;
+        frame->loop = frame->intact = true;
+        frame->knows_particles = false;
+        break;
+      case Kind::Sift:
+        kernels_.select(frame->selection, a, false, frame->count);
+        jump_if(frame->selection.count == frame->count);
+        if (!frame->intact && frame->selection.count < frame->count) {
+          kernels_.select(frame->leavers, a, true, frame->count);
+        }
+        break;
+      case Kind::Retire: retire(out(), a, *frame); break;
+      case Kind::Thin:
+        thin(*frame);
+        jump_if(frame->count == 0);
+        break;
+      case Kind::Close: --frame; break;
+      case Kind::Unpack: kernels_.unpack(out(), a, frame[1].selection); break;
+      case Kind::Link:
+      case Kind::Label: break;
+    }
+  }
+  return std::nullopt;
+}
+
+template <class real>
+std::size_t Machine<real>::run_chain(const Step& step, const Tile<real>& tile) const {
+  const Code& code = *turn_.code;
+  if (!code.generated) return kernels_.chain(&code.links[step.index], tile);
+  return std::bit_cast<std::size_t (*)(const Tile<real>*)>(code.generated.get() + step.index)(&tile);
+}
+
+// The first to leave take the others' values with them, which costs least; those are overwritten in their turn.
+template <class real>
+void Machine<real>::retire(real* out, const real* in, const Frame& frame) const {
+  if (frame.intact) {
+    std::copy_n(in, frame.count, out);
+    return;
+  }
+  for (std::size_t k = 0; k < frame.leavers.count; ++k) {
+    const std::size_t lane = frame.leavers.lanes[k];
+    out[word(frame.origins[lane])] = in[lane];
+  }
+}
+
+template <class real>
+void Machine<real>::thin(Frame& frame) const {
+  if (frame.selection.count > 0) {
+    if (frame.intact) kernels_.count_up(frame.origins, 0, true, frame.count);
+    kernels_.pack(frame.origins, frame.origins, frame.selection);
+    if (frame.knows_particles) kernels_.pack(frame.particles, frame.particles, frame.selection);
+  }
+  frame.intact = false;
+  frame.count = frame.selection.count;
+}
+
+template <class real>
+const real* Machine<real>::particles_of(Frame* frame) {
+  if (frame->knows_particles) return frame->particles;
+  if (frame == frames_.get()) {
+    kernels_.count_up(frame->particles, first_particle(), true, frame->count);
+  } else if (const real* outside = particles_of(frame - 1); !frame->loop) {
+    kernels_.pack(frame->particles, outside, frame->selection);
+  } else if (frame->intact) {
+    return outside;
+  } else {
+    for (std::size_t lane = 0; lane < frame->count; ++lane)
+      frame->particles[lane] = outside[word(frame->origins[lane])];
+  }
+  frame->knows_particles = true;
+  return frame->particles;
+}
+
+template <class real>
+void Machine<real>::draw(const Step& step, Frame* frame) {
+  const RandomBlock& block = turn_.graph->blocks[step.index];
+  const Operand iteration = operand(step.in[0]);
+  Draws<real> draws = {.key = {turn_.key[0], turn_.key[1]},
+                       .step = turn_.step,
+                       .site = site_word(turn_.lane, block.site),
+                       .iteration = iteration.stride == 0 ? static_cast<std::uint32_t>(iteration[0]) : 0,
+                       .first = static_cast<std::uint32_t>(first_particle()),
+                       .particles = frame == frames_.get() ? nullptr : particles_of(frame),
+                       .iterations = iteration.stride == 0 ? nullptr : iteration.values,
+                       .normal = {block.kinds[0] == Op::Normal, block.kinds[1] == Op::Normal}};
+  for (std::size_t k = 0; k < step.out.size(); ++k) {
+    draws.out[k] = step.out[k] == none ? nullptr : memory_.get() + step.out[k];
+  }
+  if (block.shared) {
+    kernels_.draw_shared(draws, shared_draws_.get(), frame->count);
+  } else {
+    kernels_.draw(draws, frame->count);
+  }
+}
+
+// What tells of a particle or its parent is always read in the outermost frame.
+template <class real>
+void Machine<real>::access(const Step& step, Frame* frame) {
+  if (step.op == Op::Lookup || step.op == Op::SharedLoad) return look_up(step, frame->count);
+  if (step.op == Op::Load || step.op == Op::Store) return access_array(step, frame);
+  if (step.op == Op::Call) return call_host(step, frame);
+  if (step.op == Op::Recall || step.op == Op::Keep) return access_history(step, frame);
+  real* const out = memory_.get() + step.out[0];
+  const std::size_t first = job_.first, count = frame->count;
+  if (step.op == Op::Column) {
+    const real* column = turn_.columns + step.index * turn_.column_stride;
+    kernels_.gather(out, job_.parents != nullptr ? column : column + first, job_.parents, count);
+  } else if (step.op == Op::LogWeight) {
+    for (std::size_t i = 0; i < count; ++i) {
+      out[i] = turn_.log_weights != nullptr ? turn_.log_weights[first + i] - turn_.level : 0;
+    }
+  } else if (step.op == Op::Parent && job_.parents != nullptr) {
+    std::copy_n(job_.parents, count, out);
+  } else {
+    kernels_.count_up(out, first_particle(), false, count);
+  }
+}
+
+template <class real>
+typename Machine<real>::Entries Machine<real>::entries_of(const Step& step) const {
+  const Graph& graph = *turn_.graph;
+  if (step.op == Op::Lookup) return {graph.tables[step.index].values(), graph.tables[step.index].columns()};
+  if (step.op == Op::SharedLoad) {
+    const SharedArray& array = graph.shared_arrays[step.index];
+    return {{(array.per_row ? turn_.row_values : turn_.filter_values) + array.first, array.elements.results.size()}, 1};
+  }
+  const double* const start = turn_.row_values + place_of_start(graph, step.index);
+  return {turn_.all_row_values.subspan(static_cast<std::int64_t>(start[0] * start_radix + start[1])),
+          graph.pass_tables[step.index].stride()};
+}
+
+template <class real>
+void Machine<real>::fetch(const Step& step, double row, real* out) const {
+  const auto [values, columns] = entries_of(step);
+  const std::size_t first = within(row * static_cast<double>(columns) + step.first, values.size() - step.count + 1);
+  for (std::size_t k = 0; k < step.count; ++k) out[k] = static_cast<real>(values[first + k]);
+}
+
+template <class real>
+void Machine<real>::look_up(const Step& step, std::size_t count) {
+  const auto [values, columns] = entries_of(step);
+  const Operand row = operand(step.in[0]), column = operand(step.in[1]);
+  kernels_.look_up(
+      memory_.get() + step.out[0],
+      {values.data(), values.size(), columns, row.values, column.values, row.stride != 0, column.stride != 0}, count);
+}
+
+template <class real>
+void Machine<real>::access_array(const Step& step, Frame* frame) {
+  real* const array = memory_.get() + turn_.code->array_starts[step.index];
+  const std::size_t size = turn_.graph->array_sizes[step.index], tile = turn_.code->tile, count = frame->count;
+  const Operand position = operand(step.in[0]), value = operand(step.in[1]);
+  real* const out = step.op == Op::Load ? memory_.get() + step.out[0] : nullptr;
+  if (position.stride == 0 && count == frames_[0].count) {
+    real* const row = array + within(position[0], size) * tile;
+    if (out != nullptr) {
+      std::copy_n(row, count, out);
+    } else if (value.stride != 0) {
+      std::copy_n(value.values, count, row);
+    } else {
+      std::fill_n(row, count, value[0]);
+    }
+    return;
+  }
+  const real* const particles = particles_of(frame);
+  for (std::size_t i = 0; i < count; ++i) {
+    real& element = array[within(position[i], size) * tile + (word(particles[i]) - first_particle())];
+    if (out != nullptr) {
+      out[i] = element;
+    } else {
+      element = value[i];
+    }
+  }
+}
+
+template <class real>
+void Machine<real>::call_host(const Step& step, Frame* frame) {
+  const real* const particles = particles_of(frame);
+  std::vector<double> values(turn_.graph->array_sizes[step.index]);
+  for (std::size_t i = 0; i < frame->count; ++i) {
+    real* const own = memory_.get() + turn_.code->array_starts[step.index] + (word(particles[i]) - first_particle());
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = own[k * turn_.code->tile];
+    turn_.graph->calls[step.index](values);
+    for (std::size_t k = 0; k < values.size(); ++k) own[k * turn_.code->tile] = static_cast<real>(values[k]);
+  }
+}
+
+template <class real>
+void Machine<real>::access_history(const Step& step, Frame* frame) {
+  const CpuHistory<real>& history = *turn_.history;
+  const Operand slot = operand(step.in[0]), other = operand(step.in[1]);
+  const auto row = [&](std::size_t i) { return history.at(step.index, within(slot[i], history.slots), turn_.filter); };
+  const std::size_t count = frame->count, particles = history.shape.particles;
+  real* const shared_row = slot.stride == 0 ? row(0) : nullptr;
+  if (step.op == Op::Recall) {
+    const auto origin = static_cast<real>(turn_.origin);
+    real* const out = memory_.get() + step.out[0];
+    if (shared_row != nullptr && other.stride != 0) {
+      return kernels_.recall(out, shared_row, particles, other.values, origin, count);
+    }
+    if (shared_row != nullptr) return void(std::fill_n(out, count, shared_row[within(other[0] - origin, particles)]));
+    for (std::size_t i = 0; i < count; ++i) out[i] = row(i)[within(other[i] - origin, particles)];
+  } else if (shared_row != nullptr && other.stride != 0) {
+    std::copy_n(other.values, count, shared_row + job_.first);
+  } else {
+    for (std::size_t i = 0; i < count; ++i) row(i)[job_.first + i] = other[i];
+  }
+}
+
+template class Machine<float>;
+template class Machine<double>;
+
+}  // namespace shoal::cpu

@@ -1,0 +1,101 @@
+#pragma once
+// Runs a stage's code for one tile of particles at a time. Each thread has a machine of its own.
+
+#include <atomic>
+
+#include "backend/cpu/code.hpp"
+#include "backend/cpu/history.hpp"
+#include "backend/cpu/kernels.hpp"
+
+namespace shoal::cpu {
+
+// What all the tiles of one tick of one filter share.
+template <class real>
+struct Turn {
+  const Graph* graph;
+  const Code* code;
+  const double *filter_values, *row_values;
+  std::span<const double> all_row_values;
+  PhiloxKey key;
+  std::uint32_t step, lane;
+  const real* columns;  // of the parents
+  real* outputs;
+  std::size_t column_stride;
+  const real* log_weights;  // null after resampling
+  real level;               // to be taken from them
+  CpuHistory<real>* history;
+  std::size_t filter;
+  std::size_t origin;  // the place of a slice's first particle
+};
+
+template <class real>
+struct TileJob {
+  std::size_t first, count;
+  const std::uint32_t* parents;  // from the tile's first particle; null without resampling
+  real* log_factors;             // likewise
+  // A loop is abandoned once `first_fault` is below the tile's `rank`.
+  const std::atomic<std::uint64_t>* first_fault;
+  std::uint64_t rank;
+};
+
+template <class real>
+class Machine {
+ public:
+  explicit Machine(const Kernels<real>& kernels) : kernels_(kernels) {}
+
+  // Makes room to run `code`. Nothing else allocates.
+  void reserve(const Code& code);
+  void begin(const Turn<real>& turn);
+  // Returns the first lane to fail a check, if any does.
+  std::optional<std::size_t> run(const TileJob<real>& job);
+
+ private:
+  // The lanes that are running a region.
+  struct Frame {
+    alignas(64) real origins[max_tile + granule];    // in a loop, each one's lane in the frame outside, as Words
+    alignas(64) real particles[max_tile + granule];  // as Words
+    Selection selection;                             // those that entered a branch, or stay in a loop
+    Selection leavers;
+    std::size_t count;
+    bool loop, intact, knows_particles;  // an intact loop has lost no lane, and has no `origins` yet
+  };
+
+  std::optional<std::size_t> attempt(std::size_t count);
+  std::size_t run_chain(const Step& step, const Tile<real>& tile) const;
+  void access(const Step& step, Frame* frame);
+  void call_host(const Step& step, Frame* frame);
+  void access_history(const Step& step, Frame* frame);
+  void access_array(const Step& step, Frame* frame);
+  struct Entries {
+    std::span<const double> values;  // row after row
+    std::size_t columns;
+  };
+  Entries entries_of(const Step& step) const;
+  void fetch(const Step& step, double row, real* out) const;
+  void look_up(const Step& step, std::size_t count);
+  void draw(const Step& step, Frame* frame);
+  void retire(real* out, const real* in, const Frame& frame) const;
+  void thin(Frame& frame) const;
+  const real* particles_of(Frame* frame);
+  std::size_t first_particle() const { return turn_.origin + job_.first; }
+
+  // A scalar or a slot, read by lane.
+  struct Operand {
+    const real* values;
+    std::size_t stride;
+
+    real operator[](std::size_t lane) const { return values[lane * stride]; }
+  };
+  Operand operand(std::uint32_t address) const {
+    return {memory_.get() + address, address >= turn_.code->first_slot ? 1U : 0U};
+  }
+
+  const Kernels<real>& kernels_;
+  Scratch<real> memory_, shared_draws_;
+  Scratch<Frame> frames_;
+  Turn<real> turn_ = {};
+  TileJob<real> job_ = {};
+  std::atomic<Activity>* activity_ = nullptr;  // of the thread that called begin()
+};
+
+}  // namespace shoal::cpu

@@ -1,0 +1,59 @@
+#pragma once
+// A chain of links as formulas for one vector of particles: values in single assignment, with each condition folded
+// into the choice or the check that reads it. Nothing here knows an instruction set.
+
+#include <functional>
+#include <span>
+
+#include "backend/cpu/code.hpp"
+
+namespace shoal::cpu {
+
+using Term = std::uint32_t;  // a value of one chain
+
+struct Comparison {
+  Act act;  // Less, LessEqual, Equal or NotEqual
+  Term a, b;
+  bool negated = false;
+};
+
+// Holds where all of its comparisons do or, if negated, where they do not all hold.
+struct Test {
+  std::vector<Comparison> all;
+  bool negated = false;
+};
+
+struct Formula {
+  // Besides arithmetic, it is Store (to address `place`), Output (to column `place`), Weigh, or RequireEqual, which
+  // requires the test to hold unless the scalar at `place` is 0. Select chooses in[0] where the test holds.
+  Act act;
+  Term out = none;
+  std::array<Term, 3> in = {none, none, none};
+  Test test;
+  std::uint32_t place = 0;
+
+  template <class Visit>
+  void for_reads(const Visit& visit) const {
+    for (const Comparison& comparison : test.all) visit(comparison.a), visit(comparison.b);
+    for (const Term term : in) {
+      if (term != none) visit(term);
+    }
+  }
+};
+
+struct Formulas {
+  struct Source {
+    std::uint32_t address = none;  // in the machine's memory, for a value that the chain is given
+    bool scalar = false;
+    bool never_nan = false;
+  };
+
+  std::vector<Source> terms;
+  std::vector<Formula> list;
+};
+
+// `address_of` gives a value's place in the machine's memory, or `none` if no other step reads it.
+Formulas formulas_of(std::span<const Step> links, const Listing& listing,
+                     const std::function<std::uint32_t(std::uint32_t)>& address_of);
+
+}  // namespace shoal::cpu

@@ -1,0 +1,31 @@
+#pragma once
+// Machine code for chains. It computes the very numbers that simd/chain.hpp interprets, but keeps a chain's values in
+// registers, where the interpreter can hold only one.
+
+#include <memory>
+#include <shoal/backend/cpu/backend.hpp>
+
+#include "backend/cpu/native/formula.hpp"
+
+namespace shoal::cpu {
+
+// In links. A longer loop would not fit the processor's cache of decoded instructions.
+inline constexpr std::size_t longest_generated_chain = 256;
+// In steps. Longer code would not fit the second-level cache, and the interpreter's links are much smaller.
+inline constexpr std::size_t longest_generated_listing = 1 << 15;
+
+class ChainGenerator {
+ public:
+  virtual ~ChainGenerator() = default;
+
+  // Adds a function like Kernels::chain, whose only argument is the Tile. Returns its place in the code.
+  virtual std::uint32_t add(const Formulas& chain) = 0;
+
+  // The code, ready to call; null if the operating system lets no program make code.
+  virtual std::shared_ptr<const std::byte> finish() = 0;
+};
+
+// Null where there is none for the instruction set.
+std::unique_ptr<ChainGenerator> chain_generator(InstructionSet instructions, Precision precision);
+
+}  // namespace shoal::cpu

@@ -1,0 +1,180 @@
+#include "backend/cpu/population.hpp"
+
+#include <numeric>
+
+#include "backend/common/slice.hpp"
+#include "backend/cpu/resize.hpp"
+
+namespace shoal::cpu {
+namespace {
+
+// A guess at how long one thread would take over a script for one filter.
+double seconds_for(const CpuProgram& program, const Script& script, std::size_t bytes) {
+  constexpr double per_tick = 2e-7, per_operation_and_byte = 3e-12, operations_on_weights = 60;
+  double operations = 0;
+  for (const Tick& tick : script.ticks) operations += program.codes[tick.stage].cost + operations_on_weights;
+  return per_tick * static_cast<double>(script.ticks.size()) + per_operation_and_byte * operations * bytes;
+}
+
+}  // namespace
+
+template <class real>
+CpuPopulation<real>::CpuPopulation(const Shape& shape, const Kernels<real>& kernels,
+                                   std::shared_ptr<const Threads> threads, std::shared_ptr<Slice> slice)
+    : Population(shape),
+      kernels_(kernels),
+      threads_(std::move(threads)),
+      store_(shape, slice, slice ? threads_->count() * max_tile : 0) {
+  threads_->clear(store_.log_weights(0), store_.size * sizeof(real));
+}
+
+template <class real>
+Records CpuPopulation<real>::advance(const Program& program, const Script& script) {
+  const auto* compiled = dynamic_cast<const CpuProgram*>(&program);
+  auto* history = dynamic_cast<CpuHistory<real>*>(script.history);
+  if (compiled == nullptr || bytes_of(program.graphs[0].precision) != sizeof(real) || history != script.history) {
+    throw InputError("a population runs only the programs and histories of its own backend");
+  }
+  const BoundScript bound(program, script, shape);
+  Records records = blank_records(program, script, shape);
+  if (script.ticks.empty()) return records;
+  if (script.keep_parents) {
+    store_.parents.resize(shape.filters * shape.particles);
+    for (auto own = store_.parents.begin(); own != store_.parents.end(); own += shape.particles) {
+      std::iota(own, own + shape.particles, 0);
+    }
+  }
+
+  Run<real> run = {kernels_, *compiled, script, bound, store_, history, records};
+  run_filters(run);
+  if (run.first_fault == UINT64_MAX) return records;
+  for (std::size_t column = 0; column < shape.columns; ++column) {
+    run.fault.columns.push_back(row(column, run.fault.filter)[run.fault.parent]);
+  }
+  if (store_.slice) {
+    run.fault.origin = store_.slice->first;
+    if (run.fault.parent >= shape.particles)
+      run.fault.columns = store_.slice->guest_columns(run.fault.particle).value();
+  }
+  raise(run.fault, program, script);
+}
+
+// Either each thread takes whole filters, which stay in its cache, or all share each filter in turn.
+template <class real>
+void CpuPopulation<real>::run_filters(Run<real>& run) {
+  constexpr double seconds_to_meet = 1.5e-6;
+  const double each = seconds_for(run.program, run.script, shape.particles * sizeof(real));
+  const double all = each * shape.filters, ticks = run.script.ticks.size();
+  const std::size_t apart = std::min(threads_->worthwhile(all, all), shape.filters);
+  const std::size_t together =
+      std::min(threads_->worthwhile(all, each / ticks), (shape.particles + granule - 1) / granule);
+  const std::size_t rounds = (shape.filters + apart - 1) / apart;
+  const bool share_filters = all / together + seconds_to_meet * ticks * shape.filters < each * rounds;
+
+  const std::size_t seats = share_filters ? together : apart;
+  while (workspaces_.size() < seats) workspaces_.push_back(std::make_unique<Workspace<real>>(kernels_));
+  steppers_.resize(workspaces_.size());
+  for (std::size_t seat = 0; seat < seats; ++seat) {
+    workspaces_[seat]->reserve(run.program);
+    if (!share_filters) steppers_[seat].prepare(run, {&workspaces_[seat], 1});
+  }
+  if (share_filters) steppers_[0].prepare(run, {workspaces_.data(), seats});
+
+  threads_->with_team(seats, [this, share_filters](Team& team) {
+    if (share_filters) {
+      for (std::size_t filter = 0; filter < shape.filters; ++filter) steppers_[0].advance(filter, team);
+      return;
+    }
+    team.for_each(shape.filters, [this](std::size_t filter, std::size_t seat) {
+      Team alone(1);
+      steppers_[seat].advance(filter, alone);
+    });
+  });
+}
+
+template <class real>
+real* CpuPopulation<real>::row(std::size_t column, std::size_t filter) const {
+  if (column == log_weights) return store_.log_weights(filter);
+  return store_.columns(filter, store_.states[filter].side) + column * store_.stride;
+}
+
+template <class real>
+void CpuPopulation<real>::reset() {
+  for (std::size_t filter = 0; filter < shape.filters; ++filter) {
+    std::fill_n(store_.log_weights(filter), shape.particles, 0);
+    store_.states[filter] = {.side = store_.states[filter].side};
+  }
+}
+
+template <class real>
+void CpuPopulation<real>::read_at(std::size_t column, std::size_t first, std::span<double> values) const {
+  check_places(shape, column, first, values.size());
+  for_rows(shape.particles, first, values, [&](std::size_t filter, std::size_t place, std::span<double> own) {
+    std::copy_n(row(column, filter) + place, own.size(), own.begin());
+  });
+}
+
+template <class real>
+std::vector<double> CpuPopulation<real>::head(std::size_t count) const {
+  count = std::min(count, shape.particles);
+  std::vector<double> values(shape.columns * count);
+  for (std::size_t c = 0; c < shape.columns; ++c) std::copy_n(row(c, 0), count, values.data() + c * count);
+  return values;
+}
+
+template <class real>
+void CpuPopulation<real>::write_at(std::size_t column, std::size_t first, std::span<const double> values) {
+  check_written(shape, column, first, values);
+  for_rows(shape.particles, first, values, [&](std::size_t filter, std::size_t place, std::span<const double> own) {
+    std::ranges::copy(own, row(column, filter) + place);
+    if (column == log_weights) store_.states[filter].quantised = false;
+  });
+}
+
+template <class real>
+std::vector<Tally> CpuPopulation<real>::tallies() const {
+  std::vector<Tally> all;
+  all.reserve(shape.filters);
+  for (const auto& state : store_.states) all.push_back(state.tally);
+  return all;
+}
+
+template <class real>
+void CpuPopulation<real>::set_tallies(std::span<const Tally> tallies) {
+  if (tallies.size() != shape.filters) throw InputError("a population needs one tally for each filter");
+  for (std::size_t filter = 0; filter < shape.filters; ++filter) store_.states[filter].tally = tallies[filter];
+}
+
+template <class real>
+std::vector<std::uint32_t> CpuPopulation<real>::parents() const {
+  if (store_.parents.empty()) throw InputError("no script has kept the parents");
+  return store_.parents;
+}
+
+template <class real>
+void CpuPopulation<real>::copy_filters(const Population& source, std::span<const Transfer> transfers) {
+  const std::vector<Transfer> lasting = lasting_transfers(source, *this, transfers);
+  const auto& other = static_cast<const CpuPopulation&>(source);
+  constexpr double seconds_per_byte = 1e-10;
+  const double seconds = seconds_per_byte * lasting.size() * (shape.columns + 1) * store_.stride * sizeof(real);
+  threads_->with_team(std::min(threads_->worthwhile(seconds, seconds), shape.filters), [&](Team& team) {
+    team.for_each(lasting.size(), [&](std::size_t k, std::size_t) {
+      const auto [from, to] = lasting[k];
+      store_.states[to] = {.tally = other.store_.states[from].tally};
+      std::copy_n(other.row(log_weights, from), shape.particles, row(log_weights, to));
+      std::copy_n(other.row(0, from), shape.columns * store_.stride, row(0, to));
+    });
+  });
+}
+
+template <class real>
+void CpuPopulation<real>::resample_from(Population& source, Resampler resampler, const Script& script) {
+  const BoundScript bound(source, *this, script);
+  resample_into(*this, store_, static_cast<CpuPopulation&>(source).store_, resampler, script.ticks[0], bound, kernels_,
+                *threads_);
+}
+
+template class CpuPopulation<float>;
+template class CpuPopulation<double>;
+
+}  // namespace shoal::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "backend/cpu/stepper.hpp"
+
+namespace shoal::cpu {
+
+template <class real>
+class CpuPopulation final : public Population {
+ public:
+  CpuPopulation(const Shape& shape, const Kernels<real>& kernels, std::shared_ptr<const Threads> threads,
+                std::shared_ptr<Slice> slice = {});
+
+  Records advance(const Program& program, const Script& script) override;
+  void reset() override;
+  void read_at(std::size_t column, std::size_t first, std::span<double> values) const override;
+  void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
+  std::vector<double> head(std::size_t count) const override;
+  Survey survey(const HistogramRequest& sieve) const override;
+  std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const override;
+  Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const override;
+  std::vector<Tally> tallies() const override;
+  void set_tallies(std::span<const Tally> tallies) override;
+  std::vector<std::uint32_t> parents() const override;
+  void copy_filters(const Population& source, std::span<const Transfer> transfers) override;
+  void resample_from(Population& source, Resampler resampler, const Script& script) override;
+
+ private:
+  real* row(std::size_t column, std::size_t filter) const;
+  void run_filters(Run<real>& run);
+
+  const Kernels<real>& kernels_;
+  std::shared_ptr<const Threads> threads_;
+  Store<real> store_;
+  // By seat. They are kept between calls, so that a short one allocates nothing.
+  std::vector<std::unique_ptr<Workspace<real>>> workspaces_;
+  std::vector<Stepper<real>> steppers_;
+};
+
+}  // namespace shoal::cpu

@@ -1,0 +1,101 @@
+#include "backend/cpu/resize.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "backend/common/schemes.hpp"
+#include "backend/cpu/slice.hpp"
+
+namespace shoal::cpu {
+namespace {
+
+std::size_t tiles_in(std::size_t particles) { return (particles + max_tile - 1) / max_tile; }
+
+// The whole filter is one section.
+template <class real>
+Summed<real> sum_up(Store<real>& store, std::size_t filter, const Kernels<real>& kernels, Team& team) {
+  static constexpr std::uint64_t nothing_before = 0;
+  const auto whole = static_cast<std::uint32_t>(store.slice ? store.slice->whole : store.shape.particles);
+  const auto particles = static_cast<std::uint32_t>(store.shape.particles);
+  Word<real>* const sums = store.running_sums(filter, store.states[filter].side);
+  Block<real>* const blocks = store.blocks(filter, store.states[filter].side);
+  team.for_each(tiles_in(particles), [&](std::size_t tile, std::size_t) {
+    alignas(cache_line) real weights[max_tile];
+    const std::size_t first = tile * max_tile;
+    kernels.quantise({.old = store.log_weights(filter) + first,
+                      .log_weights = weights,
+                      .weights = weights,
+                      .running_sums = sums + first,
+                      .blocks = blocks + first / block_size,
+                      .count = std::min(max_tile, particles - first),
+                      .particles = whole});
+  });
+  store.states[filter].quantised = false;  // the counts will take the sums' place
+  const real largest = std::ranges::max(std::span(blocks, store.block_count), {}, &Block<real>::exponent).exponent;
+  Slice::Sums own = {};
+  const auto sum = [&](double least) {
+    const real top = std::max(largest, static_cast<real>(least));
+    return own = {top, kernels.sum_up(blocks, store.block_count, top, whole).mass, 0};
+  };
+  const Slice::Sums all = store.slice ? store.slice->agree(sum, [] { return false; }).value() : sum(largest);
+  const std::uint64_t before = store.slice ? store.slice->mass_before() : 0;
+  for (std::size_t block = 0; before != 0 && block < store.block_count; ++block) blocks[block].mass_before += before;
+  return {
+      sums, blocks, &nothing_before, 32, particles, whole, before + own.mass, all.mass, static_cast<real>(all.largest)};
+}
+
+}  // namespace
+
+template <class real>
+void resample_into(Population& population, Store<real>& to, Store<real>& from, Resampler resampler, const Tick& tick,
+                   const BoundScript& bound, const Kernels<real>& kernels, const Threads& threads) {
+  const std::size_t filters = to.shape.filters, children = to.shape.particles;
+  to.parents.assign(filters * children, 0);
+  const auto resample = [&](std::size_t filter, Counter<real>& counter, Team& team) {
+    Tally& tally = (to.states[filter] = {.tally = from.states[filter].tally}).tally;
+    const Summed<real> weights = sum_up(from, filter, kernels, team);
+    if (weights.mass == 0 && !tally.collapsed_at) tally.collapsed_at = tick.step;
+    std::fill_n(to.log_weights(filter), children, tally.collapsed_at ? -INFINITY : 0);
+    if (tally.collapsed_at) return;
+    if (from.slice) {
+      const SliceParents<real> parents(weights, from.columns(0, from.states[0].side), from.shape.columns, from.stride);
+      return from.slice->resample_into(population, *to.slice, parents, resampler, tick, bound.keys[0]);
+    }
+    counter.count(team, weights, from.running_sums(filter, from.states[filter].side ^ 1), tick, bound.keys[filter]);
+    team.for_each(tiles_in(children), [&](std::size_t tile, std::size_t) {
+      std::uint32_t parents[max_tile + granule];
+      const std::size_t first = tile * max_tile, count = std::min(max_tile, children - first);
+      counter.find_parents(first, count, parents);
+      std::copy_n(parents, count, &to.parents[filter * children + first]);
+      for (std::size_t column = 0; column < to.shape.columns; ++column) {
+        kernels.gather(to.columns(filter, 0) + column * to.stride + first,
+                       from.columns(filter, from.states[filter].side) + column * from.stride, parents, count);
+      }
+    });
+  };
+
+  constexpr double seconds_per_number = 1e-9;
+  const double seconds = seconds_per_number * filters * (from.shape.particles + children * (to.shape.columns + 1));
+  const std::size_t seats = threads.worthwhile(seconds, seconds / 4);
+  std::vector<Counter<real>> counters(filters < seats ? 1 : seats);
+  for (Counter<real>& counter : std::span(counters).first(from.slice ? 0 : counters.size()))
+    counter.prepare(kernels, scheme_for_resizing(resampler, from.shape.particles, children), from.shape.particles,
+                    children);
+  threads.with_team(seats, [&](Team& team) {
+    if (filters < seats) {
+      for (std::size_t filter = 0; filter < filters; ++filter) resample(filter, counters[0], team);
+      return;
+    }
+    team.for_each(filters, [&](std::size_t filter, std::size_t seat) {
+      Team alone(1);
+      resample(filter, counters[seat], alone);
+    });
+  });
+}
+
+template void resample_into(Population&, Store<float>&, Store<float>&, Resampler, const Tick&, const BoundScript&,
+                            const Kernels<float>&, const Threads&);
+template void resample_into(Population&, Store<double>&, Store<double>&, Resampler, const Tick&, const BoundScript&,
+                            const Kernels<double>&, const Threads&);
+
+}  // namespace shoal::cpu

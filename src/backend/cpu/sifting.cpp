@@ -1,0 +1,229 @@
+// A population's side of backend/quantiles.hpp and backend/lines.hpp.
+
+#include <cmath>
+#include <utility>
+
+#include "backend/common/lines.hpp"
+#include "backend/common/quantiles.hpp"
+#include "backend/cpu/population.hpp"
+
+namespace shoal::cpu {
+namespace {
+
+using namespace sifting;
+
+constexpr double seconds_per_value = 6e-10;
+constexpr std::size_t stretch = 4 * max_tile;  // the particles that a thread claims at once
+
+template <class real>
+ulong whole_part(real mass) {
+  return static_cast<std::int64_t>(mass);  // one instruction, unlike an unsigned conversion
+}
+
+// What one thread finds. It has bins of its own, but the lists are common to all, since theirs would each be as long.
+class alignas(cache_line) Share {
+ public:
+  struct Common {
+    const HistogramRequest& sieve;
+    const HistogramRequest unlisted;  // the layout of each thread's `binned`
+    std::vector<ulong> findings;
+    std::mutex mutex;
+  };
+
+  explicit Share(Common& common) : common(common), binned(common.unlisted.size()) {}
+
+  void list(std::size_t which, long key, ulong mass) {
+    list_member(common.unlisted.windows[which], binned.data(), key, mass);
+    members_[waiting_++] = {which, key, mass};
+    if (waiting_ == members_.size()) hand_over();
+  }
+
+  void hand_over() {
+    const std::lock_guard lock(common.mutex);
+    for (const auto [which, key, mass] : std::span(members_).first(std::exchange(waiting_, 0))) {
+      list_member(common.sieve.windows[which], common.findings.data(), key, mass);
+    }
+  }
+
+  Common& common;
+  std::vector<ulong> binned;
+
+ private:
+  struct Member {
+    std::size_t which;
+    long key;
+    ulong mass;
+  };
+  std::array<Member, 64> members_ = {};
+  std::size_t waiting_ = 0;
+};
+
+// Adds some particles of one filter to the findings.
+template <class real>
+class TileSifter {
+ public:
+  TileSifter(const Kernels<real>& kernels, Share& share, const Scale* scale, const real* log_weights, std::size_t count)
+      : kernels_(kernels), share_(share), scale_(scale), log_weights_(log_weights), count_(count) {}
+
+  void add(std::size_t which, const real* values) {
+    const Window& window = share_.common.sieve.windows[which];
+    if (window.high == any_key) return add_members(which, values, all_masses(), count_);
+    std::uint32_t places[max_tile];
+    const std::size_t count =
+        kernels_.find_between(places, values, value_of<real>(window.low), value_of<real>(window.high), count_);
+    if (count == 0) return;
+    alignas(cache_line) real members[max_tile], masses[max_tile + granule];
+    for (std::size_t k = 0; k < count; ++k) members[k] = values[places[k]];
+    if (scale_ != nullptr) {
+      for (std::size_t k = 0; k < count; ++k) masses[k] = log_weights_[places[k]];
+      std::fill_n(masses + count, granule, static_cast<real>(scale_->top));
+      kernels_.scale_weights(masses, masses, *scale_, count);
+    }
+    add_members(which, members, scale_ != nullptr ? masses : nullptr, count);
+  }
+
+ private:
+  const real* all_masses() {
+    if (scale_ == nullptr) return nullptr;
+    if (!weighed_) kernels_.scale_weights(masses_, log_weights_, *scale_, count_);
+    weighed_ = true;
+    return masses_;
+  }
+
+  void add_members(std::size_t which, const real* values, const real* masses, std::size_t count) {
+    const Window window = share_.common.unlisted.windows[which];
+    const auto capacity = static_cast<ulong>(share_.common.sieve.windows[which].capacity);
+    alignas(cache_line) Word<real> bins[max_tile];
+    ulong* const found = share_.binned.data() + window.at;
+    if (kernels_.find_bins(bins, values, window, count)) found[FOUND_FRACTIONS] = 1;
+    if (masses == nullptr) {
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < count; ++k) ++found[FOUND_MASSES + bins[k]];
+    } else {
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < count; ++k) found[FOUND_MASSES + bins[k]] += whole_part(masses[k]);
+    }
+    if (capacity == 0) return;
+    const auto list = [&](std::size_t k) {
+      const ulong mass = masses == nullptr ? 1 : whole_part(masses[k]);
+      if (mass > 0) share_.list(which, key_of(values[k]), mass);
+    };
+    std::size_t k = 0;
+    for (; k < count && found[FOUND_COUNT] <= capacity; ++k) list(k);
+    // Past the capacity, all that matters is whether they are all one value.
+    const real first = value_of<real>(static_cast<long>(found[FOUND_ONES]));
+    for (; k < count && (found[FOUND_ONES] & found[FOUND_ZEROS]) == 0; ++k) {
+      if (values[k] != first) list(k);
+    }
+  }
+
+  const Kernels<real>& kernels_;
+  Share& share_;
+  const Scale* scale_;  // null for equal weights
+  const real* log_weights_;
+  std::size_t count_;
+  bool weighed_ = false;
+  alignas(cache_line) real masses_[max_tile];
+};
+
+std::size_t stretches_in(const Shape& shape) { return (shape.particles + stretch - 1) / stretch; }
+
+std::size_t seats_for(const Threads& threads, const Shape& shape, double passes) {
+  const double seconds = seconds_per_value * passes * static_cast<double>(shape.filters * shape.particles);
+  return std::min(threads.worthwhile(seconds, seconds), shape.filters * stretches_in(shape));
+}
+
+// Calls visit(filter, first, count, seat) for each tile.
+template <class Visit>
+void for_tiles(const Threads& threads, const Shape& shape, std::size_t seats, const Visit& visit) {
+  const std::size_t stretches = stretches_in(shape);
+  const auto work = [&](std::size_t item, std::size_t seat) {
+    const std::size_t start = item % stretches * stretch, end = std::min(start + stretch, shape.particles);
+    for (std::size_t first = start; first < end; first += max_tile) {
+      visit(item / stretches, first, std::min(max_tile, end - first), seat);
+    }
+  };
+  threads.with_team(seats, [&](Team& team) { team.for_each(shape.filters * stretches, work); });
+}
+
+}  // namespace
+
+template <class real>
+Survey CpuPopulation<real>::survey(const HistogramRequest& sieve) const {
+  Survey survey = {.precision = sizeof(real) == 4 ? Precision::Single : Precision::Double,
+                   .sample = std::vector<double>(shape.columns * SAMPLE_SIZE),
+                   .tops = std::vector<double>(sieve.scales.size(), -INFINITY),
+                   .masses = std::vector<ulong>(sieve.scales.size())};
+  for (std::size_t k = 0; k < SAMPLE_SIZE; ++k) {
+    const real* values = row(0, k * shape.filters / SAMPLE_SIZE) + k * shape.particles / SAMPLE_SIZE;
+    for (std::size_t c = 0; c < shape.columns; ++c) survey.sample[c * SAMPLE_SIZE + k] = values[c * store_.stride];
+  }
+  if (sieve.scales.empty()) return survey;
+
+  std::vector<std::pair<real, ulong>> parts(shape.filters * stretches_in(shape), {-INFINITY, 0});
+  const auto measure = [&](std::size_t filter, std::size_t first, std::size_t count, std::size_t) {
+    auto& [top, mass] = parts[filter * stretches_in(shape) + first / stretch];
+    const real* own = store_.log_weights(filter) + first;
+    top = std::max(top, kernels_.largest_of(own, count));
+    if (sieve.scales[filter].factor == 0) return;
+    alignas(cache_line) real masses[max_tile];
+    kernels_.scale_weights(masses, own, sieve.scales[filter], count);
+    for (std::size_t k = 0; k < count; ++k) mass += whole_part(masses[k]);
+  };
+  for_tiles(*threads_, shape, seats_for(*threads_, shape, 0.25), measure);
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    const std::size_t filter = k / stretches_in(shape);
+    survey.tops[filter] = std::max<double>(survey.tops[filter], parts[k].first);
+    survey.masses[filter] += parts[k].second;
+  }
+  return survey;
+}
+
+template <class real>
+std::vector<ulong> CpuPopulation<real>::sift(const HistogramRequest& sieve) const {
+  const double passes = static_cast<double>(sieve.windows.size()) * (sieve.windows[0].high == any_key ? 1 : 0.2);
+  Share::Common common = {sieve, sieve.unlisted(), std::vector<ulong>(sieve.size())};
+  std::vector<Share> shares(seats_for(*threads_, shape, passes), Share(common));
+  const auto add = [&](std::size_t filter, std::size_t first, std::size_t count, std::size_t seat) {
+    const Scale* scale = sieve.scales.empty() ? nullptr : &sieve.scales[filter];
+    if (scale != nullptr && scale->factor == 0) return;
+    TileSifter<real> tile(kernels_, shares[seat], scale, store_.log_weights(filter) + first, count);
+    for (std::size_t k = 0; k < sieve.windows.size(); ++k) tile.add(k, row(sieve.windows[k].column, filter) + first);
+  };
+  for_tiles(*threads_, shape, shares.size(), add);
+
+  for (Share& share : shares) {
+    share.hand_over();
+    for (std::size_t k = 0; k < sieve.windows.size(); ++k) {
+      merge_bins(sieve.windows[k], common.findings.data(), &share.binned[common.unlisted.windows[k].at]);
+    }
+  }
+  return std::move(common.findings);
+}
+
+template <class real>
+Strands CpuPopulation<real>::weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const {
+  std::vector<Strand> runs(stretches_in(shape));
+  const auto add = [&](std::size_t, std::size_t first, std::size_t count, std::size_t) {
+    alignas(cache_line) real masses[max_tile];
+    kernels_.scale_weights(masses, store_.log_weights(0) + first, sieve.scales[0], count);
+    Strand run = runs[first / stretch];
+    for (std::size_t k = 0; k < count; ++k) {
+      run = with_particle(run, (lines.starts[(first + k) / 32] >> k % 32 & 1) != 0, whole_part(masses[k]));
+    }
+    runs[first / stretch] = run;
+  };
+  for_tiles(*threads_, shape, seats_for(*threads_, shape, 3), add);
+  Strands strands;
+  for (const Strand& run : runs) strands.append(run);
+  return strands;
+}
+
+template Strands CpuPopulation<float>::weigh_lines(const Lineages&, const HistogramRequest&) const;
+template Strands CpuPopulation<double>::weigh_lines(const Lineages&, const HistogramRequest&) const;
+template Survey CpuPopulation<float>::survey(const HistogramRequest&) const;
+template Survey CpuPopulation<double>::survey(const HistogramRequest&) const;
+template std::vector<ulong> CpuPopulation<float>::sift(const HistogramRequest&) const;
+template std::vector<ulong> CpuPopulation<double>::sift(const HistogramRequest&) const;
+
+}  // namespace shoal::cpu

@@ -1,0 +1,69 @@
+#pragma once
+// From running sums to parents, with no branch that depends on a weight.
+
+#include "backend/cpu/simd/vector.hpp"
+
+namespace shoal::cpu {
+namespace {
+
+constexpr size_t even_lanes(size_t i) { return 2 * i; }
+
+SHOAL_INLINE U64s multiply_high(U64s a, U64s b) {
+  const U64s a_high = a >> 32, b_high = b >> 32;
+  const U64s cross = multiply_low_halves(a_high, b) + (multiply_low_halves(a, b) >> 32);
+  const U64s middle = multiply_low_halves(a, b_high) + (cross & UINT32_MAX);
+  return multiply_low_halves(a_high, b_high) + (cross >> 32) + (middle >> 32);
+}
+
+// The same for an aligned sum in single precision, which is the low half of `word` times 2^32.
+SHOAL_INLINE U64s scaled_word(U64s word, U64s b) {
+  return multiply_low_halves(word, b >> 32) + (multiply_low_halves(word, b) >> 32);
+}
+
+// Weights::children_through for a vector of particles, before it is held to the block's end.
+SHOAL_INLINE U32s children_through(const uint32_t* sums, const BlockOffspring& brood) {
+  const auto ends = [&](U64s sum) SHOAL_LAMBDA {
+    return (brood.start + scaled_word(sum, splat<U64s>(brood.slope))) >> brood.fraction_bits;
+  };
+  const U64s pairs = as<U64s>(load(sums));
+  return as<U32s>(ends(pairs) | ends(pairs >> 32) << 32);
+}
+
+SHOAL_INLINE U32s children_through(const uint64_t* sums, const BlockOffspring& brood) {
+  const auto ends = [&](U64s sum) SHOAL_LAMBDA {
+    const U64s high = multiply_high(sum << brood.alignment, splat<U64s>(brood.slope));
+    return as<U32s>((brood.start + high) >> brood.fraction_bits);
+  };
+  return shuffle<even_lanes>(ends(load(sums)), ends(load(sums + width<uint64_t>)));
+}
+
+// Each particle marks the place where its children would begin. One that has none is overwritten by the next.
+template <class real>
+void mark_eldest(uint32_t* marks, uint32_t first, uint32_t count, const Word<real>* running_sums,
+                 const BlockOffspring& given) {
+  const BlockOffspring brood = given;
+  const U32s low = splat<U32s>(first), high = splat<U32s>(lesser(brood.end, first + count));
+  alignas(SHOAL_VECTOR_BYTES) uint32_t begins[block_size];
+  for (size_t i = 0; i < brood.parents; i += width<uint32_t>) {
+    for (size_t k = 0; k < width<uint32_t>; k += width<real>) prefetch_ahead(running_sums + i + k);
+    store(begins + i, greater(lesser(children_through(running_sums + i, brood), high), low) - low);
+  }
+  marks[greater(static_cast<uint32_t>(brood.start >> brood.fraction_bits), first) - first] = brood.first_parent;
+  const uint32_t second = brood.first_parent + 1;
+#pragma GCC unroll 8
+  for (uint32_t i = 0; i < brood.parents; ++i) marks[begins[i]] = second + i;
+}
+
+// The last parent is repeated to the end of the vector.
+inline void spread_marks(uint32_t* marks, size_t count) {
+  marks[count] = 0;
+  U32s before = {};
+  for (size_t i = 0; i < count; i += width<uint32_t>) {
+    const U32s through = scan(load(marks + i), greater);
+    store(marks + i, greater(before, through));
+    before = greater(before, splat_last(through));
+  }
+}
+
+}  // namespace
+}  // namespace shoal::cpu

@@ -1,0 +1,139 @@
+#pragma once
+// The ticks of one filter at a time, on one thread or on a team.
+
+#include <mutex>
+
+#include "backend/common/fault.hpp"
+#include "backend/cpu/counter.hpp"
+#include "backend/cpu/machine.hpp"
+#include "backend/cpu/store.hpp"
+
+namespace shoal::cpu {
+
+class CpuProgram final : public Program {
+ public:
+  CpuProgram(const Plan& plan, Precision precision, InstructionSet instructions);
+
+  std::vector<Code> codes;  // by stage
+};
+
+// One call of advance(), as all its threads share it.
+template <class real>
+struct Run {
+  const Kernels<real>& kernels;
+  const CpuProgram& program;
+  const Script& script;
+  const BoundScript& bound;
+  Store<real>& store;
+  CpuHistory<real>* history;
+  Records& records;
+
+  // Work is ranked by tick, filter and particle. The fault of least rank is the one reported, whatever the threads, and
+  // all that ranks after a fault is abandoned.
+  std::uint64_t rank(std::size_t tick, std::size_t filter, std::size_t particle) const {
+    return (tick * store.shape.filters + filter) * (store.stride / granule + 1) + particle / granule;
+  }
+  bool abandoned(std::uint64_t rank) const { return first_fault.load(std::memory_order_relaxed) < rank; }
+
+  std::atomic<std::uint64_t> first_fault = UINT64_MAX;
+  std::mutex fault_mutex;
+  Fault fault;
+};
+
+// The most blocks that a thread takes at once.
+inline constexpr std::size_t max_span = 16;
+
+// What one thread works in.
+template <class real>
+struct alignas(cache_line) Workspace {
+  explicit Workspace(const Kernels<real>& kernels) : machine(kernels) {}
+
+  void reserve(const CpuProgram& program);
+
+  alignas(cache_line) real weights[max_tile];  // log factors first
+  std::uint32_t parents[max_span * block_size + granule];
+  Machine<real> machine;
+  Scratch<typename Weights<real>::Moments> moments;  // [monitor][block of the span]
+  alignas(cache_line) real largest = 0;              // of the exponents of the blocks that it has quantised
+};
+
+// A filter's blocks are shared out in spans to run the stage, and in sections of whole spans to be summed up. Both are
+// powers of two, so that they are branches of the tree of moments, and no result depends on their sizes.
+template <class real>
+class alignas(cache_line) Stepper {
+ public:
+  // Makes ready for the filters of `run`, with one workspace for each of the team's seats.
+  void prepare(Run<real>& run, std::span<const std::unique_ptr<Workspace<real>>> workspaces);
+  // Runs the whole script on a filter.
+  void advance(std::size_t filter, Team& team);
+
+ private:
+  using W = Weights<real>;
+  using Moments = typename W::Moments;
+
+  struct alignas(cache_line) Section {
+    Masses sums;
+  };
+  struct Totals {
+    std::uint64_t mass, mass_through;  // of all slices, and of this one and those before it
+    real largest, ess, log_mean;
+  };
+  // How the tick that is running treats the weights that it was given.
+  struct Resampling {
+    bool wanted;
+    typename W::Grid grid;
+    std::uint64_t offset;
+  };
+
+  void quantise_afresh(Team& team);
+  real largest_exponent() const;
+  // False if a particle has failed in some slice.
+  bool sum_up(Team& team, real largest, std::size_t monitors);
+  Masses sum_sections(Team& team, real largest, std::size_t monitors);
+  bool sum_slices(Team& team, real largest, std::size_t monitors);
+  void set_totals(const Masses& all, std::uint64_t mass_through, real largest);
+  void plan(const Tick& tick, Team& team);
+  void descend(Lineages& lines, Team& team);
+  void begin_moving(std::size_t begin, std::size_t end, Workspace<real>& workspace);
+  void move_share(std::size_t share, std::size_t seat);
+  void run_span(std::size_t span, std::size_t seat);
+  void find_own_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
+  void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
+  void run_stage(std::size_t first, std::size_t count, const std::uint32_t* parents, real* log_factors,
+                 Workspace<real>& workspace);
+  void note_fault(std::size_t particle, std::size_t parent);
+  Reweighing<real> reweighing(std::size_t side, std::size_t first, std::size_t count, Workspace<real>& workspace) const;
+  void record();
+  void collapse();
+
+  Summed<real> summed() const;
+  Slice* slice() const { return run_->store.slice.get(); }
+  std::uint64_t start_of(std::size_t block) const;
+  std::size_t block_with_child(std::size_t child) const;
+  typename Store<real>::State& state() const { return run_->store.states[filter_]; }
+  const Stage& stage() const { return run_->program.plan.stages[run_->script.ticks[tick_].stage]; }
+
+  Run<real>* run_ = nullptr;
+  std::span<const std::unique_ptr<Workspace<real>>> workspaces_;
+  std::uint32_t particles_ = 0, whole_ = 0;  // they differ in a slice
+  std::size_t blocks_ = 0, span_blocks_ = 0, spans_ = 0, section_count_ = 0, section_shift_ = 0;
+  Scratch<Section> sections_;
+  Scratch<std::uint64_t> mass_before_;  // by section
+  Scratch<Moments> moments_;            // [span][monitor]
+  bool counted_ = false;                // whether the scheme needs the counter
+  Counter<real> counter_;
+  std::vector<std::uint32_t> child_starts_;
+
+  // A few blocks do not divide evenly among the threads. A dear stage is then run first, in even shares of particles.
+  std::size_t even_share_ = 0, particles_spared_ = 0;  // the latter, for the busiest thread
+  bool moved_ahead_ = false;                           // in this tick
+  Scratch<real> log_factors_;                          // of the whole filter
+
+  std::size_t filter_ = 0, tick_ = 0;
+  const Block<real>* given_blocks_ = nullptr;
+  Totals totals_ = {};
+  Resampling resampling_ = {};
+  Turn<real> turn_ = {};
+};
+
+}  // namespace shoal::cpu

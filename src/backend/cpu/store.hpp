@@ -1,0 +1,73 @@
+#pragma once
+// Where a batch of filters lives in memory.
+
+#include <shoal/backend/common/backend.hpp>
+
+#include "backend/cpu/host.hpp"
+#include "backend/cpu/kernels.hpp"
+
+namespace shoal::cpu {
+
+// A tick reads one side of a filter while it writes the other, since any child may read any parent. A side has the
+// columns, the running sums and the blocks. With one row of log weights, that makes 2 d + 3 numbers a particle.
+template <class real>
+class Store {
+ public:
+  struct alignas(64) State {
+    Tally tally;
+    std::uint8_t side = 0;
+    bool quantised = false;  // whether the running sums and blocks match the log weights
+  };
+
+  static double bytes_for(const Shape& shape) {
+    const double rows = 2.0 * shape.columns + 3, blocks = block_stride_for(shape.particles);
+    return shape.filters *
+           (rows * stride_for(shape.particles) * sizeof(real) + blocks * sizeof(Block<real>) + sizeof(State));
+  }
+
+  // A slice's rows end with `room` for guests.
+  explicit Store(const Shape& shape, std::shared_ptr<Slice> slice = {}, std::size_t room = 0)
+      : shape(shape),
+        slice(std::move(slice)),
+        stride(stride_for(shape.particles + room)),
+        block_count(blocks_in(shape.particles)),
+        size(shape.filters * (2 * shape.columns + 3) * stride + granule),
+        states(shape.filters),
+        numbers_(allocate<real>(size)),
+        blocks_(allocate<Block<real>>(shape.filters * block_stride_for(shape.particles))) {}
+
+  real* log_weights(std::size_t filter) const { return numbers_.get() + filter * (2 * shape.columns + 3) * stride; }
+  real* columns(std::size_t filter, std::size_t side) const {
+    return log_weights(filter) + (3 + side * shape.columns) * stride;
+  }
+  Word<real>* running_sums(std::size_t filter, std::size_t side) const {
+    return reinterpret_cast<Word<real>*>(log_weights(filter) + (1 + side) * stride);
+  }
+  Block<real>* blocks(std::size_t filter, std::size_t side) const {
+    return blocks_.get() + filter * block_stride_for(shape.particles) + side * block_count;
+  }
+
+  const Shape shape;
+  const std::shared_ptr<Slice> slice;  // null for whole filters
+  const std::size_t stride, block_count;
+  const std::size_t size;  // of all the rows, from log_weights(0)
+  std::vector<State> states;
+  std::vector<std::uint32_t> parents;  // empty until a script asks for them
+
+ private:
+  static std::size_t blocks_in(std::size_t particles) { return (particles + block_size - 1) / block_size; }
+
+  // Both sides, in whole cache lines.
+  static std::size_t block_stride_for(std::size_t particles) { return (2 * blocks_in(particles) + 7) / 8 * 8; }
+
+  // Long rows are an odd number of granules, so that they do not compete for the same sets of the cache.
+  static std::size_t stride_for(std::size_t particles) {
+    const std::size_t granules = (particles + granule - 1) / granule;
+    return (granules >= 64 ? granules | 1 : granules) * granule;
+  }
+
+  Memory<real> numbers_;
+  Memory<Block<real>> blocks_;
+};
+
+}  // namespace shoal::cpu

@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <shoal/backend/opencl/backend.hpp>
+#include <shoal/opencl/diagnosis.hpp>
+
+#include "backend/opencl/population.hpp"
+
+namespace shoal::opencl {
+namespace {
+
+// In numbers for each particle: of all buffers, and of the largest.
+struct Room {
+  double total, largest;
+};
+
+// Two sides of the columns, each in two buffers; two of the running sums; the log weights; and a little for each block.
+Room population_room(std::size_t columns) {
+  return {2 * static_cast<double>(columns) + 3.05, std::max(1.0, std::ceil(static_cast<double>(columns) / 2))};
+}
+
+class DeviceBackend : public Backend {
+ public:
+  DeviceBackend(Device device, Precision precision) : device_(std::move(device)), precision_(precision) {}
+
+  std::string name() const override { return fmt::format("{} (OpenCL {})", device_.name(), name_of(device_.type())); }
+  Precision precision() const override { return precision_; }
+
+  std::shared_ptr<const shoal::Program> compile(const Plan& plan) const override {
+    return std::make_shared<const DeviceProgram>(device_, precision_, plan);
+  }
+
+  std::unique_ptr<Population> population(const Shape& shape) const override { return make("a population", shape, {}); }
+
+  std::unique_ptr<Population> slice(std::shared_ptr<Slice> slice) const override {
+    return make("one rank's slice", {1, slice->count, slice->columns}, slice);
+  }
+
+  std::unique_ptr<History> history(const Shape& shape, std::size_t slots) const override {
+    const double values = static_cast<double>(shape.columns) * static_cast<double>(slots);
+    check_room(device_, precision_, fmt::format("{} steps of history", slots), shape, values, values);
+    return std::make_unique<DeviceHistory>(device_, precision_, shape, slots);
+  }
+
+ private:
+  std::unique_ptr<Population> make(const char* what, const Shape& shape, std::shared_ptr<Slice> slice) const {
+    const Room room = population_room(shape.columns);
+    check_room(device_, precision_, what, shape, room.total, room.largest);
+    return std::make_unique<DevicePopulation>(device_, precision_, shape, Profiling::AsProcess, std::move(slice));
+  }
+
+  Device device_;
+  Precision precision_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Backend> backend(const Device& device, Precision precision) {
+  if (!device.properties().obstacle.empty()) throw InputError(obstacle_advice(device));
+  device.require_precision(precision);
+  return std::make_shared<const DeviceBackend>(device, precision);
+}
+
+std::optional<std::string> obstacle_to(const Device& device, Precision precision, const Shape& shape,
+                                       std::size_t history_values) {
+  const Room room = population_room(shape.columns);
+  const auto history = static_cast<double>(history_values);
+  try {
+    device.require_precision(precision);
+    if (shape.particles == 0) return std::nullopt;
+    check_room(device, precision, "a job", shape, room.total + history, std::max(room.largest, history));
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+std::string generated_source(const Plan& plan, Precision precision) {
+  const shoal::Program program(plan, precision);
+  return print_stages(program, FilterWork(program), PackedTables(program), 1);
+}
+
+}  // namespace shoal::opencl

@@ -1,0 +1,71 @@
+#pragma once
+// A graph's values as expressions of OpenCL C. A `lane` is one of the particles of a run.
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "backend/opencl/printer.hpp"
+
+namespace shoal::opencl {
+
+// A stage that is `split` into several functions keeps what they share in a struct that `s` points to. Which values
+// those are shows only once it has been printed, so it is printed twice.
+class Expressions {
+ public:
+  Expressions(const shoal::Program& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
+              bool split);
+
+  // What goes before " = " to define a value in the current function.
+  std::string declare(Id id, int lane, bool constant = true);
+  std::string name(Id id, int lane);
+
+  // A value as each of the three types that it may be wanted in.
+  std::string real(Id id, int lane);
+  std::string whole(Id id, int lane);
+  std::string condition(Id id, int lane);
+
+  std::string value(const Node& node, int lane);    // how it is computed
+  std::string element(const Node& node, int lane);  // that a Load or a Store names
+
+  // Whether it is read where it is used, and never defined.
+  bool read_in_place(Id id) const;
+  // The declarations of the struct's members, or of a whole stage's arrays.
+  std::vector<std::string> members(int lane) const;
+
+  // While a branch is printed as a subroutine, values are named as they first appear, so that branches which do the
+  // same have the same text. One that is read but never declared is an argument.
+  struct SubroutineNames {
+    std::map<Id, std::size_t> numbers;
+    std::vector<Id> arguments;
+  };
+  std::optional<SubroutineNames> subroutine;
+  // A value's type and name.
+  std::string parameter(Id id);
+
+  bool prints_filter_work = false;             // and so computes what a stage would read
+  std::size_t function = 0;                    // that is being printed; 0 is the stage's own
+  std::set<std::uint32_t> filter_values_read;  // by any other, which must define them as f0, f1...
+
+ private:
+  std::string literal(double wide);
+  std::string arithmetic(const Node& node, int lane);
+  std::string filter_value(std::uint32_t index);
+  std::string filter_result(Id id);
+  std::string passes(std::size_t table) const;
+  std::string pass_value(const Node& node);
+  std::string lookup(const Node& node, int lane);
+
+  const Graph& graph_;
+  const FilterWork& work_;
+  const FilterWork::OfStage& own_work_;
+  std::size_t first_filter_value_;
+  const std::vector<std::size_t>& table_starts_;
+  bool split_;
+  bool in_step_;  // no branch or loop parts the particles, so a work-item may move several together
+  std::vector<std::size_t> defined_in_;
+  std::vector<bool> shared_;
+};
+
+}  // namespace shoal::opencl

@@ -1,0 +1,194 @@
+#include "backend/opencl/geometry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <shoal/opencl/quirks.hpp>
+
+#include "backend/common/weights.hpp"
+#include "compiler/passes.hpp"
+
+namespace shoal::opencl {
+namespace {
+
+// The fewest particles for a work-item with which a group of this size holds whole blocks.
+std::size_t fewest_items(std::size_t group) { return block_size >> std::min(std::countr_zero(group), 8); }
+
+std::size_t longest_run(const Device& device, const Workload& workload) {
+  if (workload.divergent || workload.has_arrays || workload.length > 1500) return 1;
+  if (!device.is_gpu()) return workload.length > 100 ? 1 : 4;
+  const std::size_t width = workload.precision == Precision::Double ? 2 : 1;
+  // In double precision a block of random words serves only two, and a dear stage runs out of registers with more.
+  if (width == 2 && workload.cost > 600) return 2;
+  return workload.columns * width <= 2 && workload.length <= 100 ? 8 : workload.columns * width <= 16 ? 4 : 2;
+}
+
+// A work-item's fixed costs are spread over its particles, but enough work-items must remain to hide latency.
+std::size_t usual_items(const Device& device, const Workload& workload, const Shape& shape) {
+  if (!device.is_gpu()) return block_size;
+  std::size_t items = std::max<std::size_t>(longest_run(device, workload), workload.columns <= 4 ? 2 : 1);
+  const std::size_t all = shape.filters * padded(shape.particles);
+  while (items > 1 && all / items < device.compute_units() * (workload.divergent ? 1024 : 256)) items /= 2;
+  return items;
+}
+
+// On a CPU one program serves every size, since compiling takes longer than launching. A tile's points must add up in
+// 31 bits, and need as much local memory again as its marks.
+bool holds_filter(const Device& device, const Workload& workload, const Shape& shape, const Geometry& geometry) {
+  if (!device.is_gpu() || geometry.tile() < shape.particles) return false;
+  const GroupConstraints marking = tile_constraints(device, geometry.items);
+  const std::size_t points = has_spacings(workload.resampler) ? geometry.tile() * 65 / 64 * sizeof(std::int32_t) : 0;
+  return !counts_children(workload.resampler) ||
+         (geometry.tile() <= 4096 &&
+          marking.local_bytes + geometry.group * marking.local_bytes_per_item + points <= device.local_memory());
+}
+
+// One group for each filter saves two launches a tick, but leaves compute units idle when the filters are few.
+std::optional<Candidate> resident_sizes(const Device& device, const Workload& workload, const Shape& shape) {
+  if (!device.is_gpu()) return std::nullopt;
+  constexpr double work_of_two_launches = 2.5e6, cost_of_weighing = 60;
+  const double width = workload.precision == Precision::Double ? 2 : 1;
+  const double work_saved = (counts_children(workload.resampler) ? 3 : 1) * work_of_two_launches;
+  const std::size_t particles = padded(shape.particles), run = longest_run(device, workload);
+  if (2 * shape.filters < device.compute_units() &&
+      (workload.cost + cost_of_weighing) * width * static_cast<double>(particles) > work_saved) {
+    return std::nullopt;
+  }
+  // With many filters only the total work counts. With few, more work-items hide more latency, but add to the
+  // collectives' cost and leave each fewer registers.
+  const bool many = shape.filters >= 4 * device.compute_units();
+  std::size_t items = !many ? 1 : run == 8 && width == 1 && particles % 512 == 0 ? 16 : run;
+  while (items < std::min<std::size_t>(4, 2 * run) && particles / items > 256) items *= 2;
+  const std::size_t largest_group = workload.length > 1000 || (workload.length > 300 && width == 2) ? 256 : 512;
+  while (items < std::max<std::size_t>(4, run) && particles / items > largest_group) items *= 2;
+  const std::size_t group = particles / items;
+  if (group > largest_group || !allows(device, tile_constraints(device, items), group)) return std::nullopt;
+  return holds_filter(device, workload, shape, {group, items}) ? std::optional(Candidate{group, items}) : std::nullopt;
+}
+
+// It adds to every work-item's time and registers, so it pays only while a launch is short and all runs at once.
+constexpr double short_work_for_each_unit = 1e6;
+constexpr std::size_t own_planners_for_each_unit = 512, most_blocks_each = 16;
+
+bool gains_from_own_plans(const Device& device, const Workload& workload, const Shape& shape,
+                          const Geometry& geometry) {
+  const std::size_t work_items = shape.filters * (groups_for(shape.particles, geometry.tile()) + 1) * geometry.group;
+  const std::size_t local_bytes =
+      geometry.group * (geometry.items * sizeof(std::uint32_t) + 3 * sizeof(std::uint64_t)) + 1024;
+  return device.is_gpu() && !counts_children(workload.resampler) && geometry.group >= most_blocks_each &&
+         padded(shape.particles) / block_size <= most_blocks_each * geometry.group &&
+         local_bytes <= device.local_memory() && work_items <= own_planners_for_each_unit * device.compute_units() &&
+         workload.cost * static_cast<double>(work_items * geometry.items) <=
+             short_work_for_each_unit * static_cast<double>(device.compute_units());
+}
+
+std::optional<Candidate> own_planning_sizes(const Device& device, const Workload& workload, const Shape& shape) {
+  constexpr std::size_t group = 256;
+  const std::size_t run = longest_run(device, workload);
+  const std::size_t most_items = run == 8 && workload.precision == Precision::Single ? 16 : run;
+  for (std::size_t items = usual_items(device, workload, shape); items <= most_items; items *= 2) {
+    if (gains_from_own_plans(device, workload, shape, {group, items}) &&
+        allows(device, tile_constraints(device, items), group)) {
+      return Candidate{group, items};
+    }
+  }
+  return std::nullopt;
+}
+
+// A compiler then keeps to the 128 registers with which two groups fit, where for smaller groups it may take 168.
+std::optional<Candidate> heavy_sizes(const Device& device, const Workload& workload, const Shape& shape) {
+  constexpr Candidate sizes = {256, 4};
+  if (workload.light() || usual_items(device, workload, shape) != sizes.work_per_item) return std::nullopt;
+  return allows(device, tile_constraints(device, sizes.work_per_item), sizes.local_size) ? std::optional(sizes)
+                                                                                         : std::nullopt;
+}
+
+Candidate completed(const Device& device, std::uint64_t particles, Candidate wanted, std::size_t items) {
+  if (wanted.local_size == 2 && miscompiles_groups_of_two(device)) {
+    throw InputError("a local size of 2 gives wrong results with this version of PoCL: take 1 or 4");
+  }
+  if (wanted.work_per_item == 0) {
+    const std::size_t group = wanted.local_size != 0 ? wanted.local_size : std::bit_floor(device.max_group_size());
+    wanted.work_per_item = std::max(items, fewest_items(group));
+    while (wanted.local_size != 0 && wanted.work_per_item > fewest_items(group) &&
+           !allows(device, tile_constraints(device, wanted.work_per_item), group)) {
+      wanted.work_per_item /= 2;
+    }
+  }
+  if (!std::has_single_bit(wanted.work_per_item) || wanted.work_per_item > block_size) {
+    throw InputError(fmt::format("the work per item must be a power of two up to {}, but it is {}", block_size,
+                                 wanted.work_per_item));
+  }
+  wanted.local_size =
+      CLConfigure(wanted.local_size)
+          .local_size(particles / wanted.work_per_item, tile_constraints(device, wanted.work_per_item), device);
+  return wanted;
+}
+
+}  // namespace
+
+Workload::Workload(const shoal::Program& program)
+    : columns(program.columns), precision(program.graphs[0].precision), resampler(program.plan.resampler) {
+  for (const Graph& graph : program.graphs) {
+    cost = std::max(cost, cost_of(graph));
+    length = std::max(length, graph.operations);
+    for_nodes(graph, 0, [&](Id id) {
+      divergent |= graph[id].op == Op::Region && graph.regions[graph[id].index].divergent;
+      has_open_loops |= graph[id].op == Op::Region && graph.regions[graph[id].index].kind == Region::Kind::Until;
+      has_arrays |= graph[id].op == Op::Load;
+      reads_log_weight |= graph[id].op == Op::LogWeight;
+    });
+  }
+}
+
+GroupConstraints tile_constraints(const Device& device, std::size_t items) {
+  // A CPU gains nothing from more than one work-item in a group, and loses much at each barrier. It keeps all of
+  // a group's private memory on one thread's stack, which 1,024 of them overflow.
+  return {
+      .kernel = fmt::format("advance, with {} particles for each work-item,", items),
+      .granularity = block_size / items,
+      .limit = device.is_gpu() ? 0 : block_size,
+      .local_bytes = 4096,
+      .local_bytes_per_item = items * sizeof(std::uint32_t) + (takes_inline_ptx(device) ? 0 : sizeof(std::uint64_t)),
+      .preferred = std::max<std::size_t>(device.is_gpu() ? 128 : 1, block_size / items),
+      .preferred_multiple = device.is_gpu() ? 0U : 1U};
+}
+
+Geometry stage_geometry(const Device& device, const Workload& workload, const Shape& shape, const Candidate& wanted) {
+  std::optional<Candidate> sizes;
+  if (wanted == Candidate{0, 0}) sizes = resident_sizes(device, workload, shape);
+  if (wanted == Candidate{0, 0} && !sizes) sizes = own_planning_sizes(device, workload, shape);
+  if (wanted == Candidate{0, 0} && !sizes) sizes = heavy_sizes(device, workload, shape);
+  if (!sizes) {
+    sizes = completed(device, shape.filters * padded(shape.particles), wanted, usual_items(device, workload, shape));
+  }
+  Geometry geometry = {sizes->local_size, sizes->work_per_item,
+                       std::min(sizes->work_per_item, longest_run(device, workload))};
+  geometry.resident = holds_filter(device, workload, shape, geometry);
+  geometry.own_plans = !geometry.resident && gains_from_own_plans(device, workload, shape, geometry);
+  return geometry;
+}
+
+// Left alone, the compiler takes a few registers more than these for such stages, and so leaves room for fewer groups.
+// Given a limit it uses all of it, and spills what a larger stage needs.
+std::size_t stage_registers(const Workload& workload, const Geometry& geometry) {
+  if (geometry.resident || geometry.own_plans || geometry.group > 512) return 0;
+  const std::size_t words = workload.columns * bytes_of(workload.precision) / 4;
+  if (geometry.run == 8 && geometry.items == 8 && words == 1 && workload.cost <= 120) return 56;
+  return geometry.run == 4 && words >= 6 && words <= 8 && workload.light() && workload.length <= 500 ? 128 : 0;
+}
+
+Geometry collective_geometry(const Device& device, std::size_t particles) {
+  if (!device.is_gpu()) return {};
+  const std::size_t group = std::min<std::size_t>(std::bit_floor(device.max_group_size()), particles > 1 << 22   ? 1024
+                                                                                           : particles > 1 << 18 ? 512
+                                                                                                                 : 256);
+  return {group, std::max<std::size_t>(8, fewest_items(group))};
+}
+
+Geometry counting_geometry(const Geometry& collective) {
+  return {std::min<std::size_t>(collective.group, 128), collective.items};
+}
+
+}  // namespace shoal::opencl

@@ -1,0 +1,60 @@
+#pragma once
+// How a batch's particles are shared among work-items. No choice here changes a result's bits.
+
+#include <shoal/opencl/configure.hpp>
+#include <shoal/opencl/tuning_store.hpp>
+
+#include "backend/common/program.hpp"
+#include "backend/common/schemes.hpp"
+
+namespace shoal::opencl {
+
+// What the sizes are chosen from: the heaviest of a plan's stages.
+struct Workload {
+  explicit Workload(const shoal::Program& program);
+
+  // Whether reading and writing a particle is a fair part of its cost.
+  bool light() const { return cost <= 2000; }
+
+  double cost = 0;         // see cost_of()
+  std::size_t length = 0;  // the operations in the code, each loop counted once
+  std::size_t columns = 0;
+  bool divergent = false;  // it has branches or loops that particles take differently
+  bool has_open_loops = false;
+  bool has_arrays = false;
+  bool reads_log_weight = false;
+  Precision precision = Precision::Double;
+  Resampler resampler = Resampler::Systematic;
+};
+
+struct Geometry {
+  std::size_t group = 1;    // work-items in a group
+  std::size_t items = 256;  // particles of a work-item
+  std::size_t run = 1;      // of those, how many move together
+  bool resident = false;    // a group holds a whole filter, and runs all of its ticks in one launch
+  bool own_plans = false;   // each group plans its own tile, so that a tick is one launch
+  std::size_t whole = 0;    // for a slice, the particles of its filter
+
+  std::size_t tile() const { return group * items; }
+  Geometry sliced(std::size_t particles) const {
+    return {group, items, run, resident && particles == 0, own_plans && particles == 0, particles};
+  }
+  auto operator<=>(const Geometry&) const = default;
+};
+
+// What a group's size must satisfy, for a given number of particles for each work-item.
+GroupConstraints tile_constraints(const Device& device, std::size_t items);
+
+// Zeros in `wanted` are chosen. An impossible size is an InputError that gives the limits.
+Geometry stage_geometry(const Device& device, const Workload& workload, const Shape& shape, const Candidate& wanted);
+
+// The most registers that a work-item should have, or 0 to leave that to the compiler.
+std::size_t stage_registers(const Workload& workload, const Geometry& geometry);
+
+// For the kernels that run between ticks, and know no model.
+Geometry collective_geometry(const Device& device, std::size_t particles);
+
+// For count_children in schemes.cl, whose other kernels have `collective`.
+Geometry counting_geometry(const Geometry& collective);
+
+}  // namespace shoal::opencl

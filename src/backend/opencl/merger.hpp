@@ -1,0 +1,31 @@
+#pragma once
+// Holds the blocks' moments for a stretch of ticks, and merges them into each filter's.
+
+#include "backend/opencl/script_buffer.hpp"
+
+namespace shoal::opencl {
+
+class Merger {
+ public:
+  Merger(const Queue& queue, Precision precision, const Shape& shape);
+
+  // Makes room, and returns how many ticks `partials` holds.
+  std::size_t prepare(std::size_t monitors, std::size_t ticks);
+
+  // Merges the first `ticks` of `partials` into the mailbox, from `first_tick` on.
+  void merge(const ScriptBuffer& mailbox, std::size_t first_tick, std::size_t ticks);
+  // The same for a slice, as far as its blocks form branches of the whole filter's tree.
+  void merge(Slice& slice, const shoal::Program& program, const Script& script, std::size_t first_tick,
+             std::size_t ticks);
+
+  ByteBuffer partials;
+
+ private:
+  Precision precision_;
+  Shape shape_;
+  Kernel merge_;
+  ByteBuffer merged_;
+  std::size_t monitors_ = 0, local_size_;
+};
+
+}  // namespace shoal::opencl

@@ -1,0 +1,86 @@
+#pragma once
+// A batch of filters in a device's memory, and the launches that advance it.
+
+#include <list>
+
+#include "backend/opencl/merger.hpp"
+#include "backend/opencl/planner.hpp"
+#include "backend/opencl/program.hpp"
+#include "backend/opencl/quantile_kernels.hpp"
+#include "backend/opencl/storage.hpp"
+
+namespace shoal::opencl {
+
+class DevicePopulation : public Population {
+ public:
+  DevicePopulation(const Device& device, Precision precision, const Shape& shape,
+                   Profiling profiling = Profiling::AsProcess, std::shared_ptr<Slice> slice = {});
+
+  Records advance(const shoal::Program& program, const Script& script) override;
+  void reset() override;
+  void read_at(std::size_t column, std::size_t first, std::span<double> values) const override;
+  void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
+  std::vector<double> head(std::size_t count) const override;
+  Survey survey(const HistogramRequest& sieve) const override;
+  std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const override;
+  Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const override;
+  std::vector<Tally> tallies() const override { return tallies_; }
+  void set_tallies(std::span<const Tally> tallies) override;
+  std::vector<std::uint32_t> parents() const override;
+  void copy_filters(const Population& source, std::span<const Transfer> transfers) override;
+  void resample_from(Population& source, Resampler resampler, const Script& script) override;
+
+  // Makes it as a new one is.
+  void clear();
+  // The current values of the even or the odd columns: [column / 2][filter][padded particle].
+  const ByteBuffer& bank(std::size_t parity) const { return columns_[side_][parity].buffer; }
+
+  const Queue queue;
+  const Precision precision;
+
+ private:
+  // A program's kernel, once for each direction in which the columns may go.
+  struct Launcher {
+    std::shared_ptr<const DeviceProgram> program;
+    Geometry geometry;
+    std::array<Kernel, 2> kernels;
+    std::optional<Kernel> filter_work;
+  };
+
+  Launcher& launcher_for(const shoal::Program& program, bool follows_lines);
+  std::size_t bind(Kernel& kernel, std::size_t side, const DeviceProgram& program, const Script& script);
+  std::size_t reserve_filter_work(const DeviceProgram& program, const BoundScript& bound, std::size_t ticks);
+  void launch_filter_work(Launcher& launcher, const Script& script, std::size_t first_tick, std::size_t stretch);
+  void launch_resident(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);
+  void launch_tiles(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);
+  void bind_tiles(Launcher& launcher, std::size_t turn, const Script& script);
+  Planner& summed_up();
+  QuantileKernels& sifter() const;
+  [[noreturn]] void replay(Fault fault, std::size_t first_side, const DeviceProgram& program, const Script& script);
+  const Rows& rows_of(std::size_t column) const;
+  std::size_t row_of(std::size_t column, std::size_t filter) const;
+  std::size_t columns_in(std::size_t bank) const { return (shape.columns + 1 - bank) / 2; }
+
+  // These are in slice.cpp.
+  class SliceParents;
+  void launch_slice(Launcher& launcher, const Script& script, const PhiloxKey& key, std::size_t stretch, bool merges);
+  void resample_slice(DevicePopulation& from, Resampler resampler, const Tick& tick, const PhiloxKey& key);
+
+  std::array<std::array<Rows, 2>, 2> columns_;  // [side][even or odd]
+  std::size_t side_ = 0;                        // that holds the current values
+  Rows log_weights_;
+  ByteBuffer parents_;
+  ByteBuffer filter_work_;  // [tick of a stretch][filter][filter_work_size_]
+  std::uint64_t filter_work_size_ = 0;
+  std::vector<Tally> tallies_;
+  ScriptBuffer mailbox_;
+  std::optional<Planner> planner_;
+  bool summed_ = false;  // the planner's sums are those of the log weights
+  std::optional<Merger> merger_;
+  mutable std::optional<QuantileKernels> sifter_;
+  std::list<Launcher> launchers_;  // the latest first
+  std::shared_ptr<Slice> slice_;   // null for whole filters
+  ByteBuffer guest_values_, guest_ends_;
+};
+
+}  // namespace shoal::opencl

@@ -1,0 +1,113 @@
+#include "backend/opencl/printer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "backend/opencl/expressions.hpp"
+#include "backend/opencl/stage_printer.hpp"
+#include "compiler/passes.hpp"
+
+namespace shoal::opencl {
+namespace {
+
+// One stage's part of do_filter_work().
+std::string print_filter_work(const shoal::Program& program, std::size_t stage, const FilterWork& work,
+                              const PackedTables& tables) {
+  const Graph& graph = program.graphs[stage];
+  const FilterWork::OfStage& own = work.stages[stage];
+  Expressions values(program, stage, work, tables, false);
+  values.prints_filter_work = true;
+  const auto statements = [&](Id pass, const char* indent, const std::string& results) {
+    std::string text;
+    for (const Id id : own.nodes) {
+      if (own.passes.at(id) != pass) continue;
+      text += fmt::format("{}{} = {};\n", indent, values.declare(id, 0), values.value(graph[id], 0));
+      if (!own.results.contains(id)) continue;
+      text += fmt::format("{}{}{}] = {};\n", indent, results, own.results.at(id).column, values.real(id, 0));
+    }
+    return text;
+  };
+  std::string text =
+      fmt::format("  if (stage == {}) {{\n", stage) + statements(none, "    ", "if (worker == 0) results[");
+  for (const Region& loop : graph.regions) {
+    if (loop.pass == none || std::ranges::count(own.passes, loop.pass, [](auto& entry) { return entry.second; }) == 0)
+      continue;
+    const Node& count = graph[loop.control];
+    const std::string pass = values.name(loop.pass, 0);
+    text += fmt::format("    global const real* const passes{} = PASS_TABLE({});\n", graph[loop.pass].index,
+                        place_of_start(graph, graph[loop.pass].index));
+    text += fmt::format("    for (int {0} = worker; {0} < (int){1}; {0} += PASS_WORKERS) {{\n", pass,
+                        count.op == Op::Constant ? values.whole(loop.control, 0) : values.value(count, 0));
+    text += statements(loop.pass, "      ",
+                       fmt::format("results[{} + (ulong){} * {} + ", work.tick_width, pass, work.pass_width)) +
+            "    }\n";
+  }
+  return text + "  }\n";
+}
+
+}  // namespace
+
+PackedTables::PackedTables(const shoal::Program& program) {
+  std::map<const double*, std::size_t> known;  // stages often share a table
+  for (const Graph& graph : program.graphs) {
+    std::vector<std::size_t>& own = starts.emplace_back();
+    std::vector<bool> read(graph.tables.size());  // and not only by the host
+    for_nodes(graph, 0, [&](Id id) {
+      if (graph[id].op == Op::Lookup) read[graph[id].index] = true;
+    });
+    for (const Table& table : graph.tables) {
+      if (!read[own.size()]) {
+        own.push_back(0);
+        continue;
+      }
+      const auto [entry, added] = known.emplace(table.values().data(), values.size());
+      own.push_back(entry->second);
+      if (!added) continue;
+      values.resize(values.size() + (table.rows() * stride(table) + 3) / 4 * 4);
+      for (std::size_t row = 0; row < table.rows(); ++row) {
+        std::copy_n(&table.values()[row * table.columns()], table.columns(), &values[own.back() + row * stride(table)]);
+      }
+    }
+  }
+}
+
+std::string print_stages(const shoal::Program& program, const FilterWork& work, const PackedTables& tables,
+                         std::size_t run) {
+  const Subroutines subroutines = find_subroutines(program, work, tables);
+  std::string text = subroutines.text, calls, counts, columns;
+  for (std::size_t stage = 0; stage < program.graphs.size(); ++stage) {
+    text += print_stage(program, stage, work, tables, subroutines, run) + '\n';
+    const bool last = stage + 1 == program.graphs.size();
+    calls += fmt::format("  {}return stage_{}(PASS_STAGE_ARGUMENTS);\n",
+                         last ? "" : fmt::format("if (stage == {}) ", stage), stage);
+    const std::vector<std::size_t>& monitored = program.plan.stages[stage].monitored;
+    counts +=
+        fmt::format("{}{}", last ? "" : fmt::format("stage == {} ? ", stage), monitored.size()) + (last ? "" : " : ");
+    for (std::size_t k = 0; k < program.monitors; ++k) {
+      columns += fmt::format("{}, ", k < monitored.size() ? monitored[k] : 0);
+    }
+  }
+  if (!work.empty()) {
+    text +=
+        "INLINE void do_filter_work(uint stage, const Context* c, global const real* tables, global real* results, "
+        "uint worker) {\n";
+    for (std::size_t stage = 0; stage < program.graphs.size(); ++stage)
+      text += print_filter_work(program, stage, work, tables);
+    text += "}\n\n";
+  }
+  // Where the stages agree, a compiler can then tell the columns.
+  const bool alike = std::ranges::all_of(
+      program.plan.stages, [&](const Stage& stage) { return stage.monitored == program.plan.stages[0].monitored; });
+  return text + fmt::format(R"(INLINE uint run_stage(uint stage, STAGE_ARGUMENTS) {{
+{}}}
+
+INLINE uint monitor_count(uint stage) {{ return {}; }}
+constant uint monitored_columns[] = {{{}0}};
+INLINE uint monitored_column(uint stage, uint monitor) {{ return monitored_columns[stage * {} + monitor]; }}
+)",
+                            calls, counts, columns, alike ? 0 : program.monitors);
+}
+
+}  // namespace shoal::opencl

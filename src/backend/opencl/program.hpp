@@ -1,0 +1,32 @@
+#pragma once
+// A plan made ready for one device. Its kernels depend on the size of the batch too, so they are built at first use.
+
+#include <shoal/opencl/program.hpp>
+
+#include "backend/opencl/geometry.hpp"
+#include "backend/opencl/printer.hpp"
+
+namespace shoal::opencl {
+
+class DeviceProgram : public shoal::Program, public std::enable_shared_from_this<DeviceProgram> {
+ public:
+  DeviceProgram(Device device, Precision precision, const Plan& plan);
+
+  // The plan's own sizes, or else the tuner's, or else the rule's.
+  Geometry geometry(const Shape& shape) const { return geometry(shape, device); }
+  // The same within the limits that `lesser` claims.
+  Geometry geometry(const Shape& shape, const Device& lesser) const;
+  TuningKey tuning_key(const Shape& shape) const;
+  std::string source(const Geometry& geometry) const;
+
+  const Device device;
+  const Workload workload;
+  const FilterWork filter_work;
+  const PackedTables tables;
+  const ByteBuffer table_buffer;
+
+ private:
+  std::string identity_;
+};
+
+}  // namespace shoal::opencl

@@ -1,0 +1,154 @@
+#include "backend/opencl/quantile_kernels.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "backend/common/weights.hpp"
+#include "backend/opencl/group_limit.hpp"
+#include "backend/opencl/planner.hpp"
+#include "backend/opencl/source.hpp"
+#include "backend/opencl/storage.hpp"
+
+namespace shoal::opencl {
+namespace {
+
+constexpr std::size_t word = sizeof(std::uint64_t), strand_length = 1024;
+constexpr long values_in_a_round_trip = 1024;
+
+std::string sift_source(const Device& device, Precision precision, std::size_t group) {
+  return define("GROUP", group) + define("BLOCK_SIZE", block_size) + define("MOST_BINS", sifting::most_bins) +
+         define("STRAND_LENGTH", strand_length) +
+         fmt::format("#define STATUSES_SECTION s{}\n#define RESAMPLING(status) (status[{}] == {} && status[{}] != 0)\n",
+                     +layout::STATUSES_AT, +layout::STATUS_HALT, +layout::RUNNING, +layout::STATUS_RESAMPLES) +
+         numbers_source(device, precision) +
+#include "embedded/sift.inc"
+      ;
+}
+
+}  // namespace
+
+QuantileKernels::QuantileKernels(const Queue& queue, Precision precision, const Shape& shape)
+    : queue_(queue),
+      precision_(precision),
+      shape_(shape),
+      group_(fitted_geometry(queue.device(), 1,
+                             [&](const Geometry& sizes) {
+                               return built(queue.device(), sift_source(queue.device(), precision, sizes.group));
+                             })
+                 .group),
+      program_(built(queue.device(), sift_source(queue.device(), precision, group_))),
+      survey_(program_, "survey", queue),
+      sift_(program_, "sift", queue),
+      descend_(program_, "descend", queue),
+      weigh_lines_(program_, "weigh_lines", queue) {}
+
+// Enough groups to fill the device, each with enough particles to be worth its histogram.
+std::size_t QuantileKernels::parts_for(std::size_t particles, std::size_t jobs) const {
+  constexpr std::size_t groups_per_unit = 8, least_particles = 2048;
+  return std::min(groups_for(particles, least_particles),
+                  groups_for(groups_per_unit * queue_.device().compute_units(), jobs));
+}
+
+// Returns where the windows start, in words.
+std::uint64_t QuantileKernels::send(const HistogramRequest& sieve) {
+  const std::size_t scale_words = 2 * bytes_of(precision_) / word, windows_at = sieve.scales.size() * scale_words;
+  const std::size_t window_bytes = sieve.windows.size() * sizeof(sifting::Window);
+  sent_.resize(windows_at + window_bytes / word);
+  std::vector<double> scales;
+  for (const auto [top, factor] : sieve.scales) scales.insert(scales.end(), {top, factor});
+  std::vector<double> packed(scales.size());
+  store_reals(scales, precision_, packed.data());
+  if (windows_at > 0) std::memcpy(sent_.data(), packed.data(), windows_at * word);
+  if (window_bytes > 0) std::memcpy(&sent_[windows_at], sieve.windows.data(), window_bytes);
+  reserve(request_, queue_.device(), std::bit_ceil(sent_.size() * word));
+  queue_.write_bytes(request_, 0, sent_.data(), sent_.size() * word, Blocking::No);
+  return windows_at;
+}
+
+std::vector<std::uint64_t> QuantileKernels::receive(std::size_t words) const {
+  std::vector<std::uint64_t> reply(words);
+  queue_.read_bytes(reply_, 0, reply.data(), words * word);
+  return reply;
+}
+
+Survey QuantileKernels::survey(const Buffers& rows, const HistogramRequest& sieve) {
+  const std::size_t parts = sieve.scales.empty() ? 0 : parts_for(shape_.particles, shape_.filters);
+  const std::size_t groups = shape_.filters * parts, words = 2 * groups + shape_.columns * sifting::SAMPLE_SIZE;
+  const bool scaled = std::ranges::any_of(sieve.scales, [](const sifting::Scale& scale) { return scale.factor > 0; });
+  if (scaled) send(sieve);
+  reserve(reply_, queue_.device(), std::bit_ceil(words * word));
+  survey_.over_groups(std::max<std::size_t>(groups, 1))(narrowed(shape_.filters), narrowed(shape_.particles), *rows[0],
+                                                        *rows[1], *rows[2], narrowed(shape_.columns), narrowed(parts),
+                                                        std::uint32_t{scaled}, request_, reply_);
+  const std::vector<std::uint64_t> reply = receive(words);
+  const auto value = [&](std::size_t place) {
+    const auto key = static_cast<long>(reply[place]);
+    return precision_ == Precision::Single ? sifting::value_of<float>(key) : sifting::value_of<double>(key);
+  };
+  Survey survey = {.precision = precision_,
+                   .tops = std::vector<double>(sieve.scales.size(), -INFINITY),
+                   .masses = std::vector<std::uint64_t>(sieve.scales.size()),
+                   .affordable = values_in_a_round_trip};
+  for (std::size_t group = 0; group < groups; ++group) {
+    survey.tops[group / parts] = std::max(survey.tops[group / parts], value(2 * group));
+    survey.masses[group / parts] += reply[2 * group + 1];
+  }
+  for (std::size_t place = 2 * groups; place < words; ++place) survey.sample.push_back(value(place));
+  return survey;
+}
+
+std::vector<std::uint64_t> QuantileKernels::sift(const Buffers& rows, const HistogramRequest& sieve) {
+  const std::uint64_t windows_at = send(sieve);
+  const std::uint32_t zero = 0;
+  reserve(reply_, queue_.device(), std::bit_ceil(sieve.size() * word));
+  const std::size_t windows = sieve.windows.size(),
+                    parts = parts_for(shape_.filters * padded(shape_.particles), windows);
+  if (parts > 1) queue_.fill_bytes(reply_, 0, sieve.size() * word, &zero, sizeof zero);
+  sift_.over_groups(windows * parts)(narrowed(shape_.filters), narrowed(shape_.particles), *rows[0], *rows[1], *rows[2],
+                                     narrowed(windows), windows_at, request_, reply_);
+  return receive(sieve.size());
+}
+
+void QuantileKernels::send_starts(const Lineages& lines) {
+  const std::size_t bytes = std::span(lines.starts).size_bytes();
+  reserve(starts_, queue_.device(), bytes);
+  queue_.write_bytes(starts_, 0, lines.starts.data(), bytes, Blocking::No);
+}
+
+void QuantileKernels::send_lines(const Lineages& lines, const ScriptBuffer& mailbox) {
+  send_starts(lines);
+  if (child_starts_.bytes() == 0) {
+    child_starts_ = ByteBuffer(queue_.device(), starts_.bytes());
+    queue_.clear(child_starts_);
+  }
+  mailbox.bind(descend_.over_items(lines.starts.size()), 4);
+}
+
+void QuantileKernels::descend(const ByteBuffer& counts, const ByteBuffer& broods) {
+  descend_(counts, broods, starts_, child_starts_);
+  std::swap(starts_, child_starts_);
+}
+
+void QuantileKernels::fetch_lines(Lineages& lines) {
+  queue_.read_bytes(starts_, 0, lines.starts.data(), starts_.bytes(), Blocking::No);
+}
+
+Strands QuantileKernels::weigh_lines(const ByteBuffer& log_weights, const Lineages& lines,
+                                     const HistogramRequest& sieve) {
+  std::vector<sifting::Strand> runs(groups_for(shape_.particles, strand_length));
+  const std::size_t bytes = std::span(runs).size_bytes();
+  send(sieve);
+  send_starts(lines);
+  reserve(reply_, queue_.device(), bytes);
+  weigh_lines_.over_items(runs.size())(narrowed(shape_.particles), log_weights, starts_, request_, reply_);
+  queue_.read_bytes(reply_, 0, runs.data(), bytes);
+  Strands strands;
+  for (const sifting::Strand& run : runs) strands.append(run);
+  return strands;
+}
+
+}  // namespace shoal::opencl

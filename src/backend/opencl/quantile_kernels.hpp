@@ -1,0 +1,44 @@
+#pragma once
+// The launches of sift.cl. Each call that gives a result is one round trip.
+
+#include <shoal/opencl/kernel.hpp>
+
+#include "backend/common/lines.hpp"
+#include "backend/common/quantiles.hpp"
+#include "backend/opencl/script_buffer.hpp"
+
+namespace shoal::opencl {
+
+class QuantileKernels {
+ public:
+  // The even columns, the odd ones and the log weights.
+  using Buffers = std::array<const ByteBuffer*, 3>;
+
+  QuantileKernels(const Queue& queue, Precision precision, const Shape& shape);
+
+  Survey survey(const Buffers& rows, const HistogramRequest& sieve);
+  std::vector<std::uint64_t> sift(const Buffers& rows, const HistogramRequest& sieve);
+  Strands weigh_lines(const ByteBuffer& log_weights, const Lineages& lines, const HistogramRequest& sieve);
+
+  // These come before a script's ticks, after the children of each are counted, and after them all. None waits.
+  void send_lines(const Lineages& lines, const ScriptBuffer& mailbox);
+  void descend(const ByteBuffer& counts, const ByteBuffer& broods);
+  void fetch_lines(Lineages& lines);
+
+ private:
+  void send_starts(const Lineages& lines);
+  std::uint64_t send(const HistogramRequest& sieve);
+  std::size_t parts_for(std::size_t particles, std::size_t jobs) const;
+  std::vector<std::uint64_t> receive(std::size_t words) const;
+
+  Queue queue_;
+  Precision precision_;
+  Shape shape_;
+  std::size_t group_;
+  opencl::Program program_;
+  Kernel survey_, sift_, descend_, weigh_lines_;
+  std::vector<std::uint64_t> sent_;
+  ByteBuffer request_, reply_, starts_, child_starts_;
+};
+
+}  // namespace shoal::opencl

@@ -1,0 +1,108 @@
+#include "backend/opencl/source.hpp"
+
+#include <fmt/core.h>
+
+#include <shoal/opencl/quirks.hpp>
+
+namespace shoal::opencl {
+namespace {
+
+// clang-format off
+constexpr const char* numbers_text =
+#include "embedded/numbers.inc"
+, *collectives_text =
+#include "embedded/collectives.inc"
+, *stage_text =
+#include "embedded/stage.inc"
+, *tile_text =
+#include "embedded/tile.inc"
+, *filter_work_text =
+#include "embedded/filter_work.inc"
+, *advance_text =
+#include "embedded/advance.inc"
+, *resident_text =
+#include "embedded/resident.inc"
+, *plan_text =
+#include "embedded/plan.inc"
+, *scheme_parts_text =
+#include "embedded/scheme_parts.inc"
+, *own_counts_text =
+#include "embedded/own_counts.inc"
+, *schemes_text =
+#include "embedded/schemes.inc"
+, *moments_text =
+#include "embedded/moments.inc"
+, *copy_text =
+#include "embedded/copy.inc"
+;
+// clang-format on
+
+// In longer stages the draws are calls, which shortens the build and costs little.
+constexpr std::size_t longest_inlined_draws = 1000;
+
+std::string scheme_parts_source(Resampler resampler) {
+  const char* points = has_spacings(resampler) ? "MULTINOMIAL" : has_strata(resampler) ? "STRATIFIED" : "SYSTEMATIC";
+  return fmt::format("#define POINTS {}_POINTS\n", points) + define("RESIDUAL", has_residuals(resampler)) +
+         scheme_parts_text;
+}
+
+std::string resident_source(Resampler resampler) {
+  return (counts_children(resampler) ? scheme_parts_source(resampler) + own_counts_text : "") + resident_text;
+}
+
+}  // namespace
+
+std::string define(const char* name, std::size_t value) { return fmt::format("#define {} {}\n", name, value); }
+
+std::string numbers_source(const Device& device, Precision precision) {
+  const bool ptx = takes_inline_ptx(device);
+  return define("R123_USE_PHILOX_64BIT", 0) + define("DOUBLE", precision == Precision::Double) + define("PTX", ptx) +
+         define("COMPUTE_CAPABILITY", ptx ? device.properties().compute_capability : 0) +
+         define("ROUNDS_DIVISION", device.properties().rounds_division) + numbers_text;
+}
+
+std::string collectives_source(const Device& device, Precision precision, const Geometry& geometry) {
+  return (geometry.whole != 0 ? fmt::format("#define WHOLE {}u\n", geometry.whole) : "") +
+         define("GROUP", geometry.group) + define("ITEMS", geometry.items) +
+         define("RESAMPLING_SITE", resampling_site) + numbers_source(device, precision) + collectives_text;
+}
+
+std::string stages_source(const Device& device, const shoal::Program& program, const Workload& workload,
+                          const FilterWork& work, const Geometry& geometry, const std::string& stages) {
+  const std::size_t runs = geometry.items / geometry.run;
+  return define("RUN", geometry.run) + define("LONG_STAGES", workload.length > longest_inlined_draws) +
+         define("UNROLL_RUNS", runs == 1 || (runs <= 4 && workload.length <= 100)) +
+         define("PASS_WORKERS", work.workers()) + define("OWN_PLANS", geometry.own_plans) +
+         define("MONITORS", program.monitors) + define("ROW_VALUES", program.row_values.width) +
+         define("START_RADIX", start_radix) + define("FILTER_VALUES", program.filter_values) +
+         define("READS_LOG_WEIGHT", workload.reads_log_weight) + define("LIGHT_STAGES", workload.light()) +
+         define("COUNTED", counts_children(workload.resampler)) +
+         define("STRATIFIED", workload.resampler == Resampler::Stratified) +
+         define("ALTERNATES", !workload.has_open_loops) + collectives_source(device, workload.precision, geometry) +
+         stage_text + stages + tile_text + (work.empty() ? "" : filter_work_text) +
+         (geometry.resident ? resident_source(workload.resampler) : advance_text);
+}
+
+Program built(const Device& device, const std::string& source, std::size_t registers) {
+  // Correct rounding is faster than the refinement in division.cl.
+  // A compiler may print its warnings about generated code to standard error.
+  const std::string options = device.properties().rounds_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+  if (registers == 0 || !has_nvidia_driver(device)) return {device, source, options};
+  return {device, source, fmt::format("{} -D LIMITS_REGISTERS -cl-nv-maxrregcount={}", options, registers)};
+}
+
+Program bookkeeping_program(const Device& device, Precision precision, const Geometry& geometry) {
+  return built(device, collectives_source(device, precision, geometry) + plan_text + moments_text);
+}
+
+Program copying_program(const Device& device, Precision precision, const Geometry& geometry) {
+  return built(device, collectives_source(device, precision, geometry) + copy_text);
+}
+
+Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler) {
+  return built(device, define("SECTION", section_size) + define("COUNTING_GROUP", counting_geometry(geometry).group) +
+                           collectives_source(device, precision, geometry) + scheme_parts_source(resampler) +
+                           schemes_text);
+}
+
+}  // namespace shoal::opencl

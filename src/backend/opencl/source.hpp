@@ -1,0 +1,38 @@
+#pragma once
+// Whole programs, from the files in kernels/ and the macros that they expect.
+
+#include <shoal/opencl/program.hpp>
+
+#include "backend/opencl/filter_work.hpp"
+#include "backend/opencl/geometry.hpp"
+
+namespace shoal::opencl {
+
+// The line that defines a macro.
+std::string define(const char* name, std::size_t value);
+
+// Random123, real.cl and random.cl.
+std::string numbers_source(const Device& device, Precision precision);
+
+// The same with the collectives, for groups of one geometry.
+std::string collectives_source(const Device& device, Precision precision, const Geometry& geometry);
+
+// The kernel `advance` or `resident`, around the stages that print_stages() gave.
+std::string stages_source(const Device& device, const shoal::Program& program, const Workload& workload,
+                          const FilterWork& work, const Geometry& geometry, const std::string& stages);
+
+// Builds with the options that every one of shoal's programs needs. `registers`, unless 0, is the most that a work-item
+// of `advance` may have, where the driver takes such a limit.
+Program built(const Device& device, const std::string& source, std::size_t registers = 0);
+
+// copy.cl.
+Program copying_program(const Device& device, Precision precision, const Geometry& geometry);
+
+// plan.cl and moments.cl.
+Program bookkeeping_program(const Device& device, Precision precision, const Geometry& geometry);
+
+// schemes.cl. The spacings of a section must add up in 32 bits.
+inline constexpr std::size_t section_size = 8192;
+Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler);
+
+}  // namespace shoal::opencl

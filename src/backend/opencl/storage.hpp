@@ -1,0 +1,55 @@
+#pragma once
+// Reals on a device, which the host sees as doubles.
+
+#include <shoal/backend/common/backend.hpp>
+#include <shoal/opencl/queue.hpp>
+
+namespace shoal::opencl {
+
+// A count as a kernel takes it.
+inline std::uint32_t narrowed(std::size_t count) { return static_cast<std::uint32_t>(count); }
+
+void store_reals(std::span<const double> values, Precision precision, void* to);
+double load_real(const void* from, std::size_t index, Precision precision);
+
+// Rows of one value for each particle, each padded to whole blocks.
+class Rows {
+ public:
+  Rows() = default;
+  Rows(const Device& device, Precision precision, std::size_t rows, std::size_t particles);
+
+  std::vector<double> read(const Queue& queue, std::size_t first, std::size_t count) const;
+  void write(const Queue& queue, std::size_t first, std::span<const double> values) const;
+  // From place `first` of [row][particle].
+  void read_at(const Queue& queue, std::size_t first, std::span<double> values) const;
+  void write_at(const Queue& queue, std::size_t first, std::span<const double> values) const;
+
+  ByteBuffer buffer;
+
+ private:
+  std::size_t offset_of(std::size_t place) const;
+  template <class Value, class Visit>
+  void for_pieces(std::size_t first, std::span<Value> values, const Visit& visit) const;
+
+  Precision precision_ = Precision::Double;
+  std::size_t particles_ = 0;
+};
+
+class DeviceHistory : public History {
+ public:
+  DeviceHistory(const Device& device, Precision precision, const Shape& shape, std::size_t slots);
+
+  std::vector<double> read(std::size_t column, std::size_t slot) const override;
+  std::vector<double> read_slots(std::size_t column, std::size_t count) const override;
+  void write(std::size_t column, std::size_t slot, std::span<const double> values) override;
+
+  const Queue queue;
+  const Precision precision;
+  const Rows rows;
+};
+
+// Refuses a job unless its buffers fit: `total` values a particle, of which `largest` are in one buffer.
+void check_room(const Device& device, Precision precision, const std::string& what, const Shape& shape, double total,
+                double largest);
+
+}  // namespace shoal::opencl

@@ -1,0 +1,31 @@
+#pragma once
+// A model that draws many counts holds the same sampler many times. Such branches are printed once, as subroutines,
+// which keeps the kernel in the instruction cache and shortens its build.
+
+#include <map>
+
+#include "backend/opencl/printer.hpp"
+
+namespace shoal::opencl {
+
+struct Subroutines {
+  struct Call {
+    std::size_t subroutine = 0;
+    std::vector<Id> arguments;
+  };
+  using Calls = std::map<const Region*, Call>;
+
+  std::vector<Calls> calls;          // by stage
+  std::vector<std::size_t> lengths;  // by stage, with each call counted as one operation
+  std::string text;
+};
+
+Subroutines find_subroutines(const shoal::Program& program, const FilterWork& work, const PackedTables& tables);
+
+// The operations that a node is printed as.
+std::size_t length_of(const Graph& graph, const Subroutines::Calls& calls, Id id);
+
+// How many values a branch's subroutine returns; a struct may not be empty.
+inline std::size_t outcome_size(const Region& branch) { return std::max<std::size_t>(branch.carried.size(), 1); }
+
+}  // namespace shoal::opencl

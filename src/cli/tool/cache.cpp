@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include "cli/tool/command.hpp"
+#include "shoal/opencl/tuning_store.hpp"
+
+namespace shoal::tool {
+namespace {
+
+#if SHOAL_WITH_OPENCL
+void show(const opencl::TuningStore& store) {
+  const std::vector<opencl::StoredTuning> entries = store.entries();
+  fmt::print("Tunings in {}: {}\n", store.folder(), entries.size());
+  std::string heading;
+  for (const auto& [key, best] : entries) {
+    if (const std::string device = fmt::format("{} ({})", key.device, key.driver); device != heading) {
+      heading = device;
+      fmt::print("\n{}\n  {:>12}  local size  work per item  kernel\n", heading, "size");
+    }
+    fmt::print("  {:>12}  {:>10}  {:>13}  {}\n", fmt::format("2^{}..2^{}", key.size_class, key.size_class + 1),
+               best.local_size, best.work_per_item, key.kernel);
+  }
+}
+
+int run(const cli::Arguments& args) {
+  const opencl::TuningStore store;
+  if (store.folder().empty()) {
+    fmt::print("Nothing is stored: none of SHOAL_CACHE_DIR, XDG_CACHE_HOME and HOME is set.\n");
+  } else if (args.has("clear")) {
+    fmt::print("Tunings removed from {}: {}\n", store.folder(), store.clear());
+  } else {
+    show(store);
+  }
+  return 0;
+}
+#else
+int run(const cli::Arguments&) {
+  fmt::print("Nothing is stored: shoal was built without OpenCL.\n");
+  return 0;
+}
+#endif
+
+}  // namespace
+
+Command cache_command() {
+  return {"cache", "Show or clear what the tuner has stored", {{"clear", "", "remove every stored tuning"}}, run};
+}
+
+}  // namespace shoal::tool

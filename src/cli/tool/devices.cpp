@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+
+#include "cli/tool/command.hpp"
+#include "opencl/text.hpp"
+#include "shoal/opencl/diagnosis.hpp"
+#include "shoal/opencl/query.hpp"
+#include "shoal/support/error.hpp"
+
+namespace shoal::tool {
+namespace {
+
+namespace json = boost::json;
+
+constexpr const char* cpu_backend = "shoal's own CPU backend, which needs no OpenCL";
+
+#if SHOAL_WITH_OPENCL
+using opencl::Device;
+using opencl::DeviceParameter;
+using Parameters = std::vector<DeviceParameter>;
+
+// The device that `--device auto` takes for a large job; none stands for the CPU backend.
+std::optional<Device> automatic_device() { return opencl::preferred_gpu(); }
+
+Parameters chosen_parameters(const cli::Arguments& args) {
+  Parameters chosen;
+  for (const std::string& text : args.list("query")) {
+    for (const DeviceParameter& found : opencl::find_parameters(text)) {
+      if (std::ranges::count(chosen, found.name, &DeviceParameter::name) == 0) chosen.push_back(found);
+    }
+  }
+  if (args.has("all")) chosen.assign(opencl::device_parameters().begin(), opencl::device_parameters().end());
+  return chosen;
+}
+
+json::value to_json(const opencl::Answer& answer) {
+  return std::visit(
+      []<class T>(const T& value) -> json::value {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return nullptr;
+        } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+          return json::value(value);
+        } else {
+          return json::array(value.begin(), value.end());
+        }
+      },
+      answer.value);
+}
+
+void print_json(const std::vector<Device>& devices, const Parameters& parameters) {
+  json::array list;
+  for (const Device& device : devices) {
+    json::object entry{{"index", device.index()},
+                       {"name", device.name()},
+                       {"vendor", device.vendor()},
+                       {"platform", device.properties().platform},
+                       {"driver", device.properties().driver_version},
+                       {"type", name_of(device.type())},
+                       {"compute_units", device.compute_units()},
+                       {"global_memory", device.global_memory()},
+                       {"fp64", device.has_fp64()},
+                       {"usable", device.properties().obstacle.empty()}};
+    json::object answers;
+    for (const DeviceParameter& parameter : parameters) answers[parameter.name] = to_json(query(device, parameter));
+    if (!answers.empty()) entry["parameters"] = answers;
+    list.push_back(entry);
+  }
+  const std::optional<Device> automatic = automatic_device();
+  const json::object all{{"auto", automatic ? std::to_string(automatic->index()) : "cpu"}, {"devices", list}};
+  fmt::print("{}\n", json::serialize(all));
+}
+
+void print_list(const std::vector<Device>& devices) {
+  const std::optional<Device> automatic = automatic_device();
+  for (const Device& device : devices) {
+    fmt::print("{} {:<4} {}\n       {}, {} compute units, {}, {}; {} {}\n", device == automatic ? '*' : ' ',
+               device.index(), device.name(), name_of(device.type()), device.compute_units(),
+               opencl::byte_size(device.global_memory()),
+               device.has_fp64() ? "double precision" : "single precision only", device.properties().platform,
+               device.properties().driver_version);
+    if (!device.properties().obstacle.empty()) fmt::print("       passed over: {}\n", device.properties().obstacle);
+  }
+  fmt::print("{} cpu  {}\n\n* is what --device auto takes{}.\n", automatic ? ' ' : '*', cpu_backend,
+             automatic ? " for a job that is large enough to gain, if it has the precision and the memory" : "");
+}
+
+void print_parameters(const std::vector<Device>& devices, const Parameters& parameters) {
+  std::size_t width = 0;
+  for (const DeviceParameter& parameter : parameters) width = std::max(width, parameter.name.size());
+  for (const Device& device : devices) {
+    fmt::print("{}Device {}: {}\n", device == devices.front() ? "" : "\n", device.index(), device.name());
+    for (const DeviceParameter& parameter : parameters) {
+      fmt::print("  {:<{}}  {:<30}  # {}\n", parameter.name, width, query(device, parameter).text,
+                 parameter.description);
+    }
+  }
+}
+
+int run(const cli::Arguments& args) {
+  const Parameters parameters = chosen_parameters(args);
+  std::vector<Device> devices = opencl::devices();
+  if (args.has("device")) devices = {opencl::find_device(args.text("device"))};
+  if (args.has("json")) {
+    print_json(devices, parameters);
+  } else if (parameters.empty()) {
+    print_list(devices);
+  } else {
+    print_parameters(devices, parameters);
+  }
+  std::fflush(stdout);
+  const std::string advice = devices.empty() ? opencl::no_device_advice() : opencl::hidden_gpu_advice();
+  if (!advice.empty()) fmt::print(stderr, "\nNote: {}\n", advice);
+  return 0;
+}
+#else
+int run(const cli::Arguments& args) {
+  constexpr const char* cause = "shoal was built without OpenCL (SHOAL_WITH_OPENCL=OFF)";
+  if (args.has("device") || args.has("query")) throw InputError(cause);
+  if (args.has("json")) {
+    fmt::print("{}\n", json::serialize(json::object{{"auto", "cpu"}, {"devices", json::array()}}));
+  } else {
+    fmt::print("* cpu  {}\n", cpu_backend);
+  }
+  fmt::print(stderr, "Note: {}\n", cause);
+  return 0;
+}
+#endif
+
+}  // namespace
+
+Command devices_command() {
+  return {"devices",
+          "List the devices, or ask them about themselves",
+          {{"all", "", "print every parameter"},
+           {"query", "NAME...", "print the parameters with these names, beginnings or parts", true},
+           {"device", "D", "only the device with this index, or part of a name"},
+           {"json", "", "print one JSON object"}},
+          run};
+}
+
+}  // namespace shoal::tool

@@ -1,0 +1,74 @@
+#pragma once
+// Adds nodes to a graph: simplified, shared with an equal node, and placed in the outermost region that suits them.
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <optional>
+
+#include "compiler/graph.hpp"
+
+namespace shoal {
+
+// What a value depends on, as a set of bits. Filter or Row alone is computed on the host.
+enum Dependence : std::uint8_t { on_nothing = 0, on_filter = 1, on_row = 2, on_both = 3, on_anything = 7 };
+
+// What a node depends on besides its operands.
+constexpr Dependence own_dependence(Op op) {
+  if (op == Op::Constant || op == Op::Lookup || is_arithmetic(op)) return on_nothing;
+  return op == Op::FilterValue ? on_filter : op == Op::RowValue ? on_row : on_anything;
+}
+
+class Builder {
+ public:
+  explicit Builder(Precision precision);
+
+  Id constant(double value);
+  Id arithmetic(Op op, Id a, Id b = none, Id c = none);
+  Id lookup(std::uint32_t table, Id row, Id column);
+  Id pure(Node node);       // a leaf or a look-up, which may be shared and hoisted
+  Id pinned(Node node);     // stays in the current region, in order
+  Id unlisted(Node node);   // belongs to the current region, but is set by another node
+  Id pass(double largest);  // the current region's Pass
+
+  // Lists a Check of the current region before it, if that is a counted loop whose passes cannot change the outcome.
+  bool hoist_check(Node check);
+
+  void open(Region::Kind kind);
+  std::uint32_t close();  // the caller lists a Region node for it
+
+  std::optional<double> value_of(Id id) const;
+  bool is(Id id, double value) const { return value_of(id) == value; }
+  Dependence dependence(Id id) const { return facts_[id].dependence; }
+  std::uint32_t home(Id id) const { return facts_[id].region; }
+  std::uint32_t current() const { return open_.back(); }
+  Region& region() { return graph.regions[current()]; }
+
+  Graph graph;
+  std::uint32_t origin = 0;  // given to each new node
+
+ private:
+  struct Facts {
+    Dependence dependence;
+    std::uint32_t region;
+    double low = 0, high = 0;  // of an integer node
+  };
+  struct Hash {
+    std::size_t operator()(const Node& node) const;
+  };
+  struct Same {
+    bool operator()(const Node& a, const Node& b) const;
+  };
+
+  Id add(const Node& node, Dependence dependence, std::uint32_t region);
+  std::uint32_t place(const Node& node, Dependence dependence) const;
+  void bound(Id id);
+  Id simplified(Op op, Id a, Id b, Id c);
+  Id simplified_power(Id base, double exponent);
+  Id compared_by_bounds(Op op, Id a, Id b);
+
+  std::vector<Facts> facts_;
+  std::vector<std::uint32_t> open_;   // regions, outermost first
+  std::vector<std::uint32_t> depth_;  // by region: its place in open_, or none once closed
+  boost::unordered_flat_map<Node, Id, Hash, Same> known_;
+};
+
+}  // namespace shoal

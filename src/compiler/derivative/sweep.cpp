@@ -1,0 +1,144 @@
+#include "compiler/derivative/sweep.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/derivative/rules.hpp"
+
+namespace shoal {
+
+Real Term::or_zero() const { return mask == none ? real_in(value) : select(condition_in(mask), real_in(value), 0); }
+
+void Terms::add(const Term& term) {
+  const auto same = std::ranges::find(terms_, term.mask, &Term::mask);
+  if (same == terms_.end()) return terms_.push_back(term);
+  same->value = new_variable(real_in(same->value) + real_in(term.value));
+}
+
+std::optional<Term> Terms::total() const {
+  if (terms_.empty()) return std::nullopt;
+  if (terms_.size() == 1) return terms_[0];
+  Real sum = 0;
+  Bool counts = false;
+  bool always = false;
+  for (const Term& term : terms_) {
+    sum += term.or_zero();
+    always = always || term.mask == none;
+    if (!always) counts = counts || condition_in(term.mask);
+  }
+  return Term{new_variable(sum), always ? none : new_variable(counts)};
+}
+
+Sweep::Sweep(const Transcript& transcript, const Region& region, Id of, const Arrays& arrays)
+    : transcript_(transcript), graph_(transcript.graph), region_(region), arrays_(arrays) {
+  add(of, {new_variable(1)});
+  through_body(region, none);
+}
+
+std::optional<Term> Sweep::by(Id id) const {
+  const auto found = terms_.find(id);
+  return found == terms_.end() ? std::nullopt : found->second.total();
+}
+
+void Sweep::add(Id id, const Term& term) {
+  if (transcript_.active.nodes[id]) terms_[id].add(term);
+}
+
+// Terms with the very same mask add up without a select, so each mask is made once.
+Mask Sweep::where(Mask mask, Id condition, bool holds) {
+  const auto [known, fresh] = masks_.try_emplace({mask, condition, holds});
+  if (fresh)
+    known->second = narrowed(mask, holds ? transcript_.condition(condition) : !transcript_.condition(condition));
+  return known->second;
+}
+
+void Sweep::through_body(const Region& region, Mask reached) {
+  for (auto id = region.body.rbegin(); id != region.body.rend(); ++id) {
+    const Node& node = graph_[*id];
+    if (node.op == Op::Store) {
+      through_store(node, reached);
+    } else if (node.op == Op::Region && graph_.regions[node.index].kind == Region::Kind::Branch) {
+      through_branch(graph_.regions[node.index], reached);
+    } else if (node.op == Op::Region) {
+      through_loop(transcript_.loops.at(node.index));
+    } else if (const std::optional<Term> term = by(*id); term && node.op == Op::Load) {
+      const Array& array = arrays_.at(node.index);
+      const Real position = transcript_[node.in[0]];
+      array.store(position, array.load(position) + term->or_zero());
+    } else if (term && is_arithmetic(node.op)) {
+      through_arithmetic(*id, *term);
+    }
+  }
+}
+
+// A regression's coefficients can share one select a pass, as its data cannot turn 0 into NaN.
+bool Sweep::is_coefficient_of_data(Id operand, Id factor) const {
+  const Node& lookup = graph_[factor];
+  if (lookup.op != Op::Lookup || graph_[lookup.in[1]].op != Op::Constant) return false;
+  const Table& table = graph_.tables[lookup.index];
+  for (auto i = static_cast<std::size_t>(graph_[lookup.in[1]].value); i < table.values().size(); i += table.columns()) {
+    if (!std::isfinite(table.values()[i])) return false;
+  }
+  return std::ranges::binary_search(region_.captured, operand);
+}
+
+void Sweep::through_arithmetic(Id id, const Term& term) {
+  const Node& node = graph_[id];
+  if (node.op == Op::Select) {
+    add(node.in[1], {term.value, where(term.mask, node.in[0], true)});
+    add(node.in[2], {term.value, where(term.mask, node.in[0], false)});
+    return;
+  }
+  const std::array<Real, 3> in = {transcript_[node.in[0]], transcript_[node.in[1]], transcript_[node.in[2]]};
+  for (int k = 0; k < arity(node.op); ++k) {
+    if (!transcript_.active.nodes[node.in[k]]) continue;
+    if (node.op == Op::Mul && is_coefficient_of_data(node.in[k], node.in[1 - k])) {
+      add(node.in[k], {new_variable(term.or_zero() * in[1 - k])});
+      continue;
+    }
+    const Mask mask = node.op == Op::Max   ? narrowed(term.mask, !(in[k] < in[1 - k]))
+                      : node.op == Op::Min ? narrowed(term.mask, !(in[k] > in[1 - k]))
+                                           : term.mask;
+    add(node.in[k], {new_variable(chain_rule(node.op, k, real_in(term.value), in, transcript_[id])), mask});
+  }
+}
+
+void Sweep::through_store(const Node& store, Mask reached) {
+  if (!transcript_.active.arrays[store.index]) return;
+  const Array& array = arrays_.at(store.index);
+  const Real position = transcript_[store.in[0]], g = array.load(position);
+  add(store.in[1], {new_variable(g), narrowed(reached, g != 0)});
+  array.store(position, reached == none ? Real(0) : select(condition_in(reached), 0, g));
+}
+
+void Sweep::through_branch(const Region& branch, Mask reached) {
+  for (const Carried& variable : branch.carried) {
+    if (const std::optional<Term> term = by(variable.result)) {
+      add(variable.next, {term->value, where(term->mask, branch.control, true)});
+      add(variable.initial, {term->value, where(term->mask, branch.control, false)});
+    }
+  }
+  through_body(branch, where(reached, branch.control, true));
+}
+
+// An input that no pass chose has a derivative of 0, and may itself have come from an arm that gives NaN.
+void Sweep::through_loop(const Sensitivity& loop) {
+  for (const Sensitivity::Row& row : loop.rows) {
+    const std::optional<Term> term = by(row.variable.result);
+    if (!term) continue;
+    const auto times = [&](Slot slope) {
+      return Term{new_variable(real_in(term->value) * real_in(slope)), narrowed(term->mask, real_in(slope) != 0)};
+    };
+    for (std::size_t k = 0; k < loop.inputs.size(); ++k) {
+      if (row.by_input[k] != none) add(loop.inputs[k], times(row.by_input[k]));
+    }
+    for (const auto& [array, slopes] : row.by_array) {
+      for (std::size_t i = 0; i < slopes.slots().size(); ++i) {
+        const Slot element = arrays_.at(array).slots()[i];
+        assign(element, real_in(element) + times(slopes.slots()[i]).or_zero());
+      }
+    }
+  }
+}
+
+}  // namespace shoal

@@ -1,0 +1,83 @@
+#include "compiler/pin.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/graph.hpp"
+
+namespace shoal {
+namespace {
+
+// A value first stands in `slot` once the instruction at `place` has run, outside any region.
+struct Origin {
+  std::size_t place;
+  Slot slot;
+};
+
+class Writes {
+ public:
+  explicit Writes(const Tape& tape) : tape_(tape), by_slot_(tape.declared_at.size()) {
+    std::size_t end = 0;  // of the outermost region, while in one
+    for (std::size_t at = 0; at < tape.instructions.size(); ++at) {
+      const Instruction& instruction = tape.instructions[at];
+      if (at >= end && begins_region(instruction.op)) end = instruction.index;
+      const auto note = [&](Slot slot) { by_slot_[slot].push_back(std::max(at, end)); };
+      if (instruction.out != none) note(instruction.out);
+      if (writes_array(instruction.op)) std::ranges::for_each(tape.arrays[instruction.index], note);
+    }
+  }
+
+  Origin origin(Slot slot, std::size_t before) const {
+    for (;;) {
+      const std::size_t place = *std::prev(std::ranges::lower_bound(by_slot_[slot], before));
+      const Instruction& instruction = tape_.instructions[place];
+      if (instruction.op != Op::Copy && instruction.op != Op::Guard) return {place, slot};
+      slot = instruction.in[0];
+      before = place;
+    }
+  }
+
+ private:
+  const Tape& tape_;
+  std::vector<std::vector<std::size_t>> by_slot_;
+};
+
+// A pinned column differs between particles, which changes how the draws of a loop that it controls are shared.
+bool draws_alike(const Tape& a, const Tape& b) {
+  return std::ranges::equal(compile(a).blocks, compile(b).blocks, {}, &RandomBlock::shared, &RandomBlock::shared);
+}
+
+}  // namespace
+
+Tape with_outputs_pinned(const Tape& tape, std::uint32_t given) {
+  const Writes writes(tape);
+  std::map<std::size_t, std::vector<Instruction>> added;  // by the place that they follow
+  std::vector<bool> moved(tape.instructions.size());
+  for (std::size_t at = 0; at < tape.instructions.size(); ++at) {
+    const Instruction& output = tape.instructions[at];
+    if (output.op != Op::Output) continue;
+    const auto [place, slot] = writes.origin(output.in[0], at);
+    const Op source = tape.instructions[place].op;
+    if (is_given(source)) continue;
+    moved[at] = true;
+    std::vector<Instruction>& own = added[place];
+    own.insert(own.begin(), {.op = Op::Output, .in = {slot, none, none}, .index = output.index});
+    own.push_back({.op = Op::Column, .out = slot, .index = given + output.index});
+  }
+
+  Tape pinned = tape;
+  pinned.instructions.clear();
+  std::vector<std::uint32_t> places;
+  for (std::size_t at = 0; at < tape.instructions.size(); ++at) {
+    places.push_back(static_cast<std::uint32_t>(pinned.instructions.size()));
+    if (!moved[at]) pinned.instructions.push_back(tape.instructions[at]);
+    if (added.contains(at)) std::ranges::copy(added[at], std::back_inserter(pinned.instructions));
+  }
+  for (Instruction& instruction : pinned.instructions) {
+    if (begins_region(instruction.op)) instruction.index = places[instruction.index];
+  }
+  for (std::uint32_t& place : pinned.declared_at) place = places[place];
+  return draws_alike(tape, pinned) ? pinned : tape;
+}
+
+}  // namespace shoal

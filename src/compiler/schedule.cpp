@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "compiler/passes.hpp"
+
+namespace shoal {
+namespace {
+
+// Depth first from each statement in turn. A model of hundreds of states then holds only a few values at a time, where
+// the order in which it was written would hold them all. For the same reason, what is made from a new state, such as
+// its term of the weight, follows it as soon as it can. Only an explanation needs its checks in their written order.
+class Scheduler {
+ public:
+  Scheduler(Graph& graph, bool eager)
+      : graph_(graph),
+        eager_(eager),
+        home_(graph.nodes.size(), none),
+        done_(graph.nodes.size()),
+        users_(graph.nodes.size()),
+        at_hand_(graph.nodes.size()) {
+    if (eager) find_users();
+    for (std::uint32_t index = 0; index < graph.regions.size(); ++index) {
+      const Region& region = graph.regions[index];
+      if (region.pass != none) home_[region.pass] = index;
+      for (const Carried& variable : region.carried) {
+        if (variable.inside != none) home_[variable.inside] = index;
+      }
+      for (const Id id : region.body) {
+        home_[id] = index;
+        if (is_draw(graph[id].op)) home_[graph[id].in[0]] = index;
+        if (graph[id].op == Op::Output) outputs_.emplace(graph[id].in[0], id);
+        if (graph[id].op != Op::Region) continue;
+        for (const Carried& variable : graph.regions[graph[id].index].carried) home_[variable.result] = index;
+      }
+    }
+  }
+
+  void run(std::uint32_t index) {
+    Region& region = graph_.regions[index];
+    const std::vector<Id> written = std::exchange(region.body, {});
+    for (const Id id : written) {
+      if (graph_[id].op == Op::Region) run(graph_[id].index);
+    }
+    for (const Id id : written) {
+      const Op op = graph_[id].op;
+      if (is_ordered(op)) emit(index, id);
+      if (eager_ && index == 0 && graph_[id].varying && outputs_.contains(id) && op != Op::Column) emit(index, id);
+      if (index == 0) follow_outputs();
+    }
+    for (const Id id : written) {
+      if (graph_[id].op == Op::Output) emit(index, id);
+    }
+    for (const Carried& variable : region.carried) emit(index, variable.next);
+    if (region.kind == Region::Kind::Until) emit(index, region.control);
+    std::ranges::sort(region.captured);
+    region.captured.erase(std::unique(region.captured.begin(), region.captured.end()), region.captured.end());
+    graph_.operations += region.body.size();
+  }
+
+ private:
+  void find_users() {
+    std::vector<Id> ids = graph_.regions[0].body;
+    std::ranges::sort(ids);
+    for (const Id id : ids) {
+      const Node& node = graph_[id];
+      at_hand_[id] = node.op == Op::FilterValue || node.op == Op::RowValue ||
+                     (is_arithmetic(node.op) && !node.varying && ready(id));
+      if (!is_arithmetic(node.op) && node.op != Op::Check) continue;
+      for (const Id operand : node.in) {
+        if (operand != none) users_[operand].push_back(id);
+      }
+    }
+  }
+
+  bool ready(Id id) const {
+    return std::ranges::all_of(
+        graph_[id].in, [&](Id x) { return x == none || graph_[x].op == Op::Constant || done_[x] || at_hand_[x]; });
+  }
+
+  void follow(Id id) { to_follow_.insert(to_follow_.end(), users_[id].rbegin(), users_[id].rend()); }
+
+  void follow_outputs() {
+    while (!to_follow_.empty()) {
+      const Id id = to_follow_.back();
+      to_follow_.pop_back();
+      if (done_[id] || !ready(id)) continue;
+      emit(0, id);
+      follow(id);
+    }
+  }
+
+  std::vector<Id> reads(Id id) const {
+    if (graph_[id].op != Op::Region) return {graph_[id].in.begin(), graph_[id].in.end()};
+    const Region& nested = graph_.regions[graph_[id].index];
+    std::vector<Id> all = nested.captured;
+    if (nested.kind != Region::Kind::Until) all.push_back(nested.control);
+    for (const Carried& variable : nested.carried) all.push_back(variable.initial);
+    return all;
+  }
+
+  void emit(std::uint32_t index, Id root) {
+    Region& region = graph_.regions[index];
+    std::vector<std::pair<Id, bool>> stack = {{root, false}};  // a node, and whether its operands are done
+    while (!stack.empty()) {
+      const auto [id, ready] = stack.back();
+      stack.pop_back();
+      if (id == none || graph_[id].op == Op::Constant) continue;
+      if (home_[id] != index) {
+        region.captured.push_back(id);
+      } else if (!done_[id] && !ready) {
+        stack.emplace_back(id, true);
+        const std::vector<Id> operands = reads(id);
+        for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand)
+          stack.emplace_back(*operand, false);
+      } else if (!done_[id]) {
+        finish(region, id);
+      }
+    }
+  }
+
+  void finish(Region& region, Id id) {
+    done_[id] = true;
+    const Op op = graph_[id].op;
+    if (op == Op::Output) follow(graph_[id].in[0]);
+    if (!is_draw(op) && op != Op::Carried && op != Op::Pass) region.body.push_back(id);
+    for (auto [output, last] = outputs_.equal_range(id); output != last; ++output) {
+      if (!done_[output->second]) finish(region, output->second);
+    }
+  }
+
+  Graph& graph_;
+  bool eager_;
+  std::vector<std::uint32_t> home_;
+  std::vector<bool> done_;
+  std::vector<std::vector<Id>> users_;  // in the outermost region
+  std::vector<bool> at_hand_;           // the same for all particles, and needing no region
+  std::vector<Id> to_follow_;
+  std::unordered_multimap<Id, Id> outputs_;  // by the value that they write, which they follow at once
+};
+
+}  // namespace
+
+void schedule(Graph& graph, Purpose purpose) { Scheduler(graph, purpose == Purpose::Run).run(0); }
+
+}  // namespace shoal

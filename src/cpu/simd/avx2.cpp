@@ -1,8 +1,0 @@
-#define SHOAL_VECTOR_BYTES 32
-#include "cpu/simd/table.hpp"
-
-namespace shoal::cpu {
-
-constinit const KernelSet avx2_kernels = {kernels_for<float>(), kernels_for<double>()};
-
-}  // namespace shoal::cpu

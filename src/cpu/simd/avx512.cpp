@@ -1,8 +1,0 @@
-#define SHOAL_VECTOR_BYTES 64
-#include "cpu/simd/table.hpp"
-
-namespace shoal::cpu {
-
-constinit const KernelSet avx512_kernels = {kernels_for<float>(), kernels_for<double>()};
-
-}  // namespace shoal::cpu

@@ -1,0 +1,26 @@
+#include <algorithm>
+#include <shoal/engine/chunk_sizer.hpp>
+#include <shoal/support/communicator.hpp>
+
+namespace shoal {
+namespace {
+
+constexpr double first_particle_steps = 4e6, target_seconds = 0.25, most_growth = 16;
+
+}  // namespace
+
+ChunkSizer::ChunkSizer(double particle_steps, std::size_t most)
+    : units_(first_particle_steps / particle_steps), most_(static_cast<double>(most)) {}
+
+std::size_t ChunkSizer::next(std::size_t remaining) {
+  const auto now = std::chrono::steady_clock::now();
+  if (last_ != std::chrono::steady_clock::time_point()) {
+    units_ *= std::min(most_growth, target_seconds / std::chrono::duration<double>(now - last_).count());
+  }
+  last_ = now;
+  units_ = std::max(1.0, std::min({units_, most_, static_cast<double>(remaining)}));
+  units_ = Communicator::current().agreed(units_);
+  return static_cast<std::size_t>(units_);
+}
+
+}  // namespace shoal

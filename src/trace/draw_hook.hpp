@@ -1,0 +1,31 @@
+#pragma once
+// Lets code that traces a model supply the values of its draws, in place of the laws' samplers.
+
+#include <functional>
+#include <shoal/trace/vector.hpp>
+
+namespace shoal {
+
+class DrawHook {
+ public:
+  using Sample = std::function<Vector()>;
+  using LogDensity = std::function<Real(const Vector&)>;
+
+  // The hook of this thread, if any.
+  static DrawHook*& current();
+
+  virtual ~DrawHook() = default;
+  // The values of one draw of `size` numbers. `log_density` throws a ModelError if the law has none.
+  virtual Vector draw(std::size_t size, const Sample& sample, const LogDensity& log_density) = 0;
+};
+
+// `sample()`, unless the thread has a hook.
+template <class Sample, class LogDensity>
+Real hooked_draw(const Sample& sample, const LogDensity& log_density) {
+  DrawHook* const hook = DrawHook::current();
+  if (hook == nullptr) return sample();
+  return hook->draw(
+      1, [&] { return Vector{sample()}; }, [&](const Vector& x) { return log_density(x[0]); })[0];
+}
+
+}  // namespace shoal

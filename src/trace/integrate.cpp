@@ -1,0 +1,325 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <shoal/support/error.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/integrate.hpp>
+#include <shoal/trace/math.hpp>
+
+#include "trace/limits.hpp"
+#include "trace/moment.hpp"
+#include "trace/switches.hpp"
+
+namespace shoal {
+namespace {
+
+// Months written as years with six decimals are uneven by a quarter of this, in steps of a twentieth of a month.
+constexpr double forgiven_excess = 1e-3;
+constexpr double written_rounding = 1e-6;  // of a time with six decimals
+constexpr double negligible_error = 1e-9;
+constexpr double blind_pieces = 32;  // of a gap in which the time of a jump cannot be worked out
+
+template <class Result>
+std::function<Result(const Real&, const Vector&)> timeless(const std::function<Result(const Vector&)>& field) {
+  return [&field](const Real&, const Vector& x) { return field(x); };
+}
+
+Vector sized_like(const Vector& x, const Vector& result, const char* what, SourceLine where) {
+  if (result.size() == x.size()) return result;
+  throw ModelError(
+      fmt::format("{}: the state has {} elements, but {} has {}", where.text(), x.size(), what, result.size()));
+}
+
+Real checked_gap(const Real& gap, SourceLine where) {
+  return checked(gap, gap >= 0 && gap < infinity, "a gap in time must be finite and at least 0", gap, where);
+}
+
+// Dormand and Prince, "A family of embedded Runge-Kutta formulae" (1980). The last stage is at the new state, and is
+// the first of the next step.
+constexpr std::array<double, 7> stage_times = {0, 1.0 / 5, 3.0 / 10, 4.0 / 5, 8.0 / 9, 1, 1};
+constexpr std::array<std::array<double, 7>, 7> stage_weights = {
+    {{},
+     {1.0 / 5},
+     {3.0 / 40, 9.0 / 40},
+     {44.0 / 45, -56.0 / 15, 32.0 / 9},
+     {19372.0 / 6561, -25360.0 / 2187, 64448.0 / 6561, -212.0 / 729},
+     {9017.0 / 3168, -355.0 / 33, 46732.0 / 5247, 49.0 / 176, -5103.0 / 18656},
+     {35.0 / 384, 0, 500.0 / 1113, 125.0 / 192, -2187.0 / 6784, 11.0 / 84}}};
+constexpr std::array<double, 7> error_weights = {71.0 / 57600,      0,          -71.0 / 16695, 71.0 / 1920,
+                                                 -17253.0 / 339200, 22.0 / 525, -1.0 / 40};
+
+Vector combination(const std::array<double, 7>& weights, const std::vector<Vector>& slopes) {
+  Vector total(slopes[0].size());
+  for (std::size_t k = 0; k < slopes.size(); ++k) {
+    if (weights[k] != 0) total += weights[k] * slopes[k];
+  }
+  return total;
+}
+
+// The largest element of `change`, in units of what is allowed near both states; NaN if any is.
+Real in_tolerances(const Vector& change, const Vector& from, const Vector& to, double relative, double absolute) {
+  Real largest = 0;
+  for (std::size_t i = 0; i < change.size(); ++i) {
+    const Real allowed =
+        std::max(absolute, smallest_normal()) + std::max(relative, 4 * roundoff()) * max(abs(from[i]), abs(to[i]));
+    largest = max(largest, abs(change[i]) / allowed);
+  }
+  return largest;
+}
+
+void check_control(const StepControl& control, SourceLine where) {
+  if (control.relative >= 0 && control.absolute >= 0 && control.longest > 0 && control.most_steps > 0 &&
+      static_cast<double>(control.most_steps) <= max_open_passes) {
+    return;
+  }
+  throw ModelError(fmt::format(
+      "{}: dormand_prince needs tolerances of at least 0, a positive longest step, and most_steps from 1 to {}",
+      where.text(), max_open_passes));
+}
+
+// Calls body(elapsed, h) for each of the fewest equal steps that cover `gap`.
+void in_equal_steps(const Real& gap, double longest, const std::function<void(const Real&, const Real&)>& body,
+                    SourceLine where) {
+  const Real count = substep_count(gap, longest, where), h = gap / max(count, 1);
+  const auto step = [&](const Real& i) { body(i * h, h); };
+  repeat(count, step, where);
+}
+
+void run_substeps(const Crossing& crossing, double longest, const std::function<void(const Real&, const Real&)>& body,
+                  SourceLine where) {
+  const TapePlace start = tape_end();
+  const auto step = [&](const Real& elapsed, const Real& h) {
+    const Moment moment(crossing, marked(elapsed, Mark::SubstepTime), h);
+    body(marked(crossing.start + elapsed, Mark::SubstepTime), h);
+  };
+  in_equal_steps(crossing.gap, longest, step, where);
+  settle_ties(start, Mark::SubstepTime, 1, [&] {
+    const Real rounding = written_rounding + 4 * roundoff() * (abs(crossing.start) + crossing.gap);
+    return min(rounding, forgiven_excess / 4 * min(crossing.gap, longest));
+  });
+}
+
+// A part of a crossing in which the dynamics have no switch on time.
+struct Piece {
+  // Evaluates the dynamics `offset` into the piece, on its own side of the switch at either end.
+  template <class Field>
+  auto evaluate(const Field& field, const Real& offset, const Vector& x) const {
+    const Real elapsed = begin + (margin ? clamp(offset, *margin, length - *margin) : offset);
+    const Moment moment(crossing, marked(elapsed, Mark::StageTime), 0);
+    return field(marked(crossing.start + elapsed, Mark::StageTime), x);
+  }
+
+  const Crossing& crossing;
+  Real begin, length;
+  std::optional<Real> margin;  // if there are switches
+};
+
+enum class Steps { Equal, Adaptive };
+
+// Cuts a crossing at each switch on time in `dynamics`, a covariate's knots among them, and solves each piece in turn.
+void in_pieces(const Crossing& crossing, const TimedVectorField& dynamics, const Vector& x, Steps steps,
+               const std::function<void(const Piece&)>& solve, SourceLine where) {
+  const auto wait_from = [&](const Real& elapsed) {
+    const auto there = [&](const Vector& state) {
+      const Moment moment(crossing, marked(elapsed, Mark::ProbeTime), 0);
+      return dynamics(marked(crossing.start + elapsed, Mark::ProbeTime), state);
+    };
+    return time_to_switch(there, x,
+                          steps == Steps::Adaptive ? std::optional(crossing.gap / blind_pieces) : std::nullopt);
+  };
+  const Real gap = checked_gap(crossing.gap, where);
+  const bool has_switches = wait_from(0).has_value();
+  if (in_single() && crossing.has_start && (has_switches || steps == Steps::Adaptive)) {
+    require(!(roundoff() * abs(crossing.start) > gap / 10 && gap > 0),
+            "single precision cannot tell apart the times within this gap: use double precision, or start the solver "
+            "from a nearer origin, such as fmod(time(), period)",
+            where);
+  }
+  if (!has_switches) return solve({crossing, 0, gap, std::nullopt});
+
+  // Wider than the rounding of the time, and of a phase that the dynamics add to it.
+  const Real margin = detached(max(4 * roundoff() * (abs(crossing.start) + gap), (in_single() ? 4e-6 : 1e-9) * gap));
+  Real begin = 0;
+  const auto next_piece = [&] {
+    const Real inside = (crossing.start + (begin + margin)) - crossing.start;  // a time that can be held exactly
+    const Real next = inside + wait_from(inside).value_or(infinity), end = select(next < gap - margin, next, gap);
+    solve({crossing, begin, end - begin, min(margin, (end - begin) / 2)});
+    begin = end;
+    return !(end < gap);
+  };
+  repeat_until(next_piece, where);
+}
+
+Vector solve_by_rk4(const TimedVectorField& slope, const Vector& x, const Crossing& crossing, double longest,
+                    SourceLine where) {
+  Vector state = x;
+  const auto solve = [&](const Piece& piece) {
+    const auto step = [&](const Real& at, const Real& h) {
+      const Vector first = sized_like(x, piece.evaluate(slope, at, state), "the slope", where);
+      const Vector second = piece.evaluate(slope, at + h / 2, state + h / 2 * first);
+      const Vector third = piece.evaluate(slope, at + h / 2, state + h / 2 * second);
+      state += h * (1.0 / 6) * (first + 2 * (second + third) + piece.evaluate(slope, at + h, state + h * third));
+    };
+    in_equal_steps(piece.length, longest, step, where);
+  };
+  in_pieces(crossing, slope, state, Steps::Equal, solve, where);
+  return state;
+}
+
+// Progress is kept as a share of the piece, which no derivative sees: one by its length then comes out right.
+//
+// Each element's error is measured against its own size. No step can meet that while an element leaves 0 as a high
+// power of the time, or is only rounding noise, so a short step is also allowed an error of `negligible_error`.
+Vector adapt_steps(const TimedVectorField& slope, const Vector& x, const Piece& piece, const StepControl& control,
+                   SourceLine where) {
+  const double most_steps = static_cast<double>(control.most_steps), short_share = 10 / std::max(most_steps, 1e3);
+  const double lenient = std::max(control.absolute, negligible_error);
+  const Real span = piece.length, widest = fmin(control.longest / abs(span), 1);
+  Vector state = x, first = sized_like(x, piece.evaluate(slope, 0, x), "the slope", where);
+  // The first try changes the state by a tenth.
+  const Real guess = 0.1 * in_tolerances(x, x, x, control.relative, lenient) /
+                     in_tolerances(first * span, x, x, control.relative, lenient);
+  Real done = 0, stride = fmin(fmax(guess, 1e-4), widest), steps = 0;
+  Real unusable = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    unusable = select(isfinite(x[i]), select(isfinite(first[i]), unusable, first[i]), x[i]);
+  }
+  const auto attempt = [&] {
+    const Real reached = detached(select(done + 1.01 * stride >= 1, 1, done + stride));
+    const Real share = reached - done, h = span * share;
+    std::vector<Vector> slopes = {first};
+    slopes.reserve(stage_times.size());
+    Vector next = state;
+    for (std::size_t k = 1; k < stage_times.size(); ++k) {
+      next = state + h * combination(stage_weights[k], slopes);
+      slopes.push_back(piece.evaluate(slope, span * (done + stage_times[k] * share), next));
+    }
+    const Vector estimate = h * combination(error_weights, slopes);
+    const Real strict = detached(in_tolerances(estimate, state, next, control.relative, control.absolute));
+    Real error = strict;
+    branch(strict > 1 && share <= 1.02 * short_share,
+           [&] { error = detached(in_tolerances(estimate, state, next, control.relative, lenient)); });
+    const Bool accepted = error <= 1;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      state[i] = select(accepted, next[i], state[i]);
+      first[i] = select(accepted, slopes.back()[i], first[i]);
+    }
+    done = select(accepted, reached, done);
+    const Real suited = share * fmin(fmax(0.9 * exp(log(error) * -0.2), 0.2), 10);
+    stride = min(select(error < strict, min(suited, short_share), suited), widest);
+    steps += 1;
+    return done == 1 || share == 0 || steps >= most_steps || unusable != 0;
+  };
+  repeat_until(attempt, where);
+  const Real started =
+      checked(0, unusable == 0, "dormand_prince: the state and its slope must be finite at the start", unusable, where);
+  const Real nothing = checked(
+      started, done == 1,
+      fmt::format("dormand_prince needs more than {} steps, or shorter ones than the precision allows, so the system "
+                  "may be stiff or blow up (see StepControl): the share of the gap that it covered must be 1",
+                  control.most_steps),
+      done, where);
+  return state + Vector(x.size(), nothing);
+}
+
+Vector solve_adaptively(const TimedVectorField& slope, const Vector& x, const Crossing& crossing,
+                        const StepControl& control, SourceLine where) {
+  check_control(control, where);
+  Vector state = x;
+  const auto solve = [&](const Piece& piece) { state = adapt_steps(slope, state, piece, control, where); };
+  in_pieces(crossing, slope, state, Steps::Adaptive, solve, where);
+  return state;
+}
+
+Vector shock_of(Vector scales, const Real& root_h) {
+  for (Real& element : scales) element = element * root_h * standard_normal();
+  return scales;
+}
+
+Vector shock_of(const Matrix& loadings, const Real& root_h) {
+  Vector increments(loadings.columns(), root_h);
+  for (Real& increment : increments) increment *= standard_normal();
+  return loadings * increments;
+}
+
+template <class Noise>
+Vector diffuse(const TimedVectorField& drift, const Noise& noise, const Vector& x, const Crossing& crossing,
+               double longest, SourceLine where) {
+  const auto change_in = [&](const Real& h) {
+    return [&, h](const Real& t, const Vector& at) {
+      const Vector pull = sized_like(x, drift(t, at), "the drift", where) * h;
+      return pull + sized_like(x, shock_of(noise(t, at), sqrt(h)), "the noise", where);
+    };
+  };
+  Vector state = x;
+  const auto solve = [&](const Piece& piece) {
+    const auto step = [&](const Real& at, const Real& h) { state += piece.evaluate(change_in(h), at, state); };
+    in_equal_steps(piece.length, longest, step, where);
+  };
+  in_pieces(crossing, change_in(1), state, Steps::Equal, solve, where);
+  return state;
+}
+
+}  // namespace
+
+Real substep_count(const Real& gap, double longest, SourceLine where) {
+  if (!(longest > 0)) {
+    throw ModelError(fmt::format("{}: the longest substep must be positive, but it is {}", where.text(), longest));
+  }
+  const Real valid_gap = checked_gap(gap, where);
+  const Real count = max(ceil(valid_gap / longest - forgiven_excess), valid_gap > 0);
+  return checked(count, count <= max_repeats, fmt::format("the number of substeps must be at most {}", max_repeats),
+                 count, where);
+}
+
+void substeps(const Real& gap, double longest, const std::function<void(const Real&)>& body, SourceLine where) {
+  const auto ignoring_time = [&](const Real&, const Real& h) { body(h); };
+  run_substeps({0, gap, false}, longest, ignoring_time, where);
+}
+
+void substeps(const Real& start, const Real& gap, double longest,
+              const std::function<void(const Real&, const Real&)>& body, SourceLine where) {
+  run_substeps({start, gap, true}, longest, body, where);
+}
+
+Vector rk4(const VectorField& slope, const Vector& x, const Real& gap, double longest, SourceLine where) {
+  return solve_by_rk4(timeless(slope), x, {0, gap, false}, longest, where);
+}
+
+Vector rk4(const TimedVectorField& slope, const Vector& x, const Real& start, const Real& gap, double longest,
+           SourceLine where) {
+  return solve_by_rk4(slope, x, {start, gap, true}, longest, where);
+}
+
+Vector dormand_prince(const VectorField& slope, const Vector& x, const Real& gap, const StepControl& control,
+                      SourceLine where) {
+  return solve_adaptively(timeless(slope), x, {0, gap, false}, control, where);
+}
+
+Vector dormand_prince(const TimedVectorField& slope, const Vector& x, const Real& start, const Real& gap,
+                      const StepControl& control, SourceLine where) {
+  return solve_adaptively(slope, x, {start, gap, true}, control, where);
+}
+
+Vector euler_maruyama(const VectorField& drift, const VectorField& noise, const Vector& x, const Real& gap,
+                      double longest, SourceLine where) {
+  return diffuse(timeless(drift), timeless(noise), x, {0, gap, false}, longest, where);
+}
+
+Vector euler_maruyama(const VectorField& drift, const MatrixField& noise, const Vector& x, const Real& gap,
+                      double longest, SourceLine where) {
+  return diffuse(timeless(drift), timeless(noise), x, {0, gap, false}, longest, where);
+}
+
+Vector euler_maruyama(const TimedVectorField& drift, const TimedVectorField& noise, const Vector& x, const Real& start,
+                      const Real& gap, double longest, SourceLine where) {
+  return diffuse(drift, noise, x, {start, gap, true}, longest, where);
+}
+
+Vector euler_maruyama(const TimedVectorField& drift, const TimedMatrixField& noise, const Vector& x, const Real& start,
+                      const Real& gap, double longest, SourceLine where) {
+  return diffuse(drift, noise, x, {start, gap, true}, longest, where);
+}
+
+}  // namespace shoal

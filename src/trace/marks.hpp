@@ -1,0 +1,39 @@
+#pragma once
+// Labels on a tape's instructions. The compiler ignores them; passes over a model's tape use them to learn what a value
+// stands for.
+
+#include "trace/recorder.hpp"
+
+namespace shoal {
+
+// Held in the `value` of a Copy, Guard or Check, which is otherwise unused. A Copy with 1 is a count: see as_count().
+enum class Mark {
+  RowTime = 2,  // the result of time()
+  SubstepTime,  // the time at which a substep starts
+  StageTime,    // a time at which a solver evaluates its dynamics
+  ProbeTime,    // the time from which time_to_switch() looks ahead
+  Covariate,    // an interpolated input
+  Density,      // the result of log_density()
+  Tail,         // the result of log_cdf() or log_survival()
+  Scored,       // the observation that a draw() scores
+  Factor,       // a Guard on the argument of factor()
+  Reported,     // a Derived, which is NaN if it reads a missing observation
+  Law,          // a Guard on a value that may read no missing observation; it shows whether the value is needed
+  RowRule,      // a Check that the host makes of each row before the run
+  InLoop        // a Check that fails if a loop around it steps through time
+};
+
+inline double value_of(Mark mark) { return static_cast<double>(mark); }
+
+inline bool has_mark(const Instruction& at, Mark mark) {
+  return (at.op == Op::Copy || at.op == Op::Guard || at.op == Op::Check) && at.value == value_of(mark);
+}
+
+// `x` itself.
+inline Real marked(const Real& x, Mark mark) {
+  Recorder* recorder = Recorder::active();
+  if (recorder == nullptr) return x;
+  return recorder->value({.op = Op::Copy, .in = {recorder->read(x), none, none}, .value = value_of(mark)});
+}
+
+}  // namespace shoal

@@ -1,0 +1,216 @@
+#include "trace/matrix/infer_rule.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+
+#include "trace/matrix/definitions.hpp"
+
+namespace shoal {
+namespace {
+
+// A value that so many instructions read is computed once, and not again for each element.
+constexpr int shared_uses = 16;
+constexpr std::size_t longest_formula = 200, most_formulas = 8;
+// A matrix with more elements could not be kept by each particle, within the limit on operations.
+constexpr std::size_t most_held_elements = 100'000;
+
+// Operations in postfix order. Op::Constant stands for a constant and Op::Load for a variable, each of which is a blank
+// that the elements fill in for themselves.
+using Formula = std::vector<Op>;
+
+// The elements that have one formula.
+struct Family {
+  Formula formula;
+  std::vector<double> first;  // how its first element fills the blanks; a variable by its number
+  std::vector<bool> differs;  // by blank, whether some other element fills it otherwise
+};
+
+// All that the rule needs, once the tape has been read.
+struct Families {
+  std::vector<Family> all;
+  std::vector<Real> variables;  // snapshots
+  std::optional<Table> blanks;  // by element: its family if there are several, then each blank that differs
+
+  Real element(const Real& place) const {
+    double column = all.size() > 1 ? 1 : 0;
+    Real result = 0;
+    for (std::size_t f = 0; f < all.size(); ++f) {
+      const Real own = evaluate(all[f], place, column);
+      result = f == 0 ? own : select(unchecked_entry(*blanks, place, 0) == static_cast<double>(f), own, result);
+    }
+    return result;
+  }
+
+  Real evaluate(const Family& family, const Real& place, double& column) const {
+    Recorder& recorder = *Recorder::active();
+    std::vector<Slot> stack;
+    std::size_t blank = 0;
+    for (const Op op : family.formula) {
+      if (is_arithmetic(op)) {
+        Instruction instruction = {.op = op};
+        for (int k = arity(op); k-- > 0; stack.pop_back()) instruction.in.at(k) = stack.back();
+        stack.push_back(recorder.read(recorder.value(instruction)));
+        continue;
+      }
+      const double first = family.first[blank];
+      if (!family.differs[blank++]) {
+        stack.push_back(op == Op::Load ? recorder.read(variables[static_cast<std::size_t>(first)])
+                                       : recorder.read(first));
+        continue;
+      }
+      stack.push_back(recorder.read(unchecked_entry(*blanks, place, column++)));
+      if (op != Op::Load) continue;
+      stack.back() = recorder.read(
+          recorder.value({.op = Op::Load, .in = {stack.back(), none, none}, .index = recorder.array(variables)}));
+    }
+    return recorder.value({.op = Op::Copy, .in = {stack.back(), none, none}});
+  }
+};
+
+class RuleFinder {
+ public:
+  RuleFinder(const Vector& elements, Recorder& recorder)
+      : recorder_(recorder), definitions_(recorder.tape()), may_hold_(elements.size() > most_held_elements) {
+    families_of_.reserve(elements.size());
+    for (const Real& element : elements) add(element);
+  }
+
+  SharedRule rule(std::size_t columns) {
+    const std::size_t count = families_of_.size();
+    if (variables_.empty()) return std::make_shared<const MatrixRule>(Table(std::move(blanks_), columns));
+    auto found = std::make_shared<Families>();
+    found->blanks = table_of_blanks();
+    found->all = std::move(families_);
+    found->variables.reserve(variables_.size());
+    bool varies = false;
+    for (const Slot slot : variables_) {
+      varies = varies || definitions_.of(slot) == none || definitions_[definitions_.of(slot)].varies;
+      found->variables.push_back(recorder_.value({.op = Op::Copy, .in = {slot, none, none}}));
+    }
+    const auto element = [found, width = static_cast<double>(columns)](const Real& row, const Real& column) {
+      return found->element(row * width + column);
+    };
+    auto rule = std::make_shared<MatrixRule>(count / columns, columns, element, varies);
+    rule->held = variables_.size();
+    return rule;
+  }
+
+ private:
+  void add(const Real& element) {
+    formula_.clear(), leaves_.clear(), filled_.clear();
+    const std::optional<Slot> slot = recorder_.slot_of(element);
+    if (!slot) {
+      formula_ = {Op::Constant}, filled_ = {element.constant()};
+    } else if (!describe_element(*slot) || (families_.size() >= most_formulas && find_family() == families_.size())) {
+      formula_ = {Op::Load}, filled_ = {0}, leaves_ = {{0, *slot}};
+    }
+    for (const auto& [blank, leaf] : leaves_) {
+      const auto [known, added] = numbers_.try_emplace(leaf, variables_.size());
+      if (added) variables_.push_back(leaf);
+      filled_[blank] = static_cast<double>(known->second);
+    }
+    const std::size_t f = find_family();
+    if (f == families_.size()) families_.push_back({formula_, filled_, std::vector<bool>(filled_.size())});
+    for (std::size_t k = 0; k < filled_.size(); ++k) {
+      if (std::bit_cast<std::uint64_t>(filled_[k]) != std::bit_cast<std::uint64_t>(families_[f].first[k])) {
+        families_[f].differs[k] = true;
+      }
+    }
+    families_of_.push_back(static_cast<std::uint8_t>(f));
+    blanks_.insert(blanks_.end(), filled_.begin(), filled_.end());
+  }
+
+  std::size_t find_family() const {
+    return std::ranges::find(families_, formula_, &Family::formula) - families_.begin();
+  }
+
+  // An element that was set before a loop may be changed later in it, which nothing shows yet. One of a matrix too
+  // large to keep is taken to stay as it is, and the recorder refuses a change.
+  bool describe_element(Slot slot) {
+    const std::uint32_t place = definitions_.of(slot);
+    if (place == none) return false;
+    if (definitions_.reaches(place, SIZE_MAX)) return describe(slot, place, true);
+    const std::optional<std::size_t> loop = may_hold_ ? definitions_.loop_after(place) : std::nullopt;
+    if (!loop || !describe(slot, place, true)) return false;
+    recorder_.hold(slot, *loop);
+    for (const auto& [blank, leaf] : leaves_) recorder_.hold(leaf, *loop);
+    return true;
+  }
+
+  // Appends the formula of the value that `place` wrote to `slot`. It fails if that needs a value which is gone.
+  bool describe(Slot slot, std::uint32_t place, bool certain) {
+    if (place == none || formula_.size() >= longest_formula) return false;
+    const Definitions::Definition& value = definitions_[place];
+    if (certain && value.is_constant) {
+      formula_.push_back(Op::Constant), filled_.push_back(value.constant);
+      return true;
+    }
+    const bool intact = definitions_.of(slot) == place;
+    if (!certain || !value.is_formula || (intact && value.uses >= shared_uses)) {
+      leaves_.emplace_back(filled_.size(), slot);
+      formula_.push_back(Op::Load), filled_.push_back(0);
+      return intact;
+    }
+    const Instruction& instruction = recorder_.tape().instructions[place];
+    for (int k = 0; k < (is_arithmetic(instruction.op) ? arity(instruction.op) : 1); ++k) {
+      const std::uint32_t operand = value.operands.at(k);
+      if (!describe(instruction.in.at(k), operand, definitions_.reaches(operand, place))) return false;
+    }
+    if (is_arithmetic(instruction.op)) formula_.push_back(instruction.op);
+    return true;
+  }
+
+  // Every family is computed for every element, so an element fills the others' blanks as their first ones do.
+  std::optional<Table> table_of_blanks() const {
+    std::vector<double> values;
+    const double* own = blanks_.data();
+    for (const std::size_t f : families_of_) {
+      if (families_.size() > 1) values.push_back(static_cast<double>(f));
+      for (const Family& family : families_) {
+        for (std::size_t k = 0; k < family.first.size(); ++k) {
+          if (family.differs[k]) values.push_back(&family == &families_[f] ? own[k] : family.first[k]);
+        }
+      }
+      own += families_[f].first.size();
+    }
+    if (values.empty()) return std::nullopt;
+    const std::size_t columns = values.size() / families_of_.size();
+    return Table(std::move(values), columns);
+  }
+
+  Recorder& recorder_;
+  const Definitions definitions_;
+  bool may_hold_;
+  std::vector<Family> families_;
+  std::vector<std::uint8_t> families_of_;  // by element
+  std::vector<double> blanks_;             // those of one element after another
+  std::vector<Slot> variables_;
+  std::unordered_map<Slot, std::size_t> numbers_;  // of the variables
+
+  // Of the element in hand.
+  Formula formula_;
+  std::vector<double> filled_;
+  std::vector<std::pair<std::size_t, Slot>> leaves_;  // each variable, after the number of its blank
+};
+
+}  // namespace
+
+SharedRule infer_rule(const Vector& elements, std::size_t columns) {
+  Recorder& recorder = Recorder::current("a matrix operation");
+  if (!recorder.is_only_compared()) return RuleFinder(elements, recorder).rule(columns);
+  const auto anything = [](const Real& row, const Real&) { return row; };
+  return std::make_shared<const MatrixRule>(elements.size() / columns, columns, anything, true);
+}
+
+bool varies(const Vector& values) {
+  Recorder& recorder = Recorder::current("a matrix operation");
+  if (recorder.is_only_compared()) return true;
+  const Definitions definitions(recorder.tape());
+  return std::ranges::any_of(values, [&](const Real& value) {
+    const std::optional<Slot> slot = recorder.slot_of(value);
+    return slot && (definitions.of(*slot) == none || definitions[definitions.of(*slot)].varies);
+  });
+}
+
+}  // namespace shoal

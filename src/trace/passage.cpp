@@ -1,0 +1,206 @@
+#include "trace/passage.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace shoal {
+namespace {
+
+bool is_in(const SlotSet& slots, Slot slot) { return slot != none && slots[slot]; }
+
+}  // namespace
+
+TapePlace tape_end() {
+  const Tape& tape = Recorder::current("a loop or a solver").tape();
+  return {tape.instructions.size(), static_cast<Slot>(tape.declared_at.size())};
+}
+
+bool recording_in_outline() { return Recorder::current("a loop or a solver").is_only_compared(); }
+
+Real read_slot(Slot slot) { return Recorder::active()->value({.op = Op::Copy, .in = {slot, none, none}}); }
+
+void write_slot(Slot slot, Slot value) {
+  Recorder::active()->statement({.op = Op::Copy, .out = slot, .in = {value, none, none}});
+}
+
+Passage::Passage(TapePlace start) : start_(start), writes_(tape_end().slot) {
+  const Tape& tape = Recorder::active()->tape();
+  code.assign(tape.instructions.begin() + static_cast<std::ptrdiff_t>(start.instruction), tape.instructions.end());
+  std::size_t depth = 0;
+  for (Instruction& at : code) {
+    if (at.op == Op::End) --depth;
+    depths.push_back(depth);
+    if (begins_region(at.op)) ++depth, at.index -= static_cast<std::uint32_t>(start.instruction);
+    if (at.out != none) ++writes_[at.out];
+    if (!writes_array(at.op)) continue;
+    for (const Slot slot : array_of(at)) ++writes_[slot];
+  }
+}
+
+const Instruction& Passage::definition(Slot slot) const {
+  return code[Recorder::active()->tape().declared_at[slot] - start_.instruction];
+}
+
+std::vector<Slot> Passage::array_of(const Instruction& at) const {
+  return at.op == Op::Load || writes_array(at.op) ? Recorder::active()->tape().arrays[at.index] : std::vector<Slot>();
+}
+
+Slot Passage::control_of(std::size_t begin) const {
+  return code[code[begin].op == Op::BeginUntil ? code[begin].index : begin].in[0];
+}
+
+std::vector<Slot> Passage::assigned_in(std::size_t begin) const {
+  std::vector<Slot> slots;
+  const auto note = [&](Slot slot) {
+    if (slot != none && slot < code[begin].out) slots.push_back(slot);  // slots are numbered as they are declared
+  };
+  for (std::size_t at = begin + 1; at < code[begin].index; ++at) {
+    note(code[at].out);
+    if (writes_array(code[at].op)) std::ranges::for_each(array_of(code[at]), note);
+  }
+  std::ranges::sort(slots);
+  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  return slots;
+}
+
+SlotSet Passage::downstream(SlotSet slots, const Filter& follows) const {
+  bool changed = true;
+  const auto has = [&](Slot slot) { return is_in(slots, slot); };
+  const auto add = [&](Slot slot) {
+    if (slot != none && !slots[slot]) slots[slot] = changed = true;
+  };
+  while (std::exchange(changed, false)) {
+    for (std::size_t place = 0; place < code.size(); ++place) {
+      const Instruction& at = code[place];
+      if (follows && !follows(place)) continue;
+      if (begins_region(at.op)) {
+        if (!has(control_of(place))) continue;
+        add(at.out);
+        std::ranges::for_each(assigned_in(place), add);
+        continue;
+      }
+      const std::vector<Slot> array = array_of(at);
+      const bool reads = at.op == Op::Guard ? has(at.in[0]) : std::ranges::any_of(at.in, has);
+      if (!reads && (at.op == Op::Store || std::ranges::none_of(array, has))) continue;
+      add(at.out);
+      if (writes_array(at.op)) std::ranges::for_each(array, add);
+    }
+  }
+  return slots;
+}
+
+SlotSet Passage::varying(SlotSet slots) const {
+  for (const Instruction& at : code) {
+    if (is_draw(at.op) || (at.out != none && !is_inner(at.out))) slots[at.out] = true;
+    if (!writes_array(at.op)) continue;
+    for (const Slot slot : array_of(at)) slots[slot] = true;
+  }
+  return downstream(std::move(slots));
+}
+
+SlotSet Passage::upstream(SlotSet slots) const {
+  bool changed = true;
+  const auto has = [&](Slot slot) { return is_in(slots, slot); };
+  const auto add = [&](Slot slot) {
+    if (slot != none && !slots[slot]) slots[slot] = changed = true;
+  };
+  while (std::exchange(changed, false)) {
+    for (std::size_t place = code.size(); place-- > 0;) {
+      const Instruction& at = code[place];
+      if (begins_region(at.op)) {
+        if (!has(control_of(place)) && std::ranges::any_of(assigned_in(place), has)) add(control_of(place));
+        continue;
+      }
+      const std::vector<Slot> array = array_of(at);
+      if (writes_array(at.op) ? std::ranges::none_of(array, has) : !has(at.out)) continue;
+      add(at.in[0]);
+      if (at.op != Op::Guard) std::ranges::for_each(at.in, add);
+      if (at.op != Op::Store) std::ranges::for_each(array, add);
+    }
+  }
+  return slots;
+}
+
+void Passage::erase() const {
+  Recorder::active()->tape().instructions.resize(start_.instruction);
+  Recorder::active()->expire_from(start_.slot);
+}
+
+Rerecording::Rerecording(const Passage& passage, const Rerecording* outer)
+    : passage_(passage), outer_(outer), recorder_(*Recorder::active()) {}
+
+Slot Rerecording::name(Slot old) const {
+  if (old == none || !passage_.is_inner(old)) return old;
+  const auto found = names_.find(old);
+  return found != names_.end() || outer_ == nullptr ? names_.at(old) : outer_->name(old);
+}
+
+Real Rerecording::value(Slot old) const { return read_slot(name(old)); }
+
+Instruction Rerecording::renamed(Instruction at) {
+  for (Slot& operand : at.in) operand = name(operand);
+  std::vector<Slot> array = passage_.array_of(at);
+  if (array.empty() || !passage_.is_inner(array[0])) return at;
+  Tape& tape = recorder_.tape();
+  const auto [known, added] = arrays_.emplace(at.index, static_cast<std::uint32_t>(tape.arrays.size()));
+  if (added) {
+    // A slot may lie in one array only, so a rerecording inside another reads copies.
+    for (Slot& slot : array) slot = outer_ == nullptr ? name(slot) : recorder_.read(value(slot));
+    tape.arrays.push_back(std::move(array));
+  }
+  if (at.op == Op::Call) {
+    tape.calls.resize(std::max(tape.calls.size(), tape.arrays.size()));
+    tape.calls[known->second] = tape.calls[at.index];
+  }
+  at.index = known->second;
+  if (outer_ != nullptr) arrays_.erase(known);  // the copies last only as long as the current region
+  return at;
+}
+
+void Rerecording::record(Instruction at) {
+  if (at.out != none && passage_.is_inner(at.out) && !names_.contains(at.out)) {
+    names_[at.out] = recorder_.read(recorder_.value(at));
+    return;
+  }
+  at.out = name(at.out);
+  recorder_.statement(at);
+}
+
+void Rerecording::assign(Slot old, const Real& value) {
+  record({.op = Op::Copy, .out = old, .in = {recorder_.read(value), none, none}});
+}
+
+void Rerecording::record_unchecked(const Instruction& at) {
+  record(renamed(at.op == Op::Guard ? Instruction{.op = Op::Copy, .out = at.out, .in = {at.in[0], none, none}} : at));
+}
+
+void Rerecording::record_region(std::size_t begin, const std::function<void()>& body, Slot count) {
+  Instruction header = passage_.code[begin];
+  header.in[0] = count != none ? count : name(header.in[0]);
+  const auto whole = [&](const Real& pass) {
+    names_[header.out] = recorder_.read(pass);
+    body();
+    return name(passage_.code[header.index].in[0]);
+  };
+  recorder_.record_region(header, whole, {});
+}
+
+void Rerecording::record_invariants(const SlotSet& varying, const Visitor& visit) {
+  record_invariants(0, passage_.code.size(), varying, visit);
+}
+
+void Rerecording::record_invariants(std::size_t first, std::size_t last, const SlotSet& varying, const Visitor& visit) {
+  for (std::size_t place = first; place < last; ++place) {
+    const Instruction& at = passage_.code[place];
+    if (!begins_region(at.op)) {
+      if (at.out != none && !varying[at.out]) record_unchecked(at);
+      visit(place);
+      continue;
+    }
+    const auto body = [&] { record_invariants(place + 1, at.index, varying, visit); };
+    varying[passage_.control_of(place)] ? body() : record_region(place, body);
+    place = at.index;
+  }
+}
+
+}  // namespace shoal

@@ -1,0 +1,86 @@
+#pragma once
+// Writes the tape of the thread's current trace, and catches Reals used where they would be silently wrong.
+
+#include <functional>
+#include <optional>
+#include <shoal/support/source_line.hpp>
+#include <shoal/trace/real.hpp>
+
+#include "trace/tape.hpp"
+
+namespace shoal {
+
+class Recorder {
+ public:
+  explicit Recorder(Precision precision);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder();
+
+  static Recorder* active();
+  static Recorder& current(const char* what);  // throws outside a trace
+
+  // Arithmetic: recorded in a trace, done at once outside.
+  static Real apply(Op op, const Real& a);
+  static Real apply(Op op, const Real& a, const Real& b);
+  static Real apply(Op op, const Real& a, const Real& b, const Real& c);
+  static Bool condition(const Real& zero_or_one) { return Bool(zero_or_one); }
+  static const Real& number(const Bool& condition) { return condition.value_; }
+
+  // A constant that belongs to no trace, and so cannot be assigned to in one.
+  static Real untraced(double value);
+
+  Slot read(const Real& x);
+  std::optional<Slot> slot_of(const Real& x) { return x.trace_ == id_ ? std::optional(read(x)) : std::nullopt; }
+  Slot writable(const Real& x);
+  Real value(Instruction instruction);  // records it, writing a new slot
+  void statement(const Instruction& instruction);
+  void outermost_statement(const Instruction& instruction);
+
+  // Records `body` between `begin` and an End whose operand is the slot that `body` returns. It is given the pass.
+  void region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
+  // The same, without the second tracing that tests a user's loop.
+  void record_region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
+  // Makes it an error to use any variable from `first` on that exists now.
+  void expire_from(Slot first);
+  // Makes it an error to assign to a slot until the open loop that starts at `loop` ends.
+  void hold(Slot slot, std::size_t loop);
+
+  std::uint32_t message(const std::string& text, SourceLine where);
+  std::uint32_t array(const std::vector<Real>& elements);
+  std::uint32_t table(const Table& table);
+
+  Tape& tape() { return tape_; }
+  std::size_t depth() const { return open_.size(); }
+  bool rehearsing() const { return rehearsals_ > 0; }
+  // While a loop's body is traced a second time, whether an instruction is part of its first recording.
+  bool is_being_rehearsed(std::size_t at) const { return rehearsing() && at >= rehearsed_[0] && at < rehearsed_[1]; }
+
+  // Regions nested more deeply are recorded empty, and their bodies are not called.
+  std::size_t deepest_body = SIZE_MAX;
+  // Such a tape is only compared with another, so what is recorded must not depend on what came before it.
+  bool is_only_compared() const { return deepest_body != SIZE_MAX; }
+
+ private:
+  friend class Real;
+  Slot define(Instruction instruction);
+  void forget(const Real& x);
+  bool repeats(std::size_t first, std::size_t second, Slot first_slot, Slot second_slot) const;
+
+  struct OpenRegion {
+    Slot first_slot;
+    bool lost_outer_variable = false;
+  };
+
+  Tape tape_;
+  std::uint32_t id_;
+  Recorder* outer_;
+  std::vector<OpenRegion> open_;
+  std::vector<bool> expired_;  // by slot: declared in a region that has ended
+  std::vector<bool> held_;
+  std::size_t holding_loop_ = SIZE_MAX;  // the outermost that any slot is held for
+  std::array<std::size_t, 2> rehearsed_ = {};
+  int rehearsals_ = 0;
+};
+
+}  // namespace shoal

@@ -1,0 +1,368 @@
+#include "trace/switches.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <shoal/trace/math.hpp>
+
+#include "trace/limits.hpp"
+
+namespace shoal {
+namespace {
+
+bool is_ordering(Op op) { return op == Op::Less || op == Op::LessEqual; }
+
+// Which values of a passage depend on the time and on nothing else that changes, and how fast they change.
+class TimeFlow {
+ public:
+  TimeFlow(const Passage& passage, Mark time, std::size_t depth, SlotSet changing) : roots_(passage.no_slots()) {
+    for (std::size_t place = 0; place < passage.code.size(); ++place) {
+      const Instruction& at = passage.code[place];
+      if (has_mark(at, time) && passage.depths[place] <= depth) {
+        roots_[at.out] = true;
+      } else if (has_mark(at, Mark::SubstepTime) || has_mark(at, Mark::StageTime) ||
+                 (has_mark(at, Mark::Covariate) && time != Mark::ProbeTime)) {
+        changing[at.out] = true;
+      }
+    }
+    varying = passage.varying(std::move(changing));
+    const auto continuous = [&](std::size_t place) {
+      const Instruction& at = passage.code[place];
+      const bool copies = at.op == Op::Copy || at.op == Op::Guard;
+      return (copies || (is_arithmetic(at.op) && !is_condition(at.op) && !is_rounding(at.op))) && !varying[at.out];
+    };
+    timed_ = passage.downstream(roots_, continuous);
+    SlotSet bent = passage.no_slots();
+    for (const Instruction& at : passage.code) {
+      if (is_timed(at.out) && !keeps_straight(at)) bent[at.out] = true;
+    }
+    curved_ = passage.downstream(std::move(bent), continuous);
+  }
+
+  bool is_timed(Slot slot) const { return slot != none && timed_[slot] && !varying[slot]; }
+  // Between switches it is a linear function of the time.
+  bool is_linear(Slot slot) const { return is_timed(slot) && !curved_[slot]; }
+  bool is_curved(Slot slot) const { return is_timed(slot) && curved_[slot]; }
+
+  // Of a value that is linear, or that does not depend on the time.
+  Real slope(Slot slot) const { return is_linear(slot) ? read_slot(slopes_.at(slot)) : Real(0); }
+
+  // Records the slope of an instruction's result, if that is linear.
+  void follow(const Instruction& at, const Rerecording& again) {
+    if (!is_linear(at.out)) return;
+    const Real rate = roots_[at.out] ? Real(1) : slope_of(at, again);
+    Recorder& recorder = *Recorder::active();
+    if (const auto known = slopes_.find(at.out); known != slopes_.end()) {
+      write_slot(known->second, recorder.read(rate));
+    } else {
+      slopes_[at.out] = recorder.read(rate);
+    }
+  }
+
+  SlotSet varying;
+
+ private:
+  bool keeps_straight(const Instruction& at) const {
+    switch (at.op) {
+      case Op::Constant:
+      case Op::Copy:
+      case Op::Guard:
+      case Op::Neg:
+      case Op::Abs:
+      case Op::Add:
+      case Op::Sub:
+      case Op::Min:
+      case Op::Max:
+      case Op::Select: return true;
+      case Op::Mul:
+      case Op::Fma: return !is_timed(at.in[0]) || !is_timed(at.in[1]);
+      case Op::Div:
+      case Op::Fmod: return !is_timed(at.in[1]);
+      default: return std::ranges::none_of(at.in, [&](Slot slot) { return is_timed(slot); });
+    }
+  }
+
+  Real slope_of(const Instruction& at, const Rerecording& again) const {
+    const auto x = [&](int k) { return again.value(at.in[k]); };
+    const auto d = [&](int k) { return slope(at.in[k]); };
+    const auto of_product = [&] { return is_timed(at.in[0]) ? d(0) * x(1) : is_timed(at.in[1]) ? x(0) * d(1) : 0; };
+    if (std::ranges::none_of(at.in, [&](Slot slot) { return is_timed(slot); })) return 0;
+    switch (at.op) {
+      case Op::Neg: return -d(0);
+      case Op::Abs: return select(x(0) < 0, -d(0), d(0));
+      case Op::Add: return d(0) + d(1);
+      case Op::Sub: return d(0) - d(1);
+      case Op::Mul: return of_product();
+      case Op::Fma: return of_product() + d(2);
+      case Op::Div: return d(0) / x(1);
+      case Op::Min: return select(x(0) < x(1), d(0), d(1));
+      case Op::Max: return select(x(0) < x(1), d(1), d(0));
+      case Op::Select: return select(Recorder::condition(x(0)), d(1), d(2));
+      default: return d(0);
+    }
+  }
+
+  SlotSet roots_, timed_, curved_;
+  std::unordered_map<Slot, Slot> slopes_;
+};
+
+class TieSettler {
+ public:
+  TieSettler(const Passage& passage, TimeFlow flow) : passage_(passage), flow_(std::move(flow)), again_(passage) {
+    SlotSet results = passage.no_slots();
+    for (Slot slot = 0; slot < results.size() && !passage.is_inner(slot); ++slot) {
+      results[slot] = passage.is_reassigned(slot);
+    }
+    used_ = passage.upstream(std::move(results));
+  }
+
+  void run(const std::function<Real()>& slack) {
+    if (std::ranges::none_of(passage_.code, [&](const Instruction& at) { return may_tie(at); })) return;
+    passage_.erase();
+    slack_ = Recorder::active()->read(slack());
+    rewrite(0, passage_.code.size());
+  }
+
+ private:
+  bool may_tie(const Instruction& at) const {
+    if (at.out == none || !used_[at.out]) return false;
+    if (is_rounding(at.op)) return flow_.is_linear(at.in[0]);
+    if (at.op == Op::Fmod) return flow_.is_linear(at.out);
+    if (!is_ordering(at.op) && at.op != Op::Equal && at.op != Op::NotEqual) return false;
+    if (at.in[0] == at.in[1] || flow_.is_curved(at.in[0]) || flow_.is_curved(at.in[1])) return false;
+    return flow_.is_linear(at.in[0]) || flow_.is_linear(at.in[1]);
+  }
+
+  // A time that counts as a whole number must then be one.
+  Slot as_whole(Slot old) const {
+    return flow_.is_linear(old) ? Recorder::active()->read(round(again_.value(old))) : again_.name(old);
+  }
+
+  void rewrite(std::size_t first, std::size_t last) {
+    for (std::size_t place = first; place < last; ++place) {
+      const Instruction& at = passage_.code[place];
+      if (begins_region(at.op)) {
+        again_.record_region(
+            place, [&] { rewrite(place + 1, at.index); }, as_whole(at.in[0]));
+        place = at.index;
+        continue;
+      }
+      flow_.follow(at, again_);
+      if (may_tie(at)) {
+        again_.assign(at.out, is_condition(at.op) ? Real(compared(at)) : rounded(at));
+        continue;
+      }
+      Instruction renamed = again_.renamed(at);
+      if (at.op == Op::Load || at.op == Op::Store || at.op == Op::Lookup) renamed.in[0] = as_whole(at.in[0]);
+      if (at.op == Op::Lookup) renamed.in[1] = as_whole(at.in[1]);
+      again_.record(renamed);
+    }
+  }
+
+  // The slack goes on the time's side, which the host can compute in double precision whatever the other side is.
+  Bool compared(const Instruction& at) const {
+    const Real a = again_.value(at.in[0]), b = again_.value(at.in[1]);
+    const Real margin = margin_for(flow_.slope(at.in[0]) - flow_.slope(at.in[1]));
+    const bool on_left = flow_.is_linear(at.in[0]);
+    const Bool below = on_left ? a + margin < b : a < b - margin, within = on_left ? a - margin <= b : a <= b + margin;
+    if (is_ordering(at.op)) return at.op == Op::Less ? below : within;
+    return at.op == Op::Equal ? within && !below : !within || below;
+  }
+
+  Real rounded(const Instruction& at) const {
+    const Real x = again_.value(at.in[0]), margin = margin_for(flow_.slope(at.in[0]));
+    if (at.op == Op::Floor) return floor(x + margin);
+    if (at.op == Op::Ceil) return ceil(x - margin);
+    if (at.op != Op::Fmod) return Recorder::apply(at.op, x + copysign(margin, x));
+    const Real period = again_.value(at.in[1]), rest = fmod(x, period);
+    return select(abs(rest) + margin >= abs(period), 0, rest);
+  }
+
+  Real margin_for(const Real& slope) const { return select(isfinite(slope), abs(slope) * read_slot(slack_), 0); }
+
+  const Passage& passage_;
+  TimeFlow flow_;
+  Rerecording again_;
+  SlotSet used_;
+  Slot slack_ = none;
+};
+
+class SwitchFinder {
+ public:
+  SwitchFinder(const Passage& passage, TimeFlow flow, SlotSet used, const std::optional<Real>& blind_step)
+      : passage_(passage), flow_(std::move(flow)), again_(passage), used_(std::move(used)), blind_step_(blind_step) {}
+
+  std::optional<Real> run(bool has_unsolved_jump) {
+    passage_.erase();
+    const Real nearest = infinity;
+    nearest_ = Recorder::active()->read(nearest);
+    again_.record_invariants(flow_.varying, [&](std::size_t place) { visit(passage_.code[place]); });
+    if (has_unsolved_jump && blind_step_) offer(*blind_step_);
+    if (offers_ > 0) return nearest;
+    passage_.erase();
+    return std::nullopt;
+  }
+
+ private:
+  void visit(const Instruction& at) {
+    if (at.out == none || flow_.varying[at.out]) return;
+    if (has_mark(at, Mark::ProbeTime)) Recorder::active()->tape().instructions.back().value = value_of(Mark::StageTime);
+    flow_.follow(at, again_);
+    if (!used_[at.out]) return;
+    const auto [a, b, c] = at.in;
+    if (is_ordering(at.op) || at.op == Op::Min || at.op == Op::Max) {
+      const std::size_t before = offers_;
+      meet(a, b);
+      const bool unsolved = offers_ == before && (flow_.is_timed(a) || flow_.is_timed(b));
+      if (unsolved && is_ordering(at.op) && blind_step_) offer(*blind_step_);
+    } else if (at.op == Op::Abs) {
+      reach(a, 0);
+    } else if (is_rounding(at.op) && flow_.is_linear(a)) {
+      reach_lattice(a, at.op == Op::Round ? 0.5 : 0, 1);
+    } else if (at.op == Op::Fmod && flow_.is_linear(a) && !flow_.is_timed(b)) {
+      reach_lattice(a, 0, abs(again_.value(b)));
+    } else if (blind_step_ && (at.op == Op::Pow || (at.op == Op::Mul && flow_.is_linear(b)))) {
+      if (flow_.is_linear(a)) reach(a, 0);
+    } else if (blind_step_) {
+      reach_middle_of_sigmoid(at);
+    }
+  }
+
+  // A smooth switch may be as short as a jump: tanh(x), erf(x) or atan(x) at 0, and 1 / (c + x) where a rising or
+  // falling x, such as an exponential or a power, equals c.
+  void reach_middle_of_sigmoid(const Instruction& at) {
+    if (at.op == Op::Tanh || at.op == Op::Erf || at.op == Op::Erfc || at.op == Op::Atan) return reach(at.in[0], 0);
+    if (at.op != Op::Div || !flow_.is_curved(at.in[1])) return;
+    Slot divisor = at.in[1];
+    while (!passage_.is_reassigned(divisor) && passage_.definition(divisor).op == Op::Copy) {
+      divisor = passage_.definition(divisor).in[0];
+    }
+    if (passage_.is_reassigned(divisor)) return;
+    const Instruction& sum = passage_.definition(divisor);
+    if (sum.op == Op::Add && !passage_.is_reassigned(sum.in[0]) && !passage_.is_reassigned(sum.in[1])) {
+      meet(sum.in[0], sum.in[1]);
+    }
+  }
+
+  void offer(const Real& wait) {
+    const Real nearest = read_slot(nearest_);
+    write_slot(nearest_, Recorder::active()->read(select(wait > 0 && wait < nearest, wait, nearest)));
+    ++offers_;
+  }
+
+  void meet(Slot a, Slot b) {
+    if (flow_.is_linear(a) && flow_.is_linear(b)) {
+      offer((again_.value(b) - again_.value(a)) / (flow_.slope(a) - flow_.slope(b)));
+    } else if (flow_.is_timed(a) != flow_.is_timed(b)) {
+      flow_.is_timed(a) ? reach(a, again_.value(b)) : reach(b, again_.value(a));
+    }
+  }
+
+  // The linear value next equals `origin` plus a multiple of `period`.
+  void reach_lattice(Slot slot, const Real& origin, const Real& period) {
+    const Real turns = (again_.value(slot) - origin) / period, slope = flow_.slope(slot);
+    offer((select(slope > 0, floor(turns) + 1, ceil(turns) - 1) - turns) * period / slope);
+  }
+
+  // The product of two linear values next equals `level`.
+  void reach_by_product(Slot a, Slot b, const Real& level) {
+    const Real first = -again_.value(a) / flow_.slope(a), second = -again_.value(b) / flow_.slope(b);
+    const Real radius = sqrt(square(first - second) / 4 + level / (flow_.slope(a) * flow_.slope(b)));
+    for (const double side : {-1, 1}) offer((first + second) / 2 + side * radius);
+  }
+
+  // The value next equals `level`. A curve is undone one operation at a time, down to a linear value.
+  void reach(Slot slot, const Real& level) {
+    if (flow_.is_linear(slot)) return offer((level - again_.value(slot)) / flow_.slope(slot));
+    if (!flow_.is_timed(slot) || passage_.is_reassigned(slot)) return;
+    const Instruction& at = passage_.definition(slot);
+    const Slot a = at.in[0], b = at.in[1];
+    if (std::ranges::any_of(at.in, [&](Slot operand) { return operand != none && passage_.is_reassigned(operand); })) {
+      return;
+    }
+    if (at.op == Op::Mul && a == b) return reach(a, sqrt(level)), reach(a, -sqrt(level));
+    if (at.op == Op::Mul && flow_.is_linear(a) && flow_.is_linear(b)) return reach_by_product(a, b, level);
+    if (at.op != Op::Guard && flow_.is_timed(a) && flow_.is_timed(b)) return;
+    const bool first = flow_.is_timed(a);
+    const Slot inner = first ? a : b;
+    const auto other = [&] { return again_.value(first ? b : a); };
+    constexpr double pi = std::numbers::pi;
+    switch (at.op) {
+      case Op::Copy:
+      case Op::Guard: return reach(a, level);
+      case Op::Neg: return reach(a, -level);
+      case Op::Abs: return reach(a, level), reach(a, -level);
+      case Op::Add: return reach(inner, level - other());
+      case Op::Sub: return reach(inner, first ? level + other() : other() - level);
+      case Op::Mul: return reach(inner, level / other());
+      case Op::Div: return reach(inner, first ? level * other() : other() / level);
+      case Op::Exp: return reach(a, log(level));
+      case Op::Log: return reach(a, exp(level));
+      case Op::Sqrt: return reach(a, square(level));
+      case Op::Pow:
+        if (!first) return reach(b, log(level) / log(other()));
+        return reach(a, pow(level, 1 / other())), reach(a, -pow(level, 1 / other()));
+      case Op::Sin:
+      case Op::Cos:
+        if (!flow_.is_linear(a)) return;
+        for (const double side : {-1, 1})
+          reach_lattice(a, (at.op == Op::Sin ? pi / 2 : 0) + side * acos(level), 2 * pi);
+        return;
+      default: return;
+    }
+  }
+
+  const Passage& passage_;
+  TimeFlow flow_;
+  Rerecording again_;
+  SlotSet used_;
+  const std::optional<Real>& blind_step_;
+  Slot nearest_ = none;
+  std::size_t offers_ = 0;
+};
+
+SlotSet set_of(const Passage& passage, const std::vector<Slot>& slots) {
+  SlotSet set = passage.no_slots();
+  for (const Slot slot : slots) set[slot] = true;
+  return set;
+}
+
+std::vector<Slot> slots_in(const Vector& values) {
+  std::vector<Slot> slots;
+  for (const Real& value : values) slots.push_back(Recorder::active()->read(value));
+  return slots;
+}
+
+}  // namespace
+
+void settle_ties(TapePlace start, Mark time, std::size_t depth, const std::function<Real()>& slack,
+                 const std::vector<Slot>& changing) {
+  if (recording_in_outline()) return;
+  const Passage passage(start);
+  TieSettler(passage, TimeFlow(passage, time, depth, set_of(passage, changing))).run(slack);
+}
+
+std::optional<Real> time_to_switch(const std::function<Vector(const Vector&)>& dynamics, const Vector& state,
+                                   const std::optional<Real>& blind_step) {
+  if (recording_in_outline()) return std::nullopt;
+  const Vector own = state;  // NOLINT(performance-unnecessary-copy-initialization): `state` itself is held fixed
+  const TapePlace start = tape_end();
+  const std::vector<Slot> results = slots_in(dynamics(own));
+  const Passage passage(start);
+  const std::vector<Slot> elements = slots_in(own);
+  const TimeFlow flow(passage, Mark::ProbeTime, 0, set_of(passage, elements));
+  const SlotSet used = passage.upstream(set_of(passage, results));
+
+  // An element with a constant slope is a clock, so a jump that depends on no other element is a switch on time too.
+  SlotSet clocks = passage.no_slots(), others = passage.no_slots();
+  for (std::size_t i = 0; i < std::min(elements.size(), results.size()); ++i) {
+    (flow.varying[results[i]] || flow.is_timed(results[i]) ? others : clocks)[elements[i]] = true;
+  }
+  clocks = passage.downstream(std::move(clocks));
+  others = passage.varying(std::move(others));
+  const bool jumps_by_clock = std::ranges::any_of(passage.code, [&](const Instruction& at) {
+    return (is_ordering(at.op) || is_rounding(at.op)) && used[at.out] && clocks[at.out] && !others[at.out];
+  });
+  return SwitchFinder(passage, flow, used, blind_step).run(jumps_by_clock);
+}
+
+}  // namespace shoal
