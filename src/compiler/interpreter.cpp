@@ -86,7 +86,7 @@ class Interpreter {
   void draw(const RandomBlock& block, std::uint32_t iteration) {
     const std::uint32_t count = draws_per_block(graph_.precision);
     const PhiloxWords words = philox(
-        {block.shared ? in_.particle / count : in_.particle, in_.step, site_word(in_.lane, block.site), iteration},
+        {block.shared ? in_.particle / count : in_.particle, in_.step, site_word(in_.substream, block.site), iteration},
         in_.key);
     for (std::uint32_t k = 0; k < count; ++k) {
       if (block.draws[k] == none) continue;

@@ -12,7 +12,7 @@
 namespace shoal {
 
 struct ParticleInputs {
-  std::uint32_t particle = 0, parent = 0, step = 0, lane = 0;
+  std::uint32_t particle = 0, parent = 0, step = 0, substream = 0;
   PhiloxKey key = {};
   double log_weight = 0;
   std::vector<double> columns, filter_inputs, row_inputs;

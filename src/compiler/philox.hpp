@@ -21,7 +21,7 @@ std::uint32_t stratum_word(std::uint64_t grid_bits, std::uint32_t stratum);
 PhiloxKey stream_key(std::uint64_t seed, std::uint64_t stream);
 
 // The third word of a counter. Sites from resampling_site up are the resampler's; a graph has fewer than that.
-constexpr std::uint32_t site_word(std::uint32_t lane, std::uint32_t site) { return lane << 24 | site; }
+constexpr std::uint32_t site_word(std::uint32_t substream, std::uint32_t site) { return substream << 24 | site; }
 inline constexpr std::uint32_t resampling_site = 0xFFFF00;
 
 // Pair `pair` (0, or 1 in single precision) of a block, as uniforms strictly inside (0, 1).

@@ -18,7 +18,7 @@ class Scheduler {
         home_(graph.nodes.size(), none),
         done_(graph.nodes.size()),
         users_(graph.nodes.size()),
-        at_hand_(graph.nodes.size()) {
+        available_(graph.nodes.size()) {
     if (eager) find_users();
     for (std::uint32_t index = 0; index < graph.regions.size(); ++index) {
       const Region& region = graph.regions[index];
@@ -64,8 +64,8 @@ class Scheduler {
     std::ranges::sort(ids);
     for (const Id id : ids) {
       const Node& node = graph_[id];
-      at_hand_[id] = node.op == Op::FilterValue || node.op == Op::RowValue ||
-                     (is_arithmetic(node.op) && !node.varying && ready(id));
+      available_[id] = node.op == Op::FilterValue || node.op == Op::RowValue ||
+                       (is_arithmetic(node.op) && !node.varying && ready(id));
       if (!is_arithmetic(node.op) && node.op != Op::Check) continue;
       for (const Id operand : node.in) {
         if (operand != none) users_[operand].push_back(id);
@@ -75,7 +75,7 @@ class Scheduler {
 
   bool ready(Id id) const {
     return std::ranges::all_of(
-        graph_[id].in, [&](Id x) { return x == none || graph_[x].op == Op::Constant || done_[x] || at_hand_[x]; });
+        graph_[id].in, [&](Id x) { return x == none || graph_[x].op == Op::Constant || done_[x] || available_[x]; });
   }
 
   void follow(Id id) { to_follow_.insert(to_follow_.end(), users_[id].rbegin(), users_[id].rend()); }
@@ -134,7 +134,7 @@ class Scheduler {
   std::vector<std::uint32_t> home_;
   std::vector<bool> done_;
   std::vector<std::vector<Id>> users_;  // in the outermost region
-  std::vector<bool> at_hand_;           // the same for all particles, and needing no region
+  std::vector<bool> available_;         // the same for all particles, and needing no region
   std::vector<Id> to_follow_;
   std::unordered_multimap<Id, Id> outputs_;  // by the value that they write, which they follow at once
 };

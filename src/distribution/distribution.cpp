@@ -9,8 +9,8 @@
 #include "trace/angle_finder.hpp"
 #include "trace/derivative_scope.hpp"
 #include "trace/draw_hook.hpp"
-#include "trace/marks.hpp"
 #include "trace/running_counts.hpp"
+#include "trace/tags.hpp"
 
 namespace shoal {
 namespace {
@@ -43,7 +43,7 @@ Real with_slope_at_end(const Real& tail, const Distribution& law, const Real& x,
 Real checked_log_tail(const Distribution& law, const Real& x, bool upper, SourceLine where) {
   Checks checks = checks_of(law, false);
   reject_nan(checks, x);
-  return marked(checks.attach(log_tail(law, x, upper), where), Mark::Tail);
+  return tagged(checks.attach(log_tail(law, x, upper), where), Tag::Tail);
 }
 
 }  // namespace
@@ -123,9 +123,9 @@ Vector draw(const Multivariate& law, SourceLine where) {
                              : sample();
   check_size(law, x, where);
   // One guard that every element passes through, so that the checks are not repeated for each.
-  const Real nothing = checks.attach(0, where);
+  const Real checked_zero = checks.attach(0, where);
   const bool whole = law.support().kind == Support::Kind::Whole;
-  for (Real& element : x) element = (whole ? as_count(element) : element) + nothing;
+  for (Real& element : x) element = (whole ? as_count(element) : element) + checked_zero;
   return x;
 }
 
@@ -136,14 +136,14 @@ Real log_density(const Distribution& law, const Real& x, SourceLine where) {
   if (may_outgrow_precision(support)) {
     checks.require(x < 1 / roundoff() || x == infinity, std::string("the value") + count_limit(), x);
   }
-  return marked(checks.attach(select(support.contains(x), law.log_density(x), -infinity), where), Mark::Density);
+  return tagged(checks.attach(select(support.contains(x), law.log_density(x), -infinity), where), Tag::Density);
 }
 
 Real log_density(const Multivariate& law, const Vector& x, SourceLine where) {
   check_size(law, x, where);
   Checks checks = checks_of(law, false);
   for (const Real& element : x) reject_nan(checks, element);
-  return marked(checks.attach(select(law.support().contains(x), law.log_density(x), -infinity), where), Mark::Density);
+  return tagged(checks.attach(select(law.support().contains(x), law.log_density(x), -infinity), where), Tag::Density);
 }
 
 Real log_marginal_density(const Multivariate& law, const Vector& x, SourceLine where) {
@@ -159,7 +159,7 @@ Real log_marginal_density(const Multivariate& law, const Vector& x, SourceLine w
     checks.require(marginal.has_value(), "the number of missing elements must be 0 or all of them", missing);
     result = checks.attach(select(present_within(law.support(), x), marginal.value_or(0), -infinity), where);
   });
-  return marked(result, Mark::Density);
+  return tagged(result, Tag::Density);
 }
 
 Real log_cdf(const Distribution& law, const Real& x, SourceLine where) {

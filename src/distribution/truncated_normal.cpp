@@ -39,9 +39,9 @@ Real side_draw(const Real& near, const Real& width) {
 }
 
 // Normal(mean, sd) from one point to another.
-class Slice {
+class NormalInterval {
  public:
-  Slice(const Real& mean, const Real& sd, const Real& from, const Real& to)
+  NormalInterval(const Real& mean, const Real& sd, const Real& from, const Real& to)
       : nearest(select(from >= mean, from, select(to <= mean, to, mean))),
         inverse_sd_(1 / sd),
         offset_((nearest - mean) * inverse_sd_) {
@@ -94,12 +94,12 @@ Real TruncatedNormal::sample() const {
 }
 
 Real TruncatedNormal::log_density(const Real& x) const {
-  const Slice whole(mean_, sd_, lower_, upper_);
+  const NormalInterval whole(mean_, sd_, lower_, upper_);
   return whole.log_height(x) - (whole.log_mass + log(sd_));
 }
 
 Real TruncatedNormal::log_share(const Real& from, const Real& to) const {
-  const Slice whole(mean_, sd_, lower_, upper_), part(mean_, sd_, from, to);
+  const NormalInterval whole(mean_, sd_, lower_, upper_), part(mean_, sd_, from, to);
   return min(whole.log_height(part.nearest) + (part.log_mass - whole.log_mass), 0);
 }
 

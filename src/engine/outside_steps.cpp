@@ -45,7 +45,7 @@ void run_on_host(const std::function<void(HostParticle&)>& code, const cpu::Thre
         .columns = values,
         .names = names,
         .random = {stream_key(script.seed, script.streams[filter]),
-                   {static_cast<std::uint32_t>(index), tick.step, site_word(tick.lane, outside_site)}},
+                   {static_cast<std::uint32_t>(index), tick.step, site_word(tick.substream, outside_site)}},
         .index = index,
         .filter = filter,
         .iteration = script.row_inputs > 0 ? script.rows[row] : NAN,
@@ -198,7 +198,7 @@ std::vector<bool> Sampler::resample_by_scheme(const Tick& tick) {
     if (now == 0 || (tick.threshold < resample_always && now >= tick.threshold * static_cast<double>(size))) continue;
     const std::vector<double> shares = weights(filter);
     RandomStream random(stream_key(script_.seed, script_.streams[filter]),
-                        {0, tick.step, site_word(tick.lane, scheme_site)});
+                        {0, tick.step, site_word(tick.substream, scheme_site)});
     const std::vector<std::size_t> parents = recipe_.scheme(shares, random);
     check_parents(parents, shares);
     std::vector<double> children(size);

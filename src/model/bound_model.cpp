@@ -4,9 +4,9 @@
 #include <shoal/model/bound_model.hpp>
 #include <shoal/support/error.hpp>
 
+#include "model/inspection.hpp"
 #include "model/proposal_coverage.hpp"
 #include "model/row_order.hpp"
-#include "model/survey.hpp"
 #include "model/tracer.hpp"
 
 namespace shoal {
@@ -64,8 +64,8 @@ BoundModel::BoundModel(const Model& model, const Data& data, const DataOptions& 
                        const Data& future)
     : model_(&model),
       data_(use == DataUse::Stream ? columns_to_come(model) : ordered(model, data, options)),
-      survey_(std::make_shared<const detail::Survey>(model, data_)),
-      rows_(std::make_shared<const Rows>(survey_->outline, data, options, use, future)) {}
+      inspection_(std::make_shared<const detail::ModelInspection>(model, data_)),
+      rows_(std::make_shared<const Rows>(inspection_->outline, data, options, use, future)) {}
 
 BoundModel BoundModel::with_rows(const Data& rows, const DataOptions& options, const Data& future) const {
   BoundModel other = *this;
@@ -73,7 +73,7 @@ BoundModel BoundModel::with_rows(const Data& rows, const DataOptions& options, c
   return other;
 }
 
-const Outline& BoundModel::outline() const { return survey_->outline; }
+const Outline& BoundModel::outline() const { return inspection_->outline; }
 
 Reason BoundModel::why_not(Capability capability) const {
   const Outline& facts = outline();
@@ -94,7 +94,7 @@ Reason BoundModel::why_not(Capability capability) const {
       return prefixed("it has no transition density", attempt(*this, Method::Move, Action::Score, false));
     case Capability::Likelihood:
     case Capability::ExactLikelihood:
-      if (!survey_->weighs) return "it has no likelihood: override observe(), and draw an observation in it";
+      if (!inspection_->weighs) return "it has no likelihood: override observe(), and draw an observation in it";
       return prefixed("its likelihood cannot be evaluated",
                       attempt(*this, Method::Observe, Action::Score, capability == Capability::Likelihood));
     case Capability::Simulation:
@@ -103,12 +103,12 @@ Reason BoundModel::why_not(Capability capability) const {
       if (!facts.has_proposal && !facts.has_initial_proposal) {
         return "it has no proposal: override propose(), and draw states in it";
       }
-      if (survey_->proposal.flaw) return survey_->proposal.flaw;
-      return survey_->initial_proposal.flaw ? survey_->initial_proposal.flaw
-                                            : detail::gap_in_proposals(*this, *survey_);
+      if (inspection_->proposal.flaw) return inspection_->proposal.flaw;
+      return inspection_->initial_proposal.flaw ? inspection_->initial_proposal.flaw
+                                                : detail::proposal_coverage_problem(*this, *inspection_);
     case Capability::LookAhead:
       if (!facts.has_look_ahead) return "it has no look-ahead: override look_ahead(), and draw an observation in it";
-      return survey_->look_ahead.flaw;
+      return inspection_->look_ahead.flaw;
   }
   return std::nullopt;
 }

@@ -4,7 +4,7 @@
 #include <bit>
 #include <shoal/trace/math.hpp>
 
-#include "trace/marks.hpp"
+#include "trace/tags.hpp"
 
 namespace shoal::detail {
 namespace {
@@ -88,7 +88,7 @@ Real interpolate(const Table& times, const Table& values, const Real* span, std:
   }
   // A substep that misses a knot only by rounding reads the knot's own value.
   const Real knot = since_first(found), past_knot = widest > 1 ? select(time <= knot, 0, time - knot) : time;
-  return marked(cell(found, start_value) + cell(found, slope) * past_knot, Mark::Covariate);
+  return tagged(cell(found, start_value) + cell(found, slope) * past_knot, Tag::Covariate);
 }
 
 }  // namespace shoal::detail

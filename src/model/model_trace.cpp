@@ -6,7 +6,7 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
-#include "model/survey.hpp"
+#include "model/inspection.hpp"
 #include "model/tracer.hpp"
 
 namespace shoal {
@@ -19,7 +19,7 @@ using detail::Role;
 using detail::Tracer;
 
 constexpr std::size_t most_rows_summed_plainly = 1024;  // in single precision
-constexpr double rows_in_block = 128;
+constexpr double rows_per_chunk = 128;
 
 Real run(Tracer& tracer, Call call) { return tracer.run(call); }
 
@@ -109,19 +109,19 @@ Real ModelTrace::move_density(const Vector& next) {
 
 Real ModelTrace::guided_initial() {
   if (!model_.outline().has_initial_proposal) return run(*tracer_, {Method::Initial, Action::Sample});
-  return run_guided(*tracer_, model_.survey_->initial_proposal, Method::ProposeInitial, Method::Initial);
+  return run_guided(*tracer_, model_.inspection_->initial_proposal, Method::ProposeInitial, Method::Initial);
 }
 
 Real ModelTrace::guided_move() {
   if (!model_.outline().has_proposal) return run(*tracer_, {Method::Move, Action::Sample});
-  return run_guided(*tracer_, model_.survey_->proposal, Method::Propose, Method::Move);
+  return run_guided(*tracer_, model_.inspection_->proposal, Method::Propose, Method::Move);
 }
 
 Real ModelTrace::look_ahead() {
   Real log_weight = 0;
   if (!model_.outline().has_look_ahead) return log_weight;
   const Vector before = states();
-  branch(can_guide(*tracer_, model_.survey_->look_ahead), [&] {
+  branch(can_guide(*tracer_, model_.inspection_->look_ahead), [&] {
     log_weight = run(*tracer_, {Method::LookAhead, Action::Score});
   });
   set_states(before);
@@ -158,9 +158,9 @@ Real ModelTrace::log_likelihood(const Real& first, const Real& count) {
 
   // Kahan's compensated sum, over blocks so that it costs nothing a row.
   Real total = 0, excess = 0;
-  repeat(ceil(count / rows_in_block), [&](const Real& block) {
-    const Real done = block * rows_in_block, before = total;
-    const Real term = plain_sum(first + done, min(count - done, rows_in_block)) - excess;
+  repeat(ceil(count / rows_per_chunk), [&](const Real& chunk) {
+    const Real done = chunk * rows_per_chunk, before = total;
+    const Real term = plain_sum(first + done, min(count - done, rows_per_chunk)) - excess;
     total += term;
     excess = detached(select(isfinite(total), (total - before) - term, 0));
   });

@@ -54,12 +54,12 @@ double log_total(const std::vector<double>& log_weights) {
 
 }  // namespace
 
-std::optional<std::string> gap_in_proposals(const BoundModel& model, const Survey& survey) {
+std::optional<std::string> proposal_coverage_problem(const BoundModel& model, const ModelInspection& inspection) {
   const Rows& rows = model.rows();
-  if (rows.count == 0 || !(survey.proposal.bounded || survey.initial_proposal.bounded)) return std::nullopt;
+  if (rows.count == 0 || !(inspection.proposal.bounded || inspection.initial_proposal.bounded)) return std::nullopt;
   const std::size_t states = model.outline().states.size();
-  const Graph start = compile_trial(model, survey.initial_proposal, true);
-  const Graph move = compile_trial(model, survey.proposal, false);
+  const Graph start = compile_trial(model, inspection.initial_proposal, true);
+  const Graph move = compile_trial(model, inspection.proposal, false);
   std::vector<std::vector<double>> particles(tried_particles, std::vector<double>(states));
   for (std::size_t step = 0; step <= std::min(tried_rows, rows.lengths[0]); ++step) {
     const std::span<const double> row = rows.row(step == 0 ? 0 : step - 1);

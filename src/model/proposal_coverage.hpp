@@ -3,12 +3,12 @@
 
 #include <shoal/model/bound_model.hpp>
 
-#include "model/survey.hpp"
+#include "model/inspection.hpp"
 
 namespace shoal::detail {
 
 // Draws from the model itself over the first rows, at the parameters' defaults, and says so if a proposal rules out
 // draws that hold a notable share of a row's likelihood.
-std::optional<std::string> gap_in_proposals(const BoundModel& model, const Survey& survey);
+std::optional<std::string> proposal_coverage_problem(const BoundModel& model, const ModelInspection& inspection);
 
 }  // namespace shoal::detail

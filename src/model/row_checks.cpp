@@ -25,8 +25,8 @@ void check_counters_have_run(const InputGrids& all, const double* first_row, Row
   }
 }
 
-void check_moments(const InputGrids& all, std::span<const double> rows) {
-  const RowRules& rules = all.outline.needs->moments;
+void check_covariate_times(const InputGrids& all, std::span<const double> rows) {
+  const RowRules& rules = all.outline.needs->covariate_times;
   if (rules.empty() || std::ranges::count(all.changes, true) == 0) return;
   for (std::size_t at = 0; at < rows.size(); at += all.layout.width) {
     if (rows[at + RowLayout::from] == rows[at + RowLayout::to]) continue;

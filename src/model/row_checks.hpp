@@ -9,7 +9,7 @@ namespace shoal::detail {
 void check_counters_have_run(const InputGrids& all, const double* first_row, RowReader::Observations observations);
 
 // That each move knows the moments at which it reads an interpolated input.
-void check_moments(const InputGrids& all, std::span<const double> rows);
+void check_covariate_times(const InputGrids& all, std::span<const double> rows);
 
 // That no missing value loses an observation or is used by a move. `simulated` rows have all their observations, so
 // only the first can follow a missing one.

@@ -40,7 +40,7 @@ struct RowNeeds {
   RowRules previous_values;  // that move() uses no missing value of the last row; it reads the same
   // That each moment at which a move reads an input is known. After those numbers it reads, for each input, whether it
   // is interpolated.
-  RowRules moments;
+  RowRules covariate_times;
 };
 
 }  // namespace shoal::detail

@@ -243,7 +243,7 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
   }
   write_inputs(all, unit_, data, dates, added.data());
   if (fresh) detail::check_counters_have_run(all, added.data(), observations);
-  detail::check_moments(all, added);
+  detail::check_covariate_times(all, added);
   detail::check_missing_values(all, data, added, observations == Observations::Ignored);
   review_ = review;
   last_.assign(added.end() - static_cast<std::ptrdiff_t>(layout.width), added.end());

@@ -20,7 +20,7 @@ std::optional<Tape> record(const Model& model, const Data& data, Method method, 
     recorder.deepest_body = deepest_body;
     Tracer tracer(model, data, nullptr);
     tracer.set_blank_row();
-    Call call = {.method = method, .action = Action::Note, .bare = true};
+    Call call = {.method = method, .action = Action::Inspect, .bare = true};
     tracer.run(call);
     return std::move(recorder.tape());
   } catch (const Error&) {
@@ -29,8 +29,8 @@ std::optional<Tape> record(const Model& model, const Data& data, Method method, 
 }
 
 // The statements down to a depth, with slots numbered as they appear, so that what lies deeper leaves no mark.
-struct Outer {
-  Outer(const Tape& tape, std::size_t deepest) {
+struct OuterStatements {
+  OuterStatements(const Tape& tape, std::size_t deepest) {
     std::vector<Slot> numbers(tape.declared_at.size(), none);
     Slot next = 0;
     std::size_t depth = 0;
@@ -60,7 +60,7 @@ void check_no_side_effects(const Model& model, const Data& data, Method method) 
   if (!whole) return;
   const auto changes = [&](std::size_t deepest) {
     const std::optional<Tape> again = record(model, data, method, deepest);
-    return again && Outer(*again, deepest).words != Outer(*whole, deepest).words;
+    return again && OuterStatements(*again, deepest).words != OuterStatements(*whole, deepest).words;
   };
   if (changes(every_body)) {
     throw ModelError(fmt::format(
@@ -68,7 +68,7 @@ void check_no_side_effects(const Model& model, const Data& data, Method method) 
         "what changes in a State, not a C++ variable, and take random numbers from draw()",
         name_of(method)));
   }
-  for (std::size_t depth = Outer(*whole, 0).nesting; depth-- > 0;) {
+  for (std::size_t depth = OuterStatements(*whole, 0).nesting; depth-- > 0;) {
     if (!changes(depth)) continue;
     throw ModelError(fmt::format(
         "{} changes a C++ variable inside a branch or loop and reads it afterwards, but a body is recorded once, "

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "compiler/passes.hpp"
-#include "trace/marks.hpp"
+#include "trace/tags.hpp"
 
 namespace shoal {
 namespace {
@@ -57,7 +57,7 @@ unsigned Sources::visit(const Instruction& instruction, bool certain) {
   if (marks == 0) return 0;
   if (certain && instruction.out != none) marks_[instruction.out] = 0;
   reads_table_ |= instruction.op == Op::Lookup;
-  has_density_ |= has_mark(instruction, shoal::Mark::Density);
+  has_density_ |= has_tag(instruction, Tag::Density);
 
   for (const Slot slot : instruction.in) mark(slot, asks_missing(instruction) ? unsigned{Asked} : marks);
   if (instruction.op == Op::Call || instruction.op == Op::Load) {

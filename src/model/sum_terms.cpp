@@ -4,16 +4,16 @@
 #include <utility>
 
 #include "model/sources.hpp"
-#include "trace/marks.hpp"
+#include "trace/tags.hpp"
 
 namespace shoal {
 namespace {
 
-SlotSet with_copies(const Passage& passage, const std::vector<Slot>& originals) {
-  SlotSet slots = passage.no_slots();
+SlotSet with_copies(const TapeSegment& segment, const std::vector<Slot>& originals) {
+  SlotSet slots = segment.no_slots();
   for (const Slot slot : originals) slots[slot] = true;
-  for (const Instruction& at : passage.code) {
-    if (at.op == Op::Copy && at.value == 0 && slots[at.in[0]] && !passage.is_reassigned(at.out)) slots[at.out] = true;
+  for (const Instruction& at : segment.code) {
+    if (at.op == Op::Copy && at.value == 0 && slots[at.in[0]] && !segment.is_reassigned(at.out)) slots[at.out] = true;
   }
   return slots;
 }
@@ -25,24 +25,24 @@ unsigned negated_parts(unsigned parts) {
 
 }  // namespace
 
-SumTerms::SumTerms(const Passage& passage, const RowSlots& row)
-    : observed(with_copies(passage, row.observed)),
-      previous(with_copies(passage, row.previous)),
-      summed(passage.no_slots()),
+SumTerms::SumTerms(const TapeSegment& segment, const RowSlots& row)
+    : observed(with_copies(segment, row.observed)),
+      previous(with_copies(segment, row.previous)),
+      summed(segment.no_slots()),
       parts(summed.size()) {
-  SlotSet outer = passage.no_slots(), sources = passage.no_slots();
-  for (Slot slot = 0; slot < outer.size() && !passage.is_inner(slot); ++slot) outer[slot] = true, parts[slot] = other;
+  SlotSet outer = segment.no_slots(), sources = segment.no_slots();
+  for (Slot slot = 0; slot < outer.size() && !segment.is_inner(slot); ++slot) outer[slot] = true, parts[slot] = other;
   for (const Slot slot : row.others) outer[slot] = false;
   for (const auto* slots : {&row.observed, &row.previous}) {
     for (const Slot slot : *slots) outer[slot] = false, sources[slot] = true;
   }
-  varying = passage.varying(std::move(outer));
-  exposed = passage.downstream(std::move(sources), [&](std::size_t place) {
-    const Instruction& at = passage.code[place];
-    const bool settled = has_mark(at, Mark::Scored) || has_mark(at, Mark::Factor) || has_mark(at, Mark::Law);
-    return !settled && (asks_missing(at) || !tests_for_gap(at));
+  varying = segment.varying(std::move(outer));
+  exposed = segment.downstream(std::move(sources), [&](std::size_t place) {
+    const Instruction& at = segment.code[place];
+    const bool settled = has_tag(at, Tag::Scored) || has_tag(at, Tag::Factor) || has_tag(at, Tag::Law);
+    return !settled && (asks_missing(at) || !tests_missing(at));
   });
-  for (const Instruction& at : passage.code) {
+  for (const Instruction& at : segment.code) {
     if (at.out != none) parts[at.out] |= parts_of(at);
   }
 
@@ -51,10 +51,10 @@ SumTerms::SumTerms(const Passage& passage, const RowSlots& row)
     if (is_exposed(slot) && !summed[slot]) summed[slot] = changed = true;
   };
   while (std::exchange(changed, false)) {
-    for (auto at = passage.code.rbegin(); at != passage.code.rend(); ++at) {
-      if (has_mark(*at, Mark::Factor)) add(at->in[0]);
-      if (at->op == Op::Store && summed[passage.array_of(*at)[0]]) add(at->in[1]);
-      if (at->out == none || !summed[at->out] || has_mark(*at, Mark::Density) || has_mark(*at, Mark::Tail)) continue;
+    for (auto at = segment.code.rbegin(); at != segment.code.rend(); ++at) {
+      if (has_tag(*at, Tag::Factor)) add(at->in[0]);
+      if (at->op == Op::Store && summed[segment.array_of(*at)[0]]) add(at->in[1]);
+      if (at->out == none || !summed[at->out] || has_tag(*at, Tag::Density) || has_tag(*at, Tag::Tail)) continue;
       switch (at->op) {
         case Op::Add:
         case Op::Sub: add(at->in[1]); [[fallthrough]];
@@ -62,7 +62,7 @@ SumTerms::SumTerms(const Passage& passage, const RowSlots& row)
         case Op::Copy:
         case Op::Guard: add(at->in[0]); break;
         case Op::Select: add(at->in[1]), add(at->in[2]); break;
-        case Op::Load: std::ranges::for_each(passage.array_of(*at), add); break;
+        case Op::Load: std::ranges::for_each(segment.array_of(*at), add); break;
         default: add(scaled_by(*at));
       }
     }
@@ -71,8 +71,8 @@ SumTerms::SumTerms(const Passage& passage, const RowSlots& row)
 
 unsigned SumTerms::parts_of(const Instruction& at) const {
   const auto of = [&](int k) -> unsigned { return parts[at.in[k]]; };
-  if (has_mark(at, Mark::Density)) return 0;
-  if (has_mark(at, Mark::Tail)) return logarithm;
+  if (has_tag(at, Tag::Density)) return 0;
+  if (has_tag(at, Tag::Tail)) return logarithm;
   switch (at.op) {
     case Op::Constant: return at.value != 0 ? other : 0;
     case Op::Copy:
@@ -91,7 +91,7 @@ unsigned SumTerms::parts_of(const Instruction& at) const {
   }
 }
 
-bool SumTerms::tests_for_gap(const Instruction& at) const {
+bool SumTerms::tests_missing(const Instruction& at) const {
   return asks_missing(at) || (at.op == Op::NotEqual && at.in[0] == at.in[1] && !varying[at.in[0]]);
 }
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "distribution/limits.hpp"
-#include "model/moments.hpp"
+#include "model/covariate_times.hpp"
 #include "model/sources.hpp"
 #include "model/tracer_frame.hpp"
 #include "trace/running_counts.hpp"
@@ -41,13 +41,13 @@ void store(std::vector<Vector>& arrays, const Place& place, const Real& value) {
 }
 
 // `value`, marked for the pass over missing values, with what to say if a row cannot be scored.
-Real guarded(const Real& value, const Real& shown, Mark mark, const std::string& message, SourceLine where) {
+Real guarded(const Real& value, const Real& shown, Tag tag, const std::string& message, SourceLine where) {
   Recorder& recorder = *Recorder::active();
   const Real valid = 1;
   return recorder.value({.op = Op::Guard,
                          .in = {recorder.read(value), recorder.read(valid), recorder.read(shown)},
                          .index = recorder.message(message, where),
-                         .value = value_of(mark)});
+                         .value = value_of(tag)});
 }
 
 }  // namespace
@@ -116,11 +116,11 @@ void Tracer::reset_counters() {
 }
 
 std::vector<bool> Tracer::sources(const Vector& values, std::size_t since, Role role, bool previous) const {
-  const Sources slice(values, since);
+  const Sources origins(values, since);
   std::vector<bool> found;
   for (std::size_t d = 0; d < values_.size(); ++d) {
     if (declarations_.all[d].role != role) continue;
-    for (const Real& element : previous ? previous_[d] : values_[d]) found.push_back(slice.rely_on(element));
+    for (const Real& element : previous ? previous_[d] : values_[d]) found.push_back(origins.rely_on(element));
   }
   return found;
 }
@@ -155,7 +155,7 @@ Real Tracer::run(Call& call) {
   if (call.bare) return frame.total;
 
   call.random = draws_since(frame.start);
-  if (frame.read_data) mark_results();
+  if (frame.read_data) tag_results();
   rewrite(start);
   if (call.rules != Rules::None) return 0;
   if (weighs(method)) check_single_draws(Role::Observed);
@@ -185,17 +185,17 @@ void Tracer::rewrite(TapePlace start) {
     for (const Real& number : *numbers) slots.others.push_back(Recorder::active()->read(number));
   }
   if (call.rules == Rules::MissingValues) return keep_missing_value_rules(start, slots);
-  if (call.rules == Rules::Moments) {
-    return keep_moment_rules(start, slots.others,
-                             {slots.others[inputs + RowLayout::from], slots.others[inputs + RowLayout::to]});
+  if (call.rules == Rules::CovariateTimes) {
+    return keep_covariate_time_rules(start, slots.others,
+                                     {slots.others[inputs + RowLayout::from], slots.others[inputs + RowLayout::to]});
   }
-  if (call.action == Action::Note) return;
+  if (call.action == Action::Inspect) return;
   const bool may_lack = complete.empty() || std::ranges::count(complete, false) > 0;
   if ((call.has_factor || call.method == Method::Derive) && frame_->read_data && may_lack)
     drop_missing_terms(start, slots);
   if (!call.reads_time) return;
   const auto rounding = [&] { return 0x1p-49 * (abs(row(RowLayout::from)) + abs(row(RowLayout::to))); };
-  settle_ties(start, Mark::RowTime, SIZE_MAX, rounding, slots_of(values_, Role::State));
+  snap_to_switches(start, Tag::RowTime, SIZE_MAX, rounding, slots_of(values_, Role::State));
 }
 
 // What the statements show is checked now. What depends on the path taken is counted as the particle runs.
@@ -207,7 +207,7 @@ void Tracer::check_single_draws(Role role) const {
     const std::string& name = declarations_.names[role][i];
     const bool state = role == Role::State;
     if (state && !(call.chosen.empty() ? use.drawn() || call.method == Method::Move : call.chosen[i])) continue;
-    if (!frame_->rehearsal) {
+    if (!frame_->in_retracing) {
       if (use.drawn_twice()) refuse(fmt::format("draws {} more than once", name));
       if (state && !use.drawn()) {
         refuse(use.assigned ? fmt::format("assigns {0} instead of setting it by draw({0}, law)", name)
@@ -241,14 +241,14 @@ void Tracer::check_counts_fit() const {
 }
 
 // A comparison would take a missing value for false, and leave no NaN to be found later.
-void Tracer::mark_results() {
+void Tracer::tag_results() {
   const Call& call = frame_->call;
   if (call.method == Method::Move && call.rules == Rules::MissingValues) {
-    guarded(sum(get(Role::State)), 1, Mark::Law, "move() uses it through previous(): test it with missing()", nowhere);
+    guarded(sum(get(Role::State)), 1, Tag::Law, "move() uses it through previous(): test it with missing()", nowhere);
   }
   if (call.method != Method::Derive) return;
   Vector results = get(Role::Derived);
-  for (Real& result : results) result = marked(result, Mark::Reported);
+  for (Real& result : results) result = tagged(result, Tag::Reported);
   set(Role::Derived, results);
 }
 
@@ -257,7 +257,7 @@ Real Tracer::scored(const Real& density, const Bool& present, const std::vector<
   note_watched(density, own);
   if (frame_->call.rules == Rules::None) return select(present, density, 0);
   return guarded(
-      density, present, Mark::Law,
+      density, present, Tag::Law,
       fmt::format("the law of {} uses another observation, which must be present or be tested with missing()",
                   name_of(own[0])),
       where);
@@ -310,7 +310,7 @@ std::span<Use> Tracer::uses(const Place& place) {
 }
 
 // A loop's body is traced twice, and only the first time counts.
-bool Tracer::noting() const { return frame_->rehearsal || !rehearsing(); }
+bool Tracer::counts_uses() const { return frame_->in_retracing || !retracing(); }
 bool Tracer::outermost() const { return nesting_depth() == frame_->depth; }
 
 void Tracer::check_row(const std::string& what) const {
@@ -361,7 +361,7 @@ void Tracer::assign(const Place& place, const Real& value) {
   }
   for (Use& use : uses(place)) {
     use.assigned = use.given_value = true;
-    use.assigned_after_draw |= noting() && use.drawn();
+    use.assigned_after_draw |= counts_uses() && use.drawn();
     use.certainly_set |= outermost() && place.position == nullptr;
   }
   store(values_, place, value);
@@ -390,7 +390,7 @@ Action Tracer::begin_draw(const Place& place, SourceLine where) {
     use.given_value = true;
     if (place.position != nullptr) {
       use.drawn_by_position = true;
-    } else if (!noting()) {
+    } else if (!counts_uses()) {
       use.drawn_in_loop = true;
     } else {
       ++(outermost() ? use.draws : use.branch_draws);
@@ -399,7 +399,7 @@ Action Tracer::begin_draw(const Place& place, SourceLine where) {
   }
   if (role != Role::Parameter) store(frame_->draws, place, load(frame_->draws, place) + 1);
 
-  if (role == Role::State && call.method == Method::LookAhead && call.action != Action::Note) return Action::Sample;
+  if (role == Role::State && call.method == Method::LookAhead && call.action != Action::Inspect) return Action::Sample;
   if (call.chosen.empty()) return call.action;
   const auto first = call.chosen.begin() + static_cast<std::ptrdiff_t>(index_of(place));
   const auto count = std::count(first, first + std::ssize(uses(place)), true);
@@ -429,7 +429,7 @@ void Tracer::draw(const Place& place, const Distribution& law, SourceLine where)
   const Role role = declared(place).role;
   if (action == Action::Keep) return;
   if (role == Role::Parameter) check_prior_support(place, law.support(), law.name(), where);
-  if (action == Action::Note) {
+  if (action == Action::Inspect) {
     if (role == Role::State) store(values_, place, 0);
     return;
   }
@@ -440,7 +440,7 @@ void Tracer::draw(const Place& place, const Distribution& law, SourceLine where)
   if (const ModelTrace::Chooser* choose = frame_->call.choose) value = (*choose)(index_of(place), 1, law.support())[0];
   if (action == Action::Score && role == Role::Observed) {
     const bool certain = place.position == nullptr && !complete.empty() && complete[index_of(place)];
-    const Real own = marked(value, Mark::Scored);
+    const Real own = tagged(value, Tag::Scored);
     frame_->total += scored(log_density(law, own, where), certain ? Bool(true) : !isnan(own), {place}, where);
     return;
   }
@@ -457,7 +457,7 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
     refuse(fmt::format("draws {} variables from a {} of {}", places.size(), law.name(), law.size()), where.text());
   }
   const Role role = declared(places[0]).role;
-  Action action = Action::Note;
+  Action action = Action::Inspect;
   for (const Place& place : places) {
     const Action before = std::exchange(action, begin_draw(place, where));
     if (&place != places.data() && (action != before || declared(place).role != role)) {
@@ -466,9 +466,9 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
              where.text());
     }
     if (role == Role::Parameter) check_prior_support(place, law.support(), law.name(), where);
-    if (action == Action::Note && role == Role::State) store(values_, place, 0);
+    if (action == Action::Inspect && role == Role::State) store(values_, place, 0);
   }
-  if (action == Action::Keep || action == Action::Note) return;
+  if (action == Action::Keep || action == Action::Inspect) return;
 
   if (action == Action::Propose) frame_->call.bounded |= has_bound(law.support());
   Vector values = action != Action::Score ? shoal::draw(law, where) : Vector(places.size());
@@ -486,7 +486,7 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
   if (action == Action::Score && role == Role::Observed) {
     Vector own(values.size());
     Bool any = false;
-    for (std::size_t i = 0; i < own.size(); ++i) any = any || !isnan(own[i] = marked(values[i], Mark::Scored));
+    for (std::size_t i = 0; i < own.size(); ++i) any = any || !isnan(own[i] = tagged(values[i], Tag::Scored));
     frame_->total += scored(log_marginal_density(law, own, where), any, {places.begin(), places.end()}, where);
     return;
   }
@@ -501,9 +501,9 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
   call.has_factor = true;
   if (call.bare) return;
 
-  if (call.action == Action::Note && ignores_row(log_factor)) call.rowless_factor = where;
+  if (call.action == Action::Inspect && ignores_row(log_factor)) call.rowless_factor = where;
   note_watched(log_factor, {});
-  const Real kept = guarded(log_factor, 0, Mark::Factor,
+  const Real kept = guarded(log_factor, 0, Tag::Factor,
                             "a factor reads an observation that is missing together with one that is present, which "
                             "would be lost: test it with missing(), or give each observation a factor of its own",
                             where);
@@ -514,11 +514,11 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
 bool Tracer::ignores_row(const Real& log_factor) const {
   const auto& names = declarations_.names;
   if (!names[Role::State].empty() || names[Role::Observed].size() + names[Role::Input].size() == 0) return false;
-  const Sources slice({log_factor}, frame_->start);
-  const bool has_data = slice.reads_table() || declarations_.asked_for_columns;
-  if (!(slice.has_density() && has_data) && !(slice.reads_table() && declarations_.asked_for_columns)) return false;
+  const Sources origins({log_factor}, frame_->start);
+  const bool has_data = origins.reads_table() || declarations_.asked_for_columns;
+  if (!(origins.has_density() && has_data) && !(origins.reads_table() && declarations_.asked_for_columns)) return false;
   const auto reads = [&](const Vector& numbers) {
-    return std::ranges::any_of(numbers, [&](const Real& number) { return slice.involve(number); });
+    return std::ranges::any_of(numbers, [&](const Real& number) { return origins.involve(number); });
   };
   for (std::size_t d = 0; d < values_.size(); ++d) {
     if (declarations_.all[d].role != Role::Parameter && (reads(values_[d]) || reads(previous_[d]))) return false;

@@ -6,8 +6,8 @@
 #include <shoal/model/model_trace.hpp>
 
 #include "model/declarations.hpp"
-#include "model/gaps.hpp"
-#include "trace/marks.hpp"
+#include "model/missing_values.hpp"
+#include "trace/tags.hpp"
 
 namespace shoal::detail {
 
@@ -17,7 +17,7 @@ const char* name_of(Method method);  // "move()"
 
 // What a draw of a named variable does.
 enum class Action {
-  Note,     // nothing but be noted: its law is not traced
+  Inspect,  // nothing but be noted: its law is not traced
   Keep,     // nothing at all
   Sample,   // stores a draw
   Score,    // stores the given value, and adds its density
@@ -25,7 +25,7 @@ enum class Action {
 };
 
 // The checks that the host makes of each row: see RowNeeds.
-enum class Rules { None, MissingValues, Moments };
+enum class Rules { None, MissingValues, CovariateTimes };
 
 // What one call did with one element.
 struct Use {
@@ -113,7 +113,7 @@ class Tracer {
   std::size_t index_of(const Place& place) const { return declared(place).first + place.element; }
   std::string name_of(const Place& place) const;
   std::span<Use> uses(const Place& place);
-  bool noting() const;
+  bool counts_uses() const;
   bool outermost() const;
   [[noreturn]] void refuse(const std::string& problem, const std::string& where = "") const;
 
@@ -126,13 +126,13 @@ class Tracer {
   void check_single_draws(Role role) const;
   void check_all_set(Role role) const;
   void check_counts_fit() const;
-  void mark_results();
+  void tag_results();
   Real scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where);
   void note_watched(const Real& density, const std::vector<Place>& own);
   bool ignores_row(const Real& log_factor) const;
   Real read_input(const Place& place);
   Real interpolate(const Place& place, const Real& elapsed) const;
-  void check_rule(Mark mark, const Bool& valid, const std::string& message) const;
+  void check_rule(Tag tag, const Bool& valid, const std::string& message) const;
   void rewrite(TapePlace start);
   std::vector<Slot> slots_of(const std::vector<Vector>& from, Role role) const;
 

@@ -6,7 +6,7 @@
 
 #include "model/sources.hpp"
 #include "model/tracer.hpp"
-#include "trace/moment.hpp"
+#include "trace/substep_scope.hpp"
 
 namespace shoal::detail {
 
@@ -40,8 +40,8 @@ struct Tracer::Frame {
   Call& call;
   Tracer* outer;
   std::size_t start = tape_length(), depth = nesting_depth();
-  const Moment* moment = Moment::current();
-  bool rehearsal = rehearsing();
+  const SubstepScope* substep = SubstepScope::current();
+  bool in_retracing = retracing();
   bool read_data = false;  // an observation, of this row or the last
   Real total = 0;
   std::vector<Vector> given, draws;  // by declaration

@@ -5,7 +5,7 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
-#include "model/moments.hpp"
+#include "model/covariate_times.hpp"
 #include "model/tracer_frame.hpp"
 
 namespace shoal::detail {
@@ -29,7 +29,7 @@ Real Tracer::time() {
   check_row("time()");
   const Method method = frame_->call.method;
   frame_->call.reads_time = true;
-  return marked(row(starts(method) || moves(method) ? RowLayout::from : RowLayout::to), Mark::RowTime);
+  return tagged(row(starts(method) || moves(method) ? RowLayout::from : RowLayout::to), Tag::RowTime);
 }
 
 Real Tracer::gap() {
@@ -41,30 +41,30 @@ Real Tracer::gap() {
 // A covariate with times of its own has the value of the moment: the start in initial(), and the present in a substep.
 Real Tracer::read_input(const Place& place) {
   const Call& call = frame_->call;
-  const bool in_steps = moves(call.method) && Moment::current() != frame_->moment;
+  const bool in_steps = moves(call.method) && SubstepScope::current() != frame_->substep;
   for (Use& use : uses(place)) use.read_in_steps |= in_steps;
   const std::size_t first = index_of(place), count = uses(place).size();
   bool follows_time = false;
   for (std::size_t i = first; i < first + count; ++i) follows_time |= rows_ != nullptr && rows_->follows_time(i);
-  if (!follows_time && call.rules != Rules::Moments) return load(values_, place);
+  if (!follows_time && call.rules != Rules::CovariateTimes) return load(values_, place);
   if (starts(call.method)) return interpolate(place, 0);
   if (!moves(call.method)) return load(values_, place);
 
   Bool steady = Bool(!follows_time);
-  for (std::size_t i = first; call.rules == Rules::Moments && i < first + count; ++i)
+  for (std::size_t i = first; call.rules == Rules::CovariateTimes && i < first + count; ++i)
     steady = steady && interpolated[i] == 0;
   if (in_steps) {
     const Real from = row(RowLayout::from);
-    const MomentInMove moment = place_in_move(*Moment::current(), frame_->moment, from, row(RowLayout::to) - from);
+    const TimeInMove substep = time_in_move(*SubstepScope::current(), frame_->substep, from, row(RowLayout::to) - from);
     check_rule(
-        Mark::RowRule, steady || moment.known,
+        Tag::RowRule, steady || substep.known,
         fmt::format("{0} reads the covariate {1} in steps that do not span dt(), so their moments are not known: "
                     "give them a start such as time() + offset, or write {1}.after(elapsed)",
                     detail::name_of(call.method), name_of(place)));
-    return follows_time ? interpolate(place, moment.elapsed) : load(values_, place);
+    return follows_time ? interpolate(place, substep.elapsed) : load(values_, place);
   }
-  if (call.rules == Rules::Moments && !outermost()) {
-    check_rule(Mark::InLoop, steady,
+  if (call.rules == Rules::CovariateTimes && !outermost()) {
+    check_rule(Tag::InLoop, steady,
                fmt::format("{0} reads the covariate {1} in a loop whose moments are not known: use substeps(), write "
                            "{1}.after(elapsed), or read it before the loop for its value at the row",
                            detail::name_of(call.method), name_of(place)));
@@ -84,12 +84,12 @@ Real Tracer::interpolate(const Place& place, const Real& elapsed) const {
   return std::as_const(all)[*place.position];
 }
 
-void Tracer::check_rule(Mark mark, const Bool& valid, const std::string& message) const {
+void Tracer::check_rule(Tag tag, const Bool& valid, const std::string& message) const {
   Recorder& recorder = *Recorder::active();
   recorder.statement({.op = Op::Check,
                       .in = {recorder.read(valid), none, none},
                       .index = recorder.message(message, nowhere),
-                      .value = value_of(mark)});
+                      .value = value_of(tag)});
 }
 
 }  // namespace shoal::detail

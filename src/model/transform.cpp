@@ -89,7 +89,7 @@ Support declared_support(const ParameterOutline& parameter) {
   return {parameter.kind, bound(parameter.lower), bound(parameter.upper)};
 }
 
-Vector slice(const Vector& values, std::size_t first, std::size_t size) {
+Vector subvector(const Vector& values, std::size_t first, std::size_t size) {
   return std::vector<Real>(values.begin() + first, values.begin() + first + size);
 }
 
@@ -142,7 +142,7 @@ Transform::Transform(const BoundModel& model, std::vector<double> values, std::v
     const Vector given = values_;
     ModelTrace(model_, given).prior_density(free_, [&](std::size_t first, std::size_t size, const Support& support) {
       found[first] = {size, support.kind, is_unbounded(support)};
-      return slice(given, first, size);
+      return subvector(given, first, size);
     });
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -243,7 +243,7 @@ Transform::Point Transform::constrain(const Vector& coordinates, const Vector& h
 Vector Transform::unconstrain(const Vector& parameters, Vector& inside) const {
   Vector coordinates(size()), given = parameters;
   visit(given, [&](const Group& group, const Support& support) {
-    const Vector values = slice(parameters, group.first, group.size);
+    const Vector values = subvector(parameters, group.first, group.size);
     const auto log_share = [&](std::size_t i) { return log(max(values[i], smallest_normal())); };
     for (std::size_t i = 0; i < group.size; ++i) {
       if (support.kind != Kind::Simplex) {

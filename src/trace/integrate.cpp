@@ -8,17 +8,17 @@
 #include <shoal/trace/math.hpp>
 
 #include "trace/limits.hpp"
-#include "trace/moment.hpp"
+#include "trace/substep_scope.hpp"
 #include "trace/switches.hpp"
 
 namespace shoal {
 namespace {
 
 // Months written as years with six decimals are uneven by a quarter of this, in steps of a twentieth of a month.
-constexpr double forgiven_excess = 1e-3;
+constexpr double ignored_excess = 1e-3;
 constexpr double written_rounding = 1e-6;  // of a time with six decimals
 constexpr double negligible_error = 1e-9;
-constexpr double blind_pieces = 32;  // of a gap in which the time of a jump cannot be worked out
+constexpr double fallback_pieces = 32;  // of a gap in which the time of a jump cannot be worked out
 
 template <class Result>
 std::function<Result(const Real&, const Vector&)> timeless(const std::function<Result(const Vector&)>& field) {
@@ -86,17 +86,17 @@ void in_equal_steps(const Real& gap, double longest, const std::function<void(co
   repeat(count, step, where);
 }
 
-void run_substeps(const Crossing& crossing, double longest, const std::function<void(const Real&, const Real&)>& body,
-                  SourceLine where) {
+void run_substeps(const TimeInterval& interval, double longest,
+                  const std::function<void(const Real&, const Real&)>& body, SourceLine where) {
   const TapePlace start = tape_end();
   const auto step = [&](const Real& elapsed, const Real& h) {
-    const Moment moment(crossing, marked(elapsed, Mark::SubstepTime), h);
-    body(marked(crossing.start + elapsed, Mark::SubstepTime), h);
+    const SubstepScope substep(interval, tagged(elapsed, Tag::SubstepTime), h);
+    body(tagged(interval.start + elapsed, Tag::SubstepTime), h);
   };
-  in_equal_steps(crossing.gap, longest, step, where);
-  settle_ties(start, Mark::SubstepTime, 1, [&] {
-    const Real rounding = written_rounding + 4 * roundoff() * (abs(crossing.start) + crossing.gap);
-    return min(rounding, forgiven_excess / 4 * min(crossing.gap, longest));
+  in_equal_steps(interval.gap, longest, step, where);
+  snap_to_switches(start, Tag::SubstepTime, 1, [&] {
+    const Real rounding = written_rounding + 4 * roundoff() * (abs(interval.start) + interval.gap);
+    return min(rounding, ignored_excess / 4 * min(interval.gap, longest));
   });
 }
 
@@ -106,52 +106,52 @@ struct Piece {
   template <class Field>
   auto evaluate(const Field& field, const Real& offset, const Vector& x) const {
     const Real elapsed = begin + (margin ? clamp(offset, *margin, length - *margin) : offset);
-    const Moment moment(crossing, marked(elapsed, Mark::StageTime), 0);
-    return field(marked(crossing.start + elapsed, Mark::StageTime), x);
+    const SubstepScope substep(interval, tagged(elapsed, Tag::SolverTime), 0);
+    return field(tagged(interval.start + elapsed, Tag::SolverTime), x);
   }
 
-  const Crossing& crossing;
+  const TimeInterval& interval;
   Real begin, length;
   std::optional<Real> margin;  // if there are switches
 };
 
-enum class Steps { Equal, Adaptive };
+enum class Stepping { Equal, Adaptive };
 
 // Cuts a crossing at each switch on time in `dynamics`, a covariate's knots among them, and solves each piece in turn.
-void in_pieces(const Crossing& crossing, const TimedVectorField& dynamics, const Vector& x, Steps steps,
-               const std::function<void(const Piece&)>& solve, SourceLine where) {
+void split_at_switches(const TimeInterval& interval, const TimedVectorField& dynamics, const Vector& x, Stepping steps,
+                       const std::function<void(const Piece&)>& solve, SourceLine where) {
   const auto wait_from = [&](const Real& elapsed) {
     const auto there = [&](const Vector& state) {
-      const Moment moment(crossing, marked(elapsed, Mark::ProbeTime), 0);
-      return dynamics(marked(crossing.start + elapsed, Mark::ProbeTime), state);
+      const SubstepScope substep(interval, tagged(elapsed, Tag::ProbeTime), 0);
+      return dynamics(tagged(interval.start + elapsed, Tag::ProbeTime), state);
     };
     return time_to_switch(there, x,
-                          steps == Steps::Adaptive ? std::optional(crossing.gap / blind_pieces) : std::nullopt);
+                          steps == Stepping::Adaptive ? std::optional(interval.gap / fallback_pieces) : std::nullopt);
   };
-  const Real gap = checked_gap(crossing.gap, where);
+  const Real gap = checked_gap(interval.gap, where);
   const bool has_switches = wait_from(0).has_value();
-  if (in_single() && crossing.has_start && (has_switches || steps == Steps::Adaptive)) {
-    require(!(roundoff() * abs(crossing.start) > gap / 10 && gap > 0),
+  if (in_single() && interval.has_start && (has_switches || steps == Stepping::Adaptive)) {
+    require(!(roundoff() * abs(interval.start) > gap / 10 && gap > 0),
             "single precision cannot tell apart the times within this gap: use double precision, or start the solver "
             "from a nearer origin, such as fmod(time(), period)",
             where);
   }
-  if (!has_switches) return solve({crossing, 0, gap, std::nullopt});
+  if (!has_switches) return solve({interval, 0, gap, std::nullopt});
 
   // Wider than the rounding of the time, and of a phase that the dynamics add to it.
-  const Real margin = detached(max(4 * roundoff() * (abs(crossing.start) + gap), (in_single() ? 4e-6 : 1e-9) * gap));
+  const Real margin = detached(max(4 * roundoff() * (abs(interval.start) + gap), (in_single() ? 4e-6 : 1e-9) * gap));
   Real begin = 0;
   const auto next_piece = [&] {
-    const Real inside = (crossing.start + (begin + margin)) - crossing.start;  // a time that can be held exactly
+    const Real inside = (interval.start + (begin + margin)) - interval.start;  // a time that can be held exactly
     const Real next = inside + wait_from(inside).value_or(infinity), end = select(next < gap - margin, next, gap);
-    solve({crossing, begin, end - begin, min(margin, (end - begin) / 2)});
+    solve({interval, begin, end - begin, min(margin, (end - begin) / 2)});
     begin = end;
     return !(end < gap);
   };
   repeat_until(next_piece, where);
 }
 
-Vector solve_by_rk4(const TimedVectorField& slope, const Vector& x, const Crossing& crossing, double longest,
+Vector solve_by_rk4(const TimedVectorField& slope, const Vector& x, const TimeInterval& interval, double longest,
                     SourceLine where) {
   Vector state = x;
   const auto solve = [&](const Piece& piece) {
@@ -163,7 +163,7 @@ Vector solve_by_rk4(const TimedVectorField& slope, const Vector& x, const Crossi
     };
     in_equal_steps(piece.length, longest, step, where);
   };
-  in_pieces(crossing, slope, state, Steps::Equal, solve, where);
+  split_at_switches(interval, slope, state, Stepping::Equal, solve, where);
   return state;
 }
 
@@ -214,21 +214,21 @@ Vector adapt_steps(const TimedVectorField& slope, const Vector& x, const Piece& 
   repeat_until(attempt, where);
   const Real started =
       checked(0, unusable == 0, "dormand_prince: the state and its slope must be finite at the start", unusable, where);
-  const Real nothing = checked(
+  const Real checked_zero = checked(
       started, done == 1,
       fmt::format("dormand_prince needs more than {} steps, or shorter ones than the precision allows, so the system "
                   "may be stiff or blow up (see StepControl): the share of the gap that it covered must be 1",
                   control.most_steps),
       done, where);
-  return state + Vector(x.size(), nothing);
+  return state + Vector(x.size(), checked_zero);
 }
 
-Vector solve_adaptively(const TimedVectorField& slope, const Vector& x, const Crossing& crossing,
+Vector solve_adaptively(const TimedVectorField& slope, const Vector& x, const TimeInterval& interval,
                         const StepControl& control, SourceLine where) {
   check_control(control, where);
   Vector state = x;
   const auto solve = [&](const Piece& piece) { state = adapt_steps(slope, state, piece, control, where); };
-  in_pieces(crossing, slope, state, Steps::Adaptive, solve, where);
+  split_at_switches(interval, slope, state, Stepping::Adaptive, solve, where);
   return state;
 }
 
@@ -244,7 +244,7 @@ Vector shock_of(const Matrix& loadings, const Real& root_h) {
 }
 
 template <class Noise>
-Vector diffuse(const TimedVectorField& drift, const Noise& noise, const Vector& x, const Crossing& crossing,
+Vector diffuse(const TimedVectorField& drift, const Noise& noise, const Vector& x, const TimeInterval& interval,
                double longest, SourceLine where) {
   const auto change_in = [&](const Real& h) {
     return [&, h](const Real& t, const Vector& at) {
@@ -257,7 +257,7 @@ Vector diffuse(const TimedVectorField& drift, const Noise& noise, const Vector& 
     const auto step = [&](const Real& at, const Real& h) { state += piece.evaluate(change_in(h), at, state); };
     in_equal_steps(piece.length, longest, step, where);
   };
-  in_pieces(crossing, change_in(1), state, Steps::Equal, solve, where);
+  split_at_switches(interval, change_in(1), state, Stepping::Equal, solve, where);
   return state;
 }
 
@@ -268,7 +268,7 @@ Real substep_count(const Real& gap, double longest, SourceLine where) {
     throw ModelError(fmt::format("{}: the longest substep must be positive, but it is {}", where.text(), longest));
   }
   const Real valid_gap = checked_gap(gap, where);
-  const Real count = max(ceil(valid_gap / longest - forgiven_excess), valid_gap > 0);
+  const Real count = max(ceil(valid_gap / longest - ignored_excess), valid_gap > 0);
   return checked(count, count <= max_repeats, fmt::format("the number of substeps must be at most {}", max_repeats),
                  count, where);
 }

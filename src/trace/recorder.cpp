@@ -161,15 +161,15 @@ void Recorder::region(Instruction begin, const std::function<Slot(const Real&)>&
   const std::size_t first = tape_.instructions.size();
   const auto first_slot = static_cast<Slot>(expired_.size());
   record_region(begin, body, where);
-  if (begin.op == Op::BeginBranch || rehearsing()) return;
+  if (begin.op == Op::BeginBranch || retracing()) return;
 
   const std::size_t second = tape_.instructions.size(), arrays = tape_.arrays.size(), messages = tape_.messages.size();
   const auto second_slot = static_cast<Slot>(expired_.size());
   const auto tables = static_cast<std::ptrdiff_t>(tape_.tables.size());
-  rehearsed_ = {first, second};
-  ++rehearsals_;
+  retraced_ = {first, second};
+  ++retracings_;
   record_region(begin, body, where);
-  --rehearsals_;
+  --retracings_;
   if (!repeats(first, second, first_slot, second_slot)) {
     throw ModelError(fmt::format(
         "{}: this loop's body changes a C++ variable that it also reads, but it is recorded once for all passes: "

@@ -52,9 +52,9 @@ class Recorder {
 
   Tape& tape() { return tape_; }
   std::size_t depth() const { return open_.size(); }
-  bool rehearsing() const { return rehearsals_ > 0; }
+  bool retracing() const { return retracings_ > 0; }
   // While a loop's body is traced a second time, whether an instruction is part of its first recording.
-  bool is_being_rehearsed(std::size_t at) const { return rehearsing() && at >= rehearsed_[0] && at < rehearsed_[1]; }
+  bool is_being_retraced(std::size_t at) const { return retracing() && at >= retraced_[0] && at < retraced_[1]; }
 
   // Regions nested more deeply are recorded empty, and their bodies are not called.
   std::size_t deepest_body = SIZE_MAX;
@@ -79,8 +79,8 @@ class Recorder {
   std::vector<bool> expired_;  // by slot: declared in a region that has ended
   std::vector<bool> held_;
   std::size_t holding_loop_ = SIZE_MAX;  // the outermost that any slot is held for
-  std::array<std::size_t, 2> rehearsed_ = {};
-  int rehearsals_ = 0;
+  std::array<std::size_t, 2> retraced_ = {};
+  int retracings_ = 0;
 };
 
 }  // namespace shoal

@@ -12,30 +12,31 @@ namespace {
 bool is_ordering(Op op) { return op == Op::Less || op == Op::LessEqual; }
 
 // Which values of a passage depend on the time and on nothing else that changes, and how fast they change.
-class TimeFlow {
+class TimeDependence {
  public:
-  TimeFlow(const Passage& passage, Mark time, std::size_t depth, SlotSet changing) : roots_(passage.no_slots()) {
-    for (std::size_t place = 0; place < passage.code.size(); ++place) {
-      const Instruction& at = passage.code[place];
-      if (has_mark(at, time) && passage.depths[place] <= depth) {
+  TimeDependence(const TapeSegment& segment, Tag time, std::size_t depth, SlotSet changing)
+      : roots_(segment.no_slots()) {
+    for (std::size_t place = 0; place < segment.code.size(); ++place) {
+      const Instruction& at = segment.code[place];
+      if (has_tag(at, time) && segment.depths[place] <= depth) {
         roots_[at.out] = true;
-      } else if (has_mark(at, Mark::SubstepTime) || has_mark(at, Mark::StageTime) ||
-                 (has_mark(at, Mark::Covariate) && time != Mark::ProbeTime)) {
+      } else if (has_tag(at, Tag::SubstepTime) || has_tag(at, Tag::SolverTime) ||
+                 (has_tag(at, Tag::Covariate) && time != Tag::ProbeTime)) {
         changing[at.out] = true;
       }
     }
-    varying = passage.varying(std::move(changing));
+    varying = segment.varying(std::move(changing));
     const auto continuous = [&](std::size_t place) {
-      const Instruction& at = passage.code[place];
+      const Instruction& at = segment.code[place];
       const bool copies = at.op == Op::Copy || at.op == Op::Guard;
       return (copies || (is_arithmetic(at.op) && !is_condition(at.op) && !is_rounding(at.op))) && !varying[at.out];
     };
-    timed_ = passage.downstream(roots_, continuous);
-    SlotSet bent = passage.no_slots();
-    for (const Instruction& at : passage.code) {
+    timed_ = segment.downstream(roots_, continuous);
+    SlotSet bent = segment.no_slots();
+    for (const Instruction& at : segment.code) {
       if (is_timed(at.out) && !keeps_straight(at)) bent[at.out] = true;
     }
-    curved_ = passage.downstream(std::move(bent), continuous);
+    curved_ = segment.downstream(std::move(bent), continuous);
   }
 
   bool is_timed(Slot slot) const { return slot != none && timed_[slot] && !varying[slot]; }
@@ -105,21 +106,22 @@ class TimeFlow {
   std::unordered_map<Slot, Slot> slopes_;
 };
 
-class TieSettler {
+class SwitchSnapper {
  public:
-  TieSettler(const Passage& passage, TimeFlow flow) : passage_(passage), flow_(std::move(flow)), again_(passage) {
-    SlotSet results = passage.no_slots();
-    for (Slot slot = 0; slot < results.size() && !passage.is_inner(slot); ++slot) {
-      results[slot] = passage.is_reassigned(slot);
+  SwitchSnapper(const TapeSegment& segment, TimeDependence flow)
+      : segment_(segment), flow_(std::move(flow)), again_(segment) {
+    SlotSet results = segment.no_slots();
+    for (Slot slot = 0; slot < results.size() && !segment.is_inner(slot); ++slot) {
+      results[slot] = segment.is_reassigned(slot);
     }
-    used_ = passage.upstream(std::move(results));
+    used_ = segment.upstream(std::move(results));
   }
 
   void run(const std::function<Real()>& slack) {
-    if (std::ranges::none_of(passage_.code, [&](const Instruction& at) { return may_tie(at); })) return;
-    passage_.erase();
+    if (std::ranges::none_of(segment_.code, [&](const Instruction& at) { return may_tie(at); })) return;
+    segment_.erase();
     slack_ = Recorder::active()->read(slack());
-    rewrite(0, passage_.code.size());
+    rewrite(0, segment_.code.size());
   }
 
  private:
@@ -139,7 +141,7 @@ class TieSettler {
 
   void rewrite(std::size_t first, std::size_t last) {
     for (std::size_t place = first; place < last; ++place) {
-      const Instruction& at = passage_.code[place];
+      const Instruction& at = segment_.code[place];
       if (begins_region(at.op)) {
         again_.record_region(
             place, [&] { rewrite(place + 1, at.index); }, as_whole(at.in[0]));
@@ -179,8 +181,8 @@ class TieSettler {
 
   Real margin_for(const Real& slope) const { return select(isfinite(slope), abs(slope) * read_slot(slack_), 0); }
 
-  const Passage& passage_;
-  TimeFlow flow_;
+  const TapeSegment& segment_;
+  TimeDependence flow_;
   Rerecording again_;
   SlotSet used_;
   Slot slack_ = none;
@@ -188,41 +190,45 @@ class TieSettler {
 
 class SwitchFinder {
  public:
-  SwitchFinder(const Passage& passage, TimeFlow flow, SlotSet used, const std::optional<Real>& blind_step)
-      : passage_(passage), flow_(std::move(flow)), again_(passage), used_(std::move(used)), blind_step_(blind_step) {}
+  SwitchFinder(const TapeSegment& segment, TimeDependence flow, SlotSet used, const std::optional<Real>& fallback_step)
+      : segment_(segment),
+        flow_(std::move(flow)),
+        again_(segment),
+        used_(std::move(used)),
+        fallback_step_(fallback_step) {}
 
   std::optional<Real> run(bool has_unsolved_jump) {
-    passage_.erase();
+    segment_.erase();
     const Real nearest = infinity;
     nearest_ = Recorder::active()->read(nearest);
-    again_.record_invariants(flow_.varying, [&](std::size_t place) { visit(passage_.code[place]); });
-    if (has_unsolved_jump && blind_step_) offer(*blind_step_);
-    if (offers_ > 0) return nearest;
-    passage_.erase();
+    again_.record_invariants(flow_.varying, [&](std::size_t place) { visit(segment_.code[place]); });
+    if (has_unsolved_jump && fallback_step_) add_candidate(*fallback_step_);
+    if (candidates_ > 0) return nearest;
+    segment_.erase();
     return std::nullopt;
   }
 
  private:
   void visit(const Instruction& at) {
     if (at.out == none || flow_.varying[at.out]) return;
-    if (has_mark(at, Mark::ProbeTime)) Recorder::active()->tape().instructions.back().value = value_of(Mark::StageTime);
+    if (has_tag(at, Tag::ProbeTime)) Recorder::active()->tape().instructions.back().value = value_of(Tag::SolverTime);
     flow_.follow(at, again_);
     if (!used_[at.out]) return;
     const auto [a, b, c] = at.in;
     if (is_ordering(at.op) || at.op == Op::Min || at.op == Op::Max) {
-      const std::size_t before = offers_;
+      const std::size_t before = candidates_;
       meet(a, b);
-      const bool unsolved = offers_ == before && (flow_.is_timed(a) || flow_.is_timed(b));
-      if (unsolved && is_ordering(at.op) && blind_step_) offer(*blind_step_);
+      const bool unsolved = candidates_ == before && (flow_.is_timed(a) || flow_.is_timed(b));
+      if (unsolved && is_ordering(at.op) && fallback_step_) add_candidate(*fallback_step_);
     } else if (at.op == Op::Abs) {
       reach(a, 0);
     } else if (is_rounding(at.op) && flow_.is_linear(a)) {
       reach_lattice(a, at.op == Op::Round ? 0.5 : 0, 1);
     } else if (at.op == Op::Fmod && flow_.is_linear(a) && !flow_.is_timed(b)) {
       reach_lattice(a, 0, abs(again_.value(b)));
-    } else if (blind_step_ && (at.op == Op::Pow || (at.op == Op::Mul && flow_.is_linear(b)))) {
+    } else if (fallback_step_ && (at.op == Op::Pow || (at.op == Op::Mul && flow_.is_linear(b)))) {
       if (flow_.is_linear(a)) reach(a, 0);
-    } else if (blind_step_) {
+    } else if (fallback_step_) {
       reach_middle_of_sigmoid(at);
     }
   }
@@ -233,25 +239,25 @@ class SwitchFinder {
     if (at.op == Op::Tanh || at.op == Op::Erf || at.op == Op::Erfc || at.op == Op::Atan) return reach(at.in[0], 0);
     if (at.op != Op::Div || !flow_.is_curved(at.in[1])) return;
     Slot divisor = at.in[1];
-    while (!passage_.is_reassigned(divisor) && passage_.definition(divisor).op == Op::Copy) {
-      divisor = passage_.definition(divisor).in[0];
+    while (!segment_.is_reassigned(divisor) && segment_.definition(divisor).op == Op::Copy) {
+      divisor = segment_.definition(divisor).in[0];
     }
-    if (passage_.is_reassigned(divisor)) return;
-    const Instruction& sum = passage_.definition(divisor);
-    if (sum.op == Op::Add && !passage_.is_reassigned(sum.in[0]) && !passage_.is_reassigned(sum.in[1])) {
+    if (segment_.is_reassigned(divisor)) return;
+    const Instruction& sum = segment_.definition(divisor);
+    if (sum.op == Op::Add && !segment_.is_reassigned(sum.in[0]) && !segment_.is_reassigned(sum.in[1])) {
       meet(sum.in[0], sum.in[1]);
     }
   }
 
-  void offer(const Real& wait) {
+  void add_candidate(const Real& wait) {
     const Real nearest = read_slot(nearest_);
     write_slot(nearest_, Recorder::active()->read(select(wait > 0 && wait < nearest, wait, nearest)));
-    ++offers_;
+    ++candidates_;
   }
 
   void meet(Slot a, Slot b) {
     if (flow_.is_linear(a) && flow_.is_linear(b)) {
-      offer((again_.value(b) - again_.value(a)) / (flow_.slope(a) - flow_.slope(b)));
+      add_candidate((again_.value(b) - again_.value(a)) / (flow_.slope(a) - flow_.slope(b)));
     } else if (flow_.is_timed(a) != flow_.is_timed(b)) {
       flow_.is_timed(a) ? reach(a, again_.value(b)) : reach(b, again_.value(a));
     }
@@ -260,23 +266,23 @@ class SwitchFinder {
   // The linear value next equals `origin` plus a multiple of `period`.
   void reach_lattice(Slot slot, const Real& origin, const Real& period) {
     const Real turns = (again_.value(slot) - origin) / period, slope = flow_.slope(slot);
-    offer((select(slope > 0, floor(turns) + 1, ceil(turns) - 1) - turns) * period / slope);
+    add_candidate((select(slope > 0, floor(turns) + 1, ceil(turns) - 1) - turns) * period / slope);
   }
 
   // The product of two linear values next equals `level`.
   void reach_by_product(Slot a, Slot b, const Real& level) {
     const Real first = -again_.value(a) / flow_.slope(a), second = -again_.value(b) / flow_.slope(b);
     const Real radius = sqrt(square(first - second) / 4 + level / (flow_.slope(a) * flow_.slope(b)));
-    for (const double side : {-1, 1}) offer((first + second) / 2 + side * radius);
+    for (const double side : {-1, 1}) add_candidate((first + second) / 2 + side * radius);
   }
 
   // The value next equals `level`. A curve is undone one operation at a time, down to a linear value.
   void reach(Slot slot, const Real& level) {
-    if (flow_.is_linear(slot)) return offer((level - again_.value(slot)) / flow_.slope(slot));
-    if (!flow_.is_timed(slot) || passage_.is_reassigned(slot)) return;
-    const Instruction& at = passage_.definition(slot);
+    if (flow_.is_linear(slot)) return add_candidate((level - again_.value(slot)) / flow_.slope(slot));
+    if (!flow_.is_timed(slot) || segment_.is_reassigned(slot)) return;
+    const Instruction& at = segment_.definition(slot);
     const Slot a = at.in[0], b = at.in[1];
-    if (std::ranges::any_of(at.in, [&](Slot operand) { return operand != none && passage_.is_reassigned(operand); })) {
+    if (std::ranges::any_of(at.in, [&](Slot operand) { return operand != none && segment_.is_reassigned(operand); })) {
       return;
     }
     if (at.op == Op::Mul && a == b) return reach(a, sqrt(level)), reach(a, -sqrt(level));
@@ -311,17 +317,17 @@ class SwitchFinder {
     }
   }
 
-  const Passage& passage_;
-  TimeFlow flow_;
+  const TapeSegment& segment_;
+  TimeDependence flow_;
   Rerecording again_;
   SlotSet used_;
-  const std::optional<Real>& blind_step_;
+  const std::optional<Real>& fallback_step_;
   Slot nearest_ = none;
-  std::size_t offers_ = 0;
+  std::size_t candidates_ = 0;
 };
 
-SlotSet set_of(const Passage& passage, const std::vector<Slot>& slots) {
-  SlotSet set = passage.no_slots();
+SlotSet set_of(const TapeSegment& segment, const std::vector<Slot>& slots) {
+  SlotSet set = segment.no_slots();
   for (const Slot slot : slots) set[slot] = true;
   return set;
 }
@@ -334,35 +340,35 @@ std::vector<Slot> slots_in(const Vector& values) {
 
 }  // namespace
 
-void settle_ties(TapePlace start, Mark time, std::size_t depth, const std::function<Real()>& slack,
-                 const std::vector<Slot>& changing) {
+void snap_to_switches(TapePlace start, Tag time, std::size_t depth, const std::function<Real()>& slack,
+                      const std::vector<Slot>& changing) {
   if (recording_in_outline()) return;
-  const Passage passage(start);
-  TieSettler(passage, TimeFlow(passage, time, depth, set_of(passage, changing))).run(slack);
+  const TapeSegment segment(start);
+  SwitchSnapper(segment, TimeDependence(segment, time, depth, set_of(segment, changing))).run(slack);
 }
 
 std::optional<Real> time_to_switch(const std::function<Vector(const Vector&)>& dynamics, const Vector& state,
-                                   const std::optional<Real>& blind_step) {
+                                   const std::optional<Real>& fallback_step) {
   if (recording_in_outline()) return std::nullopt;
   const Vector own = state;  // NOLINT(performance-unnecessary-copy-initialization): `state` itself is held fixed
   const TapePlace start = tape_end();
   const std::vector<Slot> results = slots_in(dynamics(own));
-  const Passage passage(start);
+  const TapeSegment segment(start);
   const std::vector<Slot> elements = slots_in(own);
-  const TimeFlow flow(passage, Mark::ProbeTime, 0, set_of(passage, elements));
-  const SlotSet used = passage.upstream(set_of(passage, results));
+  const TimeDependence flow(segment, Tag::ProbeTime, 0, set_of(segment, elements));
+  const SlotSet used = segment.upstream(set_of(segment, results));
 
   // An element with a constant slope is a clock, so a jump that depends on no other element is a switch on time too.
-  SlotSet clocks = passage.no_slots(), others = passage.no_slots();
+  SlotSet clocks = segment.no_slots(), others = segment.no_slots();
   for (std::size_t i = 0; i < std::min(elements.size(), results.size()); ++i) {
     (flow.varying[results[i]] || flow.is_timed(results[i]) ? others : clocks)[elements[i]] = true;
   }
-  clocks = passage.downstream(std::move(clocks));
-  others = passage.varying(std::move(others));
-  const bool jumps_by_clock = std::ranges::any_of(passage.code, [&](const Instruction& at) {
+  clocks = segment.downstream(std::move(clocks));
+  others = segment.varying(std::move(others));
+  const bool jumps_by_clock = std::ranges::any_of(segment.code, [&](const Instruction& at) {
     return (is_ordering(at.op) || is_rounding(at.op)) && used[at.out] && clocks[at.out] && !others[at.out];
   });
-  return SwitchFinder(passage, flow, used, blind_step).run(jumps_by_clock);
+  return SwitchFinder(segment, flow, used, fallback_step).run(jumps_by_clock);
 }
 
 }  // namespace shoal

@@ -3,16 +3,16 @@
 
 #include <optional>
 
-#include "trace/marks.hpp"
-#include "trace/passage.hpp"
+#include "trace/tags.hpp"
+#include "trace/tape_segment.hpp"
 
 namespace shoal {
 
 // Rewrites the code since `start` so that a time within `slack` of a switch counts as exactly at it, as it would be but
 // for rounding. The times are the values marked `time` at most `depth` regions deep. `changing` are slots from before
 // that must not be taken for constants.
-void settle_ties(TapePlace start, Mark time, std::size_t depth, const std::function<Real()>& slack,
-                 const std::vector<Slot>& changing = {});
+void snap_to_switches(TapePlace start, Tag time, std::size_t depth, const std::function<Real()>& slack,
+                      const std::vector<Slot>& changing = {});
 
 // How long it is until `dynamics` next jumps or bends because of the time: infinity if it never does, and nothing if it
 // has no switch at all. It must mark its times as ProbeTime, and is given copies of `state`. Nothing else of it is left
@@ -21,6 +21,6 @@ void settle_ties(TapePlace start, Mark time, std::size_t depth, const std::funct
 // A solver whose steps may be long gives `blind_step`. The centre of a bell such as exp(-square(t - 10)) then counts as
 // a switch, and the answer is at most that step if there is a jump whose time cannot be worked out.
 std::optional<Real> time_to_switch(const std::function<Vector(const Vector&)>& dynamics, const Vector& state,
-                                   const std::optional<Real>& blind_step);
+                                   const std::optional<Real>& fallback_step);
 
 }  // namespace shoal

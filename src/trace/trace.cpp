@@ -63,6 +63,6 @@ Precision traced_precision() {
 }
 
 std::size_t nesting_depth() { return Recorder::active() != nullptr ? Recorder::active()->depth() : 0; }
-bool rehearsing() { return Recorder::active() != nullptr && Recorder::active()->rehearsing(); }
+bool retracing() { return Recorder::active() != nullptr && Recorder::active()->retracing(); }
 
 }  // namespace shoal

@@ -190,7 +190,7 @@ int disagreements(const TestBackend& backend, std::uint32_t stage, std::size_t p
   const Values x = tabulate(particles, whole), y = tabulate(particles, whole);
   population->write(0, x);
   population->write(1, y);
-  Script script = script_of({{.stage = stage, .step = 77, .lane = 3}});
+  Script script = script_of({{.stage = stage, .step = 77, .substream = 3}});
   script.row_inputs = 1, script.rows = {5};
   script.filter_inputs = 2, script.filters = {-3, 1};
   population->advance(program, script);

@@ -29,7 +29,7 @@ enum class Capability {
 
 /// \cond
 namespace detail {
-struct Survey;
+struct ModelInspection;
 }
 /// \endcond
 
@@ -61,7 +61,7 @@ class BoundModel {
 
   const Model* model_;
   Data data_;
-  std::shared_ptr<const detail::Survey> survey_;
+  std::shared_ptr<const detail::ModelInspection> inspection_;
   std::shared_ptr<const Rows> rows_;
 };
 

@@ -67,6 +67,6 @@ std::size_t nesting_depth();
 
 /// Whether a loop's body is being traced a second time, only to see that it records the same. Code that keeps its own
 /// notes while tracing (what has been drawn, say) should not note anything then.
-bool rehearsing();
+bool retracing();
 
 }  // namespace shoal

@@ -88,7 +88,8 @@ Sampler::Step Genealogy::prepare(Sampler& filters, std::size_t slots) const {
 }
 
 void Genealogy::close(Sampler& filters, Sampler::Step closing) {
-  const Tick tick = {.stage = closing, .step = filters.next_step(), .lane = closing_lane, .threshold = resample_always};
+  const Tick tick = {
+      .stage = closing, .step = filters.next_step(), .substream = closing_substream, .threshold = resample_always};
   filters.run({.ticks = {tick}, .record = false});
 }
 
@@ -147,7 +148,7 @@ Records PathSampler::retreat(std::size_t slot) {
   const Rows& rows = model_.rows();
   std::vector<double> inputs = {static_cast<double>(slot), slot + 1 == rows.count ? 1.0 : 0.0};
   inputs.insert(inputs.end(), rows.row(slot).begin(), rows.row(slot).end());
-  const Tick tick = {.step = static_cast<std::uint32_t>(slot), .lane = Genealogy::path_lane};
+  const Tick tick = {.step = static_cast<std::uint32_t>(slot), .substream = Genealogy::path_substream};
   return sampler_.run({.ticks = {tick}, .row_inputs = inputs.size(), .rows = inputs});
 }
 

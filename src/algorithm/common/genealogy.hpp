@@ -8,7 +8,7 @@ namespace shoal {
 // What a slot of the history holds for each particle: the states, the Derived, and the two columns below.
 // One more slot after the last row's has the parents of a last resampling, which are draws by the final weights.
 struct Genealogy {
-  static constexpr std::uint8_t closing_lane = BatchFilter::lanes, path_lane = closing_lane + 1;
+  static constexpr std::uint8_t closing_substream = BatchFilter::substreams, path_substream = closing_substream + 1;
 
   explicit Genealogy(const Outline& outline, bool weighted = true);
 

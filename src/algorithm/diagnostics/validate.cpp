@@ -9,7 +9,7 @@
 #include "algorithm/diagnostics/trial.hpp"
 #include "backend/common/forwarding.hpp"
 #include "backend/common/schemes.hpp"
-#include "compiler/pin.hpp"
+#include "compiler/substitute_outputs.hpp"
 
 namespace shoal {
 namespace {
@@ -96,7 +96,7 @@ class Lockstep {
     findings.reference = cpu->name();
     Plan pinned = {.resampler = program.plan.resampler};
     for (const Stage& stage : program.plan.stages) {
-      pinned.stages.push_back({std::make_shared<Tape>(with_outputs_pinned(*stage.tape, shape.columns))});
+      pinned.stages.push_back({std::make_shared<Tape>(with_outputs_substituted(*stage.tape, shape.columns))});
     }
     pinned.stages.push_back({Trace(precision).finish()});  // for resampling alone
     reference_program_ = cpu->compile(pinned);

@@ -14,7 +14,7 @@
 namespace shoal {
 namespace {
 
-enum Lane : std::uint8_t { main_lane, look_ahead_lane, prediction_lane, start_lane };
+enum Substream : std::uint8_t { main_substream, look_ahead_substream, prediction_substream, start_substream };
 
 constexpr std::array method_names = {"auto", "bootstrap", "guided", "auxiliary"};
 
@@ -105,19 +105,22 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
   if (design.predicted) predicted_monitors_ = outline.states.size();
 
   if (design.predicted) {
-    later_rows_ = {{{.stage = steps.predict(sampler_, false), .lane = prediction_lane}}, 0};
+    later_rows_ = {{{.stage = steps.predict(sampler_, false), .substream = prediction_substream}}, 0};
   }
-  if (auxiliary) later_rows_.ticks.push_back({.stage = steps.look_ahead(sampler_), .lane = look_ahead_lane});
-  later_rows_.ticks.push_back({.stage = steps.advance(sampler_), .lane = main_lane, .threshold = design.threshold});
+  if (auxiliary) later_rows_.ticks.push_back({.stage = steps.look_ahead(sampler_), .substream = look_ahead_substream});
+  later_rows_.ticks.push_back(
+      {.stage = steps.advance(sampler_), .substream = main_substream, .threshold = design.threshold});
 
   if (moves_first) {
     first_row_ = later_rows_;
-    first_row_.ticks.insert(first_row_.ticks.begin(), {.stage = steps.start(sampler_, false), .lane = start_lane});
+    first_row_.ticks.insert(first_row_.ticks.begin(),
+                            {.stage = steps.start(sampler_, false), .substream = start_substream});
     if (design.predicted) first_row_.prediction = 1;
     if (!auxiliary) first_row_.ticks.back().threshold = resample_never;
   } else {
-    if (design.predicted) first_row_ = {{{.stage = steps.predict(sampler_, true), .lane = prediction_lane}}, 0};
-    first_row_.ticks.push_back({.stage = steps.start(sampler_, true), .lane = main_lane});
+    if (design.predicted)
+      first_row_ = {{{.stage = steps.predict(sampler_, true), .substream = prediction_substream}}, 0};
+    first_row_.ticks.push_back({.stage = steps.start(sampler_, true), .substream = main_substream});
   }
   set_defaults();
 }

@@ -23,7 +23,7 @@ ChainPaths::ChainPaths(const Genealogy& genealogy, const Sampler& filters, std::
   for (std::size_t slot = slots + 1; slot-- > 0;) {
     walk_.ticks.push_back({.stage = slot == slots ? start : back,
                            .step = static_cast<std::uint32_t>(slot),
-                           .lane = Genealogy::path_lane});
+                           .substream = Genealogy::path_substream});
     walk_.rows.push_back(static_cast<double>(slot));
   }
   slots_.add_step(

@@ -158,7 +158,7 @@ void Swarms::filter_unit(std::size_t unit, std::vector<double>& means, std::vect
   const std::vector<double> log_likelihoods = batch_.log_likelihoods();
   const Tick closing = {.stage = closing_,
                         .step = static_cast<std::uint32_t>(batch_.rows_done()),
-                        .lane = BatchFilter::lanes,
+                        .substream = BatchFilter::substreams,
                         .threshold = resample_always};
   const Records records = batch_.sampler().run({.ticks = {closing}});
 

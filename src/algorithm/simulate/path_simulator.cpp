@@ -149,8 +149,8 @@ void PathSimulator::write(const std::string& variable,
 // After each row's numbers comes its place in the schedule.
 Schedule PathSimulator::schedule(std::size_t first, std::size_t count) const {
   Schedule schedule = {.row_inputs = model_.rows().layout.width + 1};
-  const auto add = [&](Sampler::Step step, std::size_t row, std::uint8_t lane) {
-    schedule.ticks.push_back({.stage = step, .step = static_cast<std::uint32_t>(row), .lane = lane});
+  const auto add = [&](Sampler::Step step, std::size_t row, std::uint8_t substream) {
+    schedule.ticks.push_back({.stage = step, .step = static_cast<std::uint32_t>(row), .substream = substream});
     const std::span<const double> values = model_.rows().row(row);
     schedule.rows.insert(schedule.rows.end(), values.begin(), values.end());
     schedule.rows.push_back(static_cast<double>(row - first));

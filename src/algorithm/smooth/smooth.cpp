@@ -196,12 +196,13 @@ class SmoothingRun {
   void look_back(std::size_t row) {
     const std::size_t last = batch_.rows_done() - 1, leaps = (last - row) / leap_, steps = (last - row) % leap_;
     const std::size_t first = model_.outline().states.size();
-    Tick tick = {.stage = extra_step_, .step = static_cast<std::uint32_t>(last), .lane = Genealogy::path_lane};
+    Tick tick = {
+        .stage = extra_step_, .step = static_cast<std::uint32_t>(last), .substream = Genealogy::path_substream};
     const Records records = batch_.sampler().run(
         {.ticks = {tick},
          .row_inputs = 3,
          .rows = {static_cast<double>(last % slots_), static_cast<double>(leaps), static_cast<double>(steps)}});
-    tick = {.step = static_cast<std::uint32_t>(row), .lane = Genealogy::closing_lane};
+    tick = {.step = static_cast<std::uint32_t>(row), .substream = Genealogy::closing_substream};
     const double ancestors =
         count_.of_filter(batch_.sampler(), first + genealogy_.names.size(), tick, records.at(0).ess);
     estimate(row, records, sampler().population(), first, ancestors);

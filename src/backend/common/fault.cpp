@@ -42,7 +42,7 @@ void raise(const Fault& fault, const Program& program, const Script& script) {
   const ParticleInputs inputs = {.particle = static_cast<std::uint32_t>(fault.origin + fault.particle),
                                  .parent = fault.parent,
                                  .step = tick.step,
-                                 .lane = tick.lane,
+                                 .substream = tick.substream,
                                  .key = stream_key(script.seed, script.streams[fault.filter]),
                                  .log_weight = fault.log_weight,
                                  .columns = fault.columns,

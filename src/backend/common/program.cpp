@@ -157,7 +157,7 @@ Records blank_records(const Program& program, const Script& script, const Shape&
 
 std::uint64_t grid_bits(const Tick& tick, const PhiloxKey& key) {
   if (tick.uniform) return static_cast<std::uint64_t>(std::clamp(*tick.uniform, 0.0, 1 - 0x1p-53) * 0x1p64);
-  const PhiloxWords words = philox({0, tick.step, site_word(tick.lane, resampling_site), 0}, key);
+  const PhiloxWords words = philox({0, tick.step, site_word(tick.substream, resampling_site), 0}, key);
   return std::uint64_t{words[1]} << 32 | words[0];
 }
 

@@ -98,7 +98,7 @@ std::uint64_t Counter<real>::draw_points(Team& team, std::uint32_t* spacings, co
     for (std::size_t first = first_block * block_size; first < last; first += max_tile) {
       const Draws<float> draws = {.key = {key[0], key[1]},
                                   .step = tick.step,
-                                  .site = site_word(tick.lane, resampling_site + W::SPACING_WORDS),
+                                  .site = site_word(tick.substream, resampling_site + W::SPACING_WORDS),
                                   .first = static_cast<std::uint32_t>(first)};
       kernels_->draw_spacings(spacings + first, &spacing_starts_[first / block_size], draws,
                               std::min(max_tile, last - first));
@@ -108,7 +108,7 @@ std::uint64_t Counter<real>::draw_points(Team& team, std::uint32_t* spacings, co
   for (std::size_t block = 0; block < blocks; ++block) total += std::exchange(spacing_starts_[block], total);
 
   const PhiloxWords words =
-      philox({0, tick.step, site_word(tick.lane, resampling_site + W::LAST_SPACING_WORDS), 0}, key);
+      philox({0, tick.step, site_word(tick.substream, resampling_site + W::LAST_SPACING_WORDS), 0}, key);
   const auto last = static_cast<float>(std::log2(uniform_pair(words, 0, Precision::Single)[0]));
   points_.within = spacings, points_.starts = spacing_starts_.get();
   return spacing_starts_[blocks - 1] + spacings[count - 1] + W::whole_spacing(last);

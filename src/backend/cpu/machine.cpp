@@ -189,7 +189,7 @@ void Machine<real>::draw(const Step& step, Frame* frame) {
   const Operand iteration = operand(step.in[0]);
   Draws<real> draws = {.key = {turn_.key[0], turn_.key[1]},
                        .step = turn_.step,
-                       .site = site_word(turn_.lane, block.site),
+                       .site = site_word(turn_.substream, block.site),
                        .iteration = iteration.stride == 0 ? static_cast<std::uint32_t>(iteration[0]) : 0,
                        .first = static_cast<std::uint32_t>(first_particle()),
                        .particles = frame == frames_.get() ? nullptr : particles_of(frame),

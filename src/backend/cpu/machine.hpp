@@ -17,7 +17,7 @@ struct Turn {
   const double *filter_values, *row_values;
   std::span<const double> all_row_values;
   PhiloxKey key;
-  std::uint32_t step, lane;
+  std::uint32_t step, substream;
   const real* columns;  // of the parents
   real* outputs;
   std::size_t column_stride;

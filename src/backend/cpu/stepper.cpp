@@ -224,7 +224,7 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
            .all_row_values = run.bound.rows->values,
            .key = key,
            .step = tick.step,
-           .lane = tick.lane,
+           .substream = tick.substream,
            .columns = run.store.columns(filter_, state().side),
            .outputs = run.store.columns(filter_, state().side ^ 1),
            .column_stride = run.store.stride,

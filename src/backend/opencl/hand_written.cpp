@@ -81,7 +81,7 @@ void launch(const HandWritten& code, Population& population, const Script& scrip
       .set("filter_inputs", inputs.buffer)
       .set("batch_shape", std::array{narrowed(shape.particles), narrowed(padded(shape.particles)),
                                      narrowed(shape.filters), narrowed(script.filter_inputs)})
-      .set("tick_address", std::array{tick.step, site_word(tick.lane, code.site)})
+      .set("tick_address", std::array{tick.step, site_word(tick.substream, code.site)})
       .set("iteration", RealValue{script.rows.empty() ? NAN : script.rows[0], precision})
       .over_items(shape.filters * padded(shape.particles), code.local_size);
   if (code.set_arguments) code.set_arguments(kernel);

@@ -21,7 +21,7 @@ void pack_ticks(const Script& script, const std::vector<bool>& weighs, std::uint
     const std::uint64_t bits = tick.uniform ? grid_bits(tick, {}) : 0;
     to[TICK_STAGE] = tick.stage;
     to[TICK_STEP] = tick.step;
-    to[TICK_SITE] = site_word(tick.lane, 0);
+    to[TICK_SITE] = site_word(tick.substream, 0);
     to[TICK_FLAGS] = (tick.neutral || !weighs[tick.stage] ? NEUTRAL : 0) | (tick.uniform ? FIXED_GRID : 0) |
                      (last || script.ticks[t + 1].threshold < resample_always ? STORES_LOG_WEIGHTS : 0) |
                      (last && script.keep_parents ? STORES_PARENTS : 0);

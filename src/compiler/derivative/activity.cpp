@@ -94,8 +94,8 @@ Activity::Activity(const Graph& graph, const std::vector<Id>& leaves) : only_add
     only_adds[index] = loop_only_adds(graph, graph.regions[index], nodes);
     for_nodes(graph, index, [&](Id inner) {
       const Node& node = graph[inner];
-      const bool awkward = node.op == Op::Store || (node.op == Op::Load && !only_adds[index]);
-      if (awkward && arrays[node.index]) awkward_arrays.insert(node.index);
+      const bool needs_registers = node.op == Op::Store || (node.op == Op::Load && !only_adds[index]);
+      if (needs_registers && arrays[node.index]) arrays_for_registers.insert(node.index);
     });
   });
 }

@@ -14,7 +14,7 @@ struct Activity {
   // By region: a loop that only adds to its active variables, and adds what depends on none of them.
   std::vector<bool> only_adds;
   // Active arrays that a loop changes, or that one reads which does more than add. Their elements must be variables.
-  std::set<std::uint32_t> awkward_arrays;
+  std::set<std::uint32_t> arrays_for_registers;
 };
 
 }  // namespace shoal

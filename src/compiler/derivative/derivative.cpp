@@ -6,9 +6,9 @@
 #include <shoal/support/error.hpp>
 #include <utility>
 
-#include "compiler/derivative/excerpt.hpp"
 #include "compiler/derivative/replay.hpp"
 #include "compiler/derivative/sweep.hpp"
+#include "compiler/derivative/tape_extractor.hpp"
 #include "compiler/passes.hpp"
 #include "trace/derivative_scope.hpp"
 #include "trace/prune.hpp"
@@ -48,8 +48,8 @@ std::pair<Graph, Activity> analysed(const Tape& tape, const std::vector<Slot>& p
       if (const auto leaf = columns.find(outer_variable | slot); leaf != columns.end()) leaves.push_back(leaf->second);
     }
     Activity active(graph, leaves);
-    if (active.awkward_arrays.empty()) return {std::move(graph), std::move(active)};
-    for (const std::uint32_t array : active.awkward_arrays) in_registers[array] = true;
+    if (active.arrays_for_registers.empty()) return {std::move(graph), std::move(active)};
+    for (const std::uint32_t array : active.arrays_for_registers) in_registers[array] = true;
   }
 }
 
@@ -62,22 +62,22 @@ ValueAndJacobian value_and_jacobian(const std::function<Vector(const Vector&)>& 
   const Vector own = x;  // NOLINT(performance-unnecessary-copy-initialization): `x` itself is held fixed
   const std::vector<Slot> point = slots_of(own, recorder);
   const DerivativeScope scope(recorder, where);
-  Excerpt excerpt(recorder);
+  TapeExtractor extractor(recorder);
   const std::vector<Slot> results = slots_of(function(own), recorder);
-  Tape tape = excerpt.cut(results, where);
+  Tape tape = extractor.cut(results, where);
   prune(tape);
   const auto [graph, active] = analysed(tape, point, where);
-  const Transcript transcript = replay(tape, graph, active, where);
+  const ReplayedGraph replayed = replay(tape, graph, active, where);
 
   const auto columns = columns_of(graph, Op::Column), outputs = columns_of(graph, Op::Output);
   ValueAndJacobian found = {Vector(results.size()), Matrix(results.size(), point.size())};
   for (std::uint32_t i = 0; i < results.size(); ++i) {
-    found.value[i] = transcript[outputs.at(i)];
+    found.value[i] = replayed[outputs.at(i)];
     Arrays arrays;
     for (std::uint32_t array = 0; array < active.arrays.size(); ++array) {
       if (active.arrays[array]) arrays.emplace(array, Array::zeros(graph.array_sizes[array]));
     }
-    const Sweep sweep(transcript, graph.regions[0], outputs.at(i), arrays);
+    const Sweep sweep(replayed, graph.regions[0], outputs.at(i), arrays);
     for (std::size_t j = 0; j < point.size(); ++j) {
       const auto leaf = columns.find(outer_variable | point[j]);
       const std::optional<Term> term = leaf == columns.end() ? std::nullopt : sweep.by(leaf->second);
@@ -85,7 +85,7 @@ ValueAndJacobian value_and_jacobian(const std::function<Vector(const Vector&)>& 
     }
   }
   for (const auto& [column, value] : outputs) {
-    if ((column & outer_variable) != 0) assign(column & ~outer_variable, transcript[value]);
+    if ((column & outer_variable) != 0) assign(column & ~outer_variable, replayed[value]);
   }
   recorder.deepest_body = deepest_body;
   return found;

@@ -8,8 +8,8 @@
 #include <shoal/trace/trace.hpp>
 #include <utility>
 
-#include "compiler/derivative/excerpt.hpp"
 #include "compiler/derivative/sweep.hpp"
+#include "compiler/derivative/tape_extractor.hpp"
 #include "compiler/passes.hpp"
 
 namespace shoal {
@@ -36,7 +36,7 @@ class Replay {
     body(graph.regions[0], none);
   }
 
-  Transcript out;
+  ReplayedGraph out;
 
  private:
   void body(const Region& region, Mask reached) {
@@ -212,7 +212,7 @@ class Replay {
 
 }  // namespace
 
-Transcript replay(const Tape& source, const Graph& graph, const Activity& active, SourceLine where) {
+ReplayedGraph replay(const Tape& source, const Graph& graph, const Activity& active, SourceLine where) {
   return Replay(source, graph, active, where).out;
 }
 

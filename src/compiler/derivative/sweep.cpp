@@ -29,8 +29,8 @@ std::optional<Term> Terms::total() const {
   return Term{new_variable(sum), always ? none : new_variable(counts)};
 }
 
-Sweep::Sweep(const Transcript& transcript, const Region& region, Id of, const Arrays& arrays)
-    : transcript_(transcript), graph_(transcript.graph), region_(region), arrays_(arrays) {
+Sweep::Sweep(const ReplayedGraph& replayed, const Region& region, Id of, const Arrays& arrays)
+    : replayed_(replayed), graph_(replayed.graph), region_(region), arrays_(arrays) {
   add(of, {new_variable(1)});
   through_body(region, none);
 }
@@ -41,14 +41,13 @@ std::optional<Term> Sweep::by(Id id) const {
 }
 
 void Sweep::add(Id id, const Term& term) {
-  if (transcript_.active.nodes[id]) terms_[id].add(term);
+  if (replayed_.active.nodes[id]) terms_[id].add(term);
 }
 
 // Terms with the very same mask add up without a select, so each mask is made once.
 Mask Sweep::where(Mask mask, Id condition, bool holds) {
   const auto [known, fresh] = masks_.try_emplace({mask, condition, holds});
-  if (fresh)
-    known->second = narrowed(mask, holds ? transcript_.condition(condition) : !transcript_.condition(condition));
+  if (fresh) known->second = narrowed(mask, holds ? replayed_.condition(condition) : !replayed_.condition(condition));
   return known->second;
 }
 
@@ -60,10 +59,10 @@ void Sweep::through_body(const Region& region, Mask reached) {
     } else if (node.op == Op::Region && graph_.regions[node.index].kind == Region::Kind::Branch) {
       through_branch(graph_.regions[node.index], reached);
     } else if (node.op == Op::Region) {
-      through_loop(transcript_.loops.at(node.index));
+      through_loop(replayed_.loops.at(node.index));
     } else if (const std::optional<Term> term = by(*id); term && node.op == Op::Load) {
       const Array& array = arrays_.at(node.index);
-      const Real position = transcript_[node.in[0]];
+      const Real position = replayed_[node.in[0]];
       array.store(position, array.load(position) + term->or_zero());
     } else if (term && is_arithmetic(node.op)) {
       through_arithmetic(*id, *term);
@@ -89,9 +88,9 @@ void Sweep::through_arithmetic(Id id, const Term& term) {
     add(node.in[2], {term.value, where(term.mask, node.in[0], false)});
     return;
   }
-  const std::array<Real, 3> in = {transcript_[node.in[0]], transcript_[node.in[1]], transcript_[node.in[2]]};
+  const std::array<Real, 3> in = {replayed_[node.in[0]], replayed_[node.in[1]], replayed_[node.in[2]]};
   for (int k = 0; k < arity(node.op); ++k) {
-    if (!transcript_.active.nodes[node.in[k]]) continue;
+    if (!replayed_.active.nodes[node.in[k]]) continue;
     if (node.op == Op::Mul && is_coefficient_of_data(node.in[k], node.in[1 - k])) {
       add(node.in[k], {new_variable(term.or_zero() * in[1 - k])});
       continue;
@@ -99,14 +98,14 @@ void Sweep::through_arithmetic(Id id, const Term& term) {
     const Mask mask = node.op == Op::Max   ? narrowed(term.mask, !(in[k] < in[1 - k]))
                       : node.op == Op::Min ? narrowed(term.mask, !(in[k] > in[1 - k]))
                                            : term.mask;
-    add(node.in[k], {new_variable(chain_rule(node.op, k, real_in(term.value), in, transcript_[id])), mask});
+    add(node.in[k], {new_variable(chain_rule(node.op, k, real_in(term.value), in, replayed_[id])), mask});
   }
 }
 
 void Sweep::through_store(const Node& store, Mask reached) {
-  if (!transcript_.active.arrays[store.index]) return;
+  if (!replayed_.active.arrays[store.index]) return;
   const Array& array = arrays_.at(store.index);
-  const Real position = transcript_[store.in[0]], g = array.load(position);
+  const Real position = replayed_[store.in[0]], g = array.load(position);
   add(store.in[1], {new_variable(g), narrowed(reached, g != 0)});
   array.store(position, reached == none ? Real(0) : select(condition_in(reached), 0, g));
 }

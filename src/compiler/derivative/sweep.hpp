@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "compiler/derivative/transcript.hpp"
+#include "compiler/derivative/replayed_graph.hpp"
 
 namespace shoal {
 
@@ -28,7 +28,7 @@ class Terms {
 // Records the derivatives of node `of` by all that `region` reads, adding those by an array's elements into `arrays`.
 class Sweep {
  public:
-  Sweep(const Transcript& transcript, const Region& region, Id of, const Arrays& arrays);
+  Sweep(const ReplayedGraph& replayed, const Region& region, Id of, const Arrays& arrays);
 
   // Nothing, if it is always 0.
   std::optional<Term> by(Id id) const;
@@ -43,7 +43,7 @@ class Sweep {
   void through_loop(const Sensitivity& loop);
   bool is_coefficient_of_data(Id operand, Id factor) const;
 
-  const Transcript& transcript_;
+  const ReplayedGraph& replayed_;
   const Graph& graph_;
   const Region& region_;
   const Arrays& arrays_;

@@ -13,7 +13,7 @@ Definitions::Definitions(const Tape& tape)
   for (const Instruction& instruction : tape.instructions) {
     const std::size_t at = all_.size();
     // The second tracing of a loop's body must find what the first did, so that it records the same.
-    if (Recorder::active()->is_being_rehearsed(at)) {
+    if (Recorder::active()->is_being_retraced(at)) {
       all_.emplace_back();
       continue;
     }

@@ -116,8 +116,8 @@ Matrix cholesky(const Matrix& a, SourceLine where) {
     const BlockedCholesky parts(*rule);
     const SharedRule lower = parts.lower();
     if (lower->constants) return *lower->constants;
-    const auto nothing = std::make_shared<const Real>(checked_factorisation(parts.facts, where));
-    const auto element = [=](const Real& i, const Real& j) { return (*lower)(i, j) + *nothing; };
+    const auto checked_zero = std::make_shared<const Real>(checked_factorisation(parts.facts, where));
+    const auto element = [=](const Real& i, const Real& j) { return (*lower)(i, j) + *checked_zero; };
     return MatrixRule::matrix(std::make_shared<const MatrixRule>(a.rows(), a.rows(), element, true));
   }
   check_unrolled("cholesky()", a.rows() * a.rows() * a.rows() / 6);
@@ -183,8 +183,8 @@ Real determinant(const Matrix& a) {
   check_system("determinant()", a, a.rows());
   if (const SharedRule rule = rule_for_elimination(a, {})) return LoopedElimination(*rule, nullptr).determinant;
   check_unrolled("determinant()", a.rows() * a.rows() * a.rows() / 3);
-  Matrix upper = a, nothing(a.rows(), 0);
-  Real product = eliminate(upper, nothing);
+  Matrix upper = a, no_sides(a.rows(), 0);
+  Real product = eliminate(upper, no_sides);
   for (std::size_t k = 0; k < upper.rows(); ++k) product *= upper(k, k);
   return product;
 }

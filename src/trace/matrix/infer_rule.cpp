@@ -20,15 +20,15 @@ constexpr std::size_t most_held_elements = 100'000;
 using Formula = std::vector<Op>;
 
 // The elements that have one formula.
-struct Family {
+struct FormulaGroup {
   Formula formula;
   std::vector<double> first;  // how its first element fills the blanks; a variable by its number
   std::vector<bool> differs;  // by blank, whether some other element fills it otherwise
 };
 
 // All that the rule needs, once the tape has been read.
-struct Families {
-  std::vector<Family> all;
+struct FormulaGroups {
+  std::vector<FormulaGroup> all;
   std::vector<Real> variables;  // snapshots
   std::optional<Table> blanks;  // by element: its family if there are several, then each blank that differs
 
@@ -42,19 +42,19 @@ struct Families {
     return result;
   }
 
-  Real evaluate(const Family& family, const Real& place, double& column) const {
+  Real evaluate(const FormulaGroup& group, const Real& place, double& column) const {
     Recorder& recorder = *Recorder::active();
     std::vector<Slot> stack;
     std::size_t blank = 0;
-    for (const Op op : family.formula) {
+    for (const Op op : group.formula) {
       if (is_arithmetic(op)) {
         Instruction instruction = {.op = op};
         for (int k = arity(op); k-- > 0; stack.pop_back()) instruction.in.at(k) = stack.back();
         stack.push_back(recorder.read(recorder.value(instruction)));
         continue;
       }
-      const double first = family.first[blank];
-      if (!family.differs[blank++]) {
+      const double first = group.first[blank];
+      if (!group.differs[blank++]) {
         stack.push_back(op == Op::Load ? recorder.read(variables[static_cast<std::size_t>(first)])
                                        : recorder.read(first));
         continue;
@@ -72,16 +72,16 @@ class RuleFinder {
  public:
   RuleFinder(const Vector& elements, Recorder& recorder)
       : recorder_(recorder), definitions_(recorder.tape()), may_hold_(elements.size() > most_held_elements) {
-    families_of_.reserve(elements.size());
+    group_of_.reserve(elements.size());
     for (const Real& element : elements) add(element);
   }
 
   SharedRule rule(std::size_t columns) {
-    const std::size_t count = families_of_.size();
+    const std::size_t count = group_of_.size();
     if (variables_.empty()) return std::make_shared<const MatrixRule>(Table(std::move(blanks_), columns));
-    auto found = std::make_shared<Families>();
+    auto found = std::make_shared<FormulaGroups>();
     found->blanks = table_of_blanks();
-    found->all = std::move(families_);
+    found->all = std::move(groups_);
     found->variables.reserve(variables_.size());
     bool varies = false;
     for (const Slot slot : variables_) {
@@ -102,7 +102,7 @@ class RuleFinder {
     const std::optional<Slot> slot = recorder_.slot_of(element);
     if (!slot) {
       formula_ = {Op::Constant}, filled_ = {element.constant()};
-    } else if (!describe_element(*slot) || (families_.size() >= most_formulas && find_family() == families_.size())) {
+    } else if (!describe_element(*slot) || (groups_.size() >= most_formulas && find_group() == groups_.size())) {
       formula_ = {Op::Load}, filled_ = {0}, leaves_ = {{0, *slot}};
     }
     for (const auto& [blank, leaf] : leaves_) {
@@ -110,19 +110,19 @@ class RuleFinder {
       if (added) variables_.push_back(leaf);
       filled_[blank] = static_cast<double>(known->second);
     }
-    const std::size_t f = find_family();
-    if (f == families_.size()) families_.push_back({formula_, filled_, std::vector<bool>(filled_.size())});
+    const std::size_t f = find_group();
+    if (f == groups_.size()) groups_.push_back({formula_, filled_, std::vector<bool>(filled_.size())});
     for (std::size_t k = 0; k < filled_.size(); ++k) {
-      if (std::bit_cast<std::uint64_t>(filled_[k]) != std::bit_cast<std::uint64_t>(families_[f].first[k])) {
-        families_[f].differs[k] = true;
+      if (std::bit_cast<std::uint64_t>(filled_[k]) != std::bit_cast<std::uint64_t>(groups_[f].first[k])) {
+        groups_[f].differs[k] = true;
       }
     }
-    families_of_.push_back(static_cast<std::uint8_t>(f));
+    group_of_.push_back(static_cast<std::uint8_t>(f));
     blanks_.insert(blanks_.end(), filled_.begin(), filled_.end());
   }
 
-  std::size_t find_family() const {
-    return std::ranges::find(families_, formula_, &Family::formula) - families_.begin();
+  std::size_t find_group() const {
+    return std::ranges::find(groups_, formula_, &FormulaGroup::formula) - groups_.begin();
   }
 
   // An element that was set before a loop may be changed later in it, which nothing shows yet. One of a matrix too
@@ -165,26 +165,26 @@ class RuleFinder {
   std::optional<Table> table_of_blanks() const {
     std::vector<double> values;
     const double* own = blanks_.data();
-    for (const std::size_t f : families_of_) {
-      if (families_.size() > 1) values.push_back(static_cast<double>(f));
-      for (const Family& family : families_) {
-        for (std::size_t k = 0; k < family.first.size(); ++k) {
-          if (family.differs[k]) values.push_back(&family == &families_[f] ? own[k] : family.first[k]);
+    for (const std::size_t f : group_of_) {
+      if (groups_.size() > 1) values.push_back(static_cast<double>(f));
+      for (const FormulaGroup& group : groups_) {
+        for (std::size_t k = 0; k < group.first.size(); ++k) {
+          if (group.differs[k]) values.push_back(&group == &groups_[f] ? own[k] : group.first[k]);
         }
       }
-      own += families_[f].first.size();
+      own += groups_[f].first.size();
     }
     if (values.empty()) return std::nullopt;
-    const std::size_t columns = values.size() / families_of_.size();
+    const std::size_t columns = values.size() / group_of_.size();
     return Table(std::move(values), columns);
   }
 
   Recorder& recorder_;
   const Definitions definitions_;
   bool may_hold_;
-  std::vector<Family> families_;
-  std::vector<std::uint8_t> families_of_;  // by element
-  std::vector<double> blanks_;             // those of one element after another
+  std::vector<FormulaGroup> groups_;
+  std::vector<std::uint8_t> group_of_;  // by element
+  std::vector<double> blanks_;          // those of one element after another
   std::vector<Slot> variables_;
   std::unordered_map<Slot, std::size_t> numbers_;  // of the variables
 

@@ -127,14 +127,14 @@ LoopedElimination::LoopedElimination(const MatrixRule& a, const MatrixRule* b)
   });
 }
 
-SharedRule LoopedElimination::solution(const Real& nothing) const {
+SharedRule LoopedElimination::solution(const Real& checked_zero) const {
   const auto size = static_cast<std::size_t>(size_), sides = static_cast<std::size_t>(sides_);
   const SharedRule upper = rule_of_array(rows_, size, size + sides);
   const WorkArray column(size), out(size * sides);
   for_each_index(sides_, [&](const Real& j) {
     for_each_index(size_, [&](const Real& i) { column.set(i, (*upper)(i, size_ + j)); });
     solve_upper_in_place(*upper, column);
-    for_each_index(size_, [&](const Real& i) { out.set(i * sides_ + j, column[i] + nothing); });
+    for_each_index(size_, [&](const Real& i) { out.set(i * sides_ + j, column[i] + checked_zero); });
   });
   return rule_of_array(out, size, sides);
 }

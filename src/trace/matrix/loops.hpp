@@ -29,7 +29,7 @@ class LoopedElimination {
   LoopedElimination(const MatrixRule& a, const MatrixRule* b);
 
   // The solution, with `nothing` added to each element.
-  SharedRule solution(const Real& nothing) const;
+  SharedRule solution(const Real& checked_zero) const;
 
   Real determinant = 1;
   Real least_pivot;  // in size; NaN if any is

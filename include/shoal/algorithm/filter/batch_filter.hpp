@@ -61,11 +61,11 @@ struct FilterDesign {
 ///     const std::vector<double> log_likelihoods = batch.run(parameters, iteration * chains);
 ///
 /// An angle's moments are circular. After a ParticleError the particles are undefined until restart().
-/// A row's ticks have its number as their step, and lanes below `lanes`. The sampler's first columns are the states.
+/// A row's ticks have its number as their step, and substreams below `substreams`. The first columns are the states.
 class BatchFilter {
  public:
-  /// Other steps that are added to sampler() should use lanes from here up.
-  static constexpr std::uint8_t lanes = 4;
+  /// Other steps that are added to sampler() should use substreams from here up.
+  static constexpr std::uint8_t substreams = 4;
 
   /// Some rows, and the filters that run through them. In a panel, those whose units have ended are left behind.
   struct Stretch {

@@ -42,9 +42,9 @@ struct Plan {
 
 /// One turn of every filter in a batch: resample if the ESS is low, run a stage, and sum up the new weights.
 struct Tick {
-  std::uint32_t stage = 0;  ///< Which of the plan's stages.
-  std::uint32_t step = 0;   ///< Named in errors. With `lane`, it addresses the tick's draws: use a pair once a stream.
-  std::uint8_t lane = 0;    ///< Tells apart the ticks of one step.
+  std::uint32_t stage = 0;     ///< Which of the plan's stages.
+  std::uint32_t step = 0;      ///< Named in errors. Each pair of `step` and `substream` has its own draws.
+  std::uint8_t substream = 0;  ///< Gives the ticks of one step different random numbers.
   /// Resample first if ESS < threshold * particles; always if it is 1 or more.
   double threshold = resample_never;
   /// The stage's log factor is known to be 0, so that the increment is exactly 0. True of any stage that never weighs.

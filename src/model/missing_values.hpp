@@ -5,7 +5,7 @@
 // observation or from a present one. The flags follow only the arms and passes that the row's numbers choose. A choice
 // that a particle makes counts both arms, so that all particles agree.
 
-#include "trace/passage.hpp"
+#include "trace/tape_segment.hpp"
 
 namespace shoal {
 

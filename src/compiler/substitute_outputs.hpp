@@ -6,6 +6,6 @@
 namespace shoal {
 
 // The same stage, except that once it has computed and set column k, it goes on with column `given` + k in its place.
-Tape with_outputs_pinned(const Tape& tape, std::uint32_t given);
+Tape with_outputs_substituted(const Tape& tape, std::uint32_t given);
 
 }  // namespace shoal

@@ -45,7 +45,7 @@ struct Sensitivity {
   std::vector<Row> rows;
 };
 
-struct Transcript {
+struct ReplayedGraph {
   Real operator[](Id id) const;
   Bool condition(Id id) const { return Recorder::condition((*this)[id]); }
 

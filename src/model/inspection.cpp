@@ -1,4 +1,4 @@
-#include "model/survey.hpp"
+#include "model/inspection.hpp"
 
 #include <fmt/core.h>
 
@@ -17,20 +17,20 @@ namespace {
 bool any(const std::vector<Use>& uses, bool Use::*flag) { return std::ranges::any_of(uses, flag); }
 bool any_drawn(const Call& call, Role role) { return std::ranges::any_of(call.uses[role], &Use::drawn); }
 
-class Surveyor {
+class Inspector {
  public:
-  Surveyor(const Model& model, const Data& data, Outline& outline) : model_(model), data_(data), outline_(outline) {
+  Inspector(const Model& model, const Data& data, Outline& outline) : model_(model), data_(data), outline_(outline) {
     needs.read_at_start = needs.read_in_steps = std::vector<bool>(outline.inputs.size());
     needs.counter_behind.resize(outline.observations.size());
   }
 
   // Traces a method without its laws.
-  Call note(Method method) {
+  Call inspect(Method method) {
     check_no_side_effects(model_, data_, method);
     const Trace trace(Precision::Double);
     Tracer tracer(model_, data_, nullptr);
     if (method != Method::Derive || !outline_.is_static()) tracer.set_blank_row();
-    Call call = {method, Action::Note};
+    Call call = {method, Action::Inspect};
     const std::size_t since = tape_length();
     tracer.run(call);
 
@@ -104,7 +104,7 @@ class Surveyor {
     }
   }
 
-  void survey_rows(const Call& initial, const Call& move, const Call& observe) {
+  void inspect_rows(const Call& initial, const Call& move, const Call& observe) {
     needs.reads_row = !outline_.observations.empty() || any(observe.uses[Role::Input], &Use::read) ||
                       observe.reads_time || observe.reads_gap;
     if (needs.reads_row && observe.rowless_factor) {
@@ -113,8 +113,8 @@ class Surveyor {
           "branch(time() == 1, ...), or if each row needs it, add it to that row's factor ({})",
           observe.rowless_factor->text()));
     }
-    if (Call moving = {Method::Move, Action::Note}; any(move.uses[Role::Input], &Use::read)) {
-      needs.moments = rules(moving, Rules::Moments);
+    if (Call moving = {Method::Move, Action::Inspect}; any(move.uses[Role::Input], &Use::read)) {
+      needs.covariate_times = rules(moving, Rules::CovariateTimes);
     }
     if (Call moving = {Method::Move, Action::Sample}; any(move.uses[Role::Observed], &Use::read_previous)) {
       needs.previous_values = rules(moving, Rules::MissingValues);
@@ -159,7 +159,7 @@ void check_options(const Outline& outline, const ModelOptions& given) {
 
 }  // namespace
 
-Survey::Survey(const Model& model, const Data& data) {
+ModelInspection::ModelInspection(const Model& model, const Data& data) {
   const Declarations& declared = declarations_of(model);
   outline = {.name = class_name(model),
              .parameters = declared.parameters,
@@ -170,10 +170,10 @@ Survey::Survey(const Model& model, const Data& data) {
              .options = declared.read_options,
              .start = declared.start,
              .interpolated = std::vector<bool>(declared.names[Role::Input].size())};
-  Surveyor surveyor(model, data, outline);
-  const Call prior = surveyor.note(Method::Prior), initial = surveyor.note(Method::Initial),
-             move = surveyor.note(Method::Move), observe = surveyor.note(Method::Observe);
-  surveyor.note(Method::Derive);
+  Inspector inspector(model, data, outline);
+  const Call prior = inspector.inspect(Method::Prior), initial = inspector.inspect(Method::Initial),
+             move = inspector.inspect(Method::Move), observe = inspector.inspect(Method::Observe);
+  inspector.inspect(Method::Derive);
 
   for (std::size_t i = 0; i < outline.parameters.size(); ++i) {
     outline.parameters[i].has_prior = prior.uses[Role::Parameter][i].drawn();
@@ -190,22 +190,22 @@ Survey::Survey(const Model& model, const Data& data) {
   outline.observes_previous_states = any(observe.uses[Role::State], &Use::read_previous);
   outline.ignores_empty_rows = !observe.has_factor;
 
-  const auto survey_proposal = [&](Method method, Guide& guide) {
-    if (!any_drawn(surveyor.note(method), Role::State)) return false;
-    guide = surveyor.guide(method);
+  const auto inspect_proposal = [&](Method method, Guide& guide) {
+    if (!any_drawn(inspector.inspect(method), Role::State)) return false;
+    guide = inspector.guide(method);
     outline.ignores_empty_rows &= std::ranges::count(guide.observations, true) > 0;
     return true;
   };
-  outline.has_proposal = survey_proposal(Method::Propose, proposal);
-  outline.has_initial_proposal = survey_proposal(Method::ProposeInitial, initial_proposal);
-  const Call looking = surveyor.note(Method::LookAhead);
+  outline.has_proposal = inspect_proposal(Method::Propose, proposal);
+  outline.has_initial_proposal = inspect_proposal(Method::ProposeInitial, initial_proposal);
+  const Call looking = inspector.inspect(Method::LookAhead);
   outline.has_look_ahead = looking.has_factor || any_drawn(looking, Role::Observed);
   outline.ignores_empty_rows &= !looking.has_factor;
-  if (outline.has_look_ahead) look_ahead = surveyor.guide(Method::LookAhead);
+  if (outline.has_look_ahead) look_ahead = inspector.guide(Method::LookAhead);
 
   check_options(outline, declared.given_options);
-  surveyor.survey_rows(initial, move, observe);
-  outline.needs = std::make_shared<const RowNeeds>(std::move(surveyor.needs));
+  inspector.inspect_rows(initial, move, observe);
+  outline.needs = std::make_shared<const RowNeeds>(std::move(inspector.needs));
 }
 
 }  // namespace shoal::detail

@@ -1,4 +1,4 @@
-#include "compiler/pin.hpp"
+#include "compiler/substitute_outputs.hpp"
 
 #include <algorithm>
 #include <map>
@@ -49,7 +49,7 @@ bool draws_alike(const Tape& a, const Tape& b) {
 
 }  // namespace
 
-Tape with_outputs_pinned(const Tape& tape, std::uint32_t given) {
+Tape with_outputs_substituted(const Tape& tape, std::uint32_t given) {
   const Writes writes(tape);
   std::map<std::size_t, std::vector<Instruction>> added;  // by the place that they follow
   std::vector<bool> moved(tape.instructions.size());
@@ -65,19 +65,19 @@ Tape with_outputs_pinned(const Tape& tape, std::uint32_t given) {
     own.push_back({.op = Op::Column, .out = slot, .index = given + output.index});
   }
 
-  Tape pinned = tape;
-  pinned.instructions.clear();
+  Tape substituted = tape;
+  substituted.instructions.clear();
   std::vector<std::uint32_t> places;
   for (std::size_t at = 0; at < tape.instructions.size(); ++at) {
-    places.push_back(static_cast<std::uint32_t>(pinned.instructions.size()));
-    if (!moved[at]) pinned.instructions.push_back(tape.instructions[at]);
-    if (added.contains(at)) std::ranges::copy(added[at], std::back_inserter(pinned.instructions));
+    places.push_back(static_cast<std::uint32_t>(substituted.instructions.size()));
+    if (!moved[at]) substituted.instructions.push_back(tape.instructions[at]);
+    if (added.contains(at)) std::ranges::copy(added[at], std::back_inserter(substituted.instructions));
   }
-  for (Instruction& instruction : pinned.instructions) {
+  for (Instruction& instruction : substituted.instructions) {
     if (begins_region(instruction.op)) instruction.index = places[instruction.index];
   }
-  for (std::uint32_t& place : pinned.declared_at) place = places[place];
-  return draws_alike(tape, pinned) ? pinned : tape;
+  for (std::uint32_t& place : substituted.declared_at) place = places[place];
+  return draws_alike(tape, substituted) ? substituted : tape;
 }
 
 }  // namespace shoal

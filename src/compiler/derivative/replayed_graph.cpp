@@ -1,4 +1,4 @@
-#include "compiler/derivative/transcript.hpp"
+#include "compiler/derivative/replayed_graph.hpp"
 
 namespace shoal {
 namespace {
@@ -35,7 +35,7 @@ void Array::store(const Real& position, const Real& value) const {
                         .value = work_size});
 }
 
-Real Transcript::operator[](Id id) const {
+Real ReplayedGraph::operator[](Id id) const {
   if (id == none) return 0;
   return graph[id].op == Op::Constant ? Real(graph[id].value) : real_in(slots[id]);
 }

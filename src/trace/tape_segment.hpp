@@ -22,11 +22,11 @@ TapePlace tape_end();
 bool recording_in_outline();
 
 // The instructions since a place. Every region that begins among them must have ended.
-class Passage {
+class TapeSegment {
  public:
   using Filter = std::function<bool(std::size_t at)>;
 
-  explicit Passage(TapePlace start);
+  explicit TapeSegment(TapePlace start);
 
   SlotSet no_slots() const { return SlotSet(writes_.size()); }
   bool is_inner(Slot slot) const { return slot >= start_.slot; }
@@ -65,7 +65,7 @@ class Rerecording {
   using Visitor = std::function<void(std::size_t at)>;
 
   // A slot that this one has not written has the number that `outer` gives it.
-  explicit Rerecording(const Passage& passage, const Rerecording* outer = nullptr);
+  explicit Rerecording(const TapeSegment& segment, const Rerecording* outer = nullptr);
 
   Slot name(Slot old) const;
   Real value(Slot old) const;
@@ -86,7 +86,7 @@ class Rerecording {
  private:
   void record_invariants(std::size_t first, std::size_t last, const SlotSet& varying, const Visitor& visit);
 
-  const Passage& passage_;
+  const TapeSegment& segment_;
   const Rerecording* outer_;
   Recorder& recorder_;
   boost::unordered_flat_map<Slot, Slot> names_;

@@ -1,4 +1,4 @@
-#include "trace/passage.hpp"
+#include "trace/tape_segment.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -23,7 +23,7 @@ void write_slot(Slot slot, Slot value) {
   Recorder::active()->statement({.op = Op::Copy, .out = slot, .in = {value, none, none}});
 }
 
-Passage::Passage(TapePlace start) : start_(start), writes_(tape_end().slot) {
+TapeSegment::TapeSegment(TapePlace start) : start_(start), writes_(tape_end().slot) {
   const Tape& tape = Recorder::active()->tape();
   code.assign(tape.instructions.begin() + static_cast<std::ptrdiff_t>(start.instruction), tape.instructions.end());
   std::size_t depth = 0;
@@ -37,19 +37,19 @@ Passage::Passage(TapePlace start) : start_(start), writes_(tape_end().slot) {
   }
 }
 
-const Instruction& Passage::definition(Slot slot) const {
+const Instruction& TapeSegment::definition(Slot slot) const {
   return code[Recorder::active()->tape().declared_at[slot] - start_.instruction];
 }
 
-std::vector<Slot> Passage::array_of(const Instruction& at) const {
+std::vector<Slot> TapeSegment::array_of(const Instruction& at) const {
   return at.op == Op::Load || writes_array(at.op) ? Recorder::active()->tape().arrays[at.index] : std::vector<Slot>();
 }
 
-Slot Passage::control_of(std::size_t begin) const {
+Slot TapeSegment::control_of(std::size_t begin) const {
   return code[code[begin].op == Op::BeginUntil ? code[begin].index : begin].in[0];
 }
 
-std::vector<Slot> Passage::assigned_in(std::size_t begin) const {
+std::vector<Slot> TapeSegment::assigned_in(std::size_t begin) const {
   std::vector<Slot> slots;
   const auto note = [&](Slot slot) {
     if (slot != none && slot < code[begin].out) slots.push_back(slot);  // slots are numbered as they are declared
@@ -63,7 +63,7 @@ std::vector<Slot> Passage::assigned_in(std::size_t begin) const {
   return slots;
 }
 
-SlotSet Passage::downstream(SlotSet slots, const Filter& follows) const {
+SlotSet TapeSegment::downstream(SlotSet slots, const Filter& follows) const {
   bool changed = true;
   const auto has = [&](Slot slot) { return is_in(slots, slot); };
   const auto add = [&](Slot slot) {
@@ -89,7 +89,7 @@ SlotSet Passage::downstream(SlotSet slots, const Filter& follows) const {
   return slots;
 }
 
-SlotSet Passage::varying(SlotSet slots) const {
+SlotSet TapeSegment::varying(SlotSet slots) const {
   for (const Instruction& at : code) {
     if (is_draw(at.op) || (at.out != none && !is_inner(at.out))) slots[at.out] = true;
     if (!writes_array(at.op)) continue;
@@ -98,7 +98,7 @@ SlotSet Passage::varying(SlotSet slots) const {
   return downstream(std::move(slots));
 }
 
-SlotSet Passage::upstream(SlotSet slots) const {
+SlotSet TapeSegment::upstream(SlotSet slots) const {
   bool changed = true;
   const auto has = [&](Slot slot) { return is_in(slots, slot); };
   const auto add = [&](Slot slot) {
@@ -121,16 +121,16 @@ SlotSet Passage::upstream(SlotSet slots) const {
   return slots;
 }
 
-void Passage::erase() const {
+void TapeSegment::erase() const {
   Recorder::active()->tape().instructions.resize(start_.instruction);
   Recorder::active()->expire_from(start_.slot);
 }
 
-Rerecording::Rerecording(const Passage& passage, const Rerecording* outer)
-    : passage_(passage), outer_(outer), recorder_(*Recorder::active()) {}
+Rerecording::Rerecording(const TapeSegment& segment, const Rerecording* outer)
+    : segment_(segment), outer_(outer), recorder_(*Recorder::active()) {}
 
 Slot Rerecording::name(Slot old) const {
-  if (old == none || !passage_.is_inner(old)) return old;
+  if (old == none || !segment_.is_inner(old)) return old;
   const auto found = names_.find(old);
   return found != names_.end() || outer_ == nullptr ? names_.at(old) : outer_->name(old);
 }
@@ -139,8 +139,8 @@ Real Rerecording::value(Slot old) const { return read_slot(name(old)); }
 
 Instruction Rerecording::renamed(Instruction at) {
   for (Slot& operand : at.in) operand = name(operand);
-  std::vector<Slot> array = passage_.array_of(at);
-  if (array.empty() || !passage_.is_inner(array[0])) return at;
+  std::vector<Slot> array = segment_.array_of(at);
+  if (array.empty() || !segment_.is_inner(array[0])) return at;
   Tape& tape = recorder_.tape();
   const auto [known, added] = arrays_.emplace(at.index, static_cast<std::uint32_t>(tape.arrays.size()));
   if (added) {
@@ -158,7 +158,7 @@ Instruction Rerecording::renamed(Instruction at) {
 }
 
 void Rerecording::record(Instruction at) {
-  if (at.out != none && passage_.is_inner(at.out) && !names_.contains(at.out)) {
+  if (at.out != none && segment_.is_inner(at.out) && !names_.contains(at.out)) {
     names_[at.out] = recorder_.read(recorder_.value(at));
     return;
   }
@@ -175,30 +175,30 @@ void Rerecording::record_unchecked(const Instruction& at) {
 }
 
 void Rerecording::record_region(std::size_t begin, const std::function<void()>& body, Slot count) {
-  Instruction header = passage_.code[begin];
+  Instruction header = segment_.code[begin];
   header.in[0] = count != none ? count : name(header.in[0]);
   const auto whole = [&](const Real& pass) {
     names_[header.out] = recorder_.read(pass);
     body();
-    return name(passage_.code[header.index].in[0]);
+    return name(segment_.code[header.index].in[0]);
   };
   recorder_.record_region(header, whole, {});
 }
 
 void Rerecording::record_invariants(const SlotSet& varying, const Visitor& visit) {
-  record_invariants(0, passage_.code.size(), varying, visit);
+  record_invariants(0, segment_.code.size(), varying, visit);
 }
 
 void Rerecording::record_invariants(std::size_t first, std::size_t last, const SlotSet& varying, const Visitor& visit) {
   for (std::size_t place = first; place < last; ++place) {
-    const Instruction& at = passage_.code[place];
+    const Instruction& at = segment_.code[place];
     if (!begins_region(at.op)) {
       if (at.out != none && !varying[at.out]) record_unchecked(at);
       visit(place);
       continue;
     }
     const auto body = [&] { record_invariants(place + 1, at.index, varying, visit); };
-    varying[passage_.control_of(place)] ? body() : record_region(place, body);
+    varying[segment_.control_of(place)] ? body() : record_region(place, body);
     place = at.index;
   }
 }

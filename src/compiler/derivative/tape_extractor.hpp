@@ -8,10 +8,10 @@ namespace shoal {
 // On the new tape, a variable from before the stretch is the column `outer_variable | slot`.
 inline constexpr std::uint32_t outer_variable = 1U << 31;
 
-class Excerpt {
+class TapeExtractor {
  public:
   // The stretch starts here.
-  explicit Excerpt(Recorder& recorder);
+  explicit TapeExtractor(Recorder& recorder);
 
   // It ends here. The new tape's outputs are `results`, from column 0, and the outer variables that it changes.
   Tape cut(const std::vector<Slot>& results, SourceLine where);

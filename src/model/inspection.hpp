@@ -14,8 +14,8 @@ struct Guide {
   std::optional<std::string> flaw;           // why it cannot be used
 };
 
-struct Survey {
-  Survey(const Model& model, const Data& data);
+struct ModelInspection {
+  ModelInspection(const Model& model, const Data& data);
 
   Outline outline;
   Guide proposal, initial_proposal, look_ahead;

@@ -7,10 +7,10 @@
 namespace shoal {
 
 // Held in the `value` of a Copy, Guard or Check, which is otherwise unused. A Copy with 1 is a count: see as_count().
-enum class Mark {
+enum class Tag {
   RowTime = 2,  // the result of time()
   SubstepTime,  // the time at which a substep starts
-  StageTime,    // a time at which a solver evaluates its dynamics
+  SolverTime,   // a time at which a solver evaluates its dynamics
   ProbeTime,    // the time from which time_to_switch() looks ahead
   Covariate,    // an interpolated input
   Density,      // the result of log_density()
@@ -23,17 +23,17 @@ enum class Mark {
   InLoop        // a Check that fails if a loop around it steps through time
 };
 
-inline double value_of(Mark mark) { return static_cast<double>(mark); }
+inline double value_of(Tag tag) { return static_cast<double>(tag); }
 
-inline bool has_mark(const Instruction& at, Mark mark) {
-  return (at.op == Op::Copy || at.op == Op::Guard || at.op == Op::Check) && at.value == value_of(mark);
+inline bool has_tag(const Instruction& at, Tag tag) {
+  return (at.op == Op::Copy || at.op == Op::Guard || at.op == Op::Check) && at.value == value_of(tag);
 }
 
 // `x` itself.
-inline Real marked(const Real& x, Mark mark) {
+inline Real tagged(const Real& x, Tag tag) {
   Recorder* recorder = Recorder::active();
   if (recorder == nullptr) return x;
-  return recorder->value({.op = Op::Copy, .in = {recorder->read(x), none, none}, .value = value_of(mark)});
+  return recorder->value({.op = Op::Copy, .in = {recorder->read(x), none, none}, .value = value_of(tag)});
 }
 
 }  // namespace shoal

@@ -1,4 +1,4 @@
-#include "model/gaps.hpp"
+#include "model/missing_values.hpp"
 
 #include <algorithm>
 #include <bitset>
@@ -8,7 +8,7 @@
 
 #include "model/sources.hpp"
 #include "model/sum_terms.hpp"
-#include "trace/marks.hpp"
+#include "trace/tags.hpp"
 
 namespace shoal {
 namespace {
@@ -39,7 +39,7 @@ Flag unless(Flag a, Flag b) { return a.never() || b.never() ? a : a & !b; }
 // What a value was computed from.
 struct Flags {
   enum Name {
-    gap,      // a missing observation, so that the value means nothing
+    missing,  // a missing observation, so that the value means nothing
     present,  // an observation that is present
     asked,    // missing() of a missing observation, which the model then handles itself
     // The rest are for the sums that make a factor.
@@ -54,15 +54,15 @@ struct Flags {
 
   Flag& operator[](int name) { return all[name]; }
   Flag operator[](int name) const { return all[name]; }
-  Flag lost() const { return unless(all[gap], all[asked]); }
-  Flag incomplete() const { return all[gap] | all[dropped]; }
+  Flag lost() const { return unless(all[missing], all[asked]); }
+  Flag incomplete() const { return all[missing] | all[dropped]; }
 
   // For a value that uses this one as a whole.
   Flags as_operand() const { return {{incomplete(), all[present], all[asked]}}; }
   // For an arm of a choice: a sum that has lost all of its observations goes with them.
   Flags as_arm() const {
     Flags arm = *this;
-    arm[gap] = all[gap] | unless(all[dropped], all[present]);
+    arm[missing] = all[missing] | unless(all[dropped], all[present]);
     return arm;
   }
 
@@ -101,18 +101,18 @@ Slot zero_where(Flag flag, Slot value) {
 }
 
 // What the walks over one passage share.
-struct GapAnalysis {
-  GapAnalysis(TapePlace start, const RowSlots& row) : passage(start), terms(passage, row) {}
+struct MissingAnalysis {
+  MissingAnalysis(TapePlace start, const RowSlots& row) : segment(start), terms(segment, row) {}
 
-  Passage passage;
+  TapeSegment segment;
   SumTerms terms;
-  bool has_regions = std::ranges::any_of(passage.code, begins_region, &Instruction::op);
+  bool has_regions = std::ranges::any_of(segment.code, begins_region, &Instruction::op);
   // The flags that a reassigned slot may raise. They are found as it is walked, and then the walk is made again.
   std::unordered_map<Slot, std::bitset<Flags::count>> raised;
   bool found_more = false;
 };
 
-class GapWalk {
+class MissingWalk {
  public:
   enum class Output {
     Code,   // the method, with its factors mended
@@ -120,20 +120,20 @@ class GapWalk {
     Rules   // those, and the checks that no observation is lost
   };
 
-  GapWalk(GapAnalysis& shared, Output output, const GapWalk* outer = nullptr)
+  MissingWalk(MissingAnalysis& shared, Output output, const MissingWalk* outer = nullptr)
       : shared_(shared),
-        passage_(shared.passage),
+        segment_(shared.segment),
         terms_(shared.terms),
         output_(output),
         outer_(outer),
-        again_(passage_, outer != nullptr ? &outer->again_ : nullptr),
+        again_(segment_, outer != nullptr ? &outer->again_ : nullptr),
         scores_present_(Flag().recorded()) {}
 
   void walk_all() {
-    for (Slot slot = 0; slot < terms_.exposed.size() && !passage_.is_inner(slot); ++slot) {
-      if (passage_.is_reassigned(slot)) set_flags(slot, {});
+    for (Slot slot = 0; slot < terms_.exposed.size() && !segment_.is_inner(slot); ++slot) {
+      if (segment_.is_reassigned(slot)) set_flags(slot, {});
     }
-    walk(0, passage_.code.size(), {});
+    walk(0, segment_.code.size(), {});
   }
 
  private:
@@ -159,7 +159,7 @@ class GapWalk {
     if (own == flags_.end()) return outer_->flags(slot);
     found = own->second;
     for (Flag& flag : found.all) {
-      if (!flag.never() && passage_.is_reassigned(slot)) flag.slot = Recorder::active()->read(read_slot(flag.slot));
+      if (!flag.never() && segment_.is_reassigned(slot)) flag.slot = Recorder::active()->read(read_slot(flag.slot));
     }
     return found;
   }
@@ -173,7 +173,7 @@ class GapWalk {
   void set_flags(Slot slot, Flags value) {
     if (!terms_.exposed[slot]) return;
     if (!terms_.summed[slot]) value = value.as_operand();
-    if (!passage_.is_reassigned(slot)) {
+    if (!segment_.is_reassigned(slot)) {
       flags_[slot] = value;
       return;
     }
@@ -190,22 +190,22 @@ class GapWalk {
   // `skipped` holds where the code is reached by a test of a missing value.
   void walk(std::size_t first, std::size_t last, Flag skipped) {
     for (std::size_t place = first; place < last; ++place) {
-      const Instruction& at = passage_.code[place];
+      const Instruction& at = segment_.code[place];
       if (!begins_region(at.op)) {
         follow(at, skipped);
         continue;
       }
-      is_of_row(passage_.control_of(place)) ? walk_chosen_by_row(place, skipped)
+      is_of_row(segment_.control_of(place)) ? walk_chosen_by_row(place, skipped)
                                             : walk_chosen_by_particle(place, skipped);
       place = at.index;
     }
   }
 
   // Walks a region's body once, whether or not it would run, and changes nothing outside it.
-  std::pair<std::map<Slot, Flags>, Flag> rehearse(std::size_t begin, Output output, Flag skipped) {
-    const Instruction& header = passage_.code[begin];
-    const std::vector<Slot> assigned = passage_.assigned_in(begin);
-    GapWalk inner(shared_, output, this);
+  std::pair<std::map<Slot, Flags>, Flag> dry_run(std::size_t begin, Output output, Flag skipped) {
+    const Instruction& header = segment_.code[begin];
+    const std::vector<Slot> assigned = segment_.assigned_in(begin);
+    MissingWalk inner(shared_, output, this);
     for (const Slot slot : assigned) {
       if (is_of_row(slot)) inner.again_.assign(slot, again_.value(slot));
       inner.set_flags(slot, flags(slot));
@@ -213,7 +213,7 @@ class GapWalk {
     if (is_of_row(header.out)) inner.again_.assign(header.out, 0);
     inner.set_flags(header.out, {});
     inner.walk(begin + 1, header.index, skipped);
-    const Flags control = inner.flags(passage_.control_of(begin)).as_operand();
+    const Flags control = inner.flags(segment_.control_of(begin)).as_operand();
     std::map<Slot, Flags> after;
     for (const Slot slot : assigned) {
       if (terms_.exposed[slot]) after[slot] = (flags(slot) | inner.flags(slot)).as_arm() | control;
@@ -224,9 +224,9 @@ class GapWalk {
   // An observation must not go unscored because a test of another, which is missing, came out false.
   void check_nothing_skipped(std::size_t begin, Flag undecided) {
     if (output_ != Output::Rules || undecided.never()) return;
-    const auto first = passage_.code.begin() + static_cast<std::ptrdiff_t>(begin),
+    const auto first = segment_.code.begin() + static_cast<std::ptrdiff_t>(begin),
                last = first + (first->index - begin);
-    const auto scores = [](const Instruction& at) { return has_mark(at, Mark::Factor) || has_mark(at, Mark::Law); };
+    const auto scores = [](const Instruction& at) { return has_tag(at, Tag::Factor) || has_tag(at, Tag::Law); };
     const auto statement = std::find_if(first, last, scores);
     if (statement == last) return;
     std::vector<Message>& messages = Recorder::active()->tape().messages;
@@ -234,18 +234,18 @@ class GapWalk {
         {"whether observe() scores an observation depends on another that is missing: test that one "
          "with missing()",
          messages[statement->index].where});
-    refuse_where(undecided & rehearse(begin, Output::Flags, {}).second, messages.size() - 1);
+    refuse_where(undecided & dry_run(begin, Output::Flags, {}).second, messages.size() - 1);
   }
 
   void walk_chosen_by_row(std::size_t begin, Flag skipped) {
-    const Instruction& header = passage_.code[begin];
-    const std::vector<Slot> assigned = passage_.assigned_in(begin);
+    const Instruction& header = segment_.code[begin];
+    const std::vector<Slot> assigned = segment_.assigned_in(begin);
     const Flags entry = flags(header.in[0]);
     check_nothing_skipped(begin, entry.lost());
     again_.record_region(begin, [&] {
       set_flags(header.out, {});
       walk(begin + 1, header.index, skipped | entry.lost());
-      const Flags control = header.op == Op::BeginUntil ? flags(passage_.control_of(begin)) : entry;
+      const Flags control = header.op == Op::BeginUntil ? flags(segment_.control_of(begin)) : entry;
       for (const Slot slot : assigned) set_flags(slot, flags(slot) | Flags{{control.lost(), control[present]}});
     });
     if (entry.lost().never()) return;
@@ -253,17 +253,17 @@ class GapWalk {
   }
 
   void walk_chosen_by_particle(std::size_t begin, Flag skipped) {
-    const Instruction& header = passage_.code[begin];
+    const Instruction& header = segment_.code[begin];
     const Flag undecided = flags(header.in[0]).lost();
     check_nothing_skipped(begin, undecided);
     skipped = skipped | undecided;
     const Output quiet = output_ == Output::Code ? Output::Flags : output_;
     std::map<Slot, Flags> before, after;
-    for (const Slot slot : passage_.assigned_in(begin)) before[slot] = flags(slot);
+    for (const Slot slot : segment_.assigned_in(begin)) before[slot] = flags(slot);
     // A second pass of a loop may carry a flag from one variable to another.
     for (int pass = header.op == Op::BeginBranch ? 1 : 2; pass > 0; --pass) {
       Flag scored;
-      std::tie(after, scored) = rehearse(begin, quiet, skipped);
+      std::tie(after, scored) = dry_run(begin, quiet, skipped);
       note_scored(scored);
       for (const auto& [slot, value] : after) set_flags(slot, value);
     }
@@ -289,16 +289,16 @@ class GapWalk {
   void follow(const Instruction& at, Flag skipped) {
     std::array<Flag, 2> left_out;  // of the first two operands
     Flags result;
-    if (has_mark(at, Mark::Factor)) {
+    if (has_tag(at, Tag::Factor)) {
       const Flags value = flags(at.in[0]);
       refuse_where(value[refused] | (value.lost() & value[present]), at.index);
       note_scored(value[present]);
       left_out[0] = value.lost() | skipped;
-    } else if (has_mark(at, Mark::Law)) {
+    } else if (has_tag(at, Tag::Law)) {
       const Flag own = is_of_row(at.in[2]) ? Flag{again_.name(at.in[2])} : Flag::yes();
       refuse_where(flags(at.in[0]).as_operand().lost() & own, at.index);
       note_scored(own);
-    } else if (has_mark(at, Mark::Reported) && output_ == Output::Code) {
+    } else if (has_tag(at, Tag::Reported) && output_ == Output::Code) {
       const Slot unknown = record_op({.op = Op::Constant, .value = NAN});
       set_flags(at.out, {});
       return again_.record(
@@ -307,8 +307,8 @@ class GapWalk {
       follow_store(at);
     } else if (at.op == Op::Call) {
       Flags all;
-      for (const Slot slot : passage_.array_of(at)) all = all | flags(slot).as_operand();
-      for (const Slot slot : passage_.array_of(at)) set_flags(slot, all);
+      for (const Slot slot : segment_.array_of(at)) all = all | flags(slot).as_operand();
+      for (const Slot slot : segment_.array_of(at)) set_flags(slot, all);
     } else if (terms_.is_exposed(at.out) && !terms_.observed[at.out] && !terms_.previous[at.out]) {
       const bool free = at.op != Op::Load && std::ranges::none_of(at.in, [&](Slot s) { return terms_.is_exposed(s); });
       const bool adds = (at.op == Op::Add || at.op == Op::Sub) && terms_.summed[at.out];
@@ -322,7 +322,7 @@ class GapWalk {
       for (const int k : {0, 1}) renamed.in[k] = zero_where(left_out[k], renamed.in[k]);
       if (at.op == Op::Guard && shared_.has_regions) {
         // What enters or leaves a region is checked there, before it is known that nothing will use it.
-        renamed.in[1] = (Flag{renamed.in[1]} | flags(at.in[0])[gap] | flags(at.in[1])[gap]).slot;
+        renamed.in[1] = (Flag{renamed.in[1]} | flags(at.in[0])[missing] | flags(at.in[1])[missing]).slot;
       }
       again_.record(renamed);
     } else if (at.out != none && is_of_row(at.out)) {
@@ -337,7 +337,7 @@ class GapWalk {
     const std::array<Flags, 2> sides = {flags_in(at.out, at.in[0]), flags_in(at.out, at.in[1], at.op == Op::Sub)};
     const std::array<Flag, 2> lost = {sides[0].lost(), sides[1].lost()};
     Flags sum = sides[0] | sides[1];
-    sum[gap] = {};
+    sum[missing] = {};
     sum[dropped] = sum[dropped] | lost[0] | lost[1];
     for (const int k : {0, 1}) {
       const Flags &own = sides[k], &other = sides[1 - k];
@@ -355,8 +355,8 @@ class GapWalk {
   Flags flags_of_result(const Instruction& at) {
     const auto [a, b, c] = at.in;
     const bool summed = terms_.summed[at.out];
-    if (terms_.tests_for_gap(at)) return {{Flag(), Flag(), asks_missing(at) ? flags(a).incomplete() : Flag()}};
-    if (has_mark(at, Mark::Density) || has_mark(at, Mark::Tail)) return flags(a).as_operand();
+    if (terms_.tests_missing(at)) return {{Flag(), Flag(), asks_missing(at) ? flags(a).incomplete() : Flag()}};
+    if (has_tag(at, Tag::Density) || has_tag(at, Tag::Tail)) return flags(a).as_operand();
     if (at.op == Op::Copy || at.op == Op::Guard || at.op == Op::Neg) return flags_in(at.out, a);
     if (at.op == Op::Load) return flags_of_load(at);
     if (at.op == Op::Select) {
@@ -388,7 +388,7 @@ class GapWalk {
   }
 
   Flags flags_of_load(const Instruction& at) {
-    const std::vector<Slot> array = passage_.array_of(at);
+    const std::vector<Slot> array = segment_.array_of(at);
     const Flags position = flags(at.in[0]).as_operand();
     const auto all_in = [&](const SlotSet& set) { return std::ranges::all_of(array, [&](Slot s) { return set[s]; }); };
     if (is_of_row(at.in[0]) && (all_in(terms_.observed) || all_in(terms_.previous))) {
@@ -404,7 +404,7 @@ class GapWalk {
   }
 
   void follow_store(const Instruction& at) {
-    const std::vector<Slot> array = passage_.array_of(at);
+    const std::vector<Slot> array = segment_.array_of(at);
     const Flags stored = flags_in(array[0], at.in[1]) | flags(at.in[0]).as_operand();
     for (std::size_t k = 0; k < array.size(); ++k) {
       if (!terms_.exposed[array[k]]) continue;
@@ -413,33 +413,33 @@ class GapWalk {
     }
   }
 
-  GapAnalysis& shared_;
-  const Passage& passage_;
+  MissingAnalysis& shared_;
+  const TapeSegment& segment_;
   const SumTerms& terms_;
   Output output_;
-  const GapWalk* outer_;
+  const MissingWalk* outer_;
   Rerecording again_;
   std::unordered_map<Slot, Flags> flags_;  // those of a reassigned slot are variables
   Slot scores_present_;                    // whether a factor or a draw has read an observation that is present
 };
 
-void walk_until_settled(GapAnalysis& analysis, GapWalk::Output output) {
+void walk_until_settled(MissingAnalysis& analysis, MissingWalk::Output output) {
   do {
-    analysis.passage.erase();
-    GapWalk(analysis, output).walk_all();
+    analysis.segment.erase();
+    MissingWalk(analysis, output).walk_all();
   } while (std::exchange(analysis.found_more, false));
 }
 
 }  // namespace
 
 void drop_missing_terms(TapePlace start, const RowSlots& row) {
-  GapAnalysis analysis(start, row);
-  walk_until_settled(analysis, GapWalk::Output::Code);
+  MissingAnalysis analysis(start, row);
+  walk_until_settled(analysis, MissingWalk::Output::Code);
 }
 
 void keep_missing_value_rules(TapePlace start, const RowSlots& row) {
-  GapAnalysis analysis(start, row);
-  walk_until_settled(analysis, GapWalk::Output::Rules);
+  MissingAnalysis analysis(start, row);
+  walk_until_settled(analysis, MissingWalk::Output::Rules);
 }
 
 }  // namespace shoal

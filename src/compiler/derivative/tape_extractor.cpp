@@ -1,4 +1,4 @@
-#include "compiler/derivative/excerpt.hpp"
+#include "compiler/derivative/tape_extractor.hpp"
 
 #include <set>
 #include <shoal/support/error.hpp>
@@ -6,13 +6,13 @@
 
 namespace shoal {
 
-Excerpt::Excerpt(Recorder& recorder)
+TapeExtractor::TapeExtractor(Recorder& recorder)
     : recorder_(recorder),
       first_instruction_(recorder.tape().instructions.size()),
       first_array_(recorder.tape().arrays.size()),
       first_slot_(static_cast<Slot>(recorder.tape().declared_at.size())) {}
 
-Tape Excerpt::cut(const std::vector<Slot>& results, SourceLine where) {
+Tape TapeExtractor::cut(const std::vector<Slot>& results, SourceLine where) {
   Tape& whole = recorder_.tape();
   const auto stretch = std::span(whole.instructions).subspan(first_instruction_);
   std::set<Slot> touched, changed;
