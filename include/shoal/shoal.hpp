@@ -19,6 +19,7 @@
 #include <shoal/distribution/distributions.hpp>
 #include <shoal/distribution/host_call.hpp>
 #include <shoal/engine/increment_probe.hpp>
+#include <shoal/engine/run_driver.hpp>
 #include <shoal/engine/sampler.hpp>
 #include <shoal/io/csv.hpp>
 #include <shoal/io/csv_output.hpp>

@@ -6,13 +6,13 @@
 #include <shoal/backend/choice.hpp>
 #include <shoal/backend/cpu/backend.hpp>
 #include <shoal/backend/distributed/backend.hpp>
+#include <shoal/support/communicator.hpp>
 
 #include "backend/common/program.hpp"
 #include "backend/common/slice.hpp"
 #include "backend/cpu/host.hpp"
 #include "backend/cpu/store.hpp"
 #include "compiler/graph.hpp"
-#include "support/ranks.hpp"
 
 #if SHOAL_WITH_OPENCL
 #include <shoal/backend/opencl/backend.hpp>
@@ -58,8 +58,8 @@ std::optional<opencl::Device> choose_opencl_device(const RunOptions& options, co
   const std::optional<std::string> obstacle =
       best ? obstacle_to_job(*best, job, options.precision) : opencl::hidden_gpu_advice();
   if (!obstacle) return best;
-  if (!obstacle->empty() && is_first_rank()) {
-    print_warning(fmt::format("this job would gain from a GPU, but runs on the CPU: {}", *obstacle));
+  if (!obstacle->empty() && options.warn) {
+    options.warn(fmt::format("this job would gain from a GPU, but runs on the CPU: {}", *obstacle));
   }
   return std::nullopt;
 }
@@ -99,7 +99,7 @@ std::shared_ptr<const Backend> local_backend(const RunOptions& options, const Jo
 }
 
 // Whole filters need no messages within a run, so they are preferred unless ranks would be idle.
-Sharing sharing_for(const JobSize& job, std::size_t ranks) {
+Sharing sharing_for(const JobSize& job, std::size_t ranks, const WarningCallback& warn) {
   constexpr std::size_t least_slice = 1 << 14;  // particles, whose tick takes longer than the messages after it
   const std::size_t filters = job.shape.filters;
   if (filters >= ranks) return Sharing::Filters;
@@ -109,8 +109,7 @@ Sharing sharing_for(const JobSize& job, std::size_t ranks) {
     throw InputError(
         fmt::format("this job has one filter, which cannot be split among {} ranks: {}", ranks, *obstacle));
   }
-  if (is_first_rank())
-    print_warning(fmt::format("this job has {0} filters, so only {0} of the {1} ranks have work", filters, ranks));
+  if (warn) warn(fmt::format("this job has {0} filters, so only {0} of the {1} ranks have work", filters, ranks));
   return Sharing::Filters;
 }
 
@@ -171,7 +170,7 @@ std::shared_ptr<const Backend> choose_backend(const RunOptions& options, const J
   if (options.backend) return options.backend;
   const Communicator& ranks = Communicator::current();
   if (ranks.size() == 1) return local_backend(options, job);
-  const Sharing sharing = sharing_for(job, ranks.size());
+  const Sharing sharing = sharing_for(job, ranks.size(), options.warn);
   std::shared_ptr<const Backend> local;
   ranks.run([&] {
     local = local_backend(options, job);

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <csignal>
 
 #include "cli/profile.hpp"
+#include "cli/streams.hpp"
 #include "data/data_table.hpp"
 #include "io/formats.hpp"
 #include "model/declarations.hpp"
@@ -17,16 +19,25 @@
 namespace shoal::cli {
 namespace {
 
-// A second signal ends the process at once.
+std::atomic<bool> signalled = false;
+
+bool was_signalled() { return signalled; }
+
+// Makes a signal stop the command's run, after a save. A second signal ends the process at once.
 void stop_on_signals() {
+  signalled = false;
   struct sigaction action = {};
-  action.sa_handler = [](int) { request_stop(); };
+  action.sa_handler = [](int) { signalled = true; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   // A closing terminal may send two hang-ups, and the second must not end the save. Under nohup they stay ignored.
   struct sigaction before = {};
   action.sa_flags = SA_RESTART;
   if (sigaction(SIGHUP, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+}
+
+void print_warning(const std::string& warning) {
+  if (is_first_rank()) print_error("warning: " + warning + '\n');
 }
 
 // After a slip in NAME, the column that does have the model's name would be read instead.
@@ -117,7 +128,8 @@ CsvOptions Session::csv_options(const std::string& option) {
   const std::string mark = value_for_table(args.all("decimal"), option);
   return {.decimal = parse_decimal_mark(mark.empty() ? "auto" : mark),
           .warn = [this](const std::string& warning) { warn_at_once({warning}); },
-          .encoding = value_for_table(args.all("encoding"), option)};
+          .encoding = value_for_table(args.all("encoding"), option),
+          .should_stop = was_signalled};
 }
 
 // Each file is read once, since it may be a pipe.
@@ -210,9 +222,12 @@ RunOptions Session::run_options() {
           .seed = args.has("seed") ? std::optional(args.count("seed", 0)) : std::nullopt,
           .threads = args.count("threads", 0),
           .local_size = args.count("local-size", 0),
-          .progress = [this](const Progress& progress) {
-            if (is_first_rank()) progress_.show(progress);
-          }};
+          .progress =
+              [this](const Progress& progress) {
+                if (is_first_rank()) progress_.show(progress);
+              },
+          .should_stop = was_signalled,
+          .warn = print_warning};
 }
 
 Resampler Session::resampler() const { return parse_resampler(args.text("resampler", "systematic")); }
@@ -225,6 +240,7 @@ Checkpoint Session::checkpoint(double usual_seconds) const {
   }
   const double seconds = args.number("checkpoint-every", usual_seconds);
   Checkpoint checkpoint(args.text("checkpoint"), seconds, args.flag("resume"));
+  checkpoint.connect(was_signalled, print_warning);
   if (seconds > 0 || usual_seconds > 0) stop_on_signals();
   return checkpoint;
 }

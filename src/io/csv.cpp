@@ -203,7 +203,7 @@ Data parse_csv(std::string_view text, const std::string& source, const CsvOption
 
 struct CsvStream::State {
   State(const std::string& path, const CsvOptions& options)
-      : lines(path, std::numeric_limits<std::uint64_t>::max(), options.encoding),
+      : lines(path, std::numeric_limits<std::uint64_t>::max(), options.encoding, options.should_stop),
         rows(lines, options, io::Pace::RowByRow),
         columns(rows.layout(), options.decimal) {}
 

@@ -21,9 +21,10 @@ namespace {
 
 }  // namespace
 
-Lines::Lines(const std::string& path, std::uint64_t max_bytes, const std::string& encoding)
+Lines::Lines(const std::string& path, std::uint64_t max_bytes, const std::string& encoding, StopCallback should_stop)
     : source_(path == "-" ? "standard input" : path),
       readers_(path == "-" ? Communicator::current() : Communicator()),
+      should_stop_(std::move(should_stop)),
       max_bytes_(max_bytes) {
   if (!encoding.empty()) decoder_.emplace(encoding, source_);
   if (struct stat file{}; path != "-" && ::stat(path.c_str(), &file) == 0) check_size(file.st_size);
@@ -63,7 +64,8 @@ bool Lines::read_more() {
   buffer_.erase(0, std::exchange(start_, 0));
   std::optional<std::string> chunk;
   while (!(chunk = readers_.agreed(read_ready()))) {
-    if (std::ranges::max(readers_.gather<int>(stop_requested() ? 1 : 0)) > 0) throw Interrupted("interrupted");
+    if (std::ranges::max(readers_.gather<int>(stop_requested(should_stop_) ? 1 : 0)) > 0)
+      throw Interrupted("interrupted");
   }
   check_size(bytes_read_ += chunk->size());
   const std::size_t before = buffer_.size();

@@ -16,8 +16,9 @@ namespace shoal::io {
 class Lines {
  public:
   /// "-" is standard input, which rank 0 reads for all. More than `max_bytes` in all is an InputError. With no
-  /// `encoding` the bytes are given as they are.
-  Lines(const std::string& path, std::uint64_t max_bytes, const std::string& encoding = "");
+  /// `encoding` the bytes are given as they are. `should_stop` is asked while a pipe has nothing to read.
+  Lines(const std::string& path, std::uint64_t max_bytes, const std::string& encoding = "",
+        StopCallback should_stop = {});
   Lines(std::string_view text, std::string source, const std::string& encoding = "");
   Lines(const Lines&) = delete;
   Lines& operator=(const Lines&) = delete;
@@ -36,6 +37,7 @@ class Lines {
 
   std::string source_;
   Communicator readers_;
+  StopCallback should_stop_;
   std::optional<Decoder> decoder_;
   std::string buffer_;
   std::size_t start_ = 0;

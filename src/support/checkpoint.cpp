@@ -44,6 +44,7 @@ std::array<int, 2> release_of(const std::string& version) {
 void request_stop() noexcept { stopping = true; }
 void clear_stop_request() noexcept { stopping = false; }
 bool stop_requested() noexcept { return stopping; }
+bool stop_requested(const StopCallback& own) { return stopping || (own && own()); }
 
 Checkpoint::Checkpoint(std::string path, double seconds, bool resume)
     : path_(std::move(path)), seconds_(seconds), last_save_(std::chrono::steady_clock::now()) {
@@ -59,6 +60,12 @@ Checkpoint::Checkpoint(std::string path, double seconds, bool resume)
   };
   resuming_ = !on_first_rank(look).empty();
   identify(version_entry, version());
+}
+
+Checkpoint& Checkpoint::connect(StopCallback should_stop, WarningCallback warn) {
+  should_stop_ = std::move(should_stop);
+  warn_ = std::move(warn);
+  return *this;
 }
 
 Checkpoint& Checkpoint::identify(const std::string& name, std::string value) {
@@ -122,20 +129,19 @@ bool Checkpoint::restore(const Transfer& state) {
   return true;
 }
 
-Checkpoint::Call Checkpoint::call() const {
+Checkpoint::Action Checkpoint::action_due() const {
   const bool late =
       !path_.empty() && std::chrono::steady_clock::now() - last_save_ >= std::chrono::duration<double>(seconds_);
-  return std::ranges::max(Communicator::current().gather(stop_requested() ? Call::Stop
-                                                         : late           ? Call::Save
-                                                                          : Call::None));
+  const Action own = stop_requested(should_stop_) ? Action::Stop : late ? Action::Save : Action::None;
+  return std::ranges::max(Communicator::current().gather(own));
 }
 
-bool Checkpoint::due() const { return call() != Call::None; }
+bool Checkpoint::due() const { return action_due() != Action::None; }
 
 void Checkpoint::poll(const Transfer& state) {
-  const Call wanted = call();  // Asked once: a request that came later would stop a run that has not saved.
-  if (wanted == Call::Save) try_save(state);
-  if (wanted != Call::Stop) return;
+  const Action wanted = action_due();  // Asked once: a request that came later would stop a run that has not saved.
+  if (wanted == Action::Save) try_save(state);
+  if (wanted != Action::Stop) return;
   if (path_.empty()) throw Interrupted("interrupted");
   throw Interrupted("interrupted; --resume goes on from the checkpoint " + save_anywhere(state));
 }
@@ -172,7 +178,7 @@ std::string Checkpoint::save_anywhere(const Transfer& state) {
 }
 
 void Checkpoint::warn_once(const std::string& warning) {
-  if (warning != last_warning_ && is_first_rank()) print_warning(warning);
+  if (warning != last_warning_ && warn_) warn_(warning);
   last_warning_ = warning;
 }
 

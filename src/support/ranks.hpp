@@ -1,7 +1,6 @@
 #pragma once
 // Small things that code which may run on several ranks needs.
 
-#include <cstdio>
 #include <shoal/support/communicator.hpp>
 
 namespace shoal {
@@ -11,9 +10,6 @@ inline constexpr const char* ranks_differ =
 
 // The one that prints and writes.
 inline bool is_first_rank() { return Communicator::current().rank() == 0; }
-
-// Unlike fmt::print, it does not throw when standard error is closed or full.
-inline void print_warning(const std::string& warning) { std::fputs(("warning: " + warning + '\n').c_str(), stderr); }
 
 // Runs `work` on rank 0 alone, and gives every rank its result or its error.
 inline std::string on_first_rank(const std::function<std::string()>& work) {

@@ -25,6 +25,11 @@ struct RunOptions {
   ProgressCallback progress;                ///< Called a few times a second.
   /// A backend to use, in place of `device`, `precision` and `threads`.
   std::shared_ptr<const Backend> backend;
+  /// Asked between units of work whether this run should save its checkpoint and throw Interrupted.
+  StopCallback should_stop;
+  /// Told at once of trouble that need not wait for the result, such as a checkpoint that could not be saved or a GPU
+  /// that cannot be used. If it is empty, those warnings join the result's `warnings`.
+  WarningCallback warn;
 };
 
 /// What it takes to repeat a run.

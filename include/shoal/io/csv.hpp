@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <shoal/data/data.hpp>
+#include <shoal/support/progress.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,7 +29,8 @@ struct CsvOptions {
   DecimalMark decimal = DecimalMark::Auto;  ///< As `--decimal`.
   /// Told of each part of the file that was left out and might have been data. If empty, standard error is.
   std::function<void(const std::string&)> warn;
-  std::string encoding;  ///< As `--encoding`: a name that iconv knows, such as "windows-1252". Empty means UTF-8.
+  std::string encoding;      ///< As `--encoding`: a name that iconv knows, such as "windows-1252". Empty means UTF-8.
+  StopCallback should_stop;  ///< Asked while a CsvStream waits for input. If it returns true, Interrupted is thrown.
 };
 
 inline constexpr std::uint64_t max_csv_bytes = 1 << 30;      ///< The largest file that read_csv() takes.

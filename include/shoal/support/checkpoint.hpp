@@ -8,26 +8,31 @@
 #include <optional>
 #include <shoal/support/archive.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/support/progress.hpp>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace shoal {
 
-/// A run stopped because request_stop() was called. If it had a checkpoint, that is up to date.
+/// A run stopped because it was asked to. If it had a checkpoint, that is up to date.
 class Interrupted : public Error {
  public:
   using Error::Error;
 };
 
-/// Asks every run to save and throw Interrupted at its next Checkpoint::poll(). Safe in a signal handler.
+/// Asks every run in the process to save and throw Interrupted at its next Checkpoint::poll(). It is safe in a signal
+/// handler. To stop one run alone, give it a RunOptions::should_stop.
 void request_stop() noexcept;
 /// Withdraws the request, so that later runs go ahead.
 void clear_stop_request() noexcept;
-/// Whether a stop has been asked for.
+/// Whether request_stop() is in force.
 bool stop_requested() noexcept;
+/// Whether a run should stop, because its own callback says so or because request_stop() is in force.
+bool stop_requested(const StopCallback& own);
 
-/// Where and how often a run saves its state. An algorithm takes one by value, and uses it so:
+/// Where and how often a run saves its state. The library's algorithms use it through a RunDriver.
+/// A loop of your own uses it so:
 ///
 ///     const auto state = [&](Archive& archive) { archive(iteration, draws); };
 ///     checkpoint.identify("command", "pmmh").identify("data", fingerprint_of(observations));
@@ -50,6 +55,11 @@ class Checkpoint {
   /// Checkpoint at that path, or if the file exists and `resume` is false. With `resume` and no file yet, the run
   /// starts from its beginning.
   explicit Checkpoint(std::string path, double seconds = 60, bool resume = false);
+
+  /// Makes poll() ask `should_stop` as well as stop_requested(), and sends the warnings of failed saves to `warn`.
+  Checkpoint& connect(StopCallback should_stop, WarningCallback warn);
+  /// The latest warning of a failed save; empty if there has been none.
+  const std::string& last_warning() const { return last_warning_; }
 
   /// The file; empty when there is none.
   const std::string& path() const { return path_; }
@@ -76,23 +86,25 @@ class Checkpoint {
   /// Saves now. The file is replaced in one step, so a crash or a full disk leaves the last save intact.
   void save(const Transfer& state);
   /// The same, except that a failure does not end the run. The file then goes to another folder if one will take it,
-  /// and a warning on standard error says where, or that there is none.
+  /// and a warning says where, or that there is none: see connect() and last_warning().
   void try_save(const Transfer& state);
 
  private:
-  enum class Call { None, Save, Stop };
-  Call call() const;  // the most that any rank asks for
+  enum class Action { None, Save, Stop };
+  Action action_due() const;  // The most drastic action that any rank wants.
   void check_same(const std::vector<std::pair<std::string, std::string>>& saved) const;
-  std::string save_anywhere(const Transfer& state);  // gives the path that it took
+  std::string save_anywhere(const Transfer& state);  // Returns the path that was written.
   void write(const std::string& path, const Transfer& state);
   void warn_once(const std::string& warning);
 
   std::string path_, spare_path_, last_warning_;
+  StopCallback should_stop_;
+  WarningCallback warn_;
   double seconds_ = 0;
   bool resuming_ = false;
   std::vector<std::pair<std::string, std::string>> identity_;
   std::vector<std::pair<std::string, Comparison>> comparisons_;
-  std::shared_ptr<const void> lock_;  // keeps other processes off the path, until the last copy is destroyed
+  std::shared_ptr<const void> lock_;  // Keeps other processes off the path until the last copy is destroyed.
   std::chrono::steady_clock::time_point last_save_;
 };
 

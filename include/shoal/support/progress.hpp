@@ -1,9 +1,10 @@
 #pragma once
 /// \file
-/// How a long call reports its progress.
+/// The callbacks through which a long call reports its progress and its warnings, and learns that it should stop.
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace shoal {
@@ -17,5 +18,12 @@ struct Progress {
 
 /// Called on the caller's thread between units of work. It may be empty, and may throw to end the call.
 using ProgressCallback = std::function<void(const Progress&)>;
+
+/// Called on the caller's thread with the text of a warning, as soon as the warning arises.
+using WarningCallback = std::function<void(const std::string&)>;
+
+/// Called on the caller's thread between units of work. If it returns true, the call saves its checkpoint and throws
+/// Interrupted. It may be called very often, so it should do little more than read a flag.
+using StopCallback = std::function<bool()>;
 
 }  // namespace shoal

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <shoal/algorithm/smc2/smc2.hpp>
-#include <shoal/engine/checkpointing.hpp>
+#include <shoal/engine/run_driver.hpp>
 #include <utility>
 
 #include "algorithm/common/angles.hpp"
@@ -351,7 +351,7 @@ class Smc2 final : Likelihoods {
 }  // namespace fit
 
 Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options) {
-  const Stopwatch stopwatch;
+  RunDriver driver(options.run, options.checkpoint);
   const BoundModel bound(model, data, options.data);
   const Rows& rows = bound.rows();
   bound.require("smc2", {Capability::States, Capability::Likelihood, Capability::PriorDensity, Capability::PriorDraws});
@@ -368,32 +368,29 @@ Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options
     result.warnings.push_back(fmt::format("smc2 starts from the prior, so setting {} does nothing: --fix holds it",
                                           bound.outline().parameters[place].name));
   }
-  Checkpoint checkpoint = options.checkpoint;
-  const RunOptions run = seeded(options.run, checkpoint);
-  fit::Space space(bound, result.estimation, {}, Transform::Integers::Keep, run.seed.value_or(0));
-  fit::Smc2 sampler(space, options, run, result);
+  fit::Space space(bound, result.estimation, {}, Transform::Integers::Keep, driver.seed());
+  fit::Smc2 sampler(space, options, driver.options(), result);
 
+  Checkpoint& checkpoint = driver.checkpoint();
   identify_run(checkpoint, "smc2", bound, sampler.sampler());
   space.identify(checkpoint);
   checkpoint.identify("filter method", name_of(options.method))
       .identify("limit of particles", std::to_string(options.max_particles));
-  const auto state = [&](Archive& archive) {
+  driver.resume([&](Archive& archive) {
     archive.record("smc2").field("sampler", sampler).field("rows_done", [&] {
       transfer_rows_done(archive, bound, sampler.rows_done(), checkpoint.path());
     });
-  };
-  checkpoint.restore(state);
+  });
   if (const auto checks = ChecksOf01::of(checkpoint)) sampler.check(*checks);
-  for (Heartbeat heartbeat(run.progress); sampler.rows_done() < rows.count; checkpoint.poll(state)) {
+  while (sampler.rows_done() < rows.count) {
     sampler.take_row();
-    heartbeat({"rows", sampler.rows_done(), rows.count});
+    driver.completed({"rows", sampler.rows_done(), rows.count});
   }
-  checkpoint.try_save(state);
+  driver.save();
   check_rounding(bound, sampler.sampler());
   sampler.conclude();
-  result.run = sampler.sampler().info();
   result.estimation.settings = settings_of(bound, options.data);
-  result.run.seconds = stopwatch.seconds();
+  driver.finish(result, sampler.sampler().info());
   return result;
 }
 
