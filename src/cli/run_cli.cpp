@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "cli/streams.hpp"
+#include "support/option_name.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal {
@@ -70,6 +71,7 @@ void run(const std::string& program, std::vector<std::string> words, const Const
 int run_cli(int argc, const char* const* argv, const std::function<std::unique_ptr<Model>()>& construct) {
   const std::string path = argc > 0 ? argv[0] : "model", program = path.substr(path.rfind('/') + 1);
   const cli::GuardedStreams streams;
+  const CommandLineSpelling spelling;
   bool prints = true;
   try {
     const Communicator& ranks = Communicator::current().size() > 1 ? Communicator::current() : Communicator::launched();

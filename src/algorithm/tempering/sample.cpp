@@ -16,9 +16,6 @@ namespace {
 
 using namespace tempering;
 
-constexpr std::array method_names = {"waste-free", "tempering", "ibis"};
-constexpr std::array move_names = {"auto", "random-walk", "mala", "hmc", "none"};
-
 constexpr std::size_t most_stages_in_a_batch = 100'000, most_draws = 100'000'000;
 constexpr double least_ess_share = 0.02, most_at_bounds = 0.1;
 constexpr std::size_t enough_draws = 1 << 20;    // more particles are thinned, so that no host need hold them all
@@ -32,14 +29,6 @@ constexpr double harmless_error = 0.2, harmless_ess = 400;
 // moves would leave.
 constexpr double lag_in_noises = 12, least_lag = 0.03, error_in_noises = 6;
 constexpr std::size_t most_restarts = 2;
-
-template <class Kind, std::size_t count>
-Kind parse(const char* what, const std::array<const char*, count>& names, std::string_view name) {
-  const auto* found = std::find(names.begin(), names.end(), name);
-  if (found != names.end()) return static_cast<Kind>(found - names.begin());
-  throw InputError(
-      fmt::format("sample has no {} named '{}'; it has {}", what, name, listed({names.begin(), names.end()})));
-}
 
 void check(const SampleOptions& options) {
   const std::vector<double>& fixed = options.temperatures;
@@ -337,11 +326,6 @@ class Run {
 };
 
 }  // namespace
-
-const char* name_of(SampleMethod method) { return method_names.at(static_cast<std::size_t>(method)); }
-const char* name_of(MoveKind move) { return move_names.at(static_cast<std::size_t>(move)); }
-SampleMethod parse_sample_method(std::string_view name) { return parse<SampleMethod>("method", method_names, name); }
-MoveKind parse_move_kind(std::string_view name) { return parse<MoveKind>("move", move_names, name); }
 
 SampleResult sample(const Model& model, const Data& data, const SampleOptions& options) {
   const Stopwatch stopwatch;

@@ -7,6 +7,7 @@
 #include "cli/tool/command.hpp"
 #include "shoal/support/error.hpp"
 #include "shoal/support/version.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal::tool {
 namespace {
@@ -52,6 +53,7 @@ int run(const std::vector<std::string>& words) {
 }  // namespace shoal::tool
 
 int main(int argc, char** argv) {
+  const shoal::CommandLineSpelling spelling;
   try {
     const int status = shoal::tool::run({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) throw shoal::Error("cannot write to standard output");

@@ -1,0 +1,33 @@
+#include <shoal/algorithm/fit/estimation.hpp>
+
+#include "algorithm/common/option_tables.hpp"
+#include "engine/resampler_names.hpp"
+
+namespace shoal {
+
+constexpr EnumNames<FilterMethod, 4> filter_methods = {"filter method", {"auto", "bootstrap", "guided", "auxiliary"}};
+
+void add_options(OptionTable& table, ParameterChoice& o) {
+  table.add("set", &o.set, "NAME=VALUE", "a held parameter's value, or where an estimated one starts");
+  table.add("fix", &o.fix, "NAME=VALUE", "hold a parameter at a value");
+  table.add("estimate", &o.estimate, "NAMES", "estimate only these; by default all that have a prior");
+}
+
+void add_set_option(OptionTable& table, ParameterValues& set) {
+  table.add("set", &set, "NAME=VALUE", "a parameter's value");
+}
+
+void add_per_unit_option(OptionTable& table, std::vector<std::string>& per_unit) {
+  table.add("per_unit", &per_unit, "NAMES", "parameters that have a separate value in each unit");
+}
+
+Option& add_method_option(OptionTable& table, FilterMethod& method) {
+  return table.add("method", choice_of(method, filter_methods), "M", "the filter (auto uses all that the model has)");
+}
+
+void add_resampling_options(OptionTable& table, Resampler& resampler, double& threshold) {
+  table.add("resampler", choice_of(resampler, resampler_names), "SCHEME", "the resampling scheme");
+  table.add("threshold", &threshold, "SHARE", "resample when ESS / particles is below this; 0 is never and 1 always");
+}
+
+}  // namespace shoal

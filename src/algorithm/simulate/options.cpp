@@ -1,0 +1,37 @@
+#include <shoal/algorithm/simulate/forecast.hpp>
+
+#include "algorithm/common/option_tables.hpp"
+
+namespace shoal {
+namespace {
+
+void add_path_options(OptionTable& table, PathOptions& o) {
+  const std::string outputs = fingerprint_of(o.keep, o.quantiles);
+  table.add("paths", &o.count, "N", "the number of paths, such as 100000 or 1e5");
+  table.add("keep", &o.keep, "K", "how many whole paths the result holds").identifies("outputs", outputs);
+  table.add("quantiles", &o.quantiles, "LEVELS", "the quantiles to report; none is faster")
+      .identifies("outputs", outputs);
+  table.add("observations", &o.observations, "", "the draws of the observations").spelled("states-only");
+}
+
+}  // namespace
+
+void add_options(OptionTable& table, SimulateOptions& o) {
+  add_set_option(table, o.set);
+  table.add("rows", &o.rows, "N", "the number of rows, if there is no data");
+  table.add("step", &o.step, "T", "the time between those rows");
+  table.add("prior", &o.prior, "", "draw each path's parameters from the prior, except those that are set");
+  add_path_options(table, o.paths);
+}
+
+void add_options(OptionTable& table, ForecastOptions& o) {
+  add_set_option(table, o.set);
+  table.add("horizon", &o.horizon, "K", "how many rows ahead, at the data's spacing");
+  table.add("only", &o.only, "UNIT", "the unit of a panel to forecast, with its own parameters from the fit");
+  add_path_options(table, o.paths);
+  table.add("particles", &o.particles, "N", "particles in the filter; by default 10000, or 1000 for each draw");
+  add_method_option(table, o.method);  // forecast() identifies it, together with the number of particles that it chose.
+  add_resampling_options(table, o.resampler, o.threshold);
+}
+
+}  // namespace shoal
