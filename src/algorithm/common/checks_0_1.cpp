@@ -9,6 +9,7 @@
 #include <shoal/support/digest.hpp>
 
 #include "algorithm/common/angles.hpp"
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/pooled_likelihood.hpp"
 
 namespace shoal {

@@ -1,7 +1,7 @@
 #pragma once
 // A filter's past, kept in its history, and paths drawn back through it on the backend.
 
-#include "algorithm/common/batch_tools.hpp"
+#include <shoal/algorithm/filter/batch_filter.hpp>
 
 namespace shoal {
 

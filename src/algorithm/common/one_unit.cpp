@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "algorithm/common/batch_tools.hpp"
+#include "algorithm/common/unit_parameters.hpp"
 #include "model/row_order.hpp"
 #include "support/lists.hpp"
+#include <shoal/support/error.hpp>
 
 namespace shoal {
 

@@ -12,7 +12,8 @@
 #include <shoal/algorithm/diagnostics/draws.hpp>
 #include <shoal/support/error.hpp>
 
-#include "algorithm/common/batch_tools.hpp"
+#include "algorithm/common/input_checks.hpp"
+#include "algorithm/common/parallel_for.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -91,7 +92,7 @@ class Ordering {
       }
     }
     cuts.emplace_back(runs_.size(), size_);
-    share_out(cuts.size() - 1, threads, [&](std::size_t cut) {
+    parallel_for(cuts.size() - 1, threads, [&](std::size_t cut) {
       for (std::size_t first = cuts[cut].first, before = cuts[cut].second; first < cuts[cut + 1].first;) {
         std::size_t ties = 0, last = first;
         for (; last < runs_.size() && runs_[last].value == runs_[first].value; ++last) ties += runs_[last].count;
@@ -132,7 +133,7 @@ struct Spectrum {
     const std::size_t teams = std::clamp<std::size_t>(halves.size() / piece, 1, std::min(chains, most_teams));
     const kissfft<double> fft(size, false);
     std::vector<std::vector<double>> powers(teams, std::vector<double>(size));
-    share_out(teams, threads, [&](std::size_t team) {
+    parallel_for(teams, threads, [&](std::size_t team) {
       std::vector<std::complex<double>> padded(size), spectrum(size);
       const std::span data = std::span(padded).first(halves.length);
       for (std::size_t c = team; c < chains; c += teams) {

@@ -6,7 +6,6 @@
 #include <shoal/algorithm/filter/batch_filter.hpp>
 
 #include "algorithm/common/angles.hpp"
-#include "algorithm/common/batch_tools.hpp"
 #include "algorithm/filter/filter_steps.hpp"
 #include "backend/common/fault.hpp"
 #include "support/lists.hpp"
@@ -51,6 +50,11 @@ std::vector<BatchFilter::Stretch> stretches_of(const std::vector<std::size_t>& l
   }
   stretches.back().end = rows;
   return stretches;
+}
+
+double mean_length(const Rows& rows) {
+  return static_cast<double>(std::reduce(rows.lengths.begin(), rows.lengths.end())) /
+         static_cast<double>(rows.lengths.size());
 }
 
 // The middle row of the longest unit.

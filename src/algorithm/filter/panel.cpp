@@ -6,9 +6,12 @@
 #include <shoal/engine/checkpointing.hpp>
 
 #include "algorithm/common/angles.hpp"
-#include "algorithm/common/batch_tools.hpp"
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/checks_0_1.hpp"
+#include "algorithm/common/heartbeat.hpp"
+#include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/rounding_check.hpp"
+#include "algorithm/common/unit_parameters.hpp"
 #include "algorithm/filter/filter_errors.hpp"
 #include "support/lists.hpp"
 
@@ -144,11 +147,6 @@ void conclude(PanelResult& result, std::span<const double> totals, double varian
 }
 
 }  // namespace
-
-std::string unit_name(const std::string& parameter, const std::string& unit) {
-  return parameter.ends_with(']') ? fmt::format("{},{}]", parameter.substr(0, parameter.size() - 1), unit)
-                                  : fmt::format("{}[{}]", parameter, unit);
-}
 
 PanelResult filter_panel(const Model& model, const Data& data, const FilterOptions& options) {
   const Stopwatch stopwatch;

@@ -1,6 +1,7 @@
 #pragma once
 // The log-likelihoods of many points at once. Every filter that a fit runs from the first row goes through a Target.
 
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/fit/space.hpp"
 
 namespace shoal::fit {

@@ -7,6 +7,7 @@
 #include <shoal/algorithm/filter/panel.hpp>
 #include <shoal/trace/math.hpp>
 
+#include "algorithm/common/unit_parameters.hpp"
 #include "model/sources.hpp"
 #include "support/lists.hpp"
 

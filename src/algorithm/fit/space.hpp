@@ -7,8 +7,11 @@
 #include <shoal/algorithm/fit/estimation.hpp>
 #include <shoal/model/transform.hpp>
 
-#include "algorithm/common/batch_tools.hpp"
+#include <shoal/algorithm/filter/batch_filter.hpp>
+#include <shoal/engine/chunk_sizer.hpp>
 #include "algorithm/fit/host_map.hpp"
+#include <shoal/support/checkpoint.hpp>
+#include <shoal/algorithm/diagnostics/draws.hpp>
 
 namespace shoal::fit {
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/fit/likelihoods.hpp"
 #include "algorithm/fit/proposal.hpp"
 

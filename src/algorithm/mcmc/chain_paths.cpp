@@ -1,6 +1,7 @@
 #include "algorithm/mcmc/chain_paths.hpp"
 
 #include <algorithm>
+#include "algorithm/common/input_checks.hpp"
 
 namespace shoal::fit {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/genealogy.hpp"
 
 namespace shoal::fit {

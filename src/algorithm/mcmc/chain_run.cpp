@@ -8,6 +8,10 @@
 #include <thread>
 
 #include "algorithm/common/genealogy.hpp"
+#include "algorithm/common/heartbeat.hpp"
+#include "algorithm/common/input_checks.hpp"
+#include "algorithm/common/parallel_for.hpp"
+#include "algorithm/common/row_outputs.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -229,7 +233,7 @@ void ChainRun::summarise(ChainResult& result, const Angles& angles, std::size_t 
   if (result.chains * result.draws < draws_worth_a_thread) threads = 1;
   result.parameters.resize(count);
   result.summary.resize(count);
-  share_out(count + 1, threads, [&](std::size_t k) {
+  parallel_for(count + 1, threads, [&](std::size_t k) {
     std::vector<double> draws = by_chain(draws_, plan_.chains, count + 1, k);
     if (k == count) return result.log_posterior.swap(draws);
     const auto& [name, place] = space_.reported()[k];

@@ -2,6 +2,7 @@
 // The two halves of a sweep of particle Gibbs. A path has a slot for each row, after one for the initial state if that
 // comes before the first row, and is laid out as ChainPaths gives it.
 
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/fit/likelihoods.hpp"
 #include "algorithm/mcmc/chain_paths.hpp"
 

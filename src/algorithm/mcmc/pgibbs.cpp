@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <shoal/algorithm/mcmc/pgibbs.hpp>
 
+#include "algorithm/common/batch_control.hpp"
+#include "algorithm/common/heartbeat.hpp"
+#include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/fit/fit_settings.hpp"
 #include "algorithm/mcmc/chain_run.hpp"

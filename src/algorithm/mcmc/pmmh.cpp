@@ -6,6 +6,8 @@
 #include <shoal/backend/choice.hpp>
 #include <shoal/support/communicator.hpp>
 
+#include "algorithm/common/batch_control.hpp"
+#include "algorithm/common/heartbeat.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/fit/fit_settings.hpp"
 #include "algorithm/mcmc/chain_paths.hpp"

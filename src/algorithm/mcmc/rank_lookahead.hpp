@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/fit/walkers.hpp"
 
 namespace shoal::fit {

@@ -4,6 +4,8 @@
 #include <shoal/engine/checkpointing.hpp>
 
 #include "algorithm/common/checks_0_1.hpp"
+#include "algorithm/common/heartbeat.hpp"
+#include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/filter/filter_errors.hpp"
 #include "algorithm/fit/fit_settings.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "algorithm/common/input_checks.hpp"
 #include "algorithm/optimise/curve.hpp"
 
 namespace shoal::fit {

@@ -1,6 +1,7 @@
 #include "algorithm/optimise/replicated_likelihood.hpp"
 
 #include <algorithm>
+#include "algorithm/common/batch_control.hpp"
 
 namespace shoal::fit {
 namespace {

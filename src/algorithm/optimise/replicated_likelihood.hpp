@@ -3,6 +3,7 @@
 
 #include <shoal/algorithm/optimise/if2.hpp>
 
+#include "algorithm/common/heartbeat.hpp"
 #include "algorithm/common/pooled_likelihood.hpp"
 #include "algorithm/fit/likelihoods.hpp"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "algorithm/common/batch_control.hpp"
 #include "backend/distributed/fill.hpp"
 
 namespace shoal::fit {

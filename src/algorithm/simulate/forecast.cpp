@@ -7,7 +7,6 @@
 #include <shoal/engine/checkpointing.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 
-#include "algorithm/common/batch_tools.hpp"
 #include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/one_unit.hpp"
 #include "algorithm/common/rounding_check.hpp"

@@ -7,6 +7,7 @@
 #include <shoal/algorithm/filter/panel.hpp>
 #include <shoal/support/digest.hpp>
 
+#include "algorithm/common/unit_parameters.hpp"
 #include "data/data_table.hpp"
 #include "model/declarations.hpp"
 #include "support/lists.hpp"

@@ -3,7 +3,7 @@
 
 #include <shoal/algorithm/simulate/forecast.hpp>
 
-#include "algorithm/common/batch_tools.hpp"
+#include "algorithm/common/row_outputs.hpp"
 #include "algorithm/fit/fit_settings.hpp"
 
 namespace shoal {

@@ -7,8 +7,12 @@
 #include <utility>
 
 #include "algorithm/common/angles.hpp"
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/checks_0_1.hpp"
+#include "algorithm/common/heartbeat.hpp"
+#include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/rounding_check.hpp"
+#include "algorithm/common/row_outputs.hpp"
 #include "algorithm/fit/fit_settings.hpp"
 #include "algorithm/fit/walkers.hpp"
 #include "algorithm/smc2/evidence_error.hpp"

@@ -7,10 +7,14 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/genealogy.hpp"
+#include "algorithm/common/heartbeat.hpp"
+#include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/one_unit.hpp"
 #include "algorithm/common/rounding_check.hpp"
+#include "algorithm/common/row_outputs.hpp"
 #include "algorithm/smooth/ancestor_count.hpp"
 #include "algorithm/smooth/lag_choice.hpp"
 #include "support/lists.hpp"

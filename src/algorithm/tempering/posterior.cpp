@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "algorithm/common/batch_tools.hpp"
+#include "algorithm/common/parallel_for.hpp"
 #include "compiler/philox.hpp"
 #include "support/lists.hpp"
 
@@ -87,8 +87,8 @@ void summarise(const std::vector<std::string>& names, const std::vector<std::vec
     }
     result.posterior.push_back(std::move(summary));
   }
-  share_out(names.size(), threads != 0 ? threads : std::thread::hardware_concurrency(),
-            [&](std::size_t k) { diagnose(result.posterior[k], result.draws[k], islands, angles[names[k]]); });
+  parallel_for(names.size(), threads != 0 ? threads : std::thread::hardware_concurrency(),
+               [&](std::size_t k) { diagnose(result.posterior[k], result.draws[k], islands, angles[names[k]]); });
   if (!disputed.empty()) {
     result.warnings.push_back(fmt::format(
         "the islands disagree about {}, so the moves have not mixed, as between separate modes: use more particles",

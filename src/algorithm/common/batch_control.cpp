@@ -1,0 +1,32 @@
+#include "algorithm/common/batch_control.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+namespace shoal {
+
+void restart(Sampler& sampler, std::uint64_t first) {
+  std::vector<std::uint64_t> streams(sampler.options().filters);
+  std::iota(streams.begin(), streams.end(), first);
+  sampler.set_streams(std::move(streams));
+  sampler.reset();
+}
+
+void pass_by(Sampler& sampler, const Flags& filters) {
+  if (filters.empty() || std::memchr(filters.data(), 1, filters.size()) == nullptr) return;
+  std::vector<Tally> tallies = sampler.population().tallies();
+  for (std::size_t f = 0; f < tallies.size(); ++f) {
+    if (filters[f] != 0) tallies[f].collapsed_at = 0;
+  }
+  sampler.population().set_tallies(tallies);
+}
+
+std::vector<double> log_zs(const Sampler& sampler) {
+  const std::vector<Tally> tallies = sampler.population().tallies();
+  std::vector<double> totals(tallies.size());
+  std::ranges::transform(tallies, totals.begin(), &Tally::log_z);
+  return totals;
+}
+
+}  // namespace shoal
