@@ -16,7 +16,7 @@ Vector fresh_columns(Trace& trace, std::size_t count) {
   return values;
 }
 
-// Of unit vectors that each stand for angles with an sd of their own.
+// The circular mean and sd of a weighted mixture, in which `part(i)` gives the circular mean and sd of component i.
 template <class Part>
 Records::Moments mix_directions(std::size_t count, std::span<const double> weights, const AngleRange& range,
                                 Part part) {
@@ -85,7 +85,7 @@ Angles::Angles(const BoundModel& model, bool simulated) {
   if (!outline.is_static()) {
     traced.initial();
     note(outline.states, traced.states());
-    // A state may copy an angle that another only becomes in move().
+    // A state may copy another that only becomes an angle in move(), so move() is traced until no more are found.
     for (std::size_t known = 0, round = 0; round == 0 || ranges_.size() > known; ++round) {
       known = ranges_.size();
       traced.set_states(unknown(outline.states, true));
@@ -115,7 +115,7 @@ void Angles::record(Particle& particle, const std::vector<std::string>& names, c
   }
 }
 
-// The two variances add up to 1 - R^2, and keep their digits where R rounds to 1.
+// The variances of the cosine and the sine add up to 1 - R^2, and keep their digits even where R rounds to 1.
 Records::Moments circular_moments(const Records::Moments& cosine, const Records::Moments& sine,
                                   const AngleRange& range) {
   const double scale = radians_per_unit(range), spread = cosine.sd * cosine.sd + sine.sd * sine.sd;
@@ -123,6 +123,15 @@ Records::Moments circular_moments(const Records::Moments& cosine, const Records:
       spread < 0.5 ? std::log1p(-spread) : 2 * std::log(std::max(std::hypot(cosine.mean, sine.mean), 0x1p-53));
   return {range.centre + std::remainder(std::atan2(sine.mean, cosine.mean) / scale - range.centre, range.period),
           std::sqrt(0 - log_squared_length) / scale};
+}
+
+void append_moments(std::vector<Records::Moments>& moments, const Records& ticks, std::size_t tick, std::size_t filter,
+                    const std::vector<std::optional<AngleRange>>& variables) {
+  const auto monitor = [&](std::size_t m) { return ticks.moments_at(tick, filter, m); };
+  for (std::size_t k = 0, next = variables.size(); k < variables.size(); ++k) {
+    moments.push_back(variables[k] ? circular_moments(monitor(next), monitor(next + 1), *variables[k]) : monitor(k));
+    next += variables[k] ? 2 : 0;
+  }
 }
 
 Records::Moments pooled_moments(std::span<const Records::Moments> parts, std::span<const double> shares,

@@ -13,26 +13,34 @@
 
 namespace shoal {
 
-// Traces each of the model's methods, to find the variables that it keeps within one turn.
+// The variables of a model that are angles. It finds them by tracing each method and looking for values that are
+// wrapped to one turn.
 class Angles {
  public:
   // Observations are left out unless `simulated`.
   explicit Angles(const BoundModel& model, bool simulated = false);
 
-  // Nothing, unless the variable of that name is an angle.
+  // The range of the named variable, or nothing if it is not an angle.
   std::optional<AngleRange> operator[](const std::string& name) const;
   bool any() const { return !ranges_.empty(); }
-  // Has a step record the cosine and then the sine of each of the named values that is an angle.
+  // Makes the traced step record the cosine and then the sine of each of the named values that is an angle.
   void record(Particle& particle, const std::vector<std::string>& names, const Vector& values) const;
 
  private:
   std::map<std::string, AngleRange> ranges_;
 };
 
+// Appends the moments of each of `variables` in one tick of one filter. The tick's monitors are those variables, and
+// then the cosine and sine of each one that has a range, as Angles::record() leaves them.
+void append_moments(std::vector<Records::Moments>& moments, const Records& ticks, std::size_t tick, std::size_t filter,
+                    const std::vector<std::optional<AngleRange>>& variables);
+
+// The mean and sd of an angle, from those of its cosine and sine.
 Records::Moments circular_moments(const Records::Moments& cosine, const Records::Moments& sine,
                                   const AngleRange& range);
 
-// Of a mixture of parts with these moments. The shares sum to 1, and a part with none is not read.
+// The moments of a mixture whose components have the moments `parts`. The shares sum to 1, and a component whose share
+// is 0 is ignored even if its moments are NaN.
 Records::Moments pooled_moments(std::span<const Records::Moments> parts, std::span<const double> shares,
                                 const std::optional<AngleRange>& range);
 
@@ -46,7 +54,7 @@ DrawSummary summarise_chains(std::string name, std::span<const double> draws, st
 // Moves each angle by whole turns to within half a turn of `mean`.
 void unwrap(std::span<double> angles, double mean, const AngleRange& range);
 
-// The summary of an angle in a column of particles, which come to the host. `shares` are as for
+// The summary of an angle in one column of particles, which it copies to the host. `shares` are as for
 // Population::quantiles().
 DrawSummary summarise_angle(const Population& population, std::size_t column, std::span<const double> levels,
                             std::span<const double> shares, const AngleRange& range);

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
+#include "algorithm/common/indices.hpp"
 
 namespace shoal {
 
 void restart(Sampler& sampler, std::uint64_t first) {
-  std::vector<std::uint64_t> streams(sampler.options().filters);
-  std::iota(streams.begin(), streams.end(), first);
-  sampler.set_streams(std::move(streams));
+  sampler.set_streams(consecutive(sampler.options().filters, first));
   sampler.reset();
 }
 

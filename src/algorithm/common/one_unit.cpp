@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <shoal/support/error.hpp>
 #include "algorithm/common/unit_parameters.hpp"
 #include "model/row_order.hpp"
 #include "support/lists.hpp"
-#include <shoal/support/error.hpp>
 
 namespace shoal {
 

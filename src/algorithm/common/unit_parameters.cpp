@@ -6,8 +6,8 @@
 #include <map>
 #include <shoal/algorithm/filter/panel.hpp>
 
-#include "support/lists.hpp"
 #include <shoal/support/error.hpp>
+#include "support/lists.hpp"
 
 namespace shoal {
 

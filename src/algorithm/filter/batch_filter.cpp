@@ -1,3 +1,6 @@
+// BatchFilter: the ticks that each row of the data needs, and the records that they give for each row. The part that
+// deals with the units of a panel is in batch_units.cpp.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,8 +9,8 @@
 #include <shoal/algorithm/filter/batch_filter.hpp>
 
 #include "algorithm/common/angles.hpp"
+#include "algorithm/common/batch_control.hpp"
 #include "algorithm/filter/filter_steps.hpp"
-#include "backend/common/fault.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -17,6 +20,7 @@ enum Substream : std::uint8_t { main_substream, look_ahead_substream, prediction
 
 constexpr std::array method_names = {"auto", "bootstrap", "guided", "auxiliary"};
 
+// The method that Auto stands for. Throws a ModelError if the model lacks what the method needs.
 FilterMethod resolved(const BoundModel& model, FilterMethod method) {
   const Outline& outline = model.outline();
   const bool proposes = outline.has_proposal || outline.has_initial_proposal;
@@ -34,46 +38,17 @@ FilterMethod resolved(const BoundModel& model, FilterMethod method) {
   return method;
 }
 
-// The filters of ended units are carried along, doing nothing, until they are half of a stretch's. So the samplers of
-// all the later stretches together are no larger than the first's.
-std::vector<BatchFilter::Stretch> stretches_of(const std::vector<std::size_t>& lengths, std::size_t rows) {
-  std::vector<std::size_t> filters(lengths.size());
-  std::iota(filters.begin(), filters.end(), 0);
-  std::vector<BatchFilter::Stretch> stretches;
-  while (!filters.empty()) {
-    std::vector<std::size_t> own(filters.size());
-    std::ranges::transform(filters, own.begin(), [&](std::size_t f) { return lengths[f]; });
-    const auto median = own.begin() + (std::ssize(own) - 1) / 2;
-    std::ranges::nth_element(own, median);
-    stretches.push_back({*median, filters});
-    std::erase_if(filters, [&](std::size_t f) { return lengths[f] <= *median; });
-  }
-  stretches.back().end = rows;
-  return stretches;
-}
-
 double mean_length(const Rows& rows) {
   return static_cast<double>(std::reduce(rows.lengths.begin(), rows.lengths.end())) /
          static_cast<double>(rows.lengths.size());
 }
 
-// The middle row of the longest unit.
+// The middle row of the longest unit, from which the choice of device judges the cost of a tick.
 std::vector<double> typical_row(const Rows& rows) {
   if (rows.count == 0) return {};
   const auto longest = std::ranges::max_element(rows.lengths);
   const std::span<const double> row = rows.row(*longest / 2, static_cast<std::size_t>(longest - rows.lengths.begin()));
   return {row.begin(), row.end()};
-}
-
-// A tick's monitors are its variables, and then the cosine and sine of each angle among them.
-void append_moments(std::vector<Records::Moments>& moments, const Records& ticks, std::size_t tick, std::size_t filter,
-                    const std::vector<std::optional<AngleRange>>& variables) {
-  std::size_t next = variables.size();
-  for (std::size_t k = 0; k < variables.size(); ++k) {
-    const auto monitor = [&](std::size_t m) { return ticks.moments_at(tick, filter, m); };
-    moments.push_back(variables[k] ? circular_moments(monitor(next), monitor(next + 1), *variables[k]) : monitor(k));
-    next += variables[k] ? 2 : 0;
-  }
 }
 
 }  // namespace
@@ -108,6 +83,7 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
   if (design.moments) filtered_monitors_ = outline.states.size() + outline.derived.size();
   if (design.predicted) predicted_monitors_ = outline.states.size();
 
+  // A row takes up to three ticks: the prediction, the look-ahead, and the move with its weighing.
   if (design.predicted) {
     later_rows_ = {{{.stage = steps.predict(sampler_, false), .substream = prediction_substream}}, 0};
   }
@@ -115,6 +91,7 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
   later_rows_.ticks.push_back(
       {.stage = steps.advance(sampler_), .substream = main_substream, .threshold = design.threshold});
 
+  // The first row also draws the initial states, in a tick of their own if they lie before its time.
   if (moves_first) {
     first_row_ = later_rows_;
     first_row_.ticks.insert(first_row_.ticks.begin(),
@@ -154,20 +131,7 @@ void BatchFilter::set_defaults() {
   set_units(std::move(units));
 }
 
-// Hooks may keep values in the history, which stays with its sampler, so with them no filter is left behind.
-void BatchFilter::set_units(std::vector<std::uint32_t> units) {
-  const Rows& rows = model_.rows();
-  if (!units.empty() && std::ranges::max(units) >= rows.units.size()) {
-    throw InputError(fmt::format("a filter is to read unit {}, of {}", std::ranges::max(units), rows.units.size()));
-  }
-  sampler_.set_data_sets(units);
-  units_ = std::move(units);
-  std::vector<std::size_t> lengths(sampler_.options().filters, rows.count);
-  for (std::size_t f = 0; f < units_.size() && !has_hooks_; ++f) lengths[f] = rows.lengths[units_[f]];
-  stretches_ = stretches_of(lengths, rows.count);
-}
-
-// 0.1 recorded no cosines and sines of angles.
+// Version 0.1 did not record the cosines and sines of angles, so its archives lack their columns.
 void BatchFilter::serialize(Archive& archive) { sampler_.serialize(archive, !angles_ || !angles_->any()); }
 
 BatchFilter BatchFilter::fork() { return {*this, sampler_.fork()}; }
@@ -189,98 +153,7 @@ void BatchFilter::set_parameters(std::span<const double> values) {
   sampler_.set_filter_inputs(all);
 }
 
-void BatchFilter::restart(std::uint64_t first_stream) {
-  std::vector<std::uint64_t> streams(sampler_.options().filters);
-  std::iota(streams.begin(), streams.end(), first_stream);
-  sampler_.set_streams(std::move(streams));
-  sampler_.reset();
-}
-
-Records BatchFilter::advance(std::size_t count, bool record) {
-  if (stretches_.size() == 1) return advance_stretch(count, record);
-  const std::size_t first = rows_done(), rows = model_.rows().count;
-  const std::size_t last = first + std::min(count, rows - std::min(first, rows));
-  Records all = {.filters = sampler_.options().filters, .monitors = filtered_monitors_ + predicted_monitors_};
-  all.entries.resize(record ? (last - first) * all.filters : 0, {0, NAN, false});
-  all.moments.resize(all.entries.size() * all.monitors, {NAN, NAN});
-  while (rows_done() < last) {
-    const std::vector<std::size_t>& filters = stretch().filters;
-    const std::size_t done = rows_done() - first;
-    const Records part = advance_stretch(last - rows_done(), record);
-    for (std::size_t at = 0; at < part.entries.size(); ++at) {
-      const std::size_t place = (done + at / filters.size()) * all.filters + filters[at % filters.size()];
-      all.entries[place] = part.entries[at];
-      std::copy_n(part.moments.data() + at * part.monitors, all.monitors, all.moments.data() + place * all.monitors);
-    }
-  }
-  return all;
-}
-
-const BatchFilter::Stretch& BatchFilter::stretch() const {
-  return *std::ranges::upper_bound(stretches_.begin(), stretches_.end() - 1, rows_done(), {}, &Stretch::end);
-}
-
-Records BatchFilter::advance_stretch(std::size_t count, bool record) {
-  const Stretch& next = stretch();
-  const std::size_t first = rows_done();
-  count = std::min(count, next.end - std::min(first, next.end));
-  const bool apart = count > 0 && &next != &stretches_.front();
-  std::vector<std::uint32_t> every(apart ? 0 : model_.rows().units.size());
-  std::iota(every.begin(), every.end(), 0);
-  Records records = apart ? run_apart(next, count, record) : sampler_.run(schedule_units(every, count, record));
-  return record ? by_row(std::move(records), first, count) : records;
-}
-
-// The stretch's filters are copied to a sampler of their own and back. They keep their streams, and so their results.
-Records BatchFilter::run_apart(const Stretch& stretch, std::size_t count, bool record) {
-  const std::vector<std::size_t>& filters = stretch.filters;
-  if (!survivors_.contains(filters.size())) {
-    survivors_.emplace(filters.size(), sampler_.resized(filters.size(), sampler_.options().particles));
-  }
-  Sampler& apart = survivors_.at(filters.size());
-  std::vector<Population::Transfer> out, back;
-  std::vector<std::uint64_t> streams;
-  std::vector<std::uint32_t> units, data_sets;
-  std::map<std::uint32_t, std::uint32_t> places;  // of the units
-  for (std::size_t k = 0; k < filters.size(); ++k) {
-    out.push_back({filters[k], k});
-    back.push_back({k, filters[k]});
-    streams.push_back(sampler_.streams()[filters[k]]);
-    const auto [place, added] = places.emplace(units_[filters[k]], units.size());
-    if (added) units.push_back(place->first);
-    data_sets.push_back(place->second);
-  }
-  apart.copy_filters(sampler_, out);
-  apart.set_streams(std::move(streams));
-  apart.set_data_sets(std::move(data_sets));
-  Records records;
-  try {
-    records = apart.run(schedule_units(units, count, record));
-  } catch (const ParticleError& error) {
-    throw particle_error(cause_of(error), error.step, filters[error.filter], error.particle, units_.size());
-  }
-  sampler_.copy_filters(apart, back);
-  sampler_.set_data_sets(units_);
-  // A batch that goes through the data once has no more use for it.
-  if (record && rows_done() == stretch.end) survivors_.clear();
-  return records;
-}
-
-// Past its end a unit repeats its last row, numbered -1.
-Schedule BatchFilter::schedule_units(const std::vector<std::uint32_t>& units, std::size_t count, bool record) const {
-  const Rows& rows = model_.rows();
-  std::vector<double> padding(rows.layout.width);
-  const auto row = [&, first = rows_done()](std::size_t data_set, std::size_t r) {
-    const std::size_t unit = units[data_set];
-    if (first + r < rows.lengths[unit]) return rows.row(first + r, unit);
-    std::ranges::copy(rows.row(rows.lengths[unit] - 1, unit), padding.begin());
-    padding[RowLayout::index] = -1;
-    return std::span<const double>(padding);
-  };
-  Schedule ticks = schedule(row, units.size(), count);
-  ticks.record = record;
-  return ticks;
-}
+void BatchFilter::restart(std::uint64_t first_stream) { shoal::restart(sampler_, first_stream); }
 
 Records BatchFilter::feed(std::span<const double> rows, bool record, Lineages* lines) {
   const std::size_t first = rows_done(), width = model_.rows().layout.width, count = rows.size() / width;
@@ -297,14 +170,10 @@ std::vector<double> BatchFilter::run(std::span<const double> parameters, std::ui
   return log_likelihoods();
 }
 
-std::vector<double> BatchFilter::log_likelihoods() const {
-  const std::vector<Tally> tallies = sampler_.population().tallies();
-  std::vector<double> totals(tallies.size());
-  std::ranges::transform(tallies, totals.begin(), &Tally::log_z);
-  return totals;
-}
+std::vector<double> BatchFilter::log_likelihoods() const { return log_zs(sampler_); }
 
-// The next `count` rows of each data set, which `row` gives by the data set and the row's place among them.
+// The ticks for the next `count` rows of each data set. `row(d, r)` gives the inputs of the rth of those rows in data
+// set d.
 Schedule BatchFilter::schedule(const std::function<std::span<const double>(std::size_t, std::size_t)>& row,
                                std::size_t data_sets, std::size_t count) const {
   const RowLayout& layout = model_.rows().layout;
@@ -316,6 +185,7 @@ Schedule BatchFilter::schedule(const std::function<std::span<const double>(std::
   for (std::size_t data_set = 0; data_set < data_sets; ++data_set) {
     for (std::size_t r = 0; r < count; ++r) {
       const std::span<const double> values = row(data_set, r);
+      // A row with no observations leaves the weights as they are, and a neutral tick tells the backend so.
       const bool neutral = empty_rows_are_neutral_ && units_.empty() &&
                            std::all_of(values.data() + RowLayout::observations, values.data() + layout.inputs,
                                        [](double y) { return std::isnan(y); });
@@ -330,7 +200,8 @@ Schedule BatchFilter::schedule(const std::function<std::span<const double>(std::
   return schedule;
 }
 
-// A row's increment is the sum over its ticks, and all else is as its last tick left it.
+// Turns records by tick into records by row. A row's log-likelihood increment is the sum over its ticks, and its ESS
+// and filtered moments are those of its last tick.
 Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t count) const {
   const bool has_angles = angles_ && angles_->any();
   if (ticks.entries.size() == count * ticks.filters && !has_angles) return ticks;
@@ -352,7 +223,7 @@ Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t co
         const double part = ticks.at(t, f).increment;
         entry.increment = part == -INFINITY || entry.increment == -INFINITY ? -INFINITY : entry.increment + part;
       }
-      ticks.entries[r * rows.filters + f] = entry;  // in the place of a tick that has been read
+      ticks.entries[r * rows.filters + f] = entry;  // This overwrites a tick that has already been read.
       append_moments(rows.moments, ticks, last, f, filtered);
       append_moments(rows.moments, ticks, first + pattern.prediction.value_or(0), f, predicted);
     }

@@ -1,20 +1,13 @@
 #include "algorithm/filter/filter_steps.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
 #include "algorithm/common/angles.hpp"
+#include "algorithm/common/indices.hpp"
 
 namespace shoal {
-namespace {
-
-void append_places(std::vector<std::size_t>& places, std::size_t first, std::size_t count) {
-  for (std::size_t k = first; k < first + count; ++k) places.push_back(k);
-}
-
-}  // namespace
 
 FilterSteps::FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles)
     : model_(model),
@@ -44,7 +37,7 @@ void FilterSteps::with_model(Particle& particle, bool starts, bool observes, con
   body(tick);
 }
 
-// A unit that has ended stays as it is, and so does one whose first row is at the time of the initial state.
+// Skips the move of a unit that has ended, and of one whose first row is at the time of the initial state.
 void FilterSteps::if_moving(const ModelTrace& model, const std::function<void()>& body) const {
   const Rows& rows = model_.rows();
   if (!rows.may_rest && !rows.ragged) return body();
@@ -73,9 +66,8 @@ Sampler::Step FilterSteps::add_main(Sampler& sampler, bool starts, bool observes
     tick.particle.discard(scratch_ + derived, scratch_size_ - derived);
     if (observes || guided_ || design_.hooks_weigh) tick.particle.weigh(tick.log_factor);
   };
-  std::vector<std::size_t> monitored;
-  if (observes && design_.moments) append_places(monitored, 0, states_);
-  append_places(monitored, scratch_, derived);
+  std::vector<std::size_t> monitored = consecutive(observes && design_.moments ? states_ : 0);
+  std::ranges::copy(consecutive(derived, scratch_), std::back_inserter(monitored));
   return sampler.add_step([&](Particle& particle) { with_model(particle, starts, observes, whole); }, monitored);
 }
 
@@ -88,8 +80,7 @@ Sampler::Step FilterSteps::add_aside(Sampler& sampler, bool starts, std::size_t 
     tick.particle.set(0, kept);
     tick.particle.discard(scratch_ + outputs, scratch_size_ - outputs);
   };
-  std::vector<std::size_t> places;
-  if (monitored) append_places(places, scratch_, outputs);
+  const std::vector<std::size_t> places = consecutive(monitored ? outputs : 0, scratch_);
   return sampler.add_step([&](Particle& particle) { with_model(particle, starts, false, whole); }, places);
 }
 
@@ -122,7 +113,7 @@ Sampler::Step FilterSteps::look_ahead(Sampler& sampler) const {
   });
 }
 
-// It makes a move of its own, since a guided filter's particles are not drawn from the prediction.
+// The prediction makes a move of its own, because a guided filter draws its particles from the proposal instead.
 Sampler::Step FilterSteps::predict(Sampler& sampler, bool starts) const {
   return add_aside(sampler, starts, states_, true, [&](FilterTick& tick) {
     if (starts) tick.model.initial();

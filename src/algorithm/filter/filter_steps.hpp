@@ -1,27 +1,34 @@
 #pragma once
-// What a particle does in each kind of tick of a filter.
+// The traced steps of a particle filter: what one particle does in each kind of tick.
 
 #include <shoal/algorithm/filter/batch_filter.hpp>
 
 namespace shoal {
 
-// A particle has the states, the design's extra columns, and scratch columns that last only from one tick to the next:
-// the look-ahead, the predicted states, or the Derived.
+// A particle's columns are the states, then the design's extra columns, then scratch columns. Scratch values last only
+// from one tick to the next, and are the look-ahead weight, the predicted states or the derived quantities.
 class FilterSteps {
  public:
   FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles);
 
   std::vector<std::string> columns() const;
 
-  Sampler::Step start(Sampler& sampler, bool observes) const;  // initial(), and observe() if no move comes first
-  Sampler::Step advance(Sampler& sampler) const;               // move() and observe()
+  // Each of these adds one step to the sampler.
+  // Draws the initial states and, if `observes`, weighs them by the first row.
+  Sampler::Step start(Sampler& sampler, bool observes) const;
+  // Moves the states to the row's time and weighs them by its observations.
+  Sampler::Step advance(Sampler& sampler) const;
+  // Weighs each particle by the model's look_ahead(), which advance() then divides out (Pitt and Shephard 1999).
   Sampler::Step look_ahead(Sampler& sampler) const;
+  // Records the moments of the states before the row's observations, and leaves the particles as they are.
   Sampler::Step predict(Sampler& sampler, bool starts) const;
 
  private:
   using Body = std::function<void(FilterTick&)>;
 
+  // A step in which `body` changes the states.
   Sampler::Step add_main(Sampler& sampler, bool starts, bool observes, const Body& body) const;
+  // A step that keeps the states, and puts the `outputs` values that `body` returns in the scratch columns.
   Sampler::Step add_aside(Sampler& sampler, bool starts, std::size_t outputs, bool monitored,
                           const std::function<Vector(FilterTick&)>& body) const;
   void with_model(Particle& particle, bool starts, bool observes, const Body& body) const;
@@ -30,9 +37,10 @@ class FilterSteps {
 
   const BoundModel& model_;
   const FilterDesign& design_;
-  const Angles* angles_;  // if the design has moments
+  const Angles* angles_;  // null unless the design asks for moments
   bool guided_, auxiliary_;
-  std::size_t states_, derived_, scratch_, scratch_size_;
+  std::size_t states_, derived_;        // how many there are
+  std::size_t scratch_, scratch_size_;  // the first scratch column, and how many there are
 };
 
 }  // namespace shoal

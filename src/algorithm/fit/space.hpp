@@ -7,11 +7,11 @@
 #include <shoal/algorithm/fit/estimation.hpp>
 #include <shoal/model/transform.hpp>
 
+#include <shoal/algorithm/diagnostics/draws.hpp>
 #include <shoal/algorithm/filter/batch_filter.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
-#include "algorithm/fit/host_map.hpp"
 #include <shoal/support/checkpoint.hpp>
-#include <shoal/algorithm/diagnostics/draws.hpp>
+#include "algorithm/fit/host_map.hpp"
 
 namespace shoal::fit {
 
