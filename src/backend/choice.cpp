@@ -8,7 +8,7 @@
 #include <shoal/backend/distributed/backend.hpp>
 #include <shoal/support/communicator.hpp>
 
-#include "backend/common/program.hpp"
+#include "backend/common/checks.hpp"
 #include "backend/common/slice.hpp"
 #include "backend/cpu/host.hpp"
 #include "backend/cpu/store.hpp"
@@ -17,6 +17,8 @@
 #if SHOAL_WITH_OPENCL
 #include <shoal/backend/opencl/backend.hpp>
 #include <shoal/opencl/diagnosis.hpp>
+
+#include "backend/opencl/hand_written.hpp"
 #endif
 
 namespace shoal {
@@ -81,6 +83,18 @@ std::size_t own_threads(std::size_t wanted) {
   const Communicator::Node node = Communicator::current().node();
   if (wanted != 0 || node.cores == 0) return wanted;
   return std::clamp<std::size_t>(cpu::core_quota().value_or(SIZE_MAX) / node.size, 1, node.cores);
+}
+
+std::shared_ptr<const Backend> host_backend(Precision precision, std::size_t threads) {
+  return cpu_backend(precision, threads);
+}
+
+std::string kernel_header([[maybe_unused]] const std::vector<std::string>& columns) {
+#if SHOAL_WITH_OPENCL
+  return opencl::particle_header(columns);
+#else
+  throw InputError("a kernel needs OpenCL, and shoal was built with SHOAL_WITH_OPENCL off");
+#endif
 }
 
 std::shared_ptr<const Backend> local_backend(const RunOptions& options, const JobSize& job) {
@@ -174,7 +188,7 @@ std::shared_ptr<const Backend> choose_backend(const RunOptions& options, const J
   std::shared_ptr<const Backend> local;
   ranks.run([&] {
     local = local_backend(options, job);
-    if (is_cpu(local->name())) check_node_memory(job.shape, options.precision, sharing, ranks);
+    if (local->on_host()) check_node_memory(job.shape, options.precision, sharing, ranks);
   });
   return distributed_backend(std::move(local), ranks, sharing);
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <map>
-#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/backend/choice.hpp>
 #include <shoal/distribution/host_call.hpp>
 #include <shoal/engine/sampler.hpp>
 #include <shoal/model/model_trace.hpp>
@@ -169,9 +169,8 @@ class MethodRunner {
     const Outline& outline = model_.outline();
     const std::size_t parameters = outline.parameters.size(), states = outline.states.size();
     const std::size_t most = std::max({parameters, states, outline.observations.size(), outline.derived.size()}) + 2;
-    Sampler sampler({.particles = 1,
-                     .columns = std::vector<std::string>(most),
-                     .run = {.seed = 1, .backend = cpu_backend(Precision::Double, 1)}});
+    Sampler sampler(
+        {.particles = 1, .columns = std::vector<std::string>(most), .run = {.seed = 1, .backend = host_backend()}});
     std::size_t count = 0;
     const auto step = [&](Particle& particle) {
       ModelTrace model(model_, particle.filter_inputs(0, parameters));

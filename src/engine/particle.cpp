@@ -77,6 +77,10 @@ void Particle::refresh() {
   }
 }
 
+void Particle::recompute_caches() {
+  for (const Cache& cache : caches_) cache.compute(*this);
+}
+
 Vector Particle::filter_inputs(std::size_t first, std::size_t count) {
   Vector values(count);
   for (Real& value : values) value = trace_.filter_input(first++);

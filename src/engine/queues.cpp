@@ -1,4 +1,4 @@
-// Iterations of a sampler's queues, and what is kept of them.
+// Running a sampler's queues of steps as iterations, and recording what each iteration found.
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <shoal/engine/sampler.hpp>
 #include <shoal/support/archive.hpp>
 
-#include "backend/common/program.hpp"
+#include "backend/common/checks.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {
@@ -35,52 +35,53 @@ void Iteration::serialize(Archive& archive) {
 }
 
 Sampler& Sampler::set_initializer(Step step) {
-  recipe_.initializer = step;
+  queues_.initializer = step;
   return *this;
 }
 
 Sampler& Sampler::add_move(Step step) {
-  recipe_.moves.push_back(step);
+  queues_.moves.push_back(step);
   return *this;
 }
 
 Sampler& Sampler::add_mcmc(Step step) {
-  recipe_.mcmc.push_back(step);
+  queues_.mcmc.push_back(step);
   return *this;
 }
 
 Sampler& Sampler::add_monitor(std::string name, Expression value) {
-  if (std::ranges::count(recipe_.monitor_names, name) > 0) throw InputError("two monitors are named " + name);
-  recipe_.monitor_names.push_back(std::move(name));
-  recipe_.monitors.push_back(std::move(value));
-  recipe_.monitoring.reset();
+  if (std::ranges::count(queues_.monitor_names, name) > 0) throw InputError("two monitors are named " + name);
+  queues_.monitor_names.push_back(std::move(name));
+  queues_.monitors.push_back(std::move(value));
+  queues_.monitoring.reset();
   return *this;
 }
 
 Sampler& Sampler::set_path(Expression position, Expression integrand) {
-  recipe_.path = {std::move(position), std::move(integrand)};
-  recipe_.monitoring.reset();
+  queues_.path = {std::move(position), std::move(integrand)};
+  queues_.monitoring.reset();
   return *this;
 }
 
 Sampler::Step Sampler::idle_step() {
-  if (!recipe_.idle) recipe_.idle = add_step([](Particle&) {});
-  return *recipe_.idle;
+  if (!queues_.idle) queues_.idle = add_step([](Particle&) {});
+  return *queues_.idle;
 }
 
 void Sampler::run_queues(const std::vector<Step>& moves, const std::vector<Step>& mcmc, std::size_t count) {
-  const bool monitored = !recipe_.monitors.empty() || !recipe_.path.empty();
-  if (monitored && !recipe_.monitoring) {
-    recipe_.monitoring = add_step([&](Particle& particle) {
-      for (const Expression& value : recipe_.monitors) particle.record(value(particle));
-      for (const Expression& value : recipe_.path) particle.record(value(particle));
+  const bool monitored = !queues_.monitors.empty() || !queues_.path.empty();
+  if (monitored && !queues_.monitoring) {
+    queues_.monitoring = add_step([&](Particle& particle) {
+      for (const Expression& value : queues_.monitors) particle.record(value(particle));
+      for (const Expression& value : queues_.path) particle.record(value(particle));
     });
   }
-  // A tick resamples as it starts, so one must follow the moves; and one must come first, to give the ESS.
+  // A tick resamples as it starts, so some tick must follow the moves, and some tick must come first to give the ESS.
+  // An idle step stands in where a queue is empty.
   std::vector<Step> steps = moves.empty() ? std::vector{idle_step()} : moves;
   const std::size_t resampling = steps.size();
   steps.insert(steps.end(), mcmc.begin(), mcmc.end());
-  if (monitored || mcmc.empty()) steps.push_back(monitored ? *recipe_.monitoring : idle_step());
+  if (monitored || mcmc.empty()) steps.push_back(monitored ? *queues_.monitoring : idle_step());
 
   const std::size_t first = iterations_.empty() ? 0 : iterations_[0].size();
   const std::uint32_t first_tick = next_step_;
@@ -109,16 +110,16 @@ void Sampler::run_queues(const std::vector<Step>& moves, const std::vector<Step>
       for (std::size_t k = 0; k < steps.size(); ++k) {
         if (log_z > -INFINITY) log_z += records.at(start + k, f).increment;
         if (k < resampling ? moves.empty() : k >= resampling + mcmc.size()) continue;
-        const std::size_t end = plan_.stages[steps[k]].monitored.size();
+        const std::size_t end = steps_.plan.stages[steps[k]].monitored.size();
         const auto mean = [&](std::size_t monitor) { return records.moments_at(start + k, f, monitor).mean; };
-        found.acceptance.push_back(recipe_.steps[steps[k]].proposes ? mean(end - 2) / mean(end - 1) : NAN);
+        found.acceptance.push_back(steps_.details[steps[k]].proposes ? mean(end - 2) / mean(end - 1) : NAN);
       }
       found.log_z = log_z;
       const auto at_end = [&](std::size_t monitor) { return records.moments_at(start + steps.size() - 1, f, monitor); };
-      for (std::size_t k = 0; k < recipe_.monitors.size(); ++k) found.monitors.push_back(at_end(k));
-      if (!recipe_.path.empty()) {
-        found.path_position = at_end(recipe_.monitors.size()).mean;
-        found.path_integrand = at_end(recipe_.monitors.size() + 1).mean;
+      for (std::size_t k = 0; k < queues_.monitors.size(); ++k) found.monitors.push_back(at_end(k));
+      if (!queues_.path.empty()) {
+        found.path_position = at_end(queues_.monitors.size()).mean;
+        found.path_integrand = at_end(queues_.monitors.size() + 1).mean;
       }
       iterations_[f].push_back(std::move(found));
     }
@@ -126,23 +127,29 @@ void Sampler::run_queues(const std::vector<Step>& moves, const std::vector<Step>
 }
 
 void Sampler::initialize() {
-  if (!recipe_.initializer) throw InputError("the sampler has no initialiser: call set_initializer()");
+  if (!queues_.initializer) throw InputError("the sampler has no initialiser: call set_initializer()");
   if (population_) population_->reset();
   iterations_.clear();
-  run_queues({*recipe_.initializer}, {}, 1);
+  run_queues({*queues_.initializer}, {}, 1);
 }
 
 void Sampler::iterate(std::size_t count) {
   if (iterations_.empty()) throw InputError("the sampler is not initialised: call initialize() before iterate()");
   const ProgressCallback& progress = options_.run.progress;
-  // A move may be thousands of times dearer than a filter's step, so a watched run starts with one iteration.
-  ChunkSizer pacer(progress ? INFINITY : 1, most_iterations_in_a_call);
+  // An iteration may take very long, so a run that reports progress starts with a chunk of one.
+  ChunkSizer chunks(progress ? INFINITY : 1, most_iterations_in_a_call);
   for (std::size_t done = 0; done < count;) {
-    const std::size_t more = pacer.next(count - done);
-    run_queues(recipe_.moves, recipe_.mcmc, more);
+    const std::size_t more = chunks.next(count - done);
+    run_queues(queues_.moves, queues_.mcmc, more);
     done += more;
     if (progress) progress({"iterations", done, count});
   }
+}
+
+void Sampler::reset() {
+  if (population_) population_->reset();
+  next_step_ = 0;
+  iterations_.clear();
 }
 
 void Sampler::resample() {
@@ -158,7 +165,7 @@ const std::vector<Iteration>& Sampler::iterations(std::size_t filter) const {
 }
 
 std::vector<Records::Moments> Sampler::monitor(std::string_view name, std::size_t filter) const {
-  const std::vector<std::string>& names = recipe_.monitor_names;
+  const std::vector<std::string>& names = queues_.monitor_names;
   const auto place = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
   if (place == names.size()) {
     throw InputError(fmt::format("the sampler has no monitor named '{}'; it has {}", name, listed(names)));
@@ -171,7 +178,7 @@ std::vector<Records::Moments> Sampler::monitor(std::string_view name, std::size_
 }
 
 double Sampler::path_log_z(std::size_t filter) const {
-  if (recipe_.path.empty()) throw InputError("the sampler has no path: call set_path() before initialize()");
+  if (queues_.path.empty()) throw InputError("the sampler has no path: call set_path() before initialize()");
   const std::vector<Iteration>& all = iterations(filter);
   double total = 0;
   for (std::size_t t = 1; t < all.size(); ++t) {

@@ -6,7 +6,7 @@
 #include <shoal/trace/math.hpp>
 #include <shoal/trace/vector.hpp>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/harness.hpp"
 #include "common/messages.hpp"
 #include "compiler/interpreter.hpp"
@@ -183,7 +183,7 @@ Plan language_plan(Precision precision) {
 // Runs a stage on whole numbers from -20 to 20, and counts the outputs that are further than `tolerance` from the
 // interpreter's.
 int disagreements(const TestBackend& backend, std::uint32_t stage, std::size_t particles, double tolerance) {
-  const Program& program = program_for<language_plan>(backend);
+  const CompiledPlan& program = program_for<language_plan>(backend);
   const auto population = backend->population({.particles = particles, .columns = program.columns});
   std::mt19937 random(particles);
   const auto whole = [&](std::size_t) { return static_cast<double>(random() % 41) - 20; };

@@ -21,8 +21,8 @@ inline Stage traced_stage(Precision precision, const std::function<void(Trace&)>
 
 /// A plan's program, compiled once for each backend.
 template <Plan (*make_plan)(Precision)>
-const Program& program_for(const TestBackend& backend) {
-  static std::map<std::shared_ptr<const Backend>, std::shared_ptr<const Program>> programs;
+const CompiledPlan& program_for(const TestBackend& backend) {
+  static std::map<std::shared_ptr<const Backend>, std::shared_ptr<const CompiledPlan>> programs;
   auto& program = programs[backend];
   if (!program) program = backend->compile(make_plan(backend->precision()));
   return *program;

@@ -76,7 +76,7 @@ struct Filters {
     return all;
   }
 
-  const Program& program;
+  const CompiledPlan& program;
   std::unique_ptr<Population> population;
 };
 

@@ -202,46 +202,49 @@ BOOST_AUTO_TEST_CASE(a_population_grows_and_shrinks) {
 
 // Column 0 is each particle's founder. Some ticks resample, some never do, and some find that they need not.
 BOOST_AUTO_TEST_CASE(lines_of_descent_are_those_of_the_founders) {
-  const auto check = [](const Backend& backend, std::size_t count, bool starts_uneven) {
+  const auto check = [](const Backend& backend, std::size_t count, bool starts_uneven, Resampler scheme = Multinomial,
+                        std::size_t size = 1) {
     const Stage stage = test::traced_stage(backend.precision(), [](Trace& trace) {
       trace.output(0, trace.column(0));
       trace.weigh(standard_uniform());
     });
-    const auto program = backend.compile({{stage}, Multinomial});
+    const auto program = backend.compile({{stage}, scheme});
     const auto population = backend.population({1, count, 1});
-    population->write(0, test::tabulate(count, [](std::size_t i) { return static_cast<double>(i); }));
+    population->write(0, test::tabulate(count, [&](std::size_t i) { return static_cast<double>(i - i % size); }));
     const std::vector<double> first = starts_uneven ? uneven(count) : std::vector<double>(count, 1);
     population->write(Population::log_weights,
                       test::tabulate(count, [&](std::size_t i) { return std::log(first[i]); }));
-    Lineages lines(count);
+    Families families(count, size);
     std::uint32_t step = 0;
     for (const std::vector<double>& thresholds : {std::vector{0.0}, {1, 0.01, 1}, {0, 0.99, 1, 0}}) {
       Script script = test::script_of({});
       for (const double threshold : thresholds) script.ticks.push_back({.step = step++, .threshold = threshold});
-      script.lines = &lines;
+      script.families = &families;
       population->advance(*program, script);
 
       const std::vector<double> founders = population->read(0), logs = population->read(Population::log_weights);
-      std::vector<std::uint32_t> starts(lines.starts.size());
+      std::vector<std::uint32_t> starts(families.starts.size());
       std::vector<double> masses(count);
       for (std::size_t i = 0; i < count; ++i) {
         if (i == 0 || founders[i] != founders[i - 1]) starts[i / 32] |= 1U << i % 32;
         masses[static_cast<std::size_t>(founders[i])] += std::exp(logs[i]);
       }
       const double squares = std::inner_product(masses.begin(), masses.end(), masses.begin(), 0.0);
-      BOOST_CHECK(lines.starts == starts);
+      BOOST_CHECK(families.starts == starts);
       // Each particle's mass is cut to a whole number, and a square doubles a relative error.
       const double total = std::reduce(masses.begin(), masses.end());
       const double cut = static_cast<double>(count) * std::exp(std::ranges::max(logs)) / heaviest_mass(count) / total;
-      BOOST_TEST(population->squared_shares(lines) == squares / (total * total),
+      BOOST_TEST(population->squared_shares(families) == squares / (total * total),
                  boost::test_tools::tolerance(2 * cut + (backend.precision() == Precision::Single ? 1e-6 : 1e-12)));
     }
-    BOOST_CHECK_THROW(population->squared_shares(Lineages(count + 32)), InputError);
+    BOOST_CHECK_THROW(population->squared_shares(Families(count + 32)), InputError);
   };
   for (const auto& backend : test::backends()) {
     BOOST_TEST_INFO_SCOPE(backend);
     for (const std::size_t count : {1, 64, 333}) check(*backend, count, false);
     check(*backend, 20'011, true);
+    check(*backend, 1500, true, Residual, 7);
+    check(*backend, 1500, true, ResidualStratified, 40);
   }
   check(*cpu_backend(Precision::Double, 3), 200'003, true);
 }

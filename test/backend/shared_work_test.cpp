@@ -5,7 +5,7 @@
 #include <shoal/trace/math.hpp>
 #include <shoal/trace/vector.hpp>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/harness.hpp"
 #include "common/messages.hpp"
 
@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(each_filter_gets_its_own_rows_passes_and_parameters) {
   constexpr std::size_t particles = 300;
   for (const auto& backend : backends()) {
     BOOST_TEST_INFO_SCOPE(backend);
-    const Program& program = program_for<seasonal_plan>(backend);
+    const CompiledPlan& program = program_for<seasonal_plan>(backend);
     BOOST_REQUIRE(program.graphs[0].pass_tables.size() == 1U);
     BOOST_TEST(program.graphs[0].shared_arrays.size() == 2U);
     const auto population = backend->population({.filters = 3, .particles = particles, .columns = 1});

@@ -33,7 +33,7 @@ class Compiled {
 
   TestBackend backend_;
   std::size_t arguments_, results_;
-  std::shared_ptr<const Program> program_;
+  std::shared_ptr<const CompiledPlan> program_;
   mutable std::uint64_t runs_ = 0;  // the seed of the next
 };
 

@@ -86,7 +86,7 @@ Values results_of(const Backend& backend, const Plan& plan, bool interpreted) {
   setenv("SHOAL_INTERPRET", interpreted ? "1" : "0", 1);
   const auto program = backend.compile(plan);
   unsetenv("SHOAL_INTERPRET");
-  BOOST_REQUIRE(bool(dynamic_cast<const cpu::CpuProgram&>(*program).codes[0].generated) != interpreted);
+  BOOST_REQUIRE(bool(dynamic_cast<const cpu::CpuPlan&>(*program).codes[0].generated) != interpreted);
   constexpr std::size_t particles = 203;
   const auto population = backend.population({.particles = particles, .columns = std::max(columns, program->columns)});
   for (std::size_t column = 0; column < columns; ++column) {

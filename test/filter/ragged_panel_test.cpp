@@ -108,7 +108,7 @@ BOOST_AUTO_TEST_CASE(work_and_results_are_in_proportion_to_the_rows) {
   lengths[500] = 1500;
   const Data data = panel_of(lengths);
   std::size_t ticks = 0;
-  const auto count = [&](Population& population, const Program& program, const Script& script) {
+  const auto count = [&](Population& population, const CompiledPlan& program, const Script& script) {
     ticks += population.shape.filters * script.ticks.size();
     return population.advance(program, script);
   };

@@ -15,7 +15,6 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
-#include "backend/distributed/fill.hpp"
 #include "backend/harness.hpp"
 
 using namespace shoal;
@@ -231,9 +230,9 @@ BOOST_AUTO_TEST_CASE(runs_of_places_cross_ranks) {
 BOOST_AUTO_TEST_CASE(every_rank_learns_the_lines_of_a_lone_filter) {
   check_same_bits(cpu_backends()[0], Sharing::Filters, [](const BackendPointer& backend) {
     Sampler sampler = walkers(backend, 1, 300, Resampler::Multinomial);
-    Lineages lines(300);
-    sampler.run({.ticks = {{.threshold = 1}}, .row_inputs = 4, .rows = {0, 300, 1, -1}, .lines = &lines});
-    return Values{sampler.population().squared_shares(lines)};
+    Families families(300);
+    sampler.run({.ticks = {{.threshold = 1}}, .row_inputs = 4, .rows = {0, 300, 1, -1}, .families = &families});
+    return Values{sampler.population().squared_shares(families)};
   });
 }
 
@@ -250,9 +249,9 @@ BOOST_AUTO_TEST_CASE(each_rank_fills_its_own_share) {
   for (const Sharing sharing : {Sharing::Filters, Sharing::Particles}) {
     on_ranks(3, [&](const Communicator& ranks) {
       Sampler sampler = walkers(distributed_backend(cpu_backends()[0], ranks, sharing), 4, 1001);
-      distributed::fill(sampler.population(), 1, Values{0, 1, 9, 3});
-      distributed::fill(sampler.population(), 1, Values{2}, 2);
-      distributed::fill(sampler.history(), 0, 1, Values{0, 1, 2, 3});
+      sampler.population().fill(1, Values{0, 1, 9, 3}, Population::all_filters);
+      sampler.population().fill(1, Values{2}, 2);
+      sampler.history().fill(0, 1, Values{0, 1, 2, 3});
       const Values expected =
           test::tabulate(4004, [](std::size_t i) { return std::floor(static_cast<double>(i) / 1001); });
       BOOST_TEST((sampler.population().read(1) == expected));

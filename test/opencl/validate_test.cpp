@@ -35,7 +35,7 @@ const Data data = {{"y", {0.5, 1.5, NAN, 2, -1, 0.3, 1.1}}};
 using Fault = std::function<void(Population&, Script&)>;
 
 Validation validated(const Fault& fault, Precision precision = Precision::Single) {
-  const auto faulty = [&](Population& population, const Program& program, Script script) {
+  const auto faulty = [&](Population& population, const CompiledPlan& program, Script script) {
     fault(population, script);
     return population.advance(program, script);
   };
@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(tuning_stores_a_winner_and_changes_no_bits) {
 
   // A filter of the same model and size looks under the same key.
   const BatchFilter batch(BoundModel(Drift(), data), {.particles = 5000, .moments = true}, options.run);
-  const opencl::DeviceProgram program(opencl::default_device(), Precision::Single, batch.sampler().plan());
+  const opencl::DevicePlan program(opencl::default_device(), Precision::Single, batch.sampler().plan());
   BOOST_CHECK(program.tuning_key({1, 5000, 2}) == store.entries()[0].key);
   test::check_error<InputError>([] { tune(Drift(), data, {.run = {.device = "cpu"}}); }, {"OpenCL"});
 }

@@ -52,6 +52,14 @@ std::optional<opencl::Device> choose_opencl_device(const RunOptions& options, co
 /// options allow, since the host's own records of them take gigabytes before any particle is made. \throws InputError.
 void check_job_fits(const RunOptions& options, const Shape& shape);
 
+/// A backend on this process's own threads, whatever device the run has. It suits small side computations, and is the
+/// reference that validate() compares a device with. `threads` of 0 means every core.
+std::shared_ptr<const Backend> host_backend(Precision precision = Precision::Double, std::size_t threads = 1);
+
+/// The OpenCL C that must precede a KernelCode's source, for particles with these columns.
+/// \throws InputError in a build without OpenCL.
+std::string kernel_header(const std::vector<std::string>& columns);
+
 /// The backend of this rank alone that `device`, `precision` and `threads` name, for its share of the job.
 std::shared_ptr<const Backend> local_backend(const RunOptions& options, const JobSize& job = {});
 

@@ -28,7 +28,7 @@ struct HostParticle {
   std::size_t index;                      ///< Its place in its filter.
   std::size_t filter;                     ///< The filter's place in the batch.
   double iteration;                       ///< As Particle::iteration().
-  std::span<const double> filter_inputs;  ///< From Sampler::set_filter_inputs().
+  std::span<const double> filter_inputs;  ///< From StepRunner::set_filter_inputs().
 
   double log_factor_sum = 0;  ///< Of weigh().
   double accepted_count = 0;  ///< By accept().

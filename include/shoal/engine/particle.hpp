@@ -13,7 +13,7 @@ namespace shoal {
 
 class Particle;
 
-/// Columns that are functions of others, such as a likelihood: see Sampler::add_cache().
+/// Columns that are functions of others, such as a likelihood: see StepSet::add_cache().
 struct Cache {
   std::vector<std::size_t> sources;        ///< The columns that they depend on.
   std::vector<std::size_t> targets;        ///< The columns that `compute` sets.
@@ -49,14 +49,15 @@ class Particle {
   /// In a sampler's queues, 0 as it is initialised and then 1, 2, 3... It is row input 0, so a formula of it alone,
   /// such as a temperature, is computed on the host.
   Real iteration() { return trace_.row_input(0); }
-  /// `count` of the filter's inputs, from `first`: see Sampler::set_filter_inputs().
+  /// `count` of the filter's inputs, from `first`: see StepRunner::set_filter_inputs().
   Vector filter_inputs(std::size_t first, std::size_t count);
   /// For row inputs, the history, and the particle's place, parent and weight.
   Trace& trace() { return trace_; }
 
  private:
-  friend class Sampler;
+  friend class StepSet;
   Particle(Precision precision, const std::vector<std::string>& names, const std::vector<Cache>& caches);
+  void recompute_caches();
   std::shared_ptr<const Tape> finish();
 
   Trace trace_;

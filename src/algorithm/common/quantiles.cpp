@@ -12,7 +12,7 @@ namespace shoal {
 
 std::vector<double> weighted_quantiles(std::span<const double> values, std::span<const double> weights,
                                        std::span<const double> levels) {
-  using namespace sifting;
+  using namespace histogram;
   if (!weights.empty() && weights.size() != values.size()) {
     throw InputError(fmt::format("{} weights were given for {} values", weights.size(), values.size()));
   }
@@ -22,12 +22,12 @@ std::vector<double> weighted_quantiles(std::span<const double> values, std::span
   // Powers of two keep whole weights exact.
   const double unit = std::ldexp(0.5, -std::max(std::ilogb(heaviest), -1022)), factor = heaviest_mass(values.size());
 
-  Survey survey;
+  PopulationSummary survey;
   for (std::size_t k = 0; k < SAMPLE_SIZE; ++k) survey.sample.push_back(values[k * values.size() / SAMPLE_SIZE]);
   return select_quantiles(
-      values.size(), survey, {}, std::array<std::size_t, 1>{}, levels, [&](const HistogramRequest& sieve) {
-        std::vector<ulong> findings(sieve.size());
-        for (const Window& each : sieve.windows) {
+      values.size(), survey, {}, std::array<std::size_t, 1>{}, levels, [&](const HistogramRequest& request) {
+        std::vector<ulong> findings(request.size());
+        for (const Window& each : request.windows) {
           const Window window = each;  // which the stores below cannot alias
           findings[window.at + FOUND_FRACTIONS] = 1;
           const bool takes_all = window.high == any_key;

@@ -4,7 +4,6 @@
 
 #include <shoal/algorithm/diagnostics/tune.hpp>
 #include <shoal/backend/choice.hpp>
-#include <shoal/backend/cpu/backend.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 
 #include "backend/common/forwarding.hpp"
@@ -59,7 +58,7 @@ RunInfo run_trial(const BoundModel& model, const TrialOptions& options, std::sha
 TrialJob trial_job(const BoundModel& model, TrialOptions options, std::shared_ptr<const Backend> backend,
                    std::size_t steps) {
   TrialJob job;
-  const auto note = [&](Population& population, const Program& program, const Script& script) {
+  const auto note = [&](Population& population, const CompiledPlan& program, const Script& script) {
     job = {program.plan, population.shape, script};
     return blank_records(program, script, population.shape);
   };
@@ -70,7 +69,7 @@ TrialJob trial_job(const BoundModel& model, TrialOptions options, std::shared_pt
 }
 
 Plan trial_plan(const BoundModel& model, const TrialOptions& options) {
-  if (model.outline().is_static()) return trial_job(model, options, cpu_backend(options.run.precision), 1).plan;
+  if (model.outline().is_static()) return trial_job(model, options, host_backend(options.run.precision), 1).plan;
   const FilterDesign design = {1, 1, options.method, options.resampler, options.threshold, options.moments};
   return BatchFilter(model, design, options.run).sampler().plan();
 }

@@ -1,6 +1,6 @@
 #if SHOAL_WITH_OPENCL
 #include <shoal/algorithm/diagnostics/tune.hpp>
-#include <shoal/backend/opencl/backend.hpp>
+#include <shoal/backend/tuning.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 
 #include "algorithm/diagnostics/trial.hpp"
@@ -13,15 +13,15 @@ TuneResult tune(const Model& model, const Data& data, const TrialOptions& option
   // Enough steps that the first, which is another stage, counts for little.
   const std::size_t steps = options.particles * options.filters > 1'000'000 ? 20 : 100;
   const TrialJob job = trial_job(BoundModel(model, data, options.data), options, backend, steps);
-  TuneResult result = {opencl::tune(*backend, job.plan, job.shape, job.script, space,
-                                    {.store = store, .progress = options.run.progress}),
+  TuneResult result = {tune_launches(*backend, job.plan, job.shape, job.script, space,
+                                     {.store = store, .progress = options.run.progress}),
                        job.run};
   result.run.seconds = clock.seconds();
   return result;
 }
 
 std::string opencl_source(const BoundModel& model, const TrialOptions& options) {
-  return opencl::generated_source(trial_plan(model, options), options.run.precision);
+  return device_source(trial_plan(model, options), options.run.precision);
 }
 
 }  // namespace shoal

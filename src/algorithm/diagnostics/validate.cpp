@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/backend/choice.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 
 #include "algorithm/diagnostics/trial.hpp"
@@ -82,7 +82,7 @@ struct Weighed {
 // One call of Population::advance(), a tick at a time.
 class Lockstep {
  public:
-  Lockstep(Precision precision, Population& population, const Program& program, Validation& findings)
+  Lockstep(Precision precision, Population& population, const CompiledPlan& program, Validation& findings)
       : population_(population),
         program_(program),
         findings_(findings),
@@ -92,7 +92,7 @@ class Lockstep {
         tolerance_(single_ ? 1e-4 : 1e-10) {
     if (program.history_columns > 0) throw InputError("an algorithm that keeps a history cannot be validated");
     const Shape& shape = population.shape;
-    const auto cpu = cpu_backend(precision);
+    const auto cpu = host_backend(precision, 0);
     findings.reference = cpu->name();
     Plan pinned = {.resampler = program.plan.resampler};
     for (const Stage& stage : program.plan.stages) {
@@ -300,12 +300,12 @@ class Lockstep {
   }
 
   Population& population_;
-  const Program& program_;
+  const CompiledPlan& program_;
   Validation& findings_;
   std::size_t particles_;
   bool single_;
   double epsilon_, tolerance_;
-  std::shared_ptr<const Program> reference_program_;
+  std::shared_ptr<const CompiledPlan> reference_program_;
   std::unique_ptr<Population> reference_;
   Tick tick_;
 };
@@ -313,7 +313,7 @@ class Lockstep {
 }  // namespace
 
 std::shared_ptr<const Backend> validating_backend(std::shared_ptr<const Backend> device, Validation& findings) {
-  const auto advance = [precision = device->precision(), &findings](Population& population, const Program& program,
+  const auto advance = [precision = device->precision(), &findings](Population& population, const CompiledPlan& program,
                                                                     const Script& script) {
     return Lockstep(precision, population, program, findings).run(script);
   };

@@ -155,10 +155,10 @@ void BatchFilter::set_parameters(std::span<const double> values) {
 
 void BatchFilter::restart(std::uint64_t first_stream) { shoal::restart(sampler_, first_stream); }
 
-Records BatchFilter::feed(std::span<const double> rows, bool record, Lineages* lines) {
+Records BatchFilter::feed(std::span<const double> rows, bool record, Families* lines) {
   const std::size_t first = rows_done(), width = model_.rows().layout.width, count = rows.size() / width;
   Schedule ticks = schedule([&](std::size_t, std::size_t r) { return rows.subspan(r * width, width); }, 1, count);
-  ticks.record = record, ticks.lines = lines;
+  ticks.record = record, ticks.families = lines;
   Records records = sampler_.run(std::move(ticks));
   return record ? by_row(std::move(records), first, count) : records;
 }

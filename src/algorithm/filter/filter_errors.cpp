@@ -105,7 +105,7 @@ void add_weight_errors(FilterResult& result, std::size_t particles, const StepTi
 // Lee and Whiteley (2018), "Variance estimation in the particle filter", theorem 1: with W the weight that descends
 // from each founder, Z^2 (N / (N - 1))^(resamplings + 1) (1 - sum W^2) is unbiased for the squared likelihood. For a
 // log-normal Z, the log of its ratio to Z^2 is minus the variance of log Z.
-void add_genealogy_error(FilterResult& result, const Population& population, const Lineages& lines,
+void add_genealogy_error(FilterResult& result, const Population& population, const Families& lines,
                          std::size_t resamplings) {
   const double squares = population.squared_shares(lines), count = static_cast<double>(population.shape.particles);
   const double variance = static_cast<double>(resamplings + 1) * std::log1p(-1 / count) - std::log1p(-squares);

@@ -47,7 +47,7 @@ std::string understated_error_warning(const std::string& whose);
 // Adds the standard error, if the replicates give one, and each warning that the weights call for.
 void add_weight_errors(FilterResult& result, std::size_t particles, const StepTimes& times);
 // Sets the standard error, or adds a warning that says why it cannot.
-void add_genealogy_error(FilterResult& result, const Population& population, const Lineages& lines,
+void add_genealogy_error(FilterResult& result, const Population& population, const Families& lines,
                          std::size_t resamplings);
 
 }  // namespace shoal

@@ -1,6 +1,6 @@
 #include "algorithm/fit/host_map.hpp"
 
-#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/backend/choice.hpp>
 
 namespace shoal::fit {
 
@@ -9,7 +9,7 @@ HostMap::HostMap(std::size_t inputs, std::size_t outputs, const std::function<Ve
     : inputs_(inputs),
       sampler_({.particles = 1,
                 .columns = std::vector<std::string>(std::max(inputs, outputs)),
-                .run = {.seed = seed, .backend = cpu_backend(Precision::Double, 1)}}) {
+                .run = {.seed = seed, .backend = host_backend()}}) {
   sampler_.add_step([&](Particle& point) {
     point.set(0, function(point.get(0, inputs)));
     if (inputs > outputs) point.discard(outputs, inputs - outputs);

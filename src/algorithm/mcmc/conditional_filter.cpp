@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
-#include <shoal/backend/cpu/backend.hpp>
+#include <shoal/backend/choice.hpp>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
@@ -183,7 +183,7 @@ PathDensity::PathDensity(const BoundModel& model, std::size_t chains, std::size_
       sampler_({.particles = path_slots(model.rows()),
                 .columns = std::vector<std::string>(1 + 2 * states_ + model.rows().layout.width),
                 .filters = chains,
-                .run = {.seed = 0, .backend = cpu_backend(Precision::Double, threads)}}) {
+                .run = {.seed = 0, .backend = host_backend(Precision::Double, threads)}}) {
   const Rows& rows = model.rows();
   const auto score = [&](Particle& slot) {
     const Vector now = slot.get(1, states_);

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "algorithm/common/batch_control.hpp"
-#include "backend/distributed/fill.hpp"
 
 namespace shoal::fit {
 namespace {
@@ -116,9 +115,9 @@ void Swarms::begin(const std::vector<double>& starts, const std::vector<double>&
     for (std::size_t unit = 0; unit < (k < space_.shared() ? 1 : units_); ++unit) {
       for (std::size_t s = 0; s < count_; ++s) values[s] = starts[(s * units_ + unit) * width_ + k];
       if (k < space_.shared()) {
-        distributed::fill(batch_.sampler().population(), first_column_ + k, values);
+        batch_.sampler().population().fill(first_column_ + k, values, Population::all_filters);
       } else {
-        distributed::fill(batch_.sampler().history(), k - space_.shared(), unit, values);
+        batch_.sampler().history().fill(k - space_.shared(), unit, values);
       }
     }
   }
@@ -170,7 +169,7 @@ void Swarms::filter_unit(std::size_t unit, std::vector<double>& means, std::vect
     for (std::size_t k = 0; k < width_; ++k) {
       const bool shared = k < space_.shared();
       if (collapsed && shared) {
-        distributed::fill(batch_.sampler().population(), first_column_ + k, {&means[s * units_ * width_ + k], 1}, s);
+        batch_.sampler().population().fill(first_column_ + k, {&means[s * units_ * width_ + k], 1}, s);
       }
       // The shared ones wait for the last unit, so that all units take steps of one size.
       if (collapsed || (shared && unit + 1 < units_)) continue;

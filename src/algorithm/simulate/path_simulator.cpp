@@ -9,7 +9,7 @@
 #include <shoal/trace/control.hpp>
 
 #include "algorithm/common/rounding_check.hpp"
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 
 namespace shoal {
 namespace {

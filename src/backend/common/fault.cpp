@@ -30,7 +30,7 @@ std::string wording(const Tape& tape, const ParticleOutputs& out) {
 
 }  // namespace
 
-void raise(const Fault& fault, const Program& program, const Script& script) {
+void raise(const Fault& fault, const CompiledPlan& compiled, const Script& script) {
   const Tick& tick = script.ticks[fault.tick];
   const std::size_t data_set = script.data_sets.empty() ? 0 : script.data_sets[fault.filter];
   const double* row = script.rows.data() + (data_set * script.ticks.size() + fault.tick) * script.row_inputs;
@@ -49,7 +49,7 @@ void raise(const Fault& fault, const Program& program, const Script& script) {
                                  .filter_inputs = {own, own + script.filter_inputs},
                                  .row_inputs = {row, row + script.row_inputs},
                                  .recall = recall};
-  const Tape& tape = *program.plan.stages[tick.stage].tape;
+  const Tape& tape = *compiled.plan.stages[tick.stage].tape;
   throw particle_error(wording(tape, interpret(compile(tape, Purpose::Explain), inputs)), tick.step, fault.filter,
                        inputs.particle, script.streams.size());
 }

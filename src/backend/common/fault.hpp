@@ -1,7 +1,7 @@
 #pragma once
 // A backend notes only that a particle failed some check, which costs it almost nothing. The cause is found here.
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 
 namespace shoal {
 
@@ -14,7 +14,7 @@ struct Fault {
 };
 
 // Replays the particle on the host, and throws the ParticleError that words what it met.
-[[noreturn]] void raise(const Fault& fault, const Program& program, const Script& script);
+[[noreturn]] void raise(const Fault& fault, const CompiledPlan& compiled, const Script& script);
 
 // The error for a particle in a batch of `filters`, and its cause again.
 ParticleError particle_error(const std::string& cause, std::size_t step, std::size_t filter, std::size_t particle,

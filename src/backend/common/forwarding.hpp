@@ -3,20 +3,21 @@
 
 #include <functional>
 
-#include "backend/common/lines.hpp"
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/common/quantiles.hpp"
 
 namespace shoal {
 
 class ForwardingPopulation : public Population {
  public:
-  using Advance = std::function<Records(Population& inner, const Program& program, const Script& script)>;
+  using Advance = std::function<Records(Population& inner, const CompiledPlan& compiled, const Script& script)>;
 
   ForwardingPopulation(std::unique_ptr<Population> inner, Advance advance)
       : Population(inner->shape), inner_(std::move(inner)), advance_(std::move(advance)) {}
 
-  Records advance(const Program& program, const Script& script) override { return advance_(*inner_, program, script); }
+  Records advance(const CompiledPlan& compiled, const Script& script) override {
+    return advance_(*inner_, compiled, script);
+  }
   void reset() override { inner_->reset(); }
   void read_at(std::size_t column, std::size_t first, std::span<double> values) const override {
     inner_->read_at(column, first, values);
@@ -25,11 +26,11 @@ class ForwardingPopulation : public Population {
     inner_->write_at(column, first, values);
   }
   std::vector<double> head(std::size_t count) const override { return inner_->head(count); }
-  Survey survey(const HistogramRequest& sieve) const override { return inner_->survey(sieve); }
-  std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const override { return inner_->sift(sieve); }
-  Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const override {
-    return inner_->weigh_lines(lines, sieve);
+  PopulationSummary summarize(const HistogramRequest& request) const override { return inner_->summarize(request); }
+  std::vector<std::uint64_t> histograms(const HistogramRequest& request) const override {
+    return inner_->histograms(request);
   }
+  double squared_shares(const Families& families) const override { return inner_->squared_shares(families); }
   std::vector<Tally> tallies() const override { return inner_->tallies(); }
   void set_tallies(std::span<const Tally> tallies) override { inner_->set_tallies(tallies); }
   std::vector<std::uint32_t> parents() const override { return inner_->parents(); }
@@ -51,8 +52,10 @@ class ForwardingBackend : public Backend {
       : inner_(std::move(inner)), advance_(std::move(advance)) {}
 
   std::string name() const override { return inner_->name(); }
+  std::string kind() const override { return inner_->kind(); }
+  bool on_host() const override { return inner_->on_host(); }
   Precision precision() const override { return inner_->precision(); }
-  std::shared_ptr<const Program> compile(const Plan& plan) const override { return inner_->compile(plan); }
+  std::shared_ptr<const CompiledPlan> compile(const Plan& plan) const override { return inner_->compile(plan); }
   std::unique_ptr<Population> population(const Shape& shape) const override {
     return std::make_unique<ForwardingPopulation>(inner_->population(shape), advance_);
   }

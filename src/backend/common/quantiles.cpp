@@ -7,12 +7,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/common/program.hpp"
+#include "backend/common/checks.hpp"
 
 namespace shoal {
 namespace {
 
-using namespace sifting;
+using namespace histogram;
 
 constexpr long most_listed_at_once = 32, most_listed = 2048;
 
@@ -42,28 +42,28 @@ long select_member(std::span<Member> members, ulong wanted) {
 
 class Selection {
  public:
-  Selection(std::size_t count, const Survey& survey, std::vector<Scale> scales, std::span<const std::size_t> columns,
-            std::span<const double> levels)
+  Selection(std::size_t count, const PopulationSummary& survey, std::vector<Scale> scales,
+            std::span<const std::size_t> columns, std::span<const double> levels)
       : count_(static_cast<long>(count)),
         single_(survey.precision == Precision::Single),
         at_once_(count_ <= std::max(most_listed_at_once, survey.affordable / std::max(std::ssize(columns), 1L))),
         levels_(levels),
-        sieve_{std::move(scales)},
+        request_{std::move(scales)},
         totals_(columns.size()),
         quantiles_(columns.size() * levels.size(), NAN) {
     targets_.reserve(quantiles_.size());
-    sieve_.windows.reserve(quantiles_.size());
+    request_.windows.reserve(quantiles_.size());
     for (const std::size_t column : columns) {
-      for (std::size_t k = 0; k < levels.size(); ++k) targets_.push_back({targets_.size(), sieve_.windows.size()});
-      sieve_.add(first_window(column, std::span(survey.sample).subspan(column * SAMPLE_SIZE, SAMPLE_SIZE)));
+      for (std::size_t k = 0; k < levels.size(); ++k) targets_.push_back({targets_.size(), request_.windows.size()});
+      request_.add(first_window(column, std::span(survey.sample).subspan(column * SAMPLE_SIZE, SAMPLE_SIZE)));
     }
   }
 
-  std::vector<double> run(const std::function<std::vector<ulong>(const HistogramRequest&)>& sift) {
+  std::vector<double> run(const std::function<std::vector<ulong>(const HistogramRequest&)>& histograms) {
     HistogramRequest narrower;
     while (!targets_.empty()) {
-      std::vector<ulong> findings = sift(sieve_);
-      for (const Window& window : sieve_.windows) {
+      std::vector<ulong> findings = histograms(request_);
+      for (const Window& window : request_.windows) {
         ulong* const masses = &findings[window.at + FOUND_MASSES];
         std::partial_sum(masses, masses + window.bins, masses);
       }
@@ -73,7 +73,7 @@ class Selection {
         if (!settle(target, findings, narrower)) targets_[open++] = target;
       }
       targets_.resize(open);
-      std::swap(sieve_.windows, narrower.windows);
+      std::swap(request_.windows, narrower.windows);
     }
     return std::move(quantiles_);
   }
@@ -129,7 +129,7 @@ class Selection {
 
   // Finds the target's quantile, or else gives it a narrower window and returns false.
   bool settle(Target& target, const std::vector<ulong>& findings, HistogramRequest& narrower) {
-    const Window& window = sieve_.windows[target.window];
+    const Window& window = request_.windows[target.window];
     const ulong *found = &findings[window.at], *through = found + FOUND_MASSES;
     ulong& total = totals_[target.place / levels_.size()];
     double& quantile = quantiles_[target.place];
@@ -183,7 +183,7 @@ class Selection {
   long count_;
   bool single_, at_once_;
   std::span<const double> levels_;
-  HistogramRequest sieve_;
+  HistogramRequest request_;
   std::vector<ulong> totals_;  // by column
   std::vector<double> quantiles_;
   std::vector<Target> targets_;  // those still open
@@ -226,15 +226,15 @@ void HistogramRequest::merge(std::vector<ulong>& all, std::span<const ulong> par
 
 double heaviest_mass(std::size_t count) { return static_cast<double>(ulong{1} << (62 - std::bit_width(count))); }
 
-std::vector<double> select_quantiles(std::size_t count, const Survey& survey, std::vector<Scale> scales,
+std::vector<double> select_quantiles(std::size_t count, const PopulationSummary& survey, std::vector<Scale> scales,
                                      std::span<const std::size_t> columns, std::span<const double> levels,
-                                     const std::function<std::vector<ulong>(const HistogramRequest&)>& sift) {
+                                     const std::function<std::vector<ulong>(const HistogramRequest&)>& histograms) {
   for (const double level : levels) {
     if (!(level >= 0 && level <= 1)) {
       throw InputError(fmt::format("a quantile's level must be from 0 to 1, but it is {}", level));
     }
   }
-  return Selection(count, survey, std::move(scales), columns, levels).run(sift);
+  return Selection(count, survey, std::move(scales), columns, levels).run(histograms);
 }
 
 std::vector<double> Population::quantiles(std::span<const std::size_t> columns, std::span<const double> levels,
@@ -245,30 +245,21 @@ std::vector<double> Population::quantiles(std::span<const std::size_t> columns, 
   if (!shares.empty() && shares.size() != shape.filters) throw InputError("each filter needs one share of the weight");
   if (columns.empty() || levels.empty()) return {};
   const std::size_t count = shape.filters * shape.particles;
-  const Survey first = survey({std::vector<Scale>(shares.size())});
+  const PopulationSummary first = summarize({std::vector<Scale>(shares.size())});
 
   std::vector<Scale> scales(shares.size());
   for (std::size_t f = 0; f < scales.size(); ++f) {
     if (shares[f] > 0 && std::isfinite(first.tops[f])) scales[f] = {first.tops[f], heaviest_mass(count)};
   }
   if (scales.size() > 1) {
-    const std::vector<ulong> masses = survey({scales}).masses;
+    const std::vector<ulong> masses = summarize({scales}).masses;
     const auto ratio = [&](std::size_t f) { return masses[f] > 0 ? shares[f] / static_cast<double>(masses[f]) : 0; };
     double largest = 0;
     for (std::size_t f = 0; f < scales.size(); ++f) largest = std::max(largest, ratio(f));
     for (std::size_t f = 0; f < scales.size() && largest > 0; ++f) scales[f].factor *= ratio(f) / largest;
   }
   return select_quantiles(count, first, std::move(scales), columns, levels,
-                          [this](const HistogramRequest& sieve) { return sift(sieve); });
-}
-
-std::vector<double> Population::head(std::size_t count) const {
-  std::vector<double> values;
-  for (std::size_t column = 0; column < shape.columns; ++column) {
-    const std::vector<double> all = read(column, 0);
-    values.insert(values.end(), all.data(), all.data() + std::min(count, all.size()));
-  }
-  return values;
+                          [this](const HistogramRequest& request) { return histograms(request); });
 }
 
 }  // namespace shoal

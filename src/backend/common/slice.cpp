@@ -28,16 +28,16 @@ double load_value(const std::byte* values, std::size_t index, Precision precisio
 }
 
 // Writes to each rank the parents of the children that it is to have: each one's count of them, and its columns.
-class Emigration {
+class OutgoingParents {
  public:
   using ChildrenBefore = std::function<std::uint32_t(std::uint64_t position)>;
 
-  Emigration(const Slice& slice, const ParentReader& parents, const Placing& placing, ChildrenBefore children_before,
-             std::vector<Extent> wanted)
-      : letters(wanted.size()),
+  OutgoingParents(const Slice& slice, const ParentReader& parents, const ChildGrid& child_grid,
+                  ChildrenBefore children_before, std::vector<Extent> wanted)
+      : messages(wanted.size()),
         slice_(slice),
         parents_(parents),
-        placing_(placing),
+        child_grid_(child_grid),
         children_before_(std::move(children_before)),
         wanted_(std::move(wanted)) {}
 
@@ -61,7 +61,7 @@ class Emigration {
   void send(std::size_t first_block, std::size_t last_block, std::size_t low, std::size_t high) {
     for (std::size_t first = first_block; first < last_block; first += most_blocks_read) {
       plans_.resize(std::min(most_blocks_read, last_block - first) + 1);
-      parents_.read_plans(placing_, first, plans_);
+      parents_.read_plans(child_grid_, first, plans_);
       const auto through = [&](const BlockPlan& plan) {
         return std::clamp<std::size_t>(children_before_(plan.start), low, high);
       };
@@ -71,14 +71,14 @@ class Emigration {
     }
   }
 
-  std::vector<std::string> letters;
+  std::vector<std::string> messages;
 
  private:
   std::size_t blocks() const { return blocks_in(slice_.count); }
 
   std::uint64_t start_of(std::size_t block) const {
     BlockPlan plan = {};
-    parents_.read_plans(placing_, block, {&plan, 1});
+    parents_.read_plans(child_grid_, block, {&plan, 1});
     return plan.start;
   }
 
@@ -102,45 +102,46 @@ class Emigration {
       const std::uint64_t position = W::position_through(aligned_sum(parent), plan->start, plan->slope, plan[1].start);
       for (const std::size_t end = std::min<std::size_t>(children_before_(position), high); child < end;) {
         while (wanted_.at(rank).first + wanted_[rank].count <= child) ++rank;
-        const auto brood = static_cast<std::uint32_t>(std::min(end, wanted_[rank].first + wanted_[rank].count) - child);
-        letters[rank].append(reinterpret_cast<const char*>(&brood), sizeof brood);
+        const auto offspring =
+            static_cast<std::uint32_t>(std::min(end, wanted_[rank].first + wanted_[rank].count) - child);
+        messages[rank].append(reinterpret_cast<const char*>(&offspring), sizeof offspring);
         for (std::size_t row = 1; row <= slice_.columns; ++row) {
-          letters[rank].append(reinterpret_cast<const char*>(&rows_[(row * count + parent) * size]), size);
+          messages[rank].append(reinterpret_cast<const char*>(&rows_[(row * count + parent) * size]), size);
         }
-        child += brood;
+        child += offspring;
       }
     }
   }
 
   const Slice& slice_;
   const ParentReader& parents_;
-  const Placing& placing_;
+  const ChildGrid& child_grid_;
   ChildrenBefore children_before_;
   std::vector<Extent> wanted_;  // by rank, in order
   std::vector<BlockPlan> plans_;
   std::vector<std::byte> rows_;
 };
 
-// Reads the letters of all ranks into `guests`, whose own children are set. Together they must fill the slice.
-void admit(RemoteParents& guests, const std::vector<std::string>& letters, const Slice& slice) {
+// Reads the messages of all ranks into `remote`, whose own children are set. Together they must fill the slice.
+void receive_parents(RemoteParents& remote, const std::vector<std::string>& messages, const Slice& slice) {
   const std::size_t size = bytes_of(slice.precision), record = sizeof(std::uint32_t) + slice.columns * size;
   std::size_t count = 0, child = 0;
-  for (const std::string& letter : letters) count += letter.size() / record;
-  guests.ends.clear();
-  guests.values.resize(slice.columns * count * size);
-  for (const std::string& letter : letters) {
-    for (std::size_t at = 0; at + record <= letter.size(); at += record) {
+  for (const std::string& message : messages) count += message.size() / record;
+  remote.ends.clear();
+  remote.values.resize(slice.columns * count * size);
+  for (const std::string& message : messages) {
+    for (std::size_t at = 0; at + record <= message.size(); at += record) {
       for (std::size_t column = 0; column < slice.columns; ++column) {
-        std::memcpy(&guests.values[(column * count + guests.ends.size()) * size],
-                    &letter[at + sizeof(std::uint32_t) + column * size], size);
+        std::memcpy(&remote.values[(column * count + remote.ends.size()) * size],
+                    &message[at + sizeof(std::uint32_t) + column * size], size);
       }
-      std::uint32_t brood = 0;
-      std::memcpy(&brood, &letter[at], sizeof brood);
-      if (child == guests.own_first) child = guests.own_last;
-      guests.ends.push_back(static_cast<std::uint32_t>(child += brood));
+      std::uint32_t offspring = 0;
+      std::memcpy(&offspring, &message[at], sizeof offspring);
+      if (child == remote.own_first) child = remote.own_last;
+      remote.ends.push_back(static_cast<std::uint32_t>(child += offspring));
     }
   }
-  if ((child == guests.own_first ? guests.own_last : child) != slice.count) throw Error(ranks_differ);
+  if ((child == remote.own_first ? remote.own_last : child) != slice.count) throw Error(ranks_differ);
 }
 
 std::vector<Extent> shares_of(const Slice& slice) {
@@ -159,24 +160,24 @@ W::Moments merged(const W::Moments& a, const W::Moments& b, Precision precision)
   return {both.exponent, both.weight, both.centre, both.offset, both.variance};
 }
 
-// Adds the next branch, and joins it to its siblings.
-void grow(std::vector<Branch>& branches, Branch next, Precision precision) {
-  for (; !branches.empty() && branches.back().level == next.level && (next.first >> next.level) % 2 == 1;
-       branches.pop_back()) {
-    next = {branches.back().first, next.level + 1, merged(branches.back().moments, next.moments, precision)};
+// Adds the next subtree, and joins it to its siblings.
+void append_subtree(std::vector<MomentSubtree>& subtrees, MomentSubtree next, Precision precision) {
+  for (; !subtrees.empty() && subtrees.back().level == next.level && (next.first >> next.level) % 2 == 1;
+       subtrees.pop_back()) {
+    next = {subtrees.back().first, next.level + 1, merged(subtrees.back().moments, next.moments, precision)};
   }
-  branches.push_back(next);
+  subtrees.push_back(next);
 }
 
 }  // namespace
 
-Placing::Placing(std::uint64_t mass, std::size_t children, bool stratified, std::uint64_t grid_bits)
+ChildGrid::ChildGrid(std::uint64_t mass, std::size_t children, bool stratified, std::uint64_t grid_bits)
     : grid(W::make_grid(mass, static_cast<std::uint32_t>(children))),
       offset(stratified ? std::uint64_t{W::STRATIFIED_OFFSET} : W::systematic_offset(grid, grid_bits)),
       grid_bits(grid_bits),
       stratified(stratified) {}
 
-std::uint32_t Placing::children_before(std::uint64_t position) const {
+std::uint32_t ChildGrid::children_before(std::uint64_t position) const {
   const auto cell = static_cast<std::uint32_t>(position >> grid.fraction_bits);
   return stratified ? W::strata_below(position, stratum_word(grid_bits, cell), grid.fraction_bits) : cell;
 }
@@ -198,7 +199,8 @@ Extent Slice::share(std::size_t rank) const {
   return {start(rank), start(rank + 1) - start(rank)};
 }
 
-std::optional<Slice::Sums> Slice::agree(const std::function<Sums(double)>& sum, const std::function<bool()>& faulted) {
+std::optional<Slice::Sums> Slice::sum_over_ranks(const std::function<Sums(double)>& sum,
+                                                 const std::function<bool()>& faulted) {
   using Report = std::tuple<double, std::uint64_t, std::uint64_t, bool>;
   const auto meet = [&](const Sums& own) {
     return ranks.gather(Report(own.largest, own.mass, own.squares, faulted()));
@@ -222,25 +224,26 @@ std::optional<Slice::Sums> Slice::agree(const std::function<Sums(double)>& sum, 
   return totals_;
 }
 
-void Slice::trade(const ParentReader& parents, Resampler resampler, const Tick& tick, const PhiloxKey& key) {
-  const Placing placing(totals_.mass, whole, resampler == Resampler::Stratified, grid_bits(tick, key));
-  const std::size_t begin = placing.children_before(placing.position(mass_before_));
-  const std::size_t end = placing.children_before(placing.position(mass_before_ + own_mass_)), last = first + count;
-  Emigration leaving(
-      *this, parents, placing, [&](std::uint64_t position) { return placing.children_before(position); },
+void Slice::exchange_parents(const ParentReader& parents, Resampler resampler, const Tick& tick, const PhiloxKey& key) {
+  const ChildGrid child_grid(totals_.mass, whole, resampler == Resampler::Stratified, grid_bits(tick, key));
+  const std::size_t begin = child_grid.children_before(child_grid.position(mass_before_));
+  const std::size_t end = child_grid.children_before(child_grid.position(mass_before_ + own_mass_)),
+                    last = first + count;
+  OutgoingParents leaving(
+      *this, parents, child_grid, [&](std::uint64_t position) { return child_grid.children_before(position); },
       shares_of(*this));
   if (begin < std::min(end, first)) leaving.send_until(first);
   if (std::max(begin, last) < end) leaving.send_from(last);
-  guests_.own_first = static_cast<std::uint32_t>(std::clamp(begin, first, last) - first);
-  guests_.own_last = static_cast<std::uint32_t>(std::clamp(end, first, last) - first);
-  admit(guests_, ranks.exchange({leaving.letters.begin(), leaving.letters.end()}), *this);
+  remote_.own_first = static_cast<std::uint32_t>(std::clamp(begin, first, last) - first);
+  remote_.own_last = static_cast<std::uint32_t>(std::clamp(end, first, last) - first);
+  receive_parents(remote_, ranks.exchange({leaving.messages.begin(), leaving.messages.end()}), *this);
 }
 
-std::optional<std::vector<double>> Slice::guest_columns(std::size_t child) const {
-  if (child >= guests_.own_first && child < guests_.own_last) return std::nullopt;
+std::optional<std::vector<double>> Slice::remote_parent_columns(std::size_t child) const {
+  if (child >= remote_.own_first && child < remote_.own_last) return std::nullopt;
   std::vector<double> values(columns);
   for (std::size_t column = 0; column < columns; ++column) {
-    values[column] = load_value(guests_.values.data(), column * guests_.ends.size() + guests_.of(child), precision);
+    values[column] = load_value(remote_.values.data(), column * remote_.ends.size() + remote_.of(child), precision);
   }
   return values;
 }
@@ -248,43 +251,43 @@ std::optional<std::vector<double>> Slice::guest_columns(std::size_t child) const
 // As in one process, the parents' positions are mapped onto a second grid, which has the offset.
 void Slice::resample_into(Population& to, const Slice& its_slice, const ParentReader& parents, Resampler resampler,
                           const Tick& tick, const PhiloxKey& key) const {
-  Placing bare(totals_.mass, its_slice.whole, false, 0);
+  ChildGrid bare(totals_.mass, its_slice.whole, false, 0);
   bare.offset = 0;
-  const Placing placing(bare.position(totals_.mass), its_slice.whole, resampler == Resampler::Stratified,
-                        grid_bits(tick, key));
+  const ChildGrid child_grid(bare.position(totals_.mass), its_slice.whole, resampler == Resampler::Stratified,
+                             grid_bits(tick, key));
   const auto children_before = [&](std::uint64_t position) {
-    return placing.children_before(placing.position(position));
+    return child_grid.children_before(child_grid.position(position));
   };
   const bool alone = ranks.size() == 1;
-  Emigration leaving(*this, parents, bare, children_before,
-                     alone ? std::vector<Extent>{{its_slice.first, its_slice.count}} : shares_of(its_slice));
+  OutgoingParents leaving(*this, parents, bare, children_before,
+                          alone ? std::vector<Extent>{{its_slice.first, its_slice.count}} : shares_of(its_slice));
   leaving.send(0, blocks_in(count), alone ? its_slice.first : 0, alone ? its_slice.first + its_slice.count : SIZE_MAX);
-  std::vector<std::string_view> letters(leaving.letters.begin(), leaving.letters.end());
-  letters.resize(ranks.size(), letters[0]);  // each rank has the whole of a small population
-  RemoteParents guests;
-  admit(guests, ranks.exchange(letters), its_slice);
+  std::vector<std::string_view> messages(leaving.messages.begin(), leaving.messages.end());
+  messages.resize(ranks.size(), messages[0]);  // each rank has the whole of a small population
+  RemoteParents remote;
+  receive_parents(remote, ranks.exchange(messages), its_slice);
 
   std::vector<double> values(its_slice.count);
   for (std::size_t column = 0; column < columns; ++column) {
-    for (std::size_t guest = 0, child = 0; guest < guests.ends.size(); child = guests.ends[guest++]) {
-      std::fill_n(&values[child], guests.ends[guest] - child,
-                  load_value(guests.values.data(), column * guests.ends.size() + guest, precision));
+    for (std::size_t parent = 0, child = 0; parent < remote.ends.size(); child = remote.ends[parent++]) {
+      std::fill_n(&values[child], remote.ends[parent] - child,
+                  load_value(remote.values.data(), column * remote.ends.size() + parent, precision));
     }
     to.write(column, values);
   }
 }
 
 void Slice::add_moments(std::size_t entry, std::size_t level, const W::Moments& moments) {
-  if (branches.size() <= entry) branches.resize(entry + 1);
-  std::vector<Branch>& own = branches[entry];
+  if (subtrees.size() <= entry) subtrees.resize(entry + 1);
+  std::vector<MomentSubtree>& own = subtrees[entry];
   const std::size_t next = own.empty() ? first / block_size : own.back().first + (std::size_t{1} << own.back().level);
-  grow(own, {static_cast<std::uint32_t>(next), static_cast<std::uint32_t>(level), moments}, precision);
+  append_subtree(own, {static_cast<std::uint32_t>(next), static_cast<std::uint32_t>(level), moments}, precision);
 }
 
-// What is left without a sibling passes up as it is, so the smallest branches meet first.
-Records::Moments root_of(std::span<const Branch> branches, Precision precision) {
-  std::vector<Branch> largest;
-  for (const Branch& branch : branches) grow(largest, branch, precision);
+// What is left without a sibling passes up as it is, so the smallest subtrees meet first.
+Records::Moments merge_subtrees(std::span<const MomentSubtree> subtrees, Precision precision) {
+  std::vector<MomentSubtree> largest;
+  for (const MomentSubtree& subtree : subtrees) append_subtree(largest, subtree, precision);
   W::Moments root = largest.back().moments;
   for (std::size_t k = largest.size() - 1; k-- > 0;) root = merged(largest[k].moments, root, precision);
   return {root.centre + root.offset, std::sqrt(root.variance)};

@@ -4,20 +4,20 @@
 // A slice is a run of whole blocks. A backend runs it as it would a filter, with the whole filter's size in the
 // weights' arithmetic and the whole filter's places in the addresses of draws. Between ticks the ranks add up their
 // whole-number masses, which gives each the very children that its parents would have in one process. Most of those lie
-// in its own slice. A parent with children in another is sent there once, with their number, as a guest.
+// in its own slice. A parent with children in another is sent there once, with their number, as a parent.
 
 #include <shoal/support/communicator.hpp>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/common/weights.hpp"
 
 namespace shoal {
 
 // Where the children lie along the cumulative mass.
-struct Placing {
+struct ChildGrid {
   using Grid = Weights<double>::Grid;
 
-  Placing(std::uint64_t mass, std::size_t children, bool stratified, std::uint64_t grid_bits);
+  ChildGrid(std::uint64_t mass, std::size_t children, bool stratified, std::uint64_t grid_bits);
 
   std::uint64_t position(std::uint64_t mass_before) const {
     return Weights<double>::grid_position(grid, mass_before) + offset;
@@ -38,23 +38,23 @@ class ParentReader {
 
   virtual ~ParentReader() = default;
   // Of the blocks from `first`. The block after the last has a start too.
-  virtual void read_plans(const Placing& placing, std::size_t first, std::span<BlockPlan> plans) const = 0;
+  virtual void read_plans(const ChildGrid& child_grid, std::size_t first, std::span<BlockPlan> plans) const = 0;
   // The running sums and then each column of `count` particles from `first`, in the working precision.
   virtual void read_particles(std::size_t first, std::size_t count, std::byte* rows) const = 0;
 };
 
 // The parents that other ranks sent for a tick. Children are numbered within the slice.
 struct RemoteParents {
-  // The guest of a child outside [own_first, own_last).
+  // The parent of a child outside [own_first, own_last).
   std::size_t of(std::size_t child) const;
 
   std::uint32_t own_first = 0, own_last = 0;  // the children of the slice's own parents
-  std::vector<std::uint32_t> ends;            // of each guest's children
-  std::vector<std::byte> values;              // [column][guest], in the working precision
+  std::vector<std::uint32_t> ends;            // of each parent's children
+  std::vector<std::byte> values;              // [column][parent], in the working precision
 };
 
 // The moments of 2^level blocks, which start at a multiple of that.
-struct Branch {
+struct MomentSubtree {
   std::uint32_t first, level;
   Weights<double>::Moments moments;
 
@@ -81,35 +81,36 @@ class Slice {
 
   // Sums up the whole filter, or gives nothing if a particle has failed on any rank. sum(least) sums up this slice,
   // with a largest exponent of `least` or more. It is called again only if the slices' largest differ.
-  std::optional<Sums> agree(const std::function<Sums(double least)>& sum, const std::function<bool()>& faulted);
+  std::optional<Sums> sum_over_ranks(const std::function<Sums(double least)>& sum,
+                                     const std::function<bool()>& faulted);
   void report_fault() {
-    agree([](double) { return Sums(); }, [] { return true; });
+    sum_over_ranks([](double) { return Sums(); }, [] { return true; });
   }
   std::uint64_t mass_before() const { return mass_before_; }
 
-  // After agree(), for a tick that resamples.
-  void trade(const ParentReader& parents, Resampler resampler, const Tick& tick, const PhiloxKey& key);
-  const RemoteParents& guests() const { return guests_; }
-  // The columns of the parent of a child of the last trade(), if it was a guest.
-  std::optional<std::vector<double>> guest_columns(std::size_t child) const;
+  // After sum_over_ranks(), for a tick that resamples.
+  void exchange_parents(const ParentReader& parents, Resampler resampler, const Tick& tick, const PhiloxKey& key);
+  const RemoteParents& remote_parents() const { return remote_; }
+  // The columns of the parent of a child of the last exchange_parents(), if it was a parent.
+  std::optional<std::vector<double>> remote_parent_columns(std::size_t child) const;
 
-  // After agree(), all of Population::resample_from() but the tally. Positions must have no offset.
+  // After sum_over_ranks(), all of Population::resample_from() but the tally. Positions must have no offset.
   void resample_into(Population& to, const Slice& its_slice, const ParentReader& parents, Resampler resampler,
                      const Tick& tick, const PhiloxKey& key) const;
 
   // Takes the moments of this slice's next 2^level blocks, for one of Records::moments.
   void add_moments(std::size_t entry, std::size_t level, const Weights<double>::Moments& moments);
-  // By entry, the largest branches of the tree that lie within this slice.
-  std::vector<std::vector<Branch>> branches;
+  // By entry, the largest subtrees of the tree that lie within this slice.
+  std::vector<std::vector<MomentSubtree>> subtrees;
 
  private:
   Sums totals_ = {};
   std::uint64_t mass_before_ = 0, own_mass_ = 0;
-  RemoteParents guests_;
+  RemoteParents remote_;
 };
 
-// The root of the tree, from all its branches in order.
-Records::Moments root_of(std::span<const Branch> branches, Precision precision);
+// The root of the tree, from all its subtrees in order.
+Records::Moments merge_subtrees(std::span<const MomentSubtree> subtrees, Precision precision);
 
 // Why a plan cannot run on slices, if it cannot.
 std::optional<std::string> obstacle_to_splitting(const Plan& plan);

@@ -25,10 +25,12 @@ class CpuBackend final : public Backend {
     return "cpu (" + name_of(instructions_) + ", " + std::to_string(count) + (count == 1 ? " thread)" : " threads)");
   }
 
+  std::string kind() const override { return "cpu, " + name_of(instructions_); }
+  bool on_host() const override { return true; }
   Precision precision() const override { return sizeof(real) == 4 ? Precision::Single : Precision::Double; }
 
-  std::shared_ptr<const Program> compile(const Plan& plan) const override {
-    return std::make_shared<CpuProgram>(plan, precision(), instructions_);
+  std::shared_ptr<const CompiledPlan> compile(const Plan& plan) const override {
+    return std::make_shared<CpuPlan>(plan, precision(), instructions_);
   }
 
   std::unique_ptr<Population> population(const Shape& shape) const override {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/common/schemes.hpp"
 
 namespace shoal::cpu {

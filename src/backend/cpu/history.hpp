@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/cpu/host.hpp"
 #include "backend/cpu/team.hpp"
 

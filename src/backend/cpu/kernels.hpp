@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "backend/common/sifting.hpp"
+#include "backend/common/histogram.hpp"
 #include "backend/common/weights.hpp"
 #include "backend/cpu/link.hpp"
 #include "trace/op.hpp"
@@ -157,9 +157,9 @@ struct Kernels {
 
   real (*largest_of)(const real* values, std::size_t count);
   // Gives masses, with their fractions. It may work in place.
-  void (*scale_weights)(real* masses, const real* log_weights, const sifting::Scale& scale, std::size_t count);
+  void (*scale_weights)(real* masses, const real* log_weights, const histogram::Scale& scale, std::size_t count);
   // Returns whether any value is no whole number.
-  bool (*find_bins)(Word<real>* bins, const real* values, const sifting::Window& window, std::size_t count);
+  bool (*find_bins)(Word<real>* bins, const real* values, const histogram::Window& window, std::size_t count);
   // Lists the places of the values from `low` to `high`, and returns how many they are.
   std::size_t (*find_between)(std::uint32_t* places, const real* values, real low, real high, std::size_t count);
 

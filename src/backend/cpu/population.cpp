@@ -9,7 +9,7 @@ namespace shoal::cpu {
 namespace {
 
 // A guess at how long one thread would take over a script for one filter.
-double seconds_for(const CpuProgram& program, const Script& script, std::size_t bytes) {
+double seconds_for(const CpuPlan& program, const Script& script, std::size_t bytes) {
   constexpr double per_tick = 2e-7, per_operation_and_byte = 3e-12, operations_on_weights = 60;
   double operations = 0;
   for (const Tick& tick : script.ticks) operations += program.codes[tick.stage].cost + operations_on_weights;
@@ -29,8 +29,8 @@ CpuPopulation<real>::CpuPopulation(const Shape& shape, const Kernels<real>& kern
 }
 
 template <class real>
-Records CpuPopulation<real>::advance(const Program& program, const Script& script) {
-  const auto* compiled = dynamic_cast<const CpuProgram*>(&program);
+Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& script) {
+  const auto* compiled = dynamic_cast<const CpuPlan*>(&program);
   auto* history = dynamic_cast<CpuHistory<real>*>(script.history);
   if (compiled == nullptr || bytes_of(program.graphs[0].precision) != sizeof(real) || history != script.history) {
     throw InputError("a population runs only the programs and histories of its own backend");
@@ -54,7 +54,7 @@ Records CpuPopulation<real>::advance(const Program& program, const Script& scrip
   if (store_.slice) {
     run.fault.origin = store_.slice->first;
     if (run.fault.parent >= shape.particles)
-      run.fault.columns = store_.slice->guest_columns(run.fault.particle).value();
+      run.fault.columns = store_.slice->remote_parent_columns(run.fault.particle).value();
   }
   raise(run.fault, program, script);
 }

@@ -10,14 +10,14 @@ class CpuPopulation final : public Population {
   CpuPopulation(const Shape& shape, const Kernels<real>& kernels, std::shared_ptr<const Threads> threads,
                 std::shared_ptr<Slice> slice = {});
 
-  Records advance(const Program& program, const Script& script) override;
+  Records advance(const CompiledPlan& program, const Script& script) override;
   void reset() override;
   void read_at(std::size_t column, std::size_t first, std::span<double> values) const override;
   void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
   std::vector<double> head(std::size_t count) const override;
-  Survey survey(const HistogramRequest& sieve) const override;
-  std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const override;
-  Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const override;
+  PopulationSummary summarize(const HistogramRequest& request) const override;
+  std::vector<std::uint64_t> histograms(const HistogramRequest& request) const override;
+  double squared_shares(const Families& families) const override;
   std::vector<Tally> tallies() const override;
   void set_tallies(std::span<const Tally> tallies) override;
   std::vector<std::uint32_t> parents() const override;

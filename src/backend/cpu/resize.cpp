@@ -37,7 +37,7 @@ Summed<real> sum_up(Store<real>& store, std::size_t filter, const Kernels<real>&
     const real top = std::max(largest, static_cast<real>(least));
     return own = {top, kernels.sum_up(blocks, store.block_count, top, whole).mass, 0};
   };
-  const Slice::Sums all = store.slice ? store.slice->agree(sum, [] { return false; }).value() : sum(largest);
+  const Slice::Sums all = store.slice ? store.slice->sum_over_ranks(sum, [] { return false; }).value() : sum(largest);
   const std::uint64_t before = store.slice ? store.slice->mass_before() : 0;
   for (std::size_t block = 0; before != 0 && block < store.block_count; ++block) blocks[block].mass_before += before;
   return {

@@ -1,7 +1,7 @@
 #pragma once
 // Population::resample_from().
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/cpu/store.hpp"
 #include "backend/cpu/team.hpp"
 

@@ -1,16 +1,16 @@
-// A population's side of backend/quantiles.hpp and backend/lines.hpp.
+// A population's side of backend/common/quantiles.hpp and families.hpp.
 
 #include <cmath>
 #include <utility>
 
-#include "backend/common/lines.hpp"
+#include "backend/common/families.hpp"
 #include "backend/common/quantiles.hpp"
 #include "backend/cpu/population.hpp"
 
 namespace shoal::cpu {
 namespace {
 
-using namespace sifting;
+using namespace histogram;
 
 constexpr double seconds_per_value = 6e-10;
 constexpr std::size_t stretch = 4 * max_tile;  // the particles that a thread claims at once
@@ -24,7 +24,7 @@ ulong whole_part(real mass) {
 class alignas(cache_line) Share {
  public:
   struct Common {
-    const HistogramRequest& sieve;
+    const HistogramRequest& request;
     const HistogramRequest unlisted;  // the layout of each thread's `binned`
     std::vector<ulong> findings;
     std::mutex mutex;
@@ -41,7 +41,7 @@ class alignas(cache_line) Share {
   void hand_over() {
     const std::lock_guard lock(common.mutex);
     for (const auto [which, key, mass] : std::span(members_).first(std::exchange(waiting_, 0))) {
-      list_member(common.sieve.windows[which], common.findings.data(), key, mass);
+      list_member(common.request.windows[which], common.findings.data(), key, mass);
     }
   }
 
@@ -66,7 +66,7 @@ class TileSifter {
       : kernels_(kernels), share_(share), scale_(scale), log_weights_(log_weights), count_(count) {}
 
   void add(std::size_t which, const real* values) {
-    const Window& window = share_.common.sieve.windows[which];
+    const Window& window = share_.common.request.windows[which];
     if (window.high == any_key) return add_members(which, values, all_masses(), count_);
     std::uint32_t places[max_tile];
     const std::size_t count =
@@ -92,7 +92,7 @@ class TileSifter {
 
   void add_members(std::size_t which, const real* values, const real* masses, std::size_t count) {
     const Window window = share_.common.unlisted.windows[which];
-    const auto capacity = static_cast<ulong>(share_.common.sieve.windows[which].capacity);
+    const auto capacity = static_cast<ulong>(share_.common.request.windows[which].capacity);
     alignas(cache_line) Word<real> bins[max_tile];
     ulong* const found = share_.binned.data() + window.at;
     if (kernels_.find_bins(bins, values, window, count)) found[FOUND_FRACTIONS] = 1;
@@ -149,25 +149,25 @@ void for_tiles(const Threads& threads, const Shape& shape, std::size_t seats, co
 }  // namespace
 
 template <class real>
-Survey CpuPopulation<real>::survey(const HistogramRequest& sieve) const {
-  Survey survey = {.precision = sizeof(real) == 4 ? Precision::Single : Precision::Double,
-                   .sample = std::vector<double>(shape.columns * SAMPLE_SIZE),
-                   .tops = std::vector<double>(sieve.scales.size(), -INFINITY),
-                   .masses = std::vector<ulong>(sieve.scales.size())};
+PopulationSummary CpuPopulation<real>::summarize(const HistogramRequest& request) const {
+  PopulationSummary survey = {.precision = sizeof(real) == 4 ? Precision::Single : Precision::Double,
+                              .sample = std::vector<double>(shape.columns * SAMPLE_SIZE),
+                              .tops = std::vector<double>(request.scales.size(), -INFINITY),
+                              .masses = std::vector<ulong>(request.scales.size())};
   for (std::size_t k = 0; k < SAMPLE_SIZE; ++k) {
     const real* values = row(0, k * shape.filters / SAMPLE_SIZE) + k * shape.particles / SAMPLE_SIZE;
     for (std::size_t c = 0; c < shape.columns; ++c) survey.sample[c * SAMPLE_SIZE + k] = values[c * store_.stride];
   }
-  if (sieve.scales.empty()) return survey;
+  if (request.scales.empty()) return survey;
 
   std::vector<std::pair<real, ulong>> parts(shape.filters * stretches_in(shape), {-INFINITY, 0});
   const auto measure = [&](std::size_t filter, std::size_t first, std::size_t count, std::size_t) {
     auto& [top, mass] = parts[filter * stretches_in(shape) + first / stretch];
     const real* own = store_.log_weights(filter) + first;
     top = std::max(top, kernels_.largest_of(own, count));
-    if (sieve.scales[filter].factor == 0) return;
+    if (request.scales[filter].factor == 0) return;
     alignas(cache_line) real masses[max_tile];
-    kernels_.scale_weights(masses, own, sieve.scales[filter], count);
+    kernels_.scale_weights(masses, own, request.scales[filter], count);
     for (std::size_t k = 0; k < count; ++k) mass += whole_part(masses[k]);
   };
   for_tiles(*threads_, shape, seats_for(*threads_, shape, 0.25), measure);
@@ -180,50 +180,51 @@ Survey CpuPopulation<real>::survey(const HistogramRequest& sieve) const {
 }
 
 template <class real>
-std::vector<ulong> CpuPopulation<real>::sift(const HistogramRequest& sieve) const {
-  const double passes = static_cast<double>(sieve.windows.size()) * (sieve.windows[0].high == any_key ? 1 : 0.2);
-  Share::Common common = {sieve, sieve.unlisted(), std::vector<ulong>(sieve.size())};
+std::vector<ulong> CpuPopulation<real>::histograms(const HistogramRequest& request) const {
+  const double passes = static_cast<double>(request.windows.size()) * (request.windows[0].high == any_key ? 1 : 0.2);
+  Share::Common common = {request, request.unlisted(), std::vector<ulong>(request.size())};
   std::vector<Share> shares(seats_for(*threads_, shape, passes), Share(common));
   const auto add = [&](std::size_t filter, std::size_t first, std::size_t count, std::size_t seat) {
-    const Scale* scale = sieve.scales.empty() ? nullptr : &sieve.scales[filter];
+    const Scale* scale = request.scales.empty() ? nullptr : &request.scales[filter];
     if (scale != nullptr && scale->factor == 0) return;
     TileSifter<real> tile(kernels_, shares[seat], scale, store_.log_weights(filter) + first, count);
-    for (std::size_t k = 0; k < sieve.windows.size(); ++k) tile.add(k, row(sieve.windows[k].column, filter) + first);
+    for (std::size_t k = 0; k < request.windows.size(); ++k)
+      tile.add(k, row(request.windows[k].column, filter) + first);
   };
   for_tiles(*threads_, shape, shares.size(), add);
 
   for (Share& share : shares) {
     share.hand_over();
-    for (std::size_t k = 0; k < sieve.windows.size(); ++k) {
-      merge_bins(sieve.windows[k], common.findings.data(), &share.binned[common.unlisted.windows[k].at]);
+    for (std::size_t k = 0; k < request.windows.size(); ++k) {
+      merge_bins(request.windows[k], common.findings.data(), &share.binned[common.unlisted.windows[k].at]);
     }
   }
   return std::move(common.findings);
 }
 
 template <class real>
-Strands CpuPopulation<real>::weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const {
-  std::vector<Strand> runs(stretches_in(shape));
-  const auto add = [&](std::size_t, std::size_t first, std::size_t count, std::size_t) {
-    alignas(cache_line) real masses[max_tile];
-    kernels_.scale_weights(masses, store_.log_weights(0) + first, sieve.scales[0], count);
-    Strand run = runs[first / stretch];
-    for (std::size_t k = 0; k < count; ++k) {
-      run = with_particle(run, (lines.starts[(first + k) / 32] >> k % 32 & 1) != 0, whole_part(masses[k]));
-    }
-    runs[first / stretch] = run;
-  };
-  for_tiles(*threads_, shape, seats_for(*threads_, shape, 3), add);
-  Strands strands;
-  for (const Strand& run : runs) strands.append(run);
-  return strands;
+double CpuPopulation<real>::squared_shares(const Families& families) const {
+  return squared_shares_from(*this, families, [&](const Scale& scale) {
+    std::vector<FamilyMasses> runs(stretches_in(shape));
+    const auto add = [&](std::size_t, std::size_t first, std::size_t count, std::size_t) {
+      alignas(cache_line) real masses[max_tile];
+      kernels_.scale_weights(masses, store_.log_weights(0) + first, scale, count);
+      FamilyMasses run = runs[first / stretch];
+      for (std::size_t k = 0; k < count; ++k) {
+        run = with_particle(run, (families.starts[(first + k) / 32] >> k % 32 & 1) != 0, whole_part(masses[k]));
+      }
+      runs[first / stretch] = run;
+    };
+    for_tiles(*threads_, shape, seats_for(*threads_, shape, 3), add);
+    return runs;
+  });
 }
 
-template Strands CpuPopulation<float>::weigh_lines(const Lineages&, const HistogramRequest&) const;
-template Strands CpuPopulation<double>::weigh_lines(const Lineages&, const HistogramRequest&) const;
-template Survey CpuPopulation<float>::survey(const HistogramRequest&) const;
-template Survey CpuPopulation<double>::survey(const HistogramRequest&) const;
-template std::vector<ulong> CpuPopulation<float>::sift(const HistogramRequest&) const;
-template std::vector<ulong> CpuPopulation<double>::sift(const HistogramRequest&) const;
+template double CpuPopulation<float>::squared_shares(const Families&) const;
+template double CpuPopulation<double>::squared_shares(const Families&) const;
+template PopulationSummary CpuPopulation<float>::summarize(const HistogramRequest&) const;
+template PopulationSummary CpuPopulation<double>::summarize(const HistogramRequest&) const;
+template std::vector<ulong> CpuPopulation<float>::histograms(const HistogramRequest&) const;
+template std::vector<ulong> CpuPopulation<double>::histograms(const HistogramRequest&) const;
 
 }  // namespace shoal::cpu

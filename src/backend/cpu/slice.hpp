@@ -15,7 +15,7 @@ class SliceParents final : public ParentReader {
   SliceParents(const Summed<real>& weights, const real* columns, std::size_t column_count, std::size_t stride)
       : weights_(weights), columns_(columns), column_count_(column_count), stride_(stride) {}
 
-  void read_plans(const Placing& placing, std::size_t first, std::span<BlockPlan> plans) const override {
+  void read_plans(const ChildGrid& placing, std::size_t first, std::span<BlockPlan> plans) const override {
     const typename Weights<real>::Grid grid = {placing.grid.ratio, placing.grid.lead, placing.grid.fraction_bits};
     for (BlockPlan& plan : plans) {
       plan = {placing.position(weights_.before(first)),
@@ -41,7 +41,7 @@ class SliceParents final : public ParentReader {
 template <class real>
 void seat_guests(const Slice& slice, std::size_t first, std::size_t count, std::uint32_t* parents, real* columns,
                  std::size_t stride, std::size_t room) {
-  const RemoteParents& guests = slice.guests();
+  const RemoteParents& guests = slice.remote_parents();
   const auto* values = reinterpret_cast<const real*>(guests.values.data());
   const auto seat = [&](std::size_t begin, std::size_t end) {
     if (begin >= end) return;

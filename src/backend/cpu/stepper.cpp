@@ -26,12 +26,12 @@ constexpr double cost_of_meeting = 2e5;
 
 }  // namespace
 
-CpuProgram::CpuProgram(const Plan& plan, Precision precision, InstructionSet instructions) : Program(plan, precision) {
+CpuPlan::CpuPlan(const Plan& plan, Precision precision, InstructionSet instructions) : CompiledPlan(plan, precision) {
   for (const Graph& graph : graphs) codes.push_back(assemble(graph, *plan.stages[codes.size()].tape, instructions));
 }
 
 template <class real>
-void Workspace<real>::reserve(const CpuProgram& program) {
+void Workspace<real>::reserve(const CpuPlan& program) {
   for (const Code& code : program.codes) machine.reserve(code);
   moments.reserve(program.monitors * max_span);
 }
@@ -171,7 +171,7 @@ bool Stepper<real>::sum_slices(Team& team, real largest, std::size_t monitors) {
     own = sum_sections(team, largest, 0);
     return Slice::Sums{largest, own.mass, own.squares};
   };
-  const std::optional<Slice::Sums> all = slice()->agree(sum, [] { return false; });
+  const std::optional<Slice::Sums> all = slice()->sum_over_ranks(sum, [] { return false; });
   if (!all) return false;
   for (std::size_t section = 0; section < section_count_; ++section) mass_before_[section] += slice()->mass_before();
   set_totals({all->mass, all->squares}, slice()->mass_before() + own.mass, largest);
@@ -203,13 +203,13 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
   const PhiloxKey& key = run.bound.keys[filter_];
   resampling_.wanted = W::wants_resampling(static_cast<real>(tick.threshold), totals_.ess, whole_) != 0;
   if (resampling_.wanted && slice()) {
-    slice()->trade(SliceParents<real>(summed(), run.store.columns(filter_, state().side), run.store.shape.columns,
-                                      run.store.stride),
-                   run.program.plan.resampler, tick, key);
+    slice()->exchange_parents(SliceParents<real>(summed(), run.store.columns(filter_, state().side),
+                                                 run.store.shape.columns, run.store.stride),
+                              run.program.plan.resampler, tick, key);
   }
   if (resampling_.wanted && counted_) {
     counter_.count(team, summed(), run.store.running_sums(filter_, state().side ^ 1), tick, key);
-    if (run.script.lines != nullptr) descend(*run.script.lines, team);
+    if (run.script.families != nullptr) descend(*run.script.families, team);
   } else if (resampling_.wanted) {
     resampling_.grid = W::make_grid(totals_.mass, whole_);
     resampling_.offset = W::systematic_offset(resampling_.grid, grid_bits(tick, key));
@@ -237,9 +237,9 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
 
 // A line starts after the children of all the parents before it.
 template <class real>
-void Stepper<real>::descend(Lineages& lines, Team& team) {
+void Stepper<real>::descend(Families& families, Team& team) {
   constexpr std::size_t piece = 512;
-  const std::size_t words = lines.starts.size();
+  const std::size_t words = families.starts.size();
   child_starts_.assign(words, 0);
   team.for_each(parts(words, piece), [&](std::size_t item, std::size_t) {
     std::uint32_t at = 0, pending = 0;
@@ -248,7 +248,7 @@ void Stepper<real>::descend(Lineages& lines, Team& team) {
         std::atomic_ref(child_starts_[at]).fetch_or(std::exchange(pending, 0), std::memory_order_relaxed);
     };
     for (std::size_t word = item * piece; word < std::min(words, (item + 1) * piece); ++word) {
-      for (std::uint32_t left = lines.starts[word]; left != 0; left &= left - 1) {
+      for (std::uint32_t left = families.starts[word]; left != 0; left &= left - 1) {
         const std::size_t parent = 32 * word + std::countr_zero(left);
         const std::uint32_t child = parent == 0 ? 0 : counter_.children_through(parent - 1);
         if (child >= particles_) break;
@@ -258,7 +258,7 @@ void Stepper<real>::descend(Lineages& lines, Team& team) {
     }
     flush();
   });
-  lines.starts.swap(child_starts_);
+  families.starts.swap(child_starts_);
 }
 
 template <class real>
@@ -348,8 +348,8 @@ std::size_t Stepper<real>::block_with_child(std::size_t child) const {
 template <class real>
 void Stepper<real>::find_own_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const {
   if (!slice()) return find_parents(first, count, parents);
-  const std::size_t begin = std::max<std::size_t>(first, slice()->guests().own_first);
-  const std::size_t end = std::min<std::size_t>(first + count, slice()->guests().own_last);
+  const std::size_t begin = std::max<std::size_t>(first, slice()->remote_parents().own_first);
+  const std::size_t end = std::min<std::size_t>(first + count, slice()->remote_parents().own_last);
   std::fill_n(parents + count, granule, 0);
   if (begin < end) find_parents(slice()->first + begin, end - begin, parents + (begin - first));
 }

@@ -10,9 +10,9 @@
 
 namespace shoal::cpu {
 
-class CpuProgram final : public Program {
+class CpuPlan final : public CompiledPlan {
  public:
-  CpuProgram(const Plan& plan, Precision precision, InstructionSet instructions);
+  CpuPlan(const Plan& plan, Precision precision, InstructionSet instructions);
 
   std::vector<Code> codes;  // by stage
 };
@@ -21,7 +21,7 @@ class CpuProgram final : public Program {
 template <class real>
 struct Run {
   const Kernels<real>& kernels;
-  const CpuProgram& program;
+  const CpuPlan& program;
   const Script& script;
   const BoundScript& bound;
   Store<real>& store;
@@ -48,7 +48,7 @@ template <class real>
 struct alignas(cache_line) Workspace {
   explicit Workspace(const Kernels<real>& kernels) : machine(kernels) {}
 
-  void reserve(const CpuProgram& program);
+  void reserve(const CpuPlan& program);
 
   alignas(cache_line) real weights[max_tile];  // log factors first
   std::uint32_t parents[max_span * block_size + granule];
@@ -93,7 +93,7 @@ class alignas(cache_line) Stepper {
   bool sum_slices(Team& team, real largest, std::size_t monitors);
   void set_totals(const Masses& all, std::uint64_t mass_through, real largest);
   void plan(const Tick& tick, Team& team);
-  void descend(Lineages& lines, Team& team);
+  void descend(Families& families, Team& team);
   void begin_moving(std::size_t begin, std::size_t end, Workspace<real>& workspace);
   void move_share(std::size_t share, std::size_t seat);
   void run_span(std::size_t span, std::size_t seat);

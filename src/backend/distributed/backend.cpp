@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/distributed/history.hpp"
 #include "backend/distributed/population.hpp"
 #include "support/ranks.hpp"
@@ -11,23 +11,18 @@ namespace shoal {
 namespace distributed {
 namespace {
 
-// Its threads change nothing.
-std::string kind_of(const std::string& name) { return is_cpu(name) ? name.substr(0, name.find(',')) : name; }
-
-class SharedBackend final : public Backend {
+class DistributedBackend final : public Backend {
  public:
-  SharedBackend(std::shared_ptr<const Backend> local, Communicator ranks, Sharing sharing)
+  DistributedBackend(std::shared_ptr<const Backend> local, Communicator ranks, Sharing sharing)
       : local_(std::move(local)), ranks_(std::move(ranks)), sharing_(sharing) {
-    const std::vector<std::string> names = ranks_.gather(local_->name());
-    const auto other =
-        std::ranges::find_if(names, [&](const auto& name) { return kind_of(name) != kind_of(names[0]); });
-    const bool alike = other == names.end();
+    const std::vector<std::string> names = ranks_.gather(local_->name()), kinds = ranks_.gather(local_->kind());
+    const std::size_t other = std::ranges::find_if(kinds, [&](auto& kind) { return kind != kinds[0]; }) - kinds.begin();
+    const bool alike = other == kinds.size();
     if (!alike && sharing == Sharing::Particles) {
       throw InputError(
-          fmt::format("a filter can be split only among devices of one kind, but rank 0 has {} and rank {} has {}: {}",
-                      names[0], other - names.begin(), *other,
-                      is_cpu(names[0]) && is_cpu(*other) ? "set SHOAL_INSTRUCTION_SET to one that every node has"
-                                                         : "choose one with --device"));
+          fmt::format("a filter can be split only among devices of one kind, but rank 0 has {} and rank {} has {}: "
+                      "choose one device for all, and for CPUs set SHOAL_INSTRUCTION_SET to one that every node has",
+                      names[0], other, names[other]));
     }
     name_ = fmt::format("{} ranks, {} {}", names.size(), alike ? "each on" : "the first on", names[0]);
   }
@@ -35,25 +30,25 @@ class SharedBackend final : public Backend {
   std::string name() const override { return name_; }
   Precision precision() const override { return local_->precision(); }
 
-  std::shared_ptr<const Program> compile(const Plan& plan) const override {
-    std::shared_ptr<const Program> program;
+  std::shared_ptr<const CompiledPlan> compile(const Plan& plan) const override {
+    std::shared_ptr<const CompiledPlan> compiled;
     const std::vector<std::string> codes = ranks_.collect([&] {
-      program = local_->compile(plan);
+      compiled = local_->compile(plan);
       return fingerprint_of(plan.resampler, code_of(plan));
     });
     if (std::ranges::count(codes, codes[0]) != std::ssize(codes)) throw Error(ranks_differ);
     if (const auto obstacle = sharing_ == Sharing::Particles ? obstacle_to_splitting(plan) : std::nullopt) {
       throw InputError("this filter cannot be split among ranks: " + *obstacle);
     }
-    return program;
+    return compiled;
   }
 
   std::unique_ptr<Population> population(const Shape& shape) const override {
-    return std::make_unique<SharedPopulation>(local_, layout(shape));
+    return std::make_unique<DistributedPopulation>(local_, layout(shape));
   }
 
   std::unique_ptr<History> history(const Shape& shape, std::size_t slots) const override {
-    return std::make_unique<SharedHistory>(*local_, layout(shape), slots);
+    return std::make_unique<DistributedHistory>(*local_, layout(shape), slots);
   }
 
  private:
@@ -74,7 +69,7 @@ class SharedBackend final : public Backend {
 std::shared_ptr<const Backend> distributed_backend(std::shared_ptr<const Backend> local, const Communicator& ranks,
                                                    Sharing sharing) {
   if (ranks.size() == 1) return local;
-  return std::make_shared<distributed::SharedBackend>(std::move(local), ranks, sharing);
+  return std::make_shared<distributed::DistributedBackend>(std::move(local), ranks, sharing);
 }
 
 }  // namespace shoal

@@ -4,9 +4,9 @@
 
 namespace shoal::distributed {
 
-class SharedHistory final : public History {
+class DistributedHistory final : public History {
  public:
-  SharedHistory(const Backend& local, Layout layout, std::size_t slots)
+  DistributedHistory(const Backend& local, Layout layout, std::size_t slots)
       : History(layout.shape, slots), layout(std::move(layout)) {
     this->layout.ranks.run([&] {
       for (const Layout::Part& part : this->layout.parts)
@@ -25,20 +25,27 @@ class SharedHistory final : public History {
     layout.scatter(Population::all_filters, values, writer(column, slot));
   }
 
-  void transfer(Archive& archive, std::size_t column, std::size_t slot) override {
-    layout.transfer(archive, reader(column, slot), writer(column, slot));
+  void fill(std::size_t column, std::size_t slot, std::span<const double> values) override {
+    check_slot(*this, column, slot);
+    check_fill(shape, column, Population::all_filters, values);
+    layout.scatter_by_filter(Population::all_filters, values,
+                             [&](std::size_t part, std::size_t, auto own) { parts[part]->fill(column, slot, own); });
   }
 
-  Layout::Write writer(std::size_t column, std::size_t slot) {
-    return [=, this](std::size_t part, std::size_t, std::span<const double> values) {
-      parts[part]->write(column, slot, values);
-    };
+  void transfer(Archive& archive, std::size_t column, std::size_t slot) override {
+    layout.transfer(archive, reader(column, slot), writer(column, slot));
   }
 
   const Layout layout;
   std::vector<std::unique_ptr<History>> parts;
 
  private:
+  Layout::Write writer(std::size_t column, std::size_t slot) {
+    return [=, this](std::size_t part, std::size_t, std::span<const double> values) {
+      parts[part]->write(column, slot, values);
+    };
+  }
+
   Layout::Read reader(std::size_t column, std::size_t slot) const {
     return [=, this](std::size_t part, std::size_t) { return parts[part]->read(column, slot); };
   }

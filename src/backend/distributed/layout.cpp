@@ -68,6 +68,12 @@ void Layout::scatter(std::size_t filter, std::span<const double> values, const W
   });
 }
 
+void Layout::scatter_by_filter(std::size_t filter, std::span<const double> values, const Write& fill) const {
+  for_parts(ranks.rank(), filter, [&](std::size_t part, std::size_t within, const Extent&) {
+    fill(part, within, filter == all ? values.subspan(parts[part].filters.first, parts[part].filters.count) : values);
+  });
+}
+
 void Layout::transfer(Archive& archive, const Read& read, const Write& write) const {
   const std::size_t total = shape.filters * shape.particles;
   if (archive.annex() == nullptr) {

@@ -32,6 +32,8 @@ class Layout {
   // Of one filter, or of Population::all_filters.
   std::vector<double> gather(std::size_t filter, const Read& read) const;
   void scatter(std::size_t filter, std::span<const double> values, const Write& write) const;
+  // Calls fill(part, filter within it, values) with this rank's share of `values`, which has one for each filter asked.
+  void scatter_by_filter(std::size_t filter, std::span<const double> values, const Write& fill) const;
   // Of all filters. With an annex, no rank comes to hold more than its own.
   void transfer(Archive& archive, const Read& read, const Write& write) const;
   // Calls visit(part, filter within it, place among the values of `filter`) for a rank's parts that have any.

@@ -50,22 +50,22 @@ void place(std::vector<T>& all, const std::vector<T>& part, const Extent& filter
 }  // namespace
 
 // What one part has to tell the other ranks.
-struct SharedPopulation::Outcome {
+struct DistributedPopulation::Outcome {
   Extent filters;
   Records records;
   std::vector<Tally> tallies;
-  std::vector<std::vector<Branch>> branches;
+  std::vector<std::vector<MomentSubtree>> subtrees;
   std::optional<std::tuple<std::size_t, std::size_t, std::size_t, std::string>> fault;  // step, filter, particle, cause
 
   void serialize(Archive& archive) {
-    archive(filters, branches, fault);
+    archive(filters, subtrees, fault);
     transfer_plain(archive, records.entries);
     transfer_plain(archive, records.moments);
     transfer_plain(archive, tallies);
   }
 };
 
-SharedPopulation::SharedPopulation(std::shared_ptr<const Backend> local, Layout layout)
+DistributedPopulation::DistributedPopulation(std::shared_ptr<const Backend> local, Layout layout)
     : Population(layout.shape), local_(std::move(local)), layout_(std::move(layout)), tallies_(shape.filters) {
   layout_.ranks.run([&] {
     for (const Layout::Part& part : layout_.parts) {
@@ -76,34 +76,34 @@ SharedPopulation::SharedPopulation(std::shared_ptr<const Backend> local, Layout 
   });
 }
 
-void SharedPopulation::check_script(const Program& program, const Script& script) const {
+void DistributedPopulation::check_script(const CompiledPlan& compiled, const Script& script) const {
   if (script.streams.size() != shape.filters || script.filters.size() != shape.filters * script.filter_inputs ||
       (!script.data_sets.empty() && script.data_sets.size() != shape.filters)) {
     throw InputError("a script needs a stream, inputs and any data set for each filter");
   }
-  const auto* history = dynamic_cast<const SharedHistory*>(script.history);
+  const auto* history = dynamic_cast<const DistributedHistory*>(script.history);
   if (history != script.history ||
       (history != nullptr && (history->layout.sharing != layout_.sharing || history->shape.filters != shape.filters))) {
     throw InputError("a population runs only with a history of its own backend and filters");
   }
-  if (script.lines != nullptr) check_whole(*script.lines);
+  if (script.families != nullptr) check_whole(*script.families);
   if (!split()) return;
   const bool inexact = layout_.precision == Precision::Single && shape.particles > 1 << 24;
   if (script.keep_parents) throw InputError("a filter that is split among ranks keeps no parents");
-  if (program.history_columns > 0 && history != nullptr && (history->shape.particles != shape.particles || inexact)) {
+  if (compiled.history_columns > 0 && history != nullptr && (history->shape.particles != shape.particles || inexact)) {
     throw InputError(
         "a filter that is split among ranks needs a history of its own size, and of at most 2^24 particles in single "
         "precision");
   }
 }
 
-// The first rank holds a lone filter, and so only its lines change.
-void SharedPopulation::check_whole(const Lineages& lines) const {
-  check_lines(shape, lines);
-  if (split()) throw InputError("a filter that is split among ranks follows no lines of descent");
+// A batch of one whole filter lies on rank 0, so only that rank's copy of the families is kept up to date.
+void DistributedPopulation::check_whole(const Families& families) const {
+  check_families(shape, families);
+  if (split()) throw InputError("a filter that is split among ranks cannot follow its particles' families");
 }
 
-Script SharedPopulation::part_of(const Script& script, std::size_t part) const {
+Script DistributedPopulation::part_of(const Script& script, std::size_t part) const {
   const Extent filters = layout_.parts[part].filters;
   const auto own = [&](const auto& all, std::size_t each) {
     return all.empty()
@@ -114,13 +114,13 @@ Script SharedPopulation::part_of(const Script& script, std::size_t part) const {
   result.data_sets = own(script.data_sets, 1);
   result.filters = own(script.filters, script.filter_inputs);
   result.streams = own(script.streams, 1);
-  if (const auto* history = dynamic_cast<SharedHistory*>(script.history))
+  if (const auto* history = dynamic_cast<DistributedHistory*>(script.history))
     result.history = history->parts.at(part).get();
   return result;
 }
 
 // Gives the outcomes of all ranks' parts, in order of rank, or throws the fault that one process would have met first.
-std::vector<SharedPopulation::Outcome> SharedPopulation::on_parts(
+std::vector<DistributedPopulation::Outcome> DistributedPopulation::on_parts(
     const Script& script, const std::function<Records(std::size_t, const Script&)>& work) {
   std::uint64_t digest = digest_of(script) + shape.particles;
   std::vector<std::string> reports = layout_.ranks.collect([&] {
@@ -128,7 +128,7 @@ std::vector<SharedPopulation::Outcome> SharedPopulation::on_parts(
     for (std::size_t k = 0; k < parts_.size(); ++k) {
       Outcome& outcome = outcomes[k];
       outcome.filters = layout_.parts[k].filters;
-      if (split()) slices_[k]->branches.clear();
+      if (split()) slices_[k]->subtrees.clear();
       try {
         outcome.records = work(k, part_of(script, k));
       } catch (const ParticleError& error) {
@@ -139,7 +139,7 @@ std::vector<SharedPopulation::Outcome> SharedPopulation::on_parts(
       // All slices of a filter have the same records, but for their moments.
       if (layout_.ranks.rank() != 0) outcome.records = {}, outcome.tallies = {};
       outcome.records.moments.clear();
-      if (layout_.ranks.rank() == slices_[k]->ranks.rank()) outcome.branches = std::move(slices_[k]->branches);
+      if (layout_.ranks.rank() == slices_[k]->ranks.rank()) outcome.subtrees = std::move(slices_[k]->subtrees);
     }
     Archive report;
     report(digest, outcomes);
@@ -164,48 +164,38 @@ std::vector<SharedPopulation::Outcome> SharedPopulation::on_parts(
   throw particle_error(cause, step, filter, particle, shape.filters);
 }
 
-Records SharedPopulation::advance(const Program& program, const Script& script) {
-  check_script(program, script);
+Records DistributedPopulation::advance(const CompiledPlan& compiled, const Script& script) {
+  check_script(compiled, script);
   const std::vector<Outcome> outcomes =
-      on_parts(script, [&](std::size_t part, const Script& own) { return parts_[part]->advance(program, own); });
-  Records records = blank_records(program, script, shape);
+      on_parts(script, [&](std::size_t part, const Script& own) { return parts_[part]->advance(compiled, own); });
+  Records records = blank_records(compiled, script, shape);
   for (const Outcome& outcome : outcomes) {
     place(records.entries, outcome.records.entries, outcome.filters, shape.filters, 1);
     place(records.moments, outcome.records.moments, outcome.filters, shape.filters, records.monitors);
   }
-  std::vector<Branch> tree;
+  std::vector<MomentSubtree> tree;
   for (std::size_t filter = 0; split() && filter < shape.filters; ++filter) {
-    for (std::size_t entry = 0; entry < outcomes[filter].branches.size(); ++entry) {
+    for (std::size_t entry = 0; entry < outcomes[filter].subtrees.size(); ++entry) {
       tree.clear();
-      for (std::size_t k = filter; k < outcomes.size() && entry < outcomes[k].branches.size(); k += shape.filters) {
-        tree.insert(tree.end(), outcomes[k].branches[entry].begin(), outcomes[k].branches[entry].end());
+      for (std::size_t k = filter; k < outcomes.size() && entry < outcomes[k].subtrees.size(); k += shape.filters) {
+        tree.insert(tree.end(), outcomes[k].subtrees[entry].begin(), outcomes[k].subtrees[entry].end());
       }
       const std::size_t at = entry / records.monitors * shape.filters + filter;
       if (tree.empty() || !(records.entries[at].ess > 0)) continue;
-      records.moments[at * records.monitors + entry % records.monitors] = root_of(tree, layout_.precision);
+      records.moments[at * records.monitors + entry % records.monitors] = merge_subtrees(tree, layout_.precision);
     }
   }
   return records;
 }
 
-void SharedPopulation::reset() {
+void DistributedPopulation::reset() {
   for (const auto& part : parts_) part->reset();
   tallies_.assign(shape.filters, {});
 }
 
-Layout::Read SharedPopulation::reader(std::size_t column) const {
-  return [=, this](std::size_t part, std::size_t filter) { return parts_[part]->read(column, filter); };
-}
-
-Layout::Write SharedPopulation::writer(std::size_t column) {
-  return [=, this](std::size_t part, std::size_t filter, std::span<const double> values) {
-    parts_[part]->write(column, values, filter);
-  };
-}
-
 // Calls visit(part, place in it, those of `values` that it holds) for a rank's parts.
 template <class Value, class Visit>
-void SharedPopulation::for_held(std::size_t rank, std::size_t first, std::span<Value> values, Visit visit) const {
+void DistributedPopulation::for_held(std::size_t rank, std::size_t first, std::span<Value> values, Visit visit) const {
   layout_.for_parts(rank, all_filters, [&](std::size_t part, std::size_t, const Extent& held) {
     const std::size_t begin = std::max(first, held.first);
     const std::size_t end = std::min(first + values.size(), held.first + held.count);
@@ -213,7 +203,7 @@ void SharedPopulation::for_held(std::size_t rank, std::size_t first, std::span<V
   });
 }
 
-void SharedPopulation::read_at(std::size_t column, std::size_t first, std::span<double> values) const {
+void DistributedPopulation::read_at(std::size_t column, std::size_t first, std::span<double> values) const {
   check_places(shape, column, first, values.size());
   const std::vector<std::string> held = layout_.ranks.collect([&] {
     std::string bytes;
@@ -231,18 +221,26 @@ void SharedPopulation::read_at(std::size_t column, std::size_t first, std::span<
   }
 }
 
-void SharedPopulation::write_at(std::size_t column, std::size_t first, std::span<const double> values) {
+void DistributedPopulation::write_at(std::size_t column, std::size_t first, std::span<const double> values) {
   check_written(shape, column, first, values);
   for_held(layout_.ranks.rank(), first, values, [&](std::size_t part, std::size_t place, std::span<const double> own) {
     parts_[part]->write_at(column, place, own);
   });
 }
 
-void SharedPopulation::transfer(Archive& archive, std::size_t column) {
-  layout_.transfer(archive, reader(column), writer(column));
+void DistributedPopulation::transfer(Archive& archive, std::size_t column) {
+  layout_.transfer(
+      archive, [&](std::size_t part, std::size_t filter) { return parts_[part]->read(column, filter); },
+      [&](std::size_t part, std::size_t filter, auto values) { parts_[part]->write(column, values, filter); });
 }
 
-std::vector<double> SharedPopulation::head(std::size_t count) const {
+void DistributedPopulation::fill(std::size_t column, std::span<const double> values, std::size_t filter) {
+  check_fill(shape, column, filter, values);
+  layout_.scatter_by_filter(
+      filter, values, [&](std::size_t part, std::size_t within, auto own) { parts_[part]->fill(column, own, within); });
+}
+
+std::vector<double> DistributedPopulation::head(std::size_t count) const {
   count = std::min(count, shape.particles);
   const auto held_by = [&](std::size_t rank) {
     const std::vector<Layout::Part> parts = layout_.parts_of(rank);
@@ -265,7 +263,7 @@ std::vector<double> SharedPopulation::head(std::size_t count) const {
   return values;
 }
 
-void SharedPopulation::set_tallies(std::span<const Tally> tallies) {
+void DistributedPopulation::set_tallies(std::span<const Tally> tallies) {
   if (tallies.size() != shape.filters) throw InputError("a population needs one tally for each filter");
   tallies_ = std::vector(tallies.begin(), tallies.end());
   for (std::size_t k = 0; k < parts_.size(); ++k) {
@@ -273,7 +271,7 @@ void SharedPopulation::set_tallies(std::span<const Tally> tallies) {
   }
 }
 
-std::vector<std::uint32_t> SharedPopulation::parents() const {
+std::vector<std::uint32_t> DistributedPopulation::parents() const {
   if (split()) throw InputError("a filter that is split among ranks keeps no parents");
   const std::vector<double> places = layout_.gather(all_filters, [&](std::size_t part, std::size_t) {
     const std::vector<std::uint32_t> own = parts_[part]->parents();
@@ -282,15 +280,15 @@ std::vector<std::uint32_t> SharedPopulation::parents() const {
   return {places.begin(), places.end()};
 }
 
-const SharedPopulation& SharedPopulation::like_this(const Population& other) const {
-  const auto* shared = dynamic_cast<const SharedPopulation*>(&other);
+const DistributedPopulation& DistributedPopulation::like_this(const Population& other) const {
+  const auto* shared = dynamic_cast<const DistributedPopulation*>(&other);
   if (shared != nullptr && shared != this && shared->layout_.sharing == layout_.sharing) return *shared;
   throw InputError("particles are copied between two populations of the same backend");
 }
 
-void SharedPopulation::copy_filters(const Population& source, std::span<const Transfer> transfers) {
+void DistributedPopulation::copy_filters(const Population& source, std::span<const Transfer> transfers) {
   const std::vector<Transfer> lasting = lasting_transfers(source, *this, transfers);
-  const SharedPopulation& from = like_this(source);
+  const DistributedPopulation& from = like_this(source);
   std::vector<Tally> tallies = tallies_;
   for (const Transfer& transfer : lasting) tallies[transfer.to] = from.tallies_[transfer.from];
   layout_.ranks.run([&] {
@@ -302,9 +300,9 @@ void SharedPopulation::copy_filters(const Population& source, std::span<const Tr
 
 // A filter goes once to each rank that wants it. Those that travel pass through a small population at each end, so that
 // a device is read and written once for each column.
-void SharedPopulation::send_filters(const SharedPopulation& source, std::span<const Transfer> transfers) {
+void DistributedPopulation::send_filters(const DistributedPopulation& source, std::span<const Transfer> transfers) {
   const Communicator& ranks = layout_.ranks;
-  const auto within = [](const SharedPopulation& batch, std::size_t f) {
+  const auto within = [](const DistributedPopulation& batch, std::size_t f) {
     return f - batch.layout_.parts[0].filters.first;
   };
   std::vector<Transfer> staying, packing, unpacking;
@@ -320,7 +318,7 @@ void SharedPopulation::send_filters(const SharedPopulation& source, std::span<co
 
   const std::size_t row = shape.particles * sizeof(double);
   const auto column_at = [&](std::size_t k) { return k < shape.columns ? k : log_weights; };
-  std::vector<std::string> letters(ranks.size());
+  std::vector<std::string> messages(ranks.size());
   if (!leaving.empty()) {
     for (const auto& [route, places] : leaving) packing.push_back({within(source, route.second), packing.size()});
     const auto packed = local_->population({packing.size(), shape.particles, shape.columns});
@@ -329,10 +327,10 @@ void SharedPopulation::send_filters(const SharedPopulation& source, std::span<co
       const std::vector<double> values = packed->read(column_at(k));
       std::size_t place = 0;
       for (const auto& [route, places] : leaving)
-        letters[route.first].append(bytes_in(values).substr(row * place++, row));
+        messages[route.first].append(bytes_in(values).substr(row * place++, row));
     }
   }
-  letters = ranks.exchange({letters.begin(), letters.end()});
+  messages = ranks.exchange({messages.begin(), messages.end()});
   if (arriving.empty()) return;
 
   const auto packed = local_->population({arriving.size(), shape.particles, shape.columns});
@@ -342,7 +340,7 @@ void SharedPopulation::send_filters(const SharedPopulation& source, std::span<co
     std::size_t place = 0;
     for (const auto& [route, places] : arriving) {
       done[route.first] +=
-          letters[route.first].copy(reinterpret_cast<char*>(values.data()) + row * place, row, done[route.first]);
+          messages[route.first].copy(reinterpret_cast<char*>(values.data()) + row * place, row, done[route.first]);
       for (std::size_t j = 0; k == 0 && j < places.size(); ++j) unpacking.push_back({place, places[j]});
       ++place;
     }
@@ -351,9 +349,9 @@ void SharedPopulation::send_filters(const SharedPopulation& source, std::span<co
   parts_[0]->copy_filters(*packed, unpacking);
 }
 
-void SharedPopulation::resample_from(Population& source, Resampler resampler, const Script& script) {
+void DistributedPopulation::resample_from(Population& source, Resampler resampler, const Script& script) {
   const BoundScript checked(source, *this, script);
-  const SharedPopulation& from = like_this(source);
+  const DistributedPopulation& from = like_this(source);
   if (const auto obstacle = split() ? obstacle_to_splitting({.resampler = resampler}) : std::nullopt)
     throw InputError(*obstacle);
   on_parts({.ticks = script.ticks, .seed = script.seed, .streams = script.streams},

@@ -5,42 +5,39 @@
 
 namespace shoal::distributed {
 
-class SharedPopulation final : public Population {
+class DistributedPopulation final : public Population {
  public:
-  SharedPopulation(std::shared_ptr<const Backend> local, Layout layout);
+  DistributedPopulation(std::shared_ptr<const Backend> local, Layout layout);
 
-  Records advance(const Program& program, const Script& script) override;
+  Records advance(const CompiledPlan& compiled, const Script& script) override;
   void reset() override;
   void read_at(std::size_t column, std::size_t first, std::span<double> values) const override;
   void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
+  void fill(std::size_t column, std::span<const double> values, std::size_t filter) override;
   void transfer(Archive& archive, std::size_t column) override;
   std::vector<double> head(std::size_t count) const override;
-  Survey survey(const HistogramRequest& sieve) const override;
-  std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const override;
-  Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const override;
+  PopulationSummary summarize(const HistogramRequest& request) const override;
+  std::vector<std::uint64_t> histograms(const HistogramRequest& request) const override;
+  double squared_shares(const Families& families) const override;
   std::vector<Tally> tallies() const override { return tallies_; }
   void set_tallies(std::span<const Tally> tallies) override;
   std::vector<std::uint32_t> parents() const override;
   void copy_filters(const Population& source, std::span<const Transfer> transfers) override;
   void resample_from(Population& source, Resampler resampler, const Script& script) override;
 
-  const Layout& layout() const { return layout_; }
-  Layout::Write writer(std::size_t column);
-
  private:
   struct Outcome;
 
   bool split() const { return layout_.sharing == Sharing::Particles; }
   bool counts(std::size_t rank, const Layout::Part& part) const;
-  void check_script(const Program& program, const Script& script) const;
-  void check_whole(const Lineages& lines) const;
+  void check_script(const CompiledPlan& compiled, const Script& script) const;
+  void check_whole(const Families& families) const;
   template <class Value, class Visit>
   void for_held(std::size_t rank, std::size_t first, std::span<Value> values, Visit visit) const;
   Script part_of(const Script& script, std::size_t part) const;
   std::vector<Outcome> on_parts(const Script& script, const std::function<Records(std::size_t, const Script&)>& work);
-  void send_filters(const SharedPopulation& source, std::span<const Transfer> transfers);
-  const SharedPopulation& like_this(const Population& other) const;
-  Layout::Read reader(std::size_t column) const;
+  void send_filters(const DistributedPopulation& source, std::span<const Transfer> transfers);
+  const DistributedPopulation& like_this(const Population& other) const;
 
   std::shared_ptr<const Backend> local_;
   Layout layout_;

@@ -26,8 +26,8 @@ class DeviceBackend : public Backend {
   std::string name() const override { return fmt::format("{} (OpenCL {})", device_.name(), name_of(device_.type())); }
   Precision precision() const override { return precision_; }
 
-  std::shared_ptr<const shoal::Program> compile(const Plan& plan) const override {
-    return std::make_shared<const DeviceProgram>(device_, precision_, plan);
+  std::shared_ptr<const CompiledPlan> compile(const Plan& plan) const override {
+    return std::make_shared<const DevicePlan>(device_, precision_, plan);
   }
 
   std::unique_ptr<Population> population(const Shape& shape) const override { return make("a population", shape, {}); }
@@ -76,7 +76,7 @@ std::optional<std::string> obstacle_to(const Device& device, Precision precision
 }
 
 std::string generated_source(const Plan& plan, Precision precision) {
-  const shoal::Program program(plan, precision);
+  const CompiledPlan program(plan, precision);
   return print_stages(program, FilterWork(program), PackedTables(program), 1);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include "support/option_name.hpp"
 
 namespace shoal::opencl {
 namespace {
@@ -58,7 +59,7 @@ const char* formula(Op op) {
     case Op::Fms: return "fma({0}, {1}, -{2})";
     case Op::Fnma: return "fma(-{0}, {1}, {2})";
     case Op::Select: return "{0} ? {1} : {2}";
-    default: throw Error("this model calls plain C++, so it runs only on the CPU: use --device cpu");
+    default: throw Error("this model calls plain C++, so it runs only on the CPU: use " + option_name("device", "cpu"));
   }
 }
 
@@ -79,7 +80,7 @@ std::string bare_name(const Graph& graph, Id id, int lane) {
 
 }  // namespace
 
-Expressions::Expressions(const shoal::Program& program, std::size_t stage, const FilterWork& work,
+Expressions::Expressions(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                          const PackedTables& tables, bool split)
     : graph_(program.graphs[stage]),
       work_(work),

@@ -14,7 +14,7 @@ namespace shoal::opencl {
 // those are shows only once it has been printed, so it is printed twice.
 class Expressions {
  public:
-  Expressions(const shoal::Program& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
+  Expressions(const CompiledPlan& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
               bool split);
 
   // What goes before " = " to define a value in the current function.

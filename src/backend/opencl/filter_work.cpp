@@ -70,7 +70,7 @@ FilterWork::OfStage work_of(const Graph& graph) {
 
 }  // namespace
 
-FilterWork::FilterWork(const shoal::Program& program) {
+FilterWork::FilterWork(const CompiledPlan& program) {
   for (const Graph& graph : program.graphs) {
     for (const auto& [id, place] : stages.emplace_back(work_of(graph)).results) {
       std::size_t& width = place.pass == none ? tick_width : pass_width;

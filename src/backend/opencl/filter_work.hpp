@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 
 namespace shoal::opencl {
 
@@ -22,7 +22,7 @@ struct FilterWork {
     std::map<Id, Place> results;  // those that the stage reads
   };
 
-  explicit FilterWork(const shoal::Program& program);
+  explicit FilterWork(const CompiledPlan& program);
 
   bool empty() const { return tick_width + pass_width == 0; }
   // The numbers for one filter and tick: the tick's own, and then a row for each pass.

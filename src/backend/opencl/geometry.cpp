@@ -128,7 +128,7 @@ Candidate completed(const Device& device, std::uint64_t particles, Candidate wan
 
 }  // namespace
 
-Workload::Workload(const shoal::Program& program)
+Workload::Workload(const CompiledPlan& program)
     : columns(program.columns), precision(program.graphs[0].precision), resampler(program.plan.resampler) {
   for (const Graph& graph : program.graphs) {
     cost = std::max(cost, cost_of(graph));

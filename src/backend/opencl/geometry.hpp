@@ -4,14 +4,14 @@
 #include <shoal/opencl/configure.hpp>
 #include <shoal/opencl/tuning_store.hpp>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 #include "backend/common/schemes.hpp"
 
 namespace shoal::opencl {
 
 // What the sizes are chosen from: the heaviest of a plan's stages.
 struct Workload {
-  explicit Workload(const shoal::Program& program);
+  explicit Workload(const CompiledPlan& program);
 
   // Whether reading and writing a particle is a fair part of its cost.
   bool light() const { return cost <= 2000; }

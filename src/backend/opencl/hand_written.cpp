@@ -52,19 +52,11 @@ std::string particle_header(const std::vector<std::string>& columns) {
   return text;
 }
 
-void launch(const HandWritten& code, Population& population, const Script& script) {
-  const auto* particles = dynamic_cast<const DevicePopulation*>(&population);
-  if (particles == nullptr) {
-    throw InputError(fmt::format("the step {} is an OpenCL kernel, so it needs an OpenCL device", code.name));
-  }
-  const Queue& queue = particles->queue;
-  const Precision precision = particles->precision;
-  const Shape& shape = population.shape;
-  const std::vector<Tally> tallies = population.tallies();
+void DevicePopulation::run_kernel(const KernelCode& code, std::uint32_t site, const Script& script) {
   std::vector<std::array<std::uint32_t, 4>> keys;
   for (std::size_t filter = 0; filter < shape.filters; ++filter) {
     const PhiloxKey key = stream_key(script.seed, script.streams[filter]);
-    keys.push_back({key[0], key[1], tallies[filter].collapsed_at ? 0U : 1U});
+    keys.push_back({key[0], key[1], tallies_[filter].collapsed_at ? 0U : 1U});
   }
   Rows inputs;
   if (!script.filters.empty()) {
@@ -75,13 +67,13 @@ void launch(const HandWritten& code, Population& population, const Script& scrip
   const Tick& tick = script.ticks[0];
 
   Kernel kernel(built(queue.device(), numbers_source(queue.device(), precision) + code.source), code.name, queue);
-  kernel.set("even_columns", particles->bank(0))
-      .set("odd_columns", particles->bank(1))
+  kernel.set("even_columns", columns_[side_][0].buffer)
+      .set("odd_columns", columns_[side_][1].buffer)
       .set("filter_keys", ByteBuffer(queue.upload(keys)))
       .set("filter_inputs", inputs.buffer)
       .set("batch_shape", std::array{narrowed(shape.particles), narrowed(padded(shape.particles)),
                                      narrowed(shape.filters), narrowed(script.filter_inputs)})
-      .set("tick_address", std::array{tick.step, site_word(tick.substream, code.site)})
+      .set("tick_address", std::array{tick.step, site_word(tick.substream, site)})
       .set("iteration", RealValue{script.rows.empty() ? NAN : script.rows[0], precision})
       .over_items(shape.filters * padded(shape.particles), code.local_size);
   if (code.set_arguments) code.set_arguments(kernel);

@@ -15,7 +15,7 @@ class Merger {
   // Merges the first `ticks` of `partials` into the mailbox, from `first_tick` on.
   void merge(const ScriptBuffer& mailbox, std::size_t first_tick, std::size_t ticks);
   // The same for a slice, as far as its blocks form branches of the whole filter's tree.
-  void merge(Slice& slice, const shoal::Program& program, const Script& script, std::size_t first_tick,
+  void merge(Slice& slice, const CompiledPlan& program, const Script& script, std::size_t first_tick,
              std::size_t ticks);
 
   ByteBuffer partials;

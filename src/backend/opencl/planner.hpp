@@ -25,7 +25,7 @@ class Planner {
   void plan(std::uint32_t tick, std::size_t side, bool may_resample);
 
   // For a slice, these two take the place of plan().
-  std::optional<Slice::Sums> agree(Slice& slice, const std::function<bool()>& faulted);
+  std::optional<Slice::Sums> sum_over_ranks(Slice& slice, const std::function<bool()>& faulted);
   void plan_slice(std::uint32_t tick) { plan_(tick); }
 
   // After an odd number of ticks, makes the sides that they left the first.

@@ -15,7 +15,7 @@ constexpr std::size_t filter_work_bytes = 16 << 20;
 
 // The watchdog of a GPU that also drives a display allows a launch 2 seconds. A compute unit with two lanes for double
 // precision does this work in about a quarter of a second, and the fastest need milliseconds, so launches stay cheap.
-std::size_t ticks_in_a_launch(const Device& device, const DeviceProgram& program, const Script& script,
+std::size_t ticks_in_a_launch(const Device& device, const DevicePlan& program, const Script& script,
                               const BoundScript& bound, const Shape& shape) {
   constexpr double most_work_of_a_unit = 5e8, cost_of_weighing = 60;
   const auto particles =
@@ -68,22 +68,22 @@ void DevicePopulation::reset() {
   summed_ = false;
 }
 
-DevicePopulation::Launcher& DevicePopulation::launcher_for(const shoal::Program& program, bool follows_lines) {
+DevicePopulation::Launcher& DevicePopulation::launcher_for(const CompiledPlan& program, bool follows_families) {
   const auto found = std::ranges::find_if(launchers_, [&](const Launcher& known) {
-    return known.program.get() == &program && !(follows_lines && known.geometry.resident);
+    return known.program.get() == &program && !(follows_families && known.geometry.resident);
   });
   if (found != launchers_.end()) {
     launchers_.splice(launchers_.begin(), launchers_, found);
     return launchers_.front();
   }
-  const auto* own = dynamic_cast<const DeviceProgram*>(&program);
+  const auto* own = dynamic_cast<const DevicePlan*>(&program);
   if (own == nullptr || own->device != queue.device() || own->workload.precision != precision) {
     throw InputError("the plan was compiled by another backend");
   }
   Geometry geometry;
   const auto build = [&](const Device& lesser) {
     geometry = own->geometry(shape, lesser).sliced(slice_ ? slice_->whole : 0);
-    geometry.resident &= !follows_lines;  // that reads the counts between the ticks
+    geometry.resident &= !follows_families;  // that reads the counts between the ticks
     return built(queue.device(), own->source(geometry), stage_registers(own->workload, geometry));
   };
   std::optional<Program> last_built;
@@ -105,8 +105,7 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const shoal::Program&
 }
 
 // Sets the arguments from SCRIPT_ARGUMENTS to TICK_ARGUMENTS, and returns the place after them.
-std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const DeviceProgram& program,
-                                   const Script& script) {
+std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const DevicePlan& program, const Script& script) {
   const DeviceHistory* history = history_of(script, queue.device(), precision);
   const ByteBuffer nothing;
   std::size_t next = mailbox_.bind(kernel, 2);
@@ -126,7 +125,7 @@ std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const Devic
 }
 
 // Returns for how many of that many ticks there is room.
-std::size_t DevicePopulation::reserve_filter_work(const DeviceProgram& program, const BoundScript& bound,
+std::size_t DevicePopulation::reserve_filter_work(const DevicePlan& program, const BoundScript& bound,
                                                   std::size_t ticks) {
   filter_work_size_ = program.filter_work.size(bound.rows->most_passes);
   const std::size_t each_tick = shape.filters * filter_work_size_ * bytes_of(precision);
@@ -187,12 +186,12 @@ void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, st
   const std::size_t ticks = script.ticks.size();
   planner.prepare(mailbox_, launcher.program->plan.resampler, shape.particles, launcher.geometry.tile());
   for (std::size_t turn = 0; turn < std::min<std::size_t>(2, ticks); ++turn) bind_tiles(launcher, turn, script);
-  if (script.lines != nullptr) sifter().send_lines(*script.lines, mailbox_);
+  if (script.families != nullptr) sifter().send_lines(*script.families, mailbox_);
   Marker earlier;
   for (std::size_t tick = 0; tick < ticks; ++tick) {
     if (!launcher.geometry.own_plans)
       planner.plan(narrowed(tick), tick % 2, script.ticks[tick].threshold > resample_never);
-    if (script.lines != nullptr && script.ticks[tick].threshold > resample_never)
+    if (script.families != nullptr && script.ticks[tick].threshold > resample_never)
       sifter().descend(planner.sums[tick % 2], planner.broods);
     if (tick % stretch == 0) launch_filter_work(launcher, script, tick, stretch);
     launcher.kernels[tick % 2](narrowed(tick), narrowed(tick % stretch));
@@ -208,10 +207,10 @@ void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, st
   planner.plan(narrowed(ticks), 0, false);
 }
 
-Records DevicePopulation::advance(const shoal::Program& program, const Script& script) {
+Records DevicePopulation::advance(const CompiledPlan& program, const Script& script) {
   const BoundScript bound(program, script, shape);
   if (script.ticks.empty()) return blank_records(program, script, shape);
-  Launcher& launcher = launcher_for(program, script.lines != nullptr);
+  Launcher& launcher = launcher_for(program, script.families != nullptr);
   history_of(script, queue.device(), precision);
   const bool merges = script.record && program.monitors > 0;
   if (merges && !merger_) merger_.emplace(queue, precision, shape);
@@ -234,7 +233,7 @@ Records DevicePopulation::advance(const shoal::Program& program, const Script& s
   }
   if (script.record) queue.flush();
   Records records = blank_records(program, script, shape);  // while the device works
-  if (script.lines != nullptr) sifter().fetch_lines(*script.lines);
+  if (script.families != nullptr) sifter().fetch_lines(*script.families);
   mailbox_.receive();
   if (const std::optional<Fault> fault = mailbox_.fault()) replay(*fault, first_side, *launcher.program, script);
   mailbox_.update(tallies_, script);
@@ -242,7 +241,7 @@ Records DevicePopulation::advance(const shoal::Program& program, const Script& s
   return records;
 }
 
-void DevicePopulation::replay(Fault fault, std::size_t first_side, const DeviceProgram& program, const Script& script) {
+void DevicePopulation::replay(Fault fault, std::size_t first_side, const DevicePlan& program, const Script& script) {
   side_ = first_side ^ (fault.tick % 2);
   const auto value_of = [&](std::size_t column, std::size_t particle) {
     std::array<std::byte, sizeof(double)> bytes = {};
@@ -251,7 +250,8 @@ void DevicePopulation::replay(Fault fault, std::size_t first_side, const DeviceP
     queue.read_bytes(rows_of(column).buffer, place * size, bytes.data(), size);
     return load_real(bytes.data(), 0, precision);
   };
-  const auto guest = slice_ && mailbox_.resampled_last(0) ? slice_->guest_columns(fault.particle) : std::nullopt;
+  const auto guest =
+      slice_ && mailbox_.resampled_last(0) ? slice_->remote_parent_columns(fault.particle) : std::nullopt;
   for (std::size_t column = 0; column < shape.columns; ++column)
     fault.columns.push_back(guest ? (*guest)[column] : value_of(column, fault.parent));
   if (slice_) fault.origin = slice_->first;
@@ -306,16 +306,18 @@ QuantileKernels& DevicePopulation::sifter() const {
   return sifter_ ? *sifter_ : sifter_.emplace(queue, precision, shape);
 }
 
-Survey DevicePopulation::survey(const HistogramRequest& sieve) const {
-  return sifter().survey({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, sieve);
+PopulationSummary DevicePopulation::summarize(const HistogramRequest& request) const {
+  return sifter().summarize({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, request);
 }
 
-std::vector<std::uint64_t> DevicePopulation::sift(const HistogramRequest& sieve) const {
-  return sifter().sift({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, sieve);
+std::vector<std::uint64_t> DevicePopulation::histograms(const HistogramRequest& request) const {
+  return sifter().histograms({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, request);
 }
 
-Strands DevicePopulation::weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const {
-  return sifter().weigh_lines(log_weights_.buffer, lines, sieve);
+double DevicePopulation::squared_shares(const Families& families) const {
+  return squared_shares_from(*this, families, [&](const histogram::Scale& scale) {
+    return sifter().family_masses(log_weights_.buffer, families, scale);
+  });
 }
 
 void DevicePopulation::set_tallies(std::span<const Tally> tallies) {

@@ -16,14 +16,15 @@ class DevicePopulation : public Population {
   DevicePopulation(const Device& device, Precision precision, const Shape& shape,
                    Profiling profiling = Profiling::AsProcess, std::shared_ptr<Slice> slice = {});
 
-  Records advance(const shoal::Program& program, const Script& script) override;
+  Records advance(const CompiledPlan& program, const Script& script) override;
+  void run_kernel(const KernelCode& code, std::uint32_t site, const Script& script) override;
   void reset() override;
   void read_at(std::size_t column, std::size_t first, std::span<double> values) const override;
   void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
   std::vector<double> head(std::size_t count) const override;
-  Survey survey(const HistogramRequest& sieve) const override;
-  std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const override;
-  Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const override;
+  PopulationSummary summarize(const HistogramRequest& request) const override;
+  std::vector<std::uint64_t> histograms(const HistogramRequest& request) const override;
+  double squared_shares(const Families& families) const override;
   std::vector<Tally> tallies() const override { return tallies_; }
   void set_tallies(std::span<const Tally> tallies) override;
   std::vector<std::uint32_t> parents() const override;
@@ -32,8 +33,6 @@ class DevicePopulation : public Population {
 
   // Makes it as a new one is.
   void clear();
-  // The current values of the even or the odd columns: [column / 2][filter][padded particle].
-  const ByteBuffer& bank(std::size_t parity) const { return columns_[side_][parity].buffer; }
 
   const Queue queue;
   const Precision precision;
@@ -41,22 +40,22 @@ class DevicePopulation : public Population {
  private:
   // A program's kernel, once for each direction in which the columns may go.
   struct Launcher {
-    std::shared_ptr<const DeviceProgram> program;
+    std::shared_ptr<const DevicePlan> program;
     Geometry geometry;
     std::array<Kernel, 2> kernels;
     std::optional<Kernel> filter_work;
   };
 
-  Launcher& launcher_for(const shoal::Program& program, bool follows_lines);
-  std::size_t bind(Kernel& kernel, std::size_t side, const DeviceProgram& program, const Script& script);
-  std::size_t reserve_filter_work(const DeviceProgram& program, const BoundScript& bound, std::size_t ticks);
+  Launcher& launcher_for(const CompiledPlan& program, bool follows_families);
+  std::size_t bind(Kernel& kernel, std::size_t side, const DevicePlan& program, const Script& script);
+  std::size_t reserve_filter_work(const DevicePlan& program, const BoundScript& bound, std::size_t ticks);
   void launch_filter_work(Launcher& launcher, const Script& script, std::size_t first_tick, std::size_t stretch);
   void launch_resident(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);
   void launch_tiles(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);
   void bind_tiles(Launcher& launcher, std::size_t turn, const Script& script);
   Planner& summed_up();
   QuantileKernels& sifter() const;
-  [[noreturn]] void replay(Fault fault, std::size_t first_side, const DeviceProgram& program, const Script& script);
+  [[noreturn]] void replay(Fault fault, std::size_t first_side, const DevicePlan& program, const Script& script);
   const Rows& rows_of(std::size_t column) const;
   std::size_t row_of(std::size_t column, std::size_t filter) const;
   std::size_t columns_in(std::size_t bank) const { return (shape.columns + 1 - bank) / 2; }

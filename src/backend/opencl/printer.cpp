@@ -13,7 +13,7 @@ namespace shoal::opencl {
 namespace {
 
 // One stage's part of do_filter_work().
-std::string print_filter_work(const shoal::Program& program, std::size_t stage, const FilterWork& work,
+std::string print_filter_work(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                               const PackedTables& tables) {
   const Graph& graph = program.graphs[stage];
   const FilterWork::OfStage& own = work.stages[stage];
@@ -49,7 +49,7 @@ std::string print_filter_work(const shoal::Program& program, std::size_t stage, 
 
 }  // namespace
 
-PackedTables::PackedTables(const shoal::Program& program) {
+PackedTables::PackedTables(const CompiledPlan& program) {
   std::map<const double*, std::size_t> known;  // stages often share a table
   for (const Graph& graph : program.graphs) {
     std::vector<std::size_t>& own = starts.emplace_back();
@@ -73,7 +73,7 @@ PackedTables::PackedTables(const shoal::Program& program) {
   }
 }
 
-std::string print_stages(const shoal::Program& program, const FilterWork& work, const PackedTables& tables,
+std::string print_stages(const CompiledPlan& program, const FilterWork& work, const PackedTables& tables,
                          std::size_t run) {
   const Subroutines subroutines = find_subroutines(program, work, tables);
   std::string text = subroutines.text, calls, counts, columns;

@@ -9,7 +9,7 @@ namespace shoal::opencl {
 
 // The tables of every stage in one array. Rows are padded so that a device can read four entries at once.
 struct PackedTables {
-  explicit PackedTables(const shoal::Program& program);
+  explicit PackedTables(const CompiledPlan& program);
 
   static std::size_t stride(const Table& table) { return padded_columns(table.columns()); }
 
@@ -21,7 +21,7 @@ struct PackedTables {
 inline constexpr std::size_t longest_whole_stage = 2500, longest_part = 1000;
 
 // Each stage moves `run` neighbouring particles, which share their uniform work and their blocks of random words.
-std::string print_stages(const shoal::Program& program, const FilterWork& work, const PackedTables& tables,
+std::string print_stages(const CompiledPlan& program, const FilterWork& work, const PackedTables& tables,
                          std::size_t run);
 
 }  // namespace shoal::opencl

@@ -19,8 +19,8 @@ ByteBuffer uploaded(const Device& device, Precision precision, const std::vector
 
 }  // namespace
 
-DeviceProgram::DeviceProgram(Device device, Precision precision, const Plan& plan)
-    : shoal::Program(plan, precision),
+DevicePlan::DevicePlan(Device device, Precision precision, const Plan& plan)
+    : CompiledPlan(plan, precision),
       device(std::move(device)),
       workload(*this),
       filter_work(*this),
@@ -32,11 +32,11 @@ DeviceProgram::DeviceProgram(Device device, Precision precision, const Plan& pla
   if (plan.local_size != 0 || plan.work_per_item != 0) geometry({.particles = 1});  // refuses impossible sizes early
 }
 
-TuningKey DeviceProgram::tuning_key(const Shape& shape) const {
+TuningKey DevicePlan::tuning_key(const Shape& shape) const {
   return opencl::tuning_key(device, fmt::format("{}-x{}", identity_, std::bit_floor(shape.filters)), shape.particles);
 }
 
-Geometry DeviceProgram::geometry(const Shape& shape, const Device& lesser) const {
+Geometry DevicePlan::geometry(const Shape& shape, const Device& lesser) const {
   Candidate wanted = {plan.local_size, plan.work_per_item};
   if (wanted == Candidate{0, 0}) {
     const std::optional<Candidate> tuned = TuningStore().find(tuning_key(shape));
@@ -48,7 +48,7 @@ Geometry DeviceProgram::geometry(const Shape& shape, const Device& lesser) const
   return stage_geometry(lesser, workload, shape, wanted);
 }
 
-std::string DeviceProgram::source(const Geometry& geometry) const {
+std::string DevicePlan::source(const Geometry& geometry) const {
   return stages_source(device, *this, workload, filter_work, geometry,
                        print_stages(*this, filter_work, tables, geometry.run));
 }

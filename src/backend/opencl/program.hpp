@@ -8,9 +8,9 @@
 
 namespace shoal::opencl {
 
-class DeviceProgram : public shoal::Program, public std::enable_shared_from_this<DeviceProgram> {
+class DevicePlan : public CompiledPlan, public std::enable_shared_from_this<DevicePlan> {
  public:
-  DeviceProgram(Device device, Precision precision, const Plan& plan);
+  DevicePlan(Device device, Precision precision, const Plan& plan);
 
   // The plan's own sizes, or else the tuner's, or else the rule's.
   Geometry geometry(const Shape& shape) const { return geometry(shape, device); }

@@ -20,7 +20,7 @@ constexpr std::size_t word = sizeof(std::uint64_t), strand_length = 1024;
 constexpr long values_in_a_round_trip = 1024;
 
 std::string sift_source(const Device& device, Precision precision, std::size_t group) {
-  return define("GROUP", group) + define("BLOCK_SIZE", block_size) + define("MOST_BINS", sifting::most_bins) +
+  return define("GROUP", group) + define("BLOCK_SIZE", block_size) + define("MOST_BINS", histogram::most_bins) +
          define("STRAND_LENGTH", strand_length) +
          fmt::format("#define STATUSES_SECTION s{}\n#define RESAMPLING(status) (status[{}] == {} && status[{}] != 0)\n",
                      +layout::STATUSES_AT, +layout::STATUS_HALT, +layout::RUNNING, +layout::STATUS_RESAMPLES) +
@@ -54,16 +54,16 @@ std::size_t QuantileKernels::parts_for(std::size_t particles, std::size_t jobs) 
 }
 
 // Returns where the windows start, in words.
-std::uint64_t QuantileKernels::send(const HistogramRequest& sieve) {
-  const std::size_t scale_words = 2 * bytes_of(precision_) / word, windows_at = sieve.scales.size() * scale_words;
-  const std::size_t window_bytes = sieve.windows.size() * sizeof(sifting::Window);
+std::uint64_t QuantileKernels::send(const HistogramRequest& request) {
+  const std::size_t scale_words = 2 * bytes_of(precision_) / word, windows_at = request.scales.size() * scale_words;
+  const std::size_t window_bytes = request.windows.size() * sizeof(histogram::Window);
   sent_.resize(windows_at + window_bytes / word);
   std::vector<double> scales;
-  for (const auto [top, factor] : sieve.scales) scales.insert(scales.end(), {top, factor});
+  for (const auto [top, factor] : request.scales) scales.insert(scales.end(), {top, factor});
   std::vector<double> packed(scales.size());
   store_reals(scales, precision_, packed.data());
   if (windows_at > 0) std::memcpy(sent_.data(), packed.data(), windows_at * word);
-  if (window_bytes > 0) std::memcpy(&sent_[windows_at], sieve.windows.data(), window_bytes);
+  if (window_bytes > 0) std::memcpy(&sent_[windows_at], request.windows.data(), window_bytes);
   reserve(request_, queue_.device(), std::bit_ceil(sent_.size() * word));
   queue_.write_bytes(request_, 0, sent_.data(), sent_.size() * word, Blocking::No);
   return windows_at;
@@ -75,11 +75,12 @@ std::vector<std::uint64_t> QuantileKernels::receive(std::size_t words) const {
   return reply;
 }
 
-Survey QuantileKernels::survey(const Buffers& rows, const HistogramRequest& sieve) {
-  const std::size_t parts = sieve.scales.empty() ? 0 : parts_for(shape_.particles, shape_.filters);
-  const std::size_t groups = shape_.filters * parts, words = 2 * groups + shape_.columns * sifting::SAMPLE_SIZE;
-  const bool scaled = std::ranges::any_of(sieve.scales, [](const sifting::Scale& scale) { return scale.factor > 0; });
-  if (scaled) send(sieve);
+PopulationSummary QuantileKernels::summarize(const Buffers& rows, const HistogramRequest& request) {
+  const std::size_t parts = request.scales.empty() ? 0 : parts_for(shape_.particles, shape_.filters);
+  const std::size_t groups = shape_.filters * parts, words = 2 * groups + shape_.columns * histogram::SAMPLE_SIZE;
+  const bool scaled =
+      std::ranges::any_of(request.scales, [](const histogram::Scale& scale) { return scale.factor > 0; });
+  if (scaled) send(request);
   reserve(reply_, queue_.device(), std::bit_ceil(words * word));
   survey_.over_groups(std::max<std::size_t>(groups, 1))(narrowed(shape_.filters), narrowed(shape_.particles), *rows[0],
                                                         *rows[1], *rows[2], narrowed(shape_.columns), narrowed(parts),
@@ -87,12 +88,12 @@ Survey QuantileKernels::survey(const Buffers& rows, const HistogramRequest& siev
   const std::vector<std::uint64_t> reply = receive(words);
   const auto value = [&](std::size_t place) {
     const auto key = static_cast<long>(reply[place]);
-    return precision_ == Precision::Single ? sifting::value_of<float>(key) : sifting::value_of<double>(key);
+    return precision_ == Precision::Single ? histogram::value_of<float>(key) : histogram::value_of<double>(key);
   };
-  Survey survey = {.precision = precision_,
-                   .tops = std::vector<double>(sieve.scales.size(), -INFINITY),
-                   .masses = std::vector<std::uint64_t>(sieve.scales.size()),
-                   .affordable = values_in_a_round_trip};
+  PopulationSummary survey = {.precision = precision_,
+                              .tops = std::vector<double>(request.scales.size(), -INFINITY),
+                              .masses = std::vector<std::uint64_t>(request.scales.size()),
+                              .affordable = values_in_a_round_trip};
   for (std::size_t group = 0; group < groups; ++group) {
     survey.tops[group / parts] = std::max(survey.tops[group / parts], value(2 * group));
     survey.masses[group / parts] += reply[2 * group + 1];
@@ -101,31 +102,31 @@ Survey QuantileKernels::survey(const Buffers& rows, const HistogramRequest& siev
   return survey;
 }
 
-std::vector<std::uint64_t> QuantileKernels::sift(const Buffers& rows, const HistogramRequest& sieve) {
-  const std::uint64_t windows_at = send(sieve);
+std::vector<std::uint64_t> QuantileKernels::histograms(const Buffers& rows, const HistogramRequest& request) {
+  const std::uint64_t windows_at = send(request);
   const std::uint32_t zero = 0;
-  reserve(reply_, queue_.device(), std::bit_ceil(sieve.size() * word));
-  const std::size_t windows = sieve.windows.size(),
+  reserve(reply_, queue_.device(), std::bit_ceil(request.size() * word));
+  const std::size_t windows = request.windows.size(),
                     parts = parts_for(shape_.filters * padded(shape_.particles), windows);
-  if (parts > 1) queue_.fill_bytes(reply_, 0, sieve.size() * word, &zero, sizeof zero);
+  if (parts > 1) queue_.fill_bytes(reply_, 0, request.size() * word, &zero, sizeof zero);
   sift_.over_groups(windows * parts)(narrowed(shape_.filters), narrowed(shape_.particles), *rows[0], *rows[1], *rows[2],
                                      narrowed(windows), windows_at, request_, reply_);
-  return receive(sieve.size());
+  return receive(request.size());
 }
 
-void QuantileKernels::send_starts(const Lineages& lines) {
-  const std::size_t bytes = std::span(lines.starts).size_bytes();
+void QuantileKernels::send_starts(const Families& families) {
+  const std::size_t bytes = std::span(families.starts).size_bytes();
   reserve(starts_, queue_.device(), bytes);
-  queue_.write_bytes(starts_, 0, lines.starts.data(), bytes, Blocking::No);
+  queue_.write_bytes(starts_, 0, families.starts.data(), bytes, Blocking::No);
 }
 
-void QuantileKernels::send_lines(const Lineages& lines, const ScriptBuffer& mailbox) {
-  send_starts(lines);
+void QuantileKernels::send_lines(const Families& families, const ScriptBuffer& mailbox) {
+  send_starts(families);
   if (child_starts_.bytes() == 0) {
     child_starts_ = ByteBuffer(queue_.device(), starts_.bytes());
     queue_.clear(child_starts_);
   }
-  mailbox.bind(descend_.over_items(lines.starts.size()), 4);
+  mailbox.bind(descend_.over_items(families.starts.size()), 4);
 }
 
 void QuantileKernels::descend(const ByteBuffer& counts, const ByteBuffer& broods) {
@@ -133,22 +134,21 @@ void QuantileKernels::descend(const ByteBuffer& counts, const ByteBuffer& broods
   std::swap(starts_, child_starts_);
 }
 
-void QuantileKernels::fetch_lines(Lineages& lines) {
-  queue_.read_bytes(starts_, 0, lines.starts.data(), starts_.bytes(), Blocking::No);
+void QuantileKernels::fetch_lines(Families& families) {
+  queue_.read_bytes(starts_, 0, families.starts.data(), starts_.bytes(), Blocking::No);
 }
 
-Strands QuantileKernels::weigh_lines(const ByteBuffer& log_weights, const Lineages& lines,
-                                     const HistogramRequest& sieve) {
-  std::vector<sifting::Strand> runs(groups_for(shape_.particles, strand_length));
+std::vector<histogram::FamilyMasses> QuantileKernels::family_masses(const ByteBuffer& log_weights,
+                                                                    const Families& families,
+                                                                    const histogram::Scale& scale) {
+  std::vector<histogram::FamilyMasses> runs(groups_for(shape_.particles, strand_length));
   const std::size_t bytes = std::span(runs).size_bytes();
-  send(sieve);
-  send_starts(lines);
+  send({{scale}});
+  send_starts(families);
   reserve(reply_, queue_.device(), bytes);
   weigh_lines_.over_items(runs.size())(narrowed(shape_.particles), log_weights, starts_, request_, reply_);
   queue_.read_bytes(reply_, 0, runs.data(), bytes);
-  Strands strands;
-  for (const sifting::Strand& run : runs) strands.append(run);
-  return strands;
+  return runs;
 }
 
 }  // namespace shoal::opencl

@@ -3,7 +3,7 @@
 
 #include <shoal/opencl/kernel.hpp>
 
-#include "backend/common/lines.hpp"
+#include "backend/common/families.hpp"
 #include "backend/common/quantiles.hpp"
 #include "backend/opencl/script_buffer.hpp"
 
@@ -16,18 +16,19 @@ class QuantileKernels {
 
   QuantileKernels(const Queue& queue, Precision precision, const Shape& shape);
 
-  Survey survey(const Buffers& rows, const HistogramRequest& sieve);
-  std::vector<std::uint64_t> sift(const Buffers& rows, const HistogramRequest& sieve);
-  Strands weigh_lines(const ByteBuffer& log_weights, const Lineages& lines, const HistogramRequest& sieve);
+  PopulationSummary summarize(const Buffers& rows, const HistogramRequest& request);
+  std::vector<std::uint64_t> histograms(const Buffers& rows, const HistogramRequest& request);
+  std::vector<histogram::FamilyMasses> family_masses(const ByteBuffer& log_weights, const Families& families,
+                                                     const histogram::Scale& scale);
 
   // These come before a script's ticks, after the children of each are counted, and after them all. None waits.
-  void send_lines(const Lineages& lines, const ScriptBuffer& mailbox);
+  void send_lines(const Families& families, const ScriptBuffer& mailbox);
   void descend(const ByteBuffer& counts, const ByteBuffer& broods);
-  void fetch_lines(Lineages& lines);
+  void fetch_lines(Families& families);
 
  private:
-  void send_starts(const Lineages& lines);
-  std::uint64_t send(const HistogramRequest& sieve);
+  void send_starts(const Families& families);
+  std::uint64_t send(const HistogramRequest& request);
   std::size_t parts_for(std::size_t particles, std::size_t jobs) const;
   std::vector<std::uint64_t> receive(std::size_t words) const;
 

@@ -123,7 +123,7 @@ void ScriptBuffer::update(std::vector<Tally>& tallies, const Script& script) con
   }
 }
 
-void ScriptBuffer::fill(Records& records, const shoal::Program& program, const Script& script) const {
+void ScriptBuffer::fill(Records& records, const CompiledPlan& program, const Script& script) const {
   for (std::size_t tick = 0, at = 0; tick < ticks_ && script.record; ++tick) {
     const std::size_t monitors = program.plan.stages[script.ticks[tick].stage].monitored.size();
     for (std::size_t filter = 0; filter < shape_.filters; ++filter, ++at) {

@@ -29,7 +29,7 @@ class ScriptBuffer {
 
   // What was received.
   void update(std::vector<Tally>& tallies, const Script& script) const;
-  void fill(Records& records, const shoal::Program& program, const Script& script) const;
+  void fill(Records& records, const CompiledPlan& program, const Script& script) const;
   std::optional<Fault> fault() const;  // the earliest, without its columns or log weight
   bool resampled_last(std::size_t filter) const { return status(filter, layout::STATUS_RESAMPLES) != 0; }
   bool faulted(std::size_t filter) const { return status(filter, layout::STATUS_FAULT_PARTICLE) != UINT32_MAX; }

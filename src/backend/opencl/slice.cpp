@@ -13,7 +13,7 @@ class DevicePopulation::SliceParents final : public ParentReader {
  public:
   explicit SliceParents(const DevicePopulation& own) : own_(own), planner_(*own.planner_) {}
 
-  void read_plans(const Placing&, std::size_t first, std::span<BlockPlan> plans) const override {
+  void read_plans(const ChildGrid&, std::size_t first, std::span<BlockPlan> plans) const override {
     own_.queue.read_bytes(planner_.plans, first * sizeof(BlockPlan), plans.data(), plans.size_bytes());
   }
 
@@ -31,7 +31,7 @@ class DevicePopulation::SliceParents final : public ParentReader {
   const Planner& planner_;
 };
 
-std::optional<Slice::Sums> Planner::agree(Slice& slice, const std::function<bool()>& faulted) {
+std::optional<Slice::Sums> Planner::sum_over_ranks(Slice& slice, const std::function<bool()>& faulted) {
   std::vector<std::array<std::uint64_t, 4>> parts(parts_);
   Slice::Sums own = {};
   const auto sum = [&](double least) {
@@ -47,14 +47,14 @@ std::optional<Slice::Sums> Planner::agree(Slice& slice, const std::function<bool
     for (const auto& part : parts) own.mass += part[0], own.squares += part[1];
     return own;
   };
-  const std::optional<Slice::Sums> all = slice.agree(sum, faulted);
+  const std::optional<Slice::Sums> all = slice.sum_over_ranks(sum, faulted);
   const Slice::Sums totals = all.value_or(own);
   plan_.set("others", std::array<std::uint64_t, 4>{totals.mass - own.mass, totals.squares - own.squares,
                                                    slice.mass_before(), slice.first});
   return all;
 }
 
-void Merger::merge(Slice& slice, const shoal::Program& program, const Script& script, std::size_t first_tick,
+void Merger::merge(Slice& slice, const CompiledPlan& program, const Script& script, std::size_t first_tick,
                    std::size_t ticks) {
   const std::uint64_t jobs = ticks * monitors_;
   const ByteBuffer *from = &partials, *to = &merged_;
@@ -92,7 +92,7 @@ void DevicePopulation::launch_slice(Launcher& launcher, const Script& script, co
   std::size_t tick = 0, merged = 0;
   for (;; ++tick) {
     mailbox_.receive_statuses(Blocking::No);
-    const std::optional<Slice::Sums> sums = planner.agree(*slice_, [&] { return mailbox_.faulted(0); });
+    const std::optional<Slice::Sums> sums = planner.sum_over_ranks(*slice_, [&] { return mailbox_.faulted(0); });
     if (sums || mailbox_.faulted(0)) planner.plan_slice(static_cast<std::uint32_t>(tick));
     if (!sums) return;
     const bool ends = tick == ticks || sums->mass == 0;
@@ -105,9 +105,9 @@ void DevicePopulation::launch_slice(Launcher& launcher, const Script& script, co
     const double threshold = script.ticks[tick].threshold;
     const bool by_ess = threshold > resample_never && threshold < resample_always;
     if (by_ess) mailbox_.receive_statuses(Blocking::Yes);
-    const RemoteParents& guests = slice_->guests();
+    const RemoteParents& guests = slice_->remote_parents();
     if (by_ess ? mailbox_.resampled_last(0) : threshold >= resample_always) {
-      slice_->trade(SliceParents(*this), resampler, script.ticks[tick], key);
+      slice_->exchange_parents(SliceParents(*this), resampler, script.ticks[tick], key);
       const auto upload = [&](ByteBuffer& buffer, std::span<const std::byte> bytes) {
         if (buffer.bytes() < bytes.size()) buffer = ByteBuffer(queue.device(), bytes.size() + bytes.size() / 2);
         if (!bytes.empty()) queue.write_bytes(buffer, 0, bytes.data(), bytes.size(), Blocking::No);
@@ -130,7 +130,7 @@ void DevicePopulation::resample_slice(DevicePopulation& from, Resampler resample
                                       const PhiloxKey& key) {
   Planner& planner = *from.planner_;
   planner.prepare(from.mailbox_, resampler, slice_->whole, 0);
-  const bool alive = planner.agree(*from.slice_, [] { return false; }).value().mass != 0;
+  const bool alive = planner.sum_over_ranks(*from.slice_, [] { return false; }).value().mass != 0;
   planner.plan_slice(0);
   if (alive && !from.tallies_[0].collapsed_at)
     from.slice_->resample_into(*this, *slice_, SliceParents(from), resampler, tick, key);

@@ -67,7 +67,7 @@ std::string collectives_source(const Device& device, Precision precision, const 
          define("RESAMPLING_SITE", resampling_site) + numbers_source(device, precision) + collectives_text;
 }
 
-std::string stages_source(const Device& device, const shoal::Program& program, const Workload& workload,
+std::string stages_source(const Device& device, const CompiledPlan& program, const Workload& workload,
                           const FilterWork& work, const Geometry& geometry, const std::string& stages) {
   const std::size_t runs = geometry.items / geometry.run;
   return define("RUN", geometry.run) + define("LONG_STAGES", workload.length > longest_inlined_draws) +

@@ -18,7 +18,7 @@ std::string numbers_source(const Device& device, Precision precision);
 std::string collectives_source(const Device& device, Precision precision, const Geometry& geometry);
 
 // The kernel `advance` or `resident`, around the stages that print_stages() gave.
-std::string stages_source(const Device& device, const shoal::Program& program, const Workload& workload,
+std::string stages_source(const Device& device, const CompiledPlan& program, const Workload& workload,
                           const FilterWork& work, const Geometry& geometry, const std::string& stages);
 
 // Builds with the options that every one of shoal's programs needs. `registers`, unless 0, is the most that a work-item

@@ -31,7 +31,7 @@ bool is_split(std::size_t length) { return length > longest_whole_stage; }
 
 class StagePrinter {
  public:
-  StagePrinter(const shoal::Program& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
+  StagePrinter(const CompiledPlan& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
                const Subroutines& subroutines, std::size_t run)
       : graph_(program.graphs[stage]),
         calls_(subroutines.calls[stage]),
@@ -348,12 +348,12 @@ class StagePrinter {
 
 }  // namespace
 
-std::string print_stage(const shoal::Program& program, std::size_t stage, const FilterWork& work,
+std::string print_stage(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                         const PackedTables& tables, const Subroutines& subroutines, std::size_t run) {
   return StagePrinter(program, stage, work, tables, subroutines, run).print();
 }
 
-std::function<PrintedBranch(const Region&)> branch_printer(const shoal::Program& program, std::size_t stage,
+std::function<PrintedBranch(const Region&)> branch_printer(const CompiledPlan& program, std::size_t stage,
                                                            const FilterWork& work, const PackedTables& tables,
                                                            const Subroutines& subroutines) {
   const auto printer = std::make_shared<StagePrinter>(program, stage, work, tables, subroutines, 1);

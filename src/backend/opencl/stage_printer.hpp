@@ -8,7 +8,7 @@
 namespace shoal::opencl {
 
 // The function stage_N(), after any that a long stage is split into.
-std::string print_stage(const shoal::Program& program, std::size_t stage, const FilterWork& work,
+std::string print_stage(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                         const PackedTables& tables, const Subroutines& subroutines, std::size_t run);
 
 // A subroutine that runs a branch's body.
@@ -18,7 +18,7 @@ struct PrintedBranch {
 };
 
 // Prints any of the stage's branches, with calls of those that are among `subroutines` by then.
-std::function<PrintedBranch(const Region&)> branch_printer(const shoal::Program& program, std::size_t stage,
+std::function<PrintedBranch(const Region&)> branch_printer(const CompiledPlan& program, std::size_t stage,
                                                            const FilterWork& work, const PackedTables& tables,
                                                            const Subroutines& subroutines);
 

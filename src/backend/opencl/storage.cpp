@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backend/common/program.hpp"
+#include "backend/common/compiled_plan.hpp"
 
 namespace shoal::opencl {
 

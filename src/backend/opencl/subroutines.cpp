@@ -38,7 +38,7 @@ std::size_t length_of(const Graph& graph, const Subroutines::Calls& calls, Id id
   return length;
 }
 
-Subroutines find_subroutines(const shoal::Program& program, const FilterWork& work, const PackedTables& tables) {
+Subroutines find_subroutines(const CompiledPlan& program, const FilterWork& work, const PackedTables& tables) {
   const std::size_t stages = program.graphs.size();
   const Subroutines none_yet = {.calls = decltype(Subroutines::calls)(stages),
                                 .lengths = std::vector<std::size_t>(stages)};

@@ -20,7 +20,7 @@ struct Subroutines {
   std::string text;
 };
 
-Subroutines find_subroutines(const shoal::Program& program, const FilterWork& work, const PackedTables& tables);
+Subroutines find_subroutines(const CompiledPlan& program, const FilterWork& work, const PackedTables& tables);
 
 // The operations that a node is printed as.
 std::size_t length_of(const Graph& graph, const Subroutines::Calls& calls, Id id);

@@ -24,10 +24,10 @@ std::uint64_t digest_of_run(const Records& records, const Population& population
 
 TuningResult tune(const Backend& backend, const Plan& plan, const Shape& shape, const Script& script, TuningSpace space,
                   const TuningOptions& options) {
-  const auto compiled = std::dynamic_pointer_cast<const DeviceProgram>(backend.compile(plan));
+  const auto compiled = std::dynamic_pointer_cast<const DevicePlan>(backend.compile(plan));
   if (!compiled) throw InputError("only an OpenCL device has launch sizes to tune");
   backend.population(shape);  // refuses what the device cannot hold
-  const DeviceProgram& untuned = *compiled;
+  const DevicePlan& untuned = *compiled;
   const Device& device = untuned.device;
   const Precision precision = backend.precision();
   if (space.local_sizes.empty()) {
@@ -39,11 +39,11 @@ TuningResult tune(const Backend& backend, const Plan& plan, const Shape& shape, 
   space.baseline = {usual.group, usual.items};
 
   DevicePopulation scratch(device, precision, shape, Profiling::On);
-  std::shared_ptr<const DeviceProgram> program;
+  std::shared_ptr<const DevicePlan> program;
   const auto trial = [&](const Candidate& candidate) {
     if (!program || candidate != Candidate{program->plan.local_size, program->plan.work_per_item}) {
       require_allowed(device, tile_constraints(device, candidate.work_per_item), candidate.local_size);
-      program = std::make_shared<const DeviceProgram>(
+      program = std::make_shared<const DevicePlan>(
           device, precision, Plan{plan.stages, plan.resampler, candidate.local_size, candidate.work_per_item});
     }
     scratch.clear();

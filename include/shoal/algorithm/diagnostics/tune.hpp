@@ -3,7 +3,7 @@
 /// Finding the fastest launch sizes for a model on an OpenCL device.
 
 #include <shoal/algorithm/diagnostics/validate.hpp>
-#include <shoal/opencl/tuner.hpp>
+#include <shoal/backend/tuning.hpp>
 
 namespace shoal {
 

@@ -95,7 +95,7 @@ class BatchFilter {
   /// As advance(), to the end of that stretch at most. The records are those of its filters alone.
   Records advance_stretch(std::size_t count = SIZE_MAX, bool record = true);
   /// As advance(), over rows from a RowReader, which are the next in every filter. For `lines`, see Script.
-  Records feed(std::span<const double> rows, bool record = true, Lineages* lines = nullptr);
+  Records feed(std::span<const double> rows, bool record = true, Families* lines = nullptr);
   /// Sets the parameters, restarts, filters every row, and gives log_likelihoods().
   std::vector<double> run(std::span<const double> parameters, std::uint64_t first_stream);
 

@@ -98,7 +98,7 @@ class OnlineFilter {
   // Draws have addresses, so an earlier copy of the filters and the rows since then give the present ones again.
   struct Snapshot {
     std::shared_ptr<const BatchFilter> batch;
-    std::optional<Lineages> lines;
+    std::optional<Families> lines;
     std::vector<double> rows_since;
   };
 
@@ -114,7 +114,7 @@ class OnlineFilter {
   RowReader reader_;
   std::vector<double> totals_;  // each replicate's log-likelihood so far
   std::size_t resamplings_ = 0;
-  std::optional<Lineages> lines_;  // for the standard error of a lone multinomial filter
+  std::optional<Families> lines_;  // for the standard error of a lone multinomial filter
   Snapshot snapshot_;
   std::shared_ptr<const RoundingCheck> rounding_;  // for a stream in single precision
 };

@@ -3,6 +3,7 @@
 /// What a backend implements: populations of weighted particles, and running a plan over them.
 
 #include <array>
+#include <shoal/backend/common/kernel_code.hpp>
 #include <shoal/backend/common/plan.hpp>
 #include <shoal/support/error.hpp>
 #include <span>
@@ -56,6 +57,8 @@ class History {
   virtual std::vector<double> read_slots(std::size_t column, std::size_t count) const;
   /// Sets what read() gives.
   virtual void write(std::size_t column, std::size_t slot, std::span<const double> values) = 0;
+  /// Gives all the particles of each filter one value: `values` has one for each filter.
+  virtual void fill(std::size_t column, std::size_t slot, std::span<const double> values);
   /// Saves or restores what read() gives.
   virtual void transfer(Archive& archive, std::size_t column, std::size_t slot);
 
@@ -68,17 +71,15 @@ class History {
 };
 
 /// A plan compiled for one backend. It never changes, so threads and populations may share it.
-class Program;
+class CompiledPlan;
 
 /// One rank's share of a filter that is split among ranks.
 class Slice;
 
-/// What Population::quantiles() asks of a backend.
+/// The histograms that Population::quantiles() asks of a backend in one pass over the particles.
 struct HistogramRequest;
-/// What Population::quantiles() learns first.
-struct Survey;
-/// What Population::squared_shares() learns.
-struct Strands;
+/// A small sample of each column, with each filter's largest log weight and total weight.
+struct PopulationSummary;
 
 /// A batch of weighted populations on a backend. Use one from one thread at a time.
 ///
@@ -101,7 +102,11 @@ class Population {
 
   /// Runs the script's ticks on every filter, and returns when they are done.
   /// \throws ParticleError, after which the population is undefined until reset().
-  virtual Records advance(const Program& program, const Script& script) = 0;
+  virtual Records advance(const CompiledPlan& compiled, const Script& script) = 0;
+
+  /// Launches a hand-written kernel for the script's one tick. Its source must begin with kernel_header(), and `site`
+  /// addresses its draws. \throws InputError unless the particles are on an OpenCL device.
+  virtual void run_kernel(const KernelCode& code, std::uint32_t site, const Script& script);
 
   /// Makes the weights equal and the tallies zero, as they are in a new population. Columns are left as they are.
   virtual void reset() = 0;
@@ -114,6 +119,9 @@ class Population {
   virtual void read_at(std::size_t column, std::size_t first, std::span<double> values) const = 0;
   /// Sets what read_at() gives.
   virtual void write_at(std::size_t column, std::size_t first, std::span<const double> values) = 0;
+  /// Gives all the particles of a filter one value: `values` has one for each filter, or only that of `filter`.
+  /// Unlike write(), it needs no rank to hold the values of the whole batch.
+  virtual void fill(std::size_t column, std::span<const double> values, std::size_t filter);
   /// Saves or restores what read() gives for all filters.
   virtual void transfer(Archive& archive, std::size_t column);
 
@@ -126,15 +134,14 @@ class Population {
   /// to; 0 leaves one out. With none, all particles count the same.
   std::vector<double> quantiles(std::span<const std::size_t> columns, std::span<const double> levels,
                                 std::span<const double> shares = {}) const;
-  /// For quantiles(): a sample of each column and, for each of the sieve's scales, a filter's top log weight and mass.
-  virtual Survey survey(const HistogramRequest& sieve) const = 0;
-  /// For quantiles(): the findings in each of the sieve's windows.
-  virtual std::vector<std::uint64_t> sift(const HistogramRequest& sieve) const = 0;
+  /// The first pass of quantiles(). It samples each column and, if the request has scales, sums each filter's weights.
+  virtual PopulationSummary summarize(const HistogramRequest& request) const = 0;
+  /// The later passes of quantiles(). It gives the weighted histogram of each of the request's windows.
+  virtual std::vector<std::uint64_t> histograms(const HistogramRequest& request) const = 0;
 
-  /// For a lone filter, the sum of the squares of its lines' shares of the weight; NaN if there is no weight.
-  double squared_shares(const Lineages& lines) const;
-  /// For squared_shares(): what the masses of a lone filter's particles come to, under the sieve's one scale.
-  virtual Strands weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const = 0;
+  /// The sum over `families` of the square of each one's share of the weight, in a batch of one filter. Its reciprocal
+  /// is the effective number of families. It is NaN if all weights are 0.
+  virtual double squared_shares(const Families& families) const = 0;
 
   virtual std::vector<Tally> tallies() const = 0;                ///< One for each filter.
   virtual void set_tallies(std::span<const Tally> tallies) = 0;  ///< Sets what tallies() gives.
@@ -165,8 +172,13 @@ class Backend {
   virtual std::string name() const = 0;     ///< As every run reports it.
   virtual Precision precision() const = 0;  ///< That its plans must be traced in.
 
+  /// The name, less whatever cannot change a result, such as the threads. Backends of one kind give the same bits.
+  virtual std::string kind() const { return name(); }
+  /// Whether it computes on this process's own threads and in its own memory, rather than on a device or other ranks.
+  virtual bool on_host() const { return false; }
+
   /// Prepares a plan to run.
-  virtual std::shared_ptr<const Program> compile(const Plan& plan) const = 0;
+  virtual std::shared_ptr<const CompiledPlan> compile(const Plan& plan) const = 0;
 
   /// Equal weights, and columns of zeros.
   /// \throws InputError for an empty shape or one too large for memory, giving the bytes needed and available.

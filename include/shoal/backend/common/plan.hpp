@@ -55,13 +55,18 @@ struct Tick {
 
 class History;
 
-/// A filter's lines of descent. Children keep their parents' order, so the descendants of each first particle lie side
-/// by side, and a bit for each particle says whether a line starts there.
-struct Lineages {
-  /// Each particle starts its own.
-  explicit Lineages(std::size_t particles);
+/// A division of one filter's particles into families, in which each child belongs to its parent's family.
+///
+/// Resampling keeps children in the order of their parents, so a family is always a run of neighbours, and one bit for
+/// each particle describes them all. Give it to a Script to have it kept up to date, and to
+/// Population::squared_shares() to weigh it. Families may be founded at any tick: those founded at the first give the
+/// whole genealogy, and those founded some ticks ago give the ancestors at that lag.
+struct Families {
+  /// Founds a family on each run of `founders` particles. \throws InputError if `founders` is 0.
+  explicit Families(std::size_t particles, std::size_t founders = 1);
 
-  std::vector<std::uint32_t> starts;  ///< 32 particles to a word, from its lowest bit.
+  /// A bit for each particle, which is set if it is the first of a family: 32 to a word, from the lowest bit.
+  std::vector<std::uint32_t> starts;
 };
 
 /// Ticks to run in order, with their inputs.
@@ -82,7 +87,9 @@ struct Script {
   History* history = nullptr;  ///< Where Trace::keep() and Trace::recall() go.
   bool record = true;          ///< Whether Records are wanted.
   bool keep_parents = false;   ///< Whether Population::parents() is wanted after the last tick.
-  Lineages* lines = nullptr;   ///< Followed through each resampling, for a lone multinomial filter.
+  /// Families to carry through each resampling. They need a batch of one filter, and a scheme that counts each parent's
+  /// children: multinomial, residual or residual-stratified.
+  Families* families = nullptr;
 };
 
 /// What each tick of a script found. Entries of a filter after the tick at which it collapsed are NaN.

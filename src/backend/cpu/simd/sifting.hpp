@@ -1,5 +1,5 @@
 #pragma once
-// One tile's part in the findings of backend/sifting.hpp.
+// One tile's part in the findings of backend/common/histogram.hpp.
 
 #include "backend/cpu/simd/math.hpp"
 
@@ -22,7 +22,7 @@ real largest_of(const real* values, size_t count) {
 }
 
 template <class real>
-void scale_weights(real* masses, const real* log_weights, const sifting::Scale& scale, size_t count) {
+void scale_weights(real* masses, const real* log_weights, const histogram::Scale& scale, size_t count) {
   using V = Vec<real>;
   const V top = splat<V>(static_cast<real>(scale.top)), factor = splat<V>(static_cast<real>(scale.factor));
   map_groups(masses, log_weights, count, [&](const Group<V>& x) SHOAL_LAMBDA {
@@ -32,9 +32,9 @@ void scale_weights(real* masses, const real* log_weights, const sifting::Scale& 
   });
 }
 
-// sifting::bin_of() for each value, or the bin of NaNs. Returns whether any is no whole number.
+// histogram::bin_of() for each value, or the bin of NaNs. Returns whether any is no whole number.
 template <class real>
-bool find_bins(Word<real>* bins, const real* values, const sifting::Window& window, size_t count) {
+bool find_bins(Word<real>* bins, const real* values, const histogram::Window& window, size_t count) {
   using V = Vec<real>;
   using Key = std::make_signed_t<Word<real>>;
   using Keys = Vec<Key>;

@@ -1,4 +1,4 @@
-// A population's side of backend/quantiles.hpp and backend/lines.hpp.
+// A population's side of backend/common/quantiles.hpp and families.hpp.
 // The host defines GROUP, BLOCK_SIZE, MOST_BINS, STRAND_LENGTH, and from layout.inl STATUSES_SECTION and RESAMPLING.
 // Work-items take four particles at a time, since rows are padded to whole blocks.
 
@@ -157,10 +157,10 @@ kernel void descend(global const word* restrict counts, global const ulong2* res
 // Each work-item takes one run of a lone filter.
 kernel void weigh_lines(const uint particles, global const real* restrict log_weights,
                         global const uint* restrict starts, global const real2* restrict scale,
-                        global Strand* restrict runs) {
+                        global FamilyMasses* restrict runs) {
   const ulong begin = (ulong)get_global_id(0) * STRAND_LENGTH, end = min(begin + STRAND_LENGTH, (ulong)particles);
   if (begin >= end) return;
-  Strand run = {0, 0, 0, 0, 0, 0};
+  FamilyMasses run = {0, 0, 0, 0, 0, 0};
   for (ulong first = begin; first < end; first += 4) {
     const real4 four = *(global const real4*)(log_weights + first);
     const real own[] = {four.x, four.y, four.z, four.w};

@@ -5,14 +5,15 @@
 
 #include <cstdint>
 
-namespace shoal::sifting {
+namespace shoal::histogram {
 
 using ulong = std::uint64_t;
 static_assert(sizeof(long) == sizeof(ulong));
 
 #define SHARED [[gnu::always_inline]] static inline
 SHARED ulong mul_hi(ulong a, ulong b) { return static_cast<ulong>(static_cast<__uint128_t>(a) * b >> 64); }
-#include "backend/common/windows.inl"
+#include "backend/common/families.inl"
+#include "backend/common/histogram.inl"
 
 template <class real>
 SHARED long key_of(real x) {
@@ -57,4 +58,4 @@ struct Scale {
   double top, factor;
 };
 
-}  // namespace shoal::sifting
+}  // namespace shoal::histogram

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <shoal/backend/common/backend.hpp>
 
+#include "backend/common/checks.hpp"
 #include "backend/common/row_values.hpp"
 #include "compiler/graph.hpp"
 #include "compiler/philox.hpp"
@@ -11,10 +12,10 @@
 namespace shoal {
 
 // Backends derive from this to hold their code.
-class Program {
+class CompiledPlan {
  public:
-  Program(const Plan& plan, Precision precision);
-  virtual ~Program() = default;
+  CompiledPlan(const Plan& plan, Precision precision);
+  virtual ~CompiledPlan() = default;
 
   const Plan plan;
   const std::vector<Graph> graphs;  // by stage
@@ -29,17 +30,17 @@ class Program {
 
 // A script, checked against a population, with its prologues evaluated.
 struct BoundScript {
-  BoundScript(const Program& program, const Script& script, const Shape& shape);
+  BoundScript(const CompiledPlan& compiled, const Script& script, const Shape& shape);
   // For Population::resample_from(), which needs only the keys.
   BoundScript(const Population& from, const Population& to, const Script& script);
 
   std::shared_ptr<const RowResults> rows = std::make_shared<RowResults>();
-  std::vector<double> filter_values;  // [filter][Program::filter_values]
+  std::vector<double> filter_values;  // [filter][CompiledPlan::filter_values]
   std::vector<PhiloxKey> keys;        // by filter
 };
 
 // Records of the right size for a script, all NaN.
-Records blank_records(const Program& program, const Script& script, const Shape& shape);
+Records blank_records(const CompiledPlan& compiled, const Script& script, const Shape& shape);
 
 // The 64 random bits that place a tick's systematic grid: words 0 (low) and 1 of the block at particle 0,
 // resampling_site and iteration 0, or what stands for the tick's fixed uniform.
@@ -51,25 +52,6 @@ std::string code_of(const Plan& plan);
 // Particles padded to whole blocks.
 std::size_t padded(std::size_t particles);
 
-// Each throws an InputError that says what is wrong.
-void check_shape(const Shape& shape);
-void check_memory(const std::string& what, const Shape& shape, double needed, double available,
-                  const std::string& device);
-
-// The filters that a read or write names, after checking its column, and its values if it has any.
-struct FilterRange {
-  std::size_t first, count;
-};
-FilterRange check_access(const Shape& shape, std::size_t column, std::size_t filter);
-FilterRange check_access(const Shape& shape, std::size_t column, std::size_t filter, std::span<const double> values);
-void check_places(const Shape& shape, std::size_t column, std::size_t first, std::size_t count);
-void check_written(const Shape& shape, std::size_t column, std::size_t first, std::span<const double> values);
-void check_lines(const Shape& shape, const Lineages& lines);
-void check_slot(const History& history, std::size_t column, std::size_t slot);
-// Checks the transfers, and returns the last one into each filter, so that they can be made at once.
-std::vector<Population::Transfer> lasting_transfers(const Population& from, const Population& to,
-                                                    std::span<const Population::Transfer> transfers);
-
 // Calls visit(row, place in it, values) for each row of `particles` that has some of `values`, which start at `first`.
 template <class Value, class Visit>
 void for_rows(std::size_t particles, std::size_t first, std::span<Value> values, const Visit& visit) {
@@ -79,8 +61,5 @@ void for_rows(std::size_t particles, std::size_t first, std::span<Value> values,
     values = values.subspan(count);
   }
 }
-
-// Whether a Backend's name is that of the CPU backend.
-inline bool is_cpu(const std::string& name) { return name.starts_with("cpu ("); }
 
 }  // namespace shoal

@@ -3,29 +3,29 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/common/lines.hpp"
 #include "backend/common/quantiles.hpp"
 #include "backend/distributed/population.hpp"
 
 namespace shoal::distributed {
 namespace {
 
-HistogramRequest share_of(HistogramRequest sieve, const Extent& filters) {
-  const sifting::Scale* first = sieve.scales.data();
-  if (!sieve.scales.empty()) sieve.scales = std::vector(first + filters.first, first + filters.first + filters.count);
-  return sieve;
+HistogramRequest share_of(HistogramRequest request, const Extent& filters) {
+  const histogram::Scale* first = request.scales.data();
+  if (!request.scales.empty())
+    request.scales = std::vector(first + filters.first, first + filters.first + filters.count);
+  return request;
 }
 
 }  // namespace
 
-Survey SharedPopulation::survey(const HistogramRequest& sieve) const {
-  Survey all = {.precision = layout_.precision,
-                .tops = std::vector<double>(sieve.scales.size(), -INFINITY),
-                .masses = std::vector<std::uint64_t>(sieve.scales.size())};
+PopulationSummary DistributedPopulation::summarize(const HistogramRequest& request) const {
+  PopulationSummary all = {.precision = layout_.precision,
+                           .tops = std::vector<double>(request.scales.size(), -INFINITY),
+                           .masses = std::vector<std::uint64_t>(request.scales.size())};
   std::vector<std::string> reports = layout_.ranks.collect([&] {
     Archive report;
     for (std::size_t k = 0; k < parts_.size(); ++k) {
-      Survey own = parts_[k]->survey(share_of(sieve, layout_.parts[k].filters));
+      PopulationSummary own = parts_[k]->summarize(share_of(request, layout_.parts[k].filters));
       report(own.sample, own.tops, own.masses, own.affordable);
     }
     return report.bytes();
@@ -33,7 +33,7 @@ Survey SharedPopulation::survey(const HistogramRequest& sieve) const {
   for (std::size_t rank = 0; rank < reports.size(); ++rank) {
     Archive report(std::move(reports[rank]));
     for (const Layout::Part& part : layout_.parts_of(rank)) {
-      Survey own;
+      PopulationSummary own;
       report(own.sample, own.tops, own.masses, own.affordable);
       if (all.sample.empty()) all.sample = own.sample, all.affordable = own.affordable;
       if (!counts(rank, part)) continue;
@@ -46,40 +46,34 @@ Survey SharedPopulation::survey(const HistogramRequest& sieve) const {
   return all;
 }
 
-std::vector<std::uint64_t> SharedPopulation::sift(const HistogramRequest& sieve) const {
+std::vector<std::uint64_t> DistributedPopulation::histograms(const HistogramRequest& request) const {
   std::vector<std::string> reports = layout_.ranks.collect([&] {
-    std::vector<std::uint64_t> own(sieve.size());
+    std::vector<std::uint64_t> own(request.size());
     for (std::size_t k = 0; k < parts_.size(); ++k) {
       if (!counts(layout_.ranks.rank(), layout_.parts[k])) continue;
-      sieve.merge(own, parts_[k]->sift(share_of(sieve, layout_.parts[k].filters)));
+      request.merge(own, parts_[k]->histograms(share_of(request, layout_.parts[k].filters)));
     }
     Archive report;
     report(own);
     return report.bytes();
   });
-  std::vector<std::uint64_t> all(sieve.size()), each;
+  std::vector<std::uint64_t> all(request.size()), each;
   for (std::string& report : reports) {
     Archive(std::move(report))(each);
-    sieve.merge(all, each);
+    request.merge(all, each);
   }
   return all;
 }
 
-Strands SharedPopulation::weigh_lines(const Lineages& lines, const HistogramRequest& sieve) const {
-  check_whole(lines);
-  Strands strands;
-  std::vector<std::string> reports = layout_.ranks.collect([&] {
-    if (!parts_.empty()) strands = parts_[0]->weigh_lines(lines, sieve);
-    Archive report;
-    report.block(&strands, sizeof strands);
-    return report.bytes();
-  });
-  Archive(std::move(reports[0])).block(&strands, sizeof strands);
-  return strands;
+double DistributedPopulation::squared_shares(const Families& families) const {
+  check_whole(families);
+  double sum = NAN;
+  layout_.ranks.run([&] { sum = parts_.empty() ? sum : parts_[0]->squared_shares(families); });
+  return layout_.ranks.agreed(sum);
 }
 
 // A filter too small to split is repeated on every rank.
-bool SharedPopulation::counts(std::size_t rank, const Layout::Part& part) const {
+bool DistributedPopulation::counts(std::size_t rank, const Layout::Part& part) const {
   return !split() || rank == 0 || part.particles.first > 0;
 }
 

@@ -12,7 +12,7 @@ namespace opencl {
 class Kernel;
 }  // namespace opencl
 
-/// A kernel with a work-item for each particle. Sampler::kernel_header() comes before its source.
+/// A kernel with a work-item for each particle. StepSet::kernel_header() comes before its source.
 ///
 ///     kernel void walk(PARTICLES, real scale) {
 ///       Particle p = OPEN_PARTICLE;

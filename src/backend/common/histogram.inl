@@ -35,32 +35,3 @@ SHARED long bin_of(Window window, long key) {
 }
 
 SHARED long members_at(Window window) { return window.at + FOUND_MASSES + window.bins + 1; }
-
-// The masses of the lines of descent in a run of particles.
-typedef struct {
-  ulong mass;       // of the whole run
-  ulong cut;        // whether a line starts in the run
-  ulong head;       // the mass before the first that does
-  ulong open;       // that since the last did, or of the whole run if none does
-  ulong low, high;  // the halves of the sum of the squared masses of the lines between those two
-} Strand;
-
-SHARED Strand with_squares(Strand run, ulong low, ulong high) {
-  run.low += low;
-  run.high += high + (run.low < low ? 1 : 0);
-  return run;
-}
-
-// A line starts at the next particle.
-SHARED Strand cut_strand(Strand run) {
-  if (run.cut != 0) run = with_squares(run, run.open * run.open, mul_hi(run.open, run.open));
-  if (run.cut == 0) run.head = run.open;
-  run.cut = 1, run.open = 0;
-  return run;
-}
-
-SHARED Strand with_particle(Strand run, bool starts_line, ulong mass) {
-  if (starts_line) run = cut_strand(run);
-  run.open += mass, run.mass += mass;
-  return run;
-}

@@ -1,17 +1,15 @@
-// Setting a sampler's weights and columns from the host.
-
-#include <fmt/core.h>
+// Reading and setting a sampler's weights on the host.
 
 #include <algorithm>
-#include <shoal/engine/sampler.hpp>
+#include <cmath>
+#include <shoal/engine/particle_store.hpp>
 
-#include "backend/common/program.hpp"
-#include "engine/columns.hpp"
+#include "backend/common/checks.hpp"
 
 namespace shoal {
 namespace {
 
-// log sum exp(a x + b y)
+// The log of the sum over i of exp(a x[i] + b y[i]).
 double log_sum(std::span<const double> x, double a, std::span<const double> y, double b) {
   const auto term = [&](std::size_t i) { return a * x[i] + (b == 0 ? 0 : b * y[i]); };
   double largest = -INFINITY, sum = 0;
@@ -21,13 +19,13 @@ double log_sum(std::span<const double> x, double a, std::span<const double> y, d
   return largest + std::log(sum);
 }
 
-// Takes the largest to 0, so that single precision keeps the differences.
-void level(std::vector<double>& log_weights) {
+// Shifts log weights so that the largest is 0, which lets single precision keep their differences.
+void subtract_largest(std::vector<double>& log_weights) {
   const double largest = std::ranges::max(log_weights);
   for (double& value : log_weights) value -= largest > -INFINITY ? largest : 0;
 }
 
-// As three numbers that single precision holds.
+// Splits a double into three floats that sum to it, as a Tally holds log Z in single precision.
 std::array<double, 3> in_parts(double total) {
   std::array<double, 3> parts = {};
   for (double& part : parts) total -= part = static_cast<float>(total);
@@ -36,19 +34,30 @@ std::array<double, 3> in_parts(double total) {
 
 }  // namespace
 
-void Sampler::write(std::string_view column, std::span<const double> values, std::size_t filter) {
-  const std::size_t place = find_column(options_.columns, column);
-  population().write(place, values, filter);
-  const auto reads_it = [&](const Cache& cache) { return std::ranges::count(cache.sources, place) > 0; };
-  if (std::ranges::none_of(recipe_.caches, reads_it)) return;
-  if (!recipe_.refreshing) recipe_.refreshing = add_step([&](Particle& particle) { assume_changed(particle); });
-  run({.ticks = {{.stage = *recipe_.refreshing, .step = next_step_}}, .record = false});
+void normalise_log_weights(std::span<double> values, double total) {
+  double largest = -INFINITY, sum = 0;
+  for (const double value : values) largest = std::max(largest, value);
+  for (double& value : values) sum += value = std::exp(value - largest);
+  for (double& value : values) value *= total / sum;
 }
 
-void Sampler::set_log_weights(std::span<const double> values, std::size_t filter) {
+double ParticleStore::log_z(std::size_t filter) const {
+  check_access(population().shape, Population::log_weights, filter);
+  return population().tallies().at(filter).log_z();
+}
+
+std::vector<double> ParticleStore::weights(std::size_t filter) const {
+  const bool vanished = log_z(filter) == -INFINITY;
+  std::vector<double> weights = population().read(Population::log_weights, filter);
+  if (vanished) std::ranges::fill(weights, NAN);
+  normalise_log_weights(weights);
+  return weights;
+}
+
+void ParticleStore::set_log_weights(std::span<const double> values, std::size_t filter) {
   check_access(shape(), Population::log_weights, filter, values);
   std::vector<double> log_weights(values.begin(), values.end());
-  level(log_weights);
+  subtract_largest(log_weights);
   population().write(Population::log_weights, log_weights, filter);
   if (std::ranges::max(log_weights) > -INFINITY) return;
   std::vector<Tally> tallies = population().tallies();
@@ -56,7 +65,7 @@ void Sampler::set_log_weights(std::span<const double> values, std::size_t filter
   population().set_tallies(tallies);
 }
 
-void Sampler::add_log_weights(std::span<const double> increments, std::size_t filter) {
+void ParticleStore::add_log_weights(std::span<const double> increments, std::size_t filter) {
   const double log_mean = try_log_weights(increments, filter).log_mean;
   std::vector<double> log_weights = population().read(Population::log_weights, filter);
   for (std::size_t i = 0; i < log_weights.size(); ++i) log_weights[i] += increments[i];
@@ -69,11 +78,11 @@ void Sampler::add_log_weights(std::span<const double> increments, std::size_t fi
   population().set_tallies(tallies);
 }
 
-double Sampler::ess(std::size_t filter) const {
+double ParticleStore::ess(std::size_t filter) const {
   return try_log_weights(std::vector<double>(options_.particles), filter).ess;
 }
 
-Trial Sampler::try_log_weights(std::span<const double> increments, std::size_t filter) const {
+Trial ParticleStore::try_log_weights(std::span<const double> increments, std::size_t filter) const {
   check_access(shape(), Population::log_weights, filter, increments);
   if (log_z(filter) == -INFINITY) return {-INFINITY, 0, 0};
   const std::vector<double> now = population().read(Population::log_weights, filter);
