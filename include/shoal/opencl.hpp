@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// The whole OpenCL layer. It needs neither the rest of shoal nor OpenCL's headers.
 
 #include "shoal/opencl/configure.hpp"

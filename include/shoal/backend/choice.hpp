@@ -1,6 +1,7 @@
 #pragma once
 /// \file
-/// Choosing a backend.
+/// \ingroup backends
+/// Choosing a backend for a job. Code above this layer gets its backends here, and names none of them.
 
 #include <shoal/backend/common/backend.hpp>
 #include <shoal/backend/run_options.hpp>
@@ -8,48 +9,50 @@
 
 namespace shoal {
 
-/// What a plan costs.
+/// An estimate of the work in a plan, counted in floating-point additions.
 struct PlanCost {
-  double each_tick = 0;  ///< For one particle in the dearest stage, in additions. Loops of unknown length are guessed.
-  double in_text = 0;    ///< In the code of all its stages.
-  std::size_t array_values = 0;  ///< That one particle holds in arrays while a stage runs.
+  double each_tick = 0;  ///< One particle's work in the costliest stage. Loops of unknown length are guessed.
+  double in_text = 0;    ///< The number of operations in the code of all stages, which sets the time to compile.
+  std::size_t array_values = 0;  ///< The most values that one particle holds in arrays while a stage runs.
 };
 
 /// How large a job is.
 struct JobSize {
-  Shape shape;                     ///< Of its population.
-  double ticks = 0;                ///< That each particle makes, over the whole job.
+  Shape shape;                     ///< The size of its batch.
+  double ticks = 0;                ///< The ticks in the whole job.
   PlanCost operations;             ///< See operations_of().
   const Plan* plan = nullptr;      ///< What it runs, if that is known.
-  std::size_t history_values = 0;  ///< That each particle keeps, over all columns and slots.
+  std::size_t history_values = 0;  ///< The values in each particle's history, over all columns and slots.
 };
 
 /// `auto` looks for a GPU only when particles x ticks x operations reaches this: about the CPU's work in the time that
 /// a GPU takes to start and compile.
 inline constexpr double least_gpu_work = 1e11;
 
-/// Plus this for each operation in the text of its plan, since a long program takes a GPU long to compile.
+/// Each operation in a plan's code raises least_gpu_work by this much, since a long program is slow to compile.
 inline constexpr double gpu_compile_work = 3e7;
 
-/// And only when this many particles, over all filters, run at once.
+/// `auto` takes a GPU only when at least this many particles, over all filters, run at once.
 inline constexpr std::size_t least_gpu_particles = 4096;
 
-/// And only when a particle's arrays hold no more than this. A GPU sets that much aside for every thread that it can
-/// run.
+/// `auto` takes a GPU only when a particle's arrays hold at most this many values. A GPU reserves that much memory for
+/// every thread that it can run.
 inline constexpr std::size_t most_gpu_array_values = 8192;
 
-/// All is 0 for a plan that calls plain C++, which no GPU can run. A row's inputs tell the number of substeps.
+/// Estimates a plan's cost. `row` is a typical row of inputs, which tells the number of substeps in a tick. The cost is
+/// 0 for a plan that calls plain C++, so that no GPU is chosen for it.
 PlanCost operations_of(const Plan& plan, std::span<const double> row = {});
 
 /// Whether `auto` would take a GPU that can run the job. The rule is fixed, so a command always takes the same device.
 bool worth_a_gpu(const JobSize& job);
 
-/// The OpenCL device that options other than "cpu" name; of several, the most capable that can run the job.
-/// For "auto" it is a GPU, or nothing. It is there only in a build with OpenCL.
+/// The OpenCL device that `options.device` names, which must not be "cpu". If several match, it is the most capable
+/// that can run the job. For "auto" it is a GPU, or nothing. This function exists only in a build with OpenCL.
 std::optional<opencl::Device> choose_opencl_device(const RunOptions& options, const JobSize& job = {});
 
-/// Refuses a job of very many filters whose particles fit neither in this computer's memory nor on a device that the
-/// options allow, since the host's own records of them take gigabytes before any particle is made. \throws InputError.
+/// Refuses a job of very many filters if its particles fit neither in this computer's memory nor on a device that the
+/// options allow. Otherwise the host would spend gigabytes on the filters' bookkeeping before a backend refused it.
+/// \throws InputError, giving the bytes needed.
 void check_job_fits(const RunOptions& options, const Shape& shape);
 
 /// A backend on this process's own threads, whatever device the run has. It suits small side computations, and is the
@@ -60,7 +63,7 @@ std::shared_ptr<const Backend> host_backend(Precision precision = Precision::Dou
 /// \throws InputError in a build without OpenCL.
 std::string kernel_header(const std::vector<std::string>& columns);
 
-/// The backend of this rank alone that `device`, `precision` and `threads` name, for its share of the job.
+/// The backend that `device`, `precision` and `threads` name, for this rank's share of the job alone.
 std::shared_ptr<const Backend> local_backend(const RunOptions& options, const JobSize& job = {});
 
 /// The backend that the options name. For "auto" and a job that is not worth_a_gpu(), OpenCL is never loaded.

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup backends
 /// The options that every run has, and what every result says of its run.
 
 #include <cstddef>
@@ -18,9 +19,9 @@ class Backend;
 struct RunOptions {
   /// "auto", "cpu" (TBB), "gpu", "opencl" (any OpenCL device), or an OpenCL device's index or part of its name.
   std::string device = "auto";
-  Precision precision = Precision::Double;  ///< That particles are computed in.
-  std::optional<std::uint64_t> seed;        ///< By default a fresh one, which the result gives.
-  std::size_t threads = 0;                  ///< For the CPU backend; 0 is every core.
+  Precision precision = Precision::Double;  ///< The precision that particles are computed in.
+  std::optional<std::uint64_t> seed;        ///< By default a fresh seed, which the result reports.
+  std::size_t threads = 0;                  ///< The CPU backend's threads; 0 is every core.
   std::size_t local_size = 0;               ///< The work-group size on an OpenCL device; 0 chooses.
   ProgressCallback progress;                ///< Called a few times a second.
   /// A backend to use, in place of `device`, `precision` and `threads`.
@@ -35,9 +36,9 @@ struct RunOptions {
 /// What it takes to repeat a run.
 struct RunInfo {
   std::string device;                       ///< The backend's name.
-  Precision precision = Precision::Double;  ///< That particles were computed in.
-  std::uint64_t seed = 0;                   ///< Given or fresh.
-  double seconds = 0;                       ///< From the call to its result.
+  Precision precision = Precision::Double;  ///< The precision that particles were computed in.
+  std::uint64_t seed = 0;                   ///< The seed, whether given or fresh.
+  double seconds = 0;                       ///< The wall-clock time of the run.
 };
 
 /// A seed from the system's entropy, small enough that JSON and spreadsheets keep every digit. Ranks share it.

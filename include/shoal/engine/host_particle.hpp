@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup engine
 /// What a step in plain C++ works on.
 
 #include <shoal/distribution/random_stream.hpp>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup engine
 /// Trying out powers of an increment to the weights, on the device: how adaptive tempering finds its next step.
 
 #include <shoal/engine/sampler.hpp>

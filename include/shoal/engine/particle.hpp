@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup engine
 /// What the traced code of a Sampler's step works on.
 
 #include <functional>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// What a kernel takes, and what may be passed to it.
 
 #include <cstddef>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// Memory on a device. A Queue reads and writes it.
 
 #include <cstdint>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// Choosing the size of a work-group.
 
 #include <cstddef>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// The OpenCL devices of this machine.
 
 #include <array>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// Why a device is missing, and what to do about it.
 
 #include <string>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// The exceptions of the OpenCL layer.
 
 #include <string>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// OpenCL's handle types, declared without its headers.
 
 /// \cond

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// A kernel that is called like a function.
 
 #include <array>

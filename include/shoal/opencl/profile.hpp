@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// Device time by kernel, measured with events.
 
 #include <cstdint>

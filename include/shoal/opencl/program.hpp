@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// OpenCL C source, built for one device.
 
 #include <array>

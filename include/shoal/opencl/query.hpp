@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// Everything that a device says about itself, by name.
 
 #include <cstdint>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// An in-order command queue, and the transfers that go through it.
 
 #include <cstdint>

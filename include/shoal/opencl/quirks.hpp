@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// Every way in which shoal treats one driver differently from the OpenCL 1.2 specification.
 
 #include "shoal/opencl/device.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// Tuning a hand-written kernel, and running it as tuned.
 
 #include <cstdint>

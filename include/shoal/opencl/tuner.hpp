@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// Finding the fastest launch by trying them. tunable_kernel.hpp applies this to a hand-written kernel.
 
 #include <cstdint>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup opencl
 /// The tuner's winners, kept on disk for later runs.
 
 #include <cstddef>

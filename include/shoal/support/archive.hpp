@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup support
 /// Saving and restoring state with one function for both directions.
 
 #include <cstdint>

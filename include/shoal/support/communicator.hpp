@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup support
 /// The processes that share a job: this one alone, or the ranks of an MPI communicator.
 
 #include <cstdint>

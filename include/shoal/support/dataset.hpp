@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup support
 /// The form that every result takes on its way to a file.
 
 #include <concepts>

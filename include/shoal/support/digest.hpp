@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup support
 /// A fingerprint of some bytes.
 
 #include <cstdint>

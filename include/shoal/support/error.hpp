@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup support
 /// The exceptions that shoal throws.
 
 #include <stdexcept>

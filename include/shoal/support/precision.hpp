@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup support
 /// The floating-point type that particles are computed in.
 
 #include <cstddef>

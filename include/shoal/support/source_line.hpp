@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup support
 /// A place in the user's source, for error messages.
 
 #include <string>

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup support
 /// Which release this is.
 
 namespace shoal {

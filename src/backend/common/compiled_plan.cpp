@@ -69,7 +69,7 @@ BoundScript::BoundScript(const CompiledPlan& compiled, const Script& script, con
 
   rows = compiled.row_values.of(script);
 
-  // Replicates all have the first filter's inputs, and so its values.
+  // Replicate filters have equal inputs, so their values are computed once and copied.
   const std::size_t others = script.filters.size() - script.filter_inputs;
   const bool alike = others == 0 || std::memcmp(script.filters.data(), &script.filters[script.filter_inputs],
                                                 others * sizeof(double)) == 0;

@@ -11,24 +11,25 @@
 
 namespace shoal {
 
-// Backends derive from this to hold their code.
+// A plan with its stages compiled to graphs. Each backend derives a class from this that adds its own code.
 class CompiledPlan {
  public:
   CompiledPlan(const Plan& plan, Precision precision);
   virtual ~CompiledPlan() = default;
 
   const Plan plan;
-  const std::vector<Graph> graphs;  // by stage
+  const std::vector<Graph> graphs;  // One for each stage.
   const RowValues row_values;
-  std::vector<bool> weighs;  // by stage
-  std::size_t columns = 0;   // one more than the highest that is used
+  std::vector<bool> weighs;  // Whether each stage changes the weights.
+  std::size_t columns = 0;   // One more than the highest column that a stage uses.
   std::size_t history_columns = 0;
-  std::size_t monitors = 0;                 // the most in a stage
-  std::size_t filter_values = 0;            // the results of all stages' per-filter prologues, one after another
-  std::vector<std::size_t> filter_offsets;  // by stage, where its own start
+  std::size_t monitors = 0;                 // The most columns that any stage monitors.
+  std::size_t filter_values = 0;            // The number of results of all stages' per-filter prologues.
+  std::vector<std::size_t> filter_offsets;  // Where each stage's results start among those.
 };
 
-// A script, checked against a population, with its prologues evaluated.
+// A script that has been checked against a population, with the values that the host computes for it: those that depend
+// only on the row or only on the filter's inputs.
 struct BoundScript {
   BoundScript(const CompiledPlan& compiled, const Script& script, const Shape& shape);
   // For Population::resample_from(), which needs only the keys.
@@ -36,23 +37,24 @@ struct BoundScript {
 
   std::shared_ptr<const RowResults> rows = std::make_shared<RowResults>();
   std::vector<double> filter_values;  // [filter][CompiledPlan::filter_values]
-  std::vector<PhiloxKey> keys;        // by filter
+  std::vector<PhiloxKey> keys;        // The key of each filter's random stream.
 };
 
 // Records of the right size for a script, all NaN.
 Records blank_records(const CompiledPlan& compiled, const Script& script, const Shape& shape);
 
-// The 64 random bits that place a tick's systematic grid: words 0 (low) and 1 of the block at particle 0,
-// resampling_site and iteration 0, or what stands for the tick's fixed uniform.
+// The uniform of a tick's systematic resampling, as 64 bits. They are words 0 (low) and 1 of the Philox block at
+// particle 0, resampling_site and iteration 0, unless the tick fixes its own uniform.
 std::uint64_t grid_bits(const Tick& tick, const PhiloxKey& key);
 
-// The bytes of all that its stages compute, for a fingerprint.
+// The instructions and tables of a plan's stages as bytes, for a fingerprint.
 std::string code_of(const Plan& plan);
 
-// Particles padded to whole blocks.
+// A number of particles, rounded up to whole blocks.
 std::size_t padded(std::size_t particles);
 
-// Calls visit(row, place in it, values) for each row of `particles` that has some of `values`, which start at `first`.
+// Treats `values` as the elements from `first` on of a matrix whose rows have `particles` elements, and calls
+// visit(row, first column, values) for each row that they touch.
 template <class Value, class Visit>
 void for_rows(std::size_t particles, std::size_t first, std::span<Value> values, const Visit& visit) {
   for (std::size_t row = first / particles, place = first % particles; !values.empty(); ++row, place = 0) {

@@ -1,5 +1,6 @@
 #pragma once
-// A backend that is another one, but for what it does when a population advances.
+// A backend that passes every call on to another, except that a given function replaces Population::advance(). With it,
+// validate() and tune() can watch the scripts that an algorithm runs.
 
 #include <functional>
 

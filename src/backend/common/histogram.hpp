@@ -1,7 +1,8 @@
 #pragma once
-// What a backend does for quantiles and for lines of descent. Masses are whole numbers, so parts of a population add up
-// alike in any order.
-// Only plain data and functions that are always inlined belong here: see cpu/kernels.hpp.
+// Compiles histogram.inl and families.inl for the host, and adds the host's helpers for them. Masses are whole numbers,
+// so the parts of a population add up to the same result in any order.
+// The CPU backend compiles this file once for each instruction set, so it may hold only plain data and functions that
+// are always inlined: see cpu/kernels.hpp.
 
 #include <cstdint>
 
@@ -38,10 +39,10 @@ SHARED real value_of(long key) {
 
 inline constexpr long most_bins = 2048;
 
-// A window that reaches to this key takes every value, NaN included. No other has a NaN.
+// A window whose `high` is this key takes every value, including NaN. No other window has a NaN as a member.
 inline constexpr long any_key = INT64_MAX;
 
-// Notes a member in all but its bin. `findings` are those of all windows.
+// Counts a member, and lists it if there is room. It does not add to any bin. `findings` are those of all windows.
 SHARED void list_member(const Window& window, ulong* findings, long key, ulong mass) {
   ulong* const found = findings + window.at;
   found[FOUND_ONES] |= key;
@@ -53,7 +54,8 @@ SHARED void list_member(const Window& window, ulong* findings, long key, ulong m
 }
 #undef SHARED
 
-// A particle's mass is the whole part of exp(log weight - top) * factor. A factor of 0 passes its filter by.
+// How one filter's weights become masses: a mass is the whole part of exp(log weight - top) * factor. A factor of 0
+// leaves the filter out.
 struct Scale {
   double top, factor;
 };

@@ -1,29 +1,32 @@
-// Windows on a column's values, and strands of particles, in what C++ and OpenCL C have in common.
-// The includer supplies long and ulong of 64 bits, mul_hi, and SHARED (how a function is declared).
+// The weighted histograms from which quantiles are found: see quantiles.hpp. Every backend shares this arithmetic, so
+// it is written in what C++ and OpenCL C have in common. The includer supplies long and ulong of 64 bits, and SHARED
+// (how a function is declared).
 //
-// A number's key is the bits of its magnitude, negated if it is negative, so that keys are in the numbers' order.
+// Values are compared by their keys. A number's key is the bits of its magnitude as an integer, negated if the number
+// is negative, so that keys are in the same order as the numbers. A particle's mass is its weight as a whole number.
 
+// A range of one column's keys, divided into bins. Its members are the particles of positive mass with keys in it.
 typedef struct {
   long column;
-  long low, high;  // its members are the particles of any mass with keys from `low` to `high`
-  // Bins are 2^shift wide, from `origin` to `last`, once the magnitudes below `gap` are squeezed out. The two end bins
-  // take all that lies beyond.
+  long low, high;  // The least and greatest key of a member.
+  // Most keys belong to tiny numbers, so keys from -gap to gap are first squeezed into one. Bins are then 2^shift wide,
+  // and run from `origin` to `last`. The two end bins also take all members beyond those.
   long gap, origin, last, shift;
-  long bins;
-  long capacity;  // how many members are listed; with none, their count and bits are not needed either
-  long at;        // where its findings start
+  long bins;      // The number of bins.
+  long capacity;  // The most members to list. If it is 0, FOUND_COUNT, FOUND_ONES and FOUND_ZEROS are not needed.
+  long at;        // Where this window's findings start among those of all windows.
 } Window;
 
-// A window's findings. The masses of its bins follow, then that of NaNs, then a key and a mass for each listed member.
+// What a backend finds in a window (its "findings") is an array of ulongs, which starts with these fields.
 enum {
-  FOUND_COUNT,      // of members; it may stop anywhere above the capacity
-  FOUND_ONES,       // the bits that some member's key has; it may stop once two members differ
-  FOUND_ZEROS,      // those that some member's key lacks
-  FOUND_FRACTIONS,  // 0 only if all members are whole numbers
-  FOUND_MASSES
+  FOUND_COUNT,      // The number of members. Counting may stop anywhere above the capacity.
+  FOUND_ONES,       // The bitwise OR of the members' keys. It may stop being updated once two keys differ.
+  FOUND_ZEROS,      // The same for the keys' complements. If the two share no bit, all members have one value.
+  FOUND_FRACTIONS,  // This is 0 only if all members are whole numbers.
+  FOUND_MASSES      // The mass of each bin starts here. That of the NaNs follows, and then each listed key and mass.
 };
 
-// The values of each column that a survey brings.
+// The number of values of each column in a PopulationSummary's sample.
 enum { SAMPLE_SIZE = 64 };
 
 SHARED long squeezed(long key, long gap) { return key > gap ? key - gap : key < -gap ? key + gap : 0; }
@@ -34,4 +37,5 @@ SHARED long bin_of(Window window, long key) {
   return (long)(((ulong)held - (ulong)window.origin) >> window.shift);
 }
 
+// Where the list of a window's members starts in the findings.
 SHARED long members_at(Window window) { return window.at + FOUND_MASSES + window.bins + 1; }

@@ -21,7 +21,7 @@ struct Member {
   ulong mass;
 };
 
-// The least key whose running mass reaches `wanted`. It reorders the members.
+// A weighted quickselect: gives the least key at which the cumulative mass reaches `wanted`. It reorders the members.
 long select_member(std::span<Member> members, ulong wanted) {
   while (true) {
     const long pivot = members[members.size() / 2].key;
@@ -30,7 +30,7 @@ long select_member(std::span<Member> members, ulong wanted) {
     if (wanted > below && wanted <= through) return pivot;
     const bool lower = wanted <= below;
     std::size_t kept = 0;
-    for (Member& member : members) {  // std::partition would mispredict at every other one
+    for (Member& member : members) {  // This has no branches, which std::partition would often mispredict.
       const bool stays = (member.key != pivot) & ((member.key < pivot) == lower);
       std::swap(member, members[kept]);
       kept += stays ? 1 : 0;
@@ -40,13 +40,14 @@ long select_member(std::span<Member> members, ulong wanted) {
   }
 }
 
+// The search for several quantiles of several columns, which share each pass over the particles.
 class Selection {
  public:
-  Selection(std::size_t count, const PopulationSummary& survey, std::vector<Scale> scales,
+  Selection(std::size_t count, const PopulationSummary& summary, std::vector<Scale> scales,
             std::span<const std::size_t> columns, std::span<const double> levels)
       : count_(static_cast<long>(count)),
-        single_(survey.precision == Precision::Single),
-        at_once_(count_ <= std::max(most_listed_at_once, survey.affordable / std::max(std::ssize(columns), 1L))),
+        single_(summary.precision == Precision::Single),
+        at_once_(count_ <= std::max(most_listed_at_once, summary.affordable / std::max(std::ssize(columns), 1L))),
         levels_(levels),
         request_{std::move(scales)},
         totals_(columns.size()),
@@ -55,7 +56,7 @@ class Selection {
     request_.windows.reserve(quantiles_.size());
     for (const std::size_t column : columns) {
       for (std::size_t k = 0; k < levels.size(); ++k) targets_.push_back({targets_.size(), request_.windows.size()});
-      request_.add(first_window(column, std::span(survey.sample).subspan(column * SAMPLE_SIZE, SAMPLE_SIZE)));
+      request_.add(first_window(column, std::span(summary.sample).subspan(column * SAMPLE_SIZE, SAMPLE_SIZE)));
     }
   }
 
@@ -79,9 +80,10 @@ class Selection {
   }
 
  private:
+  // A quantile that is still sought, with its place in the result and the window that holds it.
   struct Target {
     std::size_t place, window;
-    ulong wanted = 0;  // the mass, from the start of its window, that the quantile reaches
+    ulong wanted = 0;  // The cumulative mass at the quantile, counted from the start of its window.
   };
 
   long key(double x) const { return single_ ? key_of(static_cast<float>(x)) : key_of(x); }
@@ -95,7 +97,8 @@ class Selection {
     return window;
   }
 
-  // Most keys lie near 0, where values seldom do, so the bins skip those far below the sample's least magnitude.
+  // The first window takes every value, with bins that span the sample. Most keys belong to numbers very near 0, where
+  // values seldom lie, so the bins skip the keys far below the sample's least magnitude.
   Window first_window(std::size_t column, std::span<const double> sample) const {
     Window window = {.column = static_cast<long>(column), .low = -any_key, .high = any_key};
     if (at_once_) {
@@ -113,7 +116,7 @@ class Selection {
     if (low > high) low = high = 0;
     const double margin = high > low ? (high - low) / 4 : std::abs(high) + 1;
     window.gap = key(least < INFINITY ? std::min(least / 8, whole ? 0.25 : least) : 0.25);
-    // Counts often pile up at 0, which must then lie in no end bin to be known at once.
+    // Counts often pile up at 0. An end bin is unbounded, so 0 is kept out of it, and one pass can then identify it.
     const double origin = low >= 0 ? std::max(0.0, low - margin) : low - margin;
     const long last = squeezed(key(high + margin), window.gap);
     return divided(window, origin == 0 ? -last / 16 : squeezed(key(origin), window.gap), last,
@@ -171,7 +174,8 @@ class Selection {
     }
     target.window = narrower.windows.size();
 
-    // Light particles make a bin more crowded than its mass suggests. A heavy one may be ties or a few particles.
+    // A bin may have more members than its mass suggests, so the list has room to spare. A very heavy bin may still
+    // hold only a few particles, so it gets a short list too.
     const auto expected = static_cast<long>(static_cast<double>(through[bin] - before) / static_cast<double>(total) *
                                             static_cast<double>(count_));
     const long capacity = expected > most_listed ? 256 : std::min({count_, 4 * expected + 64, 2 * most_listed});
@@ -184,9 +188,9 @@ class Selection {
   bool single_, at_once_;
   std::span<const double> levels_;
   HistogramRequest request_;
-  std::vector<ulong> totals_;  // by column
+  std::vector<ulong> totals_;  // The total mass of each column.
   std::vector<double> quantiles_;
-  std::vector<Target> targets_;  // those still open
+  std::vector<Target> targets_;  // The quantiles that are not found yet.
   std::vector<Member> members_;
 };
 
@@ -226,7 +230,7 @@ void HistogramRequest::merge(std::vector<ulong>& all, std::span<const ulong> par
 
 double heaviest_mass(std::size_t count) { return static_cast<double>(ulong{1} << (62 - std::bit_width(count))); }
 
-std::vector<double> select_quantiles(std::size_t count, const PopulationSummary& survey, std::vector<Scale> scales,
+std::vector<double> select_quantiles(std::size_t count, const PopulationSummary& summary, std::vector<Scale> scales,
                                      std::span<const std::size_t> columns, std::span<const double> levels,
                                      const std::function<std::vector<ulong>(const HistogramRequest&)>& histograms) {
   for (const double level : levels) {
@@ -234,7 +238,7 @@ std::vector<double> select_quantiles(std::size_t count, const PopulationSummary&
       throw InputError(fmt::format("a quantile's level must be from 0 to 1, but it is {}", level));
     }
   }
-  return Selection(count, survey, std::move(scales), columns, levels).run(histograms);
+  return Selection(count, summary, std::move(scales), columns, levels).run(histograms);
 }
 
 std::vector<double> Population::quantiles(std::span<const std::size_t> columns, std::span<const double> levels,

@@ -1,6 +1,8 @@
 #pragma once
-// Exact weighted quantiles that leave the particles where they are. Histograms narrow each one down, until its bin has
-// only one value or few enough to list.
+// Exact weighted quantiles, found without copying or sorting the particles.
+//
+// The backend makes a weighted histogram of each column, which shows the bin that holds each quantile. It then makes a
+// finer histogram of that bin alone, and so on, until the bin holds only one value or few enough particles to list.
 
 #include <functional>
 #include <shoal/backend/common/backend.hpp>
@@ -9,21 +11,23 @@
 
 namespace shoal {
 
+// What the search needs to know before it can choose its first bins.
 struct PopulationSummary {
   Precision precision = Precision::Double;
   std::vector<double> sample;         // [column][SAMPLE_SIZE], spread over the whole batch
-  std::vector<double> tops;           // by filter, the largest log weight
-  std::vector<std::uint64_t> masses;  // by filter
-  long affordable = 0;                // values that the host can sort through in the time that one more pass would take
+  std::vector<double> tops;           // The largest log weight of each filter.
+  std::vector<std::uint64_t> masses;  // The total mass of each filter.
+  long affordable = 0;                // How many values the host can search in the time that one more pass would take.
 };
 
+// The work of one pass over the particles. histogram.inl describes windows and their findings.
 struct HistogramRequest {
-  std::vector<histogram::Scale> scales;  // by filter; with none, every mass is 1
+  std::vector<histogram::Scale> scales;  // One for each filter. If there are none, every mass is 1.
   std::vector<histogram::Window> windows;
 
-  // Of the findings, in words.
+  // The length of all windows' findings, in 64-bit words.
   std::size_t size() const { return windows.empty() ? 0 : members_at(windows.back()) + 2 * windows.back().capacity; }
-  // Puts a window's findings after those of the others.
+  // Adds a window, whose findings will follow those of the others.
   void add(histogram::Window window);
   // The same windows, with no room for members and no scales.
   HistogramRequest unlisted() const;
@@ -31,16 +35,15 @@ struct HistogramRequest {
   void merge(std::vector<std::uint64_t>& all, std::span<const std::uint64_t> part) const;
 };
 
-// The part of HistogramRequest::merge() that is not about members, from one window's findings into those of all
-// windows.
+// Adds the bins of one window's findings, `found`, to those in `all`, which holds the findings of every window.
 void merge_bins(const histogram::Window& window, std::uint64_t* all, const std::uint64_t* found);
 
-// The power of two that the largest of so many masses may be.
+// The largest mass, a power of two, for which the sum of `count` masses cannot overflow.
 double heaviest_mass(std::size_t count);
 
-// [column][level], among `count` values that `survey` has sampled.
+// The quantiles of columns of `count` values each, as [column][level]. `histograms` makes one pass over the values.
 std::vector<double> select_quantiles(
-    std::size_t count, const PopulationSummary& survey, std::vector<histogram::Scale> scales,
+    std::size_t count, const PopulationSummary& summary, std::vector<histogram::Scale> scales,
     std::span<const std::size_t> columns, std::span<const double> levels,
     const std::function<std::vector<std::uint64_t>(const HistogramRequest&)>& histograms);
 

@@ -15,7 +15,7 @@ std::vector<bool> data_sets_in_use(const Script& script) {
   return used;
 }
 
-// For each of `count` rows, the loop's count and then the other inputs of its passes.
+// For each of `count` rows, the loop's number of passes, followed by the other inputs that its passes share.
 std::vector<double> loop_inputs(const PassTable& table, const Script& script, std::size_t row, std::size_t count) {
   const std::size_t size = table.per_row.results.size();
   std::vector<double> inputs(count * size);
@@ -23,7 +23,7 @@ std::vector<double> loop_inputs(const PassTable& table, const Script& script, st
   return inputs;
 }
 
-// Appends a table's passes for some rows, and notes each row's start at `first_start`, `width` apart.
+// Appends the pass tables of some rows to `results`. Row k's offset is stored at first_start + k * width.
 void append_passes(RowResults& results, const PassTable& table, const std::vector<double>& inputs,
                    std::size_t first_start, std::size_t width) {
   constexpr std::size_t passes_at_once = 1024;
@@ -55,7 +55,7 @@ void append_passes(RowResults& results, const PassTable& table, const std::vecto
   run_waiting();
 }
 
-// All that the row values depend on.
+// Everything in a script that the row values depend on, as the key of the cache.
 std::vector<double> key_of(const Script& script) {
   std::vector<double> key = {static_cast<double>(script.ticks.size()), static_cast<double>(script.row_inputs)};
   for (const Tick& tick : script.ticks) key.push_back(tick.stage);

@@ -1,5 +1,6 @@
 #pragma once
-// What the host computes from a script's rows: each stage's per-row prologue, and its tables of passes.
+// The values that the host computes from a script's row inputs, once for all particles. They are the results of each
+// stage's per-row prologue, and its pass tables: the values that depend on the row and on a loop's pass (a substep).
 
 #include <memory>
 #include <mutex>
@@ -9,8 +10,8 @@
 
 namespace shoal {
 
-// After the results of its prologue, a tick's values say where each table of passes starts among all the row values. A
-// start is two numbers, high * start_radix + low, so that single precision holds it exactly.
+// A tick's values are the results of its prologue, followed by the offset of each of its pass tables in
+// RowResults::values. An offset is stored as two numbers, high * start_radix + low, so that floats hold it exactly.
 inline constexpr std::size_t start_radix = 1 << 24;
 
 inline std::size_t place_of_start(const Graph& graph, std::size_t table) {
@@ -18,10 +19,11 @@ inline std::size_t place_of_start(const Graph& graph, std::size_t table) {
 }
 
 struct RowResults {
-  std::vector<double> values;   // [data set][tick][RowValues::width], and then the tables of passes
-  std::size_t most_passes = 0;  // of any loop with a table, in any tick
+  std::vector<double> values;   // [data set][tick][RowValues::width], and then the pass tables
+  std::size_t most_passes = 0;  // The most passes of any loop with a table, in any tick.
 };
 
+// Computes the RowResults of scripts for one compiled plan. It may be used from several threads.
 class RowValues {
  public:
   explicit RowValues(const std::vector<Graph>& graphs);
@@ -31,7 +33,7 @@ class RowValues {
   // How many of a script's ticks may run in one call, for their tables to fit in a modest amount of memory.
   std::size_t ticks_at_once(const Script& script) const;
 
-  std::size_t width = 0;  // the most values that a stage has for a tick
+  std::size_t width = 0;  // The most values that any stage has for one tick.
 
  private:
   template <class Visit>
@@ -41,7 +43,7 @@ class RowValues {
   const std::vector<Graph>& graphs_;
   bool has_tables_ = false;
 
-  // A fit runs the same rows again and again, so the last tables are kept with what they came from.
+  // A fit runs the same rows again and again, so the last results are cached, with their inputs as the key.
   mutable std::mutex mutex_;
   mutable std::vector<double> last_key_;
   mutable std::shared_ptr<const RowResults> last_results_;

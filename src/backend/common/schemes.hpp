@@ -1,5 +1,6 @@
 #pragma once
-// Which parts of schemes.inl a resampler needs. The residual-systematic scheme is the systematic one.
+// Says which parts of schemes.inl each resampling scheme needs. The residual-systematic scheme gives the same counts as
+// the systematic one, so it needs none.
 
 #include <shoal/backend/common/plan.hpp>
 
@@ -18,8 +19,9 @@ constexpr bool has_strata(Resampler scheme) {
 // Whether a parent's children depend on more than its own position, so that they must be counted first.
 constexpr bool counts_children(Resampler scheme) { return has_residuals(scheme) || has_spacings(scheme); }
 
-// A block's residuals are rounded down by up to 2^-22 of a child, which would show if it expected hardly more than
-// that. Whole parts are then all but absent, so the scheme for the rest takes over.
+// The scheme with which to resample `parents` down to `children`. Residuals are rounded down by up to 2^-22 of a child,
+// which would bias the result if the expected counts were hardly larger than that. Almost no parent then has a whole
+// child, so the plain multinomial or stratified scheme is used instead.
 constexpr Resampler scheme_for_resizing(Resampler scheme, std::size_t parents, std::size_t children) {
   if (!has_residuals(scheme) || parents / children < 1 << 14) return scheme;
   return has_spacings(scheme) ? Resampler::Multinomial : Resampler::Stratified;

@@ -27,7 +27,8 @@ double load_value(const std::byte* values, std::size_t index, Precision precisio
   return precision == Precision::Double ? load(0.0) : load(0.0F);
 }
 
-// Writes to each rank the parents of the children that it is to have: each one's count of them, and its columns.
+// Builds a message for each rank, with the parents of the children that it is to hold. A parent's record is its number
+// of children on that rank, followed by its columns.
 class OutgoingParents {
  public:
   using ChildrenBefore = std::function<std::uint32_t(std::uint64_t position)>;
@@ -41,7 +42,8 @@ class OutgoingParents {
         children_before_(std::move(children_before)),
         wanted_(std::move(wanted)) {}
 
-  // For the slice's first children up to `child`, or its last from `child`.
+  // These send the parents of the children before `child`, and from `child` on. They search from the slice's two ends
+  // in doubling strides, since usually only a few blocks have children elsewhere.
   void send_until(std::size_t child) {
     std::size_t last = 0;
     for (std::size_t step = 8; last < blocks() && children_before_(start_of(last)) < child; step *= 2) {
@@ -57,7 +59,7 @@ class OutgoingParents {
     send(first, blocks(), child, SIZE_MAX);
   }
 
-  // The children from `low` to `high` of some blocks.
+  // Sends the parents, in a range of blocks, of the children from `low` to before `high`.
   void send(std::size_t first_block, std::size_t last_block, std::size_t low, std::size_t high) {
     for (std::size_t first = first_block; first < last_block; first += most_blocks_read) {
       plans_.resize(std::min(most_blocks_read, last_block - first) + 1);
@@ -117,12 +119,13 @@ class OutgoingParents {
   const ParentReader& parents_;
   const ChildGrid& child_grid_;
   ChildrenBefore children_before_;
-  std::vector<Extent> wanted_;  // by rank, in order
+  std::vector<Extent> wanted_;  // The children that each rank is to hold, in order.
   std::vector<BlockPlan> plans_;
   std::vector<std::byte> rows_;
 };
 
-// Reads the messages of all ranks into `remote`, whose own children are set. Together they must fill the slice.
+// Reads the messages of all ranks into `remote`, in which own_first and own_last are already set. The children of the
+// remote parents and of the slice's own must fill the slice exactly.
 void receive_parents(RemoteParents& remote, const std::vector<std::string>& messages, const Slice& slice) {
   const std::size_t size = bytes_of(slice.precision), record = sizeof(std::uint32_t) + slice.columns * size;
   std::size_t count = 0, child = 0;
@@ -160,7 +163,7 @@ W::Moments merged(const W::Moments& a, const W::Moments& b, Precision precision)
   return {both.exponent, both.weight, both.centre, both.offset, both.variance};
 }
 
-// Adds the next subtree, and joins it to its siblings.
+// Appends a subtree, and merges it with its left sibling for as long as it has one.
 void append_subtree(std::vector<MomentSubtree>& subtrees, MomentSubtree next, Precision precision) {
   for (; !subtrees.empty() && subtrees.back().level == next.level && (next.first >> next.level) % 2 == 1;
        subtrees.pop_back()) {
@@ -263,7 +266,7 @@ void Slice::resample_into(Population& to, const Slice& its_slice, const ParentRe
                           alone ? std::vector<Extent>{{its_slice.first, its_slice.count}} : shares_of(its_slice));
   leaving.send(0, blocks_in(count), alone ? its_slice.first : 0, alone ? its_slice.first + its_slice.count : SIZE_MAX);
   std::vector<std::string_view> messages(leaving.messages.begin(), leaving.messages.end());
-  messages.resize(ranks.size(), messages[0]);  // each rank has the whole of a small population
+  messages.resize(ranks.size(), messages[0]);  // A small filter is whole on every rank, and needs no others.
   RemoteParents remote;
   receive_parents(remote, ranks.exchange(messages), its_slice);
 
@@ -284,7 +287,7 @@ void Slice::add_moments(std::size_t entry, std::size_t level, const W::Moments& 
   append_subtree(own, {static_cast<std::uint32_t>(next), static_cast<std::uint32_t>(level), moments}, precision);
 }
 
-// What is left without a sibling passes up as it is, so the smallest subtrees meet first.
+// A node with no sibling moves up unchanged, so the subtrees that remain are merged from the smallest to the largest.
 Records::Moments merge_subtrees(std::span<const MomentSubtree> subtrees, Precision precision) {
   std::vector<MomentSubtree> largest;
   for (const MomentSubtree& subtree : subtrees) append_subtree(largest, subtree, precision);

@@ -1,10 +1,10 @@
 #pragma once
-// One rank's share of a filter that is split among ranks, and all that it says to the others.
+// One rank's share of a filter that is split among ranks, and the messages that it exchanges with the other shares.
 //
-// A slice is a run of whole blocks. A backend runs it as it would a filter, with the whole filter's size in the
-// weights' arithmetic and the whole filter's places in the addresses of draws. Between ticks the ranks add up their
-// whole-number masses, which gives each the very children that its parents would have in one process. Most of those lie
-// in its own slice. A parent with children in another is sent there once, with their number, as a parent.
+// A slice is a run of whole blocks. A backend runs it as it would a filter, but uses the whole filter's size in the
+// weights' arithmetic and the whole filter's particle indices in the addresses of draws. Between ticks the ranks add up
+// their whole-number masses, so each parent gets exactly the children that it would have in one process. Most of those
+// lie in the parent's own slice. A parent with children in another slice is sent there once, with their number.
 
 #include <shoal/support/communicator.hpp>
 
@@ -13,7 +13,7 @@
 
 namespace shoal {
 
-// Where the children lie along the cumulative mass.
+// Maps a cumulative mass to the number of children below it, under systematic or stratified resampling.
 struct ChildGrid {
   using Grid = Weights<double>::Grid;
 
@@ -29,7 +29,8 @@ struct ChildGrid {
   bool stratified;
 };
 
-// A backend's parents, once their weights are summed up. Only blocks with children in other slices are read.
+// How a slice reads a backend's particles, once their weights are summed. It reads only the blocks that have children
+// in other slices.
 class ParentReader {
  public:
   struct BlockPlan {
@@ -37,23 +38,23 @@ class ParentReader {
   };
 
   virtual ~ParentReader() = default;
-  // Of the blocks from `first`. The block after the last has a start too.
+  // Gives the starting position and slope of the blocks from `first` on. The block past the last has a start too.
   virtual void read_plans(const ChildGrid& child_grid, std::size_t first, std::span<BlockPlan> plans) const = 0;
-  // The running sums and then each column of `count` particles from `first`, in the working precision.
+  // Gives the running sums and then each column of `count` particles from `first`, in the working precision.
   virtual void read_particles(std::size_t first, std::size_t count, std::byte* rows) const = 0;
 };
 
 // The parents that other ranks sent for a tick. Children are numbered within the slice.
 struct RemoteParents {
-  // The parent of a child outside [own_first, own_last).
+  // The index of the remote parent of a child outside [own_first, own_last).
   std::size_t of(std::size_t child) const;
 
-  std::uint32_t own_first = 0, own_last = 0;  // the children of the slice's own parents
-  std::vector<std::uint32_t> ends;            // of each parent's children
+  std::uint32_t own_first = 0, own_last = 0;  // The range of the children of the slice's own parents.
+  std::vector<std::uint32_t> ends;            // One past the last child of each remote parent.
   std::vector<std::byte> values;              // [column][parent], in the working precision
 };
 
-// The moments of 2^level blocks, which start at a multiple of that.
+// A node of the tree in moments.inl: the moments of 2^level blocks from `first`, which is a multiple of 2^level.
 struct MomentSubtree {
   std::uint32_t first, level;
   Weights<double>::Moments moments;
@@ -64,23 +65,25 @@ struct MomentSubtree {
 class Slice {
  public:
   struct Sums {
-    double largest;  // exponent
+    double largest;  // The largest exponent of any block.
     std::uint64_t mass, squares;
   };
 
-  // With fewer blocks than ranks, each rank has the whole filter, and talks to nobody.
+  // With fewer blocks than ranks, each rank has the whole filter, and sends no messages.
   Slice(const Communicator& ranks, std::size_t whole, std::size_t columns, Precision precision);
 
   const Communicator ranks;
-  const std::size_t whole, columns;
+  const std::size_t whole, columns;  // The particles of the whole filter, and the columns of each.
   const Precision precision;
-  const std::size_t unit;  // every slice starts at a multiple of this many blocks, which is a power of two
-  const std::size_t first, count;
+  const std::size_t unit;          // Every slice starts at a multiple of this many blocks, which is a power of two.
+  const std::size_t first, count;  // This rank's particles.
 
+  // The particles of any rank.
   Extent share(std::size_t rank) const;
 
-  // Sums up the whole filter, or gives nothing if a particle has failed on any rank. sum(least) sums up this slice,
-  // with a largest exponent of `least` or more. It is called again only if the slices' largest differ.
+  // Sums the weights of the whole filter, or gives nothing if a particle has failed on any rank. sum(least) must sum
+  // this slice's weights, taking the largest exponent to be at least `least`. It is called a second time only if
+  // another slice has a larger exponent.
   std::optional<Sums> sum_over_ranks(const std::function<Sums(double least)>& sum,
                                      const std::function<bool()>& faulted);
   void report_fault() {
@@ -88,19 +91,19 @@ class Slice {
   }
   std::uint64_t mass_before() const { return mass_before_; }
 
-  // After sum_over_ranks(), for a tick that resamples.
+  // After sum_over_ranks(), in a tick that resamples: sends parents to the slices that hold their children.
   void exchange_parents(const ParentReader& parents, Resampler resampler, const Tick& tick, const PhiloxKey& key);
   const RemoteParents& remote_parents() const { return remote_; }
-  // The columns of the parent of a child of the last exchange_parents(), if it was a parent.
+  // The columns of the parent of a child of the last exchange_parents(), if that parent is remote.
   std::optional<std::vector<double>> remote_parent_columns(std::size_t child) const;
 
-  // After sum_over_ranks(), all of Population::resample_from() but the tally. Positions must have no offset.
+  // After sum_over_ranks(), does all of Population::resample_from() except setting the tally.
   void resample_into(Population& to, const Slice& its_slice, const ParentReader& parents, Resampler resampler,
                      const Tick& tick, const PhiloxKey& key) const;
 
-  // Takes the moments of this slice's next 2^level blocks, for one of Records::moments.
+  // Adds the moments of this slice's next 2^level blocks to one entry of Records::moments.
   void add_moments(std::size_t entry, std::size_t level, const Weights<double>::Moments& moments);
-  // By entry, the largest subtrees of the tree that lie within this slice.
+  // For each entry, the largest subtrees that lie within this slice.
   std::vector<std::vector<MomentSubtree>> subtrees;
 
  private:
@@ -109,7 +112,7 @@ class Slice {
   RemoteParents remote_;
 };
 
-// The root of the tree, from all its subtrees in order.
+// The moments of a whole filter, from the subtrees of all its slices in order.
 Records::Moments merge_subtrees(std::span<const MomentSubtree> subtrees, Precision precision);
 
 // Why a plan cannot run on slices, if it cannot.

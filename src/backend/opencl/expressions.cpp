@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+
 #include "support/option_name.hpp"
 
 namespace shoal::opencl {

@@ -1,6 +1,7 @@
 #pragma once
 /// \file
-/// What a backend implements: populations of weighted particles, and running a plan over them.
+/// \ingroup backends
+/// The interface that every backend implements: it holds batches of weighted particles, and runs plans over them.
 
 #include <array>
 #include <shoal/backend/common/kernel_code.hpp>
@@ -18,9 +19,9 @@ inline constexpr std::size_t max_particles = (std::size_t{1} << 32) - (1 << 20);
 
 /// The size of a batch of filters.
 struct Shape {
-  std::size_t filters = 1;    ///< Independent populations.
-  std::size_t particles = 0;  ///< In each.
-  std::size_t columns = 0;    ///< Numbers that each particle has, besides its weight.
+  std::size_t filters = 1;    ///< The number of independent filters.
+  std::size_t particles = 0;  ///< The number of particles in each filter.
+  std::size_t columns = 0;    ///< How many numbers each particle has, besides its weight.
 };
 
 /// A particle failed a check as it ran. The message names the step, the particle, the cause and the line.
@@ -30,23 +31,25 @@ class ParticleError : public Error {
   ParticleError(const std::string& message, std::size_t step, std::size_t filter, std::size_t particle)
       : Error(message), step(step), filter(filter), particle(particle) {}
 
-  std::size_t step;      ///< The tick's step.
-  std::size_t filter;    ///< The place in the batch.
-  std::size_t particle;  ///< The place in the filter.
+  std::size_t step;      ///< The step number of the tick that failed.
+  std::size_t filter;    ///< The filter's index in the batch.
+  std::size_t particle;  ///< The particle's index in the filter.
 };
 
-/// All that a filter has besides its columns and log weights.
+/// A filter's running totals, which with its columns and log weights make up its whole state.
 struct Tally {
   /// log Z as a sum of three numbers of the working precision, so that no increment is lost to rounding.
   std::array<double, 3> log_z_parts = {};
-  /// The step at which all weights vanished. Later ticks pass such a filter by, and its columns are undefined.
+  /// The step at which all weights became 0, if they did. Later ticks skip such a filter, and its columns are
+  /// undefined.
   std::optional<std::uint32_t> collapsed_at;
 
-  /// The sum of all increments; -infinity once collapsed.
+  /// The estimate of log Z, which is the sum of the ticks' increments; -infinity once the filter has collapsed.
   double log_z() const;
 };
 
-/// Values that stages keep for later ticks or other populations of as many filters: [column][slot][filter][particle].
+/// Storage on a backend for values that stages write with Trace::keep() and read with Trace::recall(), such as the
+/// states at every row for a smoother. Populations of as many filters may share one: [column][slot][filter][particle].
 class History {
  public:
   virtual ~History() = default;
@@ -62,11 +65,11 @@ class History {
   /// Saves or restores what read() gives.
   virtual void transfer(Archive& archive, std::size_t column, std::size_t slot);
 
-  const Shape shape;        ///< Of each slot.
-  const std::size_t slots;  ///< How many there are.
+  const Shape shape;        ///< The shape of each slot.
+  const std::size_t slots;  ///< The number of slots.
 
  protected:
-  /// For backends.
+  /// Only a backend makes a history.
   History(const Shape& shape, std::size_t slots) : shape(shape), slots(slots) {}
 };
 
@@ -83,19 +86,19 @@ struct PopulationSummary;
 
 /// A batch of weighted populations on a backend. Use one from one thread at a time.
 ///
-/// Its columns, log weights and tallies are its whole state: writing them to another gives the same bits from then on.
-/// Log weights have an arbitrary level, which each tick removes before it adds its own factor.
+/// Its columns, log weights and tallies are its whole state: another population given them continues with the same
+/// bits. Log weights matter only up to an additive constant, which each tick removes before it adds its own log factor.
 class Population {
  public:
-  /// In place of a column's number, the log weights.
+  /// Pass this in place of a column's index to name the log weights.
   static constexpr std::size_t log_weights = SIZE_MAX;
-  /// In place of a filter's number, all of them in order.
+  /// Pass this in place of a filter's index to name all the filters, in order.
   static constexpr std::size_t all_filters = SIZE_MAX;
 
   /// A filter to copy, and where to.
   struct Transfer {
-    std::size_t from;  ///< In the source.
-    std::size_t to;    ///< In this population.
+    std::size_t from;  ///< The filter's index in the source.
+    std::size_t to;    ///< Its index in this population.
   };
 
   virtual ~Population() = default;
@@ -128,10 +131,12 @@ class Population {
   /// Up to `count` particles from the start of the first filter: [column][particle].
   virtual std::vector<double> head(std::size_t count) const;
 
-  /// For each column and level p, the least value at or below which lies a share p of the batch's weight:
-  /// [column][level]. It is NaN if a value of any weight is, or if there is no weight. The particles stay where they
-  /// are. \param columns  Their numbers. \param levels   From 0 to 1. \param shares   What each filter's weights add up
-  /// to; 0 leaves one out. With none, all particles count the same.
+  /// Exact weighted quantiles over the whole batch, found without copying the particles to the host: [column][level].
+  /// The quantile at level p is the least value at or below which lies a share p of the weight. It is NaN if a particle
+  /// of positive weight has a NaN, or if all weights are 0.
+  /// \param columns  The indices of the columns.
+  /// \param levels   Probabilities, from 0 to 1.
+  /// \param shares   The total weight of each filter; 0 leaves a filter out. If it is empty, the weights are ignored.
   std::vector<double> quantiles(std::span<const std::size_t> columns, std::span<const double> levels,
                                 std::span<const double> shares = {}) const;
   /// The first pass of quantiles(). It samples each column and, if the request has scales, sums each filter's weights.
@@ -143,24 +148,25 @@ class Population {
   /// is the effective number of families. It is NaN if all weights are 0.
   virtual double squared_shares(const Families& families) const = 0;
 
-  virtual std::vector<Tally> tallies() const = 0;                ///< One for each filter.
+  virtual std::vector<Tally> tallies() const = 0;                ///< The Tally of each filter.
   virtual void set_tallies(std::span<const Tally> tallies) = 0;  ///< Sets what tallies() gives.
 
   /// The parent of each particle in the last tick of a script with `keep_parents`: [filter][particle].
   virtual std::vector<std::uint32_t> parents() const = 0;
 
-  /// Copies whole filters from another population of the same backend, particles and columns. Of two copies into one
-  /// filter, the later stands.
+  /// Copies whole filters from another population of the same backend, particles and columns. If two transfers have
+  /// one destination, the later one counts.
   virtual void copy_filters(const Population& source, std::span<const Transfer> transfers) = 0;
 
-  /// Becomes a resampled `source`, which has the same backend, filters and columns but any number of particles, and
-  /// keeps its own. The script has one tick, and only addresses the draws. parents() then gives places in `source`.
+  /// Replaces the particles with a resample of `source`, which is unchanged. It must have the same backend, filters and
+  /// columns, but may have any number of particles. The script has one tick, which only addresses the random draws.
+  /// parents() then gives indices in `source`.
   virtual void resample_from(Population& source, Resampler resampler, const Script& script) = 0;
 
-  const Shape shape;  ///< Fixed for life.
+  const Shape shape;  ///< The size of the batch, which never changes.
 
  protected:
-  /// For backends.
+  /// Only a backend makes a population.
   explicit Population(const Shape& shape) : shape(shape) {}
 };
 
@@ -169,8 +175,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  virtual std::string name() const = 0;     ///< As every run reports it.
-  virtual Precision precision() const = 0;  ///< That its plans must be traced in.
+  virtual std::string name() const = 0;     ///< The name that results report.
+  virtual Precision precision() const = 0;  ///< The precision that its plans must be traced in.
 
   /// The name, less whatever cannot change a result, such as the threads. Backends of one kind give the same bits.
   virtual std::string kind() const { return name(); }
@@ -180,14 +186,14 @@ class Backend {
   /// Prepares a plan to run.
   virtual std::shared_ptr<const CompiledPlan> compile(const Plan& plan) const = 0;
 
-  /// Equal weights, and columns of zeros.
+  /// A new population, with equal weights and columns of zeros.
   /// \throws InputError for an empty shape or one too large for memory, giving the bytes needed and available.
   virtual std::unique_ptr<Population> population(const Shape& shape) const = 0;
 
-  /// For distributed_backend(): a population of one filter, which is that share.
+  /// For distributed_backend(): a new population that holds this rank's slice of one filter.
   virtual std::unique_ptr<Population> slice(std::shared_ptr<Slice> slice) const;
 
-  /// `slots` slots of `shape`, with undefined contents. \throws InputError as population() does.
+  /// A new history of `slots` slots, with undefined contents. \throws InputError as population() does.
   virtual std::unique_ptr<History> history(const Shape& shape, std::size_t slots) const = 0;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup backends
 /// A step that is written in OpenCL C.
 
 #include <cstddef>
@@ -19,8 +20,8 @@ class Kernel;
 ///       if (p.present) set_x(&p, get_x(&p) + scale * draw_normal(&p));
 ///     }
 struct KernelCode {
-  std::string source;  ///< OpenCL C.
-  std::string name;    ///< Of the kernel.
+  std::string source;  ///< The OpenCL C source.
+  std::string name;    ///< The name of the kernel in it.
   /// Before each launch, sets the arguments after `PARTICLES`: `kernel.set("scale", RealValue{0.5, precision})`.
   std::function<void(opencl::Kernel& kernel)> set_arguments;
   /// As `CLConfigure::local_size()`: the work-group size, or 0 to have it chosen.

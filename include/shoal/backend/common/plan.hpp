@@ -1,6 +1,8 @@
 #pragma once
 /// \file
-/// What a backend is asked to run. It is all data, so that each backend can fuse it as it likes.
+/// \ingroup backends
+/// What a backend is asked to run, and what it reports. A Plan is the code, a Script says which of it to run on which
+/// inputs, and Records are the results. All are plain data, so that each backend can merge the work as suits it.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +13,7 @@
 
 namespace shoal {
 
-/// How offspring are shared out. Every scheme is unbiased.
+/// A resampling scheme. Every scheme is unbiased.
 enum class Resampler {
   Systematic,          ///< One uniform, shifted along an even grid.
   Stratified,          ///< A uniform in each cell of the grid.
@@ -21,33 +23,34 @@ enum class Resampler {
   ResidualSystematic   ///< The whole parts, then systematic, which gives the very counts of Systematic.
 };
 
-/// The threshold of the effective sample size (ESS), as a share of the particles, that means never.
+/// As a threshold on the effective sample size (ESS), this means that a tick never resamples.
 inline constexpr double resample_never = 0;
-/// The threshold that means always.
+/// As a threshold on the ESS, this means that a tick always resamples.
 inline constexpr double resample_always = 1;
 
 /// What each particle does in one tick.
 struct Stage {
-  std::shared_ptr<const Tape> tape;    ///< From Trace::finish().
-  std::vector<std::size_t> monitored;  ///< Columns that it sets whose weighted mean and sd are recorded.
+  std::shared_ptr<const Tape> tape;    ///< The traced code, from Trace::finish().
+  std::vector<std::size_t> monitored;  ///< Columns, among those it sets, whose weighted mean and sd are recorded.
 };
 
 /// Stages that are compiled together, and can follow each other with no return to the host.
 struct Plan {
-  std::vector<Stage> stages;                    ///< A tick names one by its place.
-  Resampler resampler = Resampler::Systematic;  ///< Used by the ticks that resample.
+  std::vector<Stage> stages;                    ///< The stages, which ticks name by index.
+  Resampler resampler = Resampler::Systematic;  ///< The scheme of the ticks that resample.
   std::size_t local_size = 0;                   ///< The work-group size on an OpenCL device; 0 chooses.
   std::size_t work_per_item = 0;                ///< Particles for each work-item on an OpenCL device; 0 chooses.
 };
 
-/// One turn of every filter in a batch: resample if the ESS is low, run a stage, and sum up the new weights.
+/// One step of every filter in a batch: resample if the ESS is low, run a stage, and sum up the new weights.
 struct Tick {
   std::uint32_t stage = 0;     ///< Which of the plan's stages.
   std::uint32_t step = 0;      ///< Named in errors. Each pair of `step` and `substream` has its own draws.
   std::uint8_t substream = 0;  ///< Gives the ticks of one step different random numbers.
   /// Resample first if ESS < threshold * particles; always if it is 1 or more.
   double threshold = resample_never;
-  /// The stage's log factor is known to be 0, so that the increment is exactly 0. True of any stage that never weighs.
+  /// Set this if the stage's log factor is known to be 0, as for a missing observation. The increment to log Z is then
+  /// exactly 0, with no rounding error. A stage that never weighs is treated so in any case.
   bool neutral = false;
   /// Fixes the systematic resampler's uniform, for tests and for teaching.
   std::optional<double> uniform = std::nullopt;
@@ -71,18 +74,18 @@ struct Families {
 
 /// Ticks to run in order, with their inputs.
 struct Script {
-  std::vector<Tick> ticks;  ///< In order.
+  std::vector<Tick> ticks;  ///< The ticks, in order.
 
   std::size_t row_inputs = 0;  ///< How many numbers Trace::row_input() can read.
-  std::vector<double> rows;    ///< [data set][tick][input].
+  std::vector<double> rows;    ///< The row inputs: [data set][tick][input].
   /// Each filter's data set; empty when there is only one.
   std::vector<std::uint32_t> data_sets;
 
   std::size_t filter_inputs = 0;  ///< How many numbers Trace::filter_input() can read.
-  std::vector<double> filters;    ///< [filter][input].
+  std::vector<double> filters;    ///< The filter inputs, such as parameters: [filter][input].
 
-  std::uint64_t seed = 0;              ///< With a stream, it fixes every draw.
-  std::vector<std::uint64_t> streams;  ///< One for each filter.
+  std::uint64_t seed = 0;              ///< The seed, which with a filter's stream fixes its draws.
+  std::vector<std::uint64_t> streams;  ///< The random stream of each filter.
 
   History* history = nullptr;  ///< Where Trace::keep() and Trace::recall() go.
   bool record = true;          ///< Whether Records are wanted.
@@ -97,7 +100,7 @@ struct Records {
   /// What one tick found for one filter.
   struct Entry {
     double increment = 0;    ///< What it added to log Z; -infinity if all weights vanished.
-    double ess = 0;          ///< Of the weights that it left.
+    double ess = 0;          ///< The effective sample size at its end.
     bool resampled = false;  ///< Whether it began by resampling.
   };
   /// A weighted mean and standard deviation.
@@ -107,7 +110,7 @@ struct Records {
   };
 
   std::size_t filters = 0;       ///< The size of the batch.
-  std::size_t monitors = 0;      ///< The most that any stage of the plan has.
+  std::size_t monitors = 0;      ///< The most columns that any stage of the plan monitors.
   std::vector<Entry> entries;    ///< [tick][filter].
   std::vector<Moments> moments;  ///< [tick][filter][monitor]; NaN past those of the tick's own stage.
 
