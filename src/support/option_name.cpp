@@ -13,6 +13,7 @@ std::atomic<int> command_line_spellings = 0;
 
 std::string option_name(std::string_view name, std::string_view value, std::string_view word) {
   if (command_line_spellings > 0) {
+    if (!word.empty() && value == "false") value = {};  // The word is a switch, such as --no-genealogy.
     return fmt::format("--{}{}{}", Option::dashed(std::string(word.empty() ? name : word)), value.empty() ? "" : " ",
                        value);
   }

@@ -7,6 +7,9 @@ namespace shoal {
 
 constexpr EnumNames<FilterMethod, 4> filter_methods = {"filter method", {"auto", "bootstrap", "guided", "auxiliary"}};
 
+const char* name_of(FilterMethod method) { return filter_methods[method]; }
+FilterMethod parse_filter_method(std::string_view name) { return filter_methods.parse(name); }
+
 void add_options(OptionTable& table, ParameterChoice& o) {
   table.add("set", &o.set, "NAME=VALUE", "a held parameter's value, or where an estimated one starts");
   table.add("fix", &o.fix, "NAME=VALUE", "hold a parameter at a value");

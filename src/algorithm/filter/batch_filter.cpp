@@ -11,14 +11,12 @@
 #include "algorithm/common/angles.hpp"
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/filter/filter_steps.hpp"
-#include "support/lists.hpp"
 
 namespace shoal {
 namespace {
 
+// The ticks of one row make independent draws, because each kind of tick has its own substream.
 enum Substream : std::uint8_t { main_substream, look_ahead_substream, prediction_substream, start_substream };
-
-constexpr std::array method_names = {"auto", "bootstrap", "guided", "auxiliary"};
 
 // The method that Auto stands for. Throws a ModelError if the model lacks what the method needs.
 FilterMethod resolved(const BoundModel& model, FilterMethod method) {
@@ -52,15 +50,6 @@ std::vector<double> typical_row(const Rows& rows) {
 }
 
 }  // namespace
-
-const char* name_of(FilterMethod method) { return method_names.at(static_cast<std::size_t>(method)); }
-
-FilterMethod parse_filter_method(std::string_view name) {
-  const auto* found = std::find(method_names.begin(), method_names.end(), name);
-  if (found != method_names.end()) return static_cast<FilterMethod>(found - method_names.begin());
-  throw InputError(fmt::format("there is no filter method named '{}'; there are {}", name,
-                               listed({method_names.begin(), method_names.end()})));
-}
 
 BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, const RunOptions& options)
     : model_(model),

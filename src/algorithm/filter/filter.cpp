@@ -1,16 +1,18 @@
+// filter(): runs an OnlineFilter over a whole table, with checkpoints, and warns of states that it could not estimate.
+
 #include <fmt/core.h>
 
 #include <shoal/algorithm/filter/filter.hpp>
-#include <shoal/engine/checkpointing.hpp>
-#include <shoal/engine/chunk_sizer.hpp>
 
+#include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/checks_0_1.hpp"
+#include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
 
 namespace shoal {
 namespace {
 
-// A state that no law reads fails no check.
+// A NaN in a state fails no check unless a distribution reads that state, so it is looked for in the means.
 void warn_of_lost_states(FilterResult& result) {
   for (std::size_t row = 0; row < result.collapsed_at.value_or(result.times.size()); ++row) {
     for (const Estimates& estimates : result.filtered) {
@@ -22,7 +24,8 @@ void warn_of_lost_states(FilterResult& result) {
   }
 }
 
-// A position in map coordinates, say, whose particles are only a few roundings apart: its moves lose their noise.
+// If a state's particles are only a few single-precision roundings apart, as a position in map coordinates may be,
+// rounding removes the noise from its moves.
 void warn_of_coarse_states(FilterResult& result, std::size_t states) {
   constexpr double fewest_roundings = 8;
   for (std::size_t k = 0; k < std::min(states, result.filtered.size()); ++k) {
@@ -44,22 +47,20 @@ void warn_of_coarse_states(FilterResult& result, std::size_t states) {
 }  // namespace
 
 FilterResult filter(const Model& model, const Data& data, const FilterOptions& options) {
-  const Stopwatch stopwatch;
+  RunDriver driver(options.run, options.checkpoint);
   const BoundModel bound(model, data, options.data);
   const Rows& rows = bound.rows();
   FilterOptions settled = options;
-  Checkpoint& checkpoint = settled.checkpoint;
-  recall_seed(settled.run, checkpoint);
+  settled.run = driver.options();
   OnlineFilter online(bound, settled);
   FilterResult result = online.blank_result();
   result.warnings = rows.warnings;
 
+  Checkpoint& checkpoint = driver.checkpoint();
+  settled.method = online.batch().method(), settled.genealogy = online.lines_.has_value();
   identify_run(checkpoint, "filter", bound, online.batch().sampler());
-  checkpoint.identify("parameters", fingerprint_of(result.parameters))
-      .identify("outputs", fingerprint_of(options.moments, options.quantiles, online.lines_.has_value()))
-      .identify("filter method", name_of(online.batch().method()))
-      .identify("predictions", options.predicted ? "given" : "not given");
-  const auto state = [&](Archive& archive) {
+  identify_options(checkpoint.identify("parameters", fingerprint_of(result.parameters)), settled);
+  driver.resume([&](Archive& archive) {
     archive.record("filter")
         .field("online", online)
         .field("rows_done", [&] { transfer_rows_done(archive, bound, online.rows(), checkpoint.path()); })
@@ -70,29 +71,28 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
         .field("filtered", result.filtered)
         .field("predicted", result.predicted)
         .field("observed", result.observed);
-  };
-  checkpoint.restore(state);
+  });
   if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(online.batch(), result.increments);
 
   std::optional<RoundingCheck> rounding;
   if (online.batch().sampler().options().run.precision == Precision::Single) rounding.emplace(bound);
-  // Each cut makes the device wait for the host, so there are none that nobody needs.
-  const bool watched = options.run.progress || !checkpoint.path().empty();
+  // The device waits for the host between chunks, so the rows are cut into short chunks only if the run is watched.
   const double row_size = static_cast<double>(options.particles) * static_cast<double>(options.replicates);
-  ChunkSizer pacer(watched ? row_size : 1, most_records / (options.replicates * (1 + result.filtered.size())));
+  ChunkSizer chunks(driver.is_watched() ? row_size : 1,
+                    most_records / (options.replicates * (1 + result.filtered.size())));
   while (online.rows() < rows.count) {
-    const std::size_t count = pacer.next(rows.count - online.rows());
+    const std::size_t count = chunks.next(rows.count - online.rows());
     online.advance(std::span(rows.values).subspan(online.rows() * rows.layout.width, count * rows.layout.width),
                    result);
-    if (options.run.progress) options.run.progress({"rows", online.rows(), rows.count});
-    if (online.rows() < rows.count) checkpoint.poll(state);
+    driver.report({"rows", online.rows(), rows.count});
+    if (online.rows() < rows.count) driver.poll();
   }
-  checkpoint.try_save(state);
+  driver.save();
   if (rounding) check_rounding(*rounding, bound, online.batch().sampler());
   online.conclude(result);
   warn_of_lost_states(result);
   if (result.run.precision == Precision::Single) warn_of_coarse_states(result, bound.outline().states.size());
-  result.run.seconds = stopwatch.seconds();
+  driver.finish(result, result.run);
   return result;
 }
 

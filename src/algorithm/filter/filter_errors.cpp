@@ -6,13 +6,16 @@
 #include <cmath>
 
 #include "support/lists.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
 
+// The genealogy gives a standard error only if the particles descend from effectively this many initial particles.
 constexpr double fewest_lines = 10;
-// A filter lags if it has a thin row, and its ESS is below 5% at so many rows and at this share of them.
-constexpr double lagging_rows = 3, lagging_share = 0.08;
+// A filter falls behind the data if it has a row of low ESS, and its ESS is below 5% of the particles at this many rows
+// and at this share of all rows.
+constexpr double least_uneven_rows = 3, least_uneven_share = 0.08;
 constexpr double notable_variance = 1;
 
 }  // namespace
@@ -52,29 +55,31 @@ WeightDiagnosis::WeightDiagnosis(std::span<const double> ess, std::span<const do
   double uneven = 0;
   for (std::size_t r = 0; r < ess.size() && ess[r] > 0; ++r) {
     uneven += ess[r] < 0.05 * size ? 1 : 0;
-    if (ess[r] < std::min(50.0, 0.05 * size)) thin_rows.push_back(r);
-    if (ess[r] * effective_replicates < low_ess(particles)) poor_rows.push_back(r);
+    if (ess[r] < std::min(50.0, 0.05 * size)) low_ess_rows.push_back(r);
+    if (ess[r] * effective_replicates < low_ess(particles)) low_pooled_ess_rows.push_back(r);
     if (resampled.empty() || (r + 1 < ess.size() && !(resampled[r + 1] > 0))) continue;
     least_variance += weighing_variance(ess[r], particles);
   }
-  lags = !thin_rows.empty() && uneven >= std::max(lagging_rows, lagging_share * static_cast<double>(ess.size()));
+  falls_behind = !low_ess_rows.empty() &&
+                 uneven >= std::max(least_uneven_rows, least_uneven_share * static_cast<double>(ess.size()));
 }
 
-std::string lag_warning(const std::string& where, const char* consequence) {
+std::string falling_behind_warning(const std::string& where, const std::string& consequence) {
   return fmt::format("the data often lies far out among the particles, most of all {}, so {}", where, consequence);
 }
 
-std::optional<std::string> lone_filter_warning(const std::string& where_it_lags, double least_variance) {
-  if (!where_it_lags.empty()) {
-    return lag_warning(where_it_lags,
-                       "the states may be wrong and the log-likelihood may be much too low: measure its error with "
-                       "--replicates, or use more particles");
+std::optional<std::string> lone_filter_warning(const std::string& where_behind, double least_variance) {
+  if (!where_behind.empty()) {
+    return falling_behind_warning(
+        where_behind,
+        fmt::format("the states may be wrong and the log-likelihood may be much too low: measure its error with {}, "
+                    "or use more particles",
+                    option_name("replicates")));
   }
   if (!(least_variance > notable_variance)) return std::nullopt;
   return fmt::format(
-      "the log-likelihood has a Monte Carlo sd of about {:.2g} or more: measure it with --replicates, or use more "
-      "particles",
-      std::sqrt(least_variance));
+      "the log-likelihood has a Monte Carlo sd of about {:.2g} or more: measure it with {}, or use more particles",
+      std::sqrt(least_variance), option_name("replicates"));
 }
 
 std::string understated_error_warning(const std::string& whose) {
@@ -86,25 +91,26 @@ std::string understated_error_warning(const std::string& whose) {
 
 void add_weight_errors(FilterResult& result, std::size_t particles, const StepTimes& times) {
   WeightDiagnosis found(result.ess, result.resampled, result.replicates, particles);
-  for (std::vector<std::size_t>* rows : {&found.thin_rows, &found.poor_rows}) {
+  for (std::vector<std::size_t>* rows : {&found.low_ess_rows, &found.low_pooled_ess_rows}) {
     for (std::size_t& row : *rows) row += times.first_step;
   }
-  result.low_ess_steps = found.thin_rows;
-  if (!found.poor_rows.empty()) result.warnings.push_back(low_ess_warning(particles, found.poor_rows, times));
+  result.low_ess_steps = found.low_ess_rows;
+  if (!found.low_pooled_ess_rows.empty())
+    result.warnings.push_back(low_ess_warning(particles, found.low_pooled_ess_rows, times));
   if (result.log_likelihood == -INFINITY) return;
   if (result.replicates.size() > 1) {
     const PooledLikelihood pooled(result.replicates);
     result.standard_error = pooled.standard_error();
     if (pooled.understates_bias) result.warnings.push_back(understated_error_warning(""));
-  } else if (const auto warning =
-                 lone_filter_warning(found.lags ? "at " + times.text(found.thin_rows) : "", found.least_variance)) {
+  } else if (const auto warning = lone_filter_warning(found.falls_behind ? "at " + times.text(found.low_ess_rows) : "",
+                                                      found.least_variance)) {
     result.warnings.push_back(*warning);
   }
 }
 
 // Lee and Whiteley (2018), "Variance estimation in the particle filter", theorem 1: with W the weight that descends
-// from each founder, Z^2 (N / (N - 1))^(resamplings + 1) (1 - sum W^2) is unbiased for the squared likelihood. For a
-// log-normal Z, the log of its ratio to Z^2 is minus the variance of log Z.
+// from each initial particle, Z^2 (N / (N - 1))^(resamplings + 1) (1 - sum W^2) is unbiased for the squared likelihood.
+// For a log-normal Z, the log of its ratio to Z^2 is minus the variance of log Z.
 void add_genealogy_error(FilterResult& result, const Population& population, const Families& lines,
                          std::size_t resamplings) {
   const double squares = population.squared_shares(lines), count = static_cast<double>(population.shape.particles);

@@ -1,5 +1,5 @@
 #pragma once
-// How far a filter's result can be trusted.
+// The Monte Carlo error of a filter's log-likelihood, and the warnings that its weights call for.
 
 #include <shoal/algorithm/filter/filter.hpp>
 
@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-// The times of the steps from `first_step` on.
+// Names rows in messages. `times` holds the times of the rows from number `first_step` on.
 struct StepTimes {
   std::span<const double> times;
   bool dates;
@@ -22,31 +22,35 @@ std::string low_ess_warning(std::size_t particles, const std::vector<std::size_t
 
 // What the effective sample sizes of one series show.
 struct WeightDiagnosis {
-  // `ess` and `resampled` are by row, and averaged over the replicates. Without the second, the variance is left 0.
+  // `ess` and `resampled` are by row, and averaged over the replicates, whose log-likelihoods are `replicates`. If
+  // `resampled` is empty, `least_variance` stays 0.
   WeightDiagnosis(std::span<const double> ess, std::span<const double> resampled, std::span<const double> replicates,
                   std::size_t particles);
 
-  std::vector<std::size_t> thin_rows;  // where one filter's ESS is below both 50 and 5% of its particles
-  std::vector<std::size_t> poor_rows;  // where that of all the replicates together is below low_ess()
-  // The least variance that one filter's log-likelihood can have. Weights do not show what a row costs the later ones.
+  std::vector<std::size_t> low_ess_rows;         // where one filter's ESS is below both 50 and 5% of its particles
+  std::vector<std::size_t> low_pooled_ess_rows;  // where that of all the replicates together is below low_ess()
+  // A lower bound on the variance of one filter's log-likelihood. It leaves out the error that a poor row passes on to
+  // later rows, which the weights do not show.
   double least_variance = 0;
-  // The data keeps falling in the tail of the prediction, so the particles lag ever further behind it.
-  bool lags = false;
+  // Whether the observations keep falling in the tail of the predictive distribution, so that the particles may be
+  // drifting ever further from the true states.
+  bool falls_behind = false;
 };
 
-// What a filter adds to that variance from one resampling to the next, if its weights end with this ESS.
+// The variance that a filter's log-likelihood gains between two resamplings, if its weights end with this ESS.
 double weighing_variance(double ess, std::size_t particles);
 
-// Says that a filter lags at some place ("at step 3"), and what follows from that.
-std::string lag_warning(const std::string& where, const char* consequence);
-// For a filter with no replicates, if it lags somewhere ("at step 3"), or the variance is large.
-std::optional<std::string> lone_filter_warning(const std::string& where_it_lags, double least_variance);
-// For a log-likelihood whose replicates leave its bias understated.
+// Says that a filter falls behind the data at some place ("at step 3"), and what follows from that.
+std::string falling_behind_warning(const std::string& where, const std::string& consequence);
+// The warning, if any, for a filter without replicates that falls behind somewhere ("at step 3"; empty if nowhere) or
+// whose log-likelihood has a large variance.
+std::optional<std::string> lone_filter_warning(const std::string& where_behind, double least_variance);
+// The warning for PooledLikelihood::understates_bias. `whose` is empty, or such as " of Hull".
 std::string understated_error_warning(const std::string& whose);
 
 // Adds the standard error, if the replicates give one, and each warning that the weights call for.
 void add_weight_errors(FilterResult& result, std::size_t particles, const StepTimes& times);
-// Sets the standard error, or adds a warning that says why it cannot.
+// Sets the standard error from a lone multinomial filter's genealogy, or adds a warning that says why it cannot.
 void add_genealogy_error(FilterResult& result, const Population& population, const Families& lines,
                          std::size_t resamplings);
 

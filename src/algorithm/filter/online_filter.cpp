@@ -1,23 +1,27 @@
-// Advancing a batch of replicates, and pooling what they find. filter() runs one of these over a whole table.
+// OnlineFilter: advances a batch of replicate filters row by row, and pools their log-likelihoods and moments.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 #include <shoal/algorithm/filter/filter.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 
 #include "algorithm/common/angles.hpp"
+#include "algorithm/common/batch_control.hpp"
+#include "algorithm/common/indices.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/filter/filter_errors.hpp"
 #include "model/row_order.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
 
+// The choice of device needs the length of the job, which a stream does not know.
 constexpr double assumed_stream_rows = 1000;
+// A failed update() is undone by filtering again from the last copy, which is at most about this many rows old.
 constexpr std::size_t rows_between_snapshots = 32;
 
 FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
@@ -25,17 +29,14 @@ FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
   if (options.replicates == 0) throw InputError("the number of replicates must be at least 1");
   if (model.rows().units.size() > 1)
     throw InputError("a filter takes one series, but the data has several units: use filter_panel()");
-  return {.particles = options.particles,
-          .filters = options.replicates,
-          .method = options.method,
-          .resampler = options.resampler,
-          .threshold = options.threshold,
-          .moments = options.moments || !options.quantiles.empty(),
-          .predicted = options.predicted,
-          .passes = model.rows().count == 0 ? assumed_stream_rows : 1};
+  FilterDesign design = design_of(options, options.replicates, options.particles);
+  design.moments = options.moments || !options.quantiles.empty(), design.predicted = options.predicted;
+  if (model.rows().count == 0) design.passes = assumed_stream_rows;
+  return design;
 }
 
-// A replicate counts in proportion to its likelihood, as its particles would in one large filter.
+// Each replicate's share of the pooled estimates. It is proportional to the replicate's likelihood, as the weight of
+// its particles would be in one large filter.
 std::vector<double> shares_of(const std::vector<double>& totals) {
   const double mean = log_mean_exp(totals);
   std::vector<double> shares(totals.size());
@@ -44,6 +45,7 @@ std::vector<double> shares_of(const std::vector<double>& totals) {
   return shares;
 }
 
+// Appends to each of `list` the pooled moments of its monitor, counting from `first_monitor`.
 void add_moments(EstimateList& list, const Records& records, std::size_t tick, std::size_t first_monitor,
                  const std::vector<double>& shares, const BatchFilter& batch) {
   std::vector<Records::Moments> parts(list.empty() || records.filters == 1 ? 0 : records.filters);
@@ -72,7 +74,7 @@ OnlineFilter::OnlineFilter(const BoundModel& model, const FilterOptions& options
       totals_(options.replicates) {
   batch_.set_parameters(model.outline().values(options.set));
   if (options.genealogy && options.resampler == Resampler::Multinomial && options.replicates == 1) {
-    batch_.sampler().population();  // a job too large is refused before the lines take any memory
+    batch_.sampler().population();  // This refuses a job that is too large before the genealogy takes any memory.
     lines_.emplace(options.particles);
   }
 }
@@ -108,7 +110,8 @@ void OnlineFilter::serialize(Archive& archive) {
       .field("resamplings", resamplings_)
       .field("has_lines", has_lines);
   if (has_lines != lines_.has_value()) {
-    throw InputError(fmt::format("the filter was saved {} --no-genealogy", has_lines ? "without" : "with"));
+    throw InputError(fmt::format("the filter was saved {} {}", has_lines ? "without" : "with",
+                                 option_name("genealogy", "false", "no-genealogy")));
   }
   if (lines_) record.field("lines", lines_->starts);
 }
@@ -120,7 +123,7 @@ FilterResult OnlineFilter::update(const Data& rows) {
   reader.read(rows, values);
   const std::size_t width = batch_.model().rows().layout.width, before = this->rows();
   if (!snapshot_.batch || snapshot_.rows_since.size() >= rows_between_snapshots * width) {
-    snapshot_ = {};  // first, so that there are never three copies
+    snapshot_ = {};  // Freed first, so that there are never three copies of the particles.
     snapshot_ = {std::make_shared<const BatchFilter>(batch_), lines_};
   }
   FilterResult result = blank_result();
@@ -131,6 +134,7 @@ FilterResult OnlineFilter::update(const Data& rows) {
   try {
     advance(values, result);
     conclude(result);
+    // The rounding check is costly, so it runs only when the number of rows has passed a power of two.
     if (rounding_ && std::bit_width(this->rows()) > std::bit_width(before) && totals_.front() > -INFINITY) {
       const Sampler& sampler = batch_.sampler();
       (*rounding_)({sampler.population(), 0, sampler.filter_inputs(), values, this->rows()});
@@ -193,7 +197,8 @@ void OnlineFilter::advance(std::span<const double> rows, FilterResult& result) {
   }
 }
 
-// Takes and returns the replicates' pooled log-likelihood.
+// Appends one row of the records to the result. `before` is the pooled log-likelihood up to that row, and the return
+// value includes the row.
 double OnlineFilter::pool(const Records& records, std::size_t tick, double before, FilterResult& result) {
   const bool alone = records.filters == 1;
   const auto count = static_cast<double>(records.filters);
@@ -220,11 +225,9 @@ double OnlineFilter::pool(const Records& records, std::size_t tick, double befor
 }
 
 void OnlineFilter::add_quantiles(FilterResult& result) const {
-  const Sampler& sampler = batch_.sampler();
-  // The states come first among the columns, and the Derived straight after them.
-  std::vector<std::size_t> places(result.filtered.size());
-  std::iota(places.begin(), places.end(), 0);
-  append_quantiles(result.filtered, sampler.population(), places, result.levels, shares_of(totals_), batch_.angles());
+  // The first columns are the states, and the derived quantities come straight after them.
+  append_quantiles(result.filtered, batch_.sampler().population(), consecutive(result.filtered.size()), result.levels,
+                   shares_of(totals_), batch_.angles());
 }
 
 void OnlineFilter::conclude(FilterResult& result) const {

@@ -1,14 +1,16 @@
+// filter_panel(): one batch with a filter for each unit and replicate, whose records are pooled unit by unit.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
 #include <shoal/algorithm/filter/panel.hpp>
-#include <shoal/engine/checkpointing.hpp>
 
+#include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/angles.hpp"
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/checks_0_1.hpp"
-#include "algorithm/common/heartbeat.hpp"
+#include "algorithm/common/indices.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/common/unit_parameters.hpp"
@@ -18,7 +20,7 @@
 namespace shoal {
 namespace {
 
-// [replicate][unit][parameter]. A unit's own value wins over one for all.
+// Each filter's parameters, as [replicate][unit][parameter]. A value for one unit overrides a value for all units.
 std::vector<double> values_by_filter(const BoundModel& model, const FilterOptions& options) {
   ParameterValues shared = options.set;
   std::vector<ParameterValues> own = take_unit_values(model, shared);
@@ -31,10 +33,10 @@ std::vector<double> values_by_filter(const BoundModel& model, const FilterOption
   return values;
 }
 
-// Streams and sums follow the order of the labels, so that the order of a file's rows changes no bit.
+// The units in the order of their labels. Random streams and sums follow this order, so that the order of the units in
+// a file does not change the results.
 std::vector<std::size_t> by_label(const std::vector<std::string>& units) {
-  std::vector<std::size_t> order(units.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<std::size_t> order = consecutive(units.size());
   std::ranges::sort(order, {}, [&](std::size_t u) { return std::string_view(units[u]); });
   return order;
 }
@@ -46,6 +48,7 @@ std::vector<std::uint64_t> streams_by_label(const std::vector<std::string>& unit
   return streams;
 }
 
+// A result with room for every row. Units are padded to the longest, unless that would waste much memory.
 PanelResult blank_result(const BoundModel& model, bool moments) {
   constexpr std::size_t harmless_padding = 1'000'000;
   const Rows& rows = model.rows();
@@ -68,7 +71,7 @@ PanelResult blank_result(const BoundModel& model, bool moments) {
   return result;
 }
 
-// A checkpoint may hold padded values where this result has none.
+// Removes the padding from values that a checkpoint stored padded, if this result has none.
 void drop_saved_padding(PanelResult& result) {
   const auto drop = [&](std::vector<double>& values) {
     if (values.size() <= result.times.size()) return;
@@ -83,8 +86,9 @@ void drop_saved_padding(PanelResult& result) {
   for (Estimates& estimates : result.filtered) drop(estimates.mean), drop(estimates.sd);
 }
 
-// Adds one tick to the `totals` of a unit's replicates, and pools them by those. In the records, the first is `first`
-// and the others follow at even steps.
+// Adds one row's increments to the log-likelihoods (`totals`) of a unit's replicates, and writes the pooled increment,
+// ESS and moments to place `at` of the result. A replicate counts in proportion to its likelihood. In the records, the
+// unit's first replicate is filter `first`, and the others follow at equal intervals.
 void pool(const Records& records, std::size_t tick, std::size_t first, std::span<double> totals, std::size_t at,
           const BatchFilter& batch, PanelResult& result) {
   const double before = log_mean_exp(totals);
@@ -110,9 +114,28 @@ void pool(const Records& records, std::size_t tick, std::size_t first, std::span
   }
 }
 
-// `variance` is the least that the weights allow one replicate's total.
+// Pools the records of the rows from `first` on, for each unit of a stretch. Adds to each unit's `variances` the lower
+// bound that its ESS puts on the variance of its log-likelihood.
+void pool_rows(const Records& records, std::size_t first, const BatchFilter::Stretch& stretch, const BatchFilter& batch,
+               std::span<double> totals, std::span<double> variances, PanelResult& result) {
+  const std::size_t replicates = totals.size() / variances.size(), particles = batch.sampler().options().particles;
+  // A stretch lists the first replicate of each of its units, then the second, and so on.
+  for (std::size_t k = 0; k < stretch.filters.size() / replicates; ++k) {
+    const std::size_t u = stretch.filters[k];
+    for (std::size_t row = first; row < std::min(batch.rows_done(), result.lengths[u]); ++row) {
+      const std::size_t at = result.starts[u] + row;
+      pool(records, row - first, k, totals.subspan(u * replicates, replicates), at, batch, result);
+      if (row > 0 && records.at(row - first, k).resampled)
+        variances[u] += weighing_variance(result.ess[at - 1], particles);
+      if (row + 1 == result.lengths[u]) variances[u] += weighing_variance(result.ess[at], particles);
+    }
+  }
+}
+
+// Sets the log-likelihoods, their standard error and the warnings. `variance` is the lower bound, from the ESS, on the
+// variance of one replicate's log-likelihood over all units.
 void conclude(PanelResult& result, std::span<const double> totals, double variance, const FilterOptions& options) {
-  std::vector<std::string> collapsed, poor, lagging, understated;
+  std::vector<std::string> collapsed, poor, behind, understated;
   PooledLikelihood whole;
   result.log_likelihoods.resize(result.units.size());
   for (const std::size_t u : by_label(result.units)) {
@@ -126,8 +149,8 @@ void conclude(PanelResult& result, std::span<const double> totals, double varian
       collapsed.push_back(result.units[u]);
       continue;
     }
-    if (!weights.poor_rows.empty()) poor.push_back(result.units[u]);
-    if (weights.lags && options.replicates == 1) lagging.push_back(result.units[u]);
+    if (!weights.low_pooled_ess_rows.empty()) poor.push_back(result.units[u]);
+    if (weights.falls_behind && options.replicates == 1) behind.push_back(result.units[u]);
     if (pooled.understates_bias) understated.push_back(result.units[u]);
   }
   result.log_likelihood = whole.value;
@@ -141,7 +164,7 @@ void conclude(PanelResult& result, std::span<const double> totals, double varian
   }
   if (!understated.empty()) warnings.push_back(understated_error_warning(" of " + listed(understated)));
   if (options.replicates > 1 || !collapsed.empty()) return;
-  if (const auto warning = lone_filter_warning(lagging.empty() ? "" : "in " + listed(lagging), variance)) {
+  if (const auto warning = lone_filter_warning(behind.empty() ? "" : "in " + listed(behind), variance)) {
     warnings.push_back(*warning);
   }
 }
@@ -149,7 +172,7 @@ void conclude(PanelResult& result, std::span<const double> totals, double varian
 }  // namespace
 
 PanelResult filter_panel(const Model& model, const Data& data, const FilterOptions& options) {
-  const Stopwatch stopwatch;
+  RunDriver driver(options.run, options.checkpoint);
   if (options.predicted || !options.quantiles.empty()) {
     throw InputError("a panel's filters give means and sds, but neither quantiles nor predictions");
   }
@@ -157,10 +180,9 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   const Rows& rows = bound.rows();
   const std::size_t units = rows.units.size(), filters = units * options.replicates;
   check_range("the number of replicates", options.replicates, 1, max_filters / units);
-  Checkpoint checkpoint = options.checkpoint;
   FilterDesign design = design_of(options, filters, options.particles);
   design.moments = options.moments;
-  BatchFilter batch(bound, design, seeded(options.run, checkpoint));
+  BatchFilter batch(bound, design, driver.options());
   batch.set_parameters(values_by_filter(bound, options));
   batch.sampler().set_streams(streams_by_label(rows.units, filters));
 
@@ -168,11 +190,12 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   std::vector<double> totals(filters);  // [unit][replicate]
   std::vector<double> variances(units);
 
+  Checkpoint& checkpoint = driver.checkpoint();
   identify_run(checkpoint, "filter --unit", bound, batch.sampler());
   identify_data(checkpoint, bound);
   checkpoint.identify("filter method", name_of(batch.method()))
       .identify("parameters", fingerprint_of(batch.sampler().filter_inputs(), options.moments));
-  const auto state = [&](Archive& archive) {
+  driver.resume([&](Archive& archive) {
     archive.record("filter_panel")
         .field("batch", batch)
         .field("totals", totals)
@@ -180,40 +203,25 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
         .field("ess", result.ess)
         .field("filtered", result.filtered)
         .optional_field("variances", variances);
-  };
-  checkpoint.restore(state);
+  });
   if (const auto checks = ChecksOf01::of(checkpoint)) checks->filters(batch, result.increments);
   drop_saved_padding(result);
   while (batch.rows_done() < rows.count) {
-    // A stretch has every replicate of some units, the first replicates first.
     const BatchFilter::Stretch& stretch = batch.stretch();
     const std::size_t running = stretch.filters.size();
-    ChunkSizer pacer(static_cast<double>(running * options.particles),
-                     most_records / running / (1 + result.filtered.size()));
+    ChunkSizer chunks(static_cast<double>(running * options.particles),
+                      most_records / running / (1 + result.filtered.size()));
     while (batch.rows_done() < stretch.end) {
-      const std::size_t first = batch.rows_done(), count = pacer.next(stretch.end - first);
-      const Records records = batch.advance_stretch(count);
-      for (std::size_t k = 0; k < running / options.replicates; ++k) {
-        const std::size_t u = stretch.filters[k];
-        const std::span own = std::span(totals).subspan(u * options.replicates, options.replicates);
-        for (std::size_t row = first; row < std::min(first + count, rows.lengths[u]); ++row) {
-          const std::size_t at = result.starts[u] + row;
-          pool(records, row - first, k, own, at, batch, result);
-          if (row > 0 && records.at(row - first, k).resampled) {
-            variances[u] += weighing_variance(result.ess[at - 1], options.particles);
-          }
-          if (row + 1 == rows.lengths[u]) variances[u] += weighing_variance(result.ess[at], options.particles);
-        }
-      }
-      if (options.run.progress) options.run.progress({"rows", batch.rows_done(), rows.count});
-      checkpoint.poll(state);
+      const std::size_t first = batch.rows_done();
+      pool_rows(batch.advance_stretch(chunks.next(stretch.end - first)), first, stretch, batch, totals, variances,
+                result);
+      driver.completed({"rows", batch.rows_done(), rows.count});
     }
   }
-  checkpoint.try_save(state);
+  driver.save();
   check_rounding(bound, batch.sampler());
   conclude(result, totals, std::reduce(variances.begin(), variances.end()), options);
-  result.run = batch.sampler().info();
-  result.run.seconds = stopwatch.seconds();
+  driver.finish(result, batch.sampler().info());
   return result;
 }
 

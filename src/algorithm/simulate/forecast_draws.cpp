@@ -12,15 +12,16 @@
 #include "model/declarations.hpp"
 #include "support/lists.hpp"
 #include "support/numbers.hpp"
+#include "support/option_name.hpp"
 #include "support/recorded_options.hpp"
 
 namespace shoal {
 namespace {
 
-// Columns that say something about the draws, unless the model has a variable of the name.
+// The names of notes: the time of the draws' states, a digest of the data that they were fitted to, and their weights.
 constexpr const char *state_time = "(time)", *state_data = "(data)", *draw_weight = "(weight)";
 
-// A whole number that stands for the observations, in whatever order their columns come.
+// A digest of the observations that fits in a double, and does not depend on the order of their columns.
 double digest_of_columns(NamedColumns observed) {
   std::ranges::sort(observed, {}, &NamedColumns::value_type::first);
   for (auto& [name, values] : observed)
@@ -31,7 +32,8 @@ double digest_of_columns(NamedColumns observed) {
   return static_cast<double>(digest_of(archive.bytes()) >> 12);
 }
 
-// From the attribute "held", which is "a = 1, b = 2 and c = 3". It is there even when only one group was read.
+// The parameters that a fit held fixed, from its attribute "held": "a = 1, b = 2 and c = 3". The attribute is there
+// even when only one group of the fit was read.
 ParameterValues held_in(const Dataset& fit) {
   ParameterValues held;
   const std::string* attribute = text_attribute(fit, "held");
@@ -90,8 +92,8 @@ ForecastDraws::ForecastDraws(const BoundModel& model, const Data& data, const Fo
     warnings.emplace_back(
         "the data is revised, or is not the fit's: the parameters were fitted to other observations or covariates");
   }
-  // Version 0.1 did not record the covariates behind its states, and a model that has gained a variable cannot be
-  // tried.
+  // The draws' states cannot be checked against the data if they are from version 0.1, which did not record the
+  // covariates, or if the model has gained a variable since the fit. The data is then filtered again.
   const bool unchecked = table_.table().fit && text_attribute(*table_.table().fit, "estimated") &&
                          !(same_rows && fit.has_fitted_variables(model));
   if (mismatch || (unchecked && has_parameters)) has_states = false;
@@ -113,7 +115,8 @@ bool ForecastDraws::declares(const std::string& name) const {
   return declarations_of(model_.model()).taken.contains(name);
 }
 
-// Gives each variable's column its exact name. Headers that were typed may differ in case, and a unit has its own.
+// Renames each variable's column to the model's exact name. A header that a user typed may differ in case, and a unit's
+// own parameter, such as `beta[Hull]`, takes the place of `beta`.
 void ForecastDraws::match_names() {
   const Outline& outline = model_.outline();
   const std::string& unit = model_.rows().units.front();
@@ -154,13 +157,14 @@ void ForecastDraws::check_parameters() const {
       return !declares(header) && is_unit_name(header, parameter.name);
     });
     if (by_unit.empty()) continue;
-    throw InputError(fmt::format(
-        "the draws have {} only for units of a panel, as {}: name one of those with --unit COLUMN --only UNIT",
-        parameter.name, listed(by_unit)));
+    throw InputError(fmt::format("the draws have {} only for units of a panel, as {}: name one of those with {} {}",
+                                 parameter.name, listed(by_unit), option_name("unit", "COLUMN"),
+                                 option_name("only", "UNIT")));
   }
 }
 
-// A default would stand in for a parameter that the draws lack, or that they have under a wrong name.
+// A parameter that the draws lack takes its default. That is an error if the draws have an unknown column, which may be
+// the parameter misspelt, and otherwise a warning.
 void ForecastDraws::check_lacking(const ParameterValues& set) {
   const Outline& outline = model_.outline();
   std::vector<bool> given = in_past;
@@ -178,12 +182,13 @@ void ForecastDraws::check_lacking(const ParameterValues& set) {
     if (!table_.table().fit && !declares(header) && std::ranges::count(usual, header) == 0) unknown.push_back(header);
   }
   if (!unknown.empty()) {
-    throw InputError(fmt::format("the draws lack {}, and have {}, which {} does not: rename the columns, or use --set",
-                                 listed(lacking), listed(unknown), outline.name));
+    throw InputError(fmt::format("the draws lack {}, and have {}, which {} does not: rename the columns, or use {}",
+                                 listed(lacking), listed(unknown), outline.name, option_name("set")));
   }
   warnings.push_back(fmt::format("the draws lack {}, so the model's default is used", listed(lacking)));
 }
 
+// A parameter that is both drawn and set is a scenario: the draws hold over the data, and the set value after it.
 void ForecastDraws::apply_scenario(const ParameterValues& set) {
   const Outline& outline = model_.outline();
   for (const auto& [name, value] : set) {
@@ -219,6 +224,7 @@ void ForecastDraws::read_weights() {
   }
 }
 
+// Why the draws' states are not those at the data's last row, or nothing if they are.
 std::optional<std::string> ForecastDraws::mismatch_of_states(const Data& data, bool revised) const {
   const Rows& rows = model_.rows();
   const double last = rows.row(data.rows() - 1)[RowLayout::to];

@@ -13,18 +13,19 @@ class ForecastDraws {
   // `model` has the rows of `data`, which are one unit's, and then those ahead.
   ForecastDraws(const BoundModel& model, const Data& data, const ForecastOptions& options, const FitSettings& fit);
 
-  // By its exact name, since a model may have both a parameter r and a state R.
+  // These match a name exactly, since a model may have both a parameter r and a state R.
   bool has(const std::string& name) const;
   const std::vector<double>& column(const std::string& name) const;
 
-  std::vector<bool> in_past;  // by parameter: the draws give its value over the data
-  std::vector<bool> ahead;    // and after it too, since no scenario sets it
+  std::vector<bool> in_past;  // by parameter: whether the draws give its value at the data's rows
+  std::vector<bool> ahead;    // by parameter: whether they also do at the rows ahead, since no scenario sets it
   std::vector<double> weights = {1};
   bool has_states = false;  // whether paths can start from the draws themselves
   std::vector<std::string> warnings;
 
  private:
   bool declares(const std::string& name) const;
+  // A note is a column that describes the draws, such as their weight, and is not a variable of the model.
   bool has_note(const std::string& name) const { return has(name) && !declares(name); }
   void match_names();
   void check_parameters() const;

@@ -3,19 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
-#include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/model/model_trace.hpp>
 #include <shoal/trace/control.hpp>
 
+#include "algorithm/common/indices.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "backend/common/compiled_plan.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
 
-constexpr std::size_t most_kept_values = 1 << 28, most_twin_values = 1 << 18;
+constexpr std::size_t most_kept_values = 1 << 28, most_history_values = 1 << 18;
 
+// The names of the variables that a simulation reports. Throws if the model or the options allow none.
 std::vector<std::string> reported_by(const BoundModel& model, const PathOptions& options) {
   const Outline& outline = model.outline();
   check_quantile_levels(options.quantiles);
@@ -26,7 +27,8 @@ std::vector<std::string> reported_by(const BoundModel& model, const PathOptions&
         fmt::format("{} reads previous() of an observation, so those must be simulated too", outline.name));
   }
   if (const auto reason = options.observations ? model.why_not(Capability::Simulation) : std::nullopt) {
-    throw ModelError(fmt::format("{} cannot be simulated: {}; --states-only leaves them out", outline.name, *reason));
+    throw ModelError(fmt::format("{} cannot be simulated: {}; {} leaves them out", outline.name, *reason,
+                                 option_name("observations", "false", "states-only")));
   }
   std::vector<std::string> names = outline.states;
   if (options.observations) names.insert(names.end(), outline.observations.begin(), outline.observations.end());
@@ -41,18 +43,16 @@ std::vector<std::string> reported_by(const BoundModel& model, const PathOptions&
   return names;
 }
 
-std::vector<std::string> with_own(std::vector<std::string> names, const Outline& outline,
-                                  const std::vector<bool>& own) {
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    if (own[i]) names.push_back(outline.parameters[i].name);
-  }
-  return names;
+std::vector<std::size_t> places_of(const std::vector<bool>& flags) {
+  std::vector<std::size_t> places = consecutive(flags.size());
+  std::erase_if(places, [&](std::size_t i) { return !flags[i]; });
+  return places;
 }
 
-std::vector<std::size_t> first_places(std::size_t count) {
-  std::vector<std::size_t> places(count);
-  std::iota(places.begin(), places.end(), 0);
-  return places;
+std::vector<std::string> with_own(std::vector<std::string> names, const Outline& outline,
+                                  const std::vector<std::size_t>& own) {
+  for (const std::size_t i : own) names.push_back(outline.parameters[i].name);
+  return names;
 }
 
 }  // namespace
@@ -63,12 +63,13 @@ PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options
       options_(options),
       parameters_(std::move(parameters)),
       own_(std::move(own)),
+      own_places_(places_of(own_)),
       first_row_(first_row),
       next_row_(first_row),
       reported_(reported_by(model, options)),
       angles_(model, options.observations),
       sampler_({.particles = options.count,
-                .columns = with_own(reported_, model.outline(), own_),
+                .columns = with_own(reported_, model.outline(), own_places_),
                 .threshold = resample_never,
                 .expected_ticks = static_cast<double>(model.rows().count - first_row),
                 .run = run}),
@@ -82,34 +83,30 @@ PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options
     SamplerOptions few = sampler_.options();
     few.particles = options_.keep;
     few.run.backend = sampler_.backend();
-    add_steps(twin_.emplace(std::move(few)), true);
+    add_steps(kept_paths_.emplace(std::move(few)), true);
   }
 }
 
+// Adds the steps that start and advance a path. With `keeps`, they write each row to the history and record no moments.
 void PathSimulator::add_steps(Sampler& sampler, bool keeps) {
   sampler.set_filter_inputs(parameters_);
   const Outline& outline = model_.outline();
   const std::size_t states = outline.states.size(),
                     observations = options_.observations ? outline.observations.size() : 0;
-  const auto for_own = [&](const auto& visit) {
-    for (std::size_t i = 0, column = reported_.size(); i < own_.size(); ++i) {
-      if (own_[i]) visit(static_cast<std::ptrdiff_t>(i), column++);
-    }
-  };
   if (first_row_ == 0) {
     start_ = sampler.add_step([&](Particle& path) {
       ModelTrace model(model_, path.filter_inputs(0, parameters_.size()));
       model.read_row(path.trace());
-      if (std::ranges::count(own_, true) > 0) model.draw_prior(own_);
+      if (!own_places_.empty()) model.draw_prior(own_);
       model.initial();
       path.set(0, model.states());
       const Vector drawn = model.parameters();
-      for_own([&](std::ptrdiff_t i, std::size_t column) { path[column] = drawn[i]; });
+      for (std::size_t k = 0; k < own_places_.size(); ++k) path[reported_.size() + k] = drawn[own_places_[k]];
     });
   }
   const auto advance = [&](Particle& path) {
     Vector parameters = path.filter_inputs(0, parameters_.size());
-    for_own([&](std::ptrdiff_t i, std::size_t column) { parameters[i] = path[column]; });
+    for (std::size_t k = 0; k < own_places_.size(); ++k) parameters[own_places_[k]] = path[reported_.size() + k];
     ModelTrace model(model_, parameters);
     model.read_row(path.trace());
     model.set_states(path.get(0, states));
@@ -127,7 +124,7 @@ void PathSimulator::add_steps(Sampler& sampler, bool keeps) {
       path.trace().keep(k, path.trace().row_input(model_.rows().layout.width), path[k]);
     }
   };
-  advance_ = sampler.add_step(advance, first_places(keeps ? 0 : reported_.size()));
+  advance_ = sampler.add_step(advance, consecutive(keeps ? 0 : reported_.size()));
 }
 
 void PathSimulator::write(const std::string& variable,
@@ -143,10 +140,11 @@ void PathSimulator::write(const std::string& variable,
     }
   };
   fill(sampler_.population());
-  if (twin_) fill(twin_->population());
+  if (kept_paths_) fill(kept_paths_->population());
 }
 
-// After each row's numbers comes its place in the schedule.
+// The ticks for `count` rows from `first`. A tick's inputs are its row, and then the history slot that the row is kept
+// in.
 Schedule PathSimulator::schedule(std::size_t first, std::size_t count) const {
   Schedule schedule = {.row_inputs = model_.rows().layout.width + 1};
   const auto add = [&](Sampler::Step step, std::size_t row, std::uint8_t substream) {
@@ -160,23 +158,23 @@ Schedule PathSimulator::schedule(std::size_t first, std::size_t count) const {
   return schedule;
 }
 
-void PathSimulator::advance_twin(std::size_t first, std::size_t count) {
+void PathSimulator::advance_kept_paths(std::size_t first, std::size_t count) {
   const std::size_t slots =
-      std::clamp<std::size_t>(most_twin_values / (kept_.size() * padded(options_.keep)), 1, count);
-  twin_->reserve_history(kept_.size(), slots);
+      std::clamp<std::size_t>(most_history_values / (kept_.size() * padded(options_.keep)), 1, count);
+  kept_paths_->reserve_history(kept_.size(), slots);
   for (std::size_t done = 0; done < count; done += slots) {
     const std::size_t rows = std::min(slots, count - done);
-    twin_->run(schedule(first + done, rows));
+    kept_paths_->run(schedule(first + done, rows));
     for (std::size_t k = 0; k < kept_.size(); ++k) {
-      const std::vector<double> values = twin_->history().read_slots(k, rows);
+      const std::vector<double> values = kept_paths_->history().read_slots(k, rows);
       kept_[k].insert(kept_[k].end(), values.begin(), values.end());
     }
   }
-  twin_->reserve_history(0, 0);  // a checkpoint has no use for it
+  kept_paths_->reserve_history(0, 0);  // so that a checkpoint does not store it
 }
 
 void PathSimulator::keep_row() {
-  if (options_.keep == 0 || twin_) return;
+  if (options_.keep == 0 || kept_paths_) return;
   const std::vector<double> values = sampler_.population().head(options_.keep);
   for (std::size_t k = 0; k < kept_.size(); ++k) {
     kept_[k].insert(kept_[k].end(), values.data() + k * options_.keep, values.data() + (k + 1) * options_.keep);
@@ -186,35 +184,31 @@ void PathSimulator::keep_row() {
 void PathSimulator::advance(std::size_t count) {
   const bool reads_rows = !options_.quantiles.empty() || options_.keep == options_.count;
   const std::size_t stride = reads_rows ? 1 : count, first = next_row_;
-  while (next_row_ < first + count) {
+  std::vector<std::optional<AngleRange>> ranges(reported_.size());
+  std::ranges::transform(reported_, ranges.begin(), [&](const std::string& name) { return angles_[name]; });
+  for (std::vector<Records::Moments> moments; next_row_ < first + count;) {
     const Records records = sampler_.run(schedule(next_row_, stride));
     for (std::size_t tick = records.entries.size() - stride; tick < records.entries.size(); ++tick, ++next_row_) {
-      for (std::size_t k = 0, next = estimates_.size(); k < estimates_.size(); ++k) {
-        Records::Moments own = records.moments_at(tick, 0, k);
-        if (const std::optional<AngleRange> range = angles_[reported_[k]]) {
-          own = circular_moments(records.moments_at(tick, 0, next), records.moments_at(tick, 0, next + 1), *range);
-          next += 2;
-        }
-        estimates_[k].mean.push_back(own.mean);
-        estimates_[k].sd.push_back(own.sd);
+      moments.clear();
+      append_moments(moments, records, tick, 0, ranges);
+      for (std::size_t k = 0; k < moments.size(); ++k) {
+        estimates_[k].mean.push_back(moments[k].mean), estimates_[k].sd.push_back(moments[k].sd);
       }
     }
     keep_row();
     if (options_.quantiles.empty()) continue;
-    append_quantiles(estimates_, sampler_.population(), first_places(reported_.size()), options_.quantiles, {},
-                     angles_);
+    append_quantiles(estimates_, sampler_.population(), consecutive(reported_.size()), options_.quantiles, {}, angles_);
   }
-  if (twin_) advance_twin(first, count);  // last, so that a failure is the earliest of all the paths
+  // These go last, so that an error names the earliest failure among all the paths.
+  if (kept_paths_) advance_kept_paths(first, count);
 }
 
-// With the first path's parameters.
+// Checks that single precision is enough, at the first path's parameters.
 void PathSimulator::check_rounding() const {
   if (sampler_.options().run.precision != Precision::Single || model_.outline().is_static()) return;
   std::vector<double> parameters = parameters_;
   const std::vector<double> first = sampler_.population().head(1);
-  for (std::size_t i = 0, column = reported_.size(); i < own_.size(); ++i) {
-    if (own_[i]) parameters[i] = first[column++];
-  }
+  for (std::size_t k = 0; k < own_places_.size(); ++k) parameters[own_places_[k]] = first[reported_.size() + k];
   const Rows& rows = model_.rows();
   const RoundingCheck check(model_);
   check({sampler_.population(), 0, parameters, std::span(rows.values).subspan(first_row_ * rows.layout.width),
@@ -227,21 +221,24 @@ void PathSimulator::serialize(Archive& archive) {
       .field("next_row", next_row_)
       .field("estimates", estimates_)
       .field("kept", kept_);
-  if (twin_) record.field("twin", *twin_);
+  if (kept_paths_) record.field("twin", *kept_paths_);
 }
 
-Simulation PathSimulator::run(const std::function<void()>& between) {
-  const Rows& rows = model_.rows();
-  const Outline& outline = model_.outline();
-  const ProgressCallback& progress = sampler_.options().run.progress;
-  ChunkSizer pacer(static_cast<double>(options_.count), most_records / reported_.size());
-  while (next_row_ < rows.count) {
-    advance(pacer.next(rows.count - next_row_));
-    if (progress) progress({"rows", next_row_ - first_row_, rows.count - first_row_});
-    if (next_row_ < rows.count) between();
+Simulation PathSimulator::run(RunDriver& driver) {
+  const std::size_t rows = model_.rows().count;
+  for (ChunkSizer chunks(static_cast<double>(options_.count), most_records / reported_.size()); next_row_ < rows;) {
+    advance(chunks.next(rows - next_row_));
+    driver.report({"rows", next_row_ - first_row_, rows - first_row_});
+    if (next_row_ < rows) driver.poll();
   }
   check_rounding();
+  driver.save();
+  return result();
+}
 
+Simulation PathSimulator::result() const {
+  const Rows& rows = model_.rows();
+  const Outline& outline = model_.outline();
   const std::size_t length = rows.count - first_row_, kept = options_.keep;
   const auto row_numbers = [&](std::size_t place) {
     std::vector<double> numbers(length);
@@ -261,8 +258,9 @@ Simulation PathSimulator::run(const std::function<void()>& between) {
     std::vector<double>& by_path = result.paths.emplace_back(reported_[k], kept * length).second;
     for (std::size_t i = 0; i < by_path.size(); ++i) by_path[i] = kept_[k][i % length * kept + i / length];
   }
-  const bool reads = kept > 0 && std::ranges::count(own_, true) > 0;
-  const std::vector<double> head = reads ? (twin_ ? *twin_ : sampler_).population().head(kept) : std::vector<double>();
+  const bool reads = kept > 0 && !own_places_.empty();
+  const std::vector<double> head =
+      reads ? (kept_paths_ ? *kept_paths_ : sampler_).population().head(kept) : std::vector<double>();
   for (std::size_t i = 0, column = reported_.size(); i < parameters_.size(); ++i) {
     std::vector<double> values(kept, parameters_[i]);
     if (own_[i]) std::copy_n(head.data() + column++ * kept, kept, values.begin());

@@ -26,7 +26,7 @@ Picks::Picks(std::span<const double> weights, std::size_t count, std::uint64_t s
     ends_[source] = static_cast<std::uint32_t>(std::min(end, points));
   }
 
-  // With several entries for each source, a search seldom takes a step.
+  // A guide table (Chen and Asau 1974) with several entries for each source, so that a search seldom has to go further.
   while (count_ >> shift_ > std::max<std::size_t>(weights.size(), 1 << 17)) ++shift_;
   guide_.resize(((count_ - 1) >> shift_) + 1);
   for (std::size_t k = 0, source = 0; k < guide_.size(); ++k) {

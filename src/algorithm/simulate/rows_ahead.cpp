@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "model/row_order.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -34,7 +35,8 @@ std::optional<std::vector<double>> months_ahead(const std::vector<double>& times
   return {};
 }
 
-// The times that follow, if these are evenly spaced. Those such as 1891.083 are so but for their rounding.
+// The times that follow, if these are evenly spaced. The tolerance allows for rounded times, such as 1891.083 for a
+// month.
 std::optional<std::vector<double>> steps_ahead(const std::vector<double>& times, std::size_t horizon) {
   const double gap = (times.back() - times.front()) / static_cast<double>(times.size() - 1);
   const auto uneven = [&](double a, double b) { return std::abs(b - a - gap) > 0.015 * gap; };
@@ -83,9 +85,12 @@ Data rows_ahead(const Data& data, const ForecastOptions& options) {
   std::optional<std::vector<double>> ahead = dates ? months_ahead(times, options.horizon) : std::nullopt;
   if (!ahead) ahead = steps_ahead(times, options.horizon);
   if (!ahead && dates) ahead = weekdays_ahead(times, options.horizon);
-  // Times that repeat are the greater fault, and reading the rows names it.
+  // If times repeat, any row ahead will do: reading the rows then reports the repeat, which is the more useful error.
   if (!ahead && std::ranges::adjacent_find(times) != times.end()) ahead = std::vector{times.back() + 1};
-  if (!ahead) throw InputError("the rows are not evenly spaced, so give the times of those ahead with --future FILE");
+  if (!ahead) {
+    throw InputError("the rows are not evenly spaced, so give the times of those ahead with " +
+                     option_name("future", "FILE"));
+  }
   return detail::table_of_times(column, *ahead, dates);
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+// The times of a forecast's rows, continued from those of the data.
 
 #include <shoal/algorithm/simulate/forecast.hpp>
 

@@ -1,22 +1,26 @@
+// simulate(): draws paths of a model's states and observations, and turns them into tables.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <shoal/algorithm/simulate/simulate.hpp>
-#include <shoal/engine/checkpointing.hpp>
-#include <shoal/engine/chunk_sizer.hpp>
 
+#include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/checks_0_1.hpp"
+#include "algorithm/common/option_tables.hpp"
 #include "algorithm/simulate/path_simulator.hpp"
 #include "model/declarations.hpp"
 #include "model/row_order.hpp"
 #include "support/names.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr std::size_t most_rows = 10'000'000;
 
+// For each parameter, whether every path draws its own value from the prior.
 std::vector<bool> drawn_from_prior(const BoundModel& model, const SimulateOptions& options) {
   const Outline& outline = model.outline();
   std::vector<bool> drawn(outline.parameters.size());
@@ -32,33 +36,29 @@ std::vector<bool> drawn_from_prior(const BoundModel& model, const SimulateOption
 }  // namespace
 
 Simulation simulate(const Model& model, const Data& data, const SimulateOptions& options) {
-  const Stopwatch stopwatch;
+  RunDriver driver(options.run, options.checkpoint);
   const BoundModel bound(model, data, options.data, DataUse::Simulate);
   const std::vector<double> parameters = bound.outline().values(options.set);
-  RunOptions run = options.run;
-  Checkpoint checkpoint = options.checkpoint;
-  recall_seed(run, checkpoint);
-  PathSimulator simulator(bound, options.paths, parameters, drawn_from_prior(bound, options), 0, run);
+  PathSimulator simulator(bound, options.paths, parameters, drawn_from_prior(bound, options), 0, driver.options());
 
+  Checkpoint& checkpoint = driver.checkpoint();
   identify_run(checkpoint, "simulate", bound, simulator.sampler());
   identify_data(checkpoint, bound);
-  checkpoint.identify("parameters", fingerprint_of(parameters))
-      .identify("outputs", fingerprint_of(options.paths.keep, options.paths.quantiles));
-  const auto state = [&](Archive& archive) { archive(simulator); };
-  checkpoint.restore(state);
+  identify_options(checkpoint.identify("parameters", fingerprint_of(parameters)), options);
+  driver.resume([&](Archive& archive) { archive(simulator); });
   if (const auto checks = ChecksOf01::of(checkpoint)) {
     checks->paths(bound, simulator.estimates(), options,
                   [&](const auto& again) { return simulate(model, data, again); });
   }
-  Simulation result = simulator.run([&] { checkpoint.poll(state); });
-  checkpoint.try_save(state);
-  result.run.seconds = stopwatch.seconds();
+  Simulation result = simulator.run(driver);
+  driver.finish(result, result.run);
   return result;
 }
 
 Simulation simulate(const Model& model, const SimulateOptions& options) {
   if (options.rows < 1 || options.rows > most_rows) {
-    throw InputError(fmt::format("a simulation needs data for its times, or --rows from 1 to {}", most_rows));
+    throw InputError(
+        fmt::format("a simulation needs data for its times, or {} from 1 to {}", option_name("rows"), most_rows));
   }
   if (!(options.step > 0 && options.step < INFINITY)) {
     throw InputError(fmt::format("the step between rows must be above 0, but it is {}", options.step));

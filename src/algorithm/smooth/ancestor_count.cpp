@@ -6,7 +6,8 @@
 namespace shoal {
 namespace {
 
-// Even if every particle has an ancestor of its own, some 500 pairs of the sample share one.
+// At this size about 500 pairs in the sample share an ancestor, even if the ancestors are spread as widely as they can
+// be.
 std::size_t sample_size(std::size_t particles) {
   const auto enough = static_cast<std::size_t>(32 * std::sqrt(static_cast<double>(particles)));
   return std::min(particles, std::max(enough, AncestorCount::most_counted));
@@ -14,7 +15,7 @@ std::size_t sample_size(std::size_t particles) {
 
 }  // namespace
 
-// Of each ancestor's total weight.
+// The sum over the ancestors of the square of their descendants' total weight.
 double AncestorCount::sum_of_squares(std::size_t particles, std::span<const double> places,
                                      std::span<const double> weights) {
   shares_.resize(particles);

@@ -1,20 +1,20 @@
 #pragma once
-// The effective number of different ancestors behind a row: 1 over the chance that two draws have the same one.
+// The effective number of distinct particles behind a smoothed row: 1 over the chance that two draws share an ancestor.
 
 #include <shoal/engine/sampler.hpp>
 
 namespace shoal {
 
-// It is exact for up to `most_counted` particles. Of more, only a sample comes to the host, in which so many pairs
-// share an ancestor that the error is a few percent at most.
+// The count is exact for up to `most_counted` particles. For more, it is estimated from a sample that is copied to the
+// host, and is large enough for an error of a few percent at most.
 class AncestorCount {
  public:
   static constexpr std::size_t most_counted = 1 << 15;
 
-  // `column` has each particle's ancestor, as a place below the number of particles.
-  // Paths have equal weights, and are independent of each other.
+  // In both functions, `column` holds the place of each particle's ancestor.
+  // This one is for paths, which have equal weights and are independent of each other.
   double of_paths(const Sampler& paths, std::size_t column);
-  // `tick` addresses the sample's draws, and `ess` is that of the filter's weights.
+  // This one is for a weighted filter whose ESS is `ess`. `tick` fixes the random numbers that draw the sample.
   double of_filter(Sampler& filter, std::size_t column, const Tick& tick, double ess);
 
  private:

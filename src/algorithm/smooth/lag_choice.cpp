@@ -3,16 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr std::size_t lag_growth = 3;
-// Shifts of a mean, in sds, that count beyond Monte Carlo error: at any one row, and in the root mean square.
+// Two lags disagree if their smoothed means differ by more than Monte Carlo error plus these numbers of sds: the first
+// at any one row, and the second in the root mean square over the rows.
 constexpr double notable_shift = 0.1, notable_typical_shift = 0.05;
 
-// If a row keeps this share of its particles, the rows within its lag said little. They may be missing, or each tell so
-// little that only many together matter, and two short lags would then agree though neither is enough.
+// Whether some row still has a third of its particles as ancestors, which means that the rows within its lag carried
+// little information. Those rows may be missing, or matter only when many are taken together. Two short lags would then
+// agree although neither is long enough.
 bool has_learnt_little(const Smoothing& result) {
   constexpr double share = 1.0 / 3;
   const auto last = result.ancestors.end() - static_cast<std::ptrdiff_t>(result.lag);
@@ -53,9 +56,10 @@ bool LagChoice::lengthen(const Smoothing& result, std::size_t longest, const Ang
 void LagChoice::conclude(Smoothing& result) const {
   if (!agreed_ && result.lag + 1 < result.ancestors.size()) {
     result.warnings.push_back(
-        fmt::format("a lag of {} rows may be too short, and a longer one takes much memory: give it with --lag", lag_));
+        fmt::format("a lag of {} rows may be too short, and a longer one takes much memory: give it with {}", lag_,
+                    option_name("lag")));
   }
-  // Where the two agree, a longer lag that rests on few particles only adds noise.
+  // When the two lags agree, the shorter one is reported if the longer rests on fewer particles, and on too few.
   if (agreed_ &&
       std::ranges::min(result.ancestors) < std::min(enough_ancestors, std::ranges::min(shorter_.ancestors))) {
     std::tie(result.lag, result.particles, result.log_likelihood, result.smoothed, result.ancestors) =

@@ -14,9 +14,10 @@ class LagChoice {
  public:
   std::size_t lag() const { return lag_; }
 
-  // Given the result of that lag, takes a longer one of at most `longest` if it needs to, and says whether it did.
+  // Takes the result of smoothing with lag(). If a longer lag is needed and `longest` allows one, lengthens lag() and
+  // returns true.
   bool lengthen(const Smoothing& result, std::size_t longest, const Angles& angles);
-  // Makes the last result into the one to report.
+  // Turns the last result into the one to report, with a warning if no two lags agreed.
   void conclude(Smoothing& result) const;
 
   void serialize(Archive& archive);
@@ -25,7 +26,7 @@ class LagChoice {
   bool differs_from_shorter(const Smoothing& result, const Angles& angles) const;
 
   std::size_t lag_ = 20;
-  Smoothing shorter_;  // empty at first
+  Smoothing shorter_;  // the result of the lag before; empty at first
   bool agreed_ = false;
 };
 

@@ -6,6 +6,9 @@ namespace shoal {
 
 constexpr EnumNames<Smoother, 4> smoothers = {"smoother", {"auto", "genealogy", "fixed-lag", "backward"}};
 
+const char* name_of(Smoother smoother) { return smoothers[smoother]; }
+Smoother parse_smoother(std::string_view name) { return smoothers.parse(name); }
+
 void add_options(OptionTable& table, SmoothOptions& o) {
   const std::string smoother = fingerprint_of(o.smoother, o.moves, o.particles);
   const std::string outputs = fingerprint_of(o.keep, o.quantiles);

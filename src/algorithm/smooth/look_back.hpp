@@ -1,0 +1,33 @@
+#pragma once
+// The fixed-lag smoother's view of the past (Kitagawa and Sato 2001): the states of each particle's ancestor some rows
+// ago, weighted as the particle is now.
+
+#include "algorithm/common/genealogy.hpp"
+
+namespace shoal {
+
+// The history is a ring with a slot for each of the last rows. Besides its parent, each particle keeps its ancestor
+// about sqrt(slots) rows back, so that an ancestor at any lag is found in about 2 sqrt(slots) reads.
+class LookBack {
+ public:
+  LookBack(const Outline& outline, std::size_t slots);
+
+  // The extra columns that run() fills start here. They are the Genealogy's names, and then the ancestor's place.
+  std::size_t first_column() const { return states_; }
+  // Adds those columns to a design, and makes it keep each row's Genealogy and the distant ancestors.
+  void extend(FilterDesign& design, const Outline& outline) const;
+  // Reserves the filter's history, and adds the step that run() takes.
+  Sampler::Step prepare(Sampler& filter) const;
+  // Looks back from the filter's last row to `row`. The records have the moments of each name.
+  Records run(Sampler& filter, Sampler::Step step, std::size_t row) const;
+
+ private:
+  Real earlier(const Real& slot, std::size_t rows) const;
+  void go_back(Trace& trace, Real& slot, Real& place, const Real& count, std::size_t column, std::size_t rows) const;
+
+  Genealogy genealogy_;
+  std::size_t states_, slots_;
+  std::size_t leap_;  // how many rows back the distant ancestor is
+};
+
+}  // namespace shoal
