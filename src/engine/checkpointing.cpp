@@ -1,3 +1,5 @@
+// Recording the model, the sampler and the data in a checkpoint's identity.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,7 +13,8 @@
 namespace shoal {
 namespace {
 
-// Of what the user's tables say in each unit's first rows, and not of how the library lays them out.
+// A digest of each unit's first `count` rows. It covers what the user's tables say, and not how the library lays it
+// out, so later versions can repeat it.
 std::string digest_of_rows(const Rows& rows, std::size_t count) {
   std::vector<double> values;
   for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
@@ -33,7 +36,7 @@ std::string options_in_force(const Outline& outline) {
   return settings.empty() ? "none" : listed(settings, settings.size());
 }
 
-// A stream's first row, made to look like a later one so that a move into it takes some time.
+// A stream's first row, altered to look like a later one, so that the model's move() into it covers some time.
 std::vector<double> as_later_row(const Rows& rows, const Data& first_row) {
   std::vector<double> row;
   rows.reader().read(first_row, row);
@@ -43,6 +46,8 @@ std::vector<double> as_later_row(const Rows& rows, const Data& first_row) {
   return row;
 }
 
+// Records what the model's methods compute at some trial points. Unlike a digest of the traced code, any version of
+// shoal can check that.
 void identify_behaviour(Checkpoint& checkpoint, const BoundModel& model, const Sampler& sampler,
                         const Data& first_row) {
   const std::string name = "model behaviour";

@@ -1,3 +1,5 @@
+// Sizing each call of a long job from the time that the last one took.
+
 #include <algorithm>
 #include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/support/communicator.hpp>

@@ -1,3 +1,5 @@
+// When a checkpoint is saved, and whether it may be resumed. checkpoint_file.hpp has its format.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +13,7 @@
 #include "support/build.hpp"
 #include "support/checkpoint_file.hpp"
 #include "support/checkpoint_lock.hpp"
+#include "support/option_name.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal {
@@ -54,7 +57,8 @@ Checkpoint::Checkpoint(std::string path, double seconds, bool resume)
     WholeFile::check_writable(path_);
     const bool exists = std::filesystem::exists(path_);
     if (exists && !resume) {
-      throw InputError(fmt::format("the checkpoint {} exists: give --resume to go on from it, or remove it", path_));
+      throw InputError(fmt::format("the checkpoint {} exists: give {} to go on from it, or remove it", path_,
+                                   option_name("resume")));
     }
     return exists ? "exists" : "";
   };
@@ -139,11 +143,13 @@ Checkpoint::Action Checkpoint::action_due() const {
 bool Checkpoint::due() const { return action_due() != Action::None; }
 
 void Checkpoint::poll(const Transfer& state) {
-  const Action wanted = action_due();  // Asked once: a request that came later would stop a run that has not saved.
+  // Asked only once, so that a request which arrives later cannot stop a run that has not saved.
+  const Action wanted = action_due();
   if (wanted == Action::Save) try_save(state);
   if (wanted != Action::Stop) return;
   if (path_.empty()) throw Interrupted("interrupted");
-  throw Interrupted("interrupted; --resume goes on from the checkpoint " + save_anywhere(state));
+  throw Interrupted(
+      fmt::format("interrupted; {} goes on from the checkpoint {}", option_name("resume"), save_anywhere(state)));
 }
 
 void Checkpoint::save(const Transfer& state) {

@@ -1,3 +1,5 @@
+// Writing and reading the sections of a checkpoint's file.
+
 #include "support/checkpoint_file.hpp"
 
 #include <fmt/core.h>
@@ -15,7 +17,8 @@ namespace shoal {
 namespace {
 
 constexpr std::string_view signature = "shoal checkpoint ";
-constexpr std::string_view format_version = "0002\n", format_of_0_1 = "0001\n";  // They differ in their records alone.
+// The sections are laid out alike in both.
+constexpr std::string_view format_version = "0002\n", format_of_0_1 = "0001\n";
 constexpr char plain = ' ', bulk = '+';
 constexpr std::size_t digits = 16, head_size = 2 * digits + 2, piece_size = Archive::piece_size;
 
@@ -23,7 +26,8 @@ std::string head_of(std::string_view bytes, char kind) {
   return fmt::format("{:016x}{}{}\n", bytes.size(), kind, checksum_of(bytes));
 }
 
-// Calls visit(place in the piece, place among the extents' values, size), all in bytes, for each overlap.
+// For each extent that overlaps `piece`, calls visit(offset in the piece, offset among the extents' values, size of the
+// overlap), all in bytes.
 template <class Visit>
 void for_overlaps(const std::vector<Extent>& extents, const Extent& piece, Visit visit) {
   std::size_t before = 0;
@@ -102,7 +106,7 @@ CheckpointReader::CheckpointReader(std::string path) : path_(std::move(path)) {
   });
 }
 
-// The bulk is checked on the way, so that a damaged file restores nothing.
+// The bulk sections' checksums are verified first, so that nothing is restored from a damaged file.
 std::string CheckpointReader::state() {
   return on_first_rank([&] {
     const std::streampos start = file_.tellg();

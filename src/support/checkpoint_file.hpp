@@ -1,7 +1,10 @@
 #pragma once
-// A checkpoint's file: a signature, the identity, any bulk and the state. Each section is a line with its size and its
-// checksum, and then its bytes. The bulk has a section for each piece of each array, in an order that does not depend
-// on the ranks, so no rank ever holds more than its own part and one piece. Only rank 0 touches the file.
+// The format of a checkpoint's file: a signature, the run's identity, any bulk data, and the rest of the state. Each
+// section is a line with its size and checksum, followed by its bytes.
+//
+// Bulk data are the large arrays, such as particles, that may be divided among ranks. Each array is cut into pieces of
+// a fixed size, with one section for each piece. So the file does not depend on the number of ranks, and no rank ever
+// holds more than its own part and one piece. Only rank 0 touches the file.
 
 #include <fstream>
 #include <optional>

@@ -1,3 +1,5 @@
+// Locking a checkpoint's path with flock().
+
 #include "support/checkpoint_lock.hpp"
 
 #include <fcntl.h>

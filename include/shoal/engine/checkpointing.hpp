@@ -1,6 +1,6 @@
 #pragma once
 /// \file
-/// What every algorithm tells its checkpoint.
+/// Recording in a checkpoint which model, sampler and data a run had, so that no other run resumes it.
 
 #include <shoal/engine/sampler.hpp>
 #include <shoal/model/bound_model.hpp>
@@ -8,7 +8,7 @@
 
 namespace shoal {
 
-/// Gives options that have no seed the one of the run being resumed. Call it before making a Sampler.
+/// If `options` has no seed, gives it that of the run being resumed. A RunDriver does this itself.
 void recall_seed(RunOptions& options, const Checkpoint& checkpoint);
 
 /// Records the command, the seed, the sampler's size and policy, and the model: its variables, its options and what its

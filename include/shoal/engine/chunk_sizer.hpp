@@ -18,7 +18,8 @@ class ChunkSizer {
   /// `particle_steps` is the size of one unit, which sets the first call's length. No call has more than `most` units.
   explicit ChunkSizer(double particle_steps, std::size_t most = SIZE_MAX);
 
-  /// From 1 to `remaining`, judged by the time since it was last asked. All ranks get the same answer.
+  /// The number of units to do next, from 1 to `remaining`. It takes the time since it was last called as the time of
+  /// the last chunk. All ranks get the same answer.
   std::size_t next(std::size_t remaining);
 
  private:
@@ -29,7 +30,7 @@ class ChunkSizer {
 /// Measures the seconds that a result reports.
 class Stopwatch {
  public:
-  /// Since it was made.
+  /// The time since the stopwatch was made.
   double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
 
  private:

@@ -85,9 +85,9 @@ void ChecksOf01::refuse(const std::string& what, double saved, double now) const
       path_, what, saved, now));
 }
 
-void ChecksOf01::priors(fit::Space& space, const fit::Points& points) const {
+void ChecksOf01::priors(fit::ParameterSpace& space, const fit::Points& points) const {
   fit::Points now = {points.coordinates};
-  space.complete(now);
+  space.fill_from_coordinates(now);
   exactly("a parameter", points.parameters, now.parameters);
   exactly("a log prior", points.log_priors, now.log_priors);
 }
@@ -126,7 +126,7 @@ void ChecksOf01::particles(const StaticTarget& target, const Sampler& sampler, s
     return Vector{point.log_prior + point.log_jacobian + (first_row > 0 ? model.log_likelihood(0, first) : 0),
                   rows == all ? model.log_likelihood() : model.log_likelihood(first, static_cast<double>(rows))};
   };
-  fit::HostMap map(size, 2, evaluate, 0, fit::HostMap::Purpose::Constrain);
+  fit::HostFunction map(size, 2, evaluate, 0, fit::HostFunction::Purpose::Constrain);
   map.run(count, coordinates);
   const Precision precision = sampler.options().run.precision;
   map.read(0, 1, found);
@@ -215,7 +215,7 @@ void ChecksOf01::filters(const BatchFilter& batch, std::span<const double> incre
   cell_likelihoods(batch, batch.sampler().filter_inputs(), batch.log_likelihoods(), batch.rows_done(), increments);
 }
 
-void ChecksOf01::draws(const BatchFilter& like, fit::Space& space, std::span<const double> draws) const {
+void ChecksOf01::draws(const BatchFilter& like, fit::ParameterSpace& space, std::span<const double> draws) const {
   const std::size_t width = space.reported().size() + 1, units = space.units(), all = draws.size() / width;
   const std::size_t count = std::min(all, 2 * most_checked_points);
   if (count == 0) return;
@@ -239,7 +239,7 @@ void ChecksOf01::draws(const BatchFilter& like, fit::Space& space, std::span<con
   } catch (const InputError&) {
     return;  // A draw was rounded to the edge of its support.
   }
-  space.complete(points);
+  space.fill_from_coordinates(points);
   for (std::size_t cell = 0; cell < count * units; ++cell) {
     totals[cell / units] -= points.log_priors[2 * cell + 1] + (cell % units == 0 ? points.log_priors[2 * cell] : 0);
   }

@@ -9,7 +9,7 @@
 #include <shoal/algorithm/simulate/simulate.hpp>
 #include <shoal/algorithm/tempering/static_target.hpp>
 
-#include "algorithm/fit/walkers.hpp"
+#include "algorithm/fit/metropolis_chains.hpp"
 
 namespace shoal {
 
@@ -19,7 +19,7 @@ class ChecksOf01 {
   static std::optional<ChecksOf01> of(const Checkpoint& checkpoint);
 
   // The log priors of some points, and the parameters that their coordinates stand for.
-  void priors(fit::Space& space, const fit::Points& points) const;
+  void priors(fit::ParameterSpace& space, const fit::Points& points) const;
   // Log densities that the checkpoint holds, against the same computed now.
   void densities(const char* what, std::span<const double> saved, std::span<const double> now,
                  Precision precision) const;
@@ -38,7 +38,7 @@ class ChecksOf01 {
   // The same for what the filters themselves hold.
   void filters(const BatchFilter& batch, std::span<const double> increments = {}) const;
   // The same for recorded draws: [draw][each reported parameter, then the log posterior].
-  void draws(const BatchFilter& like, fit::Space& space, std::span<const double> draws) const;
+  void draws(const BatchFilter& like, fit::ParameterSpace& space, std::span<const double> draws) const;
 
   // The moments of simulated paths at the rows done, against those of `command` run again with other seeds.
   template <class Options, class Command>

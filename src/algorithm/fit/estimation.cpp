@@ -1,3 +1,5 @@
+// Deciding which parameters a fit estimates and which it holds, from the options and the model.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,6 +7,7 @@
 #include <shoal/support/error.hpp>
 
 #include "support/lists.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -51,7 +54,7 @@ Estimation choose_parameters(const Outline& outline, const ParameterChoice& choi
   throw InputError(
       fmt::format("there is nothing to estimate: {}{}",
                   has_prior ? "every parameter with a prior is fixed" : outline.name + "::prior() draws no parameter",
-                  needs_prior ? "" : ", and --estimate names none"));
+                  needs_prior ? "" : ", and " + option_name("estimate") + " names none"));
 }
 
 std::vector<std::size_t> Estimation::places() const {

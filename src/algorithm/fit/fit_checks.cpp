@@ -12,6 +12,7 @@
 #include "model/declarations.hpp"
 #include "model/row_order.hpp"
 #include "support/numbers.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -63,25 +64,26 @@ class Covariate {
   std::vector<double> values_;
 };
 
-// The moments at which two covariates must agree, if a model is to read the same from both over its first rows.
-std::vector<double> moments_read(const Rows& rows, std::size_t count, bool interpolated, const Covariate& a,
-                                 const Covariate& b) {
-  std::vector<double> moments = rows.times();
-  moments.resize(count);
-  if (!interpolated) return moments;
-  const double first = rows.row(0)[RowLayout::from], last = moments.back();
+// The times at which two covariates must agree, if a model is to read the same values from both over its first `count`
+// rows.
+std::vector<double> times_to_compare(const Rows& rows, std::size_t count, bool interpolated, const Covariate& a,
+                                     const Covariate& b) {
+  std::vector<double> checked = rows.times();
+  checked.resize(count);
+  if (!interpolated) return checked;
+  const double first = rows.row(0)[RowLayout::from], last = checked.back();
   std::vector<double> knots = {first, last};
   for (const Covariate* own : {&a, &b}) {
     std::ranges::copy_if(own->times, std::back_inserter(knots), [&](double t) { return t > first && t < last; });
   }
   std::ranges::sort(knots);
-  // Two points inside each stretch fix its line, whatever jumps there are at its ends.
-  moments.clear();
+  // Two times between each pair of knots fix the line there, even if the covariate jumps at the knots.
+  checked.clear();
   for (std::size_t k = 1; k < knots.size(); ++k) {
     if (knots[k] == knots[k - 1]) continue;
-    for (const double share : {0.25, 0.75}) moments.push_back(std::lerp(knots[k - 1], knots[k], share));
+    for (const double share : {0.25, 0.75}) checked.push_back(std::lerp(knots[k - 1], knots[k], share));
   }
-  return moments;
+  return checked;
 }
 
 }  // namespace
@@ -110,7 +112,7 @@ void FitSettings::check_dynamics(const BoundModel& other, const DataOptions& opt
   try {
     if (rows.size() > 1) whole = other.with_rows(other.data(), options);
   } catch (const InputError&) {
-    return;  // The trial was spread over a panel, but only this unit's rows can be read.
+    return;  // The fit's record covers a whole panel, but only this unit's rows can be read.
   }
   if (const std::optional<std::string> change = departure_from(dynamics_, whole)) {
     throw InputError(
@@ -125,13 +127,13 @@ void FitSettings::check_options(const BoundModel& other) const {
   for (const auto& [name, value] : other.outline().options) {
     const auto fitted = std::ranges::find(options, name, name_of);
     const bool is_given = std::ranges::count(given, name, name_of) > 0;
-    const std::string now = fmt::format("--option {}={}", name, value);
+    const std::string now = option_name("option", name + '=' + value);
     if (fitted == options.end()) {
       if (is_given && knows_data && !lists_defaults) refuse_setting("with the default of " + name, now);
       continue;
     }
     if (same_option_value(fitted->second, value)) continue;
-    const std::string then = fmt::format("with --option {}={}", name, fitted->second);
+    const std::string then = "with " + option_name("option", name + '=' + fitted->second);
     if (is_given) refuse_setting(then, now);
     throw InputError(fmt::format(
         "the fit was made {}, but this model has {}: construct it with make_model<{}>(model_options_of(fit))", then,
@@ -155,7 +157,7 @@ Data FitSettings::with_checked_columns(const Data& data) const {
                       &given = data.table().columns[index].name;
     // A later file may call the same column something else.
     if (same_name(fitted, given) || !has_header(data, fitted)) continue;
-    refuse_setting(fmt::format("with {} from the column {}", name, fitted), fmt::format("--column {}={}", name, given));
+    refuse_setting(fmt::format("with {} from the column {}", name, fitted), option_name("column", name + '=' + given));
   }
   return with_columns(data);
 }
@@ -164,13 +166,14 @@ DataOptions FitSettings::completed(DataOptions given, const Data& data) const {
   if (!knows_data) return given;
   const bool timed = detail::names_a_time_column(time);
   if (given.time.empty() && timed && !data.has(time)) {
-    throw InputError(
-        fmt::format("the fit took its times from the column {}, which the data lacks: name theirs with --time", time));
+    throw InputError(fmt::format("the fit took its times from the column {}, which the data lacks: name theirs with {}",
+                                 time, option_name("time")));
   }
   if (given.time.empty()) given.time = time;
   const bool is_renamed = timed && !data.has(time) && detail::names_a_time_column(given.time);
   if (!same_name(given.time, time) && !is_renamed && (timed || detail::names_a_time_column(given.time))) {
-    refuse_setting(timed ? "with --time " + time : "with its rows at times 1, 2, 3...", "--time " + given.time);
+    refuse_setting(timed ? "with " + option_name("time", time) : "with its rows at times 1, 2, 3...",
+                   option_name("time", given.time));
   }
   if (!timed) given.time = time.empty() ? given.time : time;
   const bool has_dates = timed && data.holds_dates(given.time);
@@ -180,25 +183,29 @@ DataOptions FitSettings::completed(DataOptions given, const Data& data) const {
   }
 
   if (start && given.start && *given.start != *start) {
-    refuse_setting("with --start " + format_time(*start, has_dates), "--start " + format_time(*given.start, has_dates));
+    refuse_setting("with " + option_name("start", format_time(*start, has_dates)),
+                   option_name("start", format_time(*given.start, has_dates)));
   }
   if (start) given.start = start;
 
   if (!unit.empty() && data.has(unit)) {
     if (given.unit.empty()) given.unit = unit;
-    if (!same_name(given.unit, unit)) refuse_setting("with --unit " + unit, "--unit " + given.unit);
+    if (!same_name(given.unit, unit))
+      refuse_setting("with " + option_name("unit", unit), option_name("unit", given.unit));
   }
 
   if (!given.inputs.names().empty()) {
     given.inputs = with_columns(given.inputs);
   } else if (!inputs_file.empty()) {
-    throw InputError(fmt::format("the fit took its inputs from {}: give them in --inputs", inputs_file));
+    throw InputError(
+        fmt::format("the fit took its inputs from {}: give them in {}", inputs_file, option_name("inputs")));
   } else {
     given.inputs = inputs_table(given);
   }
   for (const auto& [name, values] : inputs_) {
     if (given.inputs.has(name)) continue;
-    throw InputError(fmt::format("the fit took {} from its table of inputs, but the one of --inputs lacks it", name));
+    throw InputError(fmt::format("the fit took {} from its table of inputs, but the one of {} lacks it", name,
+                                 option_name("inputs")));
   }
   return given;
 }
@@ -209,7 +216,8 @@ void FitSettings::check_start(const BoundModel& other) const {
   // Version 0.1 did not record a start that was the model's own.
   const std::optional<double> own = lists_defaults ? std::nullopt : other.outline().start;
   if (first[RowLayout::from] == own.value_or(first[RowLayout::to])) return;
-  refuse_setting("with no --start", "a start at " + format_time(first[RowLayout::from], other.rows().dates));
+  refuse_setting("with no " + option_name("start"),
+                 "a start at " + format_time(first[RowLayout::from], other.rows().dates));
 }
 
 void FitSettings::check_inputs(const BoundModel& other, const Data& data, const DataOptions& options) const {
@@ -226,14 +234,14 @@ void FitSettings::check_inputs(const BoundModel& other, const Data& data, const 
     const Covariate then =
         was_separate ? Covariate(fitted.inputs, name, detail::time_column_of_inputs(fitted), options.unit, label)
                      : Covariate(data, name, options.time, "", "");
-    for (const double moment :
-         moments_read(other.rows(), count, outline.interpolated[i] || other.rows().follows_time(i), now, then)) {
-      const double a = then.at(moment), b = now.at(moment);
+    for (const double when :
+         times_to_compare(other.rows(), count, outline.interpolated[i] || other.rows().follows_time(i), now, then)) {
+      const double a = then.at(when), b = now.at(when);
       if (std::abs(a - b) <= 1e-9 * (std::abs(a) + std::abs(b))) continue;
       throw InputError(fmt::format(
-          "the fit had {} = {:.6g} at time {}, so --inputs contradicts it with {:.6g}: change the inputs only after "
+          "the fit had {} = {:.6g} at time {}, so {} contradicts it with {:.6g}: change the inputs only after "
           "the last row that was fitted, or fit again",
-          name, a, format_time(moment, other.rows().dates), b));
+          name, a, format_time(when, other.rows().dates), option_name("inputs"), b));
     }
   }
 }

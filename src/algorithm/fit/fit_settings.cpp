@@ -24,13 +24,13 @@ namespace {
 
 namespace json = boost::json;
 
-// Later versions must find the same number, so it rests on values alone, as text.
+// Later versions must compute the same digest, so it depends only on the values, written as exact text.
 void add_to_digest(std::uint64_t& digest, double value) {
   digest = digest_of(std::isnan(value) ? "NA" : fmt::format("{:a}", value + 0.0), digest);
 }
 
-// A whole number that stands for a unit's first rows: their times, observations, and covariates but for `separate`.
-// Those that the unit's `table` has are taken from there.
+// A digest of a unit's first `count` rows: their times, observations, and the covariates for which `separate` is false.
+// A covariate that the unit's `table` has is read from there.
 template <class Predicate>
 double digest_of_rows(const BoundModel& model, std::size_t unit, std::size_t count, Predicate separate,
                       const Data& table = {}) {
@@ -51,7 +51,7 @@ double digest_of_rows(const BoundModel& model, std::size_t unit, std::size_t cou
   return static_cast<double>(digest >> 16);
 }
 
-// Model::column() may have read any column.
+// A digest of every column, if the model calls Model::column(), since that may read any of them.
 std::string digest_of_whole_columns(const BoundModel& model) {
   if (!declarations_of(model.model()).asked_for_columns) return "";
   std::uint64_t sum = 0;
@@ -72,7 +72,8 @@ std::string digest_of_variables(const Outline& outline) {
   return fmt::format("{:016x}", digest);
 }
 
-// A model that cannot be tried must not cost its fit.
+// A record of what the model's methods compute at some trial points. It is empty if the trial fails, since that must
+// not lose a finished fit.
 std::string dynamics_in_hexadecimal(const BoundModel& model) {
   try {
     return boost::algorithm::hex(probe_dynamics(model));

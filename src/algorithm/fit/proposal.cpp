@@ -1,3 +1,5 @@
+// Random-walk and independence proposals, and the moments that they are fitted to.
+
 #include "algorithm/fit/proposal.hpp"
 
 #include <algorithm>
@@ -9,9 +11,10 @@
 namespace shoal::fit {
 namespace {
 
-constexpr double best_walk = 2.38;  // over the root of the dimension (Roberts, Gelman and Gilks 1997)
-constexpr double whole_sd = 0.4;    // added to a whole number's step, so that rounding leaves some
+constexpr double optimal_scale = 2.38;  // Divided by the root of the dimension (Roberts, Gelman and Gilks 1997).
+constexpr double whole_sd = 0.4;        // Added to an integer's step, so that it does not always round to 0.
 
+// Adds weight * v v' to the lower triangle of `matrix`, where `vector(k)` is element k of v.
 template <class Vector>
 void add_product(std::vector<double>& matrix, std::size_t size, double weight, Vector vector) {
   for (std::size_t i = 0; i < size; ++i) {
@@ -22,23 +25,23 @@ void add_product(std::vector<double>& matrix, std::size_t size, double weight, V
 
 }  // namespace
 
-MeanCovariance::MeanCovariance(const Cloud& cloud) : MeanCovariance(cloud.size) {
-  const double share = 1 / static_cast<double>(cloud.count);
-  for (std::size_t p = 0; p < cloud.count; ++p) {
-    for (std::size_t k = 0; k < cloud.size; ++k) centre[k] += share * cloud[p][k];
+MeanCovariance::MeanCovariance(const PointsView& view) : MeanCovariance(view.size) {
+  const double share = 1 / static_cast<double>(view.count);
+  for (std::size_t p = 0; p < view.count; ++p) {
+    for (std::size_t k = 0; k < view.size; ++k) centre[k] += share * view[p][k];
   }
-  for (std::size_t p = 0; p < cloud.count; ++p) {
-    add_product(covariance, cloud.size, share, [&](std::size_t k) { return cloud[p][k] - centre[k]; });
+  for (std::size_t p = 0; p < view.count; ++p) {
+    add_product(covariance, view.size, share, [&](std::size_t k) { return view[p][k] - centre[k]; });
   }
 }
 
-void Excursions::clear() {
+void WindowMoments::clear() {
   count_ = 0;
   sums_.clear();
   products_.clear();
 }
 
-void Excursions::anchor(const Cloud& chains) {
+void WindowMoments::anchor(const PointsView& chains) {
   size_ = chains.size;
   anchors_.resize(chains.count * size_);
   for (std::size_t c = 0; c < chains.count; ++c) std::copy_n(chains[c], size_, anchors_.data() + c * size_);
@@ -46,43 +49,43 @@ void Excursions::anchor(const Cloud& chains) {
   products_.resize(size_ * size_);
 }
 
-void Excursions::add(const Cloud& chains) {
+void WindowMoments::add(const PointsView& chains) {
   ++count_;
   for (std::size_t c = 0; c < chains.count; ++c) {
-    const auto stray = [&](std::size_t k) { return chains[c][k] - anchors_[c * size_ + k]; };
-    for (std::size_t k = 0; k < size_; ++k) sums_[c * size_ + k] += stray(k);
-    add_product(products_, size_, 1, stray);
+    const auto displacement = [&](std::size_t k) { return chains[c][k] - anchors_[c * size_ + k]; };
+    for (std::size_t k = 0; k < size_; ++k) sums_[c * size_ + k] += displacement(k);
+    add_product(products_, size_, 1, displacement);
   }
 }
 
-MeanCovariance Excursions::scaled_products(double factor) const {
+MeanCovariance WindowMoments::scaled_products(double factor) const {
   const std::size_t chains = anchors_.size() / size_;
-  MeanCovariance ellipse(size_);
-  ellipse.covariance = products_;
-  for (double& entry : ellipse.covariance) entry *= factor / (count_ * static_cast<double>(chains));
-  return ellipse;
+  MeanCovariance moments(size_);
+  moments.covariance = products_;
+  for (double& entry : moments.covariance) entry *= factor / (count_ * static_cast<double>(chains));
+  return moments;
 }
 
-MeanCovariance Excursions::of_pairs() const { return scaled_products(0.5); }
+MeanCovariance WindowMoments::of_pairs() const { return scaled_products(0.5); }
 
-MeanCovariance Excursions::within() const {
+MeanCovariance WindowMoments::within() const {
   const std::size_t chains = anchors_.size() / size_;
-  MeanCovariance ellipse = scaled_products(1);
+  MeanCovariance moments = scaled_products(1);
   for (std::size_t c = 0; c < chains; ++c) {
-    add_product(ellipse.covariance, size_, -1 / static_cast<double>(chains),
+    add_product(moments.covariance, size_, -1 / static_cast<double>(chains),
                 [&](std::size_t k) { return sums_[c * size_ + k] / count_; });
   }
-  return ellipse;
+  return moments;
 }
 
-MeanCovariance Excursions::pooled(std::span<const std::size_t> sources) const {
+MeanCovariance WindowMoments::pooled(std::span<const std::size_t> sources) const {
   std::vector<double> means;
   for (const std::size_t c : sources) {
     for (std::size_t at = c * size_; at < (c + 1) * size_; ++at) means.push_back(anchors_[at] + sums_[at] / count_);
   }
-  MeanCovariance ellipse(Cloud{means.data(), sources.size(), size_, size_});
-  std::ranges::transform(ellipse.covariance, within().covariance, ellipse.covariance.begin(), std::plus());
-  return ellipse;
+  MeanCovariance moments(PointsView{means.data(), sources.size(), size_, size_});
+  std::ranges::transform(moments.covariance, within().covariance, moments.covariance.begin(), std::plus());
+  return moments;
 }
 
 Proposal::Proposal(const std::vector<double>& sds, std::vector<bool> whole)
@@ -91,19 +94,20 @@ Proposal::Proposal(const std::vector<double>& sds, std::vector<bool> whole)
   factorise();
 }
 
-bool Proposal::can_jump() const { return std::ranges::count(whole_, true) == 0; }
+bool Proposal::allows_independence() const { return std::ranges::count(whole_, true) == 0; }
 
 void Proposal::fit(const MeanCovariance& target, double points) {
-  const double trust = points / (points + static_cast<double>(size()) + 2);
+  const double weight = points / (points + static_cast<double>(size()) + 2);
   for (std::size_t at = 0; at < target_.covariance.size(); ++at) {
-    target_.covariance[at] = std::lerp(scale * scale * target_.covariance[at], target.covariance[at], trust);
+    target_.covariance[at] = std::lerp(scale * scale * target_.covariance[at], target.covariance[at], weight);
   }
   target_.centre = target.centre;
   scale = 1;
   factorise();
 }
 
-// A pivot is kept above rounding error, so that collinear or identical points still give a proposal.
+// A Cholesky factorisation whose pivots are kept above rounding error, so that collinear or identical points still give
+// a proposal.
 void Proposal::factorise() {
   const std::size_t n = size();
   for (std::size_t i = 0; i < n; ++i) {
@@ -115,8 +119,11 @@ void Proposal::factorise() {
   }
 }
 
+// `size` is size(), perhaps as a compile-time constant. `whitened` is the current point in the coordinates in which the
+// fitted target is a standard Student-t.
 template <class Size>
-void Proposal::propose(Size size, Move move, const Cloud& from, const Cloud& dice, double* to, Step* steps) const {
+void Proposal::propose(Size size, Move move, const PointsView& from, const PointsView& randoms, double* to,
+                       Outcome* outcomes) const {
   const std::size_t n = size;
   const auto dimension = static_cast<double>(n);
   const double *factor = factor_.data(), *centre = target_.centre.data();
@@ -126,19 +133,19 @@ void Proposal::propose(Size size, Move move, const Cloud& from, const Cloud& dic
     for (std::size_t k = 0; k < count; ++k) total += a[k] * b[k];
     return total;
   };
-  const double step = scale * best_walk / std::sqrt(dimension);
-  const bool has_whole = !can_jump();
+  const double step = scale * optimal_scale / std::sqrt(dimension);
+  const bool has_whole = !allows_independence();
   std::vector<double> whitened(n);
   for (std::size_t p = 0; p < from.count; ++p, to += from.stride) {
-    const double *own = from[p], *noise = dice[p];
-    const double length = dot(noise, noise, n), stretch = noise[dice.size - 1];
-    if (move == Move::Walk) {
+    const double *own = from[p], *normals = randoms[p];
+    const double length = dot(normals, normals, n), stretch = normals[randoms.size - 1];
+    if (move == Move::RandomWalk) {
 #pragma GCC unroll 4
       for (std::size_t k = 0; k < n; ++k) {
-        const double shift = step * dot(noise, factor + k * n, k + 1);
-        to[k] = own[k] + (has_whole && whole_[k] ? std::round(shift + whole_sd * noise[k]) : shift);
+        const double shift = step * dot(normals, factor + k * n, k + 1);
+        to[k] = own[k] + (has_whole && whole_[k] ? std::round(shift + whole_sd * normals[k]) : shift);
       }
-      steps[p] = {0, step * step * length};
+      outcomes[p] = {0, step * step * length};
       continue;
     }
     double from_centre = 0, distance = 0;
@@ -147,18 +154,19 @@ void Proposal::propose(Size size, Move move, const Cloud& from, const Cloud& dic
       const double* row = factor + k * n;
       const double white = whitened[k] = (own[k] - centre[k] - dot(row, whitened.data(), k)) / row[k];
       from_centre += white * white;
-      distance += (white - stretch * noise[k]) * (white - stretch * noise[k]);
-      to[k] = centre[k] + stretch * dot(noise, row, k + 1);
+      distance += (white - stretch * normals[k]) * (white - stretch * normals[k]);
+      to[k] = centre[k] + stretch * dot(normals, row, k + 1);
     }
-    steps[p] = {(jump_freedom + stretch * stretch * length) / (jump_freedom + from_centre), distance};
+    outcomes[p] = {(degrees_of_freedom + stretch * stretch * length) / (degrees_of_freedom + from_centre), distance};
   }
-  for (std::size_t p = 0; move == Move::Jump && p < from.count; ++p) {
-    steps[p].log_ratio = (jump_freedom + dimension) / 2 * std::log(steps[p].log_ratio);
+  for (std::size_t p = 0; move == Move::Independence && p < from.count; ++p) {
+    outcomes[p].log_ratio = (degrees_of_freedom + dimension) / 2 * std::log(outcomes[p].log_ratio);
   }
 }
 
-void Proposal::propose(Move move, const Cloud& from, const Cloud& dice, double* to, Step* steps) const {
-  with_size(size(), [&](auto size) { propose(size, move, from, dice, to, steps); });
+void Proposal::propose(Move move, const PointsView& from, const PointsView& randoms, double* to,
+                       Outcome* outcomes) const {
+  with_size(size(), [&](auto size) { propose(size, move, from, randoms, to, outcomes); });
 }
 
 }  // namespace shoal::fit

@@ -1,5 +1,5 @@
 #pragma once
-// Metropolis proposals that take their shape from where the walkers are.
+// Adaptive Metropolis-Hastings proposals, and the estimates of the target's mean and covariance that shape them.
 
 #include <shoal/support/archive.hpp>
 #include <span>
@@ -8,12 +8,12 @@
 namespace shoal::fit {
 
 enum class Move {
-  Walk,  // a normal step from the current point
-  Jump   // a draw from a Student-t fitted to the target, which needs far fewer steps when the target is near normal
+  RandomWalk,   // A normal step from the current point.
+  Independence  // A draw from a Student-t fitted to the target. It mixes far faster when the target is nearly normal.
 };
 
-// Some coordinates of each of several points.
-struct Cloud {
+// A view of `size` coordinates of each of `count` points, which lie `stride` numbers apart.
+struct PointsView {
   const double* values;
   std::size_t count, stride, size;
 
@@ -23,23 +23,24 @@ struct Cloud {
 // A mean and a covariance. Matrices are square, row after row, and only their lower triangles are used.
 struct MeanCovariance {
   explicit MeanCovariance(std::size_t size) : centre(size), covariance(size * size) {}
-  explicit MeanCovariance(const Cloud& cloud);
+  explicit MeanCovariance(const PointsView& view);
 
   std::vector<double> centre, covariance;
 };
 
-// Sums of how far chains have strayed from their anchors.
-class Excursions {
+// Running sums from which a warm-up window estimates the target's covariance. They are sums of each chain's
+// displacement from an anchor, which is the chain's position when anchor() was last called.
+class WindowMoments {
  public:
   void clear();
-  void anchor(const Cloud& chains);
-  void add(const Cloud& chains);
+  void anchor(const PointsView& chains);
+  void add(const PointsView& chains);
 
-  // Of each chain about its own mean, which says something even while the chains are far apart.
+  // The covariance of each chain about its own mean, averaged over chains. It is useful even while they are far apart.
   MeanCovariance within() const;
-  // Of all of them together, with each chain's mean taken from its entry of `sources`.
+  // The mean and covariance of all chains together, with the mean of chain i taken from chain `sources[i]`.
   MeanCovariance pooled(std::span<const std::size_t> sources) const;
-  // Of a target that both the anchors and the points added are draws from.
+  // The covariance of a target from which the anchors and the added points are independent draws.
   MeanCovariance of_pairs() const;
 
   void serialize(Archive& archive) {
@@ -61,25 +62,27 @@ class Excursions {
 
 class Proposal {
  public:
-  static constexpr double jump_freedom = 4;
+  static constexpr double degrees_of_freedom = 4;
 
-  struct Step {
-    double log_ratio;  // the density of proposing the way back, over that of the way there
-    double distance;   // squared, in sds of the target
+  // What the acceptance test and the tuning need to know about one proposed move.
+  struct Outcome {
+    double log_ratio;  // log q(current | proposed) - log q(proposed | current)
+    double distance;   // The move's squared length, in sds of the target.
   };
 
-  // It takes the coordinates for independent, with these sds. Those that are `whole` take whole steps.
+  // Starts with independent coordinates of these sds. Those flagged in `whole` are integers, and take whole steps.
   Proposal(const std::vector<double>& sds, std::vector<bool> whole);
 
   std::size_t size() const { return whole_.size(); }
   double variance(std::size_t k) const { return target_.covariance[k * size() + k]; }
-  bool can_jump() const;
+  bool allows_independence() const;
 
-  // Takes on an ellipse that rests on about `points` different ones. Too few leave it near what it was.
+  // Adopts an estimate of the target's mean and covariance that rests on about `points` distinct points. The fewer they
+  // are, the more the covariance is shrunk towards the previous one.
   void fit(const MeanCovariance& target, double points);
-  // A step from each point, to its place in `to`, which has their layout. A point's dice begin with a standard normal
-  // for each coordinate, and end with a stretch that makes those a Student-t of jump_freedom.
-  void propose(Move move, const Cloud& from, const Cloud& dice, double* to, Step* steps) const;
+  // Proposes a move from each point, and writes it to `to`, which has the layout of `from`. A point's random numbers
+  // begin with a standard normal for each coordinate, and end with the factor that makes those a Student-t draw.
+  void propose(Move move, const PointsView& from, const PointsView& randoms, double* to, Outcome* outcomes) const;
 
   void serialize(Archive& archive) {
     archive.record("Proposal")
@@ -89,16 +92,17 @@ class Proposal {
         .field("factor", factor_);
   }
 
-  double scale = 1;  // of a walk, relative to what is best for a normal target
+  double scale = 1;  // Of a random walk, relative to the best scale for a normal target.
 
  private:
   void factorise();
   template <class Size>
-  void propose(Size size, Move move, const Cloud& from, const Cloud& dice, double* to, Step* steps) const;
+  void propose(Size size, Move move, const PointsView& from, const PointsView& randoms, double* to,
+               Outcome* outcomes) const;
 
   std::vector<bool> whole_;
   MeanCovariance target_;
-  std::vector<double> factor_;  // Cholesky's
+  std::vector<double> factor_;  // The Cholesky factor of the covariance.
 };
 
 }  // namespace shoal::fit

@@ -1,3 +1,5 @@
+// Tracing one path back through each filter, on the backend that holds its history.
+
 #include "algorithm/mcmc/chain_paths.hpp"
 
 #include <algorithm>
@@ -8,13 +10,13 @@ namespace shoal::fit {
 ChainPaths::ChainPaths(const Genealogy& genealogy, const Sampler& filters, std::size_t slots,
                        const FindParent& find_parent)
     : names_(genealogy.names.size()),
-      walker_(options_beside(filters, 1, {"(place)"})),
+      tracer_(options_beside(filters, 1, {"(place)"})),
       slots_(options_beside(filters, slots, std::vector<std::string>(names_ + 1))) {
-  const Sampler::Step start = walker_.add_step([&](Particle& path) {
+  const Sampler::Step start = tracer_.add_step([&](Particle& path) {
     Trace& trace = path.trace();
     path[0] = trace.recall(genealogy.parent, trace.row_input(0), random_place(trace.filter_input(0)));
   });
-  const Sampler::Step back = walker_.add_step([&](Particle& path) {
+  const Sampler::Step back = tracer_.add_step([&](Particle& path) {
     Trace& trace = path.trace();
     const Real slot = trace.row_input(0);
     const Vector values = recall_all(trace, names_ + 1, slot, path[0]);
@@ -22,10 +24,10 @@ ChainPaths::ChainPaths(const Genealogy& genealogy, const Sampler& filters, std::
     path[0] = find_parent ? find_parent(trace, slot, values[names_]) : values[names_];
   });
   for (std::size_t slot = slots + 1; slot-- > 0;) {
-    walk_.ticks.push_back({.stage = slot == slots ? start : back,
-                           .step = static_cast<std::uint32_t>(slot),
-                           .substream = Genealogy::path_substream});
-    walk_.rows.push_back(static_cast<double>(slot));
+    backward_ticks_.ticks.push_back({.stage = slot == slots ? start : back,
+                                     .step = static_cast<std::uint32_t>(slot),
+                                     .substream = Genealogy::path_substream});
+    backward_ticks_.rows.push_back(static_cast<double>(slot));
   }
   slots_.add_step(
       [&](Particle& slot) { slot.set(0, recall_all(slot.trace(), names_ + 1, slot.trace().particle() + 1, 0)); });
@@ -39,13 +41,13 @@ void ChainPaths::draw(const Sampler& filters, const Flags& wanted, std::vector<d
   }
   Flags unwanted(wanted.size());
   std::ranges::transform(wanted, unwanted.begin(), std::logical_not());
-  for (Sampler* sampler : {&walker_, &slots_}) {
+  for (Sampler* sampler : {&tracer_, &slots_}) {
     sampler->borrow_history(filters);
     restart(*sampler, filters.streams().front());
     pass_by(*sampler, unwanted);
   }
-  walker_.set_filter_inputs(std::vector(wanted.size(), static_cast<double>(particles)));
-  walker_.run(walk_);
+  tracer_.set_filter_inputs(std::vector(wanted.size(), static_cast<double>(particles)));
+  tracer_.run(backward_ticks_);
   slots_.run({.ticks = {{}}, .record = false});
   paths.resize(wanted.size() * slots * names_);
   for (std::size_t k = 0; k < names_; ++k) {

@@ -1,3 +1,5 @@
+// The conditional particle filter with ancestor sampling, and the density of a path.
+
 #include "algorithm/mcmc/conditional_filter.hpp"
 
 #include <algorithm>
@@ -7,11 +9,14 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
+#include "algorithm/common/indices.hpp"
+
 namespace shoal::fit {
 namespace {
 
-// A tick's row inputs. After these comes the row of its own slot, and then that of the next.
-enum RowInput { slot_input, holds_input, scores_input, own_row_input };
+// The first row inputs of a tick: its slot, whether there is a reference particle, and whether ancestor weights are
+// needed. The row of its own slot follows, and then the row of the next.
+enum RowInput { slot_input, conditional_input, ancestor_weights_input, own_row_input };
 
 std::span<const double> row_of_slot(const Rows& rows, std::size_t slot) {
   return rows.row(rows.moves_first && slot > 0 ? slot - 1 : slot);
@@ -21,7 +26,7 @@ std::span<const double> row_of_slot(const Rows& rows, std::size_t slot) {
 
 std::size_t path_slots(const Rows& rows) { return rows.count + (rows.moves_first ? 1 : 0); }
 
-ConditionalFilter::ConditionalFilter(const Space& space, std::vector<double>& paths, std::size_t chains,
+ConditionalFilter::ConditionalFilter(const ParameterSpace& space, std::vector<double>& paths, std::size_t chains,
                                      std::size_t particles, double sweeps, const RunOptions& run)
     : failures(space),
       model_(space.model()),
@@ -36,7 +41,7 @@ ConditionalFilter::ConditionalFilter(const Space& space, std::vector<double>& pa
                 .expected_ticks = sweeps * static_cast<double>(slots_),
                 .run = run}),
       closing_(genealogy_.prepare(sampler_, slots_)),
-      held_place_(sampler_.extend_history(1)),
+      reference_index_(sampler_.extend_history(1)),
       start_(add_step(true)),
       advance_(add_step(false)),
       loading_(sampler_.add_step([&](Particle& particle) {
@@ -47,8 +52,9 @@ ConditionalFilter::ConditionalFilter(const Space& space, std::vector<double>& pa
       })),
       chain_paths_(genealogy_, sampler_, slots_, std::bind_front(&ConditionalFilter::find_parent, this)) {}
 
-// Each particle keeps its log odds of being the held one's next ancestor, plus Gumbel noise, so the largest is a draw.
-// The held one keeps a negative parent, which puts off that search until a path comes through it, as few do.
+// Ancestor sampling, by the Gumbel-max trick. Each particle keeps its log weight as an ancestor of the reference
+// particle, plus Gumbel noise, so the particle with the largest sum is a draw. The reference particle's parent is
+// stored as a negative number, which defers the search until a path passes through it. Few paths do.
 Real ConditionalFilter::find_parent(Trace& trace, const Real& slot, const Real& kept) const {
   Real parent = select(kept < 0, -1 - kept, kept);
   branch(kept < 0 && slot > 0, [&] {
@@ -62,18 +68,19 @@ Real ConditionalFilter::find_parent(Trace& trace, const Real& slot, const Real& 
   return parent;
 }
 
-// The held path is where ChainPaths left it, a slot ahead of what the step overwrites. Children come sorted by parent,
-// so the held particle takes a random place, drawn in the tick before: the others are then independent draws.
+// The reference path is read from where ChainPaths left it, one slot ahead of what this step overwrites. Resampling
+// sorts the children by parent, so the reference particle replaces one at a random index, drawn in the tick before. The
+// other particles are then independent draws.
 Sampler::Step ConditionalFilter::add_step(bool starts) {
   const Outline& outline = model_.outline();
   const std::size_t states = outline.states.size();
   const bool observes = !starts || !model_.rows().moves_first;
   return sampler_.add_step([&](Particle& particle) {
     Trace& trace = particle.trace();
-    const Real slot = trace.row_input(slot_input), scores = trace.row_input(scores_input);
-    const Real held_place = starts ? 0 : trace.recall(held_place_, slot - 1, 0);
-    const Bool is_held = trace.row_input(holds_input) > 0 && trace.particle() == held_place;
-    const Real parent = select(is_held, -1 - trace.parent(), trace.parent());
+    const Real slot = trace.row_input(slot_input), weighs_ancestors = trace.row_input(ancestor_weights_input);
+    const Real reference_index = starts ? 0 : trace.recall(reference_index_, slot - 1, 0);
+    const Bool is_reference = trace.row_input(conditional_input) > 0 && trace.particle() == reference_index;
+    const Real parent = select(is_reference, -1 - trace.parent(), trace.parent());
     ModelTrace model(model_, particle.filter_inputs(0, outline.parameters.size()));
     model.read_row(trace, own_row_input);
     if (starts) {
@@ -85,7 +92,7 @@ Sampler::Step ConditionalFilter::add_step(bool starts) {
       model.set_previous_states(recall_all(trace, states, slot - 1, find_parent(trace, slot, parent)));
     }
     Vector now = model.states();
-    for (std::size_t k = 0; k < states; ++k) now[k] = select(is_held, trace.recall(k, slot + 1, 0), now[k]);
+    for (std::size_t k = 0; k < states; ++k) now[k] = select(is_reference, trace.recall(k, slot + 1, 0), now[k]);
     model.set_states(now);
     particle.set(0, now);
     const Real log_weight = observes ? model.observe() : 0;
@@ -95,18 +102,18 @@ Sampler::Step ConditionalFilter::add_step(bool starts) {
       for (const Real& value : values) trace.keep(column++, slot, value);
     }
     trace.keep(genealogy_.parent, slot, parent);
-    trace.keep(held_place_, slot, random_place(static_cast<double>(sampler_.options().particles)));
+    trace.keep(reference_index_, slot, random_place(static_cast<double>(sampler_.options().particles)));
 
     model.read_row(trace, own_row_input + model_.rows().layout.width);
-    Vector next = recall_all(trace, states, slot + 1 + scores, 0);
-    for (Real& value : next) value = select(scores > 0, value, 0);  // the history may hold anything
+    Vector next = recall_all(trace, states, slot + 1 + weighs_ancestors, 0);
+    for (Real& value : next) value = select(weighs_ancestors > 0, value, 0);  // The history may hold anything there.
     const Real odds = log_weight + backward_density(model, outline, next);
-    const Bool competes = scores > 0 && log_weight > -INFINITY;
+    const Bool competes = weighs_ancestors > 0 && log_weight > -INFINITY;
     trace.keep(genealogy_.weight, slot, select(competes, odds - log(-log(standard_uniform())), -INFINITY));
   });
 }
 
-Schedule ConditionalFilter::schedule(bool holds) const {
+Schedule ConditionalFilter::schedule(bool conditional) const {
   const Rows& rows = model_.rows();
   Schedule schedule = {.row_inputs = own_row_input + 2 * rows.layout.width, .record = false};
   schedule.rows.reserve(slots_ * schedule.row_inputs);
@@ -115,7 +122,7 @@ Schedule ConditionalFilter::schedule(bool holds) const {
     schedule.ticks.push_back(slot == 0 ? Tick{.stage = start_}
                                        : Tick{.stage = advance_, .step = slot, .threshold = resample_always});
     schedule.rows.insert(schedule.rows.end(),
-                         {static_cast<double>(slot), holds ? 1.0 : 0.0, holds && next > slot ? 1.0 : 0.0});
+                         {static_cast<double>(slot), conditional ? 1.0 : 0.0, conditional && next > slot ? 1.0 : 0.0});
     for (const std::span<const double> row : {row_of_slot(rows, slot), row_of_slot(rows, next)}) {
       schedule.rows.insert(schedule.rows.end(), row.begin(), row.end());
     }
@@ -123,7 +130,7 @@ Schedule ConditionalFilter::schedule(bool holds) const {
   return schedule;
 }
 
-// Each chain's path is a data set of its own.
+// Copies the paths into the history. Each chain's path is sent as a data set of its own.
 void ConditionalFilter::send_paths() {
   const std::size_t states = model_.outline().states.size(), names = genealogy_.names.size();
   Schedule schedule = {
@@ -132,9 +139,7 @@ void ConditionalFilter::send_paths() {
     schedule.rows.push_back(static_cast<double>(at % slots_));
     schedule.rows.insert(schedule.rows.end(), &paths_[at * names], &paths_[at * names] + states);
   }
-  std::vector<std::uint32_t> own(sampler_.options().filters);
-  std::iota(own.begin(), own.end(), 0);
-  sampler_.set_data_sets(std::move(own));
+  sampler_.set_data_sets(consecutive<std::uint32_t>(sampler_.options().filters));
   sampler_.reset();
   sampler_.run(std::move(schedule));
   sampler_.set_data_sets({});
@@ -142,32 +147,32 @@ void ConditionalFilter::send_paths() {
 
 std::vector<double> ConditionalFilter::log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
                                                        std::uint32_t round) {
-  held_.clear();
+  stored_paths_.clear();
   sampler_.set_filter_inputs(parameters);
-  failures.guard(sampler_, skip, first_stream(round), [this] { sampler_.run(schedule(false)); });
+  failures.run_skipping_failures(sampler_, skip, first_stream(round), [this] { sampler_.run(schedule(false)); });
   return log_zs(sampler_);
 }
 
-void ConditionalFilter::adopt(const Flags& cells) {
+void ConditionalFilter::accept(const Flags& cells) {
   Genealogy::close(sampler_, closing_);
   chain_paths_.draw(sampler_, cells, paths_);
 }
 
 Flags ConditionalFilter::renew(const std::vector<double>& parameters, std::uint32_t round) {
   sampler_.set_filter_inputs(parameters);
-  if (held_ != paths_) send_paths();
+  if (stored_paths_ != paths_) send_paths();
   restart(sampler_, first_stream(round));
   try {
     sampler_.run(schedule(true));
   } catch (const ParticleError& error) {
     throw Error(failures.describe(error, sampler_));
   }
-  // Only rounding can make the held particle's weight vanish, and then its chain keeps its path.
+  // Only rounding can make the reference particle's weight vanish. Its chain then keeps its old path.
   Flags alive(sampler_.options().filters);
   std::ranges::transform(log_zs(sampler_), alive.begin(), [](double log_z) { return log_z > -INFINITY; });
-  adopt(alive);
-  held_.clear();
-  if (std::ranges::count(alive, 0) == 0) held_ = paths_;
+  accept(alive);
+  stored_paths_.clear();
+  if (std::ranges::count(alive, 0) == 0) stored_paths_ = paths_;
   const std::vector<double> parents = chain_paths_.kept_parents();
   Flags renewed(parents.size());
   for (std::size_t c = 0; c < alive.size(); ++c) {
@@ -176,8 +181,9 @@ Flags ConditionalFilter::renew(const std::vector<double>& parameters, std::uint3
   return renewed;
 }
 
-// A particle is one slot of a path. Its columns are the density, the slot's states, those before, and the row.
-PathDensity::PathDensity(const BoundModel& model, std::size_t chains, std::size_t threads, Failures& failures)
+// Each particle of the sampler is one slot of a path. Its columns are the slot's log density, its states, the previous
+// slot's states, and the row.
+PathDensity::PathDensity(const BoundModel& model, std::size_t chains, std::size_t threads, FailedFilters& failures)
     : failures_(failures),
       states_(model.outline().states.size()),
       sampler_({.particles = path_slots(model.rows()),
@@ -221,13 +227,14 @@ std::vector<double> PathDensity::log_likelihoods(const std::vector<double>& para
                                                  std::uint32_t round) {
   sampler_.set_filter_inputs(parameters);
   Records records;
-  failures_.guard(sampler_, skip, first_stream(round), [&] { records = sampler_.run({.ticks = {{}}}); });
+  failures_.run_skipping_failures(sampler_, skip, first_stream(round),
+                                  [&] { records = sampler_.run({.ticks = {{}}}); });
   std::vector<double> totals = log_zs(sampler_);
   for (std::size_t c = 0; c < totals.size(); ++c) {
     if (totals[c] == -INFINITY) continue;
     totals[c] = records.moments_at(0, c, 0).mean * static_cast<double>(sampler_.options().particles);
     if (std::isfinite(totals[c])) continue;
-    const std::vector<double> terms = sampler_.population().read(0, c);  // a mean does not tell which infinity
+    const std::vector<double> terms = sampler_.population().read(0, c);  // The mean loses an infinity's sign.
     totals[c] = std::accumulate(terms.begin(), terms.end(), 0.0);
   }
   return totals;

@@ -1,37 +1,39 @@
 #pragma once
-// The two halves of a sweep of particle Gibbs. A path has a slot for each row, after one for the initial state if that
-// comes before the first row, and is laid out as ChainPaths gives it.
+// The two halves of a sweep of particle Gibbs: the conditional particle filter, and the density of the parameters given
+// a path. A path has a slot for each row, preceded by one for the initial state if that comes before the first row.
+// Paths are laid out as ChainPaths gives them.
 
 #include "algorithm/common/batch_control.hpp"
-#include "algorithm/fit/likelihoods.hpp"
+#include "algorithm/fit/batch_likelihood.hpp"
 #include "algorithm/mcmc/chain_paths.hpp"
 
 namespace shoal::fit {
 
 std::size_t path_slots(const Rows& rows);
 
-// Bootstrap filters in which one particle is held to a given path, and draws its ancestor anew at every row.
-// As a Target it has no such particle, and adopting a filter draws a path from it.
-class ConditionalFilter final : public Target {
+// Bootstrap filters in which one particle, the reference, follows the chain's current path and draws a new ancestor at
+// every row (Lindsten, Jordan and Schön 2014). As a BatchLikelihood, which serves to start the chains, the filters have
+// no reference particle, and accepting one draws the chain's first path from it.
+class ConditionalFilter final : public BatchLikelihood {
  public:
-  ConditionalFilter(const Space& space, std::vector<double>& paths, std::size_t chains, std::size_t particles,
+  ConditionalFilter(const ParameterSpace& space, std::vector<double>& paths, std::size_t chains, std::size_t particles,
                     double sweeps, const RunOptions& run);
 
   std::vector<double> log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
                                       std::uint32_t round) override;
-  void adopt(const Flags& cells) override;
-  // Replaces each chain's path by a step of a Markov chain that leaves its distribution given the parameters as it is.
-  // By chain and slot, it tells whether the path left the held particle.
+  void accept(const Flags& cells) override;
+  // Replaces each chain's path by one step of a Markov kernel that leaves the path's distribution, given the
+  // parameters, invariant. Returns, by chain and slot, whether the new path differs from the reference particle.
   Flags renew(const std::vector<double>& parameters, std::uint32_t round);
 
   const Sampler& sampler() const { return sampler_; }
 
-  Failures failures;
+  FailedFilters failures;
 
  private:
   Sampler::Step add_step(bool starts);
   Real find_parent(Trace& trace, const Real& slot, const Real& kept) const;
-  Schedule schedule(bool holds) const;
+  Schedule schedule(bool conditional) const;
   void send_paths();
 
   const BoundModel& model_;
@@ -40,24 +42,24 @@ class ConditionalFilter final : public Target {
   std::size_t slots_;
   Sampler sampler_;
   Sampler::Step closing_;
-  std::size_t held_place_;  // a column of the history
+  std::size_t reference_index_;  // The history's column that has the reference particle's index.
   Sampler::Step start_, advance_, loading_;
   ChainPaths chain_paths_;
-  std::vector<double> held_;  // the paths that the history has, if it has all
+  std::vector<double> stored_paths_;  // The paths that are in the history; empty unless every chain's is.
 };
 
-// The joint density of each chain's path and the data, over all rows at once. It runs on the host, where the paths
-// are, and where times keep double precision.
-class PathDensity final : public Target {
+// The joint log density of each chain's path and the data, computed over all rows at once. It runs on the host, where
+// the paths are, and where times keep double precision.
+class PathDensity final : public BatchLikelihood {
  public:
-  PathDensity(const BoundModel& model, std::size_t chains, std::size_t threads, Failures& failures);
+  PathDensity(const BoundModel& model, std::size_t chains, std::size_t threads, FailedFilters& failures);
 
   void set_paths(const std::vector<double>& paths);
   std::vector<double> log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
                                       std::uint32_t round) override;
 
  private:
-  Failures& failures_;
+  FailedFilters& failures_;
   std::size_t states_;
   Sampler sampler_;
 };

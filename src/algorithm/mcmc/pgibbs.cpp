@@ -1,15 +1,20 @@
+// Particle Gibbs with ancestor sampling (Lindsten, Jordan and Schön 2014).
+//
+// Each sweep draws the parameters given the path of the states, by several Metropolis-Hastings steps, and then the path
+// given the parameters, by a conditional particle filter. ChainRun adapts the proposals.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <shoal/algorithm/mcmc/pgibbs.hpp>
 
-#include "algorithm/common/batch_control.hpp"
-#include "algorithm/common/heartbeat.hpp"
 #include "algorithm/common/input_checks.hpp"
+#include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/fit/fit_settings.hpp"
 #include "algorithm/mcmc/chain_run.hpp"
 #include "algorithm/mcmc/conditional_filter.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace fit {
@@ -20,12 +25,14 @@ constexpr double lowest_renewal = 0.05;
 
 class Pgibbs final : public ChainRun {
  public:
-  Pgibbs(Space& space, const PgibbsOptions& options, const ChainPlan& plan, const RunOptions& run)
-      : ChainRun(space, plan, Warmup::Shape::Conditional),
+  Pgibbs(ParameterSpace& space, const PgibbsOptions& options, const ChainPlan& plan, const RunOptions& run)
+      : ChainRun(space, plan, Warmup::Kind::Conditional),
         moves_(options.moves != 0 ? options.moves : std::min(moves_for_each_parameter * space.width(), most_moves)),
         filter_(space, paths_, plan.chains, options.particles, static_cast<double>(plan.iterations()), run),
         density_(space.model(), plan.chains, run.threads, filter_.failures),
         renewals_(space.model().rows().count) {}
+
+  const Sampler& sampler() const override { return filter_.sampler(); }
 
   void add_to(PgibbsResult& result) const {
     for (const double count : renewals_) {
@@ -39,40 +46,39 @@ class Pgibbs final : public ChainRun {
   }
 
  private:
-  const Sampler& filters() const override { return filter_.sampler(); }
-  Failures& failed() override { return filter_.failures; }
-  void transfer(Archive& archive) override { archive.record("Pgibbs").field("renewals", renewals_); }
-
-  void check(const ChecksOf01& checks, std::span<const double> /*draws*/) override {
-    density_.set_paths(paths_);
-    checks.densities("a path's log density", walkers_.log_likelihoods,
-                     density_.log_likelihoods(walkers_.points.parameters, {}, 0), Precision::Double);
-  }
-
   void start() override {
     find_starts(filter_);
-    score_paths();
-  }
-
-  void score_paths() {
-    density_.set_paths(paths_);
-    walkers_.log_likelihoods = density_.log_likelihoods(walkers_.points.parameters, {}, 0);
-    has_paths_ = true;
+    condition_on_paths();
   }
 
   void iterate() override {
-    if (!has_paths_) density_.set_paths(paths_);
-    for (std::size_t move = 0; move < moves_; ++move) {
-      walkers_.update(density_, Walkers::Level::Shared, Move::Walk);
-      if (warming()) warmup_.rescale(Walkers::Level::Shared, Move::Walk, 0);
-    }
-    const Flags renewed = filter_.renew(walkers_.points.parameters, walkers_.round++);
-    score_paths();
-    if (!warming()) count_renewals(renewed);
-    if (iteration_ == plan_.warmup / 2) check_rounding(space_.model(), filter_.sampler());
+    for (std::size_t move = 0; move < moves_; ++move) update_parameters(density_, iteration_);
+    const Flags renewed = filter_.renew(chains_.points.parameters, chains_.round++);
+    condition_on_paths();
+    if (!in_warmup()) count_renewals(renewed);
+    if (iteration_ == plan_.warmup / 2) check_rounding(space_.model(), sampler());
   }
 
-  // It counts particles and not values, since a discrete state that the data leaves in no doubt is drawn anew the same.
+  // Makes the chains' likelihood the joint density of the current paths and the data.
+  void condition_on_paths() {
+    density_.set_paths(paths_);
+    chains_.log_likelihoods = density_.log_likelihoods(chains_.points.parameters, {}, 0);
+  }
+
+  FailedFilters& failures() override { return filter_.failures; }
+
+  void transfer(Archive& archive) override {
+    archive.record("Pgibbs").field("renewals", renewals_);
+    density_.set_paths(paths_);
+  }
+
+  void check(const ChecksOf01& checks) override {
+    checks.densities("a path's log density", chains_.log_likelihoods,
+                     density_.log_likelihoods(chains_.points.parameters, {}, 0), Precision::Double);
+  }
+
+  // Counts, for each row, the paths that left the reference particle. Comparing values would not do, since a discrete
+  // state that the data determines has the same value whenever it is drawn.
   void count_renewals(const Flags& renewed) {
     const std::size_t slots = path_slots(space_.model().rows()), first = slots - renewals_.size();
     for (std::size_t at = first; at < renewed.size(); at += slots) {
@@ -83,7 +89,6 @@ class Pgibbs final : public ChainRun {
   std::size_t moves_;
   ConditionalFilter filter_;
   PathDensity density_;
-  bool has_paths_ = false;  // the density has them, which it does not after a checkpoint
   std::vector<double> renewals_;
 };
 
@@ -99,8 +104,8 @@ Estimation checked_estimation(const BoundModel& model, const PgibbsOptions& opti
     if (!parameter.sets_initial_state) continue;
     throw ModelError(fmt::format(
         "pgibbs cannot estimate {0}, because initial() sets a state from it without a draw, so that neither could "
-        "change given the other: draw that state, hold {0} with --fix, or use pmmh",
-        parameter.name));
+        "change given the other: draw that state, hold {0} with {1}, or use pmmh",
+        parameter.name, option_name("fix")));
   }
   return estimation;
 }
@@ -109,18 +114,17 @@ Estimation checked_estimation(const BoundModel& model, const PgibbsOptions& opti
 }  // namespace fit
 
 PgibbsResult pgibbs(const Model& model, const Data& data, const PgibbsOptions& options) {
-  const Stopwatch stopwatch;
+  RunDriver driver(options.run, options.checkpoint);
   const BoundModel bound(model, data, options.data);
-  Checkpoint checkpoint = options.checkpoint;
-  const RunOptions run = seeded(options.run, checkpoint);
-  fit::Space space(bound, fit::checked_estimation(bound, options), {}, Transform::Integers::Keep, run.seed.value_or(0));
-  fit::Pgibbs chains(space, options, {options, space}, run);
-  checkpoint.identify("moves", std::to_string(options.moves));
+  fit::ParameterSpace space(bound, fit::checked_estimation(bound, options), {}, Transform::Integers::Keep,
+                            driver.seed());
+  fit::Pgibbs chains(space, options, {options, space}, driver.options());
+  identify_options(driver.checkpoint(), options);
   PgibbsResult result;
-  chains.run("pgibbs", checkpoint, run, result);
+  chains.run("pgibbs", driver, result);
   chains.add_to(result);
   result.estimation.settings = settings_of(bound, options.data);
-  result.run.seconds = stopwatch.seconds();
+  driver.finish(result, chains.sampler().info());
   return result;
 }
 

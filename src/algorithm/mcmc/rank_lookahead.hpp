@@ -1,45 +1,18 @@
 #pragma once
-// Letting ranks filter their own chains through many passes without waiting for each other.
+// Dividing the chains of PMMH among MPI ranks, so that the ranks need not wait for each other at every iteration.
+//
+// Between the moments at which the chains are pooled, a chain's course depends only on its own likelihoods. So each
+// rank rehearses many iterations with filters for its own chains alone, and the ranks then exchange all those
+// likelihoods at once. Every rank then takes the same iterations as a single process would, with each likelihood
+// already known. The results therefore cannot depend on the number of ranks.
 
-#include <deque>
-
-#include "algorithm/common/batch_control.hpp"
-#include "algorithm/fit/walkers.hpp"
+#include "algorithm/fit/metropolis_chains.hpp"
 
 namespace shoal::fit {
 
-// While nothing is pooled, a chain's course hangs on its own likelihoods alone. So each rank tries a stretch with only
-// its own chains, and the ranks trade what they found once. All then take the stretch as one process would, with every
-// likelihood already known, and so the results cannot depend on the ranks.
-class RankLookahead final : Target {
- public:
-  // What the filters of one pass gave.
-  struct Pass {
-    std::vector<double> log_likelihoods;
-    std::size_t failures = 0;
-
-    void serialize(Archive& archive) { archive(log_likelihoods, failures); }
-  };
-
-  // Whether there are ranks, and whole chains keep them as busy as single filters would.
-  static bool helps(std::size_t chains, std::size_t units);
-
-  // `shared` is the batch of all the chains, which `design` made.
-  RankLookahead(const Space& space, FilterDesign design, const Sampler& shared);
-
-  // Runs `stretch`, and then puts the walkers back as they were.
-  void explore(Walkers& walkers, std::size_t particles, const std::function<void(Target&)>& stretch);
-  // The passes of that stretch, for all chains, one at each call.
-  std::optional<Pass> next();
-
- private:
-  std::vector<double> log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
-                                      std::uint32_t round) override;
-
-  std::size_t cells_, first_, count_;
-  Likelihoods own_;
-  std::vector<Pass> found_;
-  std::deque<Pass> passes_;
-};
+// The filters of `chains`. They look ahead in that way if there are several ranks, and whole chains keep the ranks as
+// busy as single filters would. Otherwise they are a plain FilterLikelihood.
+std::unique_ptr<FilterLikelihood> filters_for_ranks(const ParameterSpace& space, const FilterDesign& design,
+                                                    const RunOptions& run, MetropolisChains& chains);
 
 }  // namespace shoal::fit

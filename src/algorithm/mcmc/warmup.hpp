@@ -1,68 +1,72 @@
 #pragma once
-// Tuning the proposals of several chains. All that is pooled over chains is pooled here, in their order.
+// The warm-up of several chains, which adapts their proposals. Whatever is pooled over chains is summed here in the
+// chains' order, so that it does not depend on threads or ranks.
 
 #include <optional>
 
-#include "algorithm/fit/walkers.hpp"
+#include "algorithm/fit/metropolis_chains.hpp"
 
 namespace shoal::fit {
 
-// It runs in windows of growing length. A walk's scale follows its acceptance all the time, and at the end of each
-// window the proposal takes the shape of what the chains did in it. The last window only settles the scale.
-// While the chains are still climbing, it goes back to its short windows.
+// The warm-up runs in windows of growing length. A random walk's scale follows its acceptance rate at every step. At
+// the end of each window, the proposal takes the covariance of the chains in that window. The last window only tunes
+// the scale. While the log posterior is still rising, the warm-up goes back to its short windows.
 class Warmup {
  public:
-  enum class Shape {
-    Posterior,   // each iteration is one step on the same target
-    Conditional  // each iteration is many steps on a target of its own
+  enum class Kind {
+    Posterior,   // Each iteration is one step on the posterior, as in PMMH.
+    Conditional  // Each iteration is many steps on a new conditional distribution, as in particle Gibbs.
   };
 
-  Warmup(Walkers& walkers, std::size_t iterations, Shape shape, bool may_extend);
+  Warmup(MetropolisChains& chains, std::size_t iterations, Kind kind, bool may_extend);
 
   bool has_windows() const { return !ends_.empty(); }
-  Move move(Walkers::Level level, std::size_t iteration) const;
+  // The kind of proposal to make in an iteration, during the warm-up or after it.
+  Move move(MetropolisChains::Level level, std::size_t iteration) const;
 
   void begin_iteration(std::size_t iteration);
-  // After an update of a level. `noise` is the variance of the log-likelihood, which caps the acceptance.
-  void rescale(Walkers::Level level, Move move, double noise);
-  // If a window has ended, gives the iteration to go on from, and sources() says which chain each is now a copy of.
+  // Adapts the scale after a step of a level. `variance` is that of the log-likelihood estimate, which limits the
+  // acceptance rate.
+  void rescale(MetropolisChains::Level level, Move move, double variance);
+  // If a window has ended, returns the iteration to go on from. sources() then says which chain each one has become a
+  // copy of.
   std::optional<std::size_t> end_iteration(std::size_t iteration);
 
   const std::vector<std::size_t>& sources() const { return sources_; }
+  // The iterations that have been repeated because the log posterior was still rising.
   std::size_t repeated() const { return repeated_; }
   std::size_t restarts() const { return restarts_; }
 
   void serialize(Archive& archive) {
     archive.record("Warmup")
         .field("window_start", window_start_)
-        .field("excursions", excursions_)
-        .field("heights", heights_)
+        .field("excursions", window_moments_)
+        .field("heights", log_posteriors_)
         .field("walks", walks_)
-        .field("jump_shares", jump_shares_)
+        .field("jump_shares", independence_shares_)
         .field("restarts", restarts_)
         .field("repeated", repeated_)
-        .field("last_height", last_height_);
+        .field("last_height", last_log_posterior_);
   }
 
  private:
-  std::vector<std::size_t> leaders() const;
   double dimension() const;
-  bool is_climbing(double height) const;
-  void restart_stragglers(const std::vector<std::size_t>& donors);
-  void choose_jump_shares();
+  bool is_rising(double log_posterior) const;
+  void restart_stuck_chains(const std::vector<std::size_t>& donors);
+  void choose_independence_shares();
 
-  Walkers& walkers_;
+  MetropolisChains& chains_;
   std::size_t iterations_;
-  Shape shape_;
+  Kind kind_;
   bool may_extend_;
   std::vector<std::size_t> ends_, sources_;
 
   std::size_t window_start_ = 0;
-  std::vector<Excursions> excursions_;                   // by block
-  std::vector<double> heights_;                          // by chain, the sum of its log posteriors in the window
-  std::array<double, 2> walks_ = {}, jump_shares_ = {};  // by level
+  std::vector<WindowMoments> window_moments_;                    // By block.
+  std::vector<double> log_posteriors_;                           // By chain: its log posteriors in this window, summed.
+  std::array<double, 2> walks_ = {}, independence_shares_ = {};  // By level.
   std::size_t restarts_ = 0, repeated_ = 0;
-  double last_height_ = 0;
+  double last_log_posterior_ = 0;
 };
 
 }  // namespace shoal::fit

@@ -1,3 +1,5 @@
+// Local quadratic smoothing of a slice or profile, and its Monte Carlo adjusted interval.
+
 #include "algorithm/optimise/curve.hpp"
 
 #include <algorithm>
@@ -8,17 +10,17 @@ namespace shoal::fit {
 namespace {
 
 constexpr std::size_t least_points = 5, fine_steps = 1000;
-constexpr double deepest = 1e5;  // further below the top, a point would cost the fit its digits
+constexpr double deepest = 1e5;  // Lower points are raised to this depth, to keep the fit's precision.
 
 struct Point {
   double x, y, variance;
 };
 
-// How far a point lies below `height`, on a scale that grows with that height's own depth. The highest point is at 0.
+// How far `y` lies below `height`, relative to how far `height` itself lies below the highest point, which is at 0.
 double depth_below(double height, double y) { return std::max(height - y, 0.0) / (4 - height); }
 
-// A quadratic through the nearer half of the points, under tricube weights. Those far below the centre's neighbours
-// count for little, or a cliff would bend it.
+// A quadratic fitted to the half of the points nearest to `centre`, with tricube weights. Points far below the centre's
+// neighbours get little weight, so that a cliff in the likelihood does not bend the fit.
 class LocalFit {
  public:
   LocalFit(std::vector<Point> points, double centre) {
@@ -60,7 +62,7 @@ class LocalFit {
     slope_variance = noise / count * (1 / second + std::pow(2 * middle + skew, 2) / fourth);
   }
 
-  double value, curvature, slope_variance;  // at the centre; the curvature is half the second derivative
+  double value, curvature, slope_variance;  // At the centre. The curvature is half the second derivative.
 };
 
 // Likelihoods are often skewed, as a variance's is, yet nearly quadratic in the logarithm of the distance from some
@@ -108,7 +110,8 @@ double chi_squared(double level) {
 
 }  // namespace
 
-// The peak's Monte Carlo variance adds to its statistical one, which raises the cut-off by their ratio.
+// The Monte Carlo variance of the peak's position adds to its statistical variance, which widens the interval's cut-off
+// in proportion.
 void summarise_curve(LikelihoodCurve& curve, double level) {
   std::vector<Point> points;
   for (std::size_t i = 0; i < curve.values.size(); ++i) {

@@ -1,4 +1,6 @@
 #pragma once
+// Smoothing a noisy slice or profile of the log-likelihood, and the confidence interval that it gives (after Ionides,
+// Bretó, Park, Smith and King 2017).
 
 #include <shoal/algorithm/optimise/if2.hpp>
 

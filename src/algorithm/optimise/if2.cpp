@@ -1,27 +1,32 @@
+// Maximum likelihood by iterated filtering. Several searches run at once (iterated_filters.hpp), plain filters compare
+// where they ended (replicated_likelihood.hpp), and slices and profiles are then taken around the best.
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <shoal/engine/checkpointing.hpp>
 
 #include "algorithm/common/checks_0_1.hpp"
-#include "algorithm/common/heartbeat.hpp"
 #include "algorithm/common/input_checks.hpp"
+#include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/filter/filter_errors.hpp"
 #include "algorithm/fit/fit_settings.hpp"
-#include "algorithm/fit/walkers.hpp"
+#include "algorithm/fit/metropolis_chains.hpp"
+#include "algorithm/optimise/iterated_filters.hpp"
 #include "algorithm/optimise/profile.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace fit {
 namespace {
 
 constexpr std::size_t most_passes = 100'000, most_curves = 100;
-// Unless the particles are given, they grow while a search's log-likelihood has a higher variance after so many passes.
-constexpr std::size_t first_swarm = 2000, swarm_growth = 4, largest_swarm = 32'000, trial_passes = 50;
-constexpr double tolerable_swarm_noise = 9;
+// Unless the number of particles is given, it grows while the variance of a search's log-likelihood is above the
+// tolerable one after trial_passes iterations.
+constexpr std::size_t first_particles = 2000, particle_growth = 4, most_search_particles = 32'000, trial_passes = 50;
+constexpr double tolerable_search_variance = 9;
 
-// A parameter that only prior() reads has no bearing on the likelihood.
+// Chooses the parameters to estimate. One that only prior() reads has no effect on the likelihood, so it is held.
 Estimation estimation_for(const Outline& outline, ParameterChoice choice) {
   const Estimation all = choose_parameters(outline, choice, false);
   const auto is_read = [](const ParameterOutline& parameter) {
@@ -40,7 +45,7 @@ Estimation estimation_for(const Outline& outline, ParameterChoice choice) {
   return choose_parameters(outline, choice, false);
 }
 
-void check(const If2Options& options, const Space& space) {
+void check(const If2Options& options, const ParameterSpace& space) {
   check_range("the number of starts", options.starts, 1, max_filters / space.units());
   check_range("the number of iterations", options.iterations, 0, std::min(most_passes, UINT32_MAX / space.units()));
   check_range("the number of replicates", options.replicates, 2, 10'000);
@@ -60,104 +65,114 @@ void check(const If2Options& options, const Space& space) {
 
 class If2 {
  public:
-  If2(Space& space, const If2Options& options, RunOptions run, Checkpoint& checkpoint, If2Result& result)
+  If2(ParameterSpace& space, const If2Options& options, RunDriver& driver, If2Result& result)
       : space_(space),
         options_(options),
-        run_(std::move(run)),
-        checkpoint_(checkpoint),
+        driver_(driver),
         result_(result),
-        swarms_(space, options, options.starts, options.particles != 0 ? options.particles : first_swarm, 1, run_),
-        heartbeat_(run_.progress) {
-    run_.backend = swarms_.sampler().backend();
+        searches_(space, options, options.starts, options.particles != 0 ? options.particles : first_particles, 1,
+                  driver.options()),
+        evaluator_(space, options, searches_.particles(), driver, on_same_backend()) {
     for (const ParameterRange& range : options.slices) slices_.emplace_back(range, space, options.slices);
     for (const ParameterRange& range : options.profiles) profiles_.emplace_back(range, space, options.profiles);
   }
 
+  const Sampler& sampler() const { return searches_.sampler(); }
+
   void run() {
-    ReplicatedLikelihood judge(space_, options_, swarms_.particles(), run_);
-    restore(judge);
-    search(swarms_, "iterations");
-    judge.suit(result_.particles = swarms_.particles());
-    const std::vector<double> estimate = choose(judge);
-    for (const Axis& axis : slices_) {
+    if (!resume()) start();
+    search(searches_, "iterations");
+    result_.particles = searches_.particles();
+    evaluator_.filters.set_particles(ReplicatedLikelihood::particle_factor * result_.particles);
+    const std::vector<double> estimate = choose_estimate();
+    for (const ParameterGrid& grid : slices_) {
       result_.slices.push_back(
-          axis.curve(judge(axis.along(estimate, space_.parameters(), 1)), options_.level, "slice", result_));
+          grid.curve(evaluator_(grid.along(estimate, space_.parameters(), 1)), options_.level, "slice", result_));
     }
     for (std::size_t p = 0; p < profiles_.size(); ++p) {
       result_.profiles.push_back(
-          profiles_[p].curve(judge(profile(p, estimate, judge)), options_.level, "profile", result_));
+          profiles_[p].curve(evaluator_(profile(p, estimate)), options_.level, "profile", result_));
     }
-    judge.filters.failures.warn(result_.warnings);
-    result_.run = swarms_.sampler().info();
+    evaluator_.filters.failures.warn(result_.warnings);
   }
 
  private:
-  // Profiles hang on the estimate, so more iterations or other ranges make those that were saved worthless.
-  void transfer(Archive& archive) {
-    std::string purpose = fingerprint_of(options_.iterations, options_.replicates);
-    for (const Axis& axis : profiles_) purpose = fingerprint_of(purpose, axis.name, axis.values);
-    std::string saved = purpose;
-    archive.record("If2")
-        .field("swarms", swarms_)
-        .field("initial", initial_)
-        .field("purpose", saved)
-        .field("searches", searches_);
-    if (saved != purpose) searches_.clear();
+  // Options that keep every later batch on the device that was chosen for the searches.
+  RunOptions on_same_backend() const {
+    RunOptions run = driver_.options();
+    run.backend = sampler().backend();
+    return run;
   }
 
-  void restore(ReplicatedLikelihood& judge) {
-    identify_run(checkpoint_, "if2", space_.model(), swarms_.sampler());
-    space_.identify(checkpoint_);
-    identify_data(checkpoint_, space_.model());
-    checkpoint_.identify("filter method", name_of(options_.method))
-        .identify("number of particles", options_.particles == 0 ? "chosen" : "given")
-        .identify("perturbations", fingerprint_of(options_.cooling, options_.perturb));
-    if (checkpoint_.restore([this](Archive& archive) { transfer(archive); })) {
-      if (const auto checks = ChecksOf01::of(checkpoint_)) {
-        checks->likelihoods(judge.filters.batch, swarms_.parameters(swarms_.coordinates(0, 0)), initial_,
-                            space_.model().rows().count);
-      }
-      if (swarms_.iterations() <= options_.iterations) return;
-      throw InputError(fmt::format("{} already has {} iterations: ask for at least as many", checkpoint_.path(),
-                                   swarms_.iterations()));
+  // Saves or restores the run. Saved profiles depend on the estimate and the grids, so they are dropped if those may
+  // have changed.
+  void transfer(Archive& archive) {
+    if (const auto [p, searches] = current_profile_; searches != nullptr) {
+      Archive own;
+      own(*searches);
+      saved_profiles_[p] = own.bytes();
     }
-    Walkers starts(space_, options_.starts);
-    starts.find_starts(judge.filters, 1, ReplicatedLikelihood::most_tries);
+    std::string profile_digest = fingerprint_of(options_.iterations, options_.replicates);
+    for (const ParameterGrid& grid : profiles_) profile_digest = fingerprint_of(profile_digest, grid.name, grid.values);
+    std::string saved = profile_digest;
+    archive.record("If2")
+        .field("swarms", searches_)
+        .field("initial", initial_)
+        .field("purpose", saved)
+        .field("searches", saved_profiles_);
+    if (saved != profile_digest) saved_profiles_.clear();
+  }
+
+  // Returns whether there was an earlier run to take up.
+  bool resume() {
+    Checkpoint& checkpoint = driver_.checkpoint();
+    identify_run(checkpoint, "if2", space_.model(), sampler());
+    space_.identify(checkpoint);
+    identify_data(checkpoint, space_.model());
+    identify_options(checkpoint, options_);
+    if (!driver_.resume([this](Archive& archive) { transfer(archive); })) return false;
+    if (const auto checks = ChecksOf01::of(checkpoint)) {
+      checks->likelihoods(evaluator_.filters.batch, searches_.parameters(searches_.coordinates(0, 0)), initial_,
+                          space_.model().rows().count);
+    }
+    if (searches_.iterations() <= options_.iterations) return true;
+    throw InputError(fmt::format("{} already has {} iterations: ask for at least as many", checkpoint.path(),
+                                 searches_.iterations()));
+  }
+
+  // Starts each search at the first draw from the prior whose likelihood is not 0.
+  void start() {
+    MetropolisChains starts(space_, options_.starts);
+    starts.find_starts(evaluator_.filters, 1, ReplicatedLikelihood::most_tries);
     initial_.resize(options_.starts);
     for (std::size_t cell = 0; cell < starts.log_likelihoods.size(); ++cell) {
       initial_[cell / space_.units()] += starts.log_likelihoods[cell];
     }
-    judge.filters.failures.count = 0;
-    swarms_.begin(starts.points.coordinates, space_.estimation().values);
+    evaluator_.filters.failures.count = 0;
+    searches_.begin(starts.points.coordinates, space_.estimation().values);
   }
 
-  // A swarm that often misses the paths which explain some row moves its parameters to explain that row without them.
+  // Starts again with more particles if the log-likelihood is too noisy. A filter that often misses the paths which
+  // explain some row would otherwise move the parameters to explain that row without them.
   void raise_particles() {
-    const std::size_t more = swarm_growth * swarms_.particles();
-    if (options_.particles != 0 || more > largest_swarm || swarms_.iterations() != trial_passes) return;
-    if (swarms_.noise() <= tolerable_swarm_noise) return;
-    swarms_.resize(more);
-    swarms_.begin(swarms_.coordinates(0, 0), space_.estimation().values);
+    const std::size_t more = particle_growth * searches_.particles();
+    if (options_.particles != 0 || more > most_search_particles || searches_.iterations() != trial_passes) return;
+    if (searches_.log_likelihood_variance() <= tolerable_search_variance) return;
+    searches_.resize(more);
+    searches_.begin(searches_.coordinates(0, 0), space_.estimation().values);
   }
 
-  void search(Swarms& swarms, const std::string& unit, std::string* saved = nullptr) {
-    const auto state = [&](Archive& archive) {
-      if (saved != nullptr) {
-        Archive own;
-        own(swarms);
-        *saved = own.bytes();
-      }
-      transfer(archive);
-    };
-    while (swarms.iterations() < options_.iterations) {
-      swarms.iterate();
-      if (&swarms == &swarms_) raise_particles();
-      heartbeat_({unit, swarms.iterations(), options_.iterations});
-      checkpoint_.poll(state);
+  // The loop of IF2, for the main searches or for those of a profile.
+  void search(IteratedFilters& searches, const std::string& unit) {
+    while (searches.iterations() < options_.iterations) {
+      searches.iterate();
+      if (&searches == &searches_) raise_particles();
+      driver_.completed({unit, searches.iterations(), options_.iterations});
     }
-    checkpoint_.try_save(state);
+    driver_.save();
   }
 
+  // The estimated parameters of one of the points in `parameters`.
   std::vector<double> reported(const std::vector<double>& parameters, std::size_t point) const {
     std::vector<double> values;
     for (const auto& [name, place] : space_.reported()) {
@@ -166,35 +181,37 @@ class If2 {
     return values;
   }
 
-  std::vector<double> choose(ReplicatedLikelihood& judge) {
-    const std::vector<double> from = swarms_.parameters(swarms_.coordinates(0, 0));
-    const std::vector<double> to = swarms_.parameters(swarms_.ends());
-    const std::vector<ReplicatedLikelihood::Verdict> verdicts = judge(to);
-    for (std::size_t s = 0; s < verdicts.size(); ++s) {
+  // Evaluates where the searches ended, records them in the result, and returns the parameters of the estimate.
+  std::vector<double> choose_estimate() {
+    const std::vector<double> from = searches_.parameters(searches_.coordinates(0, 0));
+    const std::vector<double> to = searches_.parameters(searches_.ends());
+    const std::vector<PooledLikelihood> at_ends = evaluator_(to);
+    for (std::size_t s = 0; s < at_ends.size(); ++s) {
       result_.starts.push_back(
-          {reported(from, s), reported(to, s), initial_[s], verdicts[s].value, verdicts[s].standard_error()});
+          {reported(from, s), reported(to, s), initial_[s], at_ends[s].value, at_ends[s].standard_error()});
     }
-    std::vector<double> estimate = judge.best_of(to, verdicts, verdicts.size());
-    ReplicatedLikelihood::Verdict verdict = judge(estimate).front();
-    if (verdict.value == -INFINITY) {
-      const Failures& failures = judge.filters.failures;
+    std::vector<double> estimate = evaluator_.best_of(to, at_ends, at_ends.size());
+    PooledLikelihood at_estimate = evaluator_(estimate).front();
+    if (at_estimate.value == -INFINITY) {
+      const FailedFilters& failures = evaluator_.filters.failures;
       throw Error(failures.count > 0 ? "no search ended where the model can be filtered: " + failures.first
-                                     : "all weights vanished at the end of every search: give a better start with "
-                                       "--set, or use more particles");
+                                     : "all weights vanished at the end of every search: give a better start with " +
+                                           option_name("set") + ", or use more particles");
     }
-    check_rounding(space_.model(), judge.filters.batch.sampler());
-    const std::vector<std::size_t> near = starts_near(verdict);
-    if (near.size() > 1) prefer_average(near, judge, estimate, verdict);
-    result_.log_likelihood = verdict.value;
-    result_.standard_error = verdict.standard_error();
+    check_rounding(space_.model(), evaluator_.filters.sampler());
+    const std::vector<std::size_t> near = starts_near(at_estimate);
+    if (near.size() > 1) prefer_average(near, estimate, at_estimate);
+    result_.log_likelihood = at_estimate.value;
+    result_.standard_error = at_estimate.standard_error();
     for (const auto& [name, place] : space_.reported()) result_.estimates.emplace_back(name, estimate[place]);
     add_traces();
-    warn(near.size(), verdict);
+    warn(near.size(), at_estimate);
     return estimate;
   }
 
-  // Filters near the maximum are as noisy as those at it. A poor start's own error is large only because it is poor.
-  std::vector<std::size_t> starts_near(const ReplicatedLikelihood::Verdict& best) const {
+  // The searches whose ends are about as good as the best. It uses the best one's Monte Carlo variance for all, since a
+  // poor end's own variance is large only because it is poor.
+  std::vector<std::size_t> starts_near(const PooledLikelihood& best) const {
     std::vector<std::size_t> near;
     for (std::size_t s = 0; s < result_.starts.size(); ++s) {
       if (result_.starts[s].log_likelihood >
@@ -204,88 +221,98 @@ class If2 {
     return near;
   }
 
-  // Searches that end around one maximum differ by less than filters can judge, and their average is nearer than any.
-  void prefer_average(const std::vector<std::size_t>& near, ReplicatedLikelihood& judge, std::vector<double>& estimate,
-                      ReplicatedLikelihood::Verdict& verdict) {
-    const std::vector<double> ends = swarms_.ends();
+  // Replaces the estimate by the average of the `near` ends, unless that is clearly worse. Searches that end around one
+  // maximum differ by less than filters can tell, and their average is nearer to it than any of them.
+  void prefer_average(const std::vector<std::size_t>& near, std::vector<double>& estimate,
+                      PooledLikelihood& at_estimate) {
+    const std::vector<double> ends = searches_.ends();
     std::vector<double> middle(ends.size() / options_.starts);
     for (const std::size_t s : near) {
       for (std::size_t k = 0; k < middle.size(); ++k)
         middle[k] += ends[s * middle.size() + k] / static_cast<double>(near.size());
     }
-    const std::vector<double> average = swarms_.parameters(middle);
-    const ReplicatedLikelihood::Verdict own = judge(average).front();
-    if (!(own.value > verdict.value - 2 * std::sqrt(2 * std::min(own.variance, verdict.variance)))) return;
+    const std::vector<double> average = searches_.parameters(middle);
+    const PooledLikelihood own = evaluator_(average).front();
+    if (!(own.value > at_estimate.value - 2 * std::sqrt(2 * std::min(own.variance, at_estimate.variance)))) return;
     estimate = average;
-    verdict = own;
+    at_estimate = own;
   }
 
   void add_traces() {
-    const std::size_t iterations = result_.iterations = swarms_.iterations(), size = options_.starts * iterations;
+    const std::size_t iterations = result_.iterations = searches_.iterations(), size = options_.starts * iterations;
     for (const auto& [name, place] : space_.reported()) result_.traces.emplace_back(name, std::vector<double>(size));
     result_.perturbed_log_likelihoods.resize(size);
     for (std::size_t i = 0; i < iterations; ++i) {
-      const std::vector<double> means = swarms_.parameters(swarms_.coordinates(i + 1, i + 1));
+      const std::vector<double> means = searches_.parameters(searches_.coordinates(i + 1, i + 1));
       for (std::size_t s = 0; s < options_.starts; ++s) {
         const std::vector<double> values = reported(means, s);
         for (std::size_t k = 0; k < values.size(); ++k) result_.traces[k].second[s * iterations + i] = values[k];
-        result_.perturbed_log_likelihoods[s * iterations + i] = swarms_.log_likelihood(i, s);
+        result_.perturbed_log_likelihoods[s * iterations + i] = searches_.log_likelihood(i, s);
       }
     }
   }
 
-  void warn(std::size_t near, const ReplicatedLikelihood::Verdict& verdict) {
+  void warn(std::size_t near, const PooledLikelihood& at_estimate) {
     if (near < 2 && options_.starts > 1 && options_.iterations > 0) {
       result_.warnings.emplace_back(
           "no second search came near the best one, so there may be a higher maximum: use more starts or iterations");
     }
-    if (verdict.understates_bias) {
+    if (at_estimate.understates_bias) {
       result_.warnings.push_back(understated_error_warning(""));
     } else if (result_.standard_error > ReplicatedLikelihood::notable_gap) {
       result_.warnings.push_back(
           fmt::format("the log-likelihood has a standard error of {:.2g}: use more particles", result_.standard_error));
     }
-    if (swarms_.collapses() * 10 > options_.starts * options_.iterations) {
+    if (searches_.collapses() * 10 > options_.starts * options_.iterations) {
       result_.warnings.push_back(fmt::format(
           "all weights vanished in {} of the searches' filters, which then made no progress: use more particles",
-          swarms_.collapses()));
+          searches_.collapses()));
     }
   }
 
-  // The best point found at each value.
-  std::vector<double> profile(std::size_t p, const std::vector<double>& estimate, ReplicatedLikelihood& judge) {
-    const Axis& axis = profiles_[p];
-    const bool alone = space_.width() == 1 && space_.estimation().free[axis.place];
-    if (alone) return axis.along(estimate, space_.parameters(), 1);
-    ProfileSearch rest(space_, options_, axis, swarms_.particles(), 2 + p, run_);
-    if (p < searches_.size() && !searches_[p].empty()) {
-      Archive archive(searches_[p]);
-      archive(rest.swarms);
+  // The parameters of the best point at each value of profile p. The others are searched for from the estimate.
+  std::vector<double> profile(std::size_t p, const std::vector<double>& estimate) {
+    constexpr std::size_t searches_at_a_value = 2;
+    const ParameterGrid& grid = profiles_[p];
+    Estimation others = space_.estimation();
+    others.free[grid.place] = false;
+    if (others.places().empty()) return grid.along(estimate, space_.parameters(), 1);
+    ParameterSpace space(space_.model(), others, options_.per_unit, Transform::Integers::Refuse, space_.seed());
+    IteratedFilters searches(space, options_, grid.values.size() * searches_at_a_value, searches_.particles(), 2 + p,
+                             on_same_backend());
+    saved_profiles_.resize(std::max(p + 1, saved_profiles_.size()));
+    if (saved_profiles_[p].empty()) {
+      const std::vector<double> start = space.unconstrain(estimate);
+      std::vector<double> starts;
+      for (std::size_t s = 0; s < searches.count(); ++s) starts.insert(starts.end(), start.begin(), start.end());
+      searches.begin(starts, grid.along(others.values, space.parameters(), searches_at_a_value));
     } else {
-      rest.begin(axis, estimate);
-      searches_.resize(std::max(p + 1, searches_.size()));
+      Archive{saved_profiles_[p]}(searches);
     }
-    search(rest.swarms, "iterations of the profile of " + axis.name, &searches_[p]);
-    return rest.conclude(judge);
+    current_profile_ = {p, &searches};
+    search(searches, "iterations of the profile of " + grid.name);
+    current_profile_ = {};
+    const std::vector<double> ends = searches.parameters(searches.ends());
+    return evaluator_.best_of(ends, evaluator_(ends), searches_at_a_value);
   }
 
-  Space& space_;
+  ParameterSpace& space_;
   const If2Options& options_;
-  RunOptions run_;
-  Checkpoint& checkpoint_;
+  RunDriver& driver_;
   If2Result& result_;
-  Swarms swarms_;
-  Heartbeat heartbeat_;
-  std::vector<Axis> slices_, profiles_;
-  std::vector<double> initial_;        // each start's log-likelihood
-  std::vector<std::string> searches_;  // each profile's swarms, as last saved
+  IteratedFilters searches_;
+  ReplicatedLikelihood evaluator_;
+  std::vector<ParameterGrid> slices_, profiles_;
+  std::vector<double> initial_;                               // The log-likelihood at each start.
+  std::vector<std::string> saved_profiles_;                   // The searches of each profile, as last saved.
+  std::pair<std::size_t, IteratedFilters*> current_profile_;  // The index and searches of the one in progress, if any.
 };
 
 }  // namespace
 }  // namespace fit
 
 If2Result if2(const Model& model, const Data& data, const If2Options& options) {
-  const Stopwatch stopwatch;
+  RunDriver driver(options.run, options.checkpoint);
   const BoundModel bound(model, data, options.data);
   bound.require("if2", {Capability::States, Capability::Likelihood});
   const fit::PanelChoice choice(bound, options.parameters);
@@ -293,14 +320,13 @@ If2Result if2(const Model& model, const Data& data, const If2Options& options) {
                       .warnings = bound.rows().warnings};
   // With no search, a start drawn from the prior would be taken for the estimate.
   if (options.iterations == 0) result.estimation.given.assign(result.estimation.given.size(), true);
-  Checkpoint checkpoint = options.checkpoint;
-  const RunOptions run = seeded(options.run, checkpoint);
-  fit::Space space(bound, result.estimation, options.per_unit, Transform::Integers::Refuse, run.seed.value_or(0),
-                   choice.unit_starts);
+  fit::ParameterSpace space(bound, result.estimation, options.per_unit, Transform::Integers::Refuse, driver.seed(),
+                            choice.unit_starts);
   fit::check(options, space);
-  fit::If2(space, options, run, checkpoint, result).run();
+  fit::If2 method(space, options, driver, result);
+  method.run();
   result.estimation.settings = settings_of(bound, options.data);
-  result.run.seconds = stopwatch.seconds();
+  driver.finish(result, method.sampler().info());
   return result;
 }
 

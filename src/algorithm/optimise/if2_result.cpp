@@ -1,3 +1,5 @@
+// Looking up the estimates of an If2Result, and laying it out as a Dataset.
+
 #include <fmt/core.h>
 
 #include <algorithm>

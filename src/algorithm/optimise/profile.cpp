@@ -1,3 +1,5 @@
+// Checking the grid of a slice or profile, and warning of what its curve shows.
+
 #include "algorithm/optimise/profile.hpp"
 
 #include <fmt/core.h>
@@ -8,18 +10,11 @@
 #include "algorithm/optimise/curve.hpp"
 
 namespace shoal::fit {
-namespace {
 
-constexpr std::size_t most_points = 1000;
-
-Estimation holding(Estimation estimation, std::size_t place) {
-  estimation.free[place] = false;
-  return estimation;
-}
-
-}  // namespace
-
-Axis::Axis(const ParameterRange& range, const Space& space, const std::vector<ParameterRange>& all) : name(range.name) {
+ParameterGrid::ParameterGrid(const ParameterRange& range, const ParameterSpace& space,
+                             const std::vector<ParameterRange>& all)
+    : name(range.name) {
+  constexpr std::size_t most_points = 1000;
   const Outline& outline = space.model().outline();
   const std::vector<std::size_t> places = outline.find_parameters(name);
   place = places.front();
@@ -32,13 +27,15 @@ Axis::Axis(const ParameterRange& range, const Space& space, const std::vector<Pa
   if (!(range.from < range.to && std::isfinite(range.to - range.from))) {
     throw InputError(fmt::format("the range of {} must rise, but it is from {} to {}", name, range.from, range.to));
   }
-  outline.values({{name, range.from}}), outline.values({{name, range.to}});
+  outline.values({{name, range.from}}),
+      outline.values({{name, range.to}});  // Each refuses a value outside the support.
   for (std::size_t i = 0; i < range.points; ++i) {
     values.push_back(std::lerp(range.from, range.to, static_cast<double>(i) / static_cast<double>(range.points - 1)));
   }
 }
 
-std::vector<double> Axis::along(const std::vector<double>& point, std::size_t parameters, std::size_t copies) const {
+std::vector<double> ParameterGrid::along(const std::vector<double>& point, std::size_t parameters,
+                                         std::size_t copies) const {
   std::vector<double> all;
   for (std::size_t i = 0; i < values.size() * copies; ++i) {
     for (std::size_t at = 0; at < point.size(); ++at)
@@ -47,15 +44,15 @@ std::vector<double> Axis::along(const std::vector<double>& point, std::size_t pa
   return all;
 }
 
-LikelihoodCurve Axis::curve(const std::vector<ReplicatedLikelihood::Verdict>& verdicts, double level, const char* kind,
-                            If2Result& fit) const {
+LikelihoodCurve ParameterGrid::curve(const std::vector<PooledLikelihood>& estimates, double level, const char* kind,
+                                     If2Result& fit) const {
   LikelihoodCurve curve = {name, values};
   double excess = 0;
-  // A bias that the points share moves the whole curve, and not its peak.
-  for (const ReplicatedLikelihood::Verdict& verdict : verdicts) {
-    curve.log_likelihoods.push_back(verdict.value);
-    curve.standard_errors.push_back(verdict.sd());
-    excess = std::fmax(excess, verdict.value - fit.log_likelihood - 3 * std::hypot(verdict.sd(), fit.standard_error));
+  // A bias that the points share moves the whole curve but not its peak, so only their sds count here.
+  for (const PooledLikelihood& estimate : estimates) {
+    curve.log_likelihoods.push_back(estimate.value);
+    curve.standard_errors.push_back(estimate.sd());
+    excess = std::fmax(excess, estimate.value - fit.log_likelihood - 3 * std::hypot(estimate.sd(), fit.standard_error));
   }
   summarise_curve(curve, level);
   if (std::isnan(curve.lower) || std::isnan(curve.upper)) {
@@ -70,24 +67,6 @@ LikelihoodCurve Axis::curve(const std::vector<ReplicatedLikelihood::Verdict>& ve
         "the {} of {} rises above the estimate, which is therefore not the maximum: use more iterations", kind, name));
   }
   return curve;
-}
-
-ProfileSearch::ProfileSearch(const Space& whole, const If2Options& options, const Axis& axis, std::size_t particles,
-                             std::uint64_t family, const RunOptions& run)
-    : space(whole.model(), holding(whole.estimation(), axis.place), options.per_unit, Transform::Integers::Refuse,
-            whole.seed()),
-      swarms(space, options, axis.values.size() * searches_at_a_point, particles, family, run) {}
-
-void ProfileSearch::begin(const Axis& axis, const std::vector<double>& estimate) {
-  const std::vector<double> start = space.unconstrain(estimate);
-  std::vector<double> starts;
-  for (std::size_t s = 0; s < swarms.count(); ++s) starts.insert(starts.end(), start.begin(), start.end());
-  swarms.begin(starts, axis.along(space.estimation().values, space.parameters(), searches_at_a_point));
-}
-
-std::vector<double> ProfileSearch::conclude(ReplicatedLikelihood& judge) {
-  const std::vector<double> found = swarms.parameters(swarms.ends());
-  return judge.best_of(found, judge(found), searches_at_a_point);
 }
 
 }  // namespace shoal::fit

@@ -1,36 +1,37 @@
 #pragma once
-// The log-likelihoods of the points that if2() compares, by replicated filters with no perturbations.
+// The log-likelihoods of the points that if2() compares, each from replicated filters with no perturbations.
 
 #include <shoal/algorithm/optimise/if2.hpp>
+#include <shoal/engine/run_driver.hpp>
 
-#include "algorithm/common/heartbeat.hpp"
 #include "algorithm/common/pooled_likelihood.hpp"
-#include "algorithm/fit/likelihoods.hpp"
+#include "algorithm/fit/batch_likelihood.hpp"
 
 namespace shoal::fit {
 
 class ReplicatedLikelihood {
  public:
-  using Verdict = PooledLikelihood;
+  static constexpr std::size_t particle_factor = 5;  // Its filters have this many times the particles of a search.
+  static constexpr std::size_t most_tries = 50;      // To find a start. Those tries take the first rounds.
+  static constexpr double notable_gap = 0.5;         // A difference of log-likelihoods that is large enough to matter.
 
-  static constexpr std::size_t most_tries = 50;  // at a start, whose rounds come before the judge's own
-  static constexpr double notable_gap = 0.5;     // in the log-likelihood, beyond Monte Carlo error
+  // `particles` is the number in a search.
+  ReplicatedLikelihood(const ParameterSpace& space, const If2Options& options, std::size_t particles, RunDriver& driver,
+                       const RunOptions& run);
 
-  // `particles` is the size of a search. The judge's filters have several times as many.
-  ReplicatedLikelihood(const Space& space, const If2Options& options, std::size_t particles, const RunOptions& run);
-  void suit(std::size_t particles);
-
-  std::vector<Verdict> operator()(const std::vector<double>& parameters);
-  // Of each `group` points in a row, the one that seems best. Its verdict is biased upward, so it is not given.
-  std::vector<double> best_of(const std::vector<double>& parameters, const std::vector<Verdict>& verdicts,
+  // The log-likelihood of each point, with its standard error. `parameters` is [point][unit][parameter].
+  std::vector<PooledLikelihood> operator()(const std::vector<double>& parameters);
+  // From each `group` consecutive points, the parameters of the one with the highest estimate. That estimate is biased
+  // upward by the selection, so it is not returned.
+  std::vector<double> best_of(const std::vector<double>& parameters, const std::vector<PooledLikelihood>& estimates,
                               std::size_t group) const;
 
-  Likelihoods filters;
+  FilterLikelihood filters;
 
  private:
-  const Space& space_;
+  const ParameterSpace& space_;
   std::size_t replicates_;
-  Heartbeat heartbeat_;
+  RunDriver& driver_;
   std::uint32_t round_ = 2 * most_tries;
 };
 

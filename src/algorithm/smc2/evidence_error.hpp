@@ -7,27 +7,31 @@
 
 namespace shoal::fit {
 
-// The error is the sum of what weighing has added to each particle's share. Particles with one ancestor may err
-// together, so their terms are added before they are squared, however poorly the moves mix.
+// To first order, the error is the sum of the changes that weighting has made to the particles' normalised weights.
+// Particles that share an ancestor may err together, so their terms are added before they are squared. That holds
+// however poorly the moves mix.
 class EvidenceError {
  public:
   explicit EvidenceError(std::size_t particles);
 
-  // Told of each change of the weights, which sum to 1, and of each resampling.
+  // Call these at each change of the normalised weights, and at each resampling.
   void weigh(std::span<const double> before, std::span<const double> after);
   void resample(std::span<const std::size_t> parents);
 
   double standard_error() const;
   void serialize(Archive& archive) {
-    archive.record("EvidenceError").field("lines", lines_).field("gains", gains_).field("closed", closed_);
+    archive.record("EvidenceError")
+        .field("lines", lineages_)
+        .field("gains", weight_changes_)
+        .field("closed", earlier_variance_);
   }
 
  private:
-  void open_lines();
+  void start_lineages();
 
-  std::vector<std::size_t> lines_;  // by particle: its ancestor
-  std::vector<double> gains_;       // by line
-  double closed_ = 0;               // the variance from before these lines
+  std::vector<std::size_t> lineages_;   // By particle: the ancestor that founded its lineage.
+  std::vector<double> weight_changes_;  // By lineage: the sum of its changes of weight.
+  double earlier_variance_ = 0;         // The variance from earlier lineages.
 };
 
 }  // namespace shoal::fit

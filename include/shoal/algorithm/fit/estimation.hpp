@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-/// What `--set`, `--fix` and `--estimate` say. An array's name stands for each of its elements.
+/// The options that say which parameters to estimate. An array's name stands for each of its elements.
 struct ParameterChoice {
   ParameterValues set;                ///< The value of a held parameter, or where an estimated one starts.
   ParameterValues fix;                ///< Parameters to hold, at these values.
@@ -25,7 +25,7 @@ struct Estimation {
   /// The model's name and options, and how the data was read: what a forecast takes from the fit.
   Dataset settings;
 
-  /// The places of the free parameters.
+  /// The indices of the estimated parameters.
   std::vector<std::size_t> places() const;
   /// Sets the attributes "estimated" and "held", adds the held values to the group "constant_data", and adds
   /// `settings`.

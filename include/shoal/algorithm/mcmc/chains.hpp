@@ -17,13 +17,14 @@ struct ChainResult {
   /// Numbers under a variable's name.
   using Column = std::pair<std::string, std::vector<double>>;
 
-  std::size_t chains = 0;          ///< How many there are.
-  std::size_t draws = 0;           ///< In each.
-  std::size_t warmup = 0;          ///< The iterations before them.
-  std::size_t particles = 0;       ///< In each filter, as given or chosen.
-  Estimation estimation;           ///< What was estimated, and what was held.
-  std::vector<Column> parameters;  ///< The estimated ones: [chain][draw]. One of a unit's own is named `beta[Hull]`.
-  DrawSummaries summary;           ///< Of those, with R-hat and effective sample sizes.
+  std::size_t chains = 0;     ///< The number of chains.
+  std::size_t draws = 0;      ///< The number of draws from each chain.
+  std::size_t warmup = 0;     ///< The number of iterations before the first draw.
+  std::size_t particles = 0;  ///< The number in each filter, as given or chosen.
+  Estimation estimation;      ///< What was estimated, and what was held.
+  /// The draws of each estimated parameter: [chain][draw]. A per-unit parameter is named like `beta[Hull]`.
+  std::vector<Column> parameters;
+  DrawSummaries summary;  ///< A summary of each estimated parameter, with R-hat and effective sample sizes.
 
   /// [chain][draw]: the log posterior density in unconstrained space, up to a constant. It is the estimate that the
   /// chain carries in pmmh(), and is joint with the path in pgibbs().
@@ -33,15 +34,15 @@ struct ChainResult {
   std::size_t collapsed = 0;       ///< Proposals rejected because their likelihood was 0.
   std::size_t failed = 0;          ///< Proposals rejected because a particle failed a check. A warning shows one.
 
-  std::vector<Column> paths;     ///< If they were kept, of each state and Derived: [chain][draw][row].
-  EstimateList states;           ///< Of those paths, so with the parameters integrated out, at the summary's levels.
+  std::vector<Column> paths;     ///< With `keep_paths`, the paths of each state and Derived: [chain][draw][row].
+  EstimateList states;           ///< The moments and quantiles of those paths, which integrate over the parameters.
   std::vector<double> times;     ///< By row; empty for a panel.
   bool dates = false;            ///< Whether times are days since 1970-01-01.
   std::vector<Column> observed;  ///< The data's observations; empty for a panel.
 
   std::vector<std::string> warnings;  ///< Each reason to distrust the draws.
   RunInfo run;                        ///< The device, precision, seed and seconds.
-  double sampling_seconds = 0;        ///< The part of those spent on iterations after the warm-up.
+  double sampling_seconds = 0;        ///< The time spent on the iterations after the warm-up.
 
   /// The draws of a parameter, or the paths of a state. \throws InputError if there are none of that name.
   const std::vector<double>& operator[](std::string_view name) const;

@@ -30,7 +30,7 @@ struct PmmhOptions {
 
 /// What pmmh() found.
 struct PmmhResult : ChainResult {
-  double log_likelihood_sd = 0;  ///< Of one filter's estimate, as last measured in the warm-up.
+  double log_likelihood_sd = 0;  ///< The sd of a log-likelihood estimate, as last measured in the warm-up.
   std::size_t restarts = 0;      ///< How often the warm-up moved a chain that was stuck far below the others.
 };
 

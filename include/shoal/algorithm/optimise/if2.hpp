@@ -10,7 +10,7 @@ namespace shoal {
 
 /// Evenly spaced values of one parameter.
 struct ParameterRange {
-  std::string name;         ///< The parameter's.
+  std::string name;         ///< The parameter's name.
   double from = 0;          ///< The first value.
   double to = 0;            ///< The last value.
   std::size_t points = 13;  ///< How many there are; at least 5.
@@ -41,10 +41,10 @@ struct If2Options {
 
 /// A slice or a profile of the log-likelihood.
 struct LikelihoodCurve {
-  std::string name;                     ///< The parameter's.
-  std::vector<double> values;           ///< Of the parameter.
-  std::vector<double> log_likelihoods;  ///< At those.
-  std::vector<double> standard_errors;  ///< Of those.
+  std::string name;                     ///< The parameter's name.
+  std::vector<double> values;           ///< The parameter's values.
+  std::vector<double> log_likelihoods;  ///< The log-likelihood at each value.
+  std::vector<double> standard_errors;  ///< The Monte Carlo standard error of each.
   std::vector<double> smoothed;         ///< A local quadratic through them.
 
   double best = NAN;  ///< Where the smoothed curve peaks.
@@ -60,26 +60,28 @@ struct If2Result {
   struct Start {
     std::vector<double> from;           ///< Where it began, in the order of `estimates`.
     std::vector<double> to;             ///< Where it ended.
-    double initial_log_likelihood = 0;  ///< At `from`, by one filter.
-    double log_likelihood = 0;          ///< At `to`.
-    double standard_error = 0;          ///< Of that.
+    double initial_log_likelihood = 0;  ///< The log-likelihood at `from`, by one filter.
+    double log_likelihood = 0;          ///< The log-likelihood at `to`.
+    double standard_error = 0;          ///< The Monte Carlo standard error of `log_likelihood`.
   };
   /// Numbers under a variable's name.
   using Column = std::pair<std::string, std::vector<double>>;
 
   Estimation estimation;  ///< What was estimated, and what was held.
-  /// The best search's end, or the average of those near it unless that is worse. A unit's own is named `beta[Hull]`.
+  /// Where the best search ended, or the average of the searches that ended near it, unless that is worse. A per-unit
+  /// parameter is named like `beta[Hull]`.
   ParameterValues estimates;
-  double log_likelihood = 0;  ///< At the estimates, by filters other than those that picked them.
-  double standard_error = 0;  ///< Of that.
+  /// The log-likelihood at the estimates, by filters other than those that picked them.
+  double log_likelihood = 0;
+  double standard_error = 0;  ///< The Monte Carlo standard error of `log_likelihood`.
   std::vector<Start> starts;  ///< Every search.
 
-  std::size_t particles = 0;                      ///< In each search, as used.
-  std::size_t iterations = 0;                     ///< Of each search.
+  std::size_t particles = 0;                      ///< The number in each search, as given or chosen.
+  std::size_t iterations = 0;                     ///< The number that each search took.
   std::vector<Column> traces;                     ///< The particles' mean of each parameter: [start][iteration].
-  std::vector<double> perturbed_log_likelihoods;  ///< Of the filters with perturbed parameters: [start][iteration].
-  std::vector<LikelihoodCurve> slices;            ///< As asked for.
-  std::vector<LikelihoodCurve> profiles;          ///< As asked for.
+  std::vector<double> perturbed_log_likelihoods;  ///< The perturbed filters' log-likelihoods: [start][iteration].
+  std::vector<LikelihoodCurve> slices;            ///< One for each of the options' `slices`.
+  std::vector<LikelihoodCurve> profiles;          ///< One for each of the options' `profiles`.
 
   std::vector<std::string> warnings;  ///< Each reason to distrust the result.
   RunInfo run;                        ///< The device, precision, seed and seconds.

@@ -29,21 +29,22 @@ struct Smc2Result {
   /// Numbers under a variable's name.
   using Column = std::pair<std::string, std::vector<double>>;
 
-  double log_evidence = 0;         ///< Of all the rows.
-  double standard_error = 0;       ///< Of that, from the lines of descent of the parameter particles.
+  double log_evidence = 0;  ///< The log marginal likelihood of all the rows.
+  /// The Monte Carlo standard error of `log_evidence`, from the genealogy (Chan and Lai 2013).
+  double standard_error = 0;
   Estimation estimation;           ///< What was estimated, and what was held.
-  std::vector<Column> parameters;  ///< Equally weighted draws of the estimated ones, given all the rows.
-  DrawSummaries summary;           ///< Of those.
+  std::vector<Column> parameters;  ///< Equally weighted draws of each estimated parameter, given all the rows.
+  DrawSummaries summary;           ///< A summary of those draws.
 
   std::vector<double> times;          ///< By row.
   bool dates = false;                 ///< Whether times are days since 1970-01-01.
-  std::vector<double> log_evidences;  ///< By row: of the rows so far.
-  std::vector<double> ess;            ///< By row: of the parameter particles, after weighing by it.
-  std::vector<double> acceptance;     ///< By row: of the last moves there; NaN if there were none.
+  std::vector<double> log_evidences;  ///< By row: the log evidence of the rows so far.
+  std::vector<double> ess;            ///< By row: the parameter particles' ESS after weighting by that row.
+  std::vector<double> acceptance;     ///< By row: the acceptance rate of the last moves there, or NaN if none.
   EstimateList sequence;              ///< By row: the parameters given the rows so far, at the summary's levels.
   std::vector<Column> observed;       ///< The data's observations.
 
-  std::size_t particles = 0;          ///< In each filter, in the end.
+  std::size_t particles = 0;          ///< The final number of particles in each filter.
   std::size_t rejuvenations = 0;      ///< How often the parameter particles were resampled and moved.
   std::vector<std::string> warnings;  ///< Each reason to distrust the result.
   RunInfo run;                        ///< The device, precision, seed and seconds.
@@ -52,8 +53,9 @@ struct Smc2Result {
   Dataset dataset() const;
 };
 
-/// Takes draws from the prior through the rows one at a time. When noise in the filters makes the moves' acceptance
-/// fall, it starts again with more particles in each, so that the evidence never rests on an exchange of filters.
+/// Draws parameter particles from the prior, and weights them by the rows one at a time. When noise in the filters
+/// lowers the moves' acceptance rate, it starts again with more particles in each filter. It never swaps larger filters
+/// in midway, since that would add noise to the evidence.
 /// \throws InputError or ModelError before anything runs, and Error if every filter's weights vanish.
 Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options = {});
 

@@ -1,11 +1,13 @@
-#include "algorithm/fit/host_map.hpp"
+// A HostFunction is a Sampler with one step, whose particles are the points.
+
+#include "algorithm/fit/host_function.hpp"
 
 #include <shoal/backend/choice.hpp>
 
 namespace shoal::fit {
 
-HostMap::HostMap(std::size_t inputs, std::size_t outputs, const std::function<Vector(const Vector&)>& function,
-                 std::uint64_t seed, Purpose purpose)
+HostFunction::HostFunction(std::size_t inputs, std::size_t outputs,
+                           const std::function<Vector(const Vector&)>& function, std::uint64_t seed, Purpose purpose)
     : inputs_(inputs),
       sampler_({.particles = 1,
                 .columns = std::vector<std::string>(std::max(inputs, outputs)),
@@ -18,7 +20,7 @@ HostMap::HostMap(std::size_t inputs, std::size_t outputs, const std::function<Ve
   fingerprint_ = sampler_.fingerprint();
 }
 
-void HostMap::run(std::size_t points, std::span<const double> in, std::uint32_t round) {
+void HostFunction::run(std::size_t points, std::span<const double> in, std::uint32_t round) {
   if (points != sampler_.options().particles) {
     const std::vector<std::uint64_t> streams = sampler_.streams();
     sampler_ = sampler_.resized(1, points);
@@ -37,7 +39,7 @@ void HostMap::run(std::size_t points, std::span<const double> in, std::uint32_t 
   }
 }
 
-void HostMap::read(std::size_t first, std::size_t count, std::vector<double>& out) const {
+void HostFunction::read(std::size_t first, std::size_t count, std::vector<double>& out) const {
   out.resize(column_.size() * count);
   for (std::size_t k = 0; k < count; ++k) {
     const std::vector<double> values = sampler_.population().read(first + k);

@@ -1,4 +1,6 @@
-#include "algorithm/optimise/swarms.hpp"
+// IF2's perturbed filters, and the choice of the perturbations' sizes.
+
+#include "algorithm/optimise/iterated_filters.hpp"
 
 #include <fmt/core.h>
 
@@ -6,17 +8,20 @@
 #include <numeric>
 
 #include "algorithm/common/batch_control.hpp"
+#include "algorithm/common/indices.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal::fit {
 namespace {
 
 constexpr double cooling_iterations = 50;
-// Over one iteration a chosen walk spreads by at most `first_reach` of its coordinate's scale, and at first by
-// `first_ratio` times the swarm's own sd. That sd settles in proportion to the root of the walk's, so cooling the
-// ratio by a root cools the walk in full, to a size that suits the likelihood whatever the parameter's units.
+// Unless the user gives it, the sd of a coordinate's walk over one whole iteration is at most `first_reach` times the
+// coordinate's scale. Within that limit it starts at `first_ratio` times the sd among the particles, so it suits the
+// likelihood whatever the parameter's units. The particles' sd settles in proportion to the square root of the walk's,
+// so cooling the ratio by the root of the cooling factor cools the walk by the whole factor.
 constexpr double first_reach = 0.6, first_ratio = 4;
 
-std::vector<double> given_sds(const Space& space, const If2Options& options) {
+std::vector<double> given_sds(const ParameterSpace& space, const If2Options& options) {
   std::vector<double> sds(space.width(), NAN);
   for (const auto& [name, sd] : options.perturb) {
     if (!(sd > 0 && std::isfinite(sd))) {
@@ -32,8 +37,8 @@ std::vector<double> given_sds(const Space& space, const If2Options& options) {
 
 }  // namespace
 
-Swarms::Swarms(Space& space, const If2Options& options, std::size_t count, std::size_t particles, std::uint64_t family,
-               const RunOptions& run)
+IteratedFilters::IteratedFilters(ParameterSpace& space, const If2Options& options, std::size_t count,
+                                 std::size_t particles, std::uint64_t family, const RunOptions& run)
     : space_(space),
       options_(options),
       count_(count),
@@ -47,12 +52,13 @@ Swarms::Swarms(Space& space, const If2Options& options, std::size_t count, std::
       constrain_(
           width_ + space.parameters(), space.parameters() + 2,
           [&](const Vector& in) { return space.constrain(part(in, 0, width_), part(in, width_, space.parameters())); },
-          0, HostMap::Purpose::Constrain) {
+          0, HostFunction::Purpose::Constrain) {
   batch_.set_units({});
 }
 
-// The extra columns are the coordinates. The extra inputs are the sd of each one's step, and then the unit.
-FilterDesign Swarms::design(std::size_t particles) const {
+// The particles' extra columns are the coordinates. The filters' extra inputs are the sd of each coordinate's step, and
+// then the unit's index.
+FilterDesign IteratedFilters::design(std::size_t particles) const {
   FilterDesign design = design_of(options_, count_, particles, static_cast<double>(options_.iterations * units_));
   design.extra_columns.assign(width_, "(coordinate)");
   design.extra_inputs = width_ + 1;
@@ -60,14 +66,15 @@ FilterDesign Swarms::design(std::size_t particles) const {
   return design;
 }
 
-bool Swarms::is_initial(std::size_t k) const {
+// Whether coordinate k affects only the initial state. It is then perturbed only at the first row.
+bool IteratedFilters::is_initial(std::size_t k) const {
   const std::vector<ParameterOutline>& all = space_.model().outline().parameters;
   const ParameterOutline& own = all[space_.coordinate(k).parameter];
   if (own.kind != Support::Kind::Simplex) return !own.read_later;
   return std::ranges::none_of(std::span(all).subspan(own.array_first, own.array_size), &ParameterOutline::read_later);
 }
 
-void Swarms::perturb(FilterTick& tick) const {
+void IteratedFilters::perturb(FilterTick& tick) const {
   const Vector inputs = tick.particle.filter_inputs(space_.parameters(), width_ + 1);
   Vector coordinates = tick.particle.get(first_column_, width_);
   Trace& trace = tick.particle.trace();
@@ -81,34 +88,33 @@ void Swarms::perturb(FilterTick& tick) const {
   tick.model.set_parameters(part(space_.constrain(coordinates, tick.model.parameters()), 0, space_.parameters()));
 }
 
-// It follows a resampling, so that the next filter may start from equal weights.
-Sampler::Step Swarms::add_closing() {
-  std::vector<std::size_t> monitored(width_);
-  std::iota(monitored.begin(), monitored.end(), first_column_);
+// Adds the step that ends a unit. It follows a resampling, so that the next filter starts from equal weights. It
+// measures the coordinates' moments, and stores the unit's own coordinates in the history.
+Sampler::Step IteratedFilters::add_closing() {
   if (space_.own() > 0) batch_.sampler().reserve_history(space_.own(), units_);
-  const auto put_away = [&](Particle& particle) {
+  const auto store_own = [&](Particle& particle) {
     const Real unit = particle.trace().filter_input(space_.parameters() + width_);
     for (std::size_t k = 0; k < space_.own(); ++k) {
       particle.trace().keep(k, unit, particle[first_column_ + space_.shared() + k]);
     }
   };
-  return batch_.sampler().add_step(put_away, monitored);
+  return batch_.sampler().add_step(store_own, consecutive(width_, first_column_));
 }
 
-void Swarms::begin(const std::vector<double>& starts, const std::vector<double>& held) {
+void IteratedFilters::begin(const std::vector<double>& starts, const std::vector<double>& held) {
   held_.resize(count_ * space_.parameters());
   for (std::size_t at = 0; at < held_.size(); ++at) held_[at] = held[at % held.size()];
   means_ = starts;
   log_likelihoods_.clear();
   collapses_ = 0;
 
-  // A vague prior says nothing of a parameter's scale, and then its own size does.
-  const std::vector<double> prior = space_.spreads();
-  reaches_.resize(starts.size());
+  // A coordinate's scale is its prior sd. A vague prior says nothing useful, so the size of the starting value caps it.
+  const std::vector<double> prior = space_.prior_sds();
+  largest_sds_.resize(starts.size());
   for (std::size_t at = 0; at < starts.size(); ++at) {
-    reaches_[at] = first_reach * std::min(prior[at % width_], std::max(1.0, std::abs(starts[at]) / 2));
+    largest_sds_[at] = first_reach * std::min(prior[at % width_], std::max(1.0, std::abs(starts[at]) / 2));
   }
-  spreads_ = reaches_;
+  particle_sds_ = largest_sds_;
 
   std::vector<double> values(count_);
   for (std::size_t k = 0; k < width_; ++k) {
@@ -123,20 +129,23 @@ void Swarms::begin(const std::vector<double>& starts, const std::vector<double>&
   }
 }
 
-// Resampling can thin a swarm out by chance, so its sd may not bring the walk down much faster than the cooling.
-double Swarms::step_sd(std::size_t cell, std::size_t k) const {
+// The sd of one step of the walk. Resampling can shrink the particles' sd by chance, so a lower limit keeps the walk
+// from shrinking much faster than the cooling.
+double IteratedFilters::step_sd(std::size_t cell, std::size_t k) const {
   const double cooled = std::pow(options_.cooling, static_cast<double>(iterations()) / cooling_iterations);
   if (!std::isnan(given_sds_[k])) return given_sds_[k] * cooled;
   const std::vector<std::size_t>& lengths = space_.model().rows().lengths;
   const bool shared = k < space_.shared();
   const std::size_t rows = shared ? std::reduce(lengths.begin(), lengths.end()) : lengths[cell % units_];
   const std::size_t steps = is_initial(k) ? (shared ? units_ : 1) : rows;
-  const double reach = reaches_[cell * width_ + k],
-               wanted = first_ratio * std::sqrt(cooled) * spreads_[cell * width_ + k];
+  const double reach = largest_sds_[cell * width_ + k],
+               wanted = first_ratio * std::sqrt(cooled) * particle_sds_[cell * width_ + k];
   return std::clamp(wanted, reach * std::pow(cooled, 1.5), reach) / std::sqrt(static_cast<double>(steps));
 }
 
-void Swarms::filter_unit(std::size_t unit, std::vector<double>& means, std::vector<double>& totals) {
+// Filters one unit in every search. It adds the log-likelihoods to `totals`, and updates the coordinates' `means`. A
+// search whose weights vanish goes back to its last means.
+void IteratedFilters::filter_unit(std::size_t unit, std::vector<double>& means, std::vector<double>& totals) {
   const Rows& rows = space_.model().rows();
   const std::size_t parameters = space_.parameters();
   std::vector<double> inputs;
@@ -152,8 +161,8 @@ void Swarms::filter_unit(std::size_t unit, std::vector<double>& means, std::vect
   } catch (const ParticleError& error) {
     throw Error(
         fmt::format("in iteration {}, {}; if perturbed parameters caused it, declare their support, start "
-                    "nearer with --set, or give smaller steps with --perturb",
-                    iterations() + 1, error.what()));
+                    "nearer with {}, or give smaller steps with {}",
+                    iterations() + 1, error.what(), option_name("set"), option_name("perturb")));
   }
   const std::vector<double> log_likelihoods = batch_.log_likelihoods();
   const Tick closing = {.stage = closing_,
@@ -171,31 +180,31 @@ void Swarms::filter_unit(std::size_t unit, std::vector<double>& means, std::vect
       if (collapsed && shared) {
         batch_.sampler().population().fill(first_column_ + k, {&means[s * units_ * width_ + k], 1}, s);
       }
-      // The shared ones wait for the last unit, so that all units take steps of one size.
+      // A shared coordinate's moments are updated only after the last unit, so that all units take steps of one size.
       if (collapsed || (shared && unit + 1 < units_)) continue;
       for (std::size_t u = shared ? 0 : unit; u <= unit; ++u) {
         means[(s * units_ + u) * width_ + k] = records.moments_at(0, s, k).mean;
-        spreads_[(s * units_ + u) * width_ + k] = records.moments_at(0, s, k).sd;
+        particle_sds_[(s * units_ + u) * width_ + k] = records.moments_at(0, s, k).sd;
       }
     }
   }
 }
 
-void Swarms::iterate() {
-  std::vector<double> means(means_.end() - std::ssize(spreads_), means_.end()), totals(count_);
+void IteratedFilters::iterate() {
+  std::vector<double> means(means_.end() - std::ssize(particle_sds_), means_.end()), totals(count_);
   for (std::size_t unit = 0; unit < units_; ++unit) filter_unit(unit, means, totals);
   means_.insert(means_.end(), means.begin(), means.end());
   log_likelihoods_.insert(log_likelihoods_.end(), totals.begin(), totals.end());
 }
 
-void Swarms::resize(std::size_t particles) {
+void IteratedFilters::resize(std::size_t particles) {
   if (particles == this->particles()) return;
   batch_ = batch_.resized(count_, particles);
   batch_.set_units({});
 }
 
-// From the changes between iterations, so that a steady climb does not count.
-double Swarms::noise() const {
+// It is estimated from the differences between iterations, less their mean, so that a steady climb does not count.
+double IteratedFilters::log_likelihood_variance() const {
   const std::size_t passes = iterations() / 3, first = iterations() - passes;
   const std::span recent = std::span(log_likelihoods_).subspan(first * count_);
   const std::size_t best = static_cast<std::size_t>(std::ranges::max_element(recent) - recent.begin()) % count_;
@@ -208,15 +217,15 @@ double Swarms::noise() const {
   return std::isnan(squares) ? INFINITY : squares / static_cast<double>(2 * passes * units_);
 }
 
-std::vector<double> Swarms::coordinates(std::size_t first, std::size_t last) const {
-  std::vector<double> average(spreads_.size());
+std::vector<double> IteratedFilters::coordinates(std::size_t first, std::size_t last) const {
+  std::vector<double> average(particle_sds_.size());
   for (std::size_t at = first * average.size(); at < (last + 1) * average.size(); ++at) {
     average[at % average.size()] += means_[at] / static_cast<double>(last - first + 1);
   }
   return average;
 }
 
-std::vector<double> Swarms::parameters(const std::vector<double>& coordinates) {
+std::vector<double> IteratedFilters::parameters(const std::vector<double>& coordinates) {
   const std::size_t cells = coordinates.size() / width_, parameters = space_.parameters();
   std::vector<double> inputs, result;
   for (std::size_t cell = 0; cell < cells; ++cell) {
@@ -229,15 +238,15 @@ std::vector<double> Swarms::parameters(const std::vector<double>& coordinates) {
   return result;
 }
 
-void Swarms::serialize(Archive& archive) {
+void IteratedFilters::serialize(Archive& archive) {
   std::size_t size = particles();
   Archive::Record record = archive.record("Swarms");
   record.field("particles", size);
   resize(size);
   record.field("batch", batch_)
       .field("held", held_)
-      .field("reaches", reaches_)
-      .field("spreads", spreads_)
+      .field("reaches", largest_sds_)
+      .field("spreads", particle_sds_)
       .field("means", means_)
       .field("log_likelihoods", log_likelihoods_)
       .field("collapses", collapses_);

@@ -1,8 +1,11 @@
 #pragma once
-// The unconstrained space that a fit moves in.
+// The unconstrained space in which a fit moves the estimated parameters, and the transforms to and from it.
 //
-// A point has a cell for each unit of the data, as its batch has a filter for each. A cell holds the coordinates that
-// all units share, and then those of the unit's own parameters.
+// A point has one "cell" for each unit of the data, just as a batch has one filter for each point and unit. A cell
+// holds the coordinates that all units share, followed by those of the unit's own parameters. With a single series, a
+// cell is a whole point.
+//
+// A "round" numbers one use of random draws in a fit, such as one batch of proposals. No two rounds share a draw.
 
 #include <shoal/algorithm/fit/estimation.hpp>
 #include <shoal/model/transform.hpp>
@@ -11,14 +14,16 @@
 #include <shoal/algorithm/filter/batch_filter.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/support/checkpoint.hpp>
-#include "algorithm/fit/host_map.hpp"
+#include "algorithm/fit/host_function.hpp"
 
 namespace shoal::fit {
 
 struct Points {
   std::vector<double> coordinates;  // [cell][coordinate]
   std::vector<double> parameters;   // [cell][parameter], held ones included
-  std::vector<double> log_priors;   // [cell][of the shared coordinates, of the unit's own given those]
+  // [cell][2]: the log prior of the shared coordinates, and that of the unit's own given those. Both include the
+  // Jacobian.
+  std::vector<double> log_priors;
 
   void serialize(Archive& archive) {
     archive.record("Points")
@@ -28,9 +33,10 @@ struct Points {
   }
 };
 
+// The `count` elements from `first` on.
 Vector part(const Vector& values, std::size_t first, std::size_t count);
 
-// A choice of parameters, apart from the starts that it gives to single units.
+// A ParameterChoice, split into what applies to every unit and starting values for single units, such as `beta[Hull]`.
 struct PanelChoice {
   PanelChoice(const BoundModel& model, ParameterChoice choice);
 
@@ -38,16 +44,17 @@ struct PanelChoice {
   std::vector<ParameterValues> unit_starts;
 };
 
-class Space {
+class ParameterSpace {
  public:
-  // An estimated parameter, and its place among the parameters of all of a point's cells.
+  // An estimated parameter's name in the result, and its index among the parameters of all of a point's cells.
   struct Reported {
     std::string name;
     std::size_t place;
   };
 
-  Space(const BoundModel& model, Estimation estimation, const std::vector<std::string>& per_unit,
-        Transform::Integers integers, std::uint64_t seed, const std::vector<ParameterValues>& unit_starts = {});
+  ParameterSpace(const BoundModel& model, Estimation estimation, const std::vector<std::string>& per_unit,
+                 Transform::Integers integers, std::uint64_t seed,
+                 const std::vector<ParameterValues>& unit_starts = {});
 
   const BoundModel& model() const { return model_; }
   const Estimation& estimation() const { return estimation_; }
@@ -61,21 +68,23 @@ class Space {
   bool is_per_unit(std::size_t parameter) const { return own_.free()[parameter]; }
   const std::vector<Reported>& reported() const { return reported_; }
 
-  // A cell's parameters, and then its two log priors. `held` has a value for every parameter.
+  // Maps a cell's coordinates to its parameters, followed by its two log priors. `held` has a value for every
+  // parameter, and supplies those that are not estimated.
   Vector constrain(const Vector& coordinates, const Vector& held) const;
   // The coordinates of cells that have these parameters.
   std::vector<double> unconstrain(std::span<const double> cells) const;
-  // Sets the rest from the coordinates.
-  void complete(Points& points);
-  // The coordinates of points drawn from the prior, with every unit alike. With `as_set`, set parameters keep their
-  // values, a unit's own too. One that has no prior is scattered around its value, except in the first point.
+  // Computes the points' parameters and log priors from their coordinates.
+  void fill_from_coordinates(Points& points);
+  // The coordinates of `count` points drawn from the prior, with the same values in every unit. With `as_set`, a
+  // parameter that the user has set, for all units or for one, keeps that value. A parameter that has no prior is
+  // scattered around its value, except in the first point.
   std::vector<double> draw(std::size_t count, std::uint32_t round, bool as_set);
-  // By coordinate, its sd in draw() if that were normal.
-  std::vector<double> spreads();
+  // A robust sd of each coordinate under draw(), from its interquartile range.
+  std::vector<double> prior_sds();
 
   // "beta = 2 and gamma = 0.5", for one cell.
   std::string describe(const double* parameters) const;
-  // Records all that it depends on, but for the data.
+  // Records in the checkpoint the choice of parameters and the prior.
   void identify(Checkpoint& checkpoint) const;
 
  private:
@@ -88,9 +97,10 @@ class Space {
   Estimation estimation_;
   std::uint64_t seed_;
   Transform own_, shared_;
-  HostMap constrain_, draw_;
+  HostFunction constrain_, draw_;
   std::vector<Reported> reported_;
-  std::vector<std::vector<double>> unit_starts_;  // [unit][parameter], NaN if not set; empty for a unit that has none
+  // [unit][parameter]: NaN if not set, and empty for a unit that has none set.
+  std::vector<std::vector<double>> unit_starts_;
 };
 
 }  // namespace shoal::fit

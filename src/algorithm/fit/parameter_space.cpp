@@ -1,4 +1,6 @@
-#include "algorithm/fit/space.hpp"
+// Transforms, prior draws and checks of the parameter space of a fit.
+
+#include "algorithm/fit/parameter_space.hpp"
 
 #include <fmt/core.h>
 
@@ -10,16 +12,19 @@
 #include "algorithm/common/unit_parameters.hpp"
 #include "model/sources.hpp"
 #include "support/lists.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal::fit {
 namespace {
 
+// By parameter: whether each unit has its own estimate of it.
 std::vector<bool> own_flags(const BoundModel& model, const Estimation& estimation,
                             const std::vector<std::string>& per_unit) {
   std::vector<bool> own(estimation.free.size());
   for (const std::string& name : per_unit) {
     if (model.rows().units.front().empty()) {
-      throw InputError(fmt::format("{} can be per unit only in a panel: name the units' column with --unit", name));
+      throw InputError(
+          fmt::format("{} can be per unit only in a panel: name the units' column with {}", name, option_name("unit")));
     }
     const std::vector<std::size_t> places = model.outline().find_parameters(name);
     for (const std::size_t place : places) own[place] = estimation.free[place];
@@ -56,8 +61,9 @@ PanelChoice::PanelChoice(const BoundModel& model, ParameterChoice choice)
   }
 }
 
-Space::Space(const BoundModel& model, Estimation estimation, const std::vector<std::string>& per_unit,
-             Transform::Integers integers, std::uint64_t seed, const std::vector<ParameterValues>& unit_starts)
+ParameterSpace::ParameterSpace(const BoundModel& model, Estimation estimation, const std::vector<std::string>& per_unit,
+                               Transform::Integers integers, std::uint64_t seed,
+                               const std::vector<ParameterValues>& unit_starts)
     : model_(model),
       estimation_(std::move(estimation)),
       seed_(seed),
@@ -65,11 +71,11 @@ Space::Space(const BoundModel& model, Estimation estimation, const std::vector<s
       shared_(model, estimation_.values, without(estimation_.free, own_.free()), integers),
       constrain_(
           width(), parameters() + 2, [&](const Vector& in) { return constrain(in, estimation_.values); }, seed,
-          HostMap::Purpose::Constrain),
+          HostFunction::Purpose::Constrain),
       draw_(
           2 + parameters(), width(),
           [&](const Vector& in) { return drawn(in[0] > 0, in[1] > 0, part(in, 2, parameters())); }, seed,
-          HostMap::Purpose::Starts),
+          HostFunction::Purpose::Starts),
       unit_starts_(units()) {
   for (const std::size_t place : estimation_.places()) {
     const std::string& name = model.outline().parameters[place].name;
@@ -83,7 +89,7 @@ Space::Space(const BoundModel& model, Estimation estimation, const std::vector<s
   check_starts();
 }
 
-void Space::set_unit_starts(const std::vector<ParameterValues>& starts) {
+void ParameterSpace::set_unit_starts(const std::vector<ParameterValues>& starts) {
   for (std::size_t u = 0; u < starts.size(); ++u) {
     for (const auto& [name, value] : starts[u]) {
       const std::size_t place = model_.outline().find_parameters(name).front();
@@ -99,8 +105,9 @@ void Space::set_unit_starts(const std::vector<ParameterValues>& starts) {
   }
 }
 
-// Units are independent given what they share only if the prior goes in that order.
-void Space::check_shared_prior() const {
+// Refuses a prior in which a shared parameter depends on a per-unit one, since the units would then not be independent
+// given the shared parameters.
+void ParameterSpace::check_shared_prior() const {
   Trace trace(Precision::Double);
   Vector coordinates(shared()), held = estimation_.values;
   for (std::size_t k = 0; k < shared(); ++k) coordinates[k] = trace.filter_input(k);
@@ -121,10 +128,11 @@ void Space::check_shared_prior() const {
   throw ModelError(fmt::format("the prior of a shared parameter depends on one that is per unit ({})", listed(names)));
 }
 
-// The others are put in the middle of their supports, so that only a given value can be refused.
-void Space::check_starts() {
+// Refuses a starting value outside its support. Parameters with no given start are put in the middle of their supports,
+// so that only a given value can be refused.
+void ParameterSpace::check_starts() {
   Points middle = {std::vector<double>(width())};
-  complete(middle);
+  fill_from_coordinates(middle);
   bool any = false;
   for (const std::size_t place : estimation_.places()) {
     if (!estimation_.given[place] && model_.outline().parameters[place].has_prior) continue;
@@ -138,17 +146,17 @@ void Space::check_starts() {
   }
 }
 
-const Transform::Coordinate& Space::coordinate(std::size_t k) const {
+const Transform::Coordinate& ParameterSpace::coordinate(std::size_t k) const {
   return k < shared() ? shared_.coordinates()[k] : own_.coordinates()[k - shared()];
 }
 
-Vector Space::constrain(const Vector& coordinates, const Vector& held) const {
+Vector ParameterSpace::constrain(const Vector& coordinates, const Vector& held) const {
   const Transform::Point common = shared_.constrain(part(coordinates, 0, shared()), held);
   const Transform::Point whole = own_.constrain(part(coordinates, shared(), own()), common.parameters);
   return joined(whole.parameters, {common.log_prior + common.log_jacobian, whole.log_prior + whole.log_jacobian});
 }
 
-std::vector<double> Space::unconstrain(std::span<const double> cells) const {
+std::vector<double> ParameterSpace::unconstrain(std::span<const double> cells) const {
   std::vector<double> coordinates;
   for (std::size_t first = 0; first < cells.size(); first += parameters()) {
     for (const Transform* transform : {&shared_, &own_}) {
@@ -159,13 +167,14 @@ std::vector<double> Space::unconstrain(std::span<const double> cells) const {
   return coordinates;
 }
 
-void Space::complete(Points& points) {
+void ParameterSpace::fill_from_coordinates(Points& points) {
   constrain_.run(points.coordinates.size() / width(), points.coordinates);
   constrain_.read(0, parameters(), points.parameters);
   constrain_.read(parameters(), 2, points.log_priors);
 }
 
-Vector Space::drawn(const Bool& as_set, const Bool& scatters, const Vector& unit_start) const {
+// The traced function behind draw(). `unit_start` has the values set for one unit, and NaN elsewhere.
+Vector ParameterSpace::drawn(const Bool& as_set, const Bool& scatters, const Vector& unit_start) const {
   ModelTrace model(model_, estimation_.values);
   model.draw_prior(estimation_.free);
   Vector values = model.parameters();
@@ -186,7 +195,7 @@ Vector Space::drawn(const Bool& as_set, const Bool& scatters, const Vector& unit
   return coordinates;
 }
 
-std::vector<double> Space::draw(std::size_t count, std::uint32_t round, bool as_set) {
+std::vector<double> ParameterSpace::draw(std::size_t count, std::uint32_t round, bool as_set) {
   const auto drawn_with = [&](const std::vector<double>& start) {
     std::vector<double> inputs, cells;
     for (std::size_t i = 0; i < count; ++i) {
@@ -208,20 +217,20 @@ std::vector<double> Space::draw(std::size_t count, std::uint32_t round, bool as_
   return coordinates;
 }
 
-std::vector<double> Space::spreads() {
+std::vector<double> ParameterSpace::prior_sds() {
   constexpr std::size_t count = 512;
   constexpr double normal_interquartile_range = 1.349;
   const std::vector<double> coordinates = draw(count, UINT32_MAX, false);
-  std::vector<double> spreads, column(count);
+  std::vector<double> prior_sds, column(count);
   for (std::size_t k = 0; k < width(); ++k) {
     for (std::size_t i = 0; i < count; ++i) column[i] = coordinates[i * units() * width() + k];
     const std::vector<double> quartiles = weighted_quantiles(column, {}, std::array{0.25, 0.75});
-    spreads.push_back(quartiles[1] > quartiles[0] ? (quartiles[1] - quartiles[0]) / normal_interquartile_range : 1);
+    prior_sds.push_back(quartiles[1] > quartiles[0] ? (quartiles[1] - quartiles[0]) / normal_interquartile_range : 1);
   }
-  return spreads;
+  return prior_sds;
 }
 
-std::string Space::describe(const double* parameters) const {
+std::string ParameterSpace::describe(const double* parameters) const {
   std::vector<std::string> settings;
   for (const std::size_t place : estimation_.places()) {
     settings.push_back(fmt::format("{} = {:.6g}", model_.outline().parameters[place].name, parameters[place]));
@@ -229,7 +238,7 @@ std::string Space::describe(const double* parameters) const {
   return listed(settings);
 }
 
-void Space::identify(Checkpoint& checkpoint) const {
+void ParameterSpace::identify(Checkpoint& checkpoint) const {
   checkpoint
       .identify("parameters",
                 fingerprint_of(estimation_.values, estimation_.free, estimation_.given, own_.free(), unit_starts_))
