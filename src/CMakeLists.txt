@@ -51,7 +51,8 @@ shoal_add_layer(backend USES ${language} opencl backend/common backend/cpu backe
 shoal_add_layer(engine USES ${models} backend/common backend)
 shoal_add_layer(algorithm USES ${models} backend/common backend engine)
 shoal_add_layer(io USES support data)
-shoal_add_layer(cli USES ${models} opencl backend/common backend engine algorithm io)
+shoal_add_layer(command USES ${models} backend engine algorithm io)
+shoal_add_layer(cli USES support model engine command)
 
 # The host's share of a batch of thousands of filters runs in these files, and gains from vector instructions.
 set_source_files_properties(trace/op.cpp compiler/prologue.cpp compiler/philox.cpp backend/opencl/storage.cpp

@@ -1,68 +1,54 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <shoal/cli/run_cli.hpp>
-#include <shoal/support/version.hpp>
 
-#include "cli/command.hpp"
+#include "cli/arguments.hpp"
+#include "cli/progress_line.hpp"
 #include "cli/streams.hpp"
-#include "support/option_name.hpp"
+#include "command/command.hpp"
 #include "support/ranks.hpp"
 
 namespace shoal {
 namespace cli {
-
-std::vector<Command> commands() {
-  return {
-#define SHOAL_COMMAND(name) name##_command(),
-#include "cli/command_list.inl"  // NOLINT(readability-duplicate-include)
-#undef SHOAL_COMMAND
-  };
-}
-
 namespace {
 
-constexpr std::array unshared_commands = {"smooth", "validate", "tune"};
-
-void say(const std::string& text) {
-  if (is_first_rank()) print_out(text);
-}
-
-std::string usage(const std::string& program, const std::vector<Command>& all) {
-  std::string text = fmt::format("Usage: {} COMMAND [OPTIONS]\n\nCommands:\n", program);
-  for (const Command& command : all) text += fmt::format("  {:<10}{}\n", command.name, command.summary);
-  return text + fmt::format("\n`{} COMMAND --help` lists a command's options.", program);
-}
-
-void run(const std::string& program, std::vector<std::string> words, const Constructor& construct) {
-  const std::vector<Command> all = commands();
-  if (words.empty()) throw InputError("no command was given\n" + usage(program, all));
-  std::ranges::replace(words, std::string("-h"), std::string("--help"));
-  if (words.size() == 2 && words[0] == "help" && words[1] != "--help") words = {words[1], "--help"};
-  const std::string& name = words.front();
-  if (name == "--version") return say(fmt::format("shoal {}\n", version()));
-  if (name == "--help" || name == "help") return say(usage(program, all) + "\n");
-  const auto command = std::ranges::find(all, name, &Command::name);
-  if (command == all.end()) throw InputError(fmt::format("unknown command '{}'\n{}", name, usage(program, all)));
-
-  const Options options = command->options + takes::always();
-  if (std::ranges::count(words, "--help") > 0) {
-    return say(fmt::format("Usage: {} {} [OPTIONS]\n{}\n\n{}", program, name, command->summary, help_for(options)));
+void run(const std::string& program, const std::vector<std::string>& words, command::FrontEnd front) {
+  const std::vector<std::unique_ptr<command::Command>> all = command::commands();
+  std::vector<Subcommand> subcommands;
+  bool json = false;
+  for (const auto& each : all) {
+    each->table.add("json", &json, "", "print one JSON object instead of the table");
+    subcommands.push_back({each->name, each->description, &each->table, [&each] { each->read_options(); }});
   }
-  if (Communicator::current().size() > 1 && std::ranges::count(unshared_commands, name) > 0) {
-    throw InputError(fmt::format("{} cannot be shared among ranks: run it without mpirun", name));
-  }
-  Options foreign;
-  for (const Command& other : all) foreign = std::move(foreign) + other.options;
-  const auto parse = [&] {
+  const std::optional<std::size_t> place = read_command_line(program, words, subcommands);
+  if (!place) return;
+  command::Command& chosen = *all[*place];
+
+  ProgressLine line;
+  front.progress = [&](const Progress& progress) {
+    if (is_first_rank()) line.show(progress);
+  };
+  front.warn = [&](const std::string& warning) {
+    line.clear();
+    if (is_first_rank()) print_error("warning: " + warning + '\n');
+  };
+  front.show = [&](const command::Summary& summary, const std::string& text, const std::string& remark) {
+    line.clear();
+    if (!json) print_error(remark);
+    const std::string shown = json ? summary.json() : text;
     try {
-      return Arguments(options, {words.begin() + 1, words.end()}, foreign);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}; see `{} {} --help`", error.what(), program, name));
+      print_out(shown);
+    } catch (const Error&) {
+      if (chosen.output.empty()) print_error(shown);  // The result would otherwise be lost.
+      throw;
     }
   };
-  Session session(name, parse(), construct);
-  command->run(session);
+  front.show_profile = print_error;
+  front.should_stop = was_signalled;
+  front.on_checkpoint = stop_on_signals;
+  // With a checkpoint, a hang-up saves the run and stops it.
+  if (chosen.checkpoint_path.empty() && chosen.writes_files()) outlive_terminal();
+  chosen.run(std::move(front));
 }
 
 }  // namespace
@@ -76,7 +62,7 @@ int run_cli(int argc, const char* const* argv, const std::function<std::unique_p
   try {
     const Communicator& ranks = Communicator::current().size() > 1 ? Communicator::current() : Communicator::launched();
     prints = ranks.rank() == 0;
-    ranks.run([&] { cli::run(program, {argv + std::min(argc, 1), argv + argc}, construct); });
+    ranks.run([&] { cli::run(program, {argv + std::min(argc, 1), argv + argc}, {construct}); });
     return 0;
   } catch (const std::bad_alloc&) {
     if (prints) cli::print_error(program + ": the host ran out of memory\n");

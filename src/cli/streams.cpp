@@ -4,10 +4,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 #include <shoal/support/error.hpp>
 
 namespace shoal::cli {
+namespace {
+std::atomic<bool> signalled = false;
+}
 
 GuardedStreams::GuardedStreams() {
   // The next file to be opened would take a closed stream's number, and so receive what is printed.
@@ -24,6 +28,20 @@ GuardedStreams::~GuardedStreams() {
 }
 
 void outlive_terminal() { std::signal(SIGHUP, SIG_IGN); }
+
+void stop_on_signals() {
+  signalled = false;
+  struct sigaction action = {};
+  action.sa_handler = [](int) { signalled = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  // A closing terminal may send two hang-ups, and the second must not end the save. Under nohup they stay ignored.
+  struct sigaction before = {};
+  action.sa_flags = SA_RESTART;
+  if (sigaction(SIGHUP, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+}
+
+bool was_signalled() { return signalled; }
 
 void print_out(const std::string& text) {
   if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {

@@ -1,5 +1,5 @@
 #pragma once
-// Standard output and standard error, which may be closed, full or unread without harm to a run.
+// Standard output and standard error, which may be closed, full or unread without harm to a run, and signals.
 
 #include <array>
 #include <csignal>
@@ -21,6 +21,11 @@ class GuardedStreams {
 
 // Lets the run go on when its terminal closes.
 void outlive_terminal();
+
+// Makes SIGINT, SIGTERM and SIGHUP set was_signalled(), so that a run can save before it stops. A second SIGINT or
+// SIGTERM ends the process at once.
+void stop_on_signals();
+bool was_signalled();
 
 // To standard output, at once. An Error if it cannot be written.
 void print_out(const std::string& text);

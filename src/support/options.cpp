@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cmath>
 #include <sstream>
 
@@ -25,13 +25,7 @@ struct OptionReader {
     return *value;
   }
 
-  void operator()(bool* flag) const {
-    std::string word = stripped(last);
-    for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    const bool on = word == "true" || word == "yes" || word == "on" || word == "1";
-    if (!on && word != "false" && word != "no" && word != "off" && word != "0") option.refuse("true or false", last);
-    *flag = on != option.negated;
-  }
+  void operator()(bool* flag) const { *flag = option.truth_of(last) != option.negated; }
   void operator()(std::size_t* count) const {
     const std::optional<std::size_t> exact = parse_number<std::size_t>(last);
     const double value = parse_number(last).value_or(NAN);
@@ -124,6 +118,13 @@ std::string Option::full_help() const {
 
 void Option::read() const {
   if (!given.empty()) std::visit(OptionReader{*this}, member);
+}
+
+bool Option::truth_of(const std::string& value) const {
+  const std::string lower = boost::algorithm::to_lower_copy(value, std::locale::classic());
+  if (lower == "true" || lower == "yes" || lower == "on" || lower == "1") return true;
+  if (lower == "false" || lower == "no" || lower == "off" || lower == "0") return false;
+  refuse("true or false", value);
 }
 
 Option::NamedTexts Option::named_texts() const {

@@ -66,7 +66,8 @@ struct Option {
 
   // Sets the member from the given values, if there are any. One that cannot be read is an InputError.
   void read() const;
-  NamedTexts named_texts() const;  // The given values, each of which must be NAME=TEXT.
+  bool truth_of(const std::string& value) const;  // Reads true, yes, on or 1, and their opposites.
+  NamedTexts named_texts() const;                 // The given values, each of which must be NAME=TEXT.
   [[noreturn]] void refuse(const std::string& wanted, const std::string& value, const std::string& key = "") const;
 
   static std::string dashed(std::string name);

@@ -1,5 +1,7 @@
 #include "support/recorded_options.hpp"
 
+#include <fmt/core.h>
+
 namespace shoal {
 
 const std::string* text_attribute(const Dataset& result, std::string_view name) {
@@ -9,7 +11,20 @@ const std::string* text_attribute(const Dataset& result, std::string_view name) 
   return nullptr;
 }
 
-// The line is `--name value --flag --name "two words"`.
+// The record is `--name value --flag --name "two words"`, in the order of the names.
+std::string record_of(const OptionTable& table) {
+  std::map<std::string, Option::Texts> by_word;
+  for (const Option& option : table) by_word[option.word] = option.given;
+  std::string line;
+  for (const auto& [word, values] : by_word) {
+    for (const std::string& value : values) {
+      line += fmt::format("{}--{}", line.empty() ? "" : " ", word);
+      if (value != "true") line += fmt::format(" {0}{1}{0}", value.find(' ') == std::string::npos ? "" : "\"", value);
+    }
+  }
+  return line;
+}
+
 std::vector<std::string> recorded_option(const Dataset& result, const std::string& name) {
   const std::string* recorded = text_attribute(result, "options");
   const std::string line = recorded != nullptr ? ' ' + *recorded + " --" : "", start = " --" + name + ' ';

@@ -4,9 +4,10 @@
 #include "shoal/opencl/tuning_store.hpp"
 
 namespace shoal::tool {
-namespace {
 
 #if SHOAL_WITH_OPENCL
+namespace {
+
 void show(const opencl::TuningStore& store) {
   const std::vector<opencl::StoredTuning> entries = store.entries();
   fmt::print("Tunings in {}: {}\n", store.folder(), entries.size());
@@ -21,11 +22,13 @@ void show(const opencl::TuningStore& store) {
   }
 }
 
-int run(const cli::Arguments& args) {
+}  // namespace
+
+int run_cache(const Options& options) {
   const opencl::TuningStore store;
   if (store.folder().empty()) {
     fmt::print("Nothing is stored: none of SHOAL_CACHE_DIR, XDG_CACHE_HOME and HOME is set.\n");
-  } else if (args.has("clear")) {
+  } else if (options.clear) {
     fmt::print("Tunings removed from {}: {}\n", store.folder(), store.clear());
   } else {
     show(store);
@@ -33,16 +36,10 @@ int run(const cli::Arguments& args) {
   return 0;
 }
 #else
-int run(const cli::Arguments&) {
+int run_cache(const Options&) {
   fmt::print("Nothing is stored: shoal was built without OpenCL.\n");
   return 0;
 }
 #endif
-
-}  // namespace
-
-Command cache_command() {
-  return {"cache", "Show or clear what the tuner has stored", {{"clear", "", "remove every stored tuning"}}, run};
-}
 
 }  // namespace shoal::tool

@@ -1,19 +1,20 @@
 #pragma once
+// The commands of the `shoal` program. Each returns the exit status.
 
-#include "cli/arguments.hpp"
+#include <string>
+#include <vector>
 
 namespace shoal::tool {
 
-/// A subcommand of `shoal`. `run` returns the exit status.
-struct Command {
-  const char* name;
-  const char* summary;
-  cli::Options options;
-  int (*run)(const cli::Arguments&);
+// The options of all three. main.cpp has each one's table.
+struct Options {
+  bool all = false, json = false, clear = false;
+  std::vector<std::string> query;
+  std::string device;
 };
 
-Command cache_command();
-Command devices_command();
-Command selftest_command();
+int run_cache(const Options& options);
+int run_devices(const Options& options);
+int run_selftest(const Options& options);
 
 }  // namespace shoal::tool

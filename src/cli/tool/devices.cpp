@@ -25,14 +25,14 @@ using Parameters = std::vector<DeviceParameter>;
 // The device that `--device auto` takes for a large job; none stands for the CPU backend.
 std::optional<Device> automatic_device() { return opencl::preferred_gpu(); }
 
-Parameters chosen_parameters(const cli::Arguments& args) {
+Parameters chosen_parameters(const Options& options) {
   Parameters chosen;
-  for (const std::string& text : args.list("query")) {
+  for (const std::string& text : options.query) {
     for (const DeviceParameter& found : opencl::find_parameters(text)) {
       if (std::ranges::count(chosen, found.name, &DeviceParameter::name) == 0) chosen.push_back(found);
     }
   }
-  if (args.has("all")) chosen.assign(opencl::device_parameters().begin(), opencl::device_parameters().end());
+  if (options.all) chosen.assign(opencl::device_parameters().begin(), opencl::device_parameters().end());
   return chosen;
 }
 
@@ -99,11 +99,13 @@ void print_parameters(const std::vector<Device>& devices, const Parameters& para
   }
 }
 
-int run(const cli::Arguments& args) {
-  const Parameters parameters = chosen_parameters(args);
+}  // namespace
+
+int run_devices(const Options& options) {
+  const Parameters parameters = chosen_parameters(options);
   std::vector<Device> devices = opencl::devices();
-  if (args.has("device")) devices = {opencl::find_device(args.text("device"))};
-  if (args.has("json")) {
+  if (!options.device.empty()) devices = {opencl::find_device(options.device)};
+  if (options.json) {
     print_json(devices, parameters);
   } else if (parameters.empty()) {
     print_list(devices);
@@ -116,10 +118,12 @@ int run(const cli::Arguments& args) {
   return 0;
 }
 #else
-int run(const cli::Arguments& args) {
+}  // namespace
+
+int run_devices(const Options& options) {
   constexpr const char* cause = "shoal was built without OpenCL (SHOAL_WITH_OPENCL=OFF)";
-  if (args.has("device") || args.has("query")) throw InputError(cause);
-  if (args.has("json")) {
+  if (!options.device.empty() || !options.query.empty()) throw InputError(cause);
+  if (options.json) {
     fmt::print("{}\n", json::serialize(json::object{{"auto", "cpu"}, {"devices", json::array()}}));
   } else {
     fmt::print("* cpu  {}\n", cpu_backend);
@@ -128,17 +132,5 @@ int run(const cli::Arguments& args) {
   return 0;
 }
 #endif
-
-}  // namespace
-
-Command devices_command() {
-  return {"devices",
-          "List the devices, or ask them about themselves",
-          {{"all", "", "print every parameter"},
-           {"query", "NAME...", "print the parameters with these names, beginnings or parts", true},
-           {"device", "D", "only the device with this index, or part of a name"},
-           {"json", "", "print one JSON object"}},
-          run};
-}
 
 }  // namespace shoal::tool

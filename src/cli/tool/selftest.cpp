@@ -62,12 +62,14 @@ void check_collectives(const Data& data, const RunOptions& run, Verdicts& verdic
 }
 #endif
 
-int run(const cli::Arguments& args) {
-  const std::string device = args.text("device", "opencl");
+}  // namespace
+
+int run_selftest(const Options& given) {
+  const std::string device = given.device.empty() || given.device == "auto" ? "opencl" : given.device;
   const Data data = {{"y", {0.3, -0.4, 0.9, 1.4, 0.8, 1.9, 1.2, 0.7}}};
   Verdicts verdicts;
   for (const Precision precision : {Precision::Single, Precision::Double}) {
-    const RunOptions options = {.device = device == "auto" ? "opencl" : device, .precision = precision, .seed = 1};
+    const RunOptions options = {.device = device, .precision = precision, .seed = 1};
 #if SHOAL_WITH_OPENCL
     const auto found = device == "cpu" ? std::nullopt : choose_opencl_device(options);
     if (found && precision == Precision::Double && !found->has_fp64()) continue;
@@ -86,15 +88,6 @@ int run(const cli::Arguments& args) {
   }
   fmt::print("{}\n", verdicts.all_passed ? "All checks passed." : "This device gives wrong answers: do not use it.");
   return verdicts.all_passed ? 0 : 1;
-}
-
-}  // namespace
-
-Command selftest_command() {
-  return {"selftest",
-          "Check a device against known answers",
-          {{"device", "D", "gpu, opencl (the default), cpu, or a device's index or part of its name"}},
-          run};
 }
 
 }  // namespace shoal::tool

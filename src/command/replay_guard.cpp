@@ -1,11 +1,11 @@
-#include "cli/replay_guard.hpp"
+#include "command/replay_guard.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <set>
 #include <shoal/support/digest.hpp>
 
-namespace shoal::cli {
+namespace shoal::command {
 namespace {
 
 constexpr std::size_t rows_kept_at_each_end = 256, least_labelled_rows = 3;
@@ -64,4 +64,4 @@ std::optional<std::size_t> ReplayGuard::add(const Data& row, const Outline& outl
 
 void ReplayGuard::serialize(Archive& archive) { archive.record("ReplayGuard").field("seen", seen_); }
 
-}  // namespace shoal::cli
+}  // namespace shoal::command

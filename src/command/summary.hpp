@@ -1,14 +1,16 @@
 #pragma once
-// What a command prints: a short table, or one JSON object with the same entries.
+// The short account that a command gives of its result, as a table for people or as one JSON object.
 
-#include <concepts>
 #include <cstdint>
 #include <optional>
+#include <shoal/algorithm/common/estimates.hpp>
+#include <shoal/algorithm/diagnostics/draws.hpp>
+#include <shoal/algorithm/fit/estimation.hpp>
 #include <string>
 #include <variant>
 #include <vector>
 
-namespace shoal::cli {
+namespace shoal::command {
 
 class Summary {
  public:
@@ -29,20 +31,23 @@ class Summary {
   Summary& add(std::string key, const std::optional<T>& value) {
     return add(std::move(key), value ? Value(*value) : Value());
   }
-  // For what is too long for the table, or is said elsewhere.
+  // Adds an entry that the table leaves out, because it is too long or is said elsewhere.
   Summary& add_to_json(std::string key, Value value);
+  Summary& add(const Estimation& choice) { return add("estimated", choice.estimated).add("held", choice.held); }
 
   std::string text() const;
-  std::string json() const;  // NaN is null, and an infinity is the string "Infinity" or "-Infinity"
+  std::string json() const;  // NaN is null, and an infinity is the string "Infinity" or "-Infinity".
 
- private:
   struct Entry {
     std::string key;
     Value value;
-    bool shown;
+    bool shown;  // Whether the table has it.
   };
-
-  std::vector<Entry> entries_;
+  std::vector<Entry> entries;
 };
 
-}  // namespace shoal::cli
+Summary::Grid grid_of(const DrawSummaries& list);
+// Each variable's mean, sd and quantiles at one row.
+Summary::Grid grid_of(const EstimateList& list, const std::vector<double>& levels, std::size_t row);
+
+}  // namespace shoal::command

@@ -6,7 +6,7 @@
 #include <shoal/model/outline.hpp>
 #include <shoal/support/archive.hpp>
 
-namespace shoal::cli {
+namespace shoal::command {
 
 class ReplayGuard {
  public:
@@ -35,4 +35,4 @@ class ReplayGuard {
   double chance_ = 1;                 // that they would do so at any one place by accident
 };
 
-}  // namespace shoal::cli
+}  // namespace shoal::command

@@ -1,4 +1,4 @@
-#include "cli/summary.hpp"
+#include "command/summary.hpp"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,9 @@
 #include <cmath>
 
 #include "support/lists.hpp"
+#include "support/option_name.hpp"
 
-namespace shoal::cli {
+namespace shoal::command {
 namespace {
 
 namespace json = boost::json;
@@ -45,7 +46,7 @@ struct AsJson {
   }
 };
 
-// Boost would write -639.7 as -6.397E2.
+// JSON text with numbers as people write them. Boost's own serializer would write -639.7 as -6.397E2.
 std::string readable(const json::value& value) {
   std::string text;
   if (const double* x = value.if_double()) {
@@ -72,7 +73,7 @@ std::string label(std::string key) {
 
 std::string digits(double x, int count) { return std::isnan(x) ? "-" : fmt::format("{:.{}g}", x, count); }
 
-// One line's worth; empty for a value that is left out or has a block of its own.
+// A value as one line of the table. It is empty for a value that is left out, or that has a block of its own.
 struct AsLine {
   std::string operator()(std::monostate) const { return ""; }
   std::string operator()(bool flag) const { return flag ? "yes" : "no"; }
@@ -107,7 +108,9 @@ std::string block(const std::string& title, const Summary::Grid& grid) {
           fmt::format(" {:>{}}", digits(grid.rows[r].second[k], 6), std::max<std::size_t>(12, grid.columns[k].size()));
     }
   }
-  if (grid.rows.size() > most_rows) text += fmt::format("\nand {} more: see --json", grid.rows.size() - most_rows);
+  if (grid.rows.size() > most_rows) {
+    text += fmt::format("\nand {} more: see {}", grid.rows.size() - most_rows, option_name("json"));
+  }
   return text + '\n';
 }
 
@@ -122,12 +125,12 @@ std::string block(const std::string& title, const Summary::Texts& texts) {
 }  // namespace
 
 Summary& Summary::add(std::string key, Value value) {
-  entries_.push_back({std::move(key), std::move(value), true});
+  entries.push_back({std::move(key), std::move(value), true});
   return *this;
 }
 
 Summary& Summary::add_to_json(std::string key, Value value) {
-  entries_.push_back({std::move(key), std::move(value), false});
+  entries.push_back({std::move(key), std::move(value), false});
   return *this;
 }
 
@@ -135,7 +138,7 @@ std::string Summary::text() const {
   std::size_t width = 0;
   Texts lines;
   std::string text, blocks;
-  for (const Entry& entry : entries_) {
+  for (const Entry& entry : entries) {
     if (!entry.shown) continue;
     const auto* grid = std::get_if<Grid>(&entry.value);
     const auto* texts = std::get_if<Texts>(&entry.value);
@@ -152,8 +155,24 @@ std::string Summary::text() const {
 
 std::string Summary::json() const {
   json::object object;
-  for (const Entry& entry : entries_) object[entry.key] = std::visit(AsJson(), entry.value);
+  for (const Entry& entry : entries) object[entry.key] = std::visit(AsJson(), entry.value);
   return readable(std::move(object)) + '\n';
 }
 
-}  // namespace shoal::cli
+Summary::Grid grid_of(const DrawSummaries& list) {
+  Summary::Grid grid = {.columns = list.columns()};
+  for (const DrawSummary& summary : list) grid.rows.emplace_back(summary.name, list.row(summary));
+  return grid;
+}
+
+Summary::Grid grid_of(const EstimateList& list, const std::vector<double>& levels, std::size_t row) {
+  Summary::Grid grid = {.columns = {"mean", "sd"}};
+  for (const double level : levels) grid.columns.push_back(quantile_name(level));
+  for (const Estimates& estimates : list) {
+    grid.rows.push_back({estimates.name, {estimates.mean[row], estimates.sd[row]}});
+    for (const std::vector<double>& quantile : estimates.quantiles) grid.rows.back().second.push_back(quantile[row]);
+  }
+  return grid;
+}
+
+}  // namespace shoal::command

@@ -1,0 +1,87 @@
+#pragma once
+// What a command works from: its options, its front end, and the tables and the model that those give.
+
+#include <shoal/io/csv.hpp>
+#include <shoal/model/bound_model.hpp>
+#include <shoal/support/dataset.hpp>
+
+#include "command/summary.hpp"
+#include "support/options.hpp"
+
+namespace shoal::command {
+
+// All that a command asks of the program that runs it. Only `construct` is required.
+struct FrontEnd {
+  std::function<std::unique_ptr<Model>()> construct;
+  ProgressCallback progress;
+  StopCallback should_stop;
+  WarningCallback warn;
+  // Shows the summary of the run, or of one row of a stream. `text` says the same for a person to read, and `remark`
+  // goes beside that text without being part of it.
+  std::function<void(const Summary&, const std::string& text, const std::string& remark)> show;
+  std::function<void(const std::string&)> show_profile;
+  // Called when the run has opened a checkpoint, so that stopping it through should_stop would save work.
+  std::function<void()> on_checkpoint;
+};
+
+class Session {
+ public:
+  // A table that an option names: a file, unless the front end has put the table itself here.
+  struct Source {
+    std::string name, path;
+    std::optional<Data> table;
+  };
+
+  explicit Session(std::string command) : name(std::move(command)) {}
+  Session(const Session&) = delete;  // The table of options points at its members.
+  virtual ~Session() = default;
+
+  const std::string name;  // The command's.
+  OptionTable table;
+  FrontEnd front;
+  std::vector<std::string> warnings;  // The first hundred. FrontEnd::warn is told of all.
+
+  Source data_source{"data"}, inputs_source{"inputs"}, future_source{"future"}, from_source{"from"};
+  std::optional<Dataset> from_fit;  // The result that `from` stands for, if the front end holds it in memory.
+  ModelOptions model_options;
+  Option::NamedTexts columns;                    // Pairs of a model's name and the header of the column to read for it.
+  std::vector<std::string> decimals, encodings;  // Each is VALUE, or TABLE=VALUE for one table.
+  std::string time, start, unit, config;
+  std::string unit_in_config;      // The config file's `unit`, if this command has no such option.
+  bool reads_observations = true;  // If not, the data may leave them all missing.
+
+  void add_data_options();
+  void add_time_options();
+  void add_unit_option() { table.add("unit", &unit, "COLUMN", "the column that splits a panel into series"); }
+
+  bool has(const Source& source) { return table.given(&source.path); }
+  bool from_is_a_fit();             // It may also be a plain table of draws.
+  const Data& data();               // An InputError if there is none.
+  Data read_table(Source& source);  // With `columns` applied.
+  void replace_data(Data rows) { data_ = std::move(rows); }
+  CsvOptions csv_options(const Source& source);
+  // Applies `columns`. A header that no table has is reported as missing from the data.
+  void apply_columns(Data& rows, bool is_data);
+  const Model& model();  // Constructed with its options, and with the data if there is any.
+  DataOptions data_options();
+  DataOptions data_options(const Data& rows);  // The times of `rows` decide whether `start` is a date.
+
+  // A result's warnings wait until its files are written, since showing them may block.
+  void warn(const std::vector<std::string>& more);
+  void warn_at_once(const std::vector<std::string>& more = {});
+
+ private:
+  const Data& table_as_read(Source& source);
+  bool is_in_other_table(const std::string& header);
+  void check_column_names(const Data& rows);
+  void warn_of_empty_columns();
+
+  std::optional<Data> data_;
+  std::unique_ptr<Model> model_;
+  std::vector<std::string> unshown_warnings_;
+};
+
+// Of an option's values, each either VALUE or TABLE=VALUE, the one that holds for a table; empty if none does.
+std::string value_for_table(const std::vector<std::string>& values, const std::string& table);
+
+}  // namespace shoal::command
