@@ -1,12 +1,11 @@
 #include "compiler/builder.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <shoal/support/error.hpp>
 #include <shoal/trace/trace.hpp>
+
+#include "trace/recorder.hpp"
 
 namespace shoal {
 namespace {
@@ -19,20 +18,6 @@ bool is_power_of_two(double x) {
 }
 
 }  // namespace
-
-std::size_t Builder::Hash::operator()(const Node& node) const {
-  std::uint64_t hash = std::bit_cast<std::uint64_t>(node.value);
-  for (const std::uint32_t part :
-       {static_cast<std::uint32_t>(node.op), node.index, node.in[0], node.in[1], node.in[2]}) {
-    hash = (std::rotl(hash, 23) ^ part) * 0x9E3779B97F4A7C15;
-  }
-  return hash;
-}
-
-bool Builder::Same::operator()(const Node& a, const Node& b) const {
-  return a.op == b.op && a.in == b.in && a.index == b.index &&
-         std::bit_cast<std::uint64_t>(a.value) == std::bit_cast<std::uint64_t>(b.value);
-}
 
 Builder::Builder(Precision precision) {
   graph.precision = precision;
@@ -58,11 +43,7 @@ std::optional<double> Builder::value_of(Id id) const {
 }
 
 Id Builder::add(const Node& node, Dependence dependence, std::uint32_t region) {
-  if (graph.nodes.size() >= max_operations) {
-    throw ModelError(
-        fmt::format("the model is past the limit of {} operations in one step: write its long C++ loops with repeat()",
-                    max_operations));
-  }
+  if (graph.nodes.size() >= max_operations) refuse_too_many_operations();
   graph.nodes.push_back(node);
   graph.nodes.back().origin = origin;
   facts_.push_back({dependence, region});
@@ -108,7 +89,8 @@ std::uint32_t Builder::place(const Node& node, Dependence dependence) const {
 }
 
 Id Builder::pure(Node node) {
-  if (const auto found = known_.find(node); found != known_.end() && depth_[home(found->second)] != none) {
+  const Key key = {node.op, node.in, node.index, std::bit_cast<std::uint64_t>(node.value)};
+  if (const auto found = known_.find(key); found != known_.end() && depth_[home(found->second)] != none) {
     return found->second;
   }
   unsigned bits = own_dependence(node.op);
@@ -116,7 +98,7 @@ Id Builder::pure(Node node) {
   const std::uint32_t region = place(node, static_cast<Dependence>(bits));
   const Id id = add(node, static_cast<Dependence>(bits), region);
   if (node.op != Op::Constant) graph.regions[region].body.push_back(id);
-  known_[node] = id;
+  known_[key] = id;
   bound(id);
   return id;
 }

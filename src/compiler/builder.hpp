@@ -3,6 +3,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
+#include <tuple>
 
 #include "compiler/graph.hpp"
 
@@ -51,12 +52,8 @@ class Builder {
     std::uint32_t region;
     double low = 0, high = 0;  // of an integer node
   };
-  struct Hash {
-    std::size_t operator()(const Node& node) const;
-  };
-  struct Same {
-    bool operator()(const Node& a, const Node& b) const;
-  };
+  // Nodes that agree in operation, operands, index and the bits of their constant have the same value.
+  using Key = std::tuple<Op, std::array<Id, 3>, std::uint32_t, std::uint64_t>;
 
   Id add(const Node& node, Dependence dependence, std::uint32_t region);
   std::uint32_t place(const Node& node, Dependence dependence) const;
@@ -68,7 +65,7 @@ class Builder {
   std::vector<Facts> facts_;
   std::vector<std::uint32_t> open_;   // regions, outermost first
   std::vector<std::uint32_t> depth_;  // by region: its place in open_, or none once closed
-  boost::unordered_flat_map<Node, Id, Hash, Same> known_;
+  boost::unordered_flat_map<Key, Id> known_;
 };
 
 }  // namespace shoal

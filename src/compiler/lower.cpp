@@ -101,12 +101,7 @@ class Lowering {
       case Op::Lookup: return builder_.lookup(node.index, a, b);
       case Op::Load:
       case Op::Store: return in_memory_[node.index] ? builder_.pinned(node) : access_registers(node);
-      case Op::Call:
-      case Op::Recall:
-      case Op::Output:
-      case Op::Weigh:
-      case Op::Keep: return builder_.pinned(node);
-      default: return builder_.pure(node);
+      default: return is_statement(node.op) || node.op == Op::Recall ? builder_.pinned(node) : builder_.pure(node);
     }
   }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/graph.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal {
 namespace {
@@ -21,9 +22,7 @@ class Writes {
     for (std::size_t at = 0; at < tape.instructions.size(); ++at) {
       const Instruction& instruction = tape.instructions[at];
       if (at >= end && begins_region(instruction.op)) end = instruction.index;
-      const auto note = [&](Slot slot) { by_slot_[slot].push_back(std::max(at, end)); };
-      if (instruction.out != none) note(instruction.out);
-      if (writes_array(instruction.op)) std::ranges::for_each(tape.arrays[instruction.index], note);
+      for_each_written(tape, instruction, [&](Slot slot) { by_slot_[slot].push_back(std::max(at, end)); });
     }
   }
 

@@ -26,11 +26,7 @@ void Checks::non_negative(const std::string& argument, const Real& x) {
 }
 
 void Checks::scale(const std::string& argument, const Real& x) {
-  if (drawing_) {
-    non_negative(argument, x);
-  } else {
-    positive(argument, x);
-  }
+  drawing_ ? non_negative(argument, x) : positive(argument, x);
 }
 
 void Checks::probability(const std::string& argument, const Real& x) {

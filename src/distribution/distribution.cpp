@@ -9,7 +9,6 @@
 #include "trace/angle_finder.hpp"
 #include "trace/derivative_scope.hpp"
 #include "trace/draw_hook.hpp"
-#include "trace/running_counts.hpp"
 #include "trace/tags.hpp"
 
 namespace shoal {
@@ -109,7 +108,7 @@ Real draw(const Distribution& law, SourceLine where) {
     checks.require(x < 1 / roundoff(), std::string("a draw") + count_limit(), x);
   const Support support = law.support();
   const bool angle = support.periodic && support.lower && support.upper;
-  return checks.attach(support.kind == Support::Kind::Whole ? as_count(x)
+  return checks.attach(support.kind == Support::Kind::Whole ? tagged(x, Tag::Count)
                        : angle                              ? as_angle(x, *support.lower, *support.upper)
                                                             : x,
                        where);
@@ -125,7 +124,7 @@ Vector draw(const Multivariate& law, SourceLine where) {
   // One guard that every element passes through, so that the checks are not repeated for each.
   const Real checked_zero = checks.attach(0, where);
   const bool whole = law.support().kind == Support::Kind::Whole;
-  for (Real& element : x) element = (whole ? as_count(element) : element) + checked_zero;
+  for (Real& element : x) element = (whole ? tagged(element, Tag::Count) : element) + checked_zero;
   return x;
 }
 

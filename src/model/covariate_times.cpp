@@ -16,9 +16,8 @@ bool steps_through_time(const TapeSegment& segment, std::size_t begin, const Slo
   const Slot control = segment.control_of(begin);
   if (timed[control]) return true;
   if (header.op == Op::BeginUntil || varying[control]) return false;
-  SlotSet pass = segment.no_slots();
-  pass[header.out] = true;
-  pass = segment.downstream(std::move(pass), [&](std::size_t place) { return !begins_region(segment.code[place].op); });
+  const auto is_plain = [&](std::size_t place) { return !begins_region(segment.code[place].op); };
+  const SlotSet pass = segment.downstream(segment.set_of({header.out}), is_plain);
   const auto indexes = [&](const Instruction& at) {
     return (at.op == Op::Load || at.op == Op::Store || at.op == Op::Lookup) &&
            (pass[at.in[0]] || (at.op == Op::Lookup && pass[at.in[1]]));
@@ -42,10 +41,10 @@ TimeInMove time_in_move(const SubstepScope& substep, const SubstepScope* outside
 
 void keep_covariate_time_rules(TapePlace start, const std::vector<Slot>& row, const std::vector<Slot>& times) {
   const TapeSegment segment(start);
-  SlotSet varying = segment.no_slots(), timed = segment.no_slots();
+  SlotSet varying = segment.no_slots(), timed = segment.set_of(times);
   std::fill_n(varying.begin(), start.slot, true);
   for (const Slot slot : row) varying[slot] = false;
-  for (const Slot slot : times) timed[slot] = true;
+
   varying = segment.varying(std::move(varying));
   timed = segment.downstream(std::move(timed));
 

@@ -71,10 +71,7 @@ std::size_t span_length(const double* span) {
 Real interpolate(const Table& times, const Table& values, const Real* span, std::size_t widest, const Real& elapsed) {
   // Every position is in range, so none is checked.
   const auto cell = [&, &recorder = Recorder::current("an input")](const Real& k, IntervalColumn column) {
-    const Real place = static_cast<double>(column);
-    const Table& intervals = column < start_value ? times : values;
-    return recorder.value(
-        {.op = Op::Lookup, .in = {recorder.read(k), recorder.read(place), none}, .index = recorder.table(intervals)});
+    return recorder.lookup(column < start_value ? times : values, k, static_cast<double>(column));
   };
   const auto since_first = [&](const Real& k) {
     return (cell(k, start_high) - cell(span[first_interval], start_high)) +

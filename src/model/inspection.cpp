@@ -31,7 +31,7 @@ class Inspector {
     Tracer tracer(model_, data_, nullptr);
     if (method != Method::Derive || !outline_.is_static()) tracer.set_blank_row();
     Call call = {method, Action::Inspect};
-    const std::size_t since = tape_length();
+    const std::size_t since = tape_end().instruction;
     tracer.run(call);
 
     outline_.reads_previous_observations |= any(call.uses[Role::Observed], &Use::read_previous);
@@ -62,7 +62,7 @@ class Inspector {
       Tracer tracer(model_, data_, nullptr);
       tracer.set_blank_row();
       Call call = {method, method == Method::LookAhead ? Action::Score : Action::Propose};
-      const std::size_t since = tape_length();
+      const std::size_t since = tape_end().instruction;
       const Vector total = {tracer.run(call)};
       for (const Use& use : call.uses[Role::State]) guide.states.push_back(use.drawn());
       guide.bounded = call.bounded;

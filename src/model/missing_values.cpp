@@ -14,6 +14,7 @@ namespace shoal {
 namespace {
 
 Slot record_op(const Instruction& at) { return Recorder::active()->read(Recorder::active()->value(at)); }
+Slot record_op(Op op, Slot a, Slot b = none, Slot c = none) { return record_op({.op = op, .in = {a, b, c}}); }
 
 // A recorded condition. One that is known to be false records nothing.
 struct Flag {
@@ -24,15 +25,11 @@ struct Flag {
   Slot slot = none;
 };
 
-Flag operator!(Flag a) {
-  return a.never() ? Flag::yes() : Flag{record_op({.op = Op::Not, .in = {a.slot, none, none}})};
-}
-Flag operator&(Flag a, Flag b) {
-  return a.never() || b.never() ? Flag() : Flag{record_op({.op = Op::And, .in = {a.slot, b.slot, none}})};
-}
+Flag operator!(Flag a) { return a.never() ? Flag::yes() : Flag{record_op(Op::Not, a.slot)}; }
+Flag operator&(Flag a, Flag b) { return a.never() || b.never() ? Flag() : Flag{record_op(Op::And, a.slot, b.slot)}; }
 Flag operator|(Flag a, Flag b) {
   if (a.never() || b.never() || a.slot == b.slot) return a.never() ? b : a;
-  return {record_op({.op = Op::Or, .in = {a.slot, b.slot, none}})};
+  return {record_op(Op::Or, a.slot, b.slot)};
 }
 Flag unless(Flag a, Flag b) { return a.never() || b.never() ? a : a & !b; }
 
@@ -97,7 +94,7 @@ Flags flags_of_free_term(unsigned parts, bool subtracted) {
 }
 
 Slot zero_where(Flag flag, Slot value) {
-  return flag.never() ? value : record_op({.op = Op::Select, .in = {flag.slot, Flag().recorded(), value}});
+  return flag.never() ? value : record_op(Op::Select, flag.slot, Flag().recorded(), value);
 }
 
 // What the walks over one passage share.
@@ -142,7 +139,7 @@ class MissingWalk {
   bool is_of_row(Slot slot) const { return !terms_.varying[slot]; }
 
   Flags flags_of_observation(Slot value, bool current) const {
-    const Flag absent = {record_op({.op = Op::NotEqual, .in = {value, value, none}})};
+    const Flag absent = {record_op(Op::NotEqual, value, value)};
     Flags flags = {{absent, current ? !absent : Flag()}};  // the last row's observation has counted in that row
     flags[by_hand] = flags[raw] = Flag::yes();
     return flags;
@@ -384,7 +381,7 @@ class MissingWalk {
 
   Slot is_position(Slot position, std::size_t k) const {
     const Slot constant = record_op({.op = Op::Constant, .value = static_cast<double>(k)});
-    return record_op({.op = Op::Equal, .in = {again_.name(position), constant, none}});
+    return record_op(Op::Equal, again_.name(position), constant);
   }
 
   Flags flags_of_load(const Instruction& at) {
@@ -423,7 +420,8 @@ class MissingWalk {
   Slot scores_present_;                    // whether a factor or a draw has read an observation that is present
 };
 
-void walk_until_settled(MissingAnalysis& analysis, MissingWalk::Output output) {
+void walk_until_settled(TapePlace start, const RowSlots& row, MissingWalk::Output output) {
+  MissingAnalysis analysis(start, row);
   do {
     analysis.segment.erase();
     MissingWalk(analysis, output).walk_all();
@@ -433,13 +431,11 @@ void walk_until_settled(MissingAnalysis& analysis, MissingWalk::Output output) {
 }  // namespace
 
 void drop_missing_terms(TapePlace start, const RowSlots& row) {
-  MissingAnalysis analysis(start, row);
-  walk_until_settled(analysis, MissingWalk::Output::Code);
+  walk_until_settled(start, row, MissingWalk::Output::Code);
 }
 
 void keep_missing_value_rules(TapePlace start, const RowSlots& row) {
-  MissingAnalysis analysis(start, row);
-  walk_until_settled(analysis, MissingWalk::Output::Rules);
+  walk_until_settled(start, row, MissingWalk::Output::Rules);
 }
 
 }  // namespace shoal

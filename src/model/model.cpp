@@ -24,7 +24,7 @@ void check_not_tracing(const Model& model, const std::string& what) {
 }
 
 detail::Place declare(const Model& model, Declarations& declarations, Role role, const std::string& name,
-                      const std::vector<std::string>& elements) {
+                      const std::vector<std::string>& elements, bool counter = false) {
   check_not_tracing(model, name + " is declared");
   for (const std::string& element : elements) {
     if (element.empty()) throw ModelError("a variable needs a name");
@@ -32,7 +32,7 @@ detail::Place declare(const Model& model, Declarations& declarations, Role role,
       throw ModelError(fmt::format("two variables are named {}", element));
   }
   std::vector<std::string>& names = declarations.names[role];
-  declarations.all.push_back({role, name, names.size(), elements.size()});
+  declarations.all.push_back({role, name, names.size(), elements.size(), counter});
   names.insert(names.end(), elements.begin(), elements.end());
   return {&model, declarations.all.size() - 1};
 }
@@ -138,15 +138,11 @@ States Model::states(const std::string& name, std::size_t size) {
 }
 
 State Model::counter(const std::string& name) {
-  const detail::Place place = declare(*this, *declarations_, Role::State, name, {name});
-  declarations_->all.back().counter = true;
-  return State(place);
+  return State(declare(*this, *declarations_, Role::State, name, {name}, true));
 }
 
 States Model::counters(const std::string& name, std::size_t size) {
-  const detail::Place place = declare(*this, *declarations_, Role::State, name, numbered(name, size));
-  declarations_->all.back().counter = true;
-  return {place, size};
+  return {declare(*this, *declarations_, Role::State, name, numbered(name, size), true), size};
 }
 
 Observed Model::observed(const std::string& column) {

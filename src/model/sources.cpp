@@ -22,8 +22,8 @@ Bool ask_missing(const Real& value) {
 bool asks_missing(const Instruction& at) { return at.op == Op::NotEqual && at.value == question; }
 
 Sources::Sources(const Vector& values, std::size_t since)
-    : recorder_(*Recorder::active()), tape_(recorder_.tape()), marks_(tape_.declared_at.size()) {
-  for (const Real& value : values) mark(recorder_.read(value), Read);
+    : tape_(Recorder::active()->tape()), marks_(tape_.declared_at.size()) {
+  for (const Slot slot : slots_of(values)) mark(slot, Read);
   for (std::size_t at = tape_.instructions.size(); at-- > since;) {
     const Instruction& instruction = tape_.instructions[at];
     if (instruction.op == Op::End) {
@@ -50,10 +50,8 @@ std::size_t Sources::begin_of(std::size_t end) const {
 
 // An instruction that is `certain` to have run hides whatever its slot held before.
 unsigned Sources::visit(const Instruction& instruction, bool certain) {
-  unsigned marks = instruction.out == none ? 0 : marks_[instruction.out];
-  if (writes_array(instruction.op)) {
-    for (const Slot slot : tape_.arrays[instruction.index]) marks |= marks_[slot];
-  }
+  unsigned marks = 0;
+  for_each_written(tape_, instruction, [&](Slot slot) { marks |= marks_[slot]; });
   if (marks == 0) return 0;
   if (certain && instruction.out != none) marks_[instruction.out] = 0;
   reads_table_ |= instruction.op == Op::Lookup;
@@ -80,8 +78,6 @@ unsigned Sources::visit_region(std::size_t begin) {
   return marks;
 }
 
-bool Sources::rely_on(const Real& source) const { return marks_[recorder_.read(source)] == Read; }
-
 std::set<std::size_t> columns_behind_outputs(const Tape& tape) {
   Graph graph = simplify(tape, Purpose::Explain, std::vector<bool>(tape.arrays.size())).graph;
   for (Region& region : graph.regions) std::erase_if(region.body, [&](Id id) { return graph[id].op == Op::Check; });
@@ -98,7 +94,5 @@ bool draws_since(std::size_t since) {
   return std::any_of(all.begin() + static_cast<std::ptrdiff_t>(since), all.end(),
                      [](const Instruction& i) { return is_draw(i.op); });
 }
-
-std::size_t tape_length() { return Recorder::current("a model's method").tape().instructions.size(); }
 
 }  // namespace shoal

@@ -18,9 +18,9 @@ class Sources {
   Sources(const Vector& values, std::size_t since);
 
   // Whether the values depend on `source`, and not on ask_missing() of it.
-  bool rely_on(const Real& source) const;
+  bool rely_on(Slot source) const { return marks_[source] == Read; }
   // Whether they depend on it in any way.
-  bool involve(const Real& source) const { return marks_[recorder_.read(source)] != 0; }
+  bool involve(Slot source) const { return marks_[source] != 0; }
   bool reads_table() const { return reads_table_; }
   bool has_density() const { return has_density_; }  // from log_density()
 
@@ -32,7 +32,6 @@ class Sources {
   std::size_t begin_of(std::size_t end) const;
   void mark(Slot slot, unsigned marks);
 
-  Recorder& recorder_;
   const Tape& tape_;
   std::vector<unsigned char> marks_;  // by slot
   std::size_t changes_ = 0;
@@ -44,8 +43,5 @@ std::set<std::size_t> columns_behind_outputs(const Tape& tape);
 
 // Whether a random number was drawn at or after instruction `since`.
 bool draws_since(std::size_t since);
-
-// The number of instructions recorded so far.
-std::size_t tape_length();
 
 }  // namespace shoal

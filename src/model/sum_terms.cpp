@@ -10,8 +10,7 @@ namespace shoal {
 namespace {
 
 SlotSet with_copies(const TapeSegment& segment, const std::vector<Slot>& originals) {
-  SlotSet slots = segment.no_slots();
-  for (const Slot slot : originals) slots[slot] = true;
+  SlotSet slots = segment.set_of(originals);
   for (const Instruction& at : segment.code) {
     if (at.op == Op::Copy && at.value == 0 && slots[at.in[0]] && !segment.is_reassigned(at.out)) slots[at.out] = true;
   }

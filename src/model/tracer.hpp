@@ -84,7 +84,6 @@ class Tracer {
   void set_row(const Vector& row, const RowLayout& layout);
   void set_blank_row() { has_row_ = true; }
   const Real& row(std::size_t place) const { return row_[static_cast<std::ptrdiff_t>(place)]; }
-  void reset_counters();
 
   // The elements of a role, or their previous() values, that `values` were computed from since instruction `since`.
   std::vector<bool> sources(const Vector& values, std::size_t since, Role role, bool previous = false) const;
@@ -109,32 +108,40 @@ class Tracer {
  private:
   struct Frame;
 
+  // The variables, and the running of a method (tracer.cpp).
   const Declaration& declared(const Place& place) const { return declarations_.all[place.declaration]; }
   std::size_t index_of(const Place& place) const { return declared(place).first + place.element; }
   std::string name_of(const Place& place) const;
-  std::span<Use> uses(const Place& place);
+  std::span<Use> uses(const Place& place);  // Of the element, or of its whole array if it is indexed by a Position.
   bool counts_uses() const;
-  bool outermost() const;
-  [[noreturn]] void refuse(const std::string& problem, const std::string& where = "") const;
-
+  bool outermost() const;  // Whether the statement is outside all of the method's branches and loops.
   Vector gather(const std::vector<Vector>& from, Role role) const;
   void scatter(std::vector<Vector>& to, Role role, const Vector& values) const;
-  void check_row(const std::string& what) const;
-  void check_readable(const Place& place) const;
-  Action begin_draw(const Place& place, SourceLine where);
-  void check_prior_support(const Place& place, const Support& support, const std::string& law, SourceLine where) const;
-  void check_single_draws(Role role) const;
-  void check_all_set(Role role) const;
-  void check_counts_fit() const;
-  void tag_results();
+  std::vector<Slot> slots_of(const std::vector<Vector>& from, Role role) const;
+  void rewrite(TapePlace start);
+
+  // What statements mean (tracer_statements.cpp and tracer_time.cpp).
+  Action begin_draw(const Place& place, SourceLine where);  // Counts a draw, and gives what to do for this variable.
   Real scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where);
-  void note_watched(const Real& density, const std::vector<Place>& own);
-  bool ignores_row(const Real& log_factor) const;
+  void tag_results();
   Real read_input(const Place& place);
   Real interpolate(const Place& place, const Real& elapsed) const;
   void check_rule(Tag tag, const Bool& valid, const std::string& message) const;
-  void rewrite(TapePlace start);
-  std::vector<Slot> slots_of(const std::vector<Vector>& from, Role role) const;
+
+  // The rules that statements must follow (tracer_lint.cpp). refuse() throws a ModelError that names the method.
+  [[noreturn]] void refuse(const std::string& problem, const std::string& where = "") const;
+  void check_row(const std::string& what) const;  // The method must have a row of data to read `what` from.
+  void check_readable(const Place& place) const;
+  void check_set_before_read(const Place& place);
+  void check_assignable(const Place& place) const;
+  void check_drawable(const Place& place, SourceLine where);
+  void check_prior_support(const Place& place, const Support& support, const std::string& law, SourceLine where) const;
+  void check_finished_call() const;
+  void check_single_draws(Role role) const;
+  void check_counts_fit() const;  // No running count may grow so large that adding 1 no longer changes it.
+  void check_all_set(Role role) const;
+  bool ignores_row(const Real& log_factor) const;
+  void note_watched(const Real& density, const std::vector<Place>& own);
 
   const Model& model_;
   const Declarations& declarations_;

@@ -39,7 +39,7 @@ struct Tracer::Frame {
   Tracer& tracer;
   Call& call;
   Tracer* outer;
-  std::size_t start = tape_length(), depth = nesting_depth();
+  std::size_t start = tape_end().instruction, depth = nesting_depth();
   const SubstepScope* substep = SubstepScope::current();
   bool in_retracing = retracing();
   bool read_data = false;  // an observation, of this row or the last

@@ -67,7 +67,7 @@ void require(const Bool& condition, const std::string& message, SourceLine where
 Real checked(const Real& value, const Bool& valid, const std::string& message, const Real& shown, SourceLine where) {
   Recorder* recorder = Recorder::active();
   if (recorder == nullptr) {
-    if (Recorder::number(valid).constant() != 0) return value;
+    if (Real(valid).constant() != 0) return value;
     throw InputError(fmt::format("{}: {}, but it is {}", where.text(), message, shown.constant()));
   }
   return recorder->value({.op = Op::Guard,

@@ -3,25 +3,18 @@
 #include <shoal/support/error.hpp>
 
 namespace shoal {
-namespace {
 
-thread_local const DerivativeScope* innermost_scope = nullptr;
-
-}  // namespace
-
-DerivativeScope::DerivativeScope(Recorder& recorder, SourceLine where)
-    : recorder_(recorder), start_(recorder.tape().instructions.size()), outer_(innermost_scope) {
+DerivativeScope::DerivativeScope(Recorder& recorder, SourceLine where) : recorder_(recorder) {
   if (differentiating()) {
     throw ModelError(where.text() + ": a derivative cannot be taken inside a function that is being differentiated");
   }
-  innermost_scope = this;
+  recorder.derivative_start = recorder.tape().instructions.size();
 }
 
-DerivativeScope::~DerivativeScope() { innermost_scope = outer_; }
+DerivativeScope::~DerivativeScope() { recorder_.derivative_start.reset(); }
 
 std::optional<std::size_t> DerivativeScope::start() {
-  if (innermost_scope == nullptr || &innermost_scope->recorder_ != Recorder::active()) return std::nullopt;
-  return innermost_scope->start_;
+  return Recorder::active() != nullptr ? Recorder::active()->derivative_start : std::nullopt;
 }
 
 Real with_edge_slope(const Real& value, const Bool& edge, const Real& expansion) {

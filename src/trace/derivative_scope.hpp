@@ -21,9 +21,7 @@ class DerivativeScope {
   static std::optional<std::size_t> start();
 
  private:
-  const Recorder& recorder_;
-  std::size_t start_;
-  const DerivativeScope* outer_;
+  Recorder& recorder_;
 };
 
 inline bool differentiating() { return DerivativeScope::start().has_value(); }

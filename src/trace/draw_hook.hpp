@@ -12,7 +12,10 @@ class DrawHook {
   using LogDensity = std::function<Real(const Vector&)>;
 
   // The hook of this thread, if any.
-  static DrawHook*& current();
+  static DrawHook*& current() {
+    thread_local DrawHook* hook = nullptr;
+    return hook;
+  }
 
   virtual ~DrawHook() = default;
   // The values of one draw of `size` numbers. `log_density` throws a ModelError if the law has none.

@@ -112,17 +112,25 @@ Slot Recorder::define(Instruction instruction) {
 Real Recorder::value(Instruction instruction) { return {id_, define(instruction)}; }
 
 void Recorder::statement(const Instruction& instruction) {
-  if (tape_.instructions.size() >= max_instructions) {
-    throw ModelError(
-        fmt::format("the model is past the limit of {} operations in one step: write its long C++ loops with repeat()",
-                    max_operations));
-  }
+  if (tape_.instructions.size() >= max_instructions) refuse_too_many_operations();
   tape_.instructions.push_back(instruction);
 }
 
 void Recorder::outermost_statement(const Instruction& instruction) {
   if (!open_.empty()) throw ModelError("a stage's outputs cannot be set inside a branch or loop");
   statement(instruction);
+}
+
+Real Recorder::load(std::uint32_t array, const Real& position, double work_size) {
+  return value({.op = Op::Load, .in = {read(position), none, none}, .index = array, .value = work_size});
+}
+
+void Recorder::store(std::uint32_t array, const Real& position, const Real& value, double work_size) {
+  statement({.op = Op::Store, .in = {read(position), read(value), none}, .index = array, .value = work_size});
+}
+
+Real Recorder::lookup(const Table& entries, const Real& row, const Real& column) {
+  return value({.op = Op::Lookup, .in = {read(row), read(column), none}, .index = table(entries)});
 }
 
 void Recorder::forget(const Real& x) {
@@ -218,6 +226,24 @@ std::uint32_t Recorder::table(const Table& table) {
   }
   tape_.tables.push_back(table);
   return static_cast<std::uint32_t>(tape_.tables.size() - 1);
+}
+
+void refuse_too_many_operations() {
+  throw ModelError(
+      fmt::format("the model is past the limit of {} operations in one step: write its long C++ loops with repeat()",
+                  max_operations));
+}
+
+Real read_slot(Slot slot) { return innermost->value({.op = Op::Copy, .in = {slot, none, none}}); }
+
+void write_slot(Slot slot, Slot value) {
+  innermost->statement({.op = Op::Copy, .out = slot, .in = {value, none, none}});
+}
+
+std::vector<Slot> slots_of(const Vector& values) {
+  std::vector<Slot> slots;
+  for (const Real& value : values) slots.push_back(innermost->read(value));
+  return slots;
 }
 
 }  // namespace shoal

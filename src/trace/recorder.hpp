@@ -1,6 +1,7 @@
 #pragma once
 // Writes the tape of the thread's current trace, and catches Reals used where they would be silently wrong.
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <shoal/support/source_line.hpp>
@@ -25,7 +26,6 @@ class Recorder {
   static Real apply(Op op, const Real& a, const Real& b);
   static Real apply(Op op, const Real& a, const Real& b, const Real& c);
   static Bool condition(const Real& zero_or_one) { return Bool(zero_or_one); }
-  static const Real& number(const Bool& condition) { return condition.value_; }
 
   // A constant that belongs to no trace, and so cannot be assigned to in one.
   static Real untraced(double value);
@@ -36,6 +36,12 @@ class Recorder {
   Real value(Instruction instruction);  // records it, writing a new slot
   void statement(const Instruction& instruction);
   void outermost_statement(const Instruction& instruction);
+
+  // Record an access to an array or a table, at a position that is known to be in range. `work_size` is the size of a
+  // WorkArray, or 0 for an array that has a slot for each element.
+  Real load(std::uint32_t array, const Real& position, double work_size = 0);
+  void store(std::uint32_t array, const Real& position, const Real& value, double work_size = 0);
+  Real lookup(const Table& entries, const Real& row, const Real& column);
 
   // Records `body` between `begin` and an End whose operand is the slot that `body` returns. It is given the pass.
   void region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
@@ -61,6 +67,9 @@ class Recorder {
   // Such a tape is only compared with another, so what is recorded must not depend on what came before it.
   bool is_only_compared() const { return deepest_body != SIZE_MAX; }
 
+  // While a function is being differentiated, the place on the tape where it starts. DerivativeScope sets it.
+  std::optional<std::size_t> derivative_start;
+
  private:
   friend class Real;
   Slot define(Instruction instruction);
@@ -82,5 +91,20 @@ class Recorder {
   std::array<std::size_t, 2> retraced_ = {};
   int retracings_ = 0;
 };
+
+// Throws the ModelError for a stage that has more than max_operations.
+[[noreturn]] void refuse_too_many_operations();
+
+// Passes that rewrite the current tape hold slots in place of Reals, because a Real expires with its branch or loop.
+Real read_slot(Slot slot);                         // A snapshot of the slot's value.
+void write_slot(Slot slot, Slot value);            // Assigns the value of one slot to another.
+std::vector<Slot> slots_of(const Vector& values);  // The slot of each element.
+
+// Calls `visit(slot)` for each slot that an instruction may write: its result, or every element of its array.
+template <class Visit>
+void for_each_written(const Tape& tape, const Instruction& at, Visit visit) {
+  if (at.out != none) visit(at.out);
+  if (writes_array(at.op)) std::ranges::for_each(tape.arrays[at.index], visit);
+}
 
 }  // namespace shoal

@@ -3,12 +3,10 @@
 #include <cmath>
 #include <span>
 
-#include "trace/recorder.hpp"
+#include "trace/tags.hpp"
 
 namespace shoal {
 namespace {
-
-constexpr double count_copy = 1;  // in the `value` of a Copy, which is otherwise unused
 
 // The terms that a value may be a sum of.
 enum Summand : unsigned { OldValue = 1, WholeStep = 2, RunningCount = 4 };
@@ -16,7 +14,7 @@ enum Summand : unsigned { OldValue = 1, WholeStep = 2, RunningCount = 4 };
 unsigned summands_of(const Instruction& at, const Tape& tape, const std::vector<unsigned>& known) {
   switch (at.op) {
     case Op::Constant: return at.value != 0 && at.value == std::floor(at.value) ? WholeStep : 0U;
-    case Op::Copy: return at.value == count_copy ? WholeStep : known[at.in[0]];
+    case Op::Copy: return has_tag(at, Tag::Count) ? WholeStep : known[at.in[0]];
     case Op::Guard:
     case Op::Neg: return known[at.in[0]];
     case Op::Min:
@@ -39,16 +37,10 @@ unsigned summands_of(const Instruction& at, const Tape& tape, const std::vector<
 
 }  // namespace
 
-Real as_count(const Real& x) {
-  Recorder& recorder = Recorder::current("a draw");
-  return recorder.value({.op = Op::Copy, .in = {recorder.read(x), none, none}, .value = count_copy});
-}
-
-std::vector<bool> running_counts(const std::vector<const Real*>& variables, std::size_t since) {
-  Recorder& recorder = Recorder::current("a model's method");
-  const Tape& tape = recorder.tape();
+std::vector<bool> running_counts(const std::vector<Slot>& variables, std::size_t since) {
+  const Tape& tape = Recorder::current("a model's method").tape();
   std::vector<unsigned> known(tape.declared_at.size());
-  for (const Real* variable : variables) known[recorder.read(*variable)] = OldValue;
+  for (const Slot slot : variables) known[slot] = OldValue;
   int depth = 0;
   for (const Instruction& at : std::span(tape.instructions).subspan(since)) {
     depth += begins_region(at.op) ? 1 : at.op == Op::End ? -1 : 0;
@@ -60,7 +52,7 @@ std::vector<bool> running_counts(const std::vector<const Real*>& variables, std:
   }
   std::vector<bool> found;
   found.reserve(variables.size());
-  for (const Real* variable : variables) found.push_back((known[recorder.read(*variable)] & RunningCount) != 0);
+  for (const Slot slot : variables) found.push_back((known[slot] & RunningCount) != 0);
   return found;
 }
 

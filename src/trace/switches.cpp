@@ -64,7 +64,6 @@ class TimeDependence {
  private:
   bool keeps_straight(const Instruction& at) const {
     switch (at.op) {
-      case Op::Constant:
       case Op::Copy:
       case Op::Guard:
       case Op::Neg:
@@ -326,37 +325,25 @@ class SwitchFinder {
   std::size_t candidates_ = 0;
 };
 
-SlotSet set_of(const TapeSegment& segment, const std::vector<Slot>& slots) {
-  SlotSet set = segment.no_slots();
-  for (const Slot slot : slots) set[slot] = true;
-  return set;
-}
-
-std::vector<Slot> slots_in(const Vector& values) {
-  std::vector<Slot> slots;
-  for (const Real& value : values) slots.push_back(Recorder::active()->read(value));
-  return slots;
-}
-
 }  // namespace
 
 void snap_to_switches(TapePlace start, Tag time, std::size_t depth, const std::function<Real()>& slack,
                       const std::vector<Slot>& changing) {
-  if (recording_in_outline()) return;
+  if (Recorder::current("a loop or a solver").is_only_compared()) return;
   const TapeSegment segment(start);
-  SwitchSnapper(segment, TimeDependence(segment, time, depth, set_of(segment, changing))).run(slack);
+  SwitchSnapper(segment, TimeDependence(segment, time, depth, segment.set_of(changing))).run(slack);
 }
 
 std::optional<Real> time_to_switch(const std::function<Vector(const Vector&)>& dynamics, const Vector& state,
                                    const std::optional<Real>& fallback_step) {
-  if (recording_in_outline()) return std::nullopt;
+  if (Recorder::current("a loop or a solver").is_only_compared()) return std::nullopt;
   const Vector own = state;  // NOLINT(performance-unnecessary-copy-initialization): `state` itself is held fixed
   const TapePlace start = tape_end();
-  const std::vector<Slot> results = slots_in(dynamics(own));
+  const std::vector<Slot> results = slots_of(dynamics(own));
   const TapeSegment segment(start);
-  const std::vector<Slot> elements = slots_in(own);
-  const TimeDependence flow(segment, Tag::ProbeTime, 0, set_of(segment, elements));
-  const SlotSet used = segment.upstream(set_of(segment, results));
+  const std::vector<Slot> elements = slots_of(own);
+  const TimeDependence flow(segment, Tag::ProbeTime, 0, segment.set_of(elements));
+  const SlotSet used = segment.upstream(segment.set_of(results));
 
   // An element with a constant slope is a clock, so a jump that depends on no other element is a switch on time too.
   SlotSet clocks = segment.no_slots(), others = segment.no_slots();

@@ -6,9 +6,10 @@
 
 namespace shoal {
 
-// Held in the `value` of a Copy, Guard or Check, which is otherwise unused. A Copy with 1 is a count: see as_count().
+// Held in the `value` of a Copy, Guard or Check, which is otherwise unused.
 enum class Tag {
-  RowTime = 2,  // the result of time()
+  Count = 1,    // A draw from a distribution of whole numbers.
+  RowTime,      // the result of time()
   SubstepTime,  // the time at which a substep starts
   SolverTime,   // a time at which a solver evaluates its dynamics
   ProbeTime,    // the time from which time_to_switch() looks ahead

@@ -6,21 +6,23 @@
 namespace shoal {
 namespace {
 
-bool is_in(const SlotSet& slots, Slot slot) { return slot != none && slots[slot]; }
+// Calls `sweep(has, add)` until it adds nothing more to `slots`.  A loop may carry a value back to an earlier place.
+template <class Sweep>
+SlotSet fixed_point(SlotSet slots, Sweep sweep) {
+  bool changed = true;
+  const auto has = [&](Slot slot) { return slot != none && slots[slot]; };
+  const auto add = [&](Slot slot) {
+    if (slot != none && !slots[slot]) slots[slot] = changed = true;
+  };
+  while (std::exchange(changed, false)) sweep(has, add);
+  return slots;
+}
 
 }  // namespace
 
 TapePlace tape_end() {
   const Tape& tape = Recorder::current("a loop or a solver").tape();
   return {tape.instructions.size(), static_cast<Slot>(tape.declared_at.size())};
-}
-
-bool recording_in_outline() { return Recorder::current("a loop or a solver").is_only_compared(); }
-
-Real read_slot(Slot slot) { return Recorder::active()->value({.op = Op::Copy, .in = {slot, none, none}}); }
-
-void write_slot(Slot slot, Slot value) {
-  Recorder::active()->statement({.op = Op::Copy, .out = slot, .in = {value, none, none}});
 }
 
 TapeSegment::TapeSegment(TapePlace start) : start_(start), writes_(tape_end().slot) {
@@ -31,10 +33,14 @@ TapeSegment::TapeSegment(TapePlace start) : start_(start), writes_(tape_end().sl
     if (at.op == Op::End) --depth;
     depths.push_back(depth);
     if (begins_region(at.op)) ++depth, at.index -= static_cast<std::uint32_t>(start.instruction);
-    if (at.out != none) ++writes_[at.out];
-    if (!writes_array(at.op)) continue;
-    for (const Slot slot : array_of(at)) ++writes_[slot];
+    for_each_written(tape, at, [&](Slot slot) { ++writes_[slot]; });
   }
+}
+
+SlotSet TapeSegment::set_of(const std::vector<Slot>& slots) const {
+  SlotSet set = no_slots();
+  for (const Slot slot : slots) set[slot] = true;
+  return set;
 }
 
 const Instruction& TapeSegment::definition(Slot slot) const {
@@ -52,24 +58,17 @@ Slot TapeSegment::control_of(std::size_t begin) const {
 std::vector<Slot> TapeSegment::assigned_in(std::size_t begin) const {
   std::vector<Slot> slots;
   const auto note = [&](Slot slot) {
-    if (slot != none && slot < code[begin].out) slots.push_back(slot);  // slots are numbered as they are declared
+    if (slot < code[begin].out) slots.push_back(slot);  // slots are numbered as they are declared
   };
-  for (std::size_t at = begin + 1; at < code[begin].index; ++at) {
-    note(code[at].out);
-    if (writes_array(code[at].op)) std::ranges::for_each(array_of(code[at]), note);
-  }
+  const Tape& tape = Recorder::active()->tape();
+  for (std::size_t at = begin + 1; at < code[begin].index; ++at) for_each_written(tape, code[at], note);
   std::ranges::sort(slots);
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
   return slots;
 }
 
 SlotSet TapeSegment::downstream(SlotSet slots, const Filter& follows) const {
-  bool changed = true;
-  const auto has = [&](Slot slot) { return is_in(slots, slot); };
-  const auto add = [&](Slot slot) {
-    if (slot != none && !slots[slot]) slots[slot] = changed = true;
-  };
-  while (std::exchange(changed, false)) {
+  return fixed_point(std::move(slots), [&](const auto& has, const auto& add) {
     for (std::size_t place = 0; place < code.size(); ++place) {
       const Instruction& at = code[place];
       if (follows && !follows(place)) continue;
@@ -82,11 +81,9 @@ SlotSet TapeSegment::downstream(SlotSet slots, const Filter& follows) const {
       const std::vector<Slot> array = array_of(at);
       const bool reads = at.op == Op::Guard ? has(at.in[0]) : std::ranges::any_of(at.in, has);
       if (!reads && (at.op == Op::Store || std::ranges::none_of(array, has))) continue;
-      add(at.out);
-      if (writes_array(at.op)) std::ranges::for_each(array, add);
+      for_each_written(Recorder::active()->tape(), at, add);
     }
-  }
-  return slots;
+  });
 }
 
 SlotSet TapeSegment::varying(SlotSet slots) const {
@@ -99,12 +96,7 @@ SlotSet TapeSegment::varying(SlotSet slots) const {
 }
 
 SlotSet TapeSegment::upstream(SlotSet slots) const {
-  bool changed = true;
-  const auto has = [&](Slot slot) { return is_in(slots, slot); };
-  const auto add = [&](Slot slot) {
-    if (slot != none && !slots[slot]) slots[slot] = changed = true;
-  };
-  while (std::exchange(changed, false)) {
+  return fixed_point(std::move(slots), [&](const auto& has, const auto& add) {
     for (std::size_t place = code.size(); place-- > 0;) {
       const Instruction& at = code[place];
       if (begins_region(at.op)) {
@@ -117,8 +109,7 @@ SlotSet TapeSegment::upstream(SlotSet slots) const {
       if (at.op != Op::Guard) std::ranges::for_each(at.in, add);
       if (at.op != Op::Store) std::ranges::for_each(array, add);
     }
-  }
-  return slots;
+  });
 }
 
 void TapeSegment::erase() const {

@@ -18,9 +18,6 @@ struct TapePlace {
 // Where the next instruction and the next slot will go.
 TapePlace tape_end();
 
-// Whether the tape is only compared with another, and so may lack the bodies of its regions. Nothing is rewritten then.
-bool recording_in_outline();
-
 // The instructions since a place. Every region that begins among them must have ended.
 class TapeSegment {
  public:
@@ -29,6 +26,7 @@ class TapeSegment {
   explicit TapeSegment(TapePlace start);
 
   SlotSet no_slots() const { return SlotSet(writes_.size()); }
+  SlotSet set_of(const std::vector<Slot>& slots) const;
   bool is_inner(Slot slot) const { return slot >= start_.slot; }
   // Whether the slot is given a value here after its first.
   bool is_reassigned(Slot slot) const { return writes_[slot] > (is_inner(slot) ? 1 : 0); }
@@ -92,11 +90,5 @@ class Rerecording {
   boost::unordered_flat_map<Slot, Slot> names_;
   std::unordered_map<std::uint32_t, std::uint32_t> arrays_;
 };
-
-// A snapshot of a slot of the current tape.
-Real read_slot(Slot slot);
-
-// Stores into one.
-void write_slot(Slot slot, Slot value);
 
 }  // namespace shoal

@@ -57,9 +57,7 @@ void Vector::Element::operator=(const Real& value) && {
   Recorder& recorder = Recorder::current("indexing by a Real");
   const Real position = checked_position(position_, owner_.size());
   recorder.writable(owner_.elements_[0]);
-  recorder.statement({.op = Op::Store,
-                      .in = {recorder.read(position), recorder.read(value), none},
-                      .index = recorder.array(owner_.elements_)});
+  recorder.store(recorder.array(owner_.elements_), position, value);
 }
 
 Vector& Vector::operator=(const Vector& other) {  // NOLINT(bugprone-unhandled-self-assignment): element by element
@@ -75,8 +73,7 @@ Real Vector::operator[](const Position& position) const {
   const Real safe = checked_position(position, size());
   Recorder* recorder = Recorder::active();
   if (recorder == nullptr) return elements_[static_cast<std::size_t>(safe.constant())];
-  return recorder->value(
-      {.op = Op::Load, .in = {recorder->read(safe), none, none}, .index = recorder->array(elements_)});
+  return recorder->load(recorder->array(elements_), safe);
 }
 
 Vector& Vector::operator+=(const Vector& other) {
@@ -143,8 +140,7 @@ Real Table::operator()(const Real& row, const Real& column, SourceLine where) co
   const Real j = in_range(column, columns_, "a table's column", where);
   Recorder* recorder = Recorder::active();
   if (recorder == nullptr) return values()[static_cast<std::size_t>(i.constant() * columns_ + j.constant())];
-  return recorder->value(
-      {.op = Op::Lookup, .in = {recorder->read(i), recorder->read(j), none}, .index = recorder->table(*this)});
+  return recorder->lookup(*this, i, j);
 }
 
 Real Table::operator[](const Position& row) const {

@@ -26,19 +26,11 @@ std::uint32_t WorkArray::index() const {
 }
 
 Real WorkArray::operator[](const Real& position) const {
-  Recorder& recorder = Recorder::current("a matrix operation");
-  return recorder.value({.op = Op::Load,
-                         .in = {recorder.read(position), none, none},
-                         .index = index(),
-                         .value = static_cast<double>(size_)});
+  return Recorder::current("a matrix operation").load(index(), position, static_cast<double>(size_));
 }
 
 void WorkArray::set(const Real& position, const Real& value) const {
-  Recorder& recorder = Recorder::current("a matrix operation");
-  recorder.statement({.op = Op::Store,
-                      .in = {recorder.read(position), recorder.read(value), none},
-                      .index = index(),
-                      .value = static_cast<double>(size_)});
+  Recorder::current("a matrix operation").store(index(), position, value, static_cast<double>(size_));
 }
 
 Vector WorkArray::values() const {

@@ -1,7 +1,6 @@
 // The function is traced as usual, cut off the tape and simplified to a graph. That graph is written back, and a sweep
 // from each result records its derivatives.
 
-#include <algorithm>
 #include <shoal/compiler/derivative.hpp>
 #include <shoal/support/error.hpp>
 #include <utility>
@@ -15,12 +14,6 @@
 
 namespace shoal {
 namespace {
-
-std::vector<Slot> slots_of(const Vector& x, Recorder& recorder) {
-  std::vector<Slot> slots;
-  for (const Real& element : x) slots.push_back(recorder.read(element));
-  return slots;
-}
 
 // By column, the nodes that read one or, for Output, the values that are written.
 std::map<std::uint32_t, Id> columns_of(const Graph& graph, Op op) {
@@ -60,10 +53,10 @@ ValueAndJacobian value_and_jacobian(const std::function<Vector(const Vector&)>& 
   Recorder& recorder = Recorder::current("a derivative");
   const std::size_t deepest_body = std::exchange(recorder.deepest_body, SIZE_MAX);  // every body shapes the result
   const Vector own = x;  // NOLINT(performance-unnecessary-copy-initialization): `x` itself is held fixed
-  const std::vector<Slot> point = slots_of(own, recorder);
+  const std::vector<Slot> point = slots_of(own);
   const DerivativeScope scope(recorder, where);
   TapeExtractor extractor(recorder);
-  const std::vector<Slot> results = slots_of(function(own), recorder);
+  const std::vector<Slot> results = slots_of(function(own));
   Tape tape = extractor.cut(results, where);
   prune(tape);
   const auto [graph, active] = analysed(tape, point, where);

@@ -61,7 +61,7 @@ class Replay {
   }
 
   Real value(const Node& node, Mask reached) {
-    if (node.op == Op::Column && (node.index & outer_variable) != 0) return real_in(node.index & ~outer_variable);
+    if (node.op == Op::Column && (node.index & outer_variable) != 0) return read_slot(node.index & ~outer_variable);
     if (node.op == Op::Load) return arrays_.at(node.index).load(out[node.in[0]]);
     Instruction instruction = {
         .op = node.op, .in = {slot(node.in[0]), slot(node.in[1]), slot(node.in[2])}, .index = node.index};
@@ -194,13 +194,13 @@ class Replay {
         Terms terms;
         for (const auto& [k, term] : passes[row].by_variable) {
           const Slot before = loop.rows[k].by_input[input];
-          if (before != none) terms.add({new_variable(real_in(term.value) * real_in(before)), term.mask});
+          if (before != none) terms.add({new_variable(read_slot(term.value) * read_slot(before)), term.mask});
         }
         if (const std::optional<Term>& direct = passes[row].by_input[input]) terms.add(*direct);
         const std::optional<Term> total = terms.total();
         updates.emplace_back(loop.rows[row].by_input[input], new_variable(total ? total->or_zero() : Real(0)));
       }
-      for (const auto& [variable, value] : updates) assign(variable, real_in(value));
+      for (const auto& [variable, value] : updates) assign(variable, read_slot(value));
     }
   }
 

@@ -11,7 +11,6 @@
 
 namespace shoal {
 
-Real real_in(Slot slot);
 Bool condition_in(Slot slot);
 Slot new_variable(const Real& value);
 void assign(Slot variable, const Real& value);

@@ -7,12 +7,12 @@
 
 namespace shoal {
 
-Real Term::or_zero() const { return mask == none ? real_in(value) : select(condition_in(mask), real_in(value), 0); }
+Real Term::or_zero() const { return mask == none ? read_slot(value) : select(condition_in(mask), read_slot(value), 0); }
 
 void Terms::add(const Term& term) {
   const auto same = std::ranges::find(terms_, term.mask, &Term::mask);
   if (same == terms_.end()) return terms_.push_back(term);
-  same->value = new_variable(real_in(same->value) + real_in(term.value));
+  same->value = new_variable(read_slot(same->value) + read_slot(term.value));
 }
 
 std::optional<Term> Terms::total() const {
@@ -98,7 +98,7 @@ void Sweep::through_arithmetic(Id id, const Term& term) {
     const Mask mask = node.op == Op::Max   ? narrowed(term.mask, !(in[k] < in[1 - k]))
                       : node.op == Op::Min ? narrowed(term.mask, !(in[k] > in[1 - k]))
                                            : term.mask;
-    add(node.in[k], {new_variable(chain_rule(node.op, k, real_in(term.value), in, replayed_[id])), mask});
+    add(node.in[k], {new_variable(chain_rule(node.op, k, read_slot(term.value), in, replayed_[id])), mask});
   }
 }
 
@@ -126,7 +126,7 @@ void Sweep::through_loop(const Sensitivity& loop) {
     const std::optional<Term> term = by(row.variable.result);
     if (!term) continue;
     const auto times = [&](Slot slope) {
-      return Term{new_variable(real_in(term->value) * real_in(slope)), narrowed(term->mask, real_in(slope) != 0)};
+      return Term{new_variable(read_slot(term->value) * read_slot(slope)), narrowed(term->mask, read_slot(slope) != 0)};
     };
     for (std::size_t k = 0; k < loop.inputs.size(); ++k) {
       if (row.by_input[k] != none) add(loop.inputs[k], times(row.by_input[k]));
@@ -134,7 +134,7 @@ void Sweep::through_loop(const Sensitivity& loop) {
     for (const auto& [array, slopes] : row.by_array) {
       for (std::size_t i = 0; i < slopes.slots().size(); ++i) {
         const Slot element = arrays_.at(array).slots()[i];
-        assign(element, real_in(element) + times(slopes.slots()[i]).or_zero());
+        assign(element, read_slot(element) + times(slopes.slots()[i]).or_zero());
       }
     }
   }

@@ -22,9 +22,7 @@ Definitions::Definitions(const Tape& tape)
       if (instruction.index == 0 && instruction.op != Op::BeginBranch) open_loops_.push_back(at);
     }
     all_.push_back(define(instruction, at, at >= closed_until));
-    if (instruction.out != none) latest_[instruction.out] = static_cast<std::uint32_t>(at);
-    if (!writes_array(instruction.op)) continue;
-    for (const Slot slot : tape.arrays[instruction.index]) latest_[slot] = static_cast<std::uint32_t>(at);
+    for_each_written(tape, instruction, [&](Slot slot) { latest_[slot] = static_cast<std::uint32_t>(at); });
   }
 }
 

@@ -37,7 +37,8 @@ struct FormulaGroups {
     Real result = 0;
     for (std::size_t f = 0; f < all.size(); ++f) {
       const Real own = evaluate(all[f], place, column);
-      result = f == 0 ? own : select(unchecked_entry(*blanks, place, 0) == static_cast<double>(f), own, result);
+      result =
+          f == 0 ? own : select(Recorder::active()->lookup(*blanks, place, 0) == static_cast<double>(f), own, result);
     }
     return result;
   }
@@ -59,12 +60,10 @@ struct FormulaGroups {
                                        : recorder.read(first));
         continue;
       }
-      stack.push_back(recorder.read(unchecked_entry(*blanks, place, column++)));
-      if (op != Op::Load) continue;
-      stack.back() = recorder.read(
-          recorder.value({.op = Op::Load, .in = {stack.back(), none, none}, .index = recorder.array(variables)}));
+      const Real entry = recorder.lookup(*blanks, place, column++);
+      stack.push_back(recorder.read(op == Op::Load ? recorder.load(recorder.array(variables), entry) : entry));
     }
-    return recorder.value({.op = Op::Copy, .in = {stack.back(), none, none}});
+    return read_slot(stack.back());
   }
 };
 
@@ -86,14 +85,12 @@ class RuleFinder {
     bool varies = false;
     for (const Slot slot : variables_) {
       varies = varies || definitions_.of(slot) == none || definitions_[definitions_.of(slot)].varies;
-      found->variables.push_back(recorder_.value({.op = Op::Copy, .in = {slot, none, none}}));
+      found->variables.push_back(read_slot(slot));
     }
     const auto element = [found, width = static_cast<double>(columns)](const Real& row, const Real& column) {
       return found->element(row * width + column);
     };
-    auto rule = std::make_shared<MatrixRule>(count / columns, columns, element, varies);
-    rule->held = variables_.size();
-    return rule;
+    return std::make_shared<const MatrixRule>(count / columns, columns, element, varies, variables_.size());
   }
 
  private:

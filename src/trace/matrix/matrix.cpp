@@ -62,9 +62,8 @@ template <class Combine>
 Matrix combined_rules(const Matrix& a, const SharedRule& b, Combine combine) {
   const SharedRule first = MatrixRule::of(a);
   const auto element = [=](const Real& i, const Real& j) { return combine((*first)(i, j), (*b)(i, j)); };
-  auto rule = std::make_shared<MatrixRule>(a.rows(), a.columns(), element, first->varies || b->varies);
-  rule->held = first->held + b->held;
-  return MatrixRule::matrix(std::move(rule));
+  return MatrixRule::matrix(std::make_shared<const MatrixRule>(a.rows(), a.columns(), element,
+                                                               first->varies || b->varies, first->held + b->held));
 }
 
 // For a matrix of this one number throughout.
@@ -256,9 +255,8 @@ Matrix transpose(const Matrix& a) {
     return tabulated(a.columns(), a.rows(), [&](std::size_t i, std::size_t j) { return a(j, i); });
   const SharedRule rule = MatrixRule::of(a);
   const auto element = [rule](const Real& i, const Real& j) { return (*rule)(j, i); };
-  auto transposed = std::make_shared<MatrixRule>(a.columns(), a.rows(), element, rule->varies);
-  transposed->held = rule->held;
-  return MatrixRule::matrix(std::move(transposed));
+  return MatrixRule::matrix(
+      std::make_shared<const MatrixRule>(a.columns(), a.rows(), element, rule->varies, rule->held));
 }
 
 Matrix outer(const Vector& x, const Vector& y) {

@@ -18,7 +18,7 @@ class MatrixRule {
   // The row and column are whole numbers in range.
   using Element = std::function<Real(const Real& row, const Real& column)>;
 
-  MatrixRule(std::size_t rows, std::size_t columns, Element element, bool varies);
+  MatrixRule(std::size_t rows, std::size_t columns, Element element, bool varies, std::size_t held = 0);
   explicit MatrixRule(const Table& table);
 
   // A snapshot of a matrix. Elements that were set one by one are matched against each other: see infer_rule().
@@ -40,8 +40,5 @@ class MatrixRule {
 };
 
 using SharedRule = std::shared_ptr<const MatrixRule>;
-
-// An entry of a table, at a position that is known to be in range.
-Real unchecked_entry(const Table& table, const Real& row, const Real& column);
 
 }  // namespace shoal
