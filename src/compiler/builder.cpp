@@ -77,7 +77,8 @@ Id Builder::pass(double largest) {
 
 Id Builder::constant(double value) { return pure({.op = Op::Constant, .value = value}); }
 
-// Work leaves every loop that it does not depend on. Only what all particles share leaves a branch.
+// Chooses a node's region. A node moves out of every loop that it does not depend on. It moves out of a branch only if
+// the host can compute it, or if it has no operands.
 std::uint32_t Builder::place(const Node& node, Dependence dependence) const {
   if (dependence != on_anything || node.in[0] == none) return 0;
   std::size_t depth = open_.size() - 1;
@@ -103,7 +104,7 @@ Id Builder::pure(Node node) {
   return id;
 }
 
-// Index arithmetic gets bounds, so that its range checks fold away and a device can do it in integers.
+// Works out the range of integer arithmetic on indices, so that range checks fold away and a device can use integers.
 void Builder::bound(Id id) {
   Node& node = graph.nodes[id];
   const auto integer = [&](int operand) { return graph[node.in[operand]].integer; };
@@ -139,6 +140,7 @@ Id Builder::lookup(std::uint32_t table, Id row, Id column) {
   return constant(entry_of(graph.tables[table], *value_of(row), *value_of(column)));
 }
 
+// The result of comparing two integer nodes if their ranges decide it, and otherwise `none`.
 Id Builder::compared_by_bounds(Op op, Id a, Id b) {
   if (!graph[a].integer || !graph[b].integer) return none;
   if (op == Op::Equal) return a == b ? constant(1) : none;
@@ -146,6 +148,7 @@ Id Builder::compared_by_bounds(Op op, Id a, Id b) {
   return hardest == evaluate(op, facts_[a].low, facts_[b].high) ? constant(hardest) : none;
 }
 
+// A small constant power as multiplications or a square root, and otherwise `none`.
 Id Builder::simplified_power(Id base, double exponent) {
   if (exponent == 0) return constant(1);
   if (exponent == 1) return base;
@@ -156,8 +159,9 @@ Id Builder::simplified_power(Id base, double exponent) {
   return std::fmod(exponent, 2) == 0 ? even : arithmetic(Op::Mul, even, base);
 }
 
-// Rewrites are exact but for the sign of a zero, except those of exp and pow, which agree to rounding. A quotient stays
-// one, so that floor(x / 3) is right.
+// A simpler node with the same value, or `none`. The rewrites are exact but for the sign of a zero, except those of exp
+// and pow, which agree to rounding. Division becomes multiplication only for a power of two, so that floor(x / 3) stays
+// right.
 Id Builder::simplified(Op op, Id a, Id b, Id c) {
   const auto operand_of = [&](Id id, Op kind) { return graph[id].op == kind ? graph[id].in[0] : none; };
   const auto negated = [&](Id id) { return arithmetic(Op::Neg, id); };

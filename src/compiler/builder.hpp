@@ -1,5 +1,6 @@
 #pragma once
-// Adds nodes to a graph: simplified, shared with an equal node, and placed in the outermost region that suits them.
+// Adds nodes to a graph. Each is simplified, merged with an equal node if there is one, and placed in the outermost
+// region where it can be computed.
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
@@ -9,7 +10,7 @@
 
 namespace shoal {
 
-// What a value depends on, as a set of bits. Filter or Row alone is computed on the host.
+// What a value depends on, as a set of bits. The host computes values that are on_filter or on_row alone.
 enum Dependence : std::uint8_t { on_nothing = 0, on_filter = 1, on_row = 2, on_both = 3, on_anything = 7 };
 
 // What a node depends on besides its operands.
@@ -25,32 +26,34 @@ class Builder {
   Id constant(double value);
   Id arithmetic(Op op, Id a, Id b = none, Id c = none);
   Id lookup(std::uint32_t table, Id row, Id column);
-  Id pure(Node node);       // a leaf or a look-up, which may be shared and hoisted
-  Id pinned(Node node);     // stays in the current region, in order
-  Id unlisted(Node node);   // belongs to the current region, but is set by another node
-  Id pass(double largest);  // the current region's Pass
+  Id pure(Node node);  // Adds a node without effects, which may be merged with an equal one and moved outward.
+  Id pinned(Node node);  // Adds a node that stays at this place in the current region.
+  Id unlisted(Node node);  // Adds a node that another node sets, so that the region's body does not list it.
+  Id pass(double largest);  // Adds the current loop's Pass, which is at most `largest`.
 
-  // Lists a Check of the current region before it, if that is a counted loop whose passes cannot change the outcome.
+  // Moves a Check in front of the current region, if that is a counted loop and the Check is the same in every pass.
+  // Returns whether it did.
   bool hoist_check(Node check);
 
   void open(Region::Kind kind);
-  std::uint32_t close();  // the caller lists a Region node for it
+  std::uint32_t close();  // Returns the closed region's index. The caller then adds a Region node for it.
 
+  // A node's value, if it is a constant.
   std::optional<double> value_of(Id id) const;
   bool is(Id id, double value) const { return value_of(id) == value; }
   Dependence dependence(Id id) const { return facts_[id].dependence; }
-  std::uint32_t home(Id id) const { return facts_[id].region; }
+  std::uint32_t home(Id id) const { return facts_[id].region; }  // The region that computes the node.
   std::uint32_t current() const { return open_.back(); }
   Region& region() { return graph.regions[current()]; }
 
   Graph graph;
-  std::uint32_t origin = 0;  // given to each new node
+  std::uint32_t origin = 0;  // The place on the tape that new nodes come from.
 
  private:
   struct Facts {
     Dependence dependence;
     std::uint32_t region;
-    double low = 0, high = 0;  // of an integer node
+    double low = 0, high = 0;  // The range of an integer node.
   };
   // Nodes that agree in operation, operands, index and the bits of their constant have the same value.
   using Key = std::tuple<Op, std::array<Id, 3>, std::uint32_t, std::uint64_t>;
@@ -63,8 +66,8 @@ class Builder {
   Id compared_by_bounds(Op op, Id a, Id b);
 
   std::vector<Facts> facts_;
-  std::vector<std::uint32_t> open_;   // regions, outermost first
-  std::vector<std::uint32_t> depth_;  // by region: its place in open_, or none once closed
+  std::vector<std::uint32_t> open_;  // The open regions, outermost first.
+  std::vector<std::uint32_t> depth_;  // For each region, its place in `open_`, or `none` once it is closed.
   boost::unordered_flat_map<Key, Id> known_;
 };
 

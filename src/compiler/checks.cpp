@@ -1,3 +1,6 @@
+// Turns Guards into Checks, and simplifies and merges Checks. A Guard fails only for the particles that use its value,
+// so each one needs the condition under which its value is used.
+
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
@@ -9,7 +12,8 @@
 namespace shoal {
 namespace {
 
-// A scale is often exp(x), which a density uses only through x. Testing x instead spares the exponential.
+// Rewrites a range check of exp(x) as one of x. A scale is often exp(x), and if a density uses only its logarithm, the
+// exponential is then never computed.
 Id without_exp(Builder& builder, Id valid) {
   const Node test = builder.graph[valid];
   const auto exponent = [&](Id id) { return builder.graph[id].op == Op::Exp ? builder.graph[id].in[0] : none; };
@@ -34,11 +38,12 @@ bool has_effect(const Graph& graph, Id id) {
   return found;
 }
 
-// A region's results stand for the region.
+// The node that produces a value: for the result of a branch or loop, that is its Region node.
 Id source(const Graph& graph, Id id) {
   return graph[id].op == Op::Carried && graph[id].in[0] != none ? graph[id].in[0] : id;
 }
 
+// Calls `visit` on each node that `id` reads, including those that a Region node's body reads.
 template <class Visit>
 void for_reads(Graph& graph, Id id, Visit visit) {
   std::vector<Id> reads;
@@ -48,7 +53,7 @@ void for_reads(Graph& graph, Id id, Visit visit) {
   std::ranges::for_each(reads, visit);
 }
 
-// For each value downstream of a Guard, the condition under which the region's outcome depends on it.
+// For each value that is computed from a Guard, finds the condition under which the region's results depend on it.
 class Needs {
  public:
   Needs(Builder& builder, const std::vector<Id>& body) : builder_(builder), graph_(builder.graph) {
@@ -75,6 +80,7 @@ class Needs {
     need->second = builder_.arithmetic(Op::Or, need->second, when);
   }
 
+  // Passes the condition `when` back to a node's operands. An arm of a choice is needed only where it is chosen.
   void spread(Id id, Id when) {
     const Op op = graph_[id].op;
     const auto [a, b, c] = graph_[id].in;
@@ -98,7 +104,8 @@ class Needs {
   std::unordered_map<Id, Id> needs_;
 };
 
-// Checks that x is above -infinity and below infinity become one, at the earlier's place. `checks` are by condition.
+// Merges the checks x > -infinity and x < infinity into one IsFinite, at the place of the earlier. `checks` maps each
+// condition to its Check.
 void merge_bounds(Builder& builder, const std::unordered_map<Id, Id>& checks, std::vector<Id>& body) {
   Graph& graph = builder.graph;
   std::unordered_set<Id> merged;
@@ -135,9 +142,9 @@ void add_check(Builder& builder, Purpose purpose, const Node& check) {
 void merge_host_checks(Builder& builder) {
   Graph& graph = builder.graph;
   const auto joint = [&](Id a, Id b) { return builder.dependence(a) | builder.dependence(b); };
-  std::array<Id, on_both> all_valid;  // by dependence
+  std::array<Id, on_both> all_valid;  // The conjunction of the host's checks, for each kind of Dependence.
   all_valid.fill(builder.constant(1));
-  std::unordered_map<Id, Id> checks;  // by condition
+  std::unordered_map<Id, Id> checks;  // The first Check of each condition.
   std::vector<Id> kept;
   for (const Id id : std::exchange(builder.region().body, {})) {
     const auto [valid, needed, shown] = graph[id].in;
@@ -172,8 +179,9 @@ void resolve_guards(Builder& builder, Purpose purpose) {
               {.op = Op::Check, .in = {guard.in[1], needs.of(id), guard.in[2]}, .index = guard.index});
   };
 
-  // A check stays at its place when it can, so that the first to fail is the cause. One that depends on a later select
-  // waits for the end, and when a fault is to be explained, so do the checks of what was computed from its value.
+  // A check stays at its place when it can, so that the first check to fail names the cause. A check whose need depends
+  // on a later select moves to the end of the region. When a fault is to be explained, so do the checks of values
+  // computed from it, which keeps them in order.
   const std::vector<Id> conditions(builder.region().body.begin() + std::ssize(body), builder.region().body.end());
   std::vector<Id> waiting;
   std::vector<bool> downstream(builder.graph.nodes.size());

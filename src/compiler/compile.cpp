@@ -1,3 +1,5 @@
+// compile(), which runs the passes in order, and the small passes: dead-code removal, fusing and marking what varies.
+
 #include <set>
 #include <utility>
 
@@ -6,7 +8,7 @@
 namespace shoal {
 namespace {
 
-// With its Check in place, a Guard is only its value.
+// Makes the readers of each Guard read its value directly. Its Check has been added already.
 void bypass_guards(Graph& graph) {
   for (Id id = 0; id < graph.nodes.size(); ++id) {
     for_operands(graph, id, [&](Id& operand) {
@@ -22,6 +24,7 @@ void remove_repeated_checks(Graph& graph) {
   }
 }
 
+// Finds the nodes that the stage's results and checks depend on.
 class Liveness {
  public:
   explicit Liveness(Graph& graph)
@@ -46,7 +49,7 @@ class Liveness {
     pending_.push_back(id);
   }
 
-  // Notes what each node needs besides its operands.
+  // Notes what each node of a region needs besides its operands, and marks the region's results and checks as live.
   void link(std::uint32_t index, Id statement) {
     const Region& region = graph_.regions[index];
     if (statement != none) also_[statement].push_back(region.control);
@@ -84,8 +87,8 @@ void remove_dead_code(Graph& graph) {
   graph.array_sizes = sizes;
 }
 
-// Devices are told not to contract, so a product fuses exactly where this puts it: into its only use. So does a
-// square root into its reciprocal.
+// Fuses a product into an addition or subtraction that is its only use, and a square root into its reciprocal likewise.
+// Devices are told not to fuse anything themselves, so this pass alone decides the rounding.
 void fuse_multiplies(Graph& graph) {
   std::vector<std::uint32_t> uses(graph.nodes.size()), home(graph.nodes.size(), none);
   for_nodes(graph, 0, [&](Id id) { for_operands(graph, id, [&](Id operand) { ++uses[operand]; }); });

@@ -1,10 +1,13 @@
+// Estimates the cost of running a graph for one particle.
+
 #include "compiler/graph.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr double guessed_count = 8, guessed_attempts = 2;
-// The share of particles that take a divergent branch, and one inside another, such as a sampler's way of last resort.
+// The assumed fraction of particles that take a divergent branch. It is smaller for a branch inside another, which is
+// typically a sampler's rare slow path.
 constexpr double share_in_branch = 0.5, share_in_inner_branch = 0.1;
 
 double cost_in(const Graph& graph, const Region& region, std::span<const double> row_values, bool in_branch) {

@@ -1,3 +1,5 @@
+// Assigns each draw to a block of Philox words, which fixes its address. See philox.hpp.
+
 #include <algorithm>
 
 #include "compiler/passes.hpp"
@@ -19,8 +21,8 @@ void add_block(Graph& graph, RandomBlock block) {
   graph.blocks.push_back(block);
 }
 
-// Moves up to `room` uniform draws out of a region's branches. Words that a block would waste cost nothing, where the
-// branch would need a block of its own.
+// Moves up to `room` uniform draws out of a region's branches and into `draws`. They then use words that the region's
+// last block would waste, and the branch may need no block of its own.
 void adopt_uniforms(Graph& graph, std::uint32_t region, std::size_t room, std::vector<Id>& draws) {
   const std::size_t own = draws.size();
   for (const Id id : graph.regions[region].body) {
@@ -35,9 +37,12 @@ void adopt_uniforms(Graph& graph, std::uint32_t region, std::size_t room, std::v
   body.insert(body.end(), draws.begin() + static_cast<std::ptrdiff_t>(own), draws.end());
 }
 
-// A region's draws fill whole blocks where they can. The rest share theirs with neighbouring particles when all run
-// together, so that a model with one draw a step wastes no words; otherwise they take part of a block. In a stage where
-// particles diverge, each work-item of a device computes a shared block for itself, so there only a lone draw shares.
+// Assigns the draws of a region and of those nested in it. Draws fill whole blocks where they can. If all particles
+// reach the region `together`, each leftover draw shares a block with neighbouring particles, so that a model with one
+// draw a step wastes no words. Otherwise the leftovers take part of a block.
+//
+// If the stage `diverges` anywhere, each work-item of a device has to compute a shared block for itself. Sharing then
+// pays only when there is a single leftover draw.
 void assign_in(Graph& graph, std::uint32_t region, bool together, bool diverges) {
   const std::size_t per_block = draws_per_block(graph.precision);
   std::vector<std::array<Id, 2>> pairs;
@@ -76,7 +81,8 @@ void assign_draws(Graph& graph) {
   bool diverges = false;
   for_nodes(graph, 0, [&](Id id) {
     if (graph[id].op != Op::Region) return;
-    // A region that only checks may be gone from the graph that runs, whose draws must match the one that explains.
+    // A region that only makes checks is ignored. It may be missing from the graph that runs, and that graph's draws
+    // must match those of the graph that explains a fault.
     const Region& region = graph.regions[graph[id].index];
     diverges |= region.divergent && !region.carried.empty();
   });

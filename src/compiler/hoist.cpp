@@ -1,3 +1,5 @@
+// The hoist pass. It feeds the graph through a new Builder, which moves each node as far out as it can go.
+
 #include <shoal/trace/control.hpp>
 
 #include "compiler/passes.hpp"
@@ -19,7 +21,8 @@ class Rebuilder {
   Builder builder;
 
  private:
-  // A value is copied when first asked for, as the condition under which a check is needed may be listed after it.
+  // The new node for an old one. Nodes are copied on demand, because the condition under which a check is needed may be
+  // listed after the check.
   Id copy(Id id) {
     if (id == none) return none;
     if (renamed_[id] != none) return renamed_[id];

@@ -116,7 +116,8 @@ class Interpreter {
   const ParticleInputs& in_;
   std::vector<double> values_, filter_values_, row_values_;
   std::vector<std::vector<double>> arrays_;
-  std::map<const PassTable*, std::pair<double, std::vector<double>>> last_passes_;  // a pass, and its values
+  // For each table, the pass that was last read and its values.
+  std::map<const PassTable*, std::pair<double, std::vector<double>>> last_passes_;
 };
 
 }  // namespace

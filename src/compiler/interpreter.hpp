@@ -1,6 +1,6 @@
 #pragma once
-// Runs a graph for one particle, one node at a time. It is slow and plain: it words a fault once a backend has found
-// the particle, and it is what the backends are tested against.
+// The reference interpreter, which runs a graph for one particle, one node at a time. It is slow and simple. It finds
+// the message of a fault once a backend has found the particle, and the backends are tested against it.
 
 #include <functional>
 #include <map>
@@ -17,7 +17,8 @@ struct ParticleInputs {
   double log_weight = 0;
   std::vector<double> columns, filter_inputs, row_inputs;
   std::function<double(std::size_t column, std::size_t slot, std::size_t particle)> recall;
-  bool rounds = true;  // to the graph's precision; if not, the same draws go through double precision
+  // Whether to round each value to the graph's precision. If not, the same draws are used in double precision.
+  bool rounds = true;
 };
 
 struct ParticleOutputs {
@@ -28,8 +29,8 @@ struct ParticleOutputs {
 
   std::map<std::size_t, double> columns;
   double log_factor = 0;
-  std::optional<Fault> fault;  // the first; nothing ran after it
-  std::string thrown;          // by the first host function that did
+  std::optional<Fault> fault;  // The first check that failed. Nothing ran after it.
+  std::string thrown;  // The message of the first exception that a host function threw.
 };
 
 ParticleOutputs interpret(const Graph& graph, const ParticleInputs& inputs);

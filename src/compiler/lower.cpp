@@ -1,3 +1,6 @@
+// The lower pass, which turns a tape into a graph. It replaces slots by values in single assignment, unrolls short
+// loops, decides which arrays stay in registers, and numbers the iterations of the draws in loops.
+
 #include <algorithm>
 #include <map>
 #include <shoal/trace/control.hpp>
@@ -11,14 +14,14 @@ namespace {
 // Up to this size, an array indexed at run time stays in registers and is read through selects.
 constexpr std::size_t largest_selected_array = 8;
 
-// A loop is unrolled within a budget of operations: a larger one when that lets an array stay in registers.
+// The most operations that unrolling a loop may make. The budget is larger if it lets an array stay in registers.
 constexpr double unroll_budget = 200, unroll_budget_for_arrays = 40'000;
 
 class Lowering {
  public:
   Lowering(const Tape& tape, Purpose purpose, const std::vector<bool>& in_memory, const std::vector<bool>& in_registers)
       : tape_(tape), purpose_(purpose), in_memory_(in_memory), in_registers_(in_registers), builder_(tape.precision) {
-    // Each loop's total of passes is a variable too, numbered after the slots by the loop's place on the tape.
+    // Each loop also has a variable that counts its passes. These follow the tape's slots: see passes_slot().
     values_.assign(tape.declared_at.size() + tape.instructions.size(), builder_.constant(0));
     places_.resize(values_.size());
     for (std::uint32_t array = 0; array < tape.arrays.size(); ++array) {
@@ -40,9 +43,10 @@ class Lowering {
     return std::move(builder_);
   }
 
-  std::vector<std::uint32_t> newly_in_memory;
+  std::vector<std::uint32_t> newly_in_memory;  // The arrays that this attempt found must be in memory.
 
  private:
+  // Where a slot is stored, if it is an element of an array in memory.
   struct Place {
     std::uint32_t array = none, position = 0;
   };
@@ -109,6 +113,7 @@ class Lowering {
     add_check(builder_, purpose_, {.op = Op::Check, .in = {valid, builder_.constant(1), none}, .index = message});
   }
 
+  // A Load or Store of an array whose elements are separate values.
   Id access_registers(const Node& node) {
     const std::vector<Slot>& slots = tape_.arrays[node.index];
     const Id position = node.in[0];
@@ -120,7 +125,7 @@ class Lowering {
     if (slots.size() > largest_selected_array && !in_registers_[node.index]) {
       if (const Id shared = store ? none : load_shared(slots, position); shared != none) return shared;
       newly_in_memory.push_back(node.index);
-      return position;  // this attempt is thrown away
+      return position;  // Any value will do, because lower() starts again.
     }
     Id loaded = values_[slots[0]];
     for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -132,14 +137,14 @@ class Lowering {
     return loaded;
   }
 
-  // A derivative must see each element.
+  // What the elements of an array depend on. For a derivative they count as varying, so that each stays visible.
   unsigned dependence_of(const std::vector<Slot>& slots) const {
     unsigned dependence = purpose_ == Purpose::Differentiate ? on_anything : on_nothing;
     for (const Slot slot : slots) dependence |= builder_.dependence(values_[slot]);
     return dependence;
   }
 
-  // Reads an array whose elements the host can compute, or gives `none` if it is not one.
+  // Reads an element of an array that the host can compute whole. Returns `none` for any other array.
   Id load_shared(const std::vector<Slot>& slots, Id position) {
     const unsigned dependence = dependence_of(slots);
     if (dependence >= on_both) return none;
@@ -150,7 +155,7 @@ class Lowering {
     const auto [known, added] = shared_.emplace(elements, static_cast<std::uint32_t>(next));
     if (dependence != on_nothing) {
       if (added) graph.shared_arrays.push_back({dependence == on_row, prologue_for(graph, elements)});
-      // Neighbouring elements can then be fetched together.
+      // A constant offset is kept apart from the position, so that a device can fetch neighbouring elements together.
       const Node sum = graph[position];
       const bool offset = sum.op == Op::Add && sum.integer && builder_.value_of(sum.in[1]).value_or(0) > 0;
       return builder_.pure({.op = Op::SharedLoad,
@@ -193,20 +198,21 @@ class Lowering {
     return count_in(begin, [](const Instruction& i) { return is_draw(i.op); }) > 0;
   }
 
-  // An estimate from the tape, less the range checks that fold away once positions are constants.
+  // Whether to unroll a loop of `count` passes. Its size is estimated from the tape, less the range checks that fold
+  // away once indices are constants.
   bool worth_unrolling(std::size_t begin, double count) const {
     if (count <= 1) return true;
     if (count_in(begin, [](const Instruction& i) { return i.op == Op::BeginUntil; }) > 0) return false;
     const double accesses = count_in(begin, [&](const Instruction& i) {
       if ((i.op != Op::Load && i.op != Op::Store) || in_memory_[i.index]) return false;
       const std::vector<Slot>& slots = tape_.arrays[i.index];
-      // A matrix that the host holds can be read in place.
+      // A matrix that the host computes is read from shared memory, so reading it is no reason to unroll.
       const bool is_matrix = slots.size() > 2 * count && slots.size() > largest_selected_array;
       return count <= slots.size() && !(is_matrix && i.op == Op::Load && dependence_of(slots) < on_both);
     });
     const double lookups = count_in(begin, [](const Instruction& i) { return i.op == Op::Lookup; });
     const double guards = count_in(begin, [](const Instruction& i) { return i.op == Op::Guard; });
-    constexpr double range_check = 7;  // a derivative's tape has none left
+    constexpr double range_check = 7;  // Operations in one range check. A derivative's tape has no Guards left.
     const double work = count_in(begin, [](const Instruction& i) { return is_arithmetic(i.op); }) -
                         range_check * std::min(guards, accesses + 2 * lookups);
     const bool nested = count_in(begin, [](const Instruction& i) { return i.op == Op::BeginCounted; }) > 0;
@@ -230,6 +236,7 @@ class Lowering {
     }
   }
 
+  // Lowers a branch or loop to a Region, with a carried variable for each outer slot that it assigns.
   void lower_rolled(std::size_t begin, Id control) {
     const Instruction& header = tape_.instructions[begin];
     const auto kind = header.op == Op::BeginBranch    ? Region::Kind::Branch
@@ -237,7 +244,8 @@ class Lowering {
                                                       : Region::Kind::Until;
     const std::vector<Slot> slots = assigned_in(begin);
     const Id outer_iteration = iteration_;
-    if (!draws_in(begin)) values_[passes_slot(begin)] = builder_.constant(0);  // no address needs the earlier passes
+    // Only draws need the total over outer passes.
+    if (!draws_in(begin)) values_[passes_slot(begin)] = builder_.constant(0);
     builder_.open(kind);
     builder_.region().control = control;
     std::vector<Carried> carried;
@@ -263,7 +271,8 @@ class Lowering {
     iteration_ = outer_iteration;
   }
 
-  // A draw's iteration is the number of passes that its loop has made for this particle, over all outer passes.
+  // Sets `iteration_` for a loop's body. It is part of each draw's address, and is the number of passes that the loop
+  // has made for this particle, in total over all passes of the loops around it.
   void count_pass(std::size_t begin, Id count) {
     const Instruction& header = tape_.instructions[begin];
     const bool counted = header.op == Op::BeginCounted, outermost = builder_.value_of(iteration_).has_value();
@@ -289,16 +298,16 @@ class Lowering {
   const std::vector<bool>& in_memory_;
   const std::vector<bool>& in_registers_;
   Builder builder_;
-  std::vector<Id> values_;                           // by slot
-  std::vector<Place> places_;                        // by slot, for elements of arrays in memory
-  std::map<std::vector<Id>, std::uint32_t> shared_;  // by its elements, a shared array or a table of constants
+  std::vector<Id> values_;  // The present value of each slot.
+  std::vector<Place> places_;  // Indexed by slot.
+  std::map<std::vector<Id>, std::uint32_t> shared_;  // The shared array or constant table for some elements.
   Id iteration_;
 };
 
 }  // namespace
 
 Builder lower(const Tape& tape, Purpose purpose, const std::vector<bool>& in_registers) {
-  // Which arrays need memory shows only once loops are unrolled, so an attempt that finds one starts again.
+  // Which arrays must be in memory is known only after unrolling, so lowering starts again whenever it finds a new one.
   std::vector<bool> in_memory(tape.arrays.size());
   for (const Instruction& instruction : tape.instructions) {
     if (instruction.op == Op::Call || work_array_size(instruction) > 0) in_memory[instruction.index] = true;

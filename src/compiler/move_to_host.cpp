@@ -1,5 +1,6 @@
-// Work that particles share leaves the device: what depends only on the filter, only on the row, or only on the row and
-// the pass of one loop. The host does it once, in double precision, and the graph reads the results.
+// The move_to_host pass. It takes from the device the work that particles share: whatever depends only on the filter,
+// only on the row, or only on the row and the pass of one loop. The host does that work once, in double precision, and
+// the graph reads the results.
 
 #include <algorithm>
 #include <map>
@@ -9,12 +10,14 @@
 namespace shoal {
 namespace {
 
-// A loop of constant length beyond this runs over data, which tabulate() serves with no work for each row.
+// A constant loop with more passes than this gets no table of passes. It is a loop over data, which tabulate() handles
+// without any work for each row.
 constexpr double most_constant_passes = 4096;
 
+// What a value depends on: a Dependence, and perhaps the pass of one loop.
 struct Level {
   unsigned dependence = on_nothing;
-  Id pass = none;  // the one Pass that it also depends on
+  Id pass = none;  // The Pass node that it depends on, if any.
 
   Level with(const Level& other) const {
     if (pass != none && other.pass != none && pass != other.pass) return {on_anything};
@@ -24,13 +27,14 @@ struct Level {
   bool is_by_row_and_pass() const { return dependence == on_row && pass != none; }
 };
 
-// Whether it may do no more than find a position and check its range, which costs a device less than a table would.
+// Whether the operation is typical of computing an index and checking its range. A device does that faster than it
+// reads a table.
 bool is_indexing(Op op) {
   return is_condition(op) || is_rounding(op) || op == Op::Add || op == Op::Sub || op == Op::Min || op == Op::Max ||
          op == Op::Select || op == Op::Lookup;
 }
 
-// Adds one prologue's work to another's, and returns the place of its first result.
+// Appends the program `more` to `to`, and returns the place of its first result there.
 std::uint32_t append(Prologue& to, const Prologue& more) {
   const auto shift = static_cast<Id>(to.nodes.size()), first = static_cast<Id>(to.results.size());
   for (Node node : more.nodes) {
@@ -56,11 +60,12 @@ class HostWork {
     graph_.regions[0].body = std::move(body);
   }
 
-  // The checks of a region that one table can make become one, for each condition under which they are needed.
+  // Merges the checks of a region that one table of passes can decide. One check remains for each condition under which
+  // they are needed.
   void merge_checks() {
     const Id always = add({.op = Op::Constant, .value = 1, .integer = true});
     for (Region& region : graph_.regions) {
-      std::map<std::pair<Id, Id>, Id> first_checks;  // by pass, and by when they are needed
+      std::map<std::pair<Id, Id>, Id> first_checks;  // Keyed by the Pass and the `needed` operand.
       std::erase_if(region.body, [&](Id id) {
         auto [valid, needed, shown] = graph_[id].in;
         if (graph_[id].op != Op::Check || !is_tabulated(levels_[valid])) return false;
@@ -84,6 +89,7 @@ class HostWork {
     }
   }
 
+  // Builds the prologues and the tables of passes, and makes the graph read their results.
   void move() {
     std::vector<Id> by_filter, by_row;
     std::map<Id, std::vector<Id>> by_pass;
@@ -126,7 +132,7 @@ class HostWork {
     return id;
   }
 
-  // A loop gets a table if the host knows its count, and can spare it some real arithmetic.
+  // A loop gets a table of passes if the host knows its count, and the table would save more than index arithmetic.
   void choose_loops() {
     std::vector<bool> gains(graph_.nodes.size());
     for_nodes(graph_, 0, [&](Id id) {
@@ -141,8 +147,8 @@ class HostWork {
     }
   }
 
-  // Makes a loop's count 0 in the rows that do not take the branches around it, so that they get no table. The new
-  // nodes are listed in `before`.
+  // Makes a loop's count 0 for the rows that skip a branch around it, so that no table is computed for those rows. The
+  // new nodes are added to `before`.
   void empty_untaken_loops(std::uint32_t index, std::vector<Id> conditions, std::vector<Id>& before) {
     Region& region = graph_.regions[index];
     if (region.kind == Region::Kind::Branch && levels_[region.control].is(on_row)) conditions.push_back(region.control);
@@ -160,7 +166,8 @@ class HostWork {
 
   bool is_tabulated(const Level& level) const { return level.is_by_row_and_pass() && counts_.contains(level.pass); }
 
-  // An entry of a table that the device wants as it is needs no second copy for each row.
+  // Whether the host computes the node. A plain Lookup in a loop stays on the device, since tabulating it would only
+  // copy its table for each row.
   bool is_on_host(Id id) const {
     const Level& level = levels_[id];
     return level.is(on_filter) || level.is(on_row) || (is_tabulated(level) && graph_[id].op != Op::Lookup);
@@ -199,8 +206,8 @@ class HostWork {
 
   Graph& graph_;
   std::vector<Level> levels_;
-  std::map<Id, Id> counts_;  // by the Pass of each loop that gets a table
-  std::map<Id, Id> merged_;  // by check, the condition that was made for it
+  std::map<Id, Id> counts_;  // The count of each loop that gets a table, keyed by its Pass.
+  std::map<Id, Id> merged_;  // The merged condition of each Check that has one.
 };
 
 }  // namespace

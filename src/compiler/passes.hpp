@@ -1,54 +1,58 @@
 #pragma once
-// The steps from a tape to a graph, in the order that compile() takes them.
+// The compiler's passes from a tape to a graph, which compile() runs in order.
 
 #include "compiler/builder.hpp"
 
 namespace shoal {
 
-// Turns slots into values, unrolls short loops, and keeps in memory only the arrays that need it and that
-// `in_registers` does not name.
+// Turns slots into values and unrolls short loops. An array is kept in memory only if it must be, and never if it is
+// flagged in `in_registers`.
 Builder lower(const Tape& tape, Purpose purpose, const std::vector<bool>& in_registers);
 
-// That, with no Guard and no dead code left: the steps before any that suit a graph to a device.
+// lower(), followed by the removal of Guards and dead code. The result is not yet specialised for a device.
 Builder simplify(const Tape& tape, Purpose purpose, const std::vector<bool>& in_registers);
 
 // Adds a Check to the builder's current region, as one statement for each part of its condition.
 void add_check(Builder& builder, Purpose purpose, const Node& check);
 
-// Before a region closes, makes each of its Guards a Check of the particles that use the guarded value.
+// Call this before a region closes. It adds a Check for each Guard, which applies to the particles that use its value.
 void resolve_guards(Builder& builder, Purpose purpose);
 
-// Joins the stage's checks that the host can make into one for each prologue, and those of one condition into one.
+// Merges the checks that the host can make into one for each prologue. Other checks of the same condition merge too.
 void merge_host_checks(Builder& builder);
 
-// Builds the graph again. A Guard pins all that is made from it, and with the guards gone that work can fold, be shared
-// and leave its loops and branches.
+// Builds the graph again without its Guards. A Guard holds in place everything computed from it, so that work can only
+// now be folded, merged, and moved out of its loops and branches.
 Builder hoist(const Graph& graph, Purpose purpose);
 
-// Which of a prologue's inputs stands for a node, if one does.
+// Gives the number of the prologue's input that stands for a node, if there is one.
 using InputOf = std::function<std::optional<std::uint32_t>(Id)>;
 
-// The host's program for `results`. It starts from the nodes that `input_of` names, and from those that are given.
+// The host's program that computes `results`. Its leaves are the nodes that `input_of` names, the constants, and the
+// filter's or row's inputs.
 Prologue prologue_for(const Graph& graph, const std::vector<Id>& results, const InputOf& input_of = {});
 
 // Moves what the host can compute into the prologues and the tables of passes.
 void move_to_host(Graph& graph, Purpose purpose);
 
-// Moves the arithmetic on a table's row to the host, which leaves its results in a new table.
+// Does the arithmetic on each row of a data table once, on the host, and makes the graph read it from a new table.
 void tabulate(Graph& graph);
 
 // Drops every node and carried variable that no statement needs.
 void remove_dead_code(Graph& graph);
 
+// Forms fused multiply-adds.
 void fuse_multiplies(Graph& graph);
+// Sets Node::varying and Region::divergent.
 void mark_varying(Graph& graph);
+// Groups the draws into RandomBlocks.
 void assign_draws(Graph& graph);
 
 // Orders each body so that a value is computed just before its first use, and lists what each region captures.
 void schedule(Graph& graph, Purpose purpose);
 
-// Calls `visit(id)` on everything that node `id` reads directly, and may let it change them. For a Region node that is
-// what its own workings read, from inside it or outside: not what its body's nodes do.
+// Calls `visit(id)` on each operand of node `id`, by reference. A Region node's operands are its control and the
+// initial and next values of its variables, but not the operands of its body's nodes.
 template <class MaybeConstGraph, class Visit>
 void for_operands(MaybeConstGraph& graph, Id id, Visit&& visit) {
   for (auto& operand : graph.nodes[id].in) {

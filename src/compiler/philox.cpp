@@ -1,6 +1,6 @@
 #include "compiler/philox.hpp"
 
-#define R123_USE_SSE 0  // only the generator is needed, not the x86 intrinsics that its other generators bring in
+#define R123_USE_SSE 0  // Leaves out the x86 intrinsics that Random123's other generators use.
 #define R123_USE_AES_NI 0
 #include <Random123/philox.h>
 

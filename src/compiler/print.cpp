@@ -14,7 +14,7 @@ bool has_index(Op op) {
          op == Op::PassValue || op == Op::SharedLoad;
 }
 
-// "lookup[2] a b"
+// An operation with its index and operands, such as "lookup[2] a b".
 template <class Name>
 std::string operation_text(Op op, std::uint32_t index, const std::array<Id, 3>& operands, Name name) {
   std::string text = has_index(op) ? fmt::format("{}[{}]", name_of(op), index) : name_of(op);

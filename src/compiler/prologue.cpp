@@ -1,3 +1,5 @@
+// Extracts a Prologue from a graph, and runs it on the host.
+
 #include <algorithm>
 #include <map>
 
@@ -15,7 +17,7 @@ Prologue prologue_for(const Graph& graph, const std::vector<Id>& results, const 
     pending.insert(pending.end(), graph[id].in.begin(), graph[id].in.end());
   }
   Prologue prologue;
-  // Only a constant may have been made after a node that reads it.
+  // Constants go first. Every other node already has a lower id than the nodes that read it.
   for (const bool constants : {true, false}) {
     for (auto& [id, name] : renamed) {
       if ((graph[id].op == Op::Constant) != constants) continue;
@@ -36,7 +38,7 @@ Prologue prologue_for(const Graph& graph, const std::vector<Id>& results, const 
 
 void Prologue::run(std::size_t count, const double* in, std::size_t in_stride, double* out,
                    std::size_t out_stride) const {
-  // A batch has thousands of rows, so each node is taken over many at a time.
+  // A batch has thousands of rows, so each node is evaluated for up to 64 rows at a time.
   if (results.empty()) return;
   const std::size_t width = std::min<std::size_t>(count, 64);
   std::vector<double> values((nodes.size() + 1) * width);

@@ -1,3 +1,5 @@
+// The schedule pass, which orders each region's nodes so that few values are live at once.
+
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
@@ -7,9 +9,10 @@
 namespace shoal {
 namespace {
 
-// Depth first from each statement in turn. A model of hundreds of states then holds only a few values at a time, where
-// the order in which it was written would hold them all. For the same reason, what is made from a new state, such as
-// its term of the weight, follows it as soon as it can. Only an explanation needs its checks in their written order.
+// Emits nodes depth first, from each statement in turn. A model with hundreds of states then holds only a few values at
+// a time, whereas the written order would hold them all. For the same reason, if `eager`, whatever is computed from a
+// new state, such as its term of the weight, follows that state as soon as it can. A graph that explains a fault is not
+// eager, because its checks must keep their written order.
 class Scheduler {
  public:
   Scheduler(Graph& graph, bool eager)
@@ -99,9 +102,10 @@ class Scheduler {
     return all;
   }
 
+  // Appends `root` to the body of region `index`, after those of its operands that are not there yet.
   void emit(std::uint32_t index, Id root) {
     Region& region = graph_.regions[index];
-    std::vector<std::pair<Id, bool>> stack = {{root, false}};  // a node, and whether its operands are done
+    std::vector<std::pair<Id, bool>> stack = {{root, false}};  // A node, and whether its operands are done.
     while (!stack.empty()) {
       const auto [id, ready] = stack.back();
       stack.pop_back();
@@ -133,10 +137,10 @@ class Scheduler {
   bool eager_;
   std::vector<std::uint32_t> home_;
   std::vector<bool> done_;
-  std::vector<std::vector<Id>> users_;  // in the outermost region
-  std::vector<bool> available_;         // the same for all particles, and needing no region
+  std::vector<std::vector<Id>> users_;  // The readers of each node, within the outermost region.
+  std::vector<bool> available_;  // The node is the same for all particles, and can be computed at any point.
   std::vector<Id> to_follow_;
-  std::unordered_multimap<Id, Id> outputs_;  // by the value that they write, which they follow at once
+  std::unordered_multimap<Id, Id> outputs_;  // The Outputs of each value, which are emitted right after it.
 };
 
 }  // namespace

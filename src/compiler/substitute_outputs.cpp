@@ -9,16 +9,17 @@
 namespace shoal {
 namespace {
 
-// A value first stands in `slot` once the instruction at `place` has run, outside any region.
+// Where a value is first computed: `slot` holds it after the instruction at `place`, which is outside any region.
 struct Origin {
   std::size_t place;
   Slot slot;
 };
 
+// The places at which each slot is written. A write inside a region counts as being at the region's End.
 class Writes {
  public:
   explicit Writes(const Tape& tape) : tape_(tape), by_slot_(tape.declared_at.size()) {
-    std::size_t end = 0;  // of the outermost region, while in one
+    std::size_t end = 0;  // The End of the outermost region around the instruction.
     for (std::size_t at = 0; at < tape.instructions.size(); ++at) {
       const Instruction& instruction = tape.instructions[at];
       if (at >= end && begins_region(instruction.op)) end = instruction.index;
@@ -41,7 +42,8 @@ class Writes {
   std::vector<std::vector<std::size_t>> by_slot_;
 };
 
-// A pinned column differs between particles, which changes how the draws of a loop that it controls are shared.
+// Whether two tapes share random blocks in the same way. A substituted column varies between particles, so a loop that
+// it controls becomes divergent and stops sharing blocks.
 bool draws_alike(const Tape& a, const Tape& b) {
   return std::ranges::equal(compile(a).blocks, compile(b).blocks, {}, &RandomBlock::shared, &RandomBlock::shared);
 }
@@ -50,7 +52,7 @@ bool draws_alike(const Tape& a, const Tape& b) {
 
 Tape with_outputs_substituted(const Tape& tape, std::uint32_t given) {
   const Writes writes(tape);
-  std::map<std::size_t, std::vector<Instruction>> added;  // by the place that they follow
+  std::map<std::size_t, std::vector<Instruction>> added;  // Keyed by the place after which they go.
   std::vector<bool> moved(tape.instructions.size());
   for (std::size_t at = 0; at < tape.instructions.size(); ++at) {
     const Instruction& output = tape.instructions[at];

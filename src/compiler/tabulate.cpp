@@ -1,5 +1,5 @@
-// A loop over data has work that depends on the row alone: checks of an observation, its log factorial, a transformed
-// covariate. The host does it once for the whole table.
+// The tabulate pass. A loop over a table of data has work that depends only on the table's row: the checks of an
+// observation, its log factorial, a transformed covariate. The host does that work once for the whole table.
 
 #include <algorithm>
 #include <map>
@@ -10,11 +10,12 @@
 namespace shoal {
 namespace {
 
-// A table, and the node that says which of its rows.
+// A table's index, and the node that gives the row.
 using TableRow = std::pair<std::uint32_t, Id>;
 constexpr TableRow no_row = {none, none};
 
-// For each node made only of constants and the entries of one row that all particles share, that row.
+// For each node, the table row that it is computed from. It is `no_row` unless the node depends only on constants and
+// on the entries of one row, which is the same row for all particles.
 std::vector<TableRow> rows_behind(const Graph& graph) {
   std::vector<TableRow> rows(graph.nodes.size(), no_row);
   for (Id id = 0; id < graph.nodes.size(); ++id) {
@@ -33,7 +34,7 @@ std::vector<TableRow> rows_behind(const Graph& graph) {
 
 using Results = std::map<TableRow, std::vector<Id>>;
 
-// The host's program for values of one row, whose entries are its inputs.
+// The host's program that computes `results` from the entries of one row.
 Prologue row_program(const Graph& graph, const std::vector<Id>& results) {
   return prologue_for(graph, results, [&](Id id) -> std::optional<std::uint32_t> {
     if (graph[id].op != Op::Lookup) return std::nullopt;
@@ -43,7 +44,7 @@ Prologue row_program(const Graph& graph, const std::vector<Id>& results) {
 
 Node constant_node(double value) { return {.op = Op::Constant, .value = value, .integer = true}; }
 
-// Makes a constant of each condition that is the same in every row.
+// Replaces by a constant each condition that has the same value in every row of its table.
 void settle_conditions(Graph& graph) {
   const std::vector<TableRow> rows = rows_behind(graph);
   Results conditions;
@@ -69,7 +70,7 @@ void settle_conditions(Graph& graph) {
   }
 }
 
-// Drops the choices and checks that those constants decide.
+// Removes the selects and checks that constant conditions decide.
 void follow_constants(Graph& graph) {
   std::vector<Id> same(graph.nodes.size());
   std::iota(same.begin(), same.end(), 0);
@@ -92,13 +93,13 @@ void follow_constants(Graph& graph) {
   for (Region& region : graph.regions) std::erase_if(region.body, needless);
 }
 
-// Gives what the rest of the graph reads of a row's arithmetic a table of its own.
+// Computes, for every row, the values that the rest of the graph reads, and replaces them by Lookups in a new table.
 void look_up_results(Graph& graph) {
   const std::vector<TableRow> rows = rows_behind(graph);
   std::vector<bool> seen(graph.nodes.size());
   Results results;
   for_nodes(graph, 0, [&](Id id) {
-    // That includes the position of another look-up, whose range was checked in the host's precision.
+    // A Lookup's own position is tabulated too, because its range was checked in the host's precision.
     if (rows[id] != no_row && graph[id].op != Op::Lookup) return;
     for_operands(graph, id, [&](Id operand) {
       if (rows[operand] == no_row || graph[operand].op == Op::Lookup || seen[operand]) return;
@@ -131,7 +132,8 @@ void tabulate(Graph& graph) {
   remove_dead_code(graph);
   look_up_results(graph);
   remove_dead_code(graph);
-  for (Node& node : graph.nodes) node.varying = false;  // fewer may vary now
+  // Fewer nodes may vary after this pass, so they are marked again later.
+  for (Node& node : graph.nodes) node.varying = false;
 }
 
 }  // namespace shoal

@@ -1,3 +1,5 @@
+// Checks the invariants of a graph that the passes and backends rely on.
+
 #include <fmt/core.h>
 
 #include <stdexcept>
@@ -7,8 +9,8 @@
 namespace shoal {
 namespace {
 
-// Until a graph is scheduled, a value need only belong to a region around its reader. Afterwards it must also come
-// first.
+// Before scheduling, a value must only belong to a region that encloses its reader. After scheduling, it must also come
+// before its reader.
 class Verifier {
  public:
   explicit Verifier(const Graph& graph)

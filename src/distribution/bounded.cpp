@@ -1,3 +1,5 @@
+// The uniform, beta and von Mises distributions.
+
 #include <shoal/distribution/bounded.hpp>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>

@@ -1,3 +1,5 @@
+// The conditions that distributions put on their arguments, and their error messages.
+
 #include <shoal/distribution/distribution.hpp>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>

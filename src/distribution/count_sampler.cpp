@@ -1,11 +1,11 @@
-// Rejection samplers spend most of their time on the few particles that fail, on a GPU and over a tile alike. So a
-// count is drawn by inversion of one uniform, after Giles, "Approximation of the inverse Poisson cumulative
-// distribution function" (2016), and Giles and Beentjes, "Approximation of an inverse of the incomplete beta function"
-// (2024).
+// Poisson and binomial draws. On a GPU or in SIMD code, a rejection sampler makes all particles wait for the few that
+// are rejected. So a count is drawn by inversion of one uniform, after Giles, "Approximation of the inverse Poisson
+// cumulative distribution function" (2016), and Giles and Beentjes, "Approximation of an inverse of the incomplete beta
+// function" (2024).
 //
-// For a small mean, the masses are added up from 0. Otherwise an expansion with a bound on its error brackets the
-// quantile. Nearly always the bracket holds no whole number, and rounding down is exact; if it does hold one, the
-// tail's masses are added up to decide.
+// For a small mean, the masses are added up from 0. Otherwise an asymptotic expansion with a bound on its error
+// brackets the quantile. Nearly always the bracket holds no whole number, and rounding down is exact. If it does hold
+// one, the masses of the tail are added up to decide.
 
 #include "distribution/count_sampler.hpp"
 
@@ -20,13 +20,13 @@
 namespace shoal {
 namespace {
 
-// A pass of a loop costs about as much as this many terms.
+// The terms summed in each pass of a loop. The overhead of a pass costs about as much as this many.
 constexpr int terms_per_pass = 4;
 
-// A search takes this many terms before it asks whether to go on.
+// A search sums this many terms in straight code before it enters a loop.
 constexpr int first_terms = 12;
 
-// No valid search comes near this count.
+// The search stops at this count, which valid arguments never come near.
 constexpr double longest_search = 100;
 
 // A binomial draw, given the probability of the rarer outcome.
@@ -44,12 +44,12 @@ Real CountSampler::sample() const {
   return quantile(above, 1 - above);
 }
 
-// It works down from P(K > 0), so that a rare event keeps its relative accuracy.
+// The quantile for a small mean. It subtracts masses from P(K > 0), so that a rare event keeps its relative accuracy.
 Real CountSampler::search(const Real& above) const {
   const Real odds_of_any = expm1(trials_ ? *trials_ * -log1p(-p_) : mean_), inverse_q = 1 / (1 - p_);
   const Real odds = p_ * inverse_q, growth = mean_ * inverse_q + odds;
   Real mass = 1 / (1 + odds_of_any), left = odds_of_any * mass, k = 0;
-  // Rounding may leave some of the tail unspent. It goes to the last count whose mass is above that rounding.
+  // Rounding may leave a little of the tail's probability over. It goes to the last count whose mass is not negligible.
   const Real negligible = left * (roundoff() / 4);
   left -= above;
   const auto advance = [&](const Real& next) {
@@ -71,7 +71,8 @@ Real CountSampler::search(const Real& above) const {
   return within_trials(k);
 }
 
-// The quantile of the incomplete beta function that interpolates the CDF, to an error of order 1 / sd^3.
+// The continuous quantile for the normal deviate `z`, with an error of order 1 / sd^3. It inverts the incomplete beta
+// function, which interpolates the CDF between whole numbers.
 Real CountSampler::expansion(const Real& z, const Real& sd, const Real& inverse_sd) const {
   const Real z2 = square(z), skew = 1 - 2 * p_, pq = p_ * (1 - p_);
   const Real first = z2 * (skew * (1.0 / 6)) + (0.5 - skew * (1.0 / 6));
@@ -80,14 +81,15 @@ Real CountSampler::expansion(const Real& z, const Real& sd, const Real& inverse_
   return mean_ + (sd * z + (first + inverse_sd * (second + inverse_sd * third)));
 }
 
-// The quantile, from a count known to be no nearer the middle. It adds up the tail from there outward, then moves
-// inward until the tail holds `target`. Every term is positive, so both tails keep their relative accuracy.
+// The exact quantile, given a count `outermost` that is at least as far into the tail. It sums the tail from there
+// outward, and then moves inward until the tail's mass reaches `target`. Every term is positive, so both tails keep
+// their relative accuracy.
 Real CountSampler::settle(const Bool& upper, const Real& target, const Real& outermost) const {
   const Real q = 1 - p_;
   Real k = within_trials(max(outermost, 0));
   Real mass = exp(trials_ ? binomial_log_mass(k, *trials_, p_, q) : poisson_log_mass(k, mean_)), tail = mass;
 
-  // The next mass outward is this one times over / under, and each changes by a constant from count to count.
+  // The next mass outward is this one times over / under. Both of those change by a constant from count to count.
   const Real failures = trials_ ? (*trials_ - k) * p_ : mean_, successes = k * q;
   const Real fall = select(upper, p_, q), rise = select(upper, q, p_);
   Real over = select(upper, failures, successes), under = select(upper, successes, failures) + rise;
@@ -112,18 +114,21 @@ Real CountSampler::settle(const Bool& upper, const Real& target, const Real& out
   return k;
 }
 
+// The quantile for a large mean.
 Real CountSampler::expand(const Real& above, const Real& below) const {
   const Real variance = mean_ * (1 - p_), inverse_sd = 1 / sqrt(variance), z = normal_above(above, below);
   const Real x = expansion(z, variance * inverse_sd, inverse_sd), z2 = square(z);
-  // The largest error, found by scanning every jump of the CDF over p and the variance, is 0.87 of this bound.
+  // A bound on the expansion's error. A scan of every jump of the CDF, over p and the variance, found at most 0.87 of
+  // it.
   const Real bound = (square(z2) * z2 * 0.001 + 0.03) * (square(inverse_sd) * inverse_sd);
   Real k = floor(x);
-  // An error below the rounding of x itself is not worth resolving, which keeps the sums short.
+  // The exact sums are needed only if x is within the bound of a whole number. An error smaller than the rounding of x
+  // itself is ignored, which keeps the sums short.
   branch(0.5 - abs(x - k - 0.5) < bound - mean_ * roundoff() && p_ >= 0, [&] {
     const Bool upper = above < 0.5;
     k = settle(upper, select(upper, above, below), floor(x + select(upper, bound, -bound)));
   });
-  return max(k, 0);  // the bound holds at the jumps, and far below the first one the expansion passes 0
+  return max(k, 0);  // Far below the first jump of the CDF, the expansion can be negative.
 }
 
 // P(K > 0) is at most the mean, so most draws of a rare event need no arithmetic at all.

@@ -1,24 +1,26 @@
 #pragma once
-// Exact draws of counts, by inversion. Nothing here checks its arguments, and all of it ends on any.
+// Exact draws of counts, by inversion. Nothing here checks its arguments, but every loop ends even if they are invalid.
 
 #include <optional>
 #include <shoal/trace/vector.hpp>
 
 namespace shoal {
 
-// A binomial law with p at most 1/2 or, without `trials`, its Poisson limit, where p is 0.
+// Draws from a binomial distribution with p at most 1/2. Without `trials`, it draws from the Poisson limit, where p is
+// 0.
 class CountSampler {
  public:
   static CountSampler poisson(const Real& mean) { return {mean, 0, std::nullopt}; }
   static CountSampler binomial(const Real& trials, const Real& p) { return {trials * p, p, trials}; }
 
-  // Below this mean a draw adds up the masses from 0. From it on the variance is at least 4, as the expansion needs.
+  // Below this mean, a draw adds up the masses from 0. From it on, the variance is at least 4, which the asymptotic
+  // expansion needs.
   static constexpr double small_mean = 8;
 
   Real sample() const;
 
-  // The count that is exceeded with probability `above`. `below` is 1 less that, which a caller may know more
-  // accurately.
+  // The count that is exceeded with probability `above`. `below` is 1 - above, which the caller may know more
+  // accurately than by subtraction.
   Real quantile(const Real& above, const Real& below) const;
 
  private:
@@ -40,10 +42,11 @@ Real poisson_draw(const Real& mean);
 // `q` is 1 - p, which a caller may know more accurately than by subtraction.
 Real binomial_draw(const Real& trials, const Real& p, const Real& q);
 
-// A position, with probability in proportion to its weight.
+// An index into `weights`, with probability in proportion to its weight.
 Real categorical_draw(const Vector& weights);
 
-// The counts in categories with the given weights, besides a last one of weight `rest` that is not reported.
+// Multinomial counts for the given weights. If `rest` is given, it is the weight of one more category, whose count is
+// not returned.
 Vector multinomial_draw(const Real& trials, const Vector& weights, const std::optional<Real>& rest = std::nullopt);
 
 }  // namespace shoal

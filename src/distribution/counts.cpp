@@ -1,3 +1,5 @@
+// The distributions of counts. Their samplers are in count_sampler.cpp, and their log masses in special.cpp.
+
 #include <shoal/distribution/counts.hpp>
 #include <shoal/trace/math.hpp>
 
@@ -11,7 +13,8 @@
 namespace shoal {
 namespace {
 
-// The upper tail of each of these is the count's CDF at k.
+// The tails of a count at k, through the incomplete beta function. `upper` is log P(K <= k), and `lower` is log P(K >
+// k).
 LogTails binomial_tails(const Real& k, const Real& n, const Real& p) { return beta_tails(p, 1 - p, k + 1, n - k); }
 
 LogTails negative_binomial_tails(const Real& k, const Real& mean, const Real& size) {
@@ -19,7 +22,8 @@ LogTails negative_binomial_tails(const Real& k, const Real& mean, const Real& si
   return beta_tails(select(mean < infinity, mean * inverse, 1), size * inverse, k + 1, size);
 }
 
-// A log link overflows far out in a vague prior. No count is drawn there, and none has any mass.
+// A mean may be infinite for a density, where it gives every count a mass of 0. That happens when a log link overflows
+// far out in a vague prior. A draw needs a finite mean.
 void check_mean_count(Checks& checks, const Real& mean) {
   if (checks.drawing()) return checks.non_negative("mean", mean);
   checks.require(mean >= 0, "the mean must be at least 0", mean);
@@ -75,7 +79,8 @@ Real BetaBinomial::sample() const {
   const Vector shares = proportions_draw({a_, b_});
   return binomial_draw(trials_, shares[0], shares[1]);
 }
-// Likelihood times prior over posterior, at any probability. At the posterior's mean no large terms cancel.
+// By Bayes' rule the mass is likelihood times prior over posterior, at any value of the probability. The posterior mean
+// is used, because no large terms cancel there.
 Real BetaBinomial::log_density(const Real& x) const {
   const Real a = a_ + x, b = b_ + (trials_ - x), total = a_ + b_ + trials_, p = a / total, q = b / total;
   return binomial_log_mass(x, trials_, p, q) + log_beta_kernel(p, q, a_, b_) -
@@ -95,9 +100,10 @@ void NegativeBinomial::check(Checks& checks) const {
   checks.positive("size", size_);
 }
 Real NegativeBinomial::sample() const { return poisson_draw(mean_ * (gamma_draw(size_) * (1 / size_))); }
-// Likewise, at the posterior mean of the gamma factor. As the size grows, all but the Poisson term vanish.
+// As for BetaBinomial, this uses Bayes' rule, at the posterior mean of the gamma factor. As the size grows, every term
+// but the Poisson one vanishes.
 Real NegativeBinomial::log_density(const Real& x) const {
-  const Real shape = size_ + x, factor = shape / (size_ + mean_);  // 0 for an infinite mean, as the mass then is
+  const Real shape = size_ + x, factor = shape / (size_ + mean_);  // 0 for an infinite mean, as is the mass.
   return poisson_log_mass(x, mean_ * factor) + size_ * log_ratio_excess(factor) +
          (log_gamma_peak(size_) - log_gamma_peak(shape));
 }

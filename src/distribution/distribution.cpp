@@ -1,3 +1,6 @@
+// draw(), log_density() and the tails, which wrap a distribution's own arithmetic in the checks of its arguments and
+// its support.
+
 #include <shoal/distribution/distribution.hpp>
 #include <shoal/support/error.hpp>
 #include <shoal/trace/control.hpp>
@@ -20,7 +23,8 @@ namespace {
 
 void reject_nan(Checks& checks, const Real& x) { checks.require(!isnan(x), "the value must be a number", x); }
 
-// A bounded count is covered by the check on its bound.
+// Whether a count may be too large for the precision to hold. One with an upper bound is covered by the check of that
+// bound.
 bool may_outgrow_precision(const Support& support) { return support.kind == Support::Kind::Whole && !support.upper; }
 
 void check_size(const Multivariate& law, const Vector& x, SourceLine where) {
@@ -29,13 +33,14 @@ void check_size(const Multivariate& law, const Vector& x, SourceLine where) {
                    " elements, but the value has " + std::to_string(x.size()));
 }
 
-// At the end of a continuous support where a tail is 1, its slope from inside is that of the density there.
+// Repairs the derivative of a log tail at the `end` of a continuous support, where the tail is 1. The slope from inside
+// is plus or minus the density there.
 Real with_slope_at_end(const Real& tail, const Distribution& law, const Real& x, const Real& end, double sign) {
   try {
     const Real density = detached(exp(law.log_density(x)));
     return with_edge_slope(tail, x == end && isfinite(x) && isfinite(density), sign * (x - end) * density + 0);
   } catch (const ModelError&) {
-    return tail;  // A law need not have a density.
+    return tail;  // A distribution need not have a density.
   }
 }
 
@@ -121,7 +126,7 @@ Vector draw(const Multivariate& law, SourceLine where) {
   Vector x = hook != nullptr ? hook->draw(law.size(), sample, [&](const Vector& at) { return law.log_density(at); })
                              : sample();
   check_size(law, x, where);
-  // One guard that every element passes through, so that the checks are not repeated for each.
+  // The checks are attached to one 0, which is added to every element, so that they are not repeated for each.
   const Real checked_zero = checks.attach(0, where);
   const bool whole = law.support().kind == Support::Kind::Whole;
   for (Real& element : x) element = (whole ? tagged(element, Tag::Count) : element) + checked_zero;

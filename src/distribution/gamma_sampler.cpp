@@ -11,8 +11,8 @@
 namespace shoal {
 namespace {
 
-// In double precision a block of random words holds one pair. Two uniforms then serve an attempt, where a normal pair
-// and a uniform would take two blocks.
+// The normal draw of one rejection attempt. In double precision it is made by inverting a uniform, because a block of
+// random words then holds only one pair. Two uniforms fit in one block, whereas a normal and a uniform need two.
 Real attempts_normal() {
   if (in_single()) return standard_normal();
   const Real u = standard_uniform();

@@ -1,3 +1,5 @@
+// Records calls of plain C++ functions, which exchange their numbers with traced code through an array.
+
 #include <algorithm>
 #include <shoal/distribution/host_call.hpp>
 #include <shoal/trace/control.hpp>
@@ -8,7 +10,7 @@
 
 namespace shoal {
 
-// The array holds the arguments, then the results, and last whether the function returned.
+// The array holds the arguments, then the results, and last a flag that is 1 if the function returned without throwing.
 Vector call_host(HostFunction function, const Vector& arguments, std::size_t results, SourceLine where) {
   Recorder& recorder = Recorder::current("call_host()");
   const std::size_t given = arguments.size();
@@ -37,7 +39,7 @@ Vector call_host(HostFunction function, const Vector& arguments, std::size_t res
   return out;
 }
 
-// Four of the particle's own draws are the stream's address, so it is as repeatable as they are.
+// The stream's key and address are four of the particle's own draws, so the simulator is as reproducible as they are.
 Vector call_host(HostSimulator simulator, const Vector& arguments, std::size_t results, SourceLine where) {
   constexpr std::size_t words = 4;
   Vector all(words + arguments.size());

@@ -9,7 +9,7 @@
 namespace shoal {
 namespace {
 
-// Leaves the solution of L z = residual in `z`.
+// The log kernel, given the factor L and the residual in `z`. It leaves the solution of L z = residual in `z`.
 Real solved_log_kernel(const MatrixRule& lower, const WorkArray& z) {
   solve_lower_in_place(lower, z);
   Real total = 0;
@@ -17,9 +17,10 @@ Real solved_log_kernel(const MatrixRule& lower, const WorkArray& z) {
   return total;
 }
 
-// With a = K^-1 r, the derivative by the residual r is -a, and that by the covariance K is (a a' - K^-1) / 2
-// (Rasmussen and Williams, "Gaussian Processes for Machine Learning", 2006, equation 5.9). The sum of each of those
-// times what it is the derivative by has the same derivatives, and its loop only adds.
+// The log kernel for covariance K and residual r, with derivatives that do not pass through the factorisation. With a =
+// K^-1 r, the derivative by r is -a, and that by K is (a a' - K^-1) / 2 (Rasmussen and Williams, "Gaussian Processes
+// for Machine Learning", 2006, equation 5.9). `linear` is the linear function of r and K with those fixed coefficients.
+// Adding linear - detached(linear) supplies the derivatives and leaves the value unchanged.
 Real log_kernel_of(const MatrixRule& covariance, const BlockedCholesky& parts, const Vector& residual) {
   Vector fixed = residual;
   for (Real& element : fixed) element = detached(element);
@@ -44,7 +45,7 @@ Real log_kernel_of(const MatrixRule& covariance, const BlockedCholesky& parts, c
 
 }  // namespace
 
-// A given factor needs only a triangular solution, whose loop has no derivative.
+// A given factor needs only a triangular solve. Its loop cannot be differentiated, so it is unrolled for a derivative.
 std::shared_ptr<const LargeNormal> LargeNormal::of(const Matrix& matrix, bool factored) {
   const bool loops = matrix.rows() * matrix.rows() > 2 * most_unrolled && Recorder::active() && !differentiating();
   const SharedRule rule = !factored ? rule_for_cholesky(matrix) : loops ? MatrixRule::of(matrix) : nullptr;
@@ -66,7 +67,7 @@ void LargeNormal::check(Checks& checks) const {
   check_covariance(checks, parts()->facts);
 }
 
-// Each condition is put to an element that breaks it, if there is one.
+// For each condition, the loops pick out an element that breaks it, if there is one, and that element is checked.
 void LargeNormal::check_factor(Checks& checks) const {
   const auto size = static_cast<double>(matrix_->rows);
   Real not_finite = 0, least_diagonal = INFINITY, above = 0;
@@ -95,7 +96,7 @@ Real LargeNormal::log_kernel(const Vector& residual) const {
   return log_marginal_kernel(residual, Vector(residual.size()));
 }
 
-// A missing element becomes an independent one of variance 1.
+// Each missing element is replaced by an independent one of variance 1, which adds nothing to the kernel.
 Real LargeNormal::log_marginal_kernel(const Vector& residual, const Vector& missing) const {
   const std::size_t size = matrix_->rows;
   const MatrixRule transposed(

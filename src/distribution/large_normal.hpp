@@ -1,5 +1,5 @@
 #pragma once
-// What MultivariateNormal does when its matrix is large enough for loops.
+// The checks, draws and density of a MultivariateNormal whose matrix is large enough to need loops.
 
 #include <shoal/distribution/distribution.hpp>
 
@@ -9,17 +9,18 @@ namespace shoal {
 
 class LargeNormal {
  public:
-  // Nothing, if the matrix is better taken element by element. It is the covariance or, if `factored`, its factor.
+  // Returns null if the matrix is better handled element by element. The matrix is the covariance or, if `factored`,
+  // its Cholesky factor.
   static std::shared_ptr<const LargeNormal> of(const Matrix& matrix, bool factored);
 
   LargeNormal(SharedRule matrix, bool factored);
 
   void check(Checks& checks) const;
-  // A draw, less the mean.
+  // A draw with mean 0.
   Vector sample() const;
-  // Less the constant of each element.
+  // The log density at x - mean, without the term -log sqrt(2 pi) of each element.
   Real log_kernel(const Vector& residual) const;
-  // The same for the elements that are not `missing`, whose residuals are 0.
+  // log_kernel() of the elements that are not `missing`. The residuals of the missing ones must be 0.
   Real log_marginal_kernel(const Vector& residual, const Vector& missing) const;
 
  private:
@@ -28,12 +29,12 @@ class LargeNormal {
 
   SharedRule matrix_;
   bool factored_;
-  // Loops are not shared as equal arithmetic is, so the checks and the density use this one factorisation.
+  // The compiler does not merge equal loops, so the checks and the density share this one factorisation.
   std::shared_ptr<const BlockedCholesky> parts_;
-  std::optional<std::size_t> derivative_;  // where the differentiated function that made it starts
+  std::optional<std::size_t> derivative_;  // The start of the differentiated function in which this was made, if any.
 };
 
-// For a covariance of any size.
+// Adds the conditions on a covariance of any size, given what its factorisation found.
 void check_covariance(Checks& checks, const Definiteness& facts);
 
 }  // namespace shoal

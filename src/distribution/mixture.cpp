@@ -1,3 +1,5 @@
+// Finite mixtures, with one implementation for numbers and vectors.
+
 #include <shoal/distribution/mixture.hpp>
 #include <shoal/support/error.hpp>
 #include <shoal/trace/control.hpp>
@@ -25,7 +27,7 @@ void check_components(const Vector& weights, const Components<Base>& components,
   }
 }
 
-// The least support that holds every component's.
+// The smallest support that contains the support of every component.
 template <class Base>
 Support hull(const Components<Base>& components) {
   Real lower = infinity, upper = -infinity;
@@ -57,8 +59,8 @@ Value draw_one(const Vector& weights, const Components<Base>& components, Value 
   return x;
 }
 
-// log_sum_exp() of `terms`, of which those with a weight of 0 leave it out. They are multiplied by it instead, and so
-// give it a derivative.
+// log_sum_exp() for use in a derivative. A term whose weight is 0 does not include the log weight. It is multiplied by
+// the weight instead, so that the derivative by that weight is finite and right.
 Real log_sum_with_zero_weights(const Vector& terms, const Vector& weights) {
   const double largest_exponent = std::log(largest_finite()) - 8;
   Real top = -largest_finite(), total = 0;
@@ -69,7 +71,8 @@ Real log_sum_with_zero_weights(const Vector& terms, const Vector& weights) {
   return detached(top) + log(total);
 }
 
-// The logarithm of the weighted mean over the laws. `log_term` takes a law and the logarithm of its share, to add.
+// The logarithm of a weighted mean over the components. `log_term(component, log_share)` must return the logarithm of
+// the component's value plus `log_share`.
 template <class Base, class Term>
 Real log_mean(const Vector& weights, const Components<Base>& components, Term log_term) {
   const Real log_total = log(sum(weights));

@@ -1,3 +1,5 @@
+// The multivariate normal, Dirichlet, multinomial and Euler-multinomial distributions.
+
 #include <shoal/distribution/multivariate.hpp>
 #include <shoal/support/error.hpp>
 #include <shoal/trace/math.hpp>
@@ -24,7 +26,7 @@ const Matrix& suiting(const Matrix& matrix, const Vector& mean, SourceLine where
                    std::to_string(matrix.columns()));
 }
 
-// Less the constant of each element.
+// The normal log density, without the term -log sqrt(2 pi) of each element.
 Real normal_log_kernel(const Vector& residual, const Matrix& factor) {
   Real log_determinant = 0;
   for (std::size_t i = 0; i < residual.size(); ++i) log_determinant += log(factor(i, i));
@@ -32,7 +34,8 @@ Real normal_log_kernel(const Vector& residual, const Matrix& factor) {
   return -log_determinant - dot(z, z) / 2;
 }
 
-// Poisson counts, given their sum. The missing categories and one of probability `rest` are pooled.
+// The multinomial log mass, as that of independent Poisson counts given their sum. The missing categories are pooled
+// with one of probability `rest`.
 Real multinomial_log_mass(const Vector& x, const Real& trials, const Vector& probabilities, Real rest) {
   Real left = trials, total = -poisson_log_mass(trials, trials);
   for (std::size_t i = 0; i < x.size(); ++i) {
@@ -93,7 +96,7 @@ Real MultivariateNormal::log_density(const Vector& x) const {
          static_cast<double>(size()) * log_sqrt_two_pi;
 }
 
-// A missing element becomes an independent one of variance 1, at its mean.
+// Each missing element is replaced by an independent one of variance 1 at its mean, which adds nothing to the kernel.
 std::optional<Real> MultivariateNormal::log_marginal_density(const Vector& x) const {
   Vector residual = x - mean_, missing(size());
   for (std::size_t i = 0; i < size(); ++i) {
@@ -125,7 +128,7 @@ Vector Dirichlet::sample() const {
   for (Real& element : x) element = clamp(element, smallest_normal(), 1);
   return x;
 }
-// Gamma variates, given their sum.
+// The density of independent gamma variates, given that their sum is 1.
 Real Dirichlet::log_density(const Vector& x) const {
   const Real rate = sum(concentrations_);
   Real total = -log_gamma_peak(rate);

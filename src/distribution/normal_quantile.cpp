@@ -7,7 +7,7 @@
 namespace shoal {
 namespace {
 
-// As two shorter chains, of the even and the odd powers, which a processor can work on together.
+// Horner's rule on the even and the odd powers separately, so that a processor can work on both at once.
 Real long_polynomial(const Real& x, const std::vector<double>& coefficients) {
   const Real squared = square(x);
   Real even = coefficients[coefficients.size() - 2], odd = coefficients.back();

@@ -1,3 +1,5 @@
+// The exponential, gamma, inverse gamma, log-normal and Weibull distributions.
+
 #include <shoal/distribution/positive.hpp>
 #include <shoal/distribution/unbounded.hpp>
 #include <shoal/trace/math.hpp>
@@ -16,7 +18,7 @@ void check_shape_and_scale(Checks& checks, const Real& shape, const Real& scale)
   checks.positive("scale", scale);
 }
 
-// log(x / scale), where a small shape gives values whose quotient would underflow.
+// log(x / scale). A small shape gives values so small that the quotient could underflow, so logarithms are subtracted.
 Real weibull_log_ratio(const Real& x, const Real& shape, const Real& scale) {
   const Bool small = shape < 2;
   return log(x * select(small, 1, 1 / scale)) - select(small, log(scale), 0);

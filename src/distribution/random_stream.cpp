@@ -1,3 +1,5 @@
+// Turns successive Philox blocks into random bits, uniforms and normals on the host.
+
 #include <shoal/distribution/random_stream.hpp>
 #include <shoal/support/error.hpp>
 

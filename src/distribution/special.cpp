@@ -10,7 +10,8 @@ namespace shoal {
 namespace {
 
 // log(k!) - (x log x - x + log sqrt(2 pi)) at x = k + 1/2, for a whole k from 1 up, given 1 / x. Stirling's series
-// diverges for small k, so these interpolate the exact values, at k = 1, 2, 4, 12 and at 1 to 6, 8, 11, 18, 50.
+// diverges for small k, so these polynomials interpolate the exact values: at k = 1, 2, 4 and 12 in single precision,
+// and at k = 1 to 6, 8, 11, 18 and 50 in double.
 Real midpoint_correction(const Real& inverse) {
   const Real u = square(inverse);
   if (in_single())
@@ -22,8 +23,8 @@ Real midpoint_correction(const Real& inverse) {
                         -0.04409315725755774, 0.04289570198231285});
 }
 
-// A Poisson log mass is poisson_core(k, mean) - log(poisson_width(k)) / 2. Where k is data, the host computes all but
-// one logarithm and four operations.
+// A Poisson log mass is poisson_core(k, mean) - log(poisson_width(k)) / 2. When k is data, the host computes all of
+// this but one logarithm and four other operations.
 Real poisson_core(const Real& k, const Real& mean) {
   const Real x = k + 0.5, inverse = 1 / x, ratio = mean * inverse;
   return select(k == 0, -mean, k * log(ratio) - (x * (ratio - 1) + midpoint_correction(inverse)));
@@ -63,7 +64,7 @@ Real log_beta_kernel(const Real& x, const Real& one_minus_x, const Real& a, cons
   return log_gamma_kernel(total * x, a) + log_gamma_kernel(total * one_minus_x, b) - log_gamma_peak(total);
 }
 
-// The power series, and beyond where that is short, the asymptotic one (Abramowitz and Stegun, 9.6.12 and 9.7.1).
+// The power series for small x, and the asymptotic series for large x (Abramowitz and Stegun, 9.6.12 and 9.7.1).
 Real log_scaled_bessel_i0(const Real& x) {
   const Real quarter_square = square(x) / 4, inverse = 1 / x;
   Real power = 1, asymptotic = 1;
@@ -78,7 +79,7 @@ Real poisson_log_mass(const Real& k, const Real& mean) {
   return select(mean < infinity, poisson_core(k, mean) - log(poisson_width(k)) / 2, -infinity);
 }
 
-// Two Poisson counts, given their sum. Any total mean would do; this one spares the sum's logarithm.
+// The mass of two independent Poisson counts, given their sum. Any total mean would do, and n + 1/2 saves a logarithm.
 Real binomial_log_mass(const Real& k, const Real& n, const Real& p, const Real& q) {
   const Real total = n + 0.5, width = poisson_width(k) * (poisson_width(n - k) / poisson_width(n));
   const Real general =
@@ -89,13 +90,14 @@ Real binomial_log_mass(const Real& k, const Real& n, const Real& p, const Real& 
 
 Real gamma_log_density(const Real& x, const Real& shape, const Real& rate) {
   const Real inverse_mean = rate / shape, ratio = x * inverse_mean;
-  // A small shape gives values so small that the ratio could underflow, and has no large terms to cancel.
+  // A small shape gives values so small that the ratio could underflow. It has no large terms to cancel, so its
+  // logarithms are taken separately.
   const Bool small = shape < 2;
   const Real log_ratio = log(select(small, x, min(ratio, largest_finite()))) + select(small, log(inverse_mean), 0);
   return times_or_zero(shape - 1, log_ratio) - shape * (ratio - 1) + (log(rate) - factorial_remainder(shape));
 }
 
-// Two gamma variates, given their sum.
+// The density of two independent gamma variates, given that their sum is 1.
 Real beta_log_density(const Real& x, const Real& one_minus_x, const Real& a, const Real& b) {
   const Real total = a + b;
   return gamma_log_density(x, a, total) + gamma_log_density(one_minus_x, b, total) - log_gamma_peak(total);

@@ -12,9 +12,10 @@ namespace {
 
 constexpr int tail_terms_per_pass = 4;
 
-// I_x(a, b) over its kernel, for x below about the mean, with y = 1 - x. It is the continued fraction of DiDonato and
-// Morris, "Significant digit computation of the incomplete beta function ratios" (1992), summed by Steed's method.
-// The products a y and b x are given, so that either shape may be taken to infinity for the incomplete gamma function.
+// The incomplete beta function I_x(a, b) divided by x^a y^b / B(a, b), where y = 1 - x and x is below about the mean.
+// It is the continued fraction of DiDonato and Morris, "Significant digit computation of the incomplete beta function
+// ratios" (1992), summed by Steed's method. The products a y and b x are arguments, so that either shape can go to
+// infinity, which gives the incomplete gamma function.
 Real beta_fraction(const Real& a, const Real& ay, const Real& bx, const Real& x, const Real& y) {
   const Real lead = (ay - bx) + 1;
   Real inverse = (a + 1) / a / lead, term = inverse, total = inverse, size = inverse, m = 0;
@@ -30,7 +31,7 @@ Real beta_fraction(const Real& a, const Real& ay, const Real& bx, const Real& x,
         const Real ratio = carried * inverse;
         term *= -ratio;
         total += term;
-        // A whole b ends the fraction, but not that of its derivative.
+        // For a whole b the fraction terminates but its derivative does not, so the loop must not stop at a zero term.
         size *= max(abs(ratio), 0.01);
       }
       return !(size > total * roundoff());
@@ -45,7 +46,7 @@ LogTails both_tails(const Real& log_kernel, const Real& fraction, const Bool& up
   return {select(upper, other, direct), select(upper, direct, other)};
 }
 
-// From here on, the asymptotic series of Mills' ratio is exact to rounding.
+// The z beyond which the asymptotic series of Mills' ratio is exact to rounding.
 double far_out() { return in_single() ? 6 : 20; }
 
 Real far_mills_ratio(const Real& z) {
@@ -55,7 +56,7 @@ Real far_mills_ratio(const Real& z) {
 
 }  // namespace
 
-// The fraction takes the tail for which its `lead` is at least 1/2.
+// The continued fraction computes the tail for which its `lead` is at least 1/2. The other tail is the complement.
 LogTails gamma_tails(const Real& x, const Real& shape) {
   const Bool upper = x > shape + 0.5;
   const double unbounded = in_single() ? 1e30 : 1e150;

@@ -1,5 +1,6 @@
 #pragma once
-// The special functions behind the CDFs, as logarithms. None checks its arguments, and each ends on any.
+// The special functions behind the CDFs, as logarithms. None checks its arguments, but every loop ends even if they are
+// invalid.
 
 #include <shoal/trace/real.hpp>
 
@@ -9,14 +10,14 @@ struct LogTails {
   Real lower, upper;
 };
 
-// The regularised incomplete gamma and beta functions, and their complements.
+// The logarithms of the regularised incomplete gamma and beta functions (`lower`), and of their complements (`upper`).
 LogTails gamma_tails(const Real& x, const Real& shape);
 LogTails beta_tails(const Real& x, const Real& one_minus_x, const Real& a, const Real& b);
 
-// log Phi(z).
+// The logarithm of the standard normal CDF, Phi(z).
 Real log_normal_cdf(const Real& z);
 
-// (1 - Phi(z)) / phi(z), for z >= 0.
+// Mills' ratio, (1 - Phi(z)) / phi(z), for z >= 0.
 Real mills_ratio(const Real& z);
 
 }  // namespace shoal

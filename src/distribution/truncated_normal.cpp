@@ -1,5 +1,5 @@
-// Everything is measured from the point of the interval that is nearest the mean, so that an interval far out in a
-// tail, or a very narrow one, loses no accuracy.
+// The truncated normal distribution. Everything is measured from the point of the interval that is nearest the mean, so
+// that an interval far out in a tail, or a very narrow one, loses no accuracy.
 
 #include <shoal/distribution/bounded.hpp>
 #include <shoal/trace/control.hpp>
@@ -12,21 +12,22 @@
 namespace shoal {
 namespace {
 
-// In standard deviations, a distance that is as good as infinite but can still be squared.
+// A number of standard deviations that is as good as infinite, but can still be squared in single precision.
 constexpr double remote = 1e18;
 
 // The integral of phi(near + t) / phi(near) for t from 0 to `width`.
 Real side_mass(const Real& near, const Real& width) {
   const Real half = width / 2, middle = near + half, u = square(middle * half), v = square(half);
-  // Taylor's series about the middle, whose coefficients are Hermite polynomials.
+  // A narrow interval uses the Taylor series about its middle, whose coefficients are Hermite polynomials.
   const Real series = 1 + (u - v) * (1.0 / 6) + (u * (u - 6 * v) + 3 * square(v)) * (1.0 / 120) +
                       (u * (u * (u - 15 * v) + 45 * square(v)) - 15 * v * square(v)) * (1.0 / 5040);
   return select(u + v < (in_single() ? 0.06 : 0.0016), width * exp(-half * (near + half / 2)) * series,
                 mills_ratio(near) - mills_ratio(near + width) * exp(-width * middle));
 }
 
-// That t, drawn by rejection from a truncated exponential, with the rate of Robert, "Simulation of truncated normal
-// variables" (1995). At least three in four are accepted.
+// Draws t from 0 to `width`, with density proportional to phi(near + t). It uses rejection from a truncated
+// exponential, with the rate of Robert, "Simulation of truncated normal variables" (1995). At least three in four
+// attempts are accepted.
 Real side_draw(const Real& near, const Real& width) {
   const Real touch = min(2 / (near + hypot(near, Real(2))), width / 2), rate = near + touch;
   const Real covered = expm1(-rate * width), scale = -1 / rate;
@@ -38,7 +39,7 @@ Real side_draw(const Real& near, const Real& width) {
   return t;
 }
 
-// Normal(mean, sd) from one point to another.
+// The mass of Normal(mean, sd) on an interval.
 class NormalInterval {
  public:
   NormalInterval(const Real& mean, const Real& sd, const Real& from, const Real& to)
@@ -46,7 +47,7 @@ class NormalInterval {
         inverse_sd_(1 / sd),
         offset_((nearest - mean) * inverse_sd_) {
     const auto sds = [&](const Real& length) { return min(length * inverse_sd_, remote); };
-    // Where a bound is a constant infinity, these selects leave out most of the work.
+    // If a bound is a constant infinity, the compiler folds these selects and drops most of the work.
     const auto erf_to = [&](const Real& bound, const Real& length) {
       return select(isinf(bound), 1, erf(sds(length) * sqrt_half));
     };
@@ -56,14 +57,14 @@ class NormalInterval {
     log_mass = log(select(from >= mean || to <= mean, one_side, both_sides));
   }
 
-  // The log density at `x`, less that at `nearest`.
+  // The log density at `x`, minus the log density at `nearest`.
   Real log_height(const Real& x) const {
     const Real t = (x - nearest) * inverse_sd_;
     return t * (t * -0.5 - offset_);
   }
 
-  Real nearest;
-  Real log_mass;  // in units of sd times the density at `nearest`
+  Real nearest;  // The point of the interval that is nearest the mean.
+  Real log_mass;  // The mass is in units of sd times the density at `nearest`.
 
  private:
   Real inverse_sd_, offset_;
@@ -79,7 +80,8 @@ void TruncatedNormal::check(Checks& checks) const {
   checks.require(lower_ < upper_, "the upper bound less the lower must be positive", upper_ - lower_);
 }
 
-// Bounds are often loose, so a plain draw comes first. One that falls outside gives way to an exact draw.
+// Bounds are often loose, so a plain normal draw is tried first. If it falls outside, an exact truncated draw replaces
+// it.
 Real TruncatedNormal::sample() const {
   Real x = mean_ + sd_ * standard_normal();
   branch(x <= lower_ || x >= upper_, [&] {

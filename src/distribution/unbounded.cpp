@@ -1,3 +1,5 @@
+// The normal, Student's t, Cauchy, Laplace and logistic distributions.
+
 #include <shoal/distribution/unbounded.hpp>
 #include <shoal/trace/math.hpp>
 
@@ -15,10 +17,10 @@ void check_location_and_scale(Checks& checks, const Real& location, const Real& 
   checks.scale("scale", scale);
 }
 
-// A shared scale is inverted on the host.
+// Multiplies by the reciprocal, so that the host does the division when the scale is shared.
 Real standardised(const Real& difference, const Real& scale) { return difference * (1 / scale); }
 
-// Heavy tails reach values whose squares overflow. From here on, 1 + x^2 is x^2.
+// Heavy tails reach values whose squares overflow. Beyond this size, 1 + x^2 is taken to be x^2.
 constexpr double huge = 1e15;
 
 Real log1p_square(const Real& x) {
@@ -26,6 +28,7 @@ Real log1p_square(const Real& x) {
   return log1p(select(far, abs(x), square(x))) * select(far, 2, 1);
 }
 
+// The log density of the standard t distribution at 0.
 Real log_t_at_centre(const Real& df) {
   const Real half = df / 2;
   return factorial_remainder(half + 0.5) - factorial_remainder(half) + (half - 0.5) * log1p(1 / df) -
@@ -35,7 +38,7 @@ Real log_t_at_centre(const Real& df) {
 Real log_t_cdf(const Real& z, const Real& df) {
   const Real root = abs(z) * (1 / sqrt(df)), odds = square(min(root, huge)), share = 1 / (1 + odds);
   const Real log_tail = beta_tails(share, odds * share, df / 2, 0.5).lower - ln2 - df * log(max(root / huge, 1));
-  // At 0 the derivative of that is 0 times infinity.
+  // At z = 0 the derivative of the general formula is 0 times infinity, so the tangent line is used there.
   return select(z == 0, 2 * z * exp(log_t_at_centre(df)) - ln2, select(z < 0, log_tail, log1p(-exp(log_tail))));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
-// Parts of the free functions of distribution.hpp, for laws that are built from others.
+// The parts of draw(), log_cdf() and the other free functions that a distribution built from others, such as a mixture,
+// also needs.
 
 #include <shoal/distribution/distribution.hpp>
 
@@ -12,7 +13,7 @@ Checks checks_of(const Law& law, bool drawing) {
   return checks;
 }
 
-// log_survival() if `upper`, else log_cdf(), for any `x`.
+// log_survival() if `upper`, and otherwise log_cdf(), without checks. `x` may be outside the support.
 Real log_tail(const Distribution& law, const Real& x, bool upper);
 
 // Whether each element that is not NaN is within the bounds.

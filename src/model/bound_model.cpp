@@ -1,3 +1,5 @@
+// Binds a model to its data, and finds out which algorithms can run it.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +20,7 @@ using Reason = std::optional<std::string>;
 
 Reason unless(bool condition, const char* reason) { return condition ? Reason() : reason; }
 
-// Traces a method as an algorithm would, to see what stops it.
+// Traces a method as an algorithm would, and returns the reason if that fails.
 Reason attempt(const BoundModel& model, Method method, Action action, bool may_be_random) {
   try {
     const Trace trace(Precision::Double);
@@ -35,7 +37,8 @@ Reason attempt(const BoundModel& model, Method method, Action action, bool may_b
   }
 }
 
-// So that a model which would use a whole column is refused, and does not quietly do without.
+// The data of a streaming run: the model's columns, with no rows. A model that tests has_column() and then reads a
+// whole column is thus refused, and does not silently run without it.
 Data columns_to_come(const Model& model) {
   Data data;
   for (const detail::Role role : {detail::Role::Observed, detail::Role::Input}) {
@@ -44,7 +47,7 @@ Data columns_to_come(const Model& model) {
   return data;
 }
 
-// Model::column() must give the rows in the order in which they are filtered.
+// The data in order of time, because Model::column() must give the rows in the order in which they are filtered.
 Data ordered(const Model& model, const Data& data, const DataOptions& options) {
   const Data& own = declarations_of(model).data;
   if (declarations_of(model).asked_for_columns && own.has(options.time) &&

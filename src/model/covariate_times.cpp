@@ -8,9 +8,11 @@
 namespace shoal::detail {
 namespace {
 
-constexpr double gap_tolerance = 1e-3;  // as a share of the gap: for times written with few decimals
+constexpr double gap_tolerance = 1e-3;  // Relative to the gap. It allows for times written with few decimals.
 
-// The passes of other loops are for the elements of an array, for individuals, or for tries at one draw.
+// Whether the loop at `begin` seems to step through time. It does if its count depends on the times, or if the count is
+// fixed and the pass number indexes nothing. Other loops run over an array, over individuals, or over attempts at a
+// draw.
 bool steps_through_time(const TapeSegment& segment, std::size_t begin, const SlotSet& timed, const SlotSet& varying) {
   const Instruction& header = segment.code[begin];
   const Slot control = segment.control_of(begin);

@@ -1,5 +1,5 @@
 #pragma once
-// At which moment of a move a covariate is read.
+// Works out the time within a move at which a substep or a solver reads a covariate.
 
 #include "trace/substep_scope.hpp"
 #include "trace/tape_segment.hpp"
@@ -7,16 +7,18 @@
 namespace shoal::detail {
 
 struct TimeInMove {
-  Real elapsed;  // since the move began
-  Bool known;    // otherwise `elapsed` means nothing
+  Real elapsed;  // The time since the move began.
+  Bool known;  // Whether that time could be worked out. If not, `elapsed` is meaningless.
 };
 
-// Places `moment` in the move from `from` that lasts `gap`, which began when the moment was `outside`. A crossing can
-// be placed if it spans the whole move or the whole substep around it, or if its start is a time within the move.
+// The time of `substep` within the move that starts at `from` and lasts `gap`. `outside` is the scope that was current
+// when the move began. The time is known if the substep's interval spans the whole move or the whole enclosing substep,
+// or if the interval was given a start that lies within the move.
 TimeInMove time_in_move(const SubstepScope& substep, const SubstepScope* outside, const Real& from, const Real& gap);
 
-// Replaces the code since `start` by its checks marked RowRule, and by those marked InLoop whose loops step through
-// time. Only those that depend on the slots of `row` alone are kept. `times` are the slots of the move's two ends.
+// Replaces the code since `start` by its checks that are tagged RowRule, and those tagged InLoop that are inside a loop
+// over time. Only checks that depend on the slots of `row` alone are kept. `times` are the slots of the move's start
+// and end.
 void keep_covariate_time_rules(TapePlace start, const std::vector<Slot>& row, const std::vector<Slot>& times);
 
 }  // namespace shoal::detail

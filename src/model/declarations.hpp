@@ -1,5 +1,5 @@
 #pragma once
-// What a model's constructor declared.
+// The variables and options that a model's constructor declared.
 
 #include <array>
 #include <atomic>
@@ -18,16 +18,17 @@ struct ByRole : std::array<T, 5> {
   const T& operator[](Role role) const { return this->at(static_cast<std::size_t>(role)); }
 };
 
+// One variable, or one array of them.
 struct Declaration {
   Role role;
   std::string name;
-  std::size_t first, size;  // among the elements of its role
+  std::size_t first, size;  // Its range among all the elements of its role.
   bool counter = false;
 };
 
 struct Declarations {
   std::vector<Declaration> all;
-  ByRole<std::vector<std::string>> names;  // of the elements
+  ByRole<std::vector<std::string>> names;  // The name of each element.
   std::set<std::string> taken;
   std::vector<ParameterOutline> parameters;
   std::optional<double> start;
@@ -35,7 +36,8 @@ struct Declarations {
   ModelOptions given_options;
   std::vector<Outline::Option> read_options;
   Data data;
-  mutable std::atomic<bool> asked_for_columns = false;  // through column() and its kin
+  // The model has called column(), has_column() or column_names().
+  mutable std::atomic<bool> asked_for_columns = false;
 };
 
 }  // namespace detail

@@ -9,7 +9,8 @@
 namespace shoal::detail {
 namespace {
 
-// An interval's start is the sum of two columns, so that differences of late times are exact in single precision too.
+// The columns of a table of intervals. An interval's start is the sum of two columns, so that differences of large
+// times are exact in single precision too.
 enum IntervalColumn { start_high, start_low, start_value, slope, interval_columns };
 enum SpanPlace { first_interval, last_interval, head_start };
 
@@ -29,7 +30,7 @@ double Grid::at(double time) const {
   return values[k] + slope_of(*this, k) * (time - times[k]);
 }
 
-// Two files may round one time differently.
+// Allows a little slack, because two files may round the same time differently.
 bool Grid::covers(double from, double to) const {
   const double slack = 1e-6 * (times.back() - times.front()) / static_cast<double>(times.size());
   return from >= times.front() - slack && to <= times.back() + slack;
@@ -69,7 +70,7 @@ std::size_t span_length(const double* span) {
 }
 
 Real interpolate(const Table& times, const Table& values, const Real* span, std::size_t widest, const Real& elapsed) {
-  // Every position is in range, so none is checked.
+  // Every index is in range by construction, so none is checked.
   const auto cell = [&, &recorder = Recorder::current("an input")](const Real& k, IntervalColumn column) {
     return recorder.lookup(column < start_value ? times : values, k, static_cast<double>(column));
   };
@@ -83,7 +84,7 @@ Real interpolate(const Table& times, const Table& values, const Real* span, std:
     const Real candidate = min(found + static_cast<double>(stride), span[last_interval]);
     found = select(since_first(candidate) <= time, candidate, found);
   }
-  // A substep that misses a knot only by rounding reads the knot's own value.
+  // A substep that falls just short of a knot by rounding reads the knot's own value.
   const Real knot = since_first(found), past_knot = widest > 1 ? select(time <= knot, 0, time - knot) : time;
   return tagged(cell(found, start_value) + cell(found, slope) * past_knot, Tag::Covariate);
 }

@@ -24,7 +24,7 @@ class Inspector {
     needs.counter_behind.resize(outline.observations.size());
   }
 
-  // Traces a method without its laws.
+  // Traces a method without tracing its distributions, and notes what it reads, draws and assigns.
   Call inspect(Method method) {
     check_no_side_effects(model_, data_, method);
     const Trace trace(Precision::Double);
@@ -55,6 +55,7 @@ class Inspector {
     return call;
   }
 
+  // Traces a proposal or a look-ahead as a filter would.
   Guide guide(Method method) const {
     Guide guide;
     try {
@@ -70,7 +71,7 @@ class Inspector {
       guide.previous = tracer.sources(total, since, Role::Observed, true);
       for (std::size_t i = 0; i < guide.observations.size(); ++i) {
         if (!call.uses[Role::Observed][i].read || call.uses[Role::Observed][i].drawn_by_position) {
-          guide.observations[i] = false;  // a draw skips it by itself
+          guide.observations[i] = false;  // A draw() skips a missing observation by itself.
         }
       }
       if (method == Method::LookAhead) return guide;
@@ -84,8 +85,8 @@ class Inspector {
     return guide;
   }
 
-  // The checks that the host can make of a row on a method's behalf. A method that cannot be traced so has none: the
-  // algorithm that needs it says why.
+  // Extracts from a method the checks that the host can make of each row. If the method cannot be traced in this way it
+  // has none, and the algorithm that needs the method reports why.
   RowRules rules(Call& call, Rules kind) const {
     try {
       Trace trace(Precision::Double);
@@ -131,7 +132,7 @@ class Inspector {
   RowNeeds needs;
 
  private:
-  // By state, the counters that are 0 until the first move; empty if there are none.
+  // Flags the states that are counters and that initial() does not set. The result is empty if there are none.
   std::vector<bool> unset_counters(const Call& initial) const {
     std::vector<bool> unset(outline_.states.size());
     for (const Declaration& declaration : declarations_of(model_).all) {

@@ -1,17 +1,19 @@
 #pragma once
-// A first trace of each method, which finds what breaks the language's rules and learns how the variables are used.
+// Traces each of a model's methods once before any run, to find breaches of the language's rules and to learn how the
+// variables are used.
 
 #include <shoal/model/model.hpp>
 #include <shoal/model/outline.hpp>
 
 namespace shoal::detail {
 
-// A proposal or a look-ahead, which does nothing on a row that lacks what it reads.
+// What is known of a proposal or a look-ahead. It is skipped on a row where an observation that it reads is missing.
 struct Guide {
-  std::vector<bool> states;                  // that it draws
-  std::vector<bool> observations, previous;  // that it reads, without asking whether they are missing
-  bool bounded = false;                      // one of its laws has a bound
-  std::optional<std::string> flaw;           // why it cannot be used
+  std::vector<bool> states;  // Flags the states that it draws.
+  // Flags the observations, of this row and the previous one, that it reads without testing missing().
+  std::vector<bool> observations, previous;
+  bool bounded = false;  // It draws from a distribution with a bounded support.
+  std::optional<std::string> flaw;  // Why it cannot be used, if it cannot.
 };
 
 struct ModelInspection {
@@ -19,7 +21,7 @@ struct ModelInspection {
 
   Outline outline;
   Guide proposal, initial_proposal, look_ahead;
-  bool weighs = false;
+  bool weighs = false;  // observe() draws an observation or has a factor.
 };
 
 }  // namespace shoal::detail

@@ -16,7 +16,7 @@ namespace {
 Slot record_op(const Instruction& at) { return Recorder::active()->read(Recorder::active()->value(at)); }
 Slot record_op(Op op, Slot a, Slot b = none, Slot c = none) { return record_op({.op = op, .in = {a, b, c}}); }
 
-// A recorded condition. One that is known to be false records nothing.
+// A condition recorded on the tape. One that is known to be false has no slot, and records nothing.
 struct Flag {
   static Flag yes() { return {record_op({.op = Op::Constant, .value = 1})}; }
   bool never() const { return slot == none; }
@@ -31,32 +31,33 @@ Flag operator|(Flag a, Flag b) {
   if (a.never() || b.never() || a.slot == b.slot) return a.never() ? b : a;
   return {record_op(Op::Or, a.slot, b.slot)};
 }
-Flag unless(Flag a, Flag b) { return a.never() || b.never() ? a : a & !b; }
+Flag unless(Flag a, Flag b) { return a.never() || b.never() ? a : a & !b; }  // a and not b.
 
-// What a value was computed from.
+// The flags beside one value, which say what it was computed from.
 struct Flags {
   enum Name {
-    missing,  // a missing observation, so that the value means nothing
-    present,  // an observation that is present
-    asked,    // missing() of a missing observation, which the model then handles itself
-    // The rest are for the sums that make a factor.
-    dropped,   // a term that has been left out
-    refused,   // a term that cannot be left out without losing an observation
-    by_hand,   // a term that reads an observation and is not a whole log_density()
-    raw,       // such a term, made of the row's numbers alone
-    divisor,   // a term that reads no observation, and is minus a logarithm
-    constant,  // any other term that reads none and is not a whole log_density()
+    missing,  // A missing observation, so that the value is meaningless.
+    present,  // An observation that is present.
+    asked,  // missing() of a missing observation, which the model then handles itself.
+    // The other flags describe the terms of a sum that becomes a factor.
+    dropped,  // A term that has been left out.
+    refused,  // A term that cannot be left out without losing an observation.
+    by_hand,  // A hand-written term: it reads an observation, and is not a whole log_density().
+    raw,  // A hand-written term that is made only of the row's numbers.
+    divisor,  // A term that reads no observation and is minus a logarithm, as -log(sd) is.
+    constant,  // Any other term that reads no observation and is not a whole log_density().
     count
   };
 
   Flag& operator[](int name) { return all[name]; }
   Flag operator[](int name) const { return all[name]; }
+  // Whether the value reads a missing observation that the model does not handle itself.
   Flag lost() const { return unless(all[missing], all[asked]); }
   Flag incomplete() const { return all[missing] | all[dropped]; }
 
-  // For a value that uses this one as a whole.
+  // The flags that pass to an operation which uses this value whole, and not as a sum of terms.
   Flags as_operand() const { return {{incomplete(), all[present], all[asked]}}; }
-  // For an arm of a choice: a sum that has lost all of its observations goes with them.
+  // The flags of this value as an arm of a choice. A sum whose observations have all been dropped counts as missing.
   Flags as_arm() const {
     Flags arm = *this;
     arm[missing] = all[missing] | unless(all[dropped], all[present]);
@@ -72,6 +73,7 @@ Flags operator|(const Flags& a, const Flags& b) {
   return both;
 }
 
+// The flags of `a` where the condition holds, and of `b` elsewhere.
 Flags chosen(Slot condition, const Flags& a, const Flags& b) {
   Flags one;
   for (int name = 0; name < Flags::count; ++name) {
@@ -84,7 +86,7 @@ Flags chosen(Slot condition, const Flags& a, const Flags& b) {
   return one;
 }
 
-// Of a term that reads no observation.
+// The flags of a term that reads no observation, given its SumTerms::Part bits.
 Flags flags_of_free_term(unsigned parts, bool subtracted) {
   const unsigned minus = subtracted ? SumTerms::logarithm : SumTerms::minus_logarithm;
   Flags found;
@@ -97,24 +99,26 @@ Slot zero_where(Flag flag, Slot value) {
   return flag.never() ? value : record_op(Op::Select, flag.slot, Flag().recorded(), value);
 }
 
-// What the walks over one passage share.
+// The analysis that all the walks over one segment share.
 struct MissingAnalysis {
   MissingAnalysis(TapePlace start, const RowSlots& row) : segment(start), terms(segment, row) {}
 
   TapeSegment segment;
   SumTerms terms;
   bool has_regions = std::ranges::any_of(segment.code, begins_region, &Instruction::op);
-  // The flags that a reassigned slot may raise. They are found as it is walked, and then the walk is made again.
+  // For each reassigned slot, the flags that it may have. They are found during a walk, which is repeated until no more
+  // are found.
   std::unordered_map<Slot, std::bitset<Flags::count>> raised;
   bool found_more = false;
 };
 
+// Records a segment again, together with the flags of its values.
 class MissingWalk {
  public:
   enum class Output {
-    Code,   // the method, with its factors mended
-    Flags,  // only the flags, and the row's numbers that they need
-    Rules   // those, and the checks that no observation is lost
+    Code,  // The method itself, with the missing terms left out of its factors.
+    Flags,  // Only the flags, and the row's numbers that they need.
+    Rules  // The flags, and the checks that no observation is lost.
   };
 
   MissingWalk(MissingAnalysis& shared, Output output, const MissingWalk* outer = nullptr)
@@ -136,11 +140,13 @@ class MissingWalk {
  private:
   using enum Flags::Name;
 
+  // Whether the value depends only on the row, and so is the same for every particle.
   bool is_of_row(Slot slot) const { return !terms_.varying[slot]; }
 
   Flags flags_of_observation(Slot value, bool current) const {
     const Flag absent = {record_op(Op::NotEqual, value, value)};
-    Flags flags = {{absent, current ? !absent : Flag()}};  // the last row's observation has counted in that row
+    // The previous row's observation was counted in its own row, so it is not one that could be lost here.
+    Flags flags = {{absent, current ? !absent : Flag()}};
     flags[by_hand] = flags[raw] = Flag::yes();
     return flags;
   }
@@ -161,7 +167,7 @@ class MissingWalk {
     return found;
   }
 
-  // The same, for a value that becomes part of the sum `whole`.
+  // The flags of `slot` as a term of the sum `whole`.
   Flags flags_in(Slot whole, Slot slot, bool subtracted = false) const {
     if (!terms_.summed[whole] || terms_.exposed[slot]) return flags(slot);
     return flags_of_free_term(terms_.parts[slot], subtracted);
@@ -184,7 +190,8 @@ class MissingWalk {
     }
   }
 
-  // `skipped` holds where the code is reached by a test of a missing value.
+  // Records the instructions from `first` to `last`. `skipped` holds where they are reached through a test of a missing
+  // value.
   void walk(std::size_t first, std::size_t last, Flag skipped) {
     for (std::size_t place = first; place < last; ++place) {
       const Instruction& at = segment_.code[place];
@@ -198,7 +205,8 @@ class MissingWalk {
     }
   }
 
-  // Walks a region's body once, whether or not it would run, and changes nothing outside it.
+  // Walks a region's body once, whether or not it would run, and changes nothing outside it. Returns the flags that its
+  // assigned slots may have afterwards, and whether it scores an observation that is present.
   std::pair<std::map<Slot, Flags>, Flag> dry_run(std::size_t begin, Output output, Flag skipped) {
     const Instruction& header = segment_.code[begin];
     const std::vector<Slot> assigned = segment_.assigned_in(begin);
@@ -218,7 +226,7 @@ class MissingWalk {
     return {after, {inner.scores_present_}};
   }
 
-  // An observation must not go unscored because a test of another, which is missing, came out false.
+  // Refuses a row in which an observation would go unscored because a test of another, missing one came out false.
   void check_nothing_skipped(std::size_t begin, Flag undecided) {
     if (output_ != Output::Rules || undecided.never()) return;
     const auto first = segment_.code.begin() + static_cast<std::ptrdiff_t>(begin),
@@ -257,7 +265,7 @@ class MissingWalk {
     const Output quiet = output_ == Output::Code ? Output::Flags : output_;
     std::map<Slot, Flags> before, after;
     for (const Slot slot : segment_.assigned_in(begin)) before[slot] = flags(slot);
-    // A second pass of a loop may carry a flag from one variable to another.
+    // A loop is walked twice, because its second pass may carry a flag from one variable to another.
     for (int pass = header.op == Op::BeginBranch ? 1 : 2; pass > 0; --pass) {
       Flag scored;
       std::tie(after, scored) = dry_run(begin, quiet, skipped);
@@ -283,8 +291,9 @@ class MissingWalk {
         {.op = Op::Check, .in = {(!broken).slot, none, none}, .index = static_cast<std::uint32_t>(message)});
   }
 
+  // Records one instruction that is not a region, and sets the flags of its result.
   void follow(const Instruction& at, Flag skipped) {
-    std::array<Flag, 2> left_out;  // of the first two operands
+    std::array<Flag, 2> left_out;  // Whether each of the first two operands is replaced by 0.
     Flags result;
     if (has_tag(at, Tag::Factor)) {
       const Flags value = flags(at.in[0]);
@@ -318,7 +327,8 @@ class MissingWalk {
       Instruction renamed = again_.renamed(at);
       for (const int k : {0, 1}) renamed.in[k] = zero_where(left_out[k], renamed.in[k]);
       if (at.op == Op::Guard && shared_.has_regions) {
-        // What enters or leaves a region is checked there, before it is known that nothing will use it.
+        // A value that enters or leaves a region is checked at the boundary, even if it is later dropped. So the check
+        // is switched off where the value reads a missing observation.
         renamed.in[1] = (Flag{renamed.in[1]} | flags(at.in[0])[missing] | flags(at.in[1])[missing]).slot;
       }
       again_.record(renamed);
@@ -328,8 +338,9 @@ class MissingWalk {
     if (at.out != none) set_flags(at.out, result);
   }
 
-  // A term that reads no observation may be the normalising constant of its neighbour, and then goes with it. Where it
-  // could belong to an observation that is present or to one that is missing, the sum cannot be split.
+  // The flags of an addition or subtraction within a factor, and which of its sides to leave out. A term that reads no
+  // observation may be the normalising constant of the other side, and is then dropped with it. If such a term could
+  // belong either to a present observation or to a missing one, the sum cannot be split and the row is refused.
   Flags flags_of_sum(const Instruction& at, std::array<Flag, 2>& left_out) const {
     const std::array<Flags, 2> sides = {flags_in(at.out, at.in[0]), flags_in(at.out, at.in[1], at.op == Op::Sub)};
     const std::array<Flag, 2> lost = {sides[0].lost(), sides[1].lost()};
@@ -364,7 +375,7 @@ class MissingWalk {
       return arm.as_arm() | Flags{{test.lost(), test[present]}};
     }
     if (const Slot scaled = terms_.scaled_by(at); summed && scaled != none) {
-      // A difference such as y - previous(y) is one quantity, and no sum of terms.
+      // A difference such as y - previous(y) that is then scaled is one quantity, so it may not lose just one side.
       Flags product = flags_in(at.out, scaled);
       product[refused] = product[refused] | (product[raw] & product[dropped] & product[present]);
       if (!is_of_row(at.out)) product[raw] = {};
@@ -416,8 +427,8 @@ class MissingWalk {
   Output output_;
   const MissingWalk* outer_;
   Rerecording again_;
-  std::unordered_map<Slot, Flags> flags_;  // those of a reassigned slot are variables
-  Slot scores_present_;                    // whether a factor or a draw has read an observation that is present
+  std::unordered_map<Slot, Flags> flags_;  // For a reassigned slot, these are variables too.
+  Slot scores_present_;  // Whether a factor or a draw has read an observation that is present.
 };
 
 void walk_until_settled(TapePlace start, const RowSlots& row, MissingWalk::Output output) {

@@ -1,3 +1,5 @@
+// Model's declarations, its options, and its access to the data.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -43,6 +45,7 @@ void check_array_size(const std::string& name, std::size_t size) {
                                static_cast<std::ptrdiff_t>(size), max_operations));
 }
 
+// The names name[0], name[1]... of an array's elements.
 std::vector<std::string> numbered(const std::string& name, std::size_t size) {
   check_array_size(name, size);
   std::vector<std::string> names(size);

@@ -1,3 +1,5 @@
+// Runs each of a model's methods through the Tracer, with the Action that an algorithm asks for.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +20,7 @@ using detail::Method;
 using detail::Role;
 using detail::Tracer;
 
-constexpr std::size_t most_rows_summed_plainly = 1024;  // in single precision
+constexpr std::size_t most_rows_summed_plainly = 1024;  // In single precision, more rows need a compensated sum.
 constexpr double rows_per_chunk = 128;
 
 Real run(Tracer& tracer, Call call) { return tracer.run(call); }
@@ -29,7 +31,7 @@ Real run_density(Tracer& tracer, Call call) {
   throw ModelError(fmt::format("{} draws a value that is no variable, so it has no density", name_of(call.method)));
 }
 
-// Whether the row has all that a guide reads.
+// Whether the row has every observation that a proposal or look-ahead reads.
 Bool can_guide(const Tracer& tracer, const detail::Guide& guide) {
   if (guide.flaw) throw ModelError(*guide.flaw);
   const Vector now = tracer.get(Role::Observed), before = tracer.get_previous(Role::Observed);
@@ -41,7 +43,8 @@ Bool can_guide(const Tracer& tracer, const detail::Guide& guide) {
   return present;
 }
 
-// The proposal draws some states. The plain method then runs with those draws given, and does the rest itself.
+// A guided move or start, which returns the log of the model's density over the proposal's. The proposal draws some
+// states. The `plain` method then runs with those draws given, and samples the other states itself.
 Real run_guided(Tracer& tracer, const detail::Guide& guide, Method proposal, Method plain) {
   Real log_weight = 0;
   const auto guided = [&] {
@@ -156,7 +159,7 @@ Real ModelTrace::log_likelihood(const Real& first, const Real& count) {
   };
   if (traced_precision() == Precision::Double || rows.count <= most_rows_summed_plainly) return plain_sum(first, count);
 
-  // Kahan's compensated sum, over blocks so that it costs nothing a row.
+  // Kahan's compensated summation. It is applied to the sums of chunks of rows, so that it adds no work to each row.
   Real total = 0, excess = 0;
   repeat(ceil(count / rows_per_chunk), [&](const Real& chunk) {
     const Real done = chunk * rows_per_chunk, before = total;

@@ -1,3 +1,5 @@
+// Finds parameters by name, and checks their values against their declared supports.
+
 #include <fmt/core.h>
 
 #include <shoal/model/outline.hpp>

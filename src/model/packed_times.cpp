@@ -1,4 +1,5 @@
-// Dates written as numbers, such as 20200131 for a day or 20001 for a quarter.
+// Detects dates that are written as plain numbers, such as 20200131 for a day or 20001 for a quarter. Read as numbers,
+// they would leap at the end of each month or year.
 
 #include <fmt/core.h>
 
@@ -11,7 +12,7 @@
 namespace shoal::detail {
 namespace {
 
-// Some digits of such a number.
+// One field of a packed date, such as the month: its radix within the number, and its valid range.
 struct Digits {
   int base, least, most;
 };
@@ -20,16 +21,18 @@ constexpr Digits packed_year = {10'000, 1500, 2200}, short_year = {100, 0, 99}, 
                  packed_month = {100, 1, 12}, packed_week = {100, 1, 53}, packed_day = {100, 1, 31},
                  day_of_year = {1000, 1, 366}, packed_hour = {100, 0, 24}, packed_sixty = {100, 0, 59};
 
+// One way of writing a date or a time of day as a number.
 struct Packing {
-  std::vector<Digits> fields;  // the longest unit first
-  double scale = 1;            // that makes the number whole
-  // Plain numbers fit some packings by chance. Those count only if unpacking evens out the gaps.
+  std::vector<Digits> fields;  // The longest unit of time comes first.
+  double scale = 1;  // Multiplying by this makes the number whole.
+  // Whether fitting this packing is proof enough. Plain numbers fit the other packings by chance, so those count only
+  // if unpacking makes the gaps even.
   bool distinctive = false;
 };
 
 const std::vector<Packing>& packings() {
   static const std::vector<Packing> all = {
-      {{packed_year, packed_week}, 1, true},  // and months
+      {{packed_year, packed_week}, 1, true},  // This matches months too.
       {{packed_year, packed_month, packed_day}, 1, true},
       {{packed_year, packed_month, packed_day, packed_hour}, 1, true},
       {{packed_year, packed_month, packed_day, packed_hour, packed_sixty}, 1, true},
@@ -51,8 +54,8 @@ const std::vector<Packing>& packings() {
 }
 
 struct Unpacked {
-  double digits;  // the number, made whole
-  double count;   // of the last field's units, taking every month for 31 days and every year for 53 weeks
+  double digits;  // The number after scaling.
+  double count;  // The time in units of the last field, as if every month had 31 days and every year 53 weeks.
 };
 
 std::optional<Unpacked> unpacked(double time, const Packing& packing) {
@@ -69,9 +72,9 @@ std::optional<Unpacked> unpacked(double time, const Packing& packing) {
   return rest == 0 ? std::optional(Unpacked{digits, count}) : std::nullopt;
 }
 
-// The first time that leaps, if the times fit the packing.
+// If the times fit the packing, the first row at which they leap because a field starts again.
 std::optional<std::size_t> first_leap(const std::vector<double>& times, const Packing& packing) {
-  std::vector<std::pair<std::size_t, double>> leaps;  // with their gaps once unpacked
+  std::vector<std::pair<std::size_t, double>> leaps;  // The row of each leap, and its gap after unpacking.
   std::map<double, std::size_t> plain_gaps;
   std::optional<Unpacked> last;
   for (std::size_t row = 0; row < times.size(); ++row) {
@@ -88,8 +91,9 @@ std::optional<std::size_t> first_leap(const std::vector<double>& times, const Pa
   if (plain_gaps.empty()) return std::nullopt;
   const double usual = std::ranges::max_element(plain_gaps, {}, [](const auto& entry) { return entry.second; })->first;
   const int longest = packing.fields.back().most;
-  const double surplus = longest == 31 ? 3 : longest == 53 || longest == 366 ? 1 : 0;  // of a short month or year
-  // Times such as 30, 40, 50, 100, 150 only thin out, whereas a clock goes on from 100 as it did before.
+  // What a short month or year adds to an unpacked gap.
+  const double surplus = longest == 31 ? 3 : longest == 53 || longest == 366 ? 1 : 0;
+  // Times such as 30, 40, 50, 100, 150 merely become sparser. A clock would go on from 100 with its usual gap.
   const bool is_clock = packing.fields.front().most == packed_hour.most;
   const auto goes_on = [&](std::size_t row) {
     return row + 1 < times.size() && std::round((times[row + 1] - times[row]) * packing.scale) == usual;

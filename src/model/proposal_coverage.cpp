@@ -14,7 +14,8 @@ namespace {
 constexpr std::size_t tried_particles = 256, tried_rows = 6;
 constexpr double notable_share = 0.02;
 
-// Its outputs are the guided states, their log weight, and the log weight of a plain draw if the proposal rules it out.
+// Compiles one trial move, or one trial start. Its outputs are the guided states, their log weight, and the log weight
+// of an unguided draw if the proposal could not have made it (otherwise -infinity).
 Graph compile_trial(const BoundModel& model, const Guide& guide, bool starts) {
   Trace trace(Precision::Double);
   const Outline& outline = model.outline();

@@ -1,5 +1,5 @@
 #pragma once
-// A proposal that cannot give some of the states that the model can would bias the filter, with nothing to show for it.
+// Checks that a proposal covers the model's own support. One that does not would bias the filter without any sign.
 
 #include <shoal/model/bound_model.hpp>
 
@@ -7,8 +7,8 @@
 
 namespace shoal::detail {
 
-// Draws from the model itself over the first rows, at the parameters' defaults, and says so if a proposal rules out
-// draws that hold a notable share of a row's likelihood.
+// Simulates the model over the first few rows, at the default parameters. Returns a message if a proposal gives zero
+// density to draws that hold a notable share of a row's likelihood.
 std::optional<std::string> proposal_coverage_problem(const BoundModel& model, const ModelInspection& inspection);
 
 }  // namespace shoal::detail

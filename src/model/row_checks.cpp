@@ -13,7 +13,7 @@ void check_counters_have_run(const InputGrids& all, const double* first_row, Row
   const std::vector<std::string>& counters = all.outline.needs->counter_behind;
   if (first_row[RowLayout::from] < first_row[RowLayout::to]) return;
   for (std::size_t i = 0; i < counters.size(); ++i) {
-    // A start at the first row says that nothing has been counted, which only a value other than 0 contradicts.
+    // An explicit start at the first row says that nothing has been counted yet, so an observation of 0 is accepted.
     const double y = first_row[RowLayout::observations + i];
     const bool needs_count =
         all.start ? std::abs(y) > 0 : observations == RowReader::Observations::Ignored || !std::isnan(y);

@@ -1,5 +1,5 @@
 #pragma once
-// What a model asks of its rows besides their columns, as the survey of its methods finds it.
+// What a model requires of its rows besides their columns. ModelInspection finds it by tracing the methods.
 
 #include <optional>
 #include <span>
@@ -17,7 +17,7 @@ class RowRules {
   explicit RowRules(const Tape& tape);
 
   bool empty() const { return !graph_; }
-  // What the first check that fails says, with the model's line.
+  // The message of the first check that the row fails, with the model's line, or nothing if it passes.
   std::optional<std::string> broken_by(std::vector<double> row) const;
 
  private:
@@ -26,20 +26,21 @@ class RowRules {
 };
 
 struct RowNeeds {
-  bool reads_time = false;  // some method reads time()
-  bool reads_gap = false;   // some method reads dt()
-  bool reads_row = false;   // observe() reads something that differs from row to row
+  bool reads_time = false;  // Some method reads time().
+  bool reads_gap = false;  // Some method reads dt().
+  bool reads_row = false;  // observe() reads something that differs from row to row.
 
-  std::vector<bool> read_at_start;  // by input: initial() reads it
-  std::vector<bool> read_in_steps;  // by input: a move reads it in a substep or a solver
+  std::vector<bool> read_at_start;  // For each input: initial() reads it.
+  std::vector<bool> read_in_steps;  // For each input: a move reads it in a substep or a solver.
 
-  std::vector<std::string> counter_behind;  // by observation: a counter that its law needs and only a move sets
+  // For each observation, the name of a counter that it depends on and that initial() does not set. Otherwise empty.
+  std::vector<std::string> counter_behind;
 
-  // That no observation is lost through another that is missing. It reads a row as far as RowLayout::spans.
+  // Checks that no observation is lost because another is missing. Its inputs are the row up to RowLayout::spans.
   RowRules missing_values;
-  RowRules previous_values;  // that move() uses no missing value of the last row; it reads the same
-  // That each moment at which a move reads an input is known. After those numbers it reads, for each input, whether it
-  // is interpolated.
+  RowRules previous_values;  // Checks that move() uses no missing value of the previous row. It has the same inputs.
+  // Checks that each time at which a move reads an input is known. It has the same inputs, followed by a flag for each
+  // of the model's inputs that says whether it is interpolated.
   RowRules covariate_times;
 };
 

@@ -15,7 +15,7 @@
 namespace shoal::detail {
 namespace {
 
-// Accents and wide letters as plain ones, in the same way whatever the program's locale. The rest stays as it is.
+// Replaces accented and full-width letters by ASCII ones, whatever the program's locale. Other characters are kept.
 std::string transliterated(std::string_view text) {
   static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t before = ::uselocale(unicode);
@@ -35,8 +35,8 @@ std::string transliterated(std::string_view text) {
   return plain;
 }
 
-// What is left of a label without the differences that typing and spreadsheets make: case, accents, spaces, marks at
-// its ends, and 7 as 07 or 7.0.
+// A label without the differences that typing and spreadsheets introduce: case, accents, spaces, punctuation at its
+// ends, and 7 written as 07 or 7.0.
 std::string plain_spelling(const std::string& label) {
   const bool is_ascii = std::ranges::all_of(label, [](unsigned char c) { return c < 0x80; });
   std::string plain = folded(is_ascii ? label : transliterated(label));
@@ -49,7 +49,8 @@ std::string plain_spelling(const std::string& label) {
   return plain.erase(0, plain.find_first_not_of(marks));
 }
 
-// The genotypes Aa and aa are observed at the same times. A slip in typing fills a gap in the other's times.
+// Whether two units are mostly observed at the same times. Such units are distinct even if their labels are alike, as
+// with the genotypes Aa and aa. A mistyped label would instead fill a gap in the other unit's times.
 bool run_side_by_side(const std::vector<double>& times, const std::vector<std::size_t>& a,
                       const std::vector<std::size_t>& b) {
   if (times.empty()) return false;
@@ -59,8 +60,8 @@ bool run_side_by_side(const std::vector<double>& times, const std::vector<std::s
   return shared > 1 && 2 * shared > std::min(std::ssize(a), std::ssize(b));
 }
 
-// In a panel whose units are otherwise equally long, a unit of one row beside another that is one short is a slip,
-// however it is spelt.
+// Refuses a panel in which one unit has a single row, another lacks exactly that row, and all the rest are equally
+// long. The single row's label is then a typing mistake, however it is spelt.
 void check_no_stray_row(const Data& table, const std::string& unit, const std::string& time,
                         const std::vector<std::string>& labels, RowsByUnit units) {
   const auto length = [](const std::vector<std::size_t>& rows) { return rows.size(); };
@@ -120,7 +121,8 @@ Data in_time_order(const Data& table, const std::string& time, const std::string
   for (auto& rows : rows_by_unit(is_panel ? table.labels(unit) : std::vector<std::string>(table.rows()))) {
     if (!std::ranges::is_sorted(rows, {}, time_of)) {
       sorted = false;
-      // In a table that is newest first, so are the two values of a jump at one time.
+      // A table that runs newest first also has the two values of a jump in reverse, so it is reversed and not just
+      // sorted.
       if (std::ranges::is_sorted(rows, std::greater(), time_of)) std::ranges::reverse(rows);
       std::ranges::stable_sort(rows, {}, time_of);
     }

@@ -1,28 +1,29 @@
 #pragma once
-// How a table's rows fall into units and into the order of time.
+// Groups a table's rows into units, and sorts them by time.
 
 #include <shoal/model/rows.hpp>
 
 namespace shoal::detail {
 
-// Whether DataOptions::time is a column, and not a way of saying that rows are at 1, 2, 3...
+// Whether a value of DataOptions::time names a column. An empty text and "none" do not.
 bool names_a_time_column(const std::string& time);
 // The column that holds the times of DataOptions::inputs.
 std::string time_column_of_inputs(const DataOptions& options);
 
-// A table of one column.
+// A table with just one column, which holds these times.
 Data table_of_times(const std::string& column, const std::vector<double>& times, bool dates);
 
 using RowsByUnit = std::vector<std::vector<std::size_t>>;
 
-// Units are in order of appearance.
+// The row numbers of each unit, given each row's label. Units are in order of appearance.
 RowsByUnit rows_by_unit(const std::vector<std::string>& labels);
 
-// The rows of each unit in the order of their times. A table that is so already is left as it is; any other has its
-// units one after another, in order of appearance. `unit` need not be a column.
+// The table with each unit's rows in order of time. If they already are, it is returned unchanged. Otherwise the units
+// come one after another, in order of appearance. A `unit` that is not a column is ignored.
 Data in_time_order(const Data& table, const std::string& time, const std::string& unit);
 
-// Each row's unit. An InputError for a label that is missing, is not text, or may be another spelling of another.
+// Each row's unit label. Throws an InputError for a label that is missing, is not UTF-8, or may be a misspelling of
+// another.
 std::vector<std::string> unit_labels(const Data& table, const std::string& unit, const std::string& time);
 
 }  // namespace shoal::detail

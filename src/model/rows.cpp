@@ -1,3 +1,5 @@
+// Reads the data, the table of inputs and the future rows into the rows of numbers that a traced model takes.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -24,6 +26,7 @@ struct Unit {
   Data data;
 };
 
+// The table's units, each in order of time. Without a column of units there is one, with an empty label.
 std::vector<Unit> split(const Data& table, const std::string& column, const std::string& time) {
   const Data data = detail::in_time_order(table, time, column);
   if (column.empty()) return {{"", data}};
@@ -59,16 +62,16 @@ const std::vector<double>& finite_covariate(const Data& data, const std::string&
   throw InputError(data.where(infinite - values.begin(), name) + ": a covariate that is interpolated must be finite");
 }
 
-enum class Jumps { Refused, Allowed };  // whether a time may come twice, with the values before and after
+enum class Jumps { Refused, Allowed };  // Whether a time may come twice, with the values before and after a jump.
 
-// The rows' times, which must follow `last`. Without a column they count on from `rows_before`.
+// The rows' times, which must increase from `last`. Without a column they are the row numbers, after `rows_before`.
 std::vector<double> times_of(const Data& data, const std::string& column, std::size_t rows_before, double last,
                              Jumps jumps = Jumps::Refused) {
   std::vector<double> times = column.empty() ? std::vector<double>(data.rows()) : data.times(column);
   if (column.empty()) std::iota(times.begin(), times.end(), static_cast<double>(rows_before) + 1);
   for (std::size_t row = 0; row < times.size(); last = times[row++]) {
     if (times[row] > last) continue;
-    // A table of two series repeats its first time too.
+    // The first time may not repeat, because that is the sign of a table with two series.
     if (jumps == Jumps::Allowed && row > 1 && times[row] == last && times[row - 2] < last) continue;
     const bool dates = data.holds_dates(column);
     throw InputError(fmt::format("{}: times must increase, but {} follows {}{}", data.where(row, column),
@@ -80,6 +83,7 @@ std::vector<double> times_of(const Data& data, const std::string& column, std::s
   return times;
 }
 
+// Appends the times and values of the column `name` to a grid.
 void extend(Grid& grid, const Data& data, const std::string& time, const std::string& name,
             Jumps jumps = Jumps::Refused) {
   if (data.rows() == 0) return;
@@ -90,7 +94,7 @@ void extend(Grid& grid, const Data& data, const std::string& time, const std::st
   grid.values.insert(grid.values.end(), values.begin(), values.end());
 }
 
-// The covariates of the rows ahead are a scenario, so after the last row they take the place of the table of inputs.
+// Covariates given for the future rows are a scenario, so after the data's last row they replace the table of inputs.
 void replace_future(Grid& grid, const Data& past, const Data& ahead, const std::string& time, const std::string& name) {
   const double last = times_of(past, time, 0, -INFINITY).back();
   if (!grid.covers(last, last)) return;
@@ -104,6 +108,7 @@ void replace_future(Grid& grid, const Data& past, const Data& ahead, const std::
   grid.values.insert(grid.values.end(), values.begin(), values.end());
 }
 
+// Decides which inputs are interpolated, and builds their grids.
 void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vector<Unit>& future,
                const DataOptions& options, DataUse use) {
   Outline& outline = all.outline;
@@ -157,6 +162,7 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
   }
 }
 
+// The rows, the start and the table of inputs must agree on whether times are dates or numbers.
 void check_scales(const InputGrids& all, bool dates) {
   if (dates && all.start && all.start_is_models) {
     throw InputError(fmt::format("{} starts at time {}, but the rows have dates: give its date with --start",
@@ -168,6 +174,7 @@ void check_scales(const InputGrids& all, bool dates) {
   }
 }
 
+// Writes each input's value, and the span of each interpolated one, into the rows.
 void write_inputs(const InputGrids& all, std::size_t unit, const Data& data, bool dates, double* first_row) {
   const RowLayout& layout = all.layout;
   for (std::size_t i = 0; i < all.outline.inputs.size(); ++i) {
@@ -213,7 +220,7 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
   const std::size_t done = fresh ? 0 : static_cast<std::size_t>(last_[RowLayout::index]) + 1;
   const std::vector<double> times = times_of(data, all.time, done, fresh ? -INFINITY : last_[RowLayout::to]);
   const auto review = std::make_shared<detail::TimeReview>(review_ ? *review_ : detail::TimeReview());
-  // Rows ahead may be numbered from 1 again, which matters only to a model that reads the times.
+  // Future rows may be numbered from 1 again, which matters only to a model that reads the times.
   const bool is_ahead = !fresh && observations == Observations::Ignored;
   if (!is_ahead || all.outline.needs->reads_gap || all.outline.needs->reads_time) review->add(all, data, done);
   const double start = fresh ? all.start.value_or(times[0]) : last_[RowLayout::to];
@@ -265,7 +272,7 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
   if (!streaming && data.rows() == 0) {
     throw InputError(fmt::format("{} has no rows", data.source().empty() ? "the data" : data.source()));
   }
-  // Applied to each row, a static model that reads none would count its likelihood that many times.
+  // A static model that reads nothing of the row gets one row, or its likelihood would count once for each.
   const bool runs_once = use == DataUse::Fit && outline.is_static() && !outline.needs->reads_row;
   const std::vector<Unit> past =
       split(runs_once ? data.select({0}) : data, streaming ? "" : options.unit, options.time);

@@ -11,9 +11,9 @@
 namespace shoal::detail {
 namespace {
 
-constexpr std::size_t every_body = SIZE_MAX - 1;  // still a limit, so that the tape is left as it was recorded
+constexpr std::size_t every_body = SIZE_MAX - 1;  // Not SIZE_MAX, so that Recorder::is_only_compared() holds.
 
-// Nothing if the method fails: tracing it in earnest then says why.
+// Traces the method down to a nesting depth. Returns nothing if it throws, since the real tracing will report that.
 std::optional<Tape> record(const Model& model, const Data& data, Method method, std::size_t deepest_body) {
   try {
     Recorder recorder(Precision::Double);
@@ -28,7 +28,8 @@ std::optional<Tape> record(const Model& model, const Data& data, Method method, 
   }
 }
 
-// The statements down to a depth, with slots numbered as they appear, so that what lies deeper leaves no mark.
+// A fingerprint of the instructions down to a nesting depth. Slots are renumbered in order of appearance, so that
+// deeper instructions have no effect on it.
 struct OuterStatements {
   OuterStatements(const Tape& tape, std::size_t deepest) {
     std::vector<Slot> numbers(tape.declared_at.size(), none);

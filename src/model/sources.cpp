@@ -9,7 +9,7 @@
 namespace shoal {
 namespace {
 
-constexpr double question = 1;  // in the `value` of a comparison, which is otherwise unused
+constexpr double question = 1;  // The label of ask_missing(), in the comparison's unused `value`.
 
 }  // namespace
 
@@ -29,7 +29,8 @@ Sources::Sources(const Vector& values, std::size_t since)
     if (instruction.op == Op::End) {
       visit_region(at = begin_of(at));
     } else if (begins_region(instruction.op)) {
-      mark(instruction.in[0], Read);  // it is still open, so it decides whether this point is reached
+      // The region is still open, so its condition decides whether this point is reached.
+      mark(instruction.in[0], Read);
     } else {
       visit(instruction, true);
     }
@@ -48,7 +49,8 @@ std::size_t Sources::begin_of(std::size_t end) const {
   return at;
 }
 
-// An instruction that is `certain` to have run hides whatever its slot held before.
+// Passes the marks of an instruction's result back to its operands. If it is `certain` to have run, the earlier value
+// of its slot is not a source.
 unsigned Sources::visit(const Instruction& instruction, bool certain) {
   unsigned marks = 0;
   for_each_written(tape_, instruction, [&](Slot slot) { marks |= marks_[slot]; });

@@ -1,5 +1,5 @@
 #pragma once
-// Which earlier Reals a traced value was computed from.
+// Finds the earlier values that a traced value was computed from.
 
 #include <set>
 
@@ -7,22 +7,22 @@
 
 namespace shoal {
 
-// isnan(value), recorded so that Sources can tell a model's question from a distribution's check.
+// Records isnan(value) with a label, so that the model's own missing() can be told from a distribution's check for NaN.
 Bool ask_missing(const Real& value);
 bool asks_missing(const Instruction& at);
 
-// A backward slice of the tape, through assignments and through the conditions of branches and loops.
+// Follows data flow backward along the tape, through assignments and through the conditions of branches and loops.
 class Sources {
  public:
-  // Of `values` as they are now, back to instruction `since`.
+  // Finds the sources of the present `values`, going back as far as instruction `since`.
   Sources(const Vector& values, std::size_t since);
 
-  // Whether the values depend on `source`, and not on ask_missing() of it.
+  // Whether the values depend on `source`, without depending on ask_missing() of it.
   bool rely_on(Slot source) const { return marks_[source] == Read; }
-  // Whether they depend on it in any way.
+  // Whether the values depend on `source` in any way.
   bool involve(Slot source) const { return marks_[source] != 0; }
   bool reads_table() const { return reads_table_; }
-  bool has_density() const { return has_density_; }  // from log_density()
+  bool has_density() const { return has_density_; }  // Whether they depend on a log_density().
 
  private:
   enum Mark : unsigned char { Read = 1, Asked = 2 };
@@ -33,12 +33,12 @@ class Sources {
   void mark(Slot slot, unsigned marks);
 
   const Tape& tape_;
-  std::vector<unsigned char> marks_;  // by slot
+  std::vector<unsigned char> marks_;  // The Mark bits of each slot.
   std::size_t changes_ = 0;
   bool reads_table_ = false, has_density_ = false;
 };
 
-// The columns that a stage's outputs are computed from, once constants have chosen their arms. Checks do not count.
+// The columns that a stage's outputs depend on, after constant folding. Columns that only checks read are left out.
 std::set<std::size_t> columns_behind_outputs(const Tape& tape);
 
 // Whether a random number was drawn at or after instruction `since`.

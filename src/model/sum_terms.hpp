@@ -1,13 +1,13 @@
 #pragma once
-// What can be told of a method's values from its tape alone: which may depend on an observation, and which of those are
-// added up to make a factor.
+// The static analysis behind missing_values.hpp. It finds which of a method's values may depend on an observation, and
+// which of those are terms of a sum that becomes a factor.
 
 #include "model/missing_values.hpp"
 
 namespace shoal {
 
 struct SumTerms {
-  // What a term that reads no observation holds, as a set of bits. A whole log_density() is none of these.
+  // The kinds of summand in a value that reads no observation, as bits. A whole log_density() has none of them.
   enum Part : unsigned char { logarithm = 1, minus_logarithm = 2, other = 4 };
 
   SumTerms(const TapeSegment& segment, const RowSlots& row);
@@ -15,16 +15,17 @@ struct SumTerms {
   bool is_exposed(Slot slot) const { return slot != none && exposed[slot]; }
   // Whether the instruction is missing(), or isnan() of a number of the row. Its result is never itself missing.
   bool tests_missing(const Instruction& at) const;
-  // The operand that a product or quotient scales by something that reads no observation; otherwise `none`.
+  // If the instruction multiplies or divides an operand by a value that reads no observation, that operand. Otherwise
+  // `none`.
   Slot scaled_by(const Instruction& at) const;
-  // Those of its result, if its operands read no observation.
+  // The Part bits of an instruction's result, given that its operands read no observation.
   unsigned parts_of(const Instruction& at) const;
 
-  SlotSet observed, previous;        // the observations of this row and of the last, and plain copies of them
-  SlotSet varying;                   // may differ between particles, or with the parameters
-  SlotSet exposed;                   // may depend on an observation
-  SlotSet summed;                    // exposed, and reaches a factor by sums, scalings and choices alone
-  std::vector<unsigned char> parts;  // by slot, for those that are not exposed
+  SlotSet observed, previous;  // The observations of this row and of the previous one, and plain copies of them.
+  SlotSet varying;  // May differ between particles, or with the parameters.
+  SlotSet exposed;  // May depend on an observation.
+  SlotSet summed;  // Is exposed, and reaches a factor only through sums, scalings and choices.
+  std::vector<unsigned char> parts;  // The Part bits of each slot that is not exposed.
 };
 
 }  // namespace shoal

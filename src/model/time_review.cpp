@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t remembered_rows = 64;
 
-// The columns that the model reads are its own business.
+// The columns that the model reads, and the column of units. None of these is taken for a column of times.
 std::vector<std::string> columns_in_use(const InputGrids& run) {
   std::vector<std::string> names = run.outline.observations;
   names.insert(names.end(), run.outline.inputs.begin(), run.outline.inputs.end());
@@ -23,7 +23,7 @@ std::vector<std::string> columns_in_use(const InputGrids& run) {
   return names;
 }
 
-// Whether the model depends on where its rows lie in time, and whether at least on how far apart they are.
+// Whether the model depends on the rows' actual times, and whether it depends at least on the gaps between them.
 bool reads_places(const InputGrids& run) {
   return run.outline.needs->reads_time || std::ranges::count(run.separate, true) > 0;
 }
@@ -47,7 +47,7 @@ bool runs_strictly(const TimeColumn& column, Order order) {
   return !column.times.empty() && std::ranges::adjacent_find(column.times, breaks) == column.times.end();
 }
 
-// A part of a date starts again: January follows December.
+// Whether a fall from `from` to `to` is just a part of a date starting again, as January follows December.
 bool wraps(const TimeColumn& column, double from, double to) {
   if (column.dates || to > (column.fineness >= in_hours ? 12 : 1)) return false;
   switch (column.fineness) {
@@ -62,6 +62,7 @@ bool wraps(const TimeColumn& column, double from, double to) {
   }
 }
 
+// Whether the dates are consecutive working days, apart from a few holidays.
 bool are_trading_days(const std::vector<double>& dates) {
   const auto weekday = [](double date) { return static_cast<int>(date + 4 - 7 * std::floor((date + 4) / 7)); };
   constexpr int sunday = 1 << 0, friday = 1 << 5, saturday = 1 << 6;
@@ -81,7 +82,7 @@ bool are_trading_days(const std::vector<double>& dates) {
 }
 
 Gaps gaps_of(const TimeColumn& column) {
-  if (!column.dates && are_packed(column.times)) return {};  // their leaps are no gaps
+  if (!column.dates && are_packed(column.times)) return {};  // The leaps of packed dates are not real gaps.
   Gaps gaps = {.trading_days = column.dates && are_trading_days(column.times)};
   for (std::size_t row = 1; row < column.times.size(); ++row) {
     gaps.least = std::min(gaps.least, column.times[row] - column.times[row - 1]);
@@ -93,7 +94,8 @@ Gaps gaps_of(const TimeColumn& column) {
 // Compares a table's columns of times with the default of 1, 2, 3...
 class DefaultTimes {
  public:
-  // The columns hold `earlier` rows before the table's, and their first is row number `first`.
+  // Each column starts with `earlier` remembered rows before those of `data`. Its first value is for row number
+  // `first`.
   DefaultTimes(const InputGrids& run, const Data& data, std::vector<TimeColumn> columns, std::size_t earlier,
                double first)
       : run_(run), data_(data), columns_(std::move(columns)), earlier_(earlier), first_(first) {
@@ -105,7 +107,7 @@ class DefaultTimes {
     });
   }
 
-  // Gives the column that best stands for the times, if any does alone.
+  // Throws if the columns contradict the default. Returns the column that gives the times, if one does by itself.
   const TimeColumn* check() const {
     std::vector<const TimeColumn*> rising;
     for (const TimeColumn& column : columns_) {
@@ -122,15 +124,15 @@ class DefaultTimes {
   }
 
  private:
-  // Times of day have no unit of their own, so they need only be even.
+  // The expected gap between rows. Times of day have no natural unit, so their gaps need only be equal.
   static double step_of(const TimeColumn& column) { return column.is_clock() ? column.times[1] - column.times[0] : 1; }
 
-  // The first row at which the model would notice the difference.
+  // The first row whose time differs from the default in a way that affects the model.
   std::optional<std::size_t> first_contradiction(const TimeColumn& column) const {
     const RowNeeds& needs = *run_.outline.needs;
     const bool placed = reads_places(run_);
     const double step = step_of(column);
-    // A start of 0 before years such as 1978 can only be meant for rows at 1, 2, 3...
+    // A start of 0 with years such as 1978 can only be meant for rows at 1, 2, 3..., so those origins may differ.
     const bool shares_origin = needs.reads_gap && run_.start && column.times[0] - first_ - *run_.start < 100;
     for (std::size_t row = 0; row < column.times.size() && reads_spacing(run_); ++row) {
       const double origin = column.dates || column.is_clock() || !(placed || shares_origin) ? column.times[0] : first_;
@@ -139,11 +141,12 @@ class DefaultTimes {
     return std::nullopt;
   }
 
-  // Columns such as the year and the month give the time together: the coarsest that changes must go forward.
+  // Checks columns that give the time together, such as a year and a month. At each row, the coarsest column that
+  // changes must go forward.
   void check_together() const {
     const auto readable = std::ranges::find_if(columns_, [](const TimeColumn& c) { return !c.times.empty(); });
     if (readable == columns_.end()) return;
-    std::vector<std::size_t> restarts;  // of the table's own rows, where no column says that time goes forward
+    std::vector<std::size_t> restarts;  // The rows of `data` at which a part of the date starts again.
     for (std::size_t row = 1; row < readable->times.size(); ++row) {
       const auto changes = [&](const TimeColumn& c) {
         return c.times.empty() ? c.labels[row] != c.labels[row - 1] : c.times[row] != c.times[row - 1];
@@ -159,7 +162,8 @@ class DefaultTimes {
     if (reads_spacing(run_)) check_even(columns_.back());
   }
 
-  // Week 1 after week 52 is the next year's, unless another town's rows begin there.
+  // Week 1 after week 52 usually means the next year. This refuses it if another column shows that a new series, such
+  // as another town's, starts there.
   void check_one_series(const TimeColumn& column, const std::vector<std::size_t>& restarts) const {
     const std::optional<std::string> series = column_of_series(data_, columns_in_use(run_), restarts);
     if (!series) return;
@@ -167,7 +171,7 @@ class DefaultTimes {
            fmt::format(" and, for several series, --unit {}", *series));
   }
 
-  // The finest part of a date counts on by 1 until it starts again.
+  // The finest part of a date must rise by 1 in each row, until it starts again.
   void check_even(const TimeColumn& part) const {
     if (part.is_clock()) return;
     for (std::size_t row = 1; row < part.times.size(); ++row) {

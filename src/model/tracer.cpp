@@ -1,3 +1,5 @@
+// Stores a model's variables, runs one of its methods, and applies the passes that rewrite the method's tape.
+
 #include "model/tracer.hpp"
 
 #include <fmt/core.h>
@@ -119,7 +121,7 @@ Real Tracer::run(Call& call) {
   if (call.given != nullptr) scatter(frame.given, Role::State, *call.given);
 
   const TapePlace start = tape_end();
-  // A method only records, so calling it leaves the model as it was.
+  // A method only records operations, so calling it does not change the model.
   (const_cast<Model&>(model_).*methods.at(static_cast<std::size_t>(method)).second)();
   if (call.bare) return frame.total;
 
@@ -139,7 +141,8 @@ std::vector<Slot> Tracer::slots_of(const std::vector<Vector>& from, Role role) c
   return slots;
 }
 
-// What needs the whole of a method's tape: switches on time(), missing values, and the rules for rows.
+// Runs the passes that need the method's whole tape: extracting the checks of rows, dropping missing terms, and
+// snapping time() to switches.
 void Tracer::rewrite(TapePlace start) {
   const Call& call = frame_->call;
   RowSlots slots = {slots_of(values_, Role::Observed), slots_of(previous_, Role::Observed),
@@ -173,7 +176,7 @@ std::span<Use> Tracer::uses(const Place& place) {
       .subspan(index_of(place), place.position != nullptr ? declaration.size : 1);
 }
 
-// A loop's body is traced twice, and only the first time counts.
+// Whether this statement is being traced for the first time. A loop's body is traced twice, and must count once.
 bool Tracer::counts_uses() const { return frame_->in_retracing || !retracing(); }
 bool Tracer::outermost() const { return nesting_depth() == frame_->depth; }
 

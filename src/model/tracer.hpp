@@ -1,5 +1,6 @@
 #pragma once
-// Holds a model's variables while its methods are traced, and gives each statement the meaning that the call asks for.
+// The Tracer holds a model's variables while its methods are traced, and gives each statement the meaning that the call
+// asks for.
 
 #include <map>
 #include <optional>
@@ -13,68 +14,74 @@ namespace shoal::detail {
 
 enum class Method { Prior, Initial, Move, Observe, Derive, Propose, ProposeInitial, LookAhead };
 
-const char* name_of(Method method);  // "move()"
+const char* name_of(Method method);  // Such as "move()".
 
 // What a draw of a named variable does.
 enum class Action {
-  Inspect,  // nothing but be noted: its law is not traced
-  Keep,     // nothing at all
-  Sample,   // stores a draw
-  Score,    // stores the given value, and adds its density
-  Propose,  // stores a draw, and adds its density
+  Inspect,  // Only notes the draw. Its distribution is not traced.
+  Keep,  // Leaves the variable as it is.
+  Sample,  // Stores a random draw.
+  Score,  // Stores the given value, and adds its log density to the total.
+  Propose,  // Stores a random draw, and adds its log density to the total.
 };
 
-// The checks that the host makes of each row: see RowNeeds.
+// Which of the host's checks of each row a call is to extract: see RowNeeds.
 enum class Rules { None, MissingValues, CovariateTimes };
 
-// What one call did with one element.
+// How one call of a method used one element of a variable. "May" means on at least one path through the method.
 struct Use {
-  int draws = 0, branch_draws = 0;   // statements outside any branch or loop, and inside one
-  bool drawn_in_loop = false;        // by name
-  bool drawn_by_position = false;    // perhaps
-  bool assigned = false;             // perhaps
-  bool given_value = false;          // perhaps, by a statement; a counter is `assigned` without one
-  bool certainly_set = false;        // drawn or assigned outside any branch or loop
-  bool assigned_after_draw = false;  // perhaps
-  bool read = false;                 // perhaps
-  bool read_previous = false;        // through previous()
-  bool interpolated = false;         // through Input::after()
-  bool read_in_steps = false;        // in a substep or a solver of a move
+  int draws = 0, branch_draws = 0;  // The number of draws outside any branch or loop, and inside one.
+  bool drawn_in_loop = false;  // Drawn inside a repeat, and not through a Position.
+  bool drawn_by_position = false;  // May be drawn through a Position.
+  bool assigned = false;  // May be assigned.
+  bool given_value = false;  // May be drawn or assigned by a statement. A counter is `assigned` without one.
+  bool certainly_set = false;  // Drawn or assigned outside any branch or loop.
+  bool assigned_after_draw = false;  // May be assigned after a draw.
+  bool read = false;  // May be read.
+  bool read_previous = false;  // Read through previous().
+  bool interpolated = false;  // Read through Input::after().
+  bool read_in_steps = false;  // Read in a substep or a solver during a move.
 
   bool drawn() const { return draws + branch_draws > 0 || drawn_by_position; }
   bool drawn_twice() const { return drawn_in_loop || (draws > 0 && draws + branch_draws > 1); }
   bool needs_counting() const { return branch_draws > 0 || drawn_by_position; }
 };
 
-// One call of a method: what is asked, and then what it did.
+// One call of a method. The first members are the request, and those from `uses` on report what the method did.
 struct Call {
   Method method;
   Action action;
-  std::vector<bool> chosen;       // if any, the parameters or states that `action` is for; others are kept or sampled
-  const Vector* given = nullptr;  // the states to score
+  // If not empty, flags the parameters or states that `action` applies to. Other parameters are kept, and other states
+  // are sampled.
+  std::vector<bool> chosen;
+  const Vector* given = nullptr;  // The states to score.
   const ModelTrace::Chooser* choose = nullptr;
-  bool bare = false;          // only the method's own statements are recorded, and nothing is asked of their order
-  Rules rules = Rules::None;  // if any, nothing is recorded but those checks
-  // If any, by state: those whose effect on each observation is wanted in `watched_behind`.
+  bool bare = false;  // Record only the method's own statements, and do not check their order.
+  Rules rules = Rules::None;  // Unless None, only these checks are recorded.
+  // If not empty, flags the states to look for in the density of each observation. See `watched_behind`.
   std::vector<bool> watched;
 
   ByRole<std::vector<Use>> uses;
-  std::map<std::size_t, std::size_t> watched_behind;  // by observation, a watched state that it is scored by
+  // Maps an observation to a watched state that its density depends on.
+  std::map<std::size_t, std::size_t> watched_behind;
   bool has_factor = false, reads_gap = false, reads_time = false;
-  std::optional<SourceLine> rowless_factor;  // of a static model: one that reads whole columns and nothing of the row
-  bool bounded = false;                      // it proposed from a law that has a bound
-  bool random = false;                       // it drew a random number
+  // The line of a static model's factor that reads whole columns of data and nothing of the row.
+  std::optional<SourceLine> rowless_factor;
+  bool bounded = false;  // It proposed from a distribution with a bounded support.
+  bool random = false;  // It drew a random number.
 };
 
 class Tracer {
  public:
-  // Without `rows`, interpolation gives a stand-in.
+  // If `rows` is null, inputs are not really interpolated, so the trace can be inspected but not run.
   Tracer(const Model& model, const Data& data, const Rows* rows);
 
-  static Tracer* of(const Model& model);                         // if one of its methods is being traced
-  static Tracer& current(const Model* model, const char* what);  // throws otherwise; any model will do for null
+  // The model's tracer while one of its methods is being traced, and otherwise null.
+  static Tracer* of(const Model& model);
+  // As of(), but throws a ModelError that names `what`. A null `model` matches any.
+  static Tracer& current(const Model* model, const char* what);
 
-  // Calls the method, and gives the sum of its densities and factors.
+  // Calls the method, and returns the sum of its log densities and factors.
   Real run(Call& call);
 
   Vector get(Role role) const { return gather(values_, role); }
@@ -82,10 +89,12 @@ class Tracer {
   void set(Role role, const Vector& values) { scatter(values_, role, values); }
   void set_previous(Role role, const Vector& values) { scatter(previous_, role, values); }
   void set_row(const Vector& row, const RowLayout& layout);
+  // Lets methods read the row although it has no values, for a trace that will not be run.
   void set_blank_row() { has_row_ = true; }
   const Real& row(std::size_t place) const { return row_[static_cast<std::ptrdiff_t>(place)]; }
 
-  // The elements of a role, or their previous() values, that `values` were computed from since instruction `since`.
+  // Flags the variables of a role that `values` were computed from since instruction `since`. If `previous`, it flags
+  // their previous() values instead.
   std::vector<bool> sources(const Vector& values, std::size_t since, Role role, bool previous = false) const;
 
   // The model's statements.
@@ -101,9 +110,9 @@ class Tracer {
   Real gap();
   const Data& data() const { return data_; }
 
-  std::vector<Outline::Option> options;  // that methods have read
-  std::vector<bool> complete;            // by observation, if it is known that none is missing
-  Vector interpolated;                   // by input, for Rules::Moments: whether it changes within a move
+  std::vector<Outline::Option> options;  // The options that methods have read.
+  std::vector<bool> complete;  // If not empty, flags the observations that are never missing.
+  Vector interpolated;  // For Rules::CovariateTimes: whether each input changes within a move.
 
  private:
   struct Frame;
@@ -147,7 +156,8 @@ class Tracer {
   const Declarations& declarations_;
   const Data& data_;
   const Rows* rows_;
-  std::vector<Vector> values_, previous_;  // by declaration, since a Position indexes one array
+  // One Vector for each declaration, because a Position indexes within one array.
+  std::vector<Vector> values_, previous_;
   Vector row_;
   bool has_row_ = false;
   Frame* frame_ = nullptr;

@@ -14,6 +14,7 @@ inline thread_local Tracer* innermost_tracer = nullptr;
 
 inline const SourceLine nowhere("", 0);
 
+// Whether a method sets the initial states, whether it changes the states, and whether it adds to the weight.
 inline bool starts(Method method) { return method == Method::Initial || method == Method::ProposeInitial; }
 inline bool moves(Method method) {
   return method == Method::Move || method == Method::Propose || method == Method::LookAhead;
@@ -25,7 +26,8 @@ inline Real load(const std::vector<Vector>& arrays, const Place& place) {
   return place.position != nullptr ? array[*place.position] : array[static_cast<std::ptrdiff_t>(place.element)];
 }
 
-// A call in progress. Its Reals are made before the method runs, so that they are carried through its branches.
+// A call in progress. Its Reals are declared before the method runs, so that changes made in the method's branches and
+// loops last.
 struct Tracer::Frame {
   Frame(Tracer& tracer, Call& call) : tracer(tracer), call(call), outer(std::exchange(innermost_tracer, &tracer)) {
     tracer.frame_ = this;
@@ -42,9 +44,9 @@ struct Tracer::Frame {
   std::size_t start = tape_end().instruction, depth = nesting_depth();
   const SubstepScope* substep = SubstepScope::current();
   bool in_retracing = retracing();
-  bool read_data = false;  // an observation, of this row or the last
+  bool read_data = false;  // The method has read an observation, of this row or the previous one.
   Real total = 0;
-  std::vector<Vector> given, draws;  // by declaration
+  std::vector<Vector> given, draws;  // For each declaration: the values to score, and the run-time count of draws.
 };
 
 }  // namespace shoal::detail

@@ -83,7 +83,7 @@ void Tracer::check_drawable(const Place& place, SourceLine where) {
   }
 }
 
-// A prior that spilled over the declared support would lose mass there, and the evidence would be wrong.
+// A prior must lie within the declared support. Otherwise it would lose mass, and the evidence would be wrong.
 void Tracer::check_prior_support(const Place& place, const Support& support, const std::string& law,
                                  SourceLine where) const {
   const ParameterOutline& parameter = declarations_.parameters[index_of(place)];
@@ -108,7 +108,8 @@ void Tracer::check_finished_call() const {
   if (call.method == Method::Derive) check_all_set(Role::Derived);
 }
 
-// What the statements show is checked now. What depends on the path taken is counted as the particle runs.
+// A density needs each state drawn exactly once, and each observation at most once. What the statements show is checked
+// here. Draws that depend on the path taken are counted at run time.
 void Tracer::check_single_draws(Role role) const {
   const Call& call = frame_->call;
   const Vector draws = gather(frame_->draws, role);
@@ -174,7 +175,8 @@ bool Tracer::ignores_row(const Real& log_factor) const {
   return !reads(row_);
 }
 
-// A factor has no observations of its own, so it stands for those that it reads.
+// Notes which watched state, if any, the density of the observations `own` depends on. For a factor `own` is empty, and
+// the observations that the factor reads are used.
 void Tracer::note_watched(const Real& density, const std::vector<Place>& own) {
   Call& call = frame_->call;
   if (call.watched.empty()) return;

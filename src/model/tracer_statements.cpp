@@ -23,7 +23,8 @@ void store(std::vector<Vector>& arrays, const Place& place, const Real& value) {
   }
 }
 
-// `value`, marked for the pass over missing values, with what to say if a row cannot be scored.
+// Returns `value` through a tagged Guard, for the pass over missing values. `message` is the error for a row that
+// cannot be scored.
 Real guarded(const Real& value, const Real& shown, Tag tag, const std::string& message, SourceLine where) {
   Recorder& recorder = *Recorder::active();
   const Real valid = 1;
@@ -104,7 +105,7 @@ void Tracer::draw(const Place& place, const Distribution& law, SourceLine where)
   }
   if (action != Action::Sample) frame_->total += log_density(law, value, where);
   if (Support turn = action == Action::Score && role == Role::Parameter ? law.support() : Support(); turn.periodic) {
-    turn.periodic = false;  // a prior over every turn would have no finite mass
+    turn.periodic = false;  // A periodic prior is confined to one turn, or its total mass would be infinite.
     frame_->total += select(turn.contains(value), 0, -INFINITY);
   }
   store(values_, place, value);
@@ -152,7 +153,8 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
   for (std::size_t i = 0; i < places.size(); ++i) store(values_, places[i], values[i]);
 }
 
-// What the observations `own` add to the log weight. Their law may depend on others, which must then be present.
+// The term that the observations `own` add to the log weight, which is 0 unless they are `present`. If their
+// distribution depends on other observations, those must be present too.
 Real Tracer::scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where) {
   note_watched(density, own);
   if (frame_->call.rules == Rules::None) return select(present, density, 0);
@@ -194,7 +196,8 @@ Bool Tracer::missing(const Place& place) {
   return ask_missing(load(values_, place));
 }
 
-// A comparison would take a missing value for false, and leave no NaN to be found later.
+// Tags the method's results for the pass over missing values. Looking for NaN afterwards would not do, because a
+// comparison turns a missing value into false.
 void Tracer::tag_results() {
   const Call& call = frame_->call;
   if (call.method == Method::Move && call.rules == Rules::MissingValues) {

@@ -19,7 +19,7 @@ Real Tracer::after(const Place& place, const Real& elapsed, SourceLine where) {
   if (rows_ == nullptr) return load(values_, place) + elapsed;
 
   const std::size_t input = index_of(place);
-  const Real whole = gap(), slack = 1e-3 * whole;  // for the rounding of a sum of substeps
+  const Real whole = gap(), slack = 1e-3 * whole;  // The slack allows for rounding in a sum of substeps.
   const Bool within = elapsed >= -slack && elapsed <= whole + slack;
   return checked(rows_->interpolate(input, row_, elapsed), within,
                  fmt::format("{}.after: the elapsed time must be from 0 to dt()", name_of(place)), elapsed, where);
@@ -38,7 +38,8 @@ Real Tracer::gap() {
   return row(RowLayout::to) - row(RowLayout::from);
 }
 
-// A covariate with times of its own has the value of the moment: the start in initial(), and the present in a substep.
+// Reads a covariate. One with times of its own is interpolated: to the start time in initial(), and to the current time
+// in a substep. Elsewhere it has its value at the row.
 Real Tracer::read_input(const Place& place) {
   const Call& call = frame_->call;
   const bool in_steps = moves(call.method) && SubstepScope::current() != frame_->substep;

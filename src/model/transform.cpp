@@ -16,10 +16,11 @@ namespace {
 
 using Kind = Support::Kind;
 
-// The logarithm of the least gap from a bound that counts as one. A sampler clamps its draws just below this.
+// The logarithm of the least distance from a bound that counts as inside. Samplers clamp their draws just below this.
 double least_log_gap() { return std::log(smallest_normal()) + 1; }
 
-// Bounds that may be infinite as the code runs, made finite so that no unchosen arm has a NaN derivative.
+// The bounds of a support. One that is infinite at run time is replaced by a finite number, so that the arm of a select
+// that is not chosen has no NaN derivative.
 struct Bounds {
   explicit Bounds(const Support& support)
       : below(support.lower.value_or(-infinity) > -infinity),
@@ -31,7 +32,8 @@ struct Bounds {
     return select(below, select(above, both, only_below), select(above, only_above, neither));
   }
   Bool surround(const Real& x) const { return (!below || x > lower) && (!above || x < upper); }
-  // The number next to a bound stands for every draw that rounded to it, and so has more mass than its density says.
+  // Whether `x` is far enough from the bounds to be trusted. The number next to a bound stands for every draw that
+  // rounded to it, and so has more mass than its density says.
   Bool resolve(const Real& x) const {
     const double margin = 1.5 * roundoff();
     return (!below || x - lower > margin * abs(lower)) && (!above || upper - x > margin * abs(upper));
@@ -45,6 +47,7 @@ bool is_unbounded(const Support& support) {
   return support.kind == Kind::Continuous && !support.lower && !support.upper;
 }
 
+// Accumulates the log Jacobian, and whether every parameter can be told apart from its bounds.
 struct Change {
   Real log_jacobian = 0;
   Bool resolved = true;
@@ -99,7 +102,7 @@ void check_size(const char* what, std::size_t given, std::size_t needed) {
 
 }  // namespace
 
-// A function of numbers, traced once and interpreted.
+// A function of numbers that is traced once, and then evaluated by the interpreter.
 struct Transform::HostCode {
   HostCode(std::size_t inputs, const std::function<std::vector<Real>(const Vector&)>& function) {
     Trace trace(Precision::Double);
@@ -206,8 +209,8 @@ void Transform::require_continuous(const std::string& move, std::span<const std:
   }
 }
 
-// Replaces each group of free parameters by what `choose` gives, and returns the log prior. A prior may read a
-// parameter that has none, so those go first.
+// Replaces each group of free parameters by what `choose` gives, and returns the log prior. Parameters without a prior
+// go first, because the prior of another may read them.
 template <class Choose>
 Real Transform::visit(Vector& parameters, Choose choose) const {
   check_size("parameters", parameters.size(), values_.size());

@@ -1,3 +1,5 @@
+// Forwards each statement on a model's variables to the Tracer that is running the model.
+
 #include <fmt/core.h>
 
 #include <shoal/support/error.hpp>

@@ -10,12 +10,12 @@ namespace {
 
 constexpr double two_pi = 2 * std::numbers::pi;
 
-// In radians, with pi to four digits or more, or in degrees.
+// Whether `period` is one turn: 360 degrees, or 2 pi radians with pi written to at least four digits.
 bool is_one_turn(double period) { return std::abs(period - two_pi) < 2e-3 || period == 360; }
 
 }  // namespace
 
-// The mark is a Copy with two more operands.
+// An angle is recorded as a Copy that has the two bounds as extra operands.
 Real as_angle(const Real& x, const Real& lower, const Real& upper) {
   Recorder& recorder = Recorder::current("a draw");
   return recorder.value({.op = Op::Copy, .in = {recorder.read(x), recorder.read(lower), recorder.read(upper)}});
@@ -36,7 +36,7 @@ AngleFinder::Fact& AngleFinder::fact_of(const Real& value) {
   const Slot slot = recorder.read(value);
   const Tape& tape = recorder.tape();
   facts_.resize(tape.declared_at.size());
-  // In a branch or a loop, a variable may keep its old value. It is an angle if either is.
+  // An assignment in a branch or loop may not run, so the variable is an angle if its old or its new value is one.
   const auto store = [&](Slot out, const Fact& fact, bool certain) {
     Fact& old = facts_[out];
     if (certain || fact.angle) old = fact;
@@ -56,7 +56,7 @@ AngleFinder::Fact& AngleFinder::fact_of(const Real& value) {
   return facts_[slot];
 }
 
-// A turn that is taken off above pi or 2 pi, or added below 0 or -pi, keeps an angle in its range.
+// Recognises wrapping by hand: subtracting a turn above pi or 2 pi, or adding one below 0 or -pi, gives an angle.
 AngleFinder::Fact AngleFinder::wrapped(const Fact& chosen, const Fact& condition) {
   const double period = std::abs(chosen.shift), centre = condition.bound.value_or(NAN) + chosen.shift / 2;
   const bool wraps = is_one_turn(period) && (std::abs(centre) < 1e-3 || std::abs(centre - period / 2) < 1e-3);
@@ -70,7 +70,7 @@ AngleFinder::Fact AngleFinder::scaled(Fact fact, double factor) {
   for (std::optional<AngleRange>* range : {&fact.angle, &fact.whole_turns}) {
     if (*range) *range = AngleRange{(*range)->period * std::abs(factor), (*range)->centre * factor};
   }
-  // A state that shrinks its own angle, as an autoregression does, no longer takes it to repeat.
+  // A state that scales its own angle, as an autoregression does, is no longer periodic.
   if (fact.state && std::abs(factor) != 1) fact.state.reset();
   return fact;
 }

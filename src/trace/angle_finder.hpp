@@ -1,6 +1,6 @@
 #pragma once
-// Which values on the tape are angles: those that the code keeps within one turn, by drawing them from a periodic law,
-// by atan2(), or by taking whole turns off them.
+// Finds which traced values are angles, so that they can be summarised on the circle. A value is an angle if the code
+// keeps it within one turn: by drawing it from a periodic distribution, by atan2(), or by subtracting whole turns.
 
 #include <optional>
 #include <shoal/trace/real.hpp>
@@ -15,26 +15,28 @@ struct AngleRange {
   double period, centre;
 };
 
-// `x`, marked on the tape as an angle from `lower` to `upper`.
+// Returns `x`, and records on the tape that it is an angle from `lower` to `upper`.
 Real as_angle(const Real& x, const Real& lower, const Real& upper);
 
-// Reads the current tape as it grows.
+// Follows the current tape as it grows, and keeps what it knows of each slot.
 class AngleFinder {
  public:
-  // Takes a variable for an angle. If it is the state numbered `state`, whatever is added to it leaves that state one.
+  // Declares that `variable` is an angle. If it holds the model's state number `state`, that state remains an angle
+  // whatever is added to it.
   void assume(const Real& variable, const AngleRange& range, std::optional<std::size_t> state);
-  // Nothing, unless the value is an angle. `state` is the number of the state that holds it, if one does.
+  // The range of `value` if it is an angle. `state` is the number of the model's state that holds it, if one does.
   std::optional<AngleRange> range_of(const Real& value, std::optional<std::size_t> state);
 
  private:
+  // What is known of one slot's value.
   struct Fact {
     std::optional<double> constant;
     std::optional<AngleRange> angle;
-    std::optional<AngleRange> whole_turns;  // a rounded number times the period; taking it off leaves that range
-    std::optional<std::size_t> state;
-    bool confined = true;         // false once something unknown is added to a state's angle
-    double shift = 0;             // the constant that was last added
-    std::optional<double> bound;  // for a condition, the constant that it compares with
+    std::optional<AngleRange> whole_turns;  // For round(x) times a period: the range that subtracting it leaves.
+    std::optional<std::size_t> state;  // The state whose angle this value was made from.
+    bool confined = true;  // False once an unknown amount has been added to the angle.
+    double shift = 0;  // The constant that was last added.
+    std::optional<double> bound;  // For a comparison, the constant that it compares with.
   };
 
   Fact& fact_of(const Real& value);
@@ -43,9 +45,9 @@ class AngleFinder {
   static Fact scaled(Fact fact, double factor);
   static Fact summed(const Fact& a, const Fact& b, double sign);
 
-  std::vector<Fact> facts_;  // by slot
-  std::size_t done_ = 0;
-  std::vector<Fact> conditions_;  // of the open branches and loops
+  std::vector<Fact> facts_;  // Indexed by slot.
+  std::size_t done_ = 0;  // The number of instructions already followed.
+  std::vector<Fact> conditions_;  // The conditions of the open branches and loops.
 };
 
 }  // namespace shoal

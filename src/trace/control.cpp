@@ -1,3 +1,5 @@
+// Records branches, loops and run-time checks on the current tape.
+
 #include <fmt/core.h>
 
 #include <shoal/support/error.hpp>
@@ -18,7 +20,7 @@ void branch(const Bool& condition, const std::function<void()>& body) {
 }
 
 void branch(const Bool& condition, const std::function<void()>& body, const std::function<void()>& otherwise) {
-  const Bool rest = !condition;  // before `body`, which may assign to the condition
+  const Bool rest = !condition;  // Taken first, because `body` may assign to the condition.
   branch(condition, body);
   branch(rest, otherwise);
 }

@@ -8,8 +8,8 @@
 
 namespace shoal {
 
-// Lives while such a function is traced. They do not nest, since derivatives drop terms that are exactly 0, whose own
-// derivatives need not be.
+// Exists while a function is traced in order to be differentiated. Scopes cannot nest, because a derivative drops terms
+// that are exactly 0, and the derivatives of those terms need not be 0.
 class DerivativeScope {
  public:
   DerivativeScope(Recorder& recorder, SourceLine where);
@@ -17,7 +17,7 @@ class DerivativeScope {
   DerivativeScope& operator=(const DerivativeScope&) = delete;
   ~DerivativeScope();
 
-  // The place on the current tape where the function starts, if there is one.
+  // The place on the current tape where the differentiated function starts, if one is being traced.
   static std::optional<std::size_t> start();
 
  private:
@@ -26,8 +26,9 @@ class DerivativeScope {
 
 inline bool differentiating() { return DerivativeScope::start().has_value(); }
 
-// `value`. Where `edge` holds, its formula has lost the derivative, as exp(log(x)) does at 0, and `expansion` is one
-// with the same value that keeps it. It costs nothing unless a derivative is being taken.
+// Returns `value`, with its derivative repaired at a boundary. Where `edge` holds, the formula for `value` has no
+// usable derivative, as with exp(log(x)) at 0, and `expansion` is used: an equal value whose derivative is right. This
+// costs nothing unless a derivative is being taken.
 Real with_edge_slope(const Real& value, const Bool& edge, const Real& expansion);
 
 }  // namespace shoal

@@ -1,5 +1,5 @@
 #pragma once
-// Lets code that traces a model supply the values of its draws, in place of the laws' samplers.
+// Lets code that traces a model supply the values of its draws, in place of the distributions' samplers.
 
 #include <functional>
 #include <shoal/trace/vector.hpp>
@@ -11,18 +11,18 @@ class DrawHook {
   using Sample = std::function<Vector()>;
   using LogDensity = std::function<Real(const Vector&)>;
 
-  // The hook of this thread, if any.
+  // This thread's hook, or null.
   static DrawHook*& current() {
     thread_local DrawHook* hook = nullptr;
     return hook;
   }
 
   virtual ~DrawHook() = default;
-  // The values of one draw of `size` numbers. `log_density` throws a ModelError if the law has none.
+  // Gives the `size` values of one draw. `log_density` throws a ModelError if the distribution has no density.
   virtual Vector draw(std::size_t size, const Sample& sample, const LogDensity& log_density) = 0;
 };
 
-// `sample()`, unless the thread has a hook.
+// Draws one number through this thread's hook or, if there is none, by calling `sample()`.
 template <class Sample, class LogDensity>
 Real hooked_draw(const Sample& sample, const LogDensity& log_density) {
   DrawHook* const hook = DrawHook::current();

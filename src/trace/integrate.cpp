@@ -1,3 +1,6 @@
+// Substeps, and the solvers of differential equations: Runge-Kutta, Dormand-Prince and Euler-Maruyama. Each solver
+// first splits its gap at the times where the dynamics jump, and then solves the smooth pieces one by one.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,17 +17,21 @@
 namespace shoal {
 namespace {
 
-// Months written as years with six decimals are uneven by a quarter of this, in steps of a twentieth of a month.
+// A gap may exceed a whole number of substeps by this fraction of one without needing another. Monthly times written as
+// years with six decimals are uneven by a quarter of this, for substeps of a twentieth of a month.
 constexpr double ignored_excess = 1e-3;
-constexpr double written_rounding = 1e-6;  // of a time with six decimals
+constexpr double written_rounding = 1e-6;  // The rounding error of a time written with six decimals.
 constexpr double negligible_error = 1e-9;
-constexpr double fallback_pieces = 32;  // of a gap in which the time of a jump cannot be worked out
+// The least number of pieces of a gap in which the time of a jump cannot be computed.
+constexpr double fallback_pieces = 32;
 
+// Adapts dynamics that take no time to the form that does.
 template <class Result>
 std::function<Result(const Real&, const Vector&)> timeless(const std::function<Result(const Vector&)>& field) {
   return [&field](const Real&, const Vector& x) { return field(x); };
 }
 
+// Returns `result`, after checking that it has the size of the state `x`.
 Vector sized_like(const Vector& x, const Vector& result, const char* what, SourceLine where) {
   if (result.size() == x.size()) return result;
   throw ModelError(
@@ -57,7 +64,7 @@ Vector combination(const std::array<double, 7>& weights, const std::vector<Vecto
   return total;
 }
 
-// The largest element of `change`, in units of what is allowed near both states; NaN if any is.
+// The largest element of `change`, as a multiple of the error allowed between the two states. It is NaN if any is.
 Real in_tolerances(const Vector& change, const Vector& from, const Vector& to, double relative, double absolute) {
   Real largest = 0;
   for (std::size_t i = 0; i < change.size(); ++i) {
@@ -100,9 +107,10 @@ void run_substeps(const TimeInterval& interval, double longest,
   });
 }
 
-// A part of a crossing in which the dynamics have no switch on time.
+// A part of a time interval within which the dynamics are smooth in the time.
 struct Piece {
-  // Evaluates the dynamics `offset` into the piece, on its own side of the switch at either end.
+  // Evaluates the dynamics at `offset` from the piece's beginning. The time is kept `margin` inside both ends, so that
+  // rounding never puts it on the other side of a jump.
   template <class Field>
   auto evaluate(const Field& field, const Real& offset, const Vector& x) const {
     const Real elapsed = begin + (margin ? clamp(offset, *margin, length - *margin) : offset);
@@ -112,12 +120,13 @@ struct Piece {
 
   const TimeInterval& interval;
   Real begin, length;
-  std::optional<Real> margin;  // if there are switches
+  std::optional<Real> margin;  // Set only if the dynamics have switches on time.
 };
 
 enum class Stepping { Equal, Adaptive };
 
-// Cuts a crossing at each switch on time in `dynamics`, a covariate's knots among them, and solves each piece in turn.
+// Splits the interval at each switch on time in `dynamics`, which includes the knots of interpolated covariates, and
+// calls `solve` for each piece in turn.
 void split_at_switches(const TimeInterval& interval, const TimedVectorField& dynamics, const Vector& x, Stepping steps,
                        const std::function<void(const Piece&)>& solve, SourceLine where) {
   const auto wait_from = [&](const Real& elapsed) {
@@ -138,11 +147,12 @@ void split_at_switches(const TimeInterval& interval, const TimedVectorField& dyn
   }
   if (!has_switches) return solve({interval, 0, gap, std::nullopt});
 
-  // Wider than the rounding of the time, and of a phase that the dynamics add to it.
+  // The margin exceeds the rounding error of the time, and of any phase that the dynamics add to the time.
   const Real margin = detached(max(4 * roundoff() * (abs(interval.start) + gap), (in_single() ? 4e-6 : 1e-9) * gap));
   Real begin = 0;
   const auto next_piece = [&] {
-    const Real inside = (interval.start + (begin + margin)) - interval.start;  // a time that can be held exactly
+    // Rounded so that start + inside is exactly representable.
+    const Real inside = (interval.start + (begin + margin)) - interval.start;
     const Real next = inside + wait_from(inside).value_or(infinity), end = select(next < gap - margin, next, gap);
     solve({interval, begin, end - begin, min(margin, (end - begin) / 2)});
     begin = end;
@@ -167,17 +177,19 @@ Vector solve_by_rk4(const TimedVectorField& slope, const Vector& x, const TimeIn
   return state;
 }
 
-// Progress is kept as a share of the piece, which no derivative sees: one by its length then comes out right.
+// Solves one piece with adaptive substeps. Progress is kept as a fraction of the piece and hidden from derivatives,
+// which makes the derivative by the piece's length come out right.
 //
-// Each element's error is measured against its own size. No step can meet that while an element leaves 0 as a high
-// power of the time, or is only rounding noise, so a short step is also allowed an error of `negligible_error`.
+// Each element's error is measured against its own size. No substep can meet that tolerance while an element grows from
+// 0 as a high power of the time, or is only rounding noise. So a short substep is also allowed an absolute error of
+// `negligible_error`.
 Vector adapt_steps(const TimedVectorField& slope, const Vector& x, const Piece& piece, const StepControl& control,
                    SourceLine where) {
   const double most_steps = static_cast<double>(control.most_steps), short_share = 10 / std::max(most_steps, 1e3);
   const double lenient = std::max(control.absolute, negligible_error);
   const Real span = piece.length, widest = fmin(control.longest / abs(span), 1);
   Vector state = x, first = sized_like(x, piece.evaluate(slope, 0, x), "the slope", where);
-  // The first try changes the state by a tenth.
+  // The first substep is sized to change the state by about a tenth.
   const Real guess = 0.1 * in_tolerances(x, x, x, control.relative, lenient) /
                      in_tolerances(first * span, x, x, control.relative, lenient);
   Real done = 0, stride = fmin(fmax(guess, 1e-4), widest), steps = 0;
@@ -232,6 +244,7 @@ Vector solve_adaptively(const TimedVectorField& slope, const Vector& x, const Ti
   return state;
 }
 
+// The noise term of one Euler-Maruyama substep, whose length is the square of `root_h`.
 Vector shock_of(Vector scales, const Real& root_h) {
   for (Real& element : scales) element = element * root_h * standard_normal();
   return scales;
@@ -243,6 +256,7 @@ Vector shock_of(const Matrix& loadings, const Real& root_h) {
   return loadings * increments;
 }
 
+// The Euler-Maruyama method, for noise that is a Vector or a Matrix.
 template <class Noise>
 Vector diffuse(const TimedVectorField& drift, const Noise& noise, const Vector& x, const TimeInterval& interval,
                double longest, SourceLine where) {

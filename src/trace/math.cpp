@@ -1,3 +1,5 @@
+// The mathematical functions of Real. Each records one operation, or is written in terms of those that do.
+
 #include <numbers>
 #include <shoal/trace/math.hpp>
 

@@ -29,7 +29,7 @@ double evaluate(Op op, double a, double b, double c) {
     case Op::Erf: return std::erf(a);
     case Op::Erfc: return std::erfc(a);
     case Op::Lgamma: {
-      int sign = 0;  // std::lgamma would write it to a global, which threads race on
+      int sign = 0;  // std::lgamma would write the sign to a global variable, which threads would race on.
       return lgamma_r(a, &sign);
     }
     case Op::Floor: return std::floor(a);
@@ -79,7 +79,7 @@ void dispatch(Op op, std::size_t count, double* out, const double* a, const doub
 
 }  // namespace
 
-// The cheap operations get loops of their own, since choosing one would cost more than doing it.
+// Each cheap operation gets a loop of its own, since a switch for each element would cost more than the operation.
 void evaluate(Op op, std::size_t count, double* out, const double* a, const double* b, const double* c) {
   using enum Op;
   dispatch<Neg, Abs, Floor, Not, IsFinite, Add, Sub, Mul, Div, Min, Max, Less, LessEqual, Equal, NotEqual, And, Or,

@@ -12,7 +12,7 @@ enum class Op : std::uint8_t {
   // Pure functions of one operand, then of two, then of three.
   Neg, Abs, Sqrt, Cbrt, Exp, Expm1, Log, Log1p, Log1pExp, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Erf, Erfc,
   Lgamma, Floor, Ceil, Trunc, Round, Not, IsFinite,
-  Rsqrt,   // 1 / sqrt(a), in graphs only
+  Rsqrt,  // 1 / sqrt(a). Only the compiler makes it.
   Add, Sub, Mul, Div, Min, Max, Pow, Atan2, Fmod, Hypot, Less, LessEqual, Equal, NotEqual, And, Or,
   Fma,     // a * b + c
   Fms,     // a * b - c
@@ -20,42 +20,42 @@ enum class Op : std::uint8_t {
   Select,  // a ? b : c
   // clang-format on
 
-  Constant,     // `value`
-  Column,       // column `index` of the particle's parent
-  FilterValue,  // on a tape, filter input `index`; in a graph, result `index` of the per-filter prologue
-  RowValue,     // likewise for the tick's row
+  Constant,  // The number in `value`.
+  Column,  // Column `index` of the particle's ancestor.
+  FilterValue,  // On a tape, filter input `index`. In a graph, result `index` of the per-filter prologue.
+  RowValue,  // On a tape, row input `index`. In a graph, result `index` of the per-row prologue.
   Particle,
   Parent,
   LogWeight,
-  Lookup,  // table `index` at (row, column), both in range
-  Recall,  // history column `index` at (slot, particle)
+  Lookup,  // (row, column): an entry of table `index`. Both operands are in range.
+  Recall,  // (slot, particle): an entry of column `index` of the history.
   Uniform,
-  Normal,  // in a graph, both are set by the Random node that is their operand
-  Load,    // array `index` at (position), which is in range
+  Normal,  // In a graph, a Uniform or Normal is set by the Random node that is its operand.
+  Load,  // (position): an element of array `index`. The position is in range.
 
   // Statements, which have no value.
-  Store,   // array `index` at (position) = (value)
-  Call,    // the host function of array `index`, which may read and change all of it
-  Output,  // column `index` = (value)
-  Weigh,   // (log factor)
-  Keep,    // history column `index` at (slot) = (value)
-  Check,   // (valid, needed, shown): a fault where `needed` holds and `valid` does not; `index` is its message
+  Store,  // (position, value): sets an element of array `index`.
+  Call,  // Calls the host function of array `index`, which may read and change all of the array.
+  Output,  // (value): sets the particle's column `index`.
+  Weigh,  // (log factor): adds to the particle's log weight.
+  Keep,  // (slot, value): sets an entry of column `index` of the history.
+  Check,  // (valid, needed, shown): fails with message `index` where `needed` holds and `valid` does not.
 
   // On tapes only.
-  Copy,          // no derivative passes through one whose `index` is detached_copy
-  Guard,         // (value, valid, shown): the value, checked where it is used
-  BeginBranch,   // (condition); `index` is the place of the matching End
-  BeginCounted,  // (count); writes the pass's number
+  Copy,  // (value). No derivative passes through a Copy whose `index` is detached_copy.
+  Guard,  // (value, valid, shown): gives the value, and fails if it is used where `valid` does not hold.
+  BeginBranch,  // (condition). The `index` of any Begin is the place of the matching End.
+  BeginCounted,  // (count). Its result is the number of the pass.
   BeginUntil,
-  End,  // (done), for BeginUntil
+  End,  // Closes a region. For BeginUntil, its operand is the condition that ends the loop.
 
   // In graphs only.
-  Region,      // runs region `index`
-  Carried,     // set by its region: see Carried in graph.hpp
-  Pass,        // the number of a counted region's pass
-  Random,      // (iteration): computes random block `index`
-  PassValue,   // (pass): column `index` of what the host has tabulated for the passes of that loop
-  SharedLoad,  // shared array `index` at (position + constant offset), which is in range
+  Region,  // Runs region `index`.
+  Carried,  // A variable that its region changes: see Carried in graph.hpp.
+  Pass,  // The number of a counted loop's pass, from 0.
+  Random,  // (iteration): computes random block `index`.
+  PassValue,  // (pass): column `index` of the loop's PassTable.
+  SharedLoad,  // (position, constant offset): an element of shared array `index`. The sum is in range.
 };
 
 inline constexpr std::uint32_t detached_copy = 1;
@@ -64,28 +64,28 @@ namespace op_table {
 
 enum Trait : std::uint16_t {
   Plain = 0,
-  Arithmetic = 1 << 0,    // a pure function of its operands, which evaluate() defines
-  Commutes = 1 << 1,      // its two operands may be exchanged
-  Comparison = 1 << 2,    // gives 0 or 1 from numbers
-  Logic = 1 << 3,         // gives 0 or 1 from conditions
-  Rounding = 1 << 4,      // gives a whole number
-  Given = 1 << 5,         // known as the stage starts
-  Varying = 1 << 6,       // may differ between particles whatever its operands
-  Draw = 1 << 7,          // a fresh random number
-  Statement = 1 << 8,     // has no value
-  Ordered = 1 << 9,       // keeps its written order among the others that do
-  WritesArray = 1 << 10,  // changes the array `index`
-  Result = 1 << 11,       // what a stage leaves behind
+  Arithmetic = 1 << 0,  // A pure function of its operands, which evaluate() defines.
+  Commutes = 1 << 1,  // Its two operands may be exchanged.
+  Comparison = 1 << 2,  // Gives 0 or 1 from numbers.
+  Logic = 1 << 3,  // Gives 0 or 1 from conditions.
+  Rounding = 1 << 4,  // Gives a whole number.
+  Given = 1 << 5,  // Its value is known as the stage starts.
+  Varying = 1 << 6,  // May differ between particles whatever its operands.
+  Draw = 1 << 7,  // Gives a fresh random number.
+  Statement = 1 << 8,  // Has no value.
+  Ordered = 1 << 9,  // Keeps its written order among the other Ordered operations.
+  WritesArray = 1 << 10,  // Changes the array `index`.
+  Result = 1 << 11,  // Writes one of the stage's results.
   BeginsRegion = 1 << 12,
-  TapeOnly = 1 << 13  // never in a finished graph
+  TapeOnly = 1 << 13  // Never appears in a finished graph.
 };
 
 struct Entry {
   Op op;
   const char* name;
-  int arity;  // the most operands that it takes
+  int arity;  // The most operands that it takes.
   int traits;
-  double cost;  // roughly, in additions
+  double cost;  // Its rough cost, in additions.
 };
 
 inline constexpr auto entries = std::to_array<Entry>({
@@ -201,9 +201,9 @@ constexpr bool is_result(Op op) { return op_table::has(op, op_table::Result); }
 constexpr bool begins_region(Op op) { return op_table::has(op, op_table::BeginsRegion); }
 constexpr bool is_tape_only(Op op) { return op_table::has(op, op_table::TapeOnly); }
 
-// What an arithmetic operation means. Every backend agrees with this to rounding.
+// The definition of each arithmetic operation. Every backend agrees with this to rounding.
 double evaluate(Op op, double a, double b = 0, double c = 0);
-// The same for `count` sets of operands.
+// Evaluates one operation for `count` sets of operands.
 void evaluate(Op op, std::size_t count, double* out, const double* a, const double* b, const double* c);
 
 }  // namespace shoal

@@ -1,3 +1,5 @@
+// Real and Bool: inside a trace each operation goes to the Recorder, and outside one it is computed at once.
+
 #include <shoal/support/error.hpp>
 #include <shoal/trace/real.hpp>
 

@@ -16,8 +16,8 @@ namespace {
 
 thread_local Recorder* innermost = nullptr;
 
-// Copies and constants vanish in the graph, and so does what fills a large matrix, so a tape may be far longer than the
-// graph's limit.
+// A tape may be far longer than the limit on a graph, because copies, constants and the filling of large matrices all
+// vanish in compilation.
 constexpr std::size_t max_instructions = 32 * max_operations;
 
 bool is_in_library(std::string_view file) {
@@ -161,8 +161,8 @@ void Recorder::record_region(Instruction begin, const std::function<Slot(const R
 
 void Recorder::expire_from(Slot first) { std::fill(expired_.begin() + first, expired_.end(), true); }
 
-// A loop's body is recorded once for all passes. Tracing it again exposes one that depends on a C++ variable which
-// it also changes.
+// A loop's body is recorded once for all passes. If the body changes a C++ variable that it also reads, a second
+// tracing records something different, which exposes the mistake.
 void Recorder::region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where) {
   const auto nothing = [](const Real&) { return none; };
   if (depth() >= deepest_body) return record_region(begin, nothing, where);
@@ -192,6 +192,7 @@ void Recorder::region(Instruction begin, const std::function<Slot(const Real&)>&
   expired_.resize(second_slot);
 }
 
+// Whether the instructions from `second` on repeat those from `first` to `second`, apart from the numbers of new slots.
 bool Recorder::repeats(std::size_t first, std::size_t second, Slot first_slot, Slot second_slot) const {
   const auto same_slot = [&](Slot a, Slot b) {
     return a == none || a < first_slot ? a == b : a - first_slot == b - second_slot;
@@ -211,7 +212,7 @@ std::uint32_t Recorder::message(const std::string& text, SourceLine where) {
 }
 
 std::uint32_t Recorder::array(const std::vector<Real>& elements) {
-  // A Vector keeps its slots for life, so its first one names it.
+  // A Vector keeps the same slots for life, so its first slot identifies its array.
   for (std::uint32_t known = 0; known < tape_.arrays.size(); ++known) {
     if (elements[0].trace_ == id_ && tape_.arrays[known][0] == read(elements[0])) return known;
   }

@@ -1,5 +1,5 @@
 #pragma once
-// Writes the tape of the thread's current trace, and catches Reals used where they would be silently wrong.
+// Writes the tape of the thread's current trace, and throws where the use of a Real would be silently wrong.
 
 #include <algorithm>
 #include <functional>
@@ -18,10 +18,10 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
-  static Recorder* active();
-  static Recorder& current(const char* what);  // throws outside a trace
+  static Recorder* active();  // Null outside a trace.
+  static Recorder& current(const char* what);  // Outside a trace it throws a ModelError that names `what`.
 
-  // Arithmetic: recorded in a trace, done at once outside.
+  // An arithmetic operation, which is recorded inside a trace and computed at once outside.
   static Real apply(Op op, const Real& a);
   static Real apply(Op op, const Real& a, const Real& b);
   static Real apply(Op op, const Real& a, const Real& b, const Real& c);
@@ -30,12 +30,12 @@ class Recorder {
   // A constant that belongs to no trace, and so cannot be assigned to in one.
   static Real untraced(double value);
 
-  Slot read(const Real& x);
+  Slot read(const Real& x);  // The slot of `x`. An untraced constant is given a new one.
   std::optional<Slot> slot_of(const Real& x) { return x.trace_ == id_ ? std::optional(read(x)) : std::nullopt; }
-  Slot writable(const Real& x);
-  Real value(Instruction instruction);  // records it, writing a new slot
+  Slot writable(const Real& x);  // The slot of `x`, after checking that it may be assigned to.
+  Real value(Instruction instruction);  // Records an instruction, with a new slot for its result.
   void statement(const Instruction& instruction);
-  void outermost_statement(const Instruction& instruction);
+  void outermost_statement(const Instruction& instruction);  // Throws inside a branch or loop.
 
   // Record an access to an array or a table, at a position that is known to be in range. `work_size` is the size of a
   // WorkArray, or 0 for an array that has a slot for each element.
@@ -43,15 +43,17 @@ class Recorder {
   void store(std::uint32_t array, const Real& position, const Real& value, double work_size = 0);
   Real lookup(const Table& entries, const Real& row, const Real& column);
 
-  // Records `body` between `begin` and an End whose operand is the slot that `body` returns. It is given the pass.
+  // Records `body` between `begin` and an End. `body` is given the number of the pass, and returns the End's operand. A
+  // loop's body is then traced a second time, to check that it records the same.
   void region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
-  // The same, without the second tracing that tests a user's loop.
+  // As region(), but without the second tracing.
   void record_region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
-  // Makes it an error to use any variable from `first` on that exists now.
+  // Makes it an error to use any existing slot from `first` on.
   void expire_from(Slot first);
   // Makes it an error to assign to a slot until the open loop that starts at `loop` ends.
   void hold(Slot slot, std::size_t loop);
 
+  // Each of these adds an entry to one of the tape's lists, and returns its index.
   std::uint32_t message(const std::string& text, SourceLine where);
   std::uint32_t array(const std::vector<Real>& elements);
   std::uint32_t table(const Table& table);
@@ -59,12 +61,13 @@ class Recorder {
   Tape& tape() { return tape_; }
   std::size_t depth() const { return open_.size(); }
   bool retracing() const { return retracings_ > 0; }
-  // While a loop's body is traced a second time, whether an instruction is part of its first recording.
+  // Whether instruction `at` belongs to the first recording of a loop whose body is being traced again.
   bool is_being_retraced(std::size_t at) const { return retracing() && at >= retraced_[0] && at < retraced_[1]; }
 
-  // Regions nested more deeply are recorded empty, and their bodies are not called.
+  // Regions nested more deeply than this are recorded empty, and their bodies are not called.
   std::size_t deepest_body = SIZE_MAX;
-  // Such a tape is only compared with another, so what is recorded must not depend on what came before it.
+  // Whether the tape is made only to be compared with another, by check_no_side_effects(). What is recorded must then
+  // not depend on earlier instructions, so the passes that rewrite a tape do nothing.
   bool is_only_compared() const { return deepest_body != SIZE_MAX; }
 
   // While a function is being differentiated, the place on the tape where it starts. DerivativeScope sets it.
@@ -78,16 +81,17 @@ class Recorder {
 
   struct OpenRegion {
     Slot first_slot;
-    bool lost_outer_variable = false;
+    bool lost_outer_variable = false;  // A Real from outside the region was destroyed inside it.
   };
 
   Tape tape_;
   std::uint32_t id_;
   Recorder* outer_;
   std::vector<OpenRegion> open_;
-  std::vector<bool> expired_;  // by slot: declared in a region that has ended
-  std::vector<bool> held_;
-  std::size_t holding_loop_ = SIZE_MAX;  // the outermost that any slot is held for
+  std::vector<bool> expired_;  // For each slot, whether the region that declared it has ended.
+  std::vector<bool> held_;  // For each slot, whether hold() forbids assigning to it.
+  std::size_t holding_loop_ = SIZE_MAX;  // The outermost loop for which any slot is held.
+  // The range of the first recording of the loop that is being traced again.
   std::array<std::size_t, 2> retraced_ = {};
   int retracings_ = 0;
 };

@@ -8,7 +8,7 @@
 namespace shoal {
 namespace {
 
-// The terms that a value may be a sum of.
+// The kinds of term that a value may be a sum of, as bits. RunningCount is an OldValue plus a WholeStep.
 enum Summand : unsigned { OldValue = 1, WholeStep = 2, RunningCount = 4 };
 
 unsigned summands_of(const Instruction& at, const Tape& tape, const std::vector<unsigned>& known) {

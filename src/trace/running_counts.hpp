@@ -1,11 +1,13 @@
 #pragma once
-// Finds the variables that are added to in whole steps, and so would stall where the precision no longer holds a step.
+// Finds running counts: variables that have whole numbers added to them. Such a variable stops changing once it is so
+// large that the precision cannot represent an increase of 1.
 
 #include "trace/tape.hpp"
 
 namespace shoal {
 
-// Whether each variable is now the value that one of them had at instruction `since`, plus or minus counts.
+// For each variable, whether its value may be one that the variables had at instruction `since`, plus or minus whole
+// numbers.
 std::vector<bool> running_counts(const std::vector<Slot>& variables, std::size_t since);
 
 }  // namespace shoal

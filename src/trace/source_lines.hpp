@@ -1,11 +1,12 @@
 #pragma once
+// Attributes a tape's instructions to lines of the user's model.
 
 #include "trace/tape.hpp"
 
 namespace shoal {
 
-// For each instruction, the line of the user's code that it is put down to, or an empty text. An operator cannot know
-// its caller's line, so arithmetic belongs to the next draw, factor or other call that does, or else to its loop.
+// For each instruction, a line of the user's code, or an empty text. An overloaded operator cannot know its caller's
+// line, so arithmetic takes the line of the next draw, factor or other call that has one, or else of its loop.
 std::vector<std::string> source_lines(const Tape& tape);
 
 }  // namespace shoal

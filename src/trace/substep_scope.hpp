@@ -1,18 +1,18 @@
 #pragma once
-// Where in its gap the substep or solver stage that is being traced lies, so that a covariate can be read there.
+// Tells traced code which substep or solver evaluation it is in, so that a covariate can be interpolated to that time.
 
 #include <shoal/trace/real.hpp>
 #include <utility>
 
 namespace shoal {
 
-// The stretch of time that substeps() or a solver was asked to cross.
+// The interval of time that substeps() or a solver was asked to cover.
 struct TimeInterval {
   Real start, gap;
-  bool has_start;  // otherwise `start` is 0
+  bool has_start;  // Whether the caller gave a start. If not, `start` is 0.
 };
 
-// While one lives, the code being traced is `elapsed` into a crossing, in a step of `length`.
+// While one exists, the code being traced is `elapsed` into `interval`, in a substep of `length`. Scopes nest.
 class SubstepScope {
  public:
   SubstepScope(const TimeInterval& interval, const Real& elapsed, const Real& length)

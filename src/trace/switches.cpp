@@ -11,7 +11,8 @@ namespace {
 
 bool is_ordering(Op op) { return op == Op::Less || op == Op::LessEqual; }
 
-// Which values of a passage depend on the time and on nothing else that changes, and how fast they change.
+// Finds the timed values of a segment, which depend on the time and on nothing else that changes, and records the
+// slopes of those that are linear in the time.
 class TimeDependence {
  public:
   TimeDependence(const TapeSegment& segment, Tag time, std::size_t depth, SlotSet changing)
@@ -40,11 +41,11 @@ class TimeDependence {
   }
 
   bool is_timed(Slot slot) const { return slot != none && timed_[slot] && !varying[slot]; }
-  // Between switches it is a linear function of the time.
+  // Whether the value is a linear function of the time between switches.
   bool is_linear(Slot slot) const { return is_timed(slot) && !curved_[slot]; }
   bool is_curved(Slot slot) const { return is_timed(slot) && curved_[slot]; }
 
-  // Of a value that is linear, or that does not depend on the time.
+  // The derivative by the time of a linear value, or 0 for a value that does not depend on the time.
   Real slope(Slot slot) const { return is_linear(slot) ? read_slot(slopes_.at(slot)) : Real(0); }
 
   // Records the slope of an instruction's result, if that is linear.
@@ -59,9 +60,10 @@ class TimeDependence {
     }
   }
 
-  SlotSet varying;
+  SlotSet varying;  // The values that depend on something other than the time that changes.
 
  private:
+  // Whether the result is piecewise linear in the time when the operands are.
   bool keeps_straight(const Instruction& at) const {
     switch (at.op) {
       case Op::Copy:
@@ -105,6 +107,7 @@ class TimeDependence {
   std::unordered_map<Slot, Slot> slopes_;
 };
 
+// Records a segment again, with a tolerance in each comparison and rounding of a linear function of the time.
 class SwitchSnapper {
  public:
   SwitchSnapper(const TapeSegment& segment, TimeDependence flow)
@@ -124,6 +127,7 @@ class SwitchSnapper {
   }
 
  private:
+  // Whether the instruction compares or rounds a linear function of the time, and its result is used.
   bool may_tie(const Instruction& at) const {
     if (at.out == none || !used_[at.out]) return false;
     if (is_rounding(at.op)) return flow_.is_linear(at.in[0]);
@@ -133,7 +137,7 @@ class SwitchSnapper {
     return flow_.is_linear(at.in[0]) || flow_.is_linear(at.in[1]);
   }
 
-  // A time that counts as a whole number must then be one.
+  // A count or an index made from the time passes its whole-number check within the slack, so it is rounded here.
   Slot as_whole(Slot old) const {
     return flow_.is_linear(old) ? Recorder::active()->read(round(again_.value(old))) : again_.name(old);
   }
@@ -159,7 +163,8 @@ class SwitchSnapper {
     }
   }
 
-  // The slack goes on the time's side, which the host can compute in double precision whatever the other side is.
+  // A comparison with a tolerance. The margin is added on the time's side, so that the host can compute that side in
+  // double precision whatever the other side depends on.
   Bool compared(const Instruction& at) const {
     const Real a = again_.value(at.in[0]), b = again_.value(at.in[1]);
     const Real margin = margin_for(flow_.slope(at.in[0]) - flow_.slope(at.in[1]));
@@ -187,6 +192,7 @@ class SwitchSnapper {
   Slot slack_ = none;
 };
 
+// Replaces a segment by code that solves for the time until each of its switches, and keeps the least.
 class SwitchFinder {
  public:
   SwitchFinder(const TapeSegment& segment, TimeDependence flow, SlotSet used, const std::optional<Real>& fallback_step)
@@ -232,8 +238,8 @@ class SwitchFinder {
     }
   }
 
-  // A smooth switch may be as short as a jump: tanh(x), erf(x) or atan(x) at 0, and 1 / (c + x) where a rising or
-  // falling x, such as an exponential or a power, equals c.
+  // A smooth switch may be as abrupt as a jump, so its middle is a candidate. That is x = 0 for tanh(x), erf(x) and
+  // atan(x), and x = c for 1 / (c + x) where x is an exponential, a power or another monotonic curve.
   void reach_middle_of_sigmoid(const Instruction& at) {
     if (at.op == Op::Tanh || at.op == Op::Erf || at.op == Op::Erfc || at.op == Op::Atan) return reach(at.in[0], 0);
     if (at.op != Op::Div || !flow_.is_curved(at.in[1])) return;
@@ -248,12 +254,14 @@ class SwitchFinder {
     }
   }
 
+  // Keeps `wait` as the time until the next switch, if it is positive and the least so far.
   void add_candidate(const Real& wait) {
     const Real nearest = read_slot(nearest_);
     write_slot(nearest_, Recorder::active()->read(select(wait > 0 && wait < nearest, wait, nearest)));
     ++candidates_;
   }
 
+  // Adds the time at which two values become equal.
   void meet(Slot a, Slot b) {
     if (flow_.is_linear(a) && flow_.is_linear(b)) {
       add_candidate((again_.value(b) - again_.value(a)) / (flow_.slope(a) - flow_.slope(b)));
@@ -262,20 +270,21 @@ class SwitchFinder {
     }
   }
 
-  // The linear value next equals `origin` plus a multiple of `period`.
+  // Adds the time at which a linear value next equals `origin` plus a multiple of `period`.
   void reach_lattice(Slot slot, const Real& origin, const Real& period) {
     const Real turns = (again_.value(slot) - origin) / period, slope = flow_.slope(slot);
     add_candidate((select(slope > 0, floor(turns) + 1, ceil(turns) - 1) - turns) * period / slope);
   }
 
-  // The product of two linear values next equals `level`.
+  // Adds the times at which the product of two linear values equals `level`.
   void reach_by_product(Slot a, Slot b, const Real& level) {
     const Real first = -again_.value(a) / flow_.slope(a), second = -again_.value(b) / flow_.slope(b);
     const Real radius = sqrt(square(first - second) / 4 + level / (flow_.slope(a) * flow_.slope(b)));
     for (const double side : {-1, 1}) add_candidate((first + second) / 2 + side * radius);
   }
 
-  // The value next equals `level`. A curve is undone one operation at a time, down to a linear value.
+  // Adds the times at which a value equals `level`. A nonlinear value is inverted one operation at a time, until a
+  // linear one is reached.
   void reach(Slot slot, const Real& level) {
     if (flow_.is_linear(slot)) return add_candidate((level - again_.value(slot)) / flow_.slope(slot));
     if (!flow_.is_timed(slot) || segment_.is_reassigned(slot)) return;
@@ -345,7 +354,8 @@ std::optional<Real> time_to_switch(const std::function<Vector(const Vector&)>& d
   const TimeDependence flow(segment, Tag::ProbeTime, 0, segment.set_of(elements));
   const SlotSet used = segment.upstream(segment.set_of(results));
 
-  // An element with a constant slope is a clock, so a jump that depends on no other element is a switch on time too.
+  // An element of the state with a constant slope acts as a clock. A jump that depends only on such elements is a
+  // switch on time too, although its time is not computed.
   SlotSet clocks = segment.no_slots(), others = segment.no_slots();
   for (std::size_t i = 0; i < std::min(elements.size(), results.size()); ++i) {
     (flow.varying[results[i]] || flow.is_timed(results[i]) ? others : clocks)[elements[i]] = true;

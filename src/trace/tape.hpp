@@ -1,5 +1,6 @@
 #pragma once
-// A trace as it was recorded: statements in order, over variables called slots. Nothing is simplified yet.
+// The tape: a trace exactly as it was recorded, before any simplification. It is a list of instructions over numbered
+// variables, called slots. A region is a branch or a loop, from its Begin instruction to its End.
 
 #include <array>
 #include <cstdint>
@@ -22,26 +23,27 @@ struct Instruction {
   Slot out = none;
   std::array<Slot, 3> in = {none, none, none};
   std::uint32_t index = 0;
-  double value = 0;  // a constant; for a loop, the message of its limit
+  // A Constant's number, the index of a loop's message for too many passes, a Tag, or a work array's size.
+  double value = 0;
 };
 
 struct Message {
   std::string text;
   std::string where;
-  bool in_users_code = false;  // and not in the library's
+  bool in_users_code = false;  // The line is the user's, and not the library's.
 };
 
-// Works on one particle's array. It gives the message of any exception, and never throws.
+// A C++ function that works on one particle's array. It never throws: it returns the message of any exception.
 using HostCall = std::function<std::string(std::span<double>)>;
 
 struct Tape {
   Precision precision = Precision::Double;
   std::vector<Instruction> instructions;
-  std::vector<std::uint32_t> declared_at;  // by slot, the number of instructions before it existed
-  std::vector<std::vector<Slot>> arrays;   // the slots of each Vector that a Position indexed
+  std::vector<std::uint32_t> declared_at;  // For each slot, the place of the instruction that declares it.
+  std::vector<std::vector<Slot>> arrays;  // The slots of each Vector that a Position indexed.
   std::vector<Table> tables;
   std::vector<Message> messages;
-  std::vector<HostCall> calls;  // by array, for those that a Call names
+  std::vector<HostCall> calls;  // Indexed by array, for the arrays that a Call names.
 };
 
 }  // namespace shoal

@@ -58,7 +58,7 @@ Slot TapeSegment::control_of(std::size_t begin) const {
 std::vector<Slot> TapeSegment::assigned_in(std::size_t begin) const {
   std::vector<Slot> slots;
   const auto note = [&](Slot slot) {
-    if (slot < code[begin].out) slots.push_back(slot);  // slots are numbered as they are declared
+    if (slot < code[begin].out) slots.push_back(slot);  // Slots are numbered in order of declaration.
   };
   const Tape& tape = Recorder::active()->tape();
   for (std::size_t at = begin + 1; at < code[begin].index; ++at) for_each_written(tape, code[at], note);
@@ -135,7 +135,7 @@ Instruction Rerecording::renamed(Instruction at) {
   Tape& tape = recorder_.tape();
   const auto [known, added] = arrays_.emplace(at.index, static_cast<std::uint32_t>(tape.arrays.size()));
   if (added) {
-    // A slot may lie in one array only, so a rerecording inside another reads copies.
+    // A slot may belong to only one array, so a nested rerecording makes its array from copies.
     for (Slot& slot : array) slot = outer_ == nullptr ? name(slot) : recorder_.read(value(slot));
     tape.arrays.push_back(std::move(array));
   }
@@ -144,7 +144,7 @@ Instruction Rerecording::renamed(Instruction at) {
     tape.calls[known->second] = tape.calls[at.index];
   }
   at.index = known->second;
-  if (outer_ != nullptr) arrays_.erase(known);  // the copies last only as long as the current region
+  if (outer_ != nullptr) arrays_.erase(known);  // The copies expire with the current region.
   return at;
 }
 

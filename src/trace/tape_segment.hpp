@@ -1,5 +1,6 @@
 #pragma once
-// The latest instructions of the tape, copied so that they can be analysed and then recorded again in another form.
+// Tools for rewriting the end of the current tape: TapeSegment copies the latest instructions and analyses their data
+// flow, and Rerecording records them again in another form.
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
@@ -8,7 +9,7 @@
 
 namespace shoal {
 
-using SlotSet = std::vector<bool>;  // by slot
+using SlotSet = std::vector<bool>;  // A flag for each slot.
 
 struct TapePlace {
   std::size_t instruction;
@@ -18,7 +19,8 @@ struct TapePlace {
 // Where the next instruction and the next slot will go.
 TapePlace tape_end();
 
-// The instructions since a place. Every region that begins among them must have ended.
+// A copy of the instructions from a place to the end of the tape. Every region that begins among them must have ended.
+// A slot is inner if the segment declares it, and outer if it was declared before.
 class TapeSegment {
  public:
   using Filter = std::function<bool(std::size_t at)>;
@@ -28,57 +30,60 @@ class TapeSegment {
   SlotSet no_slots() const { return SlotSet(writes_.size()); }
   SlotSet set_of(const std::vector<Slot>& slots) const;
   bool is_inner(Slot slot) const { return slot >= start_.slot; }
-  // Whether the slot is given a value here after its first.
+  // Whether the segment assigns to the slot, apart from declaring it.
   bool is_reassigned(Slot slot) const { return writes_[slot] > (is_inner(slot) ? 1 : 0); }
   // The instruction that declares an inner slot.
   const Instruction& definition(Slot slot) const;
-  std::vector<Slot> array_of(const Instruction& at) const;  // empty if it names none
+  std::vector<Slot> array_of(const Instruction& at) const;  // The slots of the array that `at` uses, if any.
   // The count or condition of the region that begins at `begin`.
   Slot control_of(std::size_t begin) const;
-  // The slots from before that region that it may change.
+  // The slots declared before the region at `begin` that the region may change.
   std::vector<Slot> assigned_in(std::size_t begin) const;
 
-  // `slots`, and whatever may be computed from them by the instructions that `follows` accepts (all, if it is empty).
-  // A region's control reaches its pass and what it assigns.
+  // `slots`, and every slot that may be computed from them. If `follows` is given, only the instructions that it
+  // accepts count. A region's count or condition affects its pass number and every slot that it assigns.
   SlotSet downstream(SlotSet slots, const Filter& follows = {}) const;
-  // The same, with the draws, the arrays that are written by position, and the outer slots that are assigned.
+  // The slots downstream of `slots`, of the draws, of the arrays that are stored into, and of the outer slots that are
+  // assigned.
   SlotSet varying(SlotSet slots) const;
-  // `slots`, and whatever their values may be computed from. What only a check reads is left out.
+  // `slots`, and every slot that they may be computed from. Values that only a check reads are left out.
   SlotSet upstream(SlotSet slots) const;
 
-  // Removes the passage from the tape, with anything recorded since. Its own Reals can no longer be used.
+  // Removes the segment from the tape, with anything recorded since. The Reals that it declared can no longer be used.
   void erase() const;
 
-  std::vector<Instruction> code;    // the `index` of a region's beginning is the place of its End here
-  std::vector<std::size_t> depths;  // by instruction, the regions around it
+  std::vector<Instruction> code;  // The `index` of a Begin is the place of its End within `code`.
+  std::vector<std::size_t> depths;  // For each instruction, the number of regions around it.
 
  private:
   TapePlace start_;
-  std::vector<std::uint32_t> writes_;  // by slot
+  std::vector<std::uint32_t> writes_;  // For each slot, the number of instructions that write it.
 };
 
-// Records a passage's instructions again, each inner slot under a new number.
+// Records a segment's instructions again, and keeps the map from each old inner slot to its new one.
 class Rerecording {
  public:
   using Visitor = std::function<void(std::size_t at)>;
 
-  // A slot that this one has not written has the number that `outer` gives it.
+  // A slot that this rerecording has not written is looked up in `outer`.
   explicit Rerecording(const TapeSegment& segment, const Rerecording* outer = nullptr);
 
+  // The new slot for an old one, its present value, and an instruction with its operands and array so mapped.
   Slot name(Slot old) const;
   Real value(Slot old) const;
   Instruction renamed(Instruction at);
 
-  // Records an instruction whose operands are already renamed, and whose `out` is not.
+  // Records an instruction whose operands are already mapped to new slots, but whose `out` is still the old slot.
   void record(Instruction at);
   void assign(Slot old, const Real& value);
-  // Records an instruction without its check, so that it can run where it had not been meant to.
+  // Records an instruction, but turns a Guard into a plain Copy, so that it can run where the original would not have.
   void record_unchecked(const Instruction& at);
   // Records the region at `begin`, with `count` in place of its count or condition if that is given.
   void record_region(std::size_t begin, const std::function<void()>& body, Slot count = none);
 
-  // Records only the values that do not vary, unchecked, and leaves out any region whose control does: its body then
-  // runs once. `visit` is called after each instruction that is no region, recorded or not.
+  // Records, without checks, only the values that are not `varying`. If a region's count or condition varies, its body
+  // is recorded as straight code that runs once. `visit` is called after each instruction other than a Begin or End,
+  // whether or not it was recorded.
   void record_invariants(const SlotSet& varying, const Visitor& visit);
 
  private:

@@ -1,3 +1,5 @@
+// Records a stage's inputs, outputs and basic draws.
+
 #include <cmath>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/trace.hpp>

@@ -1,3 +1,5 @@
+// Vector and Table, with the range checks of their indices.
+
 #include <fmt/core.h>
 
 #include <shoal/support/error.hpp>
@@ -12,9 +14,9 @@
 namespace shoal {
 namespace {
 
-constexpr std::size_t max_table_rows = 1 << 24;  // a float holds every position up to here
+constexpr std::size_t max_table_rows = 1 << 24;  // Single precision represents every index up to this.
 
-// Backends index without looking, so a bad position becomes 0 as well as an error.
+// A checked index. Backends do no range checks of their own, so a bad index is replaced by 0 as well as being an error.
 Real in_range(const Real& position, std::size_t size, const char* what, SourceLine where) {
   if (size == 0) throw ModelError(fmt::format("{}: an empty array is indexed", where.text()));
   const Bool valid = position >= 0 && position < static_cast<double>(size) && position == floor(position);
@@ -150,7 +152,7 @@ Real Table::operator[](const Position& row) const {
   return (*this)(row.value, 0, row.where);
 }
 
-// A C++ loop may read a great many entries, and needs no check on the tape for those that exist.
+// A C++ loop may read a great many entries, so an index that is known to be valid records no check.
 Real Table::operator[](std::ptrdiff_t row) const {
   if (columns_ == 1 && row >= 0 && static_cast<std::size_t>(row) < rows()) return values()[row];
   return (*this)[Real(static_cast<double>(row))];

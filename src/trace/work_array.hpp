@@ -1,5 +1,5 @@
 #pragma once
-// Memory and loops for the library's own long computations. Nothing here is checked.
+// Scratch arrays and loops for the library's own matrix computations. Indices and counts are not checked.
 
 #include <functional>
 #include <optional>
@@ -9,25 +9,25 @@
 namespace shoal {
 
 // An array in each particle's memory, whose contents start undefined. Unlike a Vector, it takes the same room on the
-// tape whatever its size: one slot stands for all of it, and each Load and Store has the size as its `value`.
-// Copies name the same memory.
+// tape whatever its size: one slot stands for all of it, and each Load and Store has the size as its `value`. Copies of
+// a WorkArray refer to the same memory.
 class WorkArray {
  public:
   explicit WorkArray(std::size_t size);
-  // Holding these values.
+  // An array that starts with these values.
   explicit WorkArray(const Vector& values);
 
   Real operator[](const Real& position) const;
   void set(const Real& position, const Real& value) const;
-  // Snapshots of every element.
+  // The present value of every element.
   Vector values() const;
 
  private:
   std::uint32_t index() const;
 
   std::size_t size_;
-  std::shared_ptr<const std::vector<Real>> name_;
-  std::optional<std::size_t> derivative_;  // where the differentiated function that made it starts
+  std::shared_ptr<const std::vector<Real>> name_;  // One Real, whose slot identifies the array on the tape.
+  std::optional<std::size_t> derivative_;  // The start of the differentiated function in which it was made, if any.
 };
 
 // The size of a work array that the instruction reads or writes, or else 0.

@@ -1,10 +1,11 @@
 #pragma once
 /// \file
+/// \ingroup language
 /// Derivatives of traced code, by reverse-mode differentiation.
 ///
-/// The function may branch, loop, index arrays, check its values and assign to Reals from outside, all of which
-/// happens once. A loop stays rolled and needs no memory for its passes. Whatever the function reads besides its
-/// argument is held fixed. It may not draw, set a stage's outputs, or take a derivative itself.
+/// The function may branch, loop, index arrays, check its values and assign to Reals declared outside it; its checks
+/// and assignments take effect once. Its loops are not unrolled, and need no memory for each pass. Everything that it
+/// reads besides its argument is held fixed. It may not draw, set a stage's outputs, or take a derivative itself.
 
 #include <functional>
 #include <shoal/trace/matrix.hpp>
@@ -13,13 +14,13 @@ namespace shoal {
 
 /// A function's value at a point, and its derivative by each element of the point.
 struct ValueAndGradient {
-  Real value;       ///< The value.
-  Vector gradient;  ///< As long as the point.
+  Real value;  ///< The function's value.
+  Vector gradient;  ///< One derivative for each element of the point.
 };
 
-/// The like for a function that gives a Vector.
+/// A vector function's value at a point, and its Jacobian there.
 struct ValueAndJacobian {
-  Vector value;     ///< The value.
+  Vector value;  ///< The function's value.
   Matrix jacobian;  ///< A row for each element of the value, and a column for each of the point.
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup distributions
 /// What a distribution is, and the functions that use one. Derive from Distribution or Multivariate to add your own.
 
 #include <cstddef>
@@ -14,17 +15,17 @@ namespace shoal {
 
 /// The values that a distribution can give. For a Multivariate, the bounds hold for each element.
 struct Support {
-  /// What kind of number.
+  /// The kinds of value that a distribution can have.
   enum class Kind {
     Continuous,  ///< Any real number within the bounds.
     Whole,       ///< Whole numbers within the bounds.
     Simplex      ///< Elements that are at least 0 and sum to 1.
   };
 
-  Kind kind = Kind::Continuous;  ///< What kind of number.
+  Kind kind = Kind::Continuous;  ///< The kind of its values.
   std::optional<Real> lower;     ///< The least value, if there is one. It may be -infinity at run time.
   std::optional<Real> upper;     ///< The greatest value, if there is one. It may be infinity at run time.
-  bool periodic = false;         ///< Whether a value beyond the bounds stands for one within them, as an angle does.
+  bool periodic = false;  ///< Whether values repeat beyond the bounds, as angles do.
 
   static Support real();                                          ///< Every real number.
   static Support positive();                                      ///< From 0 up.
@@ -42,7 +43,8 @@ struct Support {
 /// The conditions that a distribution puts on its arguments. One that fails is an error where the result is used.
 class Checks {
  public:
-  /// For a law called `name`, about to be drawn from or, if not `drawing`, evaluated.
+  /// Starts the checks of the distribution called `name`. `drawing` is true for a draw, and false for a density or a
+  /// tail.
   Checks(std::string name, bool drawing);
 
   /// `valid` must hold. The error reads "NAME: MESSAGE, but it is SHOWN".
@@ -50,16 +52,16 @@ class Checks {
   void finite(const std::string& argument, const Real& x);        ///< `x` must be finite.
   void positive(const std::string& argument, const Real& x);      ///< `x` must be finite and above 0.
   void non_negative(const std::string& argument, const Real& x);  ///< `x` must be finite and at least 0.
-  void scale(const std::string& argument, const Real& x);         ///< As positive(), but a draw may have 0.
+  void scale(const std::string& argument, const Real& x);  ///< As positive(), but a draw may have 0.
   void probability(const std::string& argument, const Real& x);   ///< `x` must be from 0 to 1.
   void count(const std::string& argument, const Real& x);         ///< `x` must be a count that the precision holds.
   void weights(const std::string& argument, const Vector& x);     ///< Each at least 0, with a positive, finite sum.
 
-  /// Takes on the conditions of a law that this one is built from.
+  /// Adds the conditions of a distribution that this one is built from.
   void include(const Checks& part);
-  /// Whether the law is about to be drawn from.
+  /// Whether the checks are for a draw.
   bool drawing() const { return drawing_; }
-  /// `result`, whose use is an error at `where` unless every condition holds.
+  /// Returns `result`, and makes its use an error at `where` unless every condition holds.
   Real attach(const Real& result, SourceLine where) const;
 
  private:
@@ -74,13 +76,14 @@ class Checks {
   std::vector<Condition> conditions_;
 };
 
-/// The law of one number. Its members do the bare arithmetic; draw() and the other free functions add the checks.
-/// Override what the law can give: the rest throw a ModelError that names the member to add.
+/// The distribution of one number. Its members do only the arithmetic; draw() and the other free functions add the
+/// checks. Override the members that the distribution can provide. The others throw a ModelError that names the member
+/// to add. The library's distributions copy their arguments' values when they are constructed.
 class Distribution {
  public:
   virtual ~Distribution() = default;
 
-  /// For messages.
+  /// The name that error messages use.
   virtual std::string name() const = 0;
   /// The values that it can give; every real number, unless overridden.
   virtual Support support() const;
@@ -90,7 +93,8 @@ class Distribution {
   virtual Real sample() const;
   /// The log density or log mass at `x`. What it gives outside the support is ignored.
   virtual Real log_density(const Real& x) const;
-  /// `log_factor + log_density(x)`. A law may add the factor to its constant, outside any loop over the data.
+  /// `log_factor + log_density(x)`. An override can add the factor to the normalising constant, so that the addition
+  /// moves out of a loop over the data.
   virtual Real scaled_log_density(const Real& x, const Real& log_factor) const;
   /// log P(X <= x), for `x` in the support.
   virtual Real log_cdf(const Real& x) const;
@@ -98,12 +102,13 @@ class Distribution {
   virtual Real log_survival(const Real& x) const;
 };
 
-/// The law of a Vector. As with Distribution, its members are bare and the free functions add the checks.
+/// The distribution of a Vector. As with Distribution, its members do only the arithmetic, and the free functions add
+/// the checks.
 class Multivariate {
  public:
   virtual ~Multivariate() = default;
 
-  /// For messages.
+  /// The name that error messages use.
   virtual std::string name() const = 0;
   /// The number of elements.
   virtual std::size_t size() const = 0;
@@ -115,8 +120,8 @@ class Multivariate {
   virtual Vector sample() const;
   /// The log density or log mass at `x`. What it gives outside the support is ignored.
   virtual Real log_density(const Vector& x) const;
-  /// The log density of the elements of `x` that are not NaN, each of which is within the support's bounds.
-  /// Unless overridden there is none, and a partly missing vector is an error.
+  /// The marginal log density of the elements of `x` that are not NaN, each of which is within the support's bounds.
+  /// Unless overridden it gives nothing, and a partly missing vector is then an error.
   virtual std::optional<Real> log_marginal_density(const Vector& x) const;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup distributions
 /// Every distribution.
 
 #include <shoal/distribution/bounded.hpp>

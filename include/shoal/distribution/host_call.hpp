@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup distributions
 /// Handing part of a model to plain C++, such as an existing simulator or likelihood.
 
 #include <functional>
@@ -9,21 +10,21 @@
 
 namespace shoal {
 
-/// From one particle's `arguments`, sets each of `results`.
+/// A C++ function that sets each of `results` from one particle's `arguments`.
 using HostFunction = std::function<void(std::span<const double> arguments, std::span<double> results)>;
 
-/// The same, with draws of its own.
+/// A HostFunction that also takes the particle's random numbers.
 using HostSimulator =
     std::function<void(std::span<const double> arguments, std::span<double> results, RandomStream& random)>;
 
-/// In traced code, the `results` numbers that `function` gives for each particle's `arguments`.
+/// Calls `function` for each particle from traced code, and gives the `results` numbers that it sets.
 ///
-/// It is called as the particles run, on many threads at once, so it must change nothing that they share, and what it
-/// refers to must last. If it throws, using a result is an error. The code then runs on the CPU only, and has no
-/// derivative.
+/// It is called as the particles run, on many threads at once. So it must change nothing that the threads share, and
+/// whatever it refers to must outlive the run. If it throws, using a result is an error. Code that calls it runs only
+/// on the CPU, and cannot be differentiated.
 Vector call_host(HostFunction function, const Vector& arguments, std::size_t results, SourceLine where = {});
 
-/// The same for a simulator. Its results are random, so they have no density.
+/// Calls a simulator for each particle, under the same rules. Its results are random, so they have no density.
 Vector call_host(HostSimulator simulator, const Vector& arguments, std::size_t results, SourceLine where = {});
 
 }  // namespace shoal

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup distributions
 /// Finite mixtures of any distributions.
 
 #include <concepts>
@@ -8,28 +9,30 @@
 
 namespace shoal {
 
-/// Copies of the laws that a mixture is made of, where `Base` is Distribution or Multivariate.
+/// Copies of the distributions that a mixture is made of. `Base` is Distribution or Multivariate.
 template <class Base>
 struct Components {
-  /// From a list in braces, of any kinds.
+  /// From a list in braces, whose distributions may be of different types.
   template <std::derived_from<Base>... Laws>
   Components(const Laws&... listed) : laws{std::make_shared<const Laws>(listed)...} {}
 
-  /// From any number of one kind.
+  /// From a vector of distributions of one type.
   template <std::derived_from<Base> Law>
   Components(const std::vector<Law>& listed) {
     for (const Law& law : listed) laws.push_back(std::make_shared<const Law>(law));
   }
 
-  std::vector<std::shared_ptr<const Base>> laws;  ///< In order.
+  std::vector<std::shared_ptr<const Base>> laws;  ///< The components, in order.
 };
 
-/// A draw from one of several laws, chosen with probability in proportion to its weight:
-/// `Mixture({0.9, 0.1}, {Normal(0, 1), Cauchy(0, 5)})`.
+/// A finite mixture, such as `Mixture({0.9, 0.1}, {Normal(0, 1), Cauchy(0, 5)})`.
+///
+/// Its density is the sum over k of weights[k] f_k(x) / sum(weights), where f_k is the density of component k. A draw
+/// chooses a component as Categorical does, and then draws from it.
 class Mixture : public Distribution {
  public:
-  /// Takes a snapshot of each argument.
-  /// \throws ModelError unless each law has a weight, and either all or none are laws of counts.
+  /// Each weight must be at least 0, and their sum must be positive and finite.
+  /// \throws ModelError unless each component has a weight, and either all or none are distributions of counts.
   Mixture(const Vector& weights, Components<Distribution> components, SourceLine where = {});
   std::string name() const override { return "Mixture"; }
   Support support() const override;
@@ -44,11 +47,11 @@ class Mixture : public Distribution {
   Components<Distribution> components_;
 };
 
-/// A Mixture of laws of vectors.
+/// A finite mixture of distributions of vectors. Its density and its draws are formed as for Mixture.
 class MultivariateMixture : public Multivariate {
  public:
-  /// Takes a snapshot of each argument.
-  /// \throws ModelError unless each law has a weight, and all have the same size and kind of support.
+  /// Each weight must be at least 0, and their sum must be positive and finite.
+  /// \throws ModelError unless each component has a weight, and all have the same size and kind of support.
   MultivariateMixture(const Vector& weights, Components<Multivariate> components, SourceLine where = {});
   std::string name() const override { return "MultivariateMixture"; }
   std::size_t size() const override { return components_.laws[0]->size(); }

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup distributions
 /// Distributions on the positive numbers.
 
 #include <shoal/distribution/distribution.hpp>
@@ -7,9 +8,11 @@
 namespace shoal {
 
 /// The exponential distribution, with mean 1 / `rate`.
+///
+/// Its density is rate exp(-rate x) for x ≥ 0. Draws are by inversion of one uniform.
 class Exponential : public Distribution {
  public:
-  /// Takes a snapshot of each argument.
+  /// `rate` must be positive and finite.
   explicit Exponential(const Real& rate) : rate_(rate) {}
   std::string name() const override { return "Exponential"; }
   Support support() const override;
@@ -24,9 +27,12 @@ class Exponential : public Distribution {
 };
 
 /// The gamma distribution, with mean `shape * scale`.
+///
+/// Its density is x^(shape - 1) exp(-x / scale) / (Γ(shape) scale^shape) for x > 0. Draws are by the rejection method
+/// of Marsaglia and Tsang (2000).
 class Gamma : public Distribution {
  public:
-  /// Takes a snapshot of each argument.
+  /// `shape` and `scale` must be positive and finite. The scale is 1 / rate.
   Gamma(const Real& shape, const Real& scale) : shape_(shape), scale_(scale) {}
   std::string name() const override { return "Gamma"; }
   Support support() const override;
@@ -40,10 +46,13 @@ class Gamma : public Distribution {
   Real shape_, scale_;
 };
 
-/// `scale` divided by a Gamma(`shape`, 1) variate.
+/// The inverse gamma distribution, with mean scale / (shape - 1) if the shape is above 1.
+///
+/// Its density is scale^shape x^(-shape - 1) exp(-scale / x) / Γ(shape) for x > 0. A draw is `scale` divided by a
+/// Gamma(`shape`, 1) draw.
 class InverseGamma : public Distribution {
  public:
-  /// Takes a snapshot of each argument.
+  /// `shape` and `scale` must be positive and finite.
   InverseGamma(const Real& shape, const Real& scale) : shape_(shape), scale_(scale) {}
   std::string name() const override { return "InverseGamma"; }
   Support support() const override;
@@ -57,10 +66,13 @@ class InverseGamma : public Distribution {
   Real shape_, scale_;
 };
 
-/// The exponential of a Normal(`log_mean`, `log_sd`) variate.
+/// The log-normal distribution, whose logarithm is Normal(`log_mean`, `log_sd`).
+///
+/// Its density is exp(-z² / 2) / (x log_sd sqrt(2π)) for x > 0, where z = (log x - log_mean) / log_sd. A draw is the
+/// exponential of a Normal draw.
 class LogNormal : public Distribution {
  public:
-  /// Takes a snapshot of each argument.
+  /// The mean and standard deviation of log x must be finite. `log_sd` must be positive, or for a draw at least 0.
   LogNormal(const Real& log_mean, const Real& log_sd) : log_mean_(log_mean), log_sd_(log_sd) {}
   std::string name() const override { return "LogNormal"; }
   Support support() const override;
@@ -75,9 +87,12 @@ class LogNormal : public Distribution {
 };
 
 /// The Weibull distribution, which exceeds x with probability exp(-(x / scale)^shape).
+///
+/// Its density is (shape / scale) (x / scale)^(shape - 1) exp(-(x / scale)^shape) for x ≥ 0. Draws are by inversion of
+/// one uniform.
 class Weibull : public Distribution {
  public:
-  /// Takes a snapshot of each argument.
+  /// `shape` and `scale` must be positive and finite.
   Weibull(const Real& shape, const Real& scale) : shape_(shape), scale_(scale) {}
   std::string name() const override { return "Weibull"; }
   Support support() const override;

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup distributions
 /// The library's random numbers, for plain C++.
 
 #include <array>
@@ -7,8 +8,9 @@
 
 namespace shoal {
 
-/// The draws of one particle at one place in a run. They depend on that address alone, so results repeat with the seed
-/// on any number of threads. It is a generator for `<random>`: `std::poisson_distribution<int>(3)(random)`.
+/// The random numbers of one particle at one point of a run. They depend only on the key and the address, so results
+/// repeat with the seed on any number of threads. It is also a generator for `<random>`:
+/// `std::poisson_distribution<int>(3)(random)`.
 class RandomStream {
  public:
   using result_type = std::uint64_t;  ///< 64 random bits.
@@ -19,10 +21,10 @@ class RandomStream {
 
   static constexpr result_type min() { return 0; }           ///< The least result.
   static constexpr result_type max() { return UINT64_MAX; }  ///< The greatest result.
-  result_type operator()();                                  ///< The next bits: a seed for a simulator, say.
+  result_type operator()();  ///< The next 64 bits, such as a simulator's seed.
 
-  double uniform();  ///< Strictly inside (0, 1).
-  double normal();   ///< From Normal(0, 1).
+  double uniform();  ///< A uniform draw, strictly inside (0, 1).
+  double normal();  ///< A draw from Normal(0, 1).
 
  private:
   std::array<std::uint32_t, 4> next_block();

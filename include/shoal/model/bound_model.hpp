@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup models
 /// A model with its data: what every algorithm starts from.
 
 #include <initializer_list>
@@ -15,7 +16,7 @@ namespace shoal {
 /// Something that an algorithm may need of a model.
 enum class Capability {
   States,             ///< It has states.
-  Static,             ///< It has none.
+  Static,  ///< It has no states.
   PriorDraws,         ///< ModelTrace::draw_prior(), of at least one parameter.
   PriorDensity,       ///< ModelTrace::prior_density(), of at least one parameter.
   InitialDensity,     ///< ModelTrace::initial_density().
@@ -23,7 +24,7 @@ enum class Capability {
   Likelihood,         ///< ModelTrace::observe(), perhaps as an unbiased random estimate.
   ExactLikelihood,    ///< ModelTrace::observe(), with no draws in it.
   Simulation,         ///< ModelTrace::simulate_observations().
-  Proposal,           ///< ModelTrace::guided_move() or ModelTrace::guided_initial() does more than the plain one.
+  Proposal,  ///< It has a proposal for ModelTrace::guided_move() or ModelTrace::guided_initial().
   LookAhead           ///< ModelTrace::look_ahead().
 };
 
@@ -41,13 +42,13 @@ class BoundModel {
   BoundModel(const Model& model, const Data& data, const DataOptions& options = {}, DataUse use = DataUse::Fit,
              const Data& future = {});
 
-  /// The same over other rows, such as one unit's of a panel. data() and Model::column() stay as they are.
+  /// The same model with other rows, such as those of one unit of a panel. data() and Model::column() do not change.
   BoundModel with_rows(const Data& rows, const DataOptions& options, const Data& future = {}) const;
 
-  const Model& model() const { return *model_; }  ///< As it was given.
-  const Data& data() const { return data_; }      ///< As it was given.
-  const Outline& outline() const;                 ///< Its variables, and how it uses them.
-  const Rows& rows() const { return *rows_; }     ///< The data as it reads it.
+  const Model& model() const { return *model_; }  ///< The model.
+  const Data& data() const { return data_; }  ///< The data table.
+  const Outline& outline() const;  ///< The model's variables, and how it uses them.
+  const Rows& rows() const { return *rows_; }  ///< The data, laid out as the model reads it.
 
   /// Why the model lacks a capability, and what to change; nothing if it has it.
   std::optional<std::string> why_not(Capability capability) const;

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup models
 /// The class that every model derives from.
 
 #include <limits>
@@ -12,7 +13,7 @@
 
 namespace shoal {
 
-/// Values for a model's option() calls, by name, as `--option NAME=VALUE` gives them.
+/// Values for a model's option() calls, as pairs of name and text.
 using ModelOptions = std::vector<std::pair<std::string, std::string>>;
 
 /// \cond
@@ -20,7 +21,7 @@ namespace detail {
 
 struct Declarations;
 
-// While one lives, the next Model that this thread constructs takes its options and data.
+// While one exists, the next Model that this thread constructs receives these options and this data.
 class Construction {
  public:
   Construction(const ModelOptions& options, const Data& data);
@@ -49,7 +50,7 @@ class Model {
   virtual void prior();
   /// Sets every state. It reads the first row's inputs.
   virtual void initial();
-  /// Takes the states from time() to time() + dt(), and reads the inputs of the row that it moves into.
+  /// Advances the states from time() to time() + dt(). It reads the inputs of the row at the end of that interval.
   virtual void move();
   /// Draws the row's observations, or adds a factor() to the weight.
   virtual void observe();
@@ -59,7 +60,7 @@ class Model {
   virtual void propose();
   /// As propose(), in place of initial()'s draws.
   virtual void propose_initial();
-  /// For auxiliary filters: as observe(), but from the states before the move. What it assigns to them is forgotten.
+  /// For auxiliary filters: approximates observe() from the states before the move. Any change to the states is undone.
   virtual void look_ahead();
 
   /// Declares a parameter with its default value.
@@ -70,7 +71,7 @@ class Model {
   /// Declares the parameters `name[0]`, `name[1]`..., each with its default value.
   Parameters parameters(const std::string& name, const std::vector<double>& values,
                         const Support& support = Support::real());
-  /// The same, so that a list of one value is not taken for a size.
+  /// As above. This overload stops a list of one value from being taken for a size.
   Parameters parameters(const std::string& name, std::initializer_list<double> values,
                         const Support& support = Support::real()) {
     return parameters(name, std::vector<double>(values), support);
@@ -93,7 +94,7 @@ class Model {
   Inputs inputs(std::initializer_list<const char*> columns);  ///< The named columns, as an array.
 
   Derived derived(const std::string& name);                           ///< Declares a quantity to report.
-  Array<Derived> derived(const std::string& name, std::size_t size);  ///< Declares an array of them.
+  Array<Derived> derived(const std::string& name, std::size_t size);  ///< Declares an array of such quantities.
 
   /// Puts the initial state at `time`, so that there is a move before the first row. Call it in the constructor.
   void start_at(double time);
@@ -119,9 +120,9 @@ class Model {
   /// The names of the data's columns, available when column() is.
   std::vector<std::string> column_names() const;
 
-  /// The time of the states as the method starts: the row's in observe(), and the last row's in move().
+  /// The time of the states as the method starts: the row's time in observe(), and the previous row's in move().
   Real time() const;
-  /// The time from the last row, or from the start, to this one.
+  /// The time from the previous row, or from the start, to this one.
   Real dt() const;
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup models
 /// How an algorithm runs a model's methods, as samplers or as densities, inside traced code.
 
 #include <functional>
@@ -21,23 +22,24 @@ namespace shoal {
 /// or a loop. One that the model cannot give throws a ModelError that says why.
 class ModelTrace {
  public:
-  /// Gives the values of `size` parameters from `first` as prior() reaches their draw, knowing their support.
+  /// Supplies the values of the `size` parameters from index `first`. It is called when prior() reaches their draw,
+  /// with the support of their prior.
   using Chooser = std::function<Vector(std::size_t first, std::size_t size, const Support& support)>;
 
-  /// The states start undefined.
+  /// A copy of the model with these parameters. Its states start undefined.
   ModelTrace(const BoundModel& model, const Vector& parameters);
   ModelTrace(const ModelTrace&) = delete;
   ModelTrace& operator=(const ModelTrace&) = delete;
   ~ModelTrace();
 
-  Vector parameters() const;                  ///< Their values now.
-  Vector states() const;                      ///< Their values now.
-  Vector observations() const;                ///< The row's, or those last simulated.
+  Vector parameters() const;  ///< The present values of the parameters.
+  Vector states() const;  ///< The present values of the states.
+  Vector observations() const;  ///< The row's observations, or those last simulated.
   void set_parameters(const Vector& values);  ///< Sets what parameters() gives.
   void set_states(const Vector& values);      ///< Sets what states() gives.
-  /// Sets what previous() of a state gives to observe(). Every kind of move does so itself.
+  /// Sets the values that previous() of a state gives in observe(). Each kind of move sets them itself.
   void set_previous_states(const Vector& values);
-  /// Sets what previous() of an observation gives, in place of the row's.
+  /// Sets the values that previous() of an observation gives, in place of those in the row.
   void set_previous_observations(const Vector& values);
 
   /// Sets the row, from numbers laid out as in Rows.
@@ -47,21 +49,23 @@ class ModelTrace {
   /// A number of the row, by its place in RowLayout.
   Real row(std::size_t place) const;
 
-  /// Draws the parameters that prior() does. If `free` is given, the others keep their values as if it did not.
+  /// Draws the parameters from prior(). If `free` is given, only the flagged ones are drawn; the rest keep their
+  /// values.
   void draw_prior(const std::vector<bool>& free = {});
-  /// The log density of those parameters at their values, or at those that `choose` gives, which it also stores.
+  /// The log prior density of the free parameters. If `choose` is given, it supplies their values, which are stored.
   Real prior_density(const std::vector<bool>& free = {}, const Chooser& choose = {});
 
   /// Draws the initial states.
   void initial();
-  /// The log density of the states that initial() draws, at `states`. Those that it assigns are assigned.
+  /// The log density of `states` under initial(). States that initial() assigns, and does not draw, take their assigned
+  /// values.
   Real initial_density(const Vector& states);
   /// Draws the initial states, from propose_initial() if there is one, and gives the log weight that corrects for it.
   Real guided_initial();
 
-  /// Moves the states into the row.
+  /// Advances the states to the row's time, by move().
   void move();
-  /// The log density of moving from the states to `next`, which they become.
+  /// The log transition density from the present states to `next`. The states then become `next`.
   Real move_density(const Vector& next);
   /// Moves the states, by propose() if there is one, and gives the log weight that corrects for it.
   Real guided_move();
@@ -72,7 +76,7 @@ class ModelTrace {
   Real observe();
   /// Draws the row's observations.
   void simulate_observations();
-  /// The values of the Derived.
+  /// Runs derive(), and gives the values of the Derived variables.
   Vector derive();
 
   /// A static model's log-likelihood of `count` rows from `first`, as one loop however many they are.

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup models
 /// What algorithms know of a model without running it.
 
 #include <cmath>
@@ -13,18 +14,18 @@
 
 namespace shoal {
 
-/// Values by name, as `--set NAME=VALUE` gives them. An array's name stands for each of its elements.
+/// Values of parameters, by name. An array's name stands for each of its elements.
 using ParameterValues = std::vector<std::pair<std::string, double>>;
 
 /// One parameter, or one element of an array of them.
 struct ParameterOutline {
-  std::string name;  ///< `sigma` or `mean[2]`.
-  double value = 0;  ///< Its default.
+  std::string name;  ///< Such as `sigma` or `mean[2]`.
+  double value = 0;  ///< Its default value.
 
-  Support::Kind kind = Support::Kind::Continuous;  ///< Of the declared support. A prior's may be narrower.
-  double lower = -INFINITY;                        ///< Of the declared support.
-  double upper = INFINITY;                         ///< Of the declared support.
-  std::size_t array_first = 0;                     ///< The place of its array's first element, or its own.
+  Support::Kind kind = Support::Kind::Continuous;  ///< The kind of its declared support.
+  double lower = -INFINITY;  ///< The declared lower bound. A prior's may be higher.
+  double upper = INFINITY;  ///< The declared upper bound. A prior's may be lower.
+  std::size_t array_first = 0;  ///< The index of its array's first element, or its own.
   std::size_t array_size = 1;                      ///< The size of its array, or 1.
 
   bool has_prior = false;           ///< prior() draws it.
@@ -43,35 +44,37 @@ struct RowNeeds;
 struct Outline {
   /// An option that the model reads.
   struct Option {
-    std::string name;   ///< As `--option` takes it.
-    std::string value;  ///< In force.
+    std::string name;  ///< The name that Model::option() was given.
+    std::string value;  ///< The value in force, as text.
   };
 
-  std::string name;                          ///< The class's.
-  std::vector<ParameterOutline> parameters;  ///< In the order declared, as are the rest.
-  std::vector<std::string> states;           ///< With the counters.
-  std::vector<std::string> observations;     ///< Columns of the data.
+  std::string name;  ///< The name of the model's class.
+  std::vector<ParameterOutline> parameters;  ///< In order of declaration, as are the lists below.
+  std::vector<std::string> states;  ///< The states' names, including the counters.
+  std::vector<std::string> observations;  ///< The observations' names, which are columns of the data.
   std::vector<std::string> inputs;           ///< Columns of the data, or of the table of inputs.
-  std::vector<std::string> derived;          ///< What derive() sets.
-  std::vector<Option> options;               ///< In the order first read.
-  std::optional<double> start;               ///< From Model::start_at().
+  std::vector<std::string> derived;  ///< The names of the quantities that derive() sets.
+  std::vector<Option> options;  ///< The model's options, in the order first read.
+  std::optional<double> start;  ///< The time given to Model::start_at(), if any.
 
   bool has_proposal = false;                 ///< It overrides propose().
   bool has_initial_proposal = false;         ///< It overrides propose_initial().
   bool has_look_ahead = false;               ///< It overrides look_ahead().
-  bool observes_previous_states = false;     ///< observe() reads previous() of a state, so a smoother must count it.
+  /// observe() reads previous() of a state, so a smoother's backward weights must include the likelihood.
+  bool observes_previous_states = false;
   bool reads_previous_observations = false;  ///< Some method reads previous() of an observation.
   bool reads_gap = false;                    ///< move() reads dt().
-  /// A row whose observations are all missing is certain to leave the weights alone, in every kind of filter.
+  /// A row whose observations are all missing is certain to leave the weights unchanged, in every kind of filter.
   bool ignores_empty_rows = true;
-  std::vector<bool> interpolated;                 ///< By input: whether Input::after() reads it.
-  std::shared_ptr<const detail::RowNeeds> needs;  ///< What it asks of its rows, for Rows to check.
+  std::vector<bool> interpolated;  ///< For each input, whether it is interpolated.
+  std::shared_ptr<const detail::RowNeeds> needs;  ///< What the model requires of its rows, for Rows to check.
 
   /// Whether it has no states.
   bool is_static() const { return states.empty(); }
   /// The parameters' names.
   std::vector<std::string> parameter_names() const;
-  /// The places of the parameter, or of the array's elements, of that name. \throws InputError if there is none.
+  /// The index of the parameter of that name, or the indices of the array's elements. \throws InputError if there is
+  /// none.
   std::vector<std::size_t> find_parameters(std::string_view name) const;
   /// Every parameter's value: its default, unless `set` names it. \throws InputError outside a declared support.
   std::vector<double> values(const ParameterValues& set = {}) const;

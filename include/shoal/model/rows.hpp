@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup models
 /// The data as a model reads it: for each row its times, observations and inputs, checked and laid side by side.
 
 #include <memory>
@@ -14,15 +15,16 @@ namespace shoal {
 
 class Archive;
 
-/// How a table's rows lie in time.
+/// How a table's rows are placed in time, and divided into units.
 struct DataOptions {
-  /// The column of times. Without one the rows are at 1, 2, 3..., and a table whose own times contradict that is
-  /// refused. "none" puts them there whatever the table holds.
+  /// The name of the column of times. If it is empty the rows are at 1, 2, 3..., and a table with a column of times
+  /// that contradicts this is refused. "none" puts the rows at 1, 2, 3... whatever the table holds.
   std::string time;
   std::optional<double> start;  ///< The time of the initial state; by default the model's, or else the first row's.
   /// Covariates at times of their own, interpolated linearly. Its times are in the column named by `time`, or "time".
   Data inputs;
-  std::string unit;  ///< The column that splits a panel, and `inputs` if that has it, into series of their own.
+  /// The column that names each row's unit in a panel. It also splits `inputs`, if that has the column.
+  std::string unit;
 };
 
 /// Where each number lies within a row.
@@ -30,16 +32,17 @@ struct RowLayout {
   static constexpr std::size_t index = 0;         ///< The row's number from 0, or -1 past the end of its unit.
   static constexpr std::size_t from = 1;          ///< The time that the move starts from.
   static constexpr std::size_t to = 2;            ///< The row's time.
-  static constexpr std::size_t observations = 3;  ///< The first observation.
-  static constexpr std::size_t span_width = 3;    ///< How many numbers place a move among an input's times.
+  static constexpr std::size_t observations = 3;  ///< The place of the first observation.
+  /// The numbers for each interpolated input, which locate the move among that input's times.
+  static constexpr std::size_t span_width = 3;
 
-  /// For a model.
+  /// The layout of this model's rows.
   explicit RowLayout(const Outline& outline);
 
-  std::size_t inputs;    ///< The first input.
-  std::size_t previous;  ///< The first of the last row's observations, if the model reads them.
-  std::size_t spans;     ///< Where the numbers for interpolated inputs start.
-  std::size_t width;     ///< The numbers in a row.
+  std::size_t inputs;  ///< The place of the first input.
+  std::size_t previous;  ///< The place of the previous row's observations, if the model reads them.
+  std::size_t spans;  ///< The place of the numbers for interpolated inputs.
+  std::size_t width;  ///< The length of a row.
 };
 
 /// \cond
@@ -54,15 +57,15 @@ class RowReader {
  public:
   /// Whether a table must have the observations' columns.
   enum class Observations {
-    Required,  ///< It must.
-    Ignored    ///< They are all taken as missing.
+    Required,  ///< The table must have them.
+    Ignored  ///< Every observation is taken as missing.
   };
 
-  /// Appends the rows of `data` to `rows`. \throws InputError, naming the cell, and then it has read nothing.
+  /// Appends the rows of `data` to `rows`. \throws InputError, naming the cell; nothing is appended then.
   void read(const Data& data, std::vector<double>& rows, Observations observations = Observations::Required);
-  /// What the rows so far give reason to warn of. Each warning is given once.
+  /// The warnings about the rows read so far. Each warning is returned only once.
   std::vector<std::string> take_warnings();
-  /// Saves or restores how far it has come.
+  /// Saves or restores the reader's position.
   void serialize(Archive& archive);
 
  private:
@@ -72,20 +75,20 @@ class RowReader {
 
   std::shared_ptr<const detail::InputGrids> grids_;
   std::size_t unit_;
-  std::vector<double> last_;                          // the last row read, if any
-  std::shared_ptr<const detail::TimeReview> review_;  // of the times read, if any
+  std::vector<double> last_;  // The last row read, if any.
+  std::shared_ptr<const detail::TimeReview> review_;  // The checks of the times read so far.
   bool warned_ = false;
 };
 
 /// What the data is wanted for.
 enum class DataUse {
-  Fit,       ///< Its observations are weighed.
+  Fit,  ///< The likelihood of its observations is needed.
   Simulate,  ///< Only its times and inputs are read.
   Stream,    ///< The rows come later, through Rows::reader().
   Describe   ///< No row is read.
 };
 
-/// The rows of every unit. They may differ in length.
+/// The rows of every unit of the data. Units may differ in length.
 class Rows {
  public:
   /// Reads and checks `data`, and then the times and inputs of `future`. \throws InputError, naming the cell.
@@ -103,27 +106,29 @@ class Rows {
   const Table& table() const { return table_; }
   /// A reader that starts at the first row, for DataUse::Stream.
   RowReader reader() const { return {grids_, 0}; }
-  /// Whether a plain read of an input in a substep, or at the start, must interpolate it. For ModelTrace.
+  /// Whether reading the input in a substep or in initial() must interpolate it. ModelTrace uses this.
   bool follows_time(std::size_t input) const;
-  /// The value of an interpolated input, `elapsed` into the move to `row`. For ModelTrace.
+  /// The value of an interpolated input at `elapsed` after the start of the move to `row`. ModelTrace uses this.
   Real interpolate(std::size_t input, const Vector& row, const Real& elapsed) const;
 
-  RowLayout layout;                   ///< Of each row.
-  std::size_t count = 0;              ///< Rows in the longest unit.
-  std::vector<std::string> units;     ///< Their labels, in order of appearance; one empty label if there is no panel.
-  std::vector<std::size_t> lengths;   ///< The rows of each unit.
+  RowLayout layout;  ///< Where each number lies within a row.
+  std::size_t count = 0;  ///< The number of rows in the longest unit.
+  std::vector<std::string> units;  ///< The units' labels in order of appearance, or one empty label.
+  std::vector<std::size_t> lengths;  ///< The number of rows of each unit.
   std::vector<double> values;         ///< The rows of one unit after another.
   bool dates = false;                 ///< Whether times are days since 1970-01-01.
   bool ragged = false;                ///< Whether the units differ in length.
   bool moves_first = false;           ///< Whether the initial state lies before some unit's first row.
-  bool may_rest = false;              ///< Whether, even so, it may lie at another's, which then has no move.
-  std::vector<std::string> warnings;  ///< What is allowed but looks like a mistake.
+  /// Whether moves_first holds but some unit may start at its first row, with no move before it.
+  bool may_rest = false;
+  std::vector<std::string> warnings;  ///< Warnings about what is allowed but looks like a mistake.
 
  private:
-  std::vector<std::size_t> starts_ = {0};  // by unit, its first row among the values
+  std::vector<std::size_t> starts_ = {0};  // The index of each unit's first row in `values`.
   std::shared_ptr<const detail::InputGrids> grids_;
   Table table_ = Table(std::vector<double>());
-  std::size_t widest_span_ = 0;  // the most intervals of an interpolated input that one move crosses; 0 if not known
+  // The most intervals of an interpolated input that one move crosses, or 0 if that is not known.
+  std::size_t widest_span_ = 0;
 };
 
 /// A time as messages and tables show it: a number, or a date.

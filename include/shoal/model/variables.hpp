@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup models
 /// A model's variables, and the statements that act on them: draw(), factor(), previous() and missing().
 
 #include <cstddef>
@@ -20,11 +21,11 @@ namespace detail {
 
 class Tracer;
 
-// A variable, or an element of an array of them.
+// Identifies a variable, or an element of an array of them.
 struct Place {
   const Model* model = nullptr;
   std::size_t declaration = 0, element = 0;
-  const Position* position = nullptr;  // in place of `element`, when that is known only as the code runs
+  const Position* position = nullptr;  // Used in place of `element` when the index is known only at run time.
 };
 
 Real read(const Place& place);
@@ -35,25 +36,25 @@ void check_size(const Place& array, std::size_t given, std::size_t size);
 }  // namespace detail
 /// \endcond
 
-/// A named number of a model. It reads as a Real. It cannot be copied: `Real old = x` takes a snapshot.
+/// A named number of a model. It converts to a Real. It cannot be copied, but `Real old = x` saves its present value.
 class Variable {
  public:
   Variable(const Variable&) = delete;
   Variable& operator=(const Variable&) = delete;
 
-  /// Its value now.
+  /// Its present value.
   operator Real() const { return detail::read(place_); }
 
-  /// Fails to compile, with advice.
+  /// Converting to a C++ number fails to compile, with a message that says what to write instead.
   template <class T>
   requires std::is_arithmetic_v<T>
   explicit operator T() const { return static_cast<T>(Real()); }
 
-  /// Which variable it is.
+  /// Identifies the variable within its model.
   const detail::Place& place() const { return place_; }
 
  protected:
-  /// For Model.
+  /// Only Model makes variables.
   explicit Variable(const detail::Place& place) : place_(place) {}
 
  private:
@@ -73,7 +74,7 @@ class Assignable : public Variable {
   void operator=(const Assignable& other) { *this = Real(other); }       ///< Stores the value of `other`.
 
  protected:
-  /// For Model.
+  /// Only Model makes variables.
   explicit Assignable(const detail::Place& place) : Variable(place) {}
 };
 
@@ -84,7 +85,7 @@ class Parameter : public Variable {
   explicit Parameter(const detail::Place& place = {}) : Variable(place) {}
 };
 
-/// A hidden number that initial() sets and move() changes.
+/// A latent variable, which initial() sets and move() changes.
 class State : public Assignable {
  public:
   using Assignable::operator=;
@@ -125,13 +126,13 @@ class Derived : public Assignable {
   explicit Derived(const detail::Place& place = {}) : Assignable(place) {}
 };
 
-/// Variables of one kind in a row. It reads as a Vector.
+/// An array of variables of one kind. It converts to a Vector.
 template <class Kind>
 class Array {
   static constexpr bool assignable = std::is_base_of_v<Assignable, Kind>;
 
  public:
-  /// An element at a Position. Reading gives a snapshot; `x[i] = value` and `draw(x[i], law)` store.
+  /// The element at a Position. Reading it gives its present value; `x[i] = value` and `draw(x[i], law)` store into it.
   class Element : public Real {
    public:
     /// Stores `value` in the array.
@@ -145,10 +146,10 @@ class Array {
     void operator-=(const Real& x) && { std::move(*this) = *this - x; }  ///< Subtracts `x` in the array.
     void operator*=(const Real& x) && { std::move(*this) = *this * x; }  ///< Multiplies by `x` in the array.
     void operator/=(const Real& x) && { std::move(*this) = *this / x; }  ///< Divides by `x` in the array.
-    /// A snapshot.
+    /// Copies the value and the position.
     Element(const Element&) = default;
 
-    /// Which variable it is.
+    /// Identifies the element within its model.
     detail::Place place() const { return {array_.model, array_.declaration, 0, &position_}; }
 
    private:
@@ -171,7 +172,7 @@ class Array {
   /// The element at a position that may differ between particles or passes of a loop.
   Element operator[](const Position& position) const { return {place_, position}; }
 
-  /// Snapshots of the elements.
+  /// The present values of the elements.
   operator Vector() const {
     Vector values(size_);
     for (std::size_t i = 0; i < size_; ++i) values[i] = begin()[i];
@@ -226,38 +227,38 @@ struct DrawnTogether : std::vector<Drawn> {
 }  // namespace detail
 /// \endcond
 
-/// States that a parameter, state or observation has the law `law`. The algorithm decides whether that means drawing
-/// it or evaluating its density. A missing observation adds nothing.
+/// States that a parameter, state or observation has the distribution `law`. The algorithm decides whether that means
+/// drawing it or evaluating its density. A missing observation adds nothing to the likelihood.
 void draw(const detail::Drawn& variable, const Distribution& law, SourceLine where = {});
 
-/// The same for an array, or for a list such as `{x, y}`. Missing observations are integrated out.
+/// States the joint distribution of an array, or of a list such as `{x, y}`. Missing observations are integrated out.
 void draw(const detail::DrawnTogether& variables, const Multivariate& law, SourceLine where = {});
 
 /// Draws each element of an array or list from `law`, independently.
 void draw(const detail::DrawnTogether& variables, const Distribution& law, SourceLine where = {});
 
-/// In observe() or look_ahead(), adds to the log weight. If it depends on a missing value in this row, and not on
-/// missing() of that value, it adds nothing.
+/// Adds `log_factor` to the log weight, in observe() or look_ahead(). It adds nothing if it depends on an observation
+/// that is missing in this row, unless it also depends on missing() of that observation.
 void factor(const Real& log_factor, SourceLine where = {});
 
-/// The state at the last row, or `first_value` at the first.
+/// The state at the previous row, or `first_value` at the first row.
 Real previous(const State& state, const Real& first_value);
 
-/// The observation at the last row, or `first_value` at the first. When simulating, it is the simulated one.
+/// The observation at the previous row, or `first_value` at the first row. When simulating, it is the simulated one.
 Real previous(const Observed& observed, const Real& first_value);
 
-/// Whether this row lacks the observation; never when simulating.
+/// Whether this row lacks the observation. It is always false when simulating.
 Bool missing(const Observed& observed);
 
 /// Whether a value is missing: an element of Observations, or previous() of an observation.
 Bool missing(const Real& value);
 
-/// Whether this row lacks the observation; never when simulating.
+/// Whether this row lacks the observation. It is always false when simulating.
 Bool missing(const Observations::Element& observed);
 
 Bool isnan(const Observed& observed);                  ///< The same as missing().
 Bool isnan(const Observations::Element& observed);     ///< The same as missing().
-Bool isfinite(const Observed& observed);               ///< Asks missing() too.
-Bool isfinite(const Observations::Element& observed);  ///< Asks missing() too.
+Bool isfinite(const Observed& observed);  ///< Neither missing() nor infinite.
+Bool isfinite(const Observations::Element& observed);  ///< Neither missing() nor infinite.
 
 }  // namespace shoal

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup language
 /// Branches, loops and run-time checks in traced code.
 ///
 /// A body is recorded, not run, so what it changes must be Reals: a plain C++ variable would change only while tracing.
@@ -38,8 +39,9 @@ void repeat_until(const std::function<Bool()>& attempt, SourceLine where = {});
 /// Ends the run with `message`, the step and the particle if `condition` fails.
 void require(const Bool& condition, const std::string& message, SourceLine where = {});
 
-/// `value`, whose use is an error unless `valid` holds: an arm that `select` does not choose is no use.
-/// The error reads "MESSAGE, but it is SHOWN", with the step, the particle and the line.
+/// Returns `value`, and makes it an error to use the result unless `valid` holds. A result that only goes into the arm
+/// that `select` does not choose is not used. The error reads "MESSAGE, but it is SHOWN", with the step, the particle
+/// and the line.
 Real checked(const Real& value, const Bool& valid, const std::string& message, const Real& shown,
              SourceLine where = {});
 

@@ -1,12 +1,13 @@
 #pragma once
 /// \file
-/// Carrying a state across a gap in time: substeps, ordinary differential equations and stochastic ones.
+/// \ingroup language
+/// Advancing a state over a gap in time: substeps, ordinary differential equations and stochastic ones.
 ///
 /// Each function has two forms. One is for dynamics that do not depend on the time. The other also takes the time at
 /// the `start` of the gap, and passes the current time to the dynamics. A gap must be finite and at least 0.
 ///
-/// A covariate from a table of inputs has the value of the moment at which a substep or a solver reads it. A solver
-/// ends a step at each of its knots, and at each switch on time such as `t > 10`.
+/// A covariate from a table of inputs is interpolated to the time at which a substep or a solver reads it. A solver
+/// ends a substep at each time in that table, and wherever a condition on the time, such as `t > 10`, changes.
 
 #include <functional>
 #include <limits>
@@ -14,48 +15,52 @@
 
 namespace shoal {
 
-using VectorField = std::function<Vector(const Vector& x)>;                      ///< A vector for each state.
-using TimedVectorField = std::function<Vector(const Real& t, const Vector& x)>;  ///< A vector for each time and state.
-using MatrixField = std::function<Matrix(const Vector& x)>;                      ///< A matrix for each state.
-/// A matrix for each time and state.
+using VectorField = std::function<Vector(const Vector& x)>;  ///< A vector function of the state.
+/// A vector function of time and state.
+using TimedVectorField = std::function<Vector(const Real& t, const Vector& x)>;
+using MatrixField = std::function<Matrix(const Vector& x)>;  ///< A matrix function of the state.
+/// A matrix function of time and state.
 using TimedMatrixField = std::function<Matrix(const Real& t, const Vector& x)>;
 
-/// The fewest equal steps of at most `longest` that cover `gap`: none for a gap of 0. An excess of under a thousandth
-/// of a step is put down to rounding in the times. For a gap from the data it is computed on the host, in double.
+/// The fewest equal substeps of length at most `longest` that cover `gap`: none for a gap of 0. An excess of under a
+/// thousandth of a substep is taken for rounding in the times, and adds no substep. If the gap comes from the data, the
+/// count is computed in double precision.
 Real substep_count(const Real& gap, double longest, SourceLine where = {});
 
-/// Runs `body(h)` for each of those steps, whose length is h.
+/// Divides `gap` into substep_count() equal substeps, and runs `body(h)` for each, where h is their length.
 void substeps(const Real& gap, double longest, const std::function<void(const Real& h)>& body, SourceLine where = {});
 
-/// Runs `body(t, h)` for each of those steps, which goes from t to t + h. Where t is compared or rounded, it counts as
-/// equal to a value that it misses only by rounding.
+/// Divides `gap` into substep_count() equal substeps, and runs `body(t, h)` for the one from t to t + h. When the body
+/// compares or rounds t, a difference that is only rounding error counts as none.
 void substeps(const Real& start, const Real& gap, double longest,
               const std::function<void(const Real& t, const Real& h)>& body, SourceLine where = {});
 
 /// The solution of x' = slope(x) after `gap`, by the classical Runge-Kutta method in substeps of at most `longest`.
 Vector rk4(const VectorField& slope, const Vector& x, const Real& gap, double longest, SourceLine where = {});
 
-/// The same for x' = slope(t, x).
+/// The solution of x' = slope(t, x) at `start + gap`, by the classical Runge-Kutta method.
 Vector rk4(const TimedVectorField& slope, const Vector& x, const Real& start, const Real& gap, double longest,
            SourceLine where = {});
 
-/// How dormand_prince() chooses its steps.
+/// How dormand_prince() chooses the length of its substeps.
 struct StepControl {
-  /// The error allowed in each step, as a share of each element, however small. It is raised to what the precision can
-  /// reach.
+  /// The error allowed in each substep, relative to the size of each element of the state. A value smaller than the
+  /// precision can reach is raised.
   double relative = 1e-6;
-  double absolute = 0;             ///< The error allowed besides: a size below which no element matters.
-  std::size_t most_steps = 10000;  ///< Needing more between two switches, rejected ones included, is an error.
-  /// No step is longer. Set it below the length of any pulse that the state sets off, which a step could jump over.
+  double absolute = 0;  ///< An error that is allowed in addition, whatever an element's size.
+  /// The most substeps, rejected ones included, between two discontinuities in time. Needing more is an error.
+  std::size_t most_steps = 10000;
+  /// The longest substep. If the state can trigger a short pulse, set this below its length so that it is not missed.
   double longest = std::numeric_limits<double>::infinity();
 };
 
-/// The solution of x' = slope(x) after `gap`, by Dormand and Prince's method of order 5. Each particle chooses its own
-/// steps. Using the result is an error if they ran out, as they do for a stiff system or one that blows up.
+/// The solution of x' = slope(x) after `gap`, by the adaptive method of order 5 of Dormand and Prince (1980). Each
+/// particle chooses its own substeps. It is an error to use the result if it needed more than StepControl::most_steps,
+/// as a stiff system or one that blows up does.
 Vector dormand_prince(const VectorField& slope, const Vector& x, const Real& gap, const StepControl& control = {},
                       SourceLine where = {});
 
-/// The same for x' = slope(t, x).
+/// The solution of x' = slope(t, x) at `start + gap`, by Dormand and Prince's adaptive method.
 Vector dormand_prince(const TimedVectorField& slope, const Vector& x, const Real& start, const Real& gap,
                       const StepControl& control = {}, SourceLine where = {});
 
@@ -64,15 +69,15 @@ Vector dormand_prince(const TimedVectorField& slope, const Vector& x, const Real
 Vector euler_maruyama(const VectorField& drift, const VectorField& noise, const Vector& x, const Real& gap,
                       double longest, SourceLine where = {});
 
-/// The same where `noise` has a row for each element and a column for each Brownian motion.
+/// Euler-Maruyama with a noise matrix, which has a row for each element and a column for each Brownian motion.
 Vector euler_maruyama(const VectorField& drift, const MatrixField& noise, const Vector& x, const Real& gap,
                       double longest, SourceLine where = {});
 
-/// The same for dx = drift(t, x) dt + noise(t, x) dW, element by element.
+/// Euler-Maruyama for dx = drift(t, x) dt + noise(t, x) dW, where each element has its own Brownian motion.
 Vector euler_maruyama(const TimedVectorField& drift, const TimedVectorField& noise, const Vector& x, const Real& start,
                       const Real& gap, double longest, SourceLine where = {});
 
-/// The same for dx = drift(t, x) dt + noise(t, x) dW, with a matrix.
+/// Euler-Maruyama for dx = drift(t, x) dt + noise(t, x) dW, with a noise matrix.
 Vector euler_maruyama(const TimedVectorField& drift, const TimedMatrixField& noise, const Vector& x, const Real& start,
                       const Real& gap, double longest, SourceLine where = {});
 

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup language
 /// The functions of `<cmath>` over Real, and a few that statistical models add.
 
 #include <cmath>
@@ -70,9 +71,10 @@ Real clamp(const Real& x, const Real& low, const Real& high);  ///< `x`, held wi
 
 Bool isnan(const Real& x);     ///< Whether `x` is NaN.
 Bool isinf(const Real& x);     ///< Whether `x` is infinite.
-Bool isfinite(const Real& x);  ///< Whether `x` is neither.
+Bool isfinite(const Real& x);  ///< Whether `x` is neither NaN nor infinite.
 
-/// `x`, as a constant to any derivative: for a step size, a shift that cancels, or a sum's rounding error.
+/// Returns `x`, but derivatives treat the result as a constant. Use it for a step size, a shift that cancels, or a
+/// sum's rounding error.
 Real detached(const Real& x);
 
 }  // namespace shoal

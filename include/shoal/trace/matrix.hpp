@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup language
 /// Matrices in traced code. An operation on small ones is recorded element by element, and on large ones as loops.
 
 #include <memory>
@@ -7,22 +8,22 @@
 
 namespace shoal {
 
-/// Gives any element of a large matrix, so that they need not all be recorded.
+/// Computes any element of a large matrix from its row and column, so that the elements need not all be recorded.
 class MatrixRule;
 
 /// Reals in rows and columns. The shape is fixed while tracing. Like a Real, it is a variable.
 /// Shapes that do not suit an operation are a ModelError.
 class Matrix {
  public:
-  /// No elements.
+  /// An empty matrix.
   Matrix() = default;
-  /// Copies of `value`.
+  /// A matrix with `value` in every element.
   explicit Matrix(std::size_t rows, std::size_t columns, const Real& value = 0);
   /// The listed rows, all of one length.
   Matrix(std::initializer_list<std::initializer_list<Real>> rows);
   /// The constants of a table.
   Matrix(const Table& table);
-  /// A snapshot.
+  /// Copies the values that `other` has at present.
   Matrix(const Matrix& other);
   /// Stores each element. The shapes must agree, unless this one is empty.
   Matrix& operator=(const Matrix& other);
@@ -32,13 +33,13 @@ class Matrix {
 
   std::size_t rows() const { return rows_; }        ///< The number of rows.
   std::size_t columns() const { return columns_; }  ///< The number of columns.
-  const Vector& elements() const;                   ///< Row after row.
+  const Vector& elements() const;  ///< The elements, row after row.
 
   Real& operator()(std::size_t row, std::size_t column);              ///< An element, counted from 0.
   const Real& operator()(std::size_t row, std::size_t column) const;  ///< An element, counted from 0.
-  Vector row(std::size_t row) const;                                  ///< A snapshot of a row.
+  Vector row(std::size_t row) const;  ///< A copy of a row.
   Vector row(const Position& row) const;                              ///< A row that may differ between particles.
-  Vector column(std::size_t column) const;                            ///< A snapshot of a column.
+  Vector column(std::size_t column) const;  ///< A copy of a column.
 
   Matrix& operator+=(const Matrix& other);  ///< Adds `other`, element by element.
   Matrix& operator-=(const Matrix& other);  ///< Subtracts `other`, element by element.
@@ -51,10 +52,10 @@ class Matrix {
   std::size_t place(std::size_t row, std::size_t column) const;
 
   std::size_t rows_ = 0, columns_ = 0;
-  Vector elements_;                                  // empty while there is a rule
-  std::shared_ptr<const MatrixRule> rule_;           // until an element is to be changed
-  std::size_t depth_ = 0;                            // of the branches and loops that the rule was given in
-  mutable std::vector<std::shared_ptr<void>> read_;  // what has been read from the rule by reference
+  Vector elements_;  // Empty while `rule_` is set.
+  std::shared_ptr<const MatrixRule> rule_;  // A large matrix has this until an element is changed.
+  std::size_t depth_ = 0;  // The nesting depth at which `rule_` was set.
+  mutable std::vector<std::shared_ptr<void>> read_;  // Keeps alive the elements that were returned by reference.
 };
 
 Matrix operator-(const Matrix& a);                   ///< Negates each element.
@@ -65,7 +66,7 @@ Matrix operator*(const Matrix& a, const Real& s);    ///< Scales each element.
 Matrix operator/(const Matrix& a, const Real& s);    ///< Divides each element.
 Vector operator*(const Matrix& a, const Vector& x);  ///< The product with a column.
 Matrix operator*(const Matrix& a, const Matrix& b);  ///< The matrix product.
-Matrix transpose(const Matrix& a);                   ///< Rows for columns.
+Matrix transpose(const Matrix& a);  ///< The transpose.
 Matrix outer(const Vector& x, const Vector& y);      ///< The column `x` times the row `y`.
 
 /// The lower triangular L with L L' = `a`. Its use is an error unless `a` is symmetric and positive semi-definite.
@@ -83,10 +84,10 @@ Vector solve(const Matrix& a, const Vector& b, SourceLine where = {});
 /// The X with `a` X = `b`.
 Matrix solve(const Matrix& a, const Matrix& b, SourceLine where = {});
 
-/// The inverse.
+/// The inverse of `a`. Its use is an error if `a` is singular.
 Matrix inverse(const Matrix& a, SourceLine where = {});
 
-/// The determinant.
+/// The determinant of `a`, by elimination with partial pivoting.
 Real determinant(const Matrix& a);
 
 }  // namespace shoal

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup language
 /// Real and Bool, the numbers and conditions of traced code.
 
 #include <concepts>
@@ -10,13 +11,14 @@ namespace shoal {
 
 /// A number that each particle has. It computes nothing: inside a trace, each use is recorded for a backend to run.
 ///
-/// It behaves as a variable: a copy is a snapshot, assignment stores, and one declared outside a `repeat` or `branch`
-/// and changed inside it is carried through. Outside any trace it is a constant, and arithmetic on it is done at once.
+/// It behaves as an ordinary variable. A copy takes the present value, and later changes to the original do not affect
+/// it. One that is declared outside a `repeat` or `branch` and assigned inside keeps its new value afterwards. Outside
+/// any trace it is a constant, and arithmetic on it is done at once.
 class Real {
  public:
   /// A constant.
   Real(double value = 0);
-  /// A snapshot of `other`.
+  /// Copies the value that `other` has at present.
   Real(const Real& other);
   /// Stores the value of `other`.
   Real& operator=(const Real& other);
@@ -30,7 +32,7 @@ class Real {
   /// The value of a Real made outside any trace. \throws ModelError for one that was traced.
   double constant() const;
 
-  /// Fails to compile, with advice.
+  /// Converting to a C++ number fails to compile, with a message that says what to write instead.
   template <class T>
   requires std::is_arithmetic_v<T>
   explicit operator T() const {
@@ -44,22 +46,22 @@ class Real {
   friend class Recorder;
   Real(std::uint32_t trace, std::uint32_t slot) : trace_(trace), slot_(slot) {}
 
-  std::uint32_t trace_ = 0;  // 0 for a constant made outside any trace
+  std::uint32_t trace_ = 0;  // The Recorder's id, or 0 for a constant made outside any trace.
   std::uint32_t slot_ = 0;
   double constant_ = 0;
 };
 
-/// A condition that each particle has, as comparisons of Reals give. It is a variable too, and converts to 0 or 1.
+/// A condition that may differ between particles, such as the result of comparing Reals. It converts to 0 or 1.
 class Bool {
  public:
-  /// A constant. Only a true `bool` converts, so that a number is never taken for a condition.
+  /// A constant. Only the type `bool` converts, so that a number is never taken for a condition.
   template <std::same_as<bool> T>
   Bool(T value) : value_(value ? 1.0 : 0.0) {}
 
   /// 1 where the condition holds, else 0.
   operator Real() const { return value_; }
 
-  /// Fails to compile, with advice.
+  /// Testing it in C++ fails to compile, with a message that says what to write instead.
   template <std::same_as<bool> T>
   explicit operator T() const {
     static_assert(sizeof(T) == 0,

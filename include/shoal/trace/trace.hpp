@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup language
 /// Recording what one particle does in one stage. Models never need this; algorithms and distributions do.
 
 #include <cstddef>
@@ -15,7 +16,8 @@ class Recorder;
 /// The most operations that one trace may record, after its short loops are unrolled.
 inline constexpr std::size_t max_operations = 500'000;
 
-/// While one lives, this thread's Reals are recorded in it. Its members are the stage's inputs and outputs.
+/// Records the operations on Reals that this thread makes during its lifetime. Its members give the inputs and outputs
+/// of the stage that is being recorded.
 class Trace {
  public:
   /// Starts recording code that will run in `precision`.
@@ -26,17 +28,20 @@ class Trace {
 
   /// The particle's value in a column as the stage starts, after any resampling.
   Real column(std::size_t index);
-  /// A number that all of a filter's particles share. What depends on these alone is computed on the host, in double.
+  /// A number that all of a filter's particles share, such as a parameter. Arithmetic on these alone is done once on
+  /// the host, in double precision.
   Real filter_input(std::size_t index);
-  /// A number that changes from tick to tick. What depends on these alone is computed on the host, in double.
+  /// A number that changes from tick to tick, such as an observation. Arithmetic on these alone is done once on the
+  /// host, in double precision.
   Real row_input(std::size_t index);
-  /// The particle's place in its filter. Like parent() and recall(), exact to 2^24 in single precision.
+  /// The particle's index in its filter. Like parent() and recall(), it is exact up to 2^24 in single precision.
   Real particle();
-  /// The place that the particle's parent had: its own, unless the tick resampled.
+  /// The index of the particle's ancestor, which is its own index unless the tick resampled.
   Real parent();
   /// The log weight that the particle starts with, scaled so that the mean weight is 1; 0 after resampling.
   Real log_weight();
-  /// What a particle of the same filter kept in the history. `slot` and `particle` must be in range: nothing checks.
+  /// The value that a particle of the same filter wrote with keep(). `slot` and `particle` must be in range, and are
+  /// not checked.
   Real recall(std::size_t column, const Real& slot, const Real& particle);
 
   /// Sets the particle's value in a column. A column that a stage does not set is undefined after it.
@@ -46,7 +51,7 @@ class Trace {
   /// Writes a value into the history. `slot` must be in range, and a tick must not recall the slot that it keeps.
   void keep(std::size_t column, const Real& slot, const Real& value);
 
-  /// What was recorded. Nothing may be recorded afterwards.
+  /// Ends the recording and returns the tape.
   std::shared_ptr<const Tape> finish();
 
  private:
@@ -65,8 +70,8 @@ Precision traced_precision();
 /// How many branches and loops enclose the code being traced.
 std::size_t nesting_depth();
 
-/// Whether a loop's body is being traced a second time, only to see that it records the same. Code that keeps its own
-/// notes while tracing (what has been drawn, say) should not note anything then.
+/// Whether a loop's body is being traced for the second time, which is done only to check that it records the same
+/// operations. Code that counts things while tracing, such as draws, should not count them then.
 bool retracing();
 
 }  // namespace shoal

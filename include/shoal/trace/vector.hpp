@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup language
 /// Arrays in traced code: Vector holds each particle's own values, Table holds constants.
 
 #include <cstddef>
@@ -11,22 +12,22 @@
 
 namespace shoal {
 
-/// A position that is known only as the code runs. It must be a whole number in range, or using it is an error.
+/// An index that is known only at run time. It must be a whole number in range, or using the element is an error.
 struct Position {
-  /// From anything that reads as a Real; remembers the line for errors.
+  /// Converts anything that converts to a Real, and remembers the caller's line for errors.
   template <class T>
   requires(std::convertible_to<const T&, Real> && !std::is_arithmetic_v<T>)
       Position(const T& value, SourceLine where = {})
       : value(value), where(where) {}
 
-  Real value;        ///< Counted from 0.
-  SourceLine where;  ///< The line that indexed.
+  Real value;  ///< The index, counted from 0.
+  SourceLine where;  ///< The line of the indexing expression.
 };
 
-/// Reals in a row. The size is fixed while tracing. Like a Real, it is a variable: assignment stores each element.
+/// An array of Reals whose size is fixed while tracing. Like a Real, it is a variable: assignment stores each element.
 class Vector {
  public:
-  /// An element at a Position. Reading gives a snapshot; `v[i] = x` and `v[i] += x` store.
+  /// The element at a Position. Reading it gives its present value; `v[i] = x` and `v[i] += x` store into the vector.
   class Element : public Real {
    public:
     /// Stores `value` in the vector.
@@ -37,7 +38,7 @@ class Vector {
     void operator-=(const Real& x) && { std::move(*this) = *this - x; }  ///< Subtracts `x` in the vector.
     void operator*=(const Real& x) && { std::move(*this) = *this * x; }  ///< Multiplies by `x` in the vector.
     void operator/=(const Real& x) && { std::move(*this) = *this / x; }  ///< Divides by `x` in the vector.
-    /// A snapshot.
+    /// Copies the value and the position.
     Element(const Element&) = default;
 
    private:
@@ -48,7 +49,7 @@ class Vector {
     Position position_;
   };
 
-  /// No elements.
+  /// An empty vector.
   Vector() = default;
   /// `size` copies of `value`.
   explicit Vector(std::size_t size, const Real& value = 0) : elements_(size, value) {}
@@ -56,9 +57,9 @@ class Vector {
   Vector(std::initializer_list<Real> values) : elements_(values) {}
   /// The given constants.
   Vector(const std::vector<double>& values) : elements_(values.begin(), values.end()) {}
-  /// Snapshots of the given values.
+  /// Copies of the given values.
   Vector(const std::vector<Real>& values) : elements_(values) {}
-  /// A snapshot.
+  /// Copies the values that the other has at present.
   Vector(const Vector&) = default;
   /// Stores each element. The sizes must agree, unless this one is empty.
   Vector& operator=(const Vector& other);
@@ -100,7 +101,7 @@ Real log_sum_exp(const Vector& v);                   ///< log(sum(exp(v))), with
 /// Make it outside traced code or inside; copies share the numbers.
 class Table {
  public:
-  /// One column.
+  /// A table of one column.
   Table(std::initializer_list<double> values) : Table(std::vector<double>(values)) {}
   /// The listed rows, all of one length.
   Table(std::initializer_list<std::initializer_list<double>> rows);
@@ -109,7 +110,7 @@ class Table {
 
   std::size_t rows() const { return values_->size() / columns_; }  ///< The number of rows.
   std::size_t columns() const { return columns_; }                 ///< The number of columns.
-  const std::vector<double>& values() const { return *values_; }   ///< Row after row.
+  const std::vector<double>& values() const { return *values_; }  ///< The entries, row after row.
 
   /// The entry in a row and a column, each counted from 0.
   Real operator()(const Real& row, const Real& column, SourceLine where = {}) const;

@@ -7,11 +7,12 @@
 namespace shoal {
 namespace {
 
-// A derivative, as far as it shows without running anything.
+// What is known of a derivative without running the code.
 enum class Slope : std::uint8_t { Zero, One, Other };
 
 Slope either(Slope a, Slope b) { return a == b ? a : Slope::Other; }
 
+// Propagates Slopes forward through a graph.
 class Slopes {
  public:
   explicit Slopes(const Graph& graph)

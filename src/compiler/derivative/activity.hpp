@@ -1,5 +1,5 @@
 #pragma once
-// What in a graph has a derivative by the chosen leaves.
+// Activity analysis: finds the nodes and arrays of a graph that may have a nonzero derivative by the given leaves.
 
 #include <set>
 
@@ -10,10 +10,12 @@ namespace shoal {
 struct Activity {
   Activity(const Graph& graph, const std::vector<Id>& leaves);
 
-  std::vector<bool> nodes, arrays;
-  // By region: a loop that only adds to its active variables, and adds what depends on none of them.
+  std::vector<bool> nodes, arrays;  // Whether each is active.
+  // For each region, whether it is a loop that only accumulates: it adds to its active variables, and what it adds
+  // depends on none of them.
   std::vector<bool> only_adds;
-  // Active arrays that a loop changes, or that one reads which does more than add. Their elements must be variables.
+  // The active arrays whose elements must become separate variables: those that a loop stores into, and those read by a
+  // loop that does more than accumulate.
   std::set<std::uint32_t> arrays_for_registers;
 };
 

@@ -1,5 +1,5 @@
-// The function is traced as usual, cut off the tape and simplified to a graph. That graph is written back, and a sweep
-// from each result records its derivatives.
+// Differentiates a traced function. The function is traced as usual, removed from the tape and simplified to a graph.
+// The graph is then recorded back onto the tape, and a reverse sweep from each result records its derivatives.
 
 #include <shoal/compiler/derivative.hpp>
 #include <shoal/support/error.hpp>
@@ -15,7 +15,7 @@
 namespace shoal {
 namespace {
 
-// By column, the nodes that read one or, for Output, the values that are written.
+// Maps each column to the node that reads it (for Op::Column) or to the value that is written to it (for Op::Output).
 std::map<std::uint32_t, Id> columns_of(const Graph& graph, Op op) {
   std::map<std::uint32_t, Id> found;
   for (const Id id : graph.regions[0].body) {
@@ -24,6 +24,7 @@ std::map<std::uint32_t, Id> columns_of(const Graph& graph, Op op) {
   return found;
 }
 
+// Simplifies the function's tape and finds what is active. It starts again if an array has to be kept in registers.
 std::pair<Graph, Activity> analysed(const Tape& tape, const std::vector<Slot>& point, SourceLine where) {
   std::vector<bool> in_registers(tape.arrays.size());
   for (;;) {
@@ -51,7 +52,8 @@ std::pair<Graph, Activity> analysed(const Tape& tape, const std::vector<Slot>& p
 ValueAndJacobian value_and_jacobian(const std::function<Vector(const Vector&)>& function, const Vector& x,
                                     SourceLine where) {
   Recorder& recorder = Recorder::current("a derivative");
-  const std::size_t deepest_body = std::exchange(recorder.deepest_body, SIZE_MAX);  // every body shapes the result
+  // The derivative needs every nested body.
+  const std::size_t deepest_body = std::exchange(recorder.deepest_body, SIZE_MAX);
   const Vector own = x;  // NOLINT(performance-unnecessary-copy-initialization): `x` itself is held fixed
   const std::vector<Slot> point = slots_of(own);
   const DerivativeScope scope(recorder, where);

@@ -39,6 +39,7 @@ class Replay {
   ReplayedGraph out;
 
  private:
+  // Records a region's body. `reached` is the condition under which the original code would run it.
   void body(const Region& region, Mask reached) {
     for (const Id id : region.body) {
       const Node& node = graph_[id];
@@ -65,7 +66,7 @@ class Replay {
     if (node.op == Op::Load) return arrays_.at(node.index).load(out[node.in[0]]);
     Instruction instruction = {
         .op = node.op, .in = {slot(node.in[0]), slot(node.in[1]), slot(node.in[2])}, .index = node.index};
-    if (node.op == Op::Recall) {  // nothing checks its positions, which only the branch may have kept in range
+    if (node.op == Op::Recall) {  // Recall's indices are unchecked, and may be in range only inside the branch.
       for (const int k : {0, 1}) instruction.in[k] = recorder_.read(where_reached(reached, out[node.in[k]], 0));
     }
     return recorder_.value(instruction);
@@ -126,6 +127,7 @@ class Replay {
         where_.text(), loop.rows.size(), loop.inputs.size()));
   }
 
+  // The derivatives before a loop's first pass: 1 by a variable's own initial value, and otherwise 0.
   Sensitivity starting_sensitivity(std::uint32_t index) {
     const Region& region = graph_.regions[index];
     Sensitivity loop;
@@ -162,7 +164,7 @@ class Replay {
     return pass;
   }
 
-  // Drops the derivatives by one input that no number of passes makes other than 0.
+  // Drops the derivatives by one input that stay 0 however many passes the loop makes.
   static void prune(Sensitivity& loop, const std::vector<PassDerivatives>& passes, std::size_t input) {
     std::vector<bool> reached(loop.rows.size());
     for (bool changed = true; std::exchange(changed, false);) {
@@ -178,7 +180,7 @@ class Replay {
     }
   }
 
-  // The chain rule across one pass. For a sum over rows of data it is one sweep, and one addition for each input.
+  // Applies the chain rule across one pass. For a sum over rows of data, this is one sweep and one addition per input.
   void advance(std::uint32_t index, Sensitivity& loop) const {
     std::vector<PassDerivatives> passes;
     std::size_t products = 0;

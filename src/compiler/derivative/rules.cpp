@@ -7,7 +7,8 @@
 namespace shoal {
 namespace {
 
-// Reflection for what is negative, the recurrence up by 8, then the asymptotic series (Abramowitz and Stegun, 6.3).
+// The digamma function. It reflects a negative argument, raises it by 8 with the recurrence, and then sums the
+// asymptotic series (Abramowitz and Stegun, 6.3).
 Real digamma(const Real& x) {
   using std::numbers::pi;
   const Real positive = select(x < 0, 1 - x, x), inverse = 1 / (positive + 8);
@@ -24,12 +25,13 @@ Real digamma(const Real& x) {
 
 Real chain_rule(Op op, int which, const Real& g, const std::array<Real, 3>& in, const Real& y) {
   const auto& [a, b, c] = in;
-  // Where a result has saturated, as 1 / (1 + exp(x)) does, `g` is 0 and the factor may be infinite.
+  // Where a later result has saturated, as 1 / (1 + exp(x)) does, `g` is 0 but this derivative may be infinite. The
+  // product must then be 0 and not NaN.
   const auto unless_zero = [&](const Real& product) { return select(g == 0, 0, product); };
   constexpr double erf_slope = 2 * std::numbers::inv_sqrtpi;
   switch (op) {
     case Op::Neg: return -g;
-    // At 0 it is the right-hand derivative, so that a smooth function built from abs() and x < 0 comes out right.
+    // At 0 this is the right-hand derivative, so that a smooth function built from abs() and x < 0 comes out right.
     case Op::Abs: return select(a < 0, -g, g);
     case Op::Sqrt: return unless_zero(g * (0.5 / y));
     case Op::Cbrt: return unless_zero(g / (3 * square(y)));

@@ -1,4 +1,5 @@
 #pragma once
+// The derivative of each arithmetic operation.
 
 #include <array>
 #include <shoal/trace/real.hpp>
@@ -7,7 +8,7 @@
 
 namespace shoal {
 
-// `g` times the derivative of `y`, which is `op` of `in`, by operand `which`.
+// For y = op(in), returns `g` times the derivative of y by operand number `which`.
 Real chain_rule(Op op, int which, const Real& g, const std::array<Real, 3>& in, const Real& y);
 
 }  // namespace shoal

@@ -44,7 +44,8 @@ void Sweep::add(Id id, const Term& term) {
   if (replayed_.active.nodes[id]) terms_[id].add(term);
 }
 
-// Terms with the very same mask add up without a select, so each mask is made once.
+// `mask`, narrowed to where `condition` equals `holds`. Masks are cached, because terms with the same mask slot add up
+// without a select.
 Mask Sweep::where(Mask mask, Id condition, bool holds) {
   const auto [known, fresh] = masks_.try_emplace({mask, condition, holds});
   if (fresh) known->second = narrowed(mask, holds ? replayed_.condition(condition) : !replayed_.condition(condition));
@@ -70,7 +71,8 @@ void Sweep::through_body(const Region& region, Mask reached) {
   }
 }
 
-// A regression's coefficients can share one select a pass, as its data cannot turn 0 into NaN.
+// Whether a product is a coefficient from outside the loop times a column of finite data, as in a regression. Finite
+// data cannot turn 0 into NaN, so all such coefficients can share one select in each pass.
 bool Sweep::is_coefficient_of_data(Id operand, Id factor) const {
   const Node& lookup = graph_[factor];
   if (lookup.op != Op::Lookup || graph_[lookup.in[1]].op != Op::Constant) return false;
@@ -120,7 +122,8 @@ void Sweep::through_branch(const Region& branch, Mask reached) {
   through_body(branch, where(reached, branch.control, true));
 }
 
-// An input that no pass chose has a derivative of 0, and may itself have come from an arm that gives NaN.
+// Applies the chain rule across a whole loop. A term is masked out where its slope is 0, because an input that no pass
+// used may itself come from an arm that gives NaN.
 void Sweep::through_loop(const Sensitivity& loop) {
   for (const Sensitivity::Row& row : loop.rows) {
     const std::optional<Term> term = by(row.variable.result);

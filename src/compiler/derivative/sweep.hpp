@@ -7,8 +7,8 @@
 
 namespace shoal {
 
-// Part of a derivative. It counts only where its mask holds, and elsewhere may be anything: an arm that was not chosen
-// passes its NaN down, to be dropped where it would meet a term that counts.
+// One contribution to a derivative. It counts only where its mask holds, and may be anything elsewhere. So a NaN from
+// the arm of a select that was not chosen is carried along, and dropped before it is added to a term that counts.
 struct Term {
   Slot value;
   Mask mask = none;
@@ -16,21 +16,23 @@ struct Term {
   Real or_zero() const;
 };
 
+// The sum of the contributions to one node's derivative.
 class Terms {
  public:
   void add(const Term& term);
   std::optional<Term> total() const;
 
  private:
-  std::vector<Term> terms_;  // one for each mask
+  std::vector<Term> terms_;  // One term for each distinct mask.
 };
 
-// Records the derivatives of node `of` by all that `region` reads, adding those by an array's elements into `arrays`.
+// Records the derivatives of the node `of` by everything that `region` reads. Derivatives by the elements of an array
+// are added into `arrays`.
 class Sweep {
  public:
   Sweep(const ReplayedGraph& replayed, const Region& region, Id of, const Arrays& arrays);
 
-  // Nothing, if it is always 0.
+  // The derivative by node `id`, or nothing if it is always 0.
   std::optional<Term> by(Id id) const;
 
  private:

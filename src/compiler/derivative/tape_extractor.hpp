@@ -1,19 +1,20 @@
 #pragma once
-// A stretch of the current tape, taken off it and made a tape of its own.
+// Removes the latest instructions from the current tape, and makes them a tape of their own.
 
 #include "trace/recorder.hpp"
 
 namespace shoal {
 
-// On the new tape, a variable from before the stretch is the column `outer_variable | slot`.
+// On the new tape, a slot that was declared earlier is read and written as the column `outer_variable | slot`.
 inline constexpr std::uint32_t outer_variable = 1U << 31;
 
 class TapeExtractor {
  public:
-  // The stretch starts here.
+  // The part to extract starts at the present end of the tape.
   explicit TapeExtractor(Recorder& recorder);
 
-  // It ends here. The new tape's outputs are `results`, from column 0, and the outer variables that it changes.
+  // Extracts everything recorded since. The new tape's outputs are `results`, from column 0, and the outer variables
+  // that it changes.
   Tape cut(const std::vector<Slot>& results, SourceLine where);
 
  private:

@@ -8,12 +8,13 @@
 namespace shoal {
 namespace {
 
-constexpr std::size_t side = 4;  // of a block
-// The largest matrices that are factorised element by element: one that differs between particles, and one that the
-// host can factorise once for all of them.
+constexpr std::size_t side = 4;  // The number of rows and of columns in a block.
+// The most rows for which a matrix is factorised element by element. The second limit is for a matrix that all
+// particles share, which the host can then factorise once.
 constexpr std::size_t most_unrolled_side = 40, most_unrolled_shared_side = 100;
 
-// The blocks on and below the diagonal, row after row of elements. The matrix is padded to whole blocks.
+// Storage for the blocks on and below the diagonal, one row of elements after another. The matrix is padded to a whole
+// number of blocks.
 class Triangle {
  public:
   explicit Triangle(std::size_t size)
@@ -31,14 +32,14 @@ class Triangle {
     for_elements(row, column, [&](std::size_t r, std::size_t c, const Real& at) { array_.set(at, values(r, c)); });
   }
 
-  // Calls visit(i, j) for each element of those blocks.
+  // Calls visit(i, j) for each stored element.
   void for_each(const std::function<void(const Real&, const Real&)>& visit) const {
     for_each_index(static_cast<double>(side * blocks), [&](const Real& i) {
       for_each_index(side * (floor(i / side) + 1), [&](const Real& j) { visit(i, j); });
     });
   }
 
-  std::size_t blocks;
+  std::size_t blocks;  // The number of blocks along one side.
 
  private:
   static Real row_start(const Real& block_row, const Real& within) {
@@ -78,7 +79,8 @@ Real padded(const MatrixRule& square, const Real& i, const Real& j) {
   return select(max(i, j) > last, i == j, detached(square(min(i, last), min(j, last))));
 }
 
-// Nothing, unless it is symmetric and has every pivot well above 0. The loops then find what is wrong with it.
+// The Cholesky factor of a constant matrix. It gives nothing unless the matrix is symmetric with every pivot well above
+// 0; the traced loops then find the fault and report it.
 std::optional<Table> factor_on_host(const Table& table, const PivotRules& rules, Real& least_pivot) {
   using Square = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const auto size = static_cast<Eigen::Index>(table.rows());
@@ -93,7 +95,8 @@ std::optional<Table> factor_on_host(const Table& table, const PivotRules& rules,
   return Table({lower.data(), lower.data() + lower.size()}, table.columns());
 }
 
-// Row by row: L(I, J) L(J, J)' is A(I, J) less the sum of L(I, K) L(J, K)' over K below J.
+// Replaces A by its factor L, one row of blocks at a time: L(I, J) L(J, J)' = A(I, J) - sum over K < J of L(I, K) L(J,
+// K)'.
 void factorise(const Triangle& work, const WorkArray& diagonal, const PivotRules& rules, Definiteness& facts) {
   const auto remainder = [&](const Real& row, const Real& column) {
     Matrix left = work.block(row, column);
@@ -104,7 +107,7 @@ void factorise(const Triangle& work, const WorkArray& diagonal, const PivotRules
   const auto original = [&](const Real& block, std::size_t k) {
     return diagonal[side * block + static_cast<double>(k)];
   };
-  // Finishes column c of a block, given the block on the diagonal above it, or itself.
+  // Finishes column `c` of the block `left`. `top` is the diagonal block above it, or `left` itself on the diagonal.
   const auto finish_column = [&](Matrix& left, const Matrix& top, std::size_t first_row, std::size_t c, const Real& row,
                                  const Real& column) {
     const Bool positive = top(c, c) > 0;

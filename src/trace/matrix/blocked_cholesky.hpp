@@ -1,5 +1,6 @@
 #pragma once
-// Cholesky's factorisation of a large matrix, as loops over blocks of 4 by 4 elements. No derivative passes through it.
+// The Cholesky factorisation of a large matrix, recorded as loops over blocks of 4 by 4 elements. It cannot be
+// differentiated.
 
 #include "trace/matrix/factorisation.hpp"
 #include "trace/matrix/rule.hpp"
@@ -7,19 +8,19 @@
 
 namespace shoal {
 
-// The rule of a square matrix, if its factorisation is to be a loop.
+// The matrix's rule if it is large enough to be factorised by loops, and otherwise null.
 SharedRule rule_for_cholesky(const Matrix& square);
 
 class BlockedCholesky {
  public:
-  // A positive definite matrix of constants is factorised at once, on the host.
+  // Records the factorisation. A positive definite matrix of constants is factorised at once, on the host.
   explicit BlockedCholesky(const MatrixRule& square);
 
   // The lower factor, with zeros above its diagonal.
   SharedRule lower() const;
-  // Its elements on and below the diagonal, which are quicker to read.
+  // The lower factor, valid only on and below the diagonal. It is quicker to read than lower().
   const MatrixRule& triangle() const { return *triangle_; }
-  // The inverse of the matrix, on and below the diagonal.
+  // The inverse of the matrix, valid only on and below the diagonal.
   SharedRule inverse() const;
 
   Definiteness facts;

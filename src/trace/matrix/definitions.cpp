@@ -9,10 +9,10 @@ namespace shoal {
 Definitions::Definitions(const Tape& tape)
     : tape_(tape), latest_(tape.declared_at.size(), none), derivative_(DerivativeScope::start().value_or(0)) {
   all_.reserve(tape.instructions.size());
-  std::size_t closed_until = 0;  // the end of the outermost branch or loop that has one
+  std::size_t closed_until = 0;  // The End of the outermost finished branch or loop seen so far.
   for (const Instruction& instruction : tape.instructions) {
     const std::size_t at = all_.size();
-    // The second tracing of a loop's body must find what the first did, so that it records the same.
+    // While a loop's body is retraced, its first recording is skipped, so that both tracings find the same definitions.
     if (Recorder::active()->is_being_retraced(at)) {
       all_.emplace_back();
       continue;
@@ -52,7 +52,7 @@ Definitions::Definition Definitions::define(const Instruction& instruction, std:
     found.varies = found.varies || operand.varies;
     if (operand.is_constant && reaches(place, at)) known.at(k) = operand.constant;
   }
-  // An instruction with a label means something to the passes that look for it, and so it stays as it is.
+  // A tagged instruction must stay on the tape for the passes that look for it, so it is not folded into a formula.
   const bool labelled =
       instruction.value != 0 || (op == Op::Copy && (instruction.index != 0 || instruction.in[1] != none));
   if (!certain || !pure || labelled) return found;

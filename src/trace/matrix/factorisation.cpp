@@ -20,6 +20,7 @@ void check_system(const char* function, const Matrix& a, std::size_t equations) 
                                a.rows(), a.columns()));
 }
 
+// Swaps two rows for the particles where the condition holds.
 void exchange_rows(Matrix& a, std::size_t first, std::size_t second, const Bool& where) {
   for (std::size_t j = 0; j < a.columns(); ++j) {
     const Real old = a(first, j);
@@ -28,7 +29,8 @@ void exchange_rows(Matrix& a, std::size_t first, std::size_t second, const Bool&
   }
 }
 
-// Makes `a` upper triangular, doing the same to `b`. Gives the sign of the rows' permutation.
+// Gaussian elimination with partial pivoting: makes `a` upper triangular, and applies the same row operations to `b`.
+// Returns the sign of the permutation of the rows.
 Real eliminate(Matrix& a, Matrix& b) {
   Real sign = 1;
   for (std::size_t k = 0; k < a.rows(); ++k) {
@@ -47,14 +49,15 @@ Real eliminate(Matrix& a, Matrix& b) {
   return sign;
 }
 
-// Unrolled, the exchanges of rows make elimination about twice as long as its products.
+// The rule of `a` if elimination should be a loop, and otherwise null. When unrolled, the row exchanges about double
+// the count of operations.
 SharedRule rule_for_elimination(const Matrix& a, const Matrix& b) {
   const std::size_t size = a.rows();
   return rule_for_loop(a, size * size * (size + 2 * b.columns()) / 2,
                        b.rows() * b.columns() <= most_unrolled ? b.elements() : Vector());
 }
 
-// 0, whose use is an error unless the matrix has a factor.
+// Returns a 0 whose use is an error unless the matrix has a factor. Adding it to a result attaches the checks.
 Real checked_factorisation(const Definiteness& facts, SourceLine where) {
   const Real symmetric =
       checked(0, facts.asymmetry == 0, "cholesky: the gap between mirrored elements must be 0", facts.asymmetry, where);
@@ -125,7 +128,7 @@ Matrix cholesky(const Matrix& a, SourceLine where) {
   return parts.lower + Matrix(a.rows(), a.rows(), checked_factorisation(parts, where));
 }
 
-// Multiplying by a reciprocal leaves the division to the host, where the matrix is shared.
+// It multiplies by the reciprocal of the diagonal, so that for a shared matrix the host does the divisions.
 Vector solve_lower(const Matrix& lower, const Vector& b) {
   check_system("solve_lower()", lower, b.size());
   if (const SharedRule rule = rule_for_loop(lower, b.size() * b.size() / 2, b)) {

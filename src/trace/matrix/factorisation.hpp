@@ -1,5 +1,6 @@
 #pragma once
-// Cholesky's factorisation with no checks, and what a caller needs to word its own.
+// The Cholesky factorisation without error checks. It reports what it found, so that each caller can word its own
+// errors.
 
 #include <cmath>
 #include <shoal/trace/matrix.hpp>
@@ -11,30 +12,33 @@ inline constexpr const char* semi_definite_rule =
 
 // What a factorisation finds out about its matrix.
 struct Definiteness {
-  Real asymmetry = 0;  // the largest gap between mirrored elements, of those beyond rounding
+  Real asymmetry = 0;  // The largest difference between a(i, j) and a(j, i) that is more than rounding.
   Real least_pivot = INFINITY;
   Bool semi_definite = true, definite = true;
 };
 
-// How it judges each number. `scale` is the geometric mean of the diagonal elements in an element's row and column.
+// The tolerances by which a factorisation judges its matrix. Each function updates `facts`. `scale` is the geometric
+// mean of the two diagonal elements in an element's row and column.
 struct PivotRules {
   explicit PivotRules(std::size_t size);
 
-  // Whether it is positive beyond rounding, given the element that it came from.
+  // Whether `pivot` is positive beyond rounding, compared with the diagonal `element` that it came from.
   Bool pivot(const Real& pivot, const Real& element, Definiteness& facts) const;
-  // What is left of an element below a pivot must be 0 if the pivot is.
+  // In a semi-definite matrix, the remainder `left` of an element below a zero pivot must be 0 too.
   void below_pivot(const Real& left, const Bool& positive, const Real& scale, Definiteness& facts) const;
+  // An element must equal its mirror image across the diagonal.
   void mirrored(const Real& element, const Real& mirror, const Real& scale, Definiteness& facts) const;
 
-  // A covariance that was computed is wrong by far more than one rounding, and must not be refused for that.
+  // A relative pivot below `negligible` counts as 0. `slack` is much wider, because a computed covariance is wrong by
+  // far more than one rounding and must not be refused for that.
   double negligible, slack;
 };
 
-// Element by element.
+// The factorisation of a small matrix, recorded element by element.
 struct Factorisation : Definiteness {
   explicit Factorisation(const Matrix& square);
 
-  Matrix lower;  // a pivot that is 0 to rounding leaves a column of zeros
+  Matrix lower;  // A pivot that is 0 to rounding leaves a column of zeros.
 };
 
 }  // namespace shoal

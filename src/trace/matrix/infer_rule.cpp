@@ -9,28 +9,29 @@
 namespace shoal {
 namespace {
 
-// A value that so many instructions read is computed once, and not again for each element.
+// A value that at least this many instructions read is computed once, and not again for each element.
 constexpr int shared_uses = 16;
 constexpr std::size_t longest_formula = 200, most_formulas = 8;
-// A matrix with more elements could not be kept by each particle, within the limit on operations.
+// No particle could store a matrix with more elements than this, within the limit on operations.
 constexpr std::size_t most_held_elements = 100'000;
 
-// Operations in postfix order. Op::Constant stands for a constant and Op::Load for a variable, each of which is a blank
-// that the elements fill in for themselves.
+// An element's operations, in postfix order. Its leaves are blanks, which each element fills with its own values:
+// Op::Constant is a blank for a constant, and Op::Load is one for a variable.
 using Formula = std::vector<Op>;
 
-// The elements that have one formula.
+// The elements that share one formula.
 struct FormulaGroup {
   Formula formula;
-  std::vector<double> first;  // how its first element fills the blanks; a variable by its number
-  std::vector<bool> differs;  // by blank, whether some other element fills it otherwise
+  std::vector<double> first;  // How the group's first element fills each blank. A variable is given by its number.
+  std::vector<bool> differs;  // For each blank, whether some other element fills it differently.
 };
 
-// All that the rule needs, once the tape has been read.
+// Everything that the inferred rule needs in order to compute an element.
 struct FormulaGroups {
   std::vector<FormulaGroup> all;
-  std::vector<Real> variables;  // snapshots
-  std::optional<Table> blanks;  // by element: its family if there are several, then each blank that differs
+  std::vector<Real> variables;  // Copies of the variables that fill blanks.
+  // A row for each element: its group if there are several, and then its value for each blank that differs.
+  std::optional<Table> blanks;
 
   Real element(const Real& place) const {
     double column = all.size() > 1 ? 1 : 0;
@@ -43,6 +44,7 @@ struct FormulaGroups {
     return result;
   }
 
+  // Records the group's formula for the element at `place`. `column` is the next unread column of `blanks`.
   Real evaluate(const FormulaGroup& group, const Real& place, double& column) const {
     Recorder& recorder = *Recorder::active();
     std::vector<Slot> stack;
@@ -67,6 +69,7 @@ struct FormulaGroups {
   }
 };
 
+// Reads each element's formula off the tape, and groups the elements by formula.
 class RuleFinder {
  public:
   RuleFinder(const Vector& elements, Recorder& recorder)
@@ -122,8 +125,9 @@ class RuleFinder {
     return std::ranges::find(groups_, formula_, &FormulaGroup::formula) - groups_.begin();
   }
 
-  // An element that was set before a loop may be changed later in it, which nothing shows yet. One of a matrix too
-  // large to keep is taken to stay as it is, and the recorder refuses a change.
+  // Finds the formula of the element in `slot`, and returns whether it could. If the element was set before a loop that
+  // is still open, the rest of the loop might change it. For a matrix too large to store, it is assumed not to, and the
+  // recorder is told to refuse any such change.
   bool describe_element(Slot slot) {
     const std::uint32_t place = definitions_.of(slot);
     if (place == none) return false;
@@ -135,7 +139,8 @@ class RuleFinder {
     return true;
   }
 
-  // Appends the formula of the value that `place` wrote to `slot`. It fails if that needs a value which is gone.
+  // Appends the formula of the value that instruction `place` wrote to `slot`. Returns false if the formula needs a
+  // value that has since been overwritten.
   bool describe(Slot slot, std::uint32_t place, bool certain) {
     if (place == none || formula_.size() >= longest_formula) return false;
     const Definitions::Definition& value = definitions_[place];
@@ -158,7 +163,8 @@ class RuleFinder {
     return true;
   }
 
-  // Every family is computed for every element, so an element fills the others' blanks as their first ones do.
+  // Builds FormulaGroups::blanks. Every group's formula is computed for every element, so an element also needs valid
+  // values for the other groups' blanks, and takes those of their first elements.
   std::optional<Table> table_of_blanks() const {
     std::vector<double> values;
     const double* own = blanks_.data();
@@ -180,15 +186,15 @@ class RuleFinder {
   const Definitions definitions_;
   bool may_hold_;
   std::vector<FormulaGroup> groups_;
-  std::vector<std::uint8_t> group_of_;  // by element
-  std::vector<double> blanks_;          // those of one element after another
+  std::vector<std::uint8_t> group_of_;  // Indexed by element.
+  std::vector<double> blanks_;  // The blanks of one element after another.
   std::vector<Slot> variables_;
-  std::unordered_map<Slot, std::size_t> numbers_;  // of the variables
+  std::unordered_map<Slot, std::size_t> numbers_;  // The place of each slot in `variables_`.
 
-  // Of the element in hand.
+  // The formula of the element that is being described, and its values for the blanks.
   Formula formula_;
   std::vector<double> filled_;
-  std::vector<std::pair<std::size_t, Slot>> leaves_;  // each variable, after the number of its blank
+  std::vector<std::pair<std::size_t, Slot>> leaves_;  // The blank and the slot of each of its variables.
 };
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace shoal {
 namespace {
 
-// Each element of the right-hand factor is loaded once for so many rows.
+// A product computes this many rows together, so that they share each load of the right-hand factor.
 constexpr std::size_t rows_at_once = 8;
 
 // Calls store(i, sum over k of a(i, k) x(k)) for each row i.
@@ -38,7 +38,7 @@ SharedRule rule_for_loop(const Matrix& a, std::size_t products, const Vector& ot
   if (products <= most_unrolled || Recorder::active() == nullptr || differentiating()) return nullptr;
   SharedRule rule = MatrixRule::of(a);
   const bool fits_unrolled = products <= most_unrolled_if_shared;
-  // To store an element for each product would cost more than the loop saves.
+  // A loop does not pay if the matrix stores an element for every few products, or if the host can do all the work.
   if (fits_unrolled && (4 * rule->held > products || !(rule->varies || varies(other)))) return nullptr;
   return rule;
 }

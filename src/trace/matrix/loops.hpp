@@ -1,25 +1,27 @@
 #pragma once
-// Products and solutions of large matrices, as loops whose code does not grow with the size. No derivative passes
-// through them.
+// Products and linear solves of large matrices, recorded as loops so that the code does not grow with the size. They
+// cannot be differentiated.
 
 #include "trace/matrix/rule.hpp"
 #include "trace/work_array.hpp"
 
 namespace shoal {
 
-// The rule of a matrix, if an operation of so many products on it and on `other` is to be a loop.
+// The rule of `a` if an operation on `a` and `other` that takes this many `products` should be a loop, and otherwise
+// null.
 SharedRule rule_for_loop(const Matrix& a, std::size_t products, const Vector& other = {});
 
-// Refuses at once an operation that is too long to differentiate, element by element.
+// A derivative needs the operation unrolled. This throws a ModelError early if it would then be too long.
 void check_unrolled(const char* operation, std::size_t products);
 
-// Of the elements of an array, row after row.
+// The rule of a matrix whose elements are stored in `array`, row after row.
 SharedRule rule_of_array(const WorkArray& array, std::size_t rows, std::size_t columns);
 
 Vector looped_product(const MatrixRule& a, const Vector& x);
 SharedRule looped_product(const MatrixRule& a, const MatrixRule& b);
 
-// Each replaces the right-hand side in `x` by the solution, and reads only the matrix's own triangle.
+// Forward and back substitution. Each replaces the right-hand side in `x` by the solution, and reads only one triangle
+// of the matrix.
 void solve_lower_in_place(const MatrixRule& lower, const WorkArray& x);
 void solve_upper_in_place(const MatrixRule& upper, const WorkArray& x);
 
@@ -28,15 +30,15 @@ class LoopedElimination {
  public:
   LoopedElimination(const MatrixRule& a, const MatrixRule* b);
 
-  // The solution, with `nothing` added to each element.
+  // The solution. `checked_zero` is added to each element, which attaches its checks.
   SharedRule solution(const Real& checked_zero) const;
 
   Real determinant = 1;
-  Real least_pivot;  // in size; NaN if any is
+  Real least_pivot;  // The least absolute value of a pivot, or NaN if any is NaN.
 
  private:
   double size_, sides_, width_;
-  WorkArray rows_;  // each row of `a`, and then of `b`
+  WorkArray rows_;  // The augmented matrix [a b], row after row.
 };
 
 }  // namespace shoal

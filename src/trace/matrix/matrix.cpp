@@ -1,3 +1,5 @@
+// Matrix and its arithmetic. A small matrix holds its elements. A large one may hold a MatrixRule instead.
+
 #include <fmt/core.h>
 
 #include <shoal/support/error.hpp>
@@ -20,6 +22,7 @@ void check_same_shape(const Matrix& a, const Matrix& b) {
   check_shapes(a.rows() == b.rows() && a.columns() == b.columns(), "combined with", a, b.rows(), b.columns());
 }
 
+// The matrix whose element (i, j) is element(i, j).
 template <class Element>
 Matrix tabulated(std::size_t rows, std::size_t columns, Element element) {
   Matrix result(rows, columns);
@@ -57,7 +60,7 @@ bool is_worth_a_rule(const MatrixRule& rule) {
   return rule.rows * rule.columns > most_unrolled && Recorder::active() != nullptr;
 }
 
-// `combine` of each pair of elements, as a rule.
+// The matrix of combine(a(i, j), b(i, j)), as a rule.
 template <class Combine>
 Matrix combined_rules(const Matrix& a, const SharedRule& b, Combine combine) {
   const SharedRule first = MatrixRule::of(a);
@@ -66,7 +69,7 @@ Matrix combined_rules(const Matrix& a, const SharedRule& b, Combine combine) {
                                                                first->varies || b->varies, first->held + b->held));
 }
 
-// For a matrix of this one number throughout.
+// A rule that gives `value` for every row and column.
 SharedRule rule_of_number(const Real& value) {
   const SharedRule one = MatrixRule::of(Matrix(1, 1, value));
   return std::make_shared<const MatrixRule>(
@@ -116,7 +119,8 @@ Matrix& Matrix::operator=(const Matrix& other) {  // NOLINT(bugprone-unhandled-s
   return *this;
 }
 
-// Variables that were made in a branch or loop would not outlast it.
+// Replaces the rule by stored elements. That is refused in a deeper branch or loop, because the elements would be
+// declared inside it and would expire when it ends.
 void Matrix::expand() {
   if (!rule_) return;
   if (nesting_depth() > depth_) {
@@ -155,7 +159,7 @@ std::size_t Matrix::place(std::size_t row, std::size_t column) const {
 Real& Matrix::operator()(std::size_t row, std::size_t column) {
   const std::size_t at = place(row, column);
   if (rule_ && rule_->constants && nesting_depth() > depth_) {
-    // It can be read there, and an assignment to it is an error.
+    // An untraced constant can be read inside the branch or loop, and assigning to it is an error.
     const std::shared_ptr<Real> constant(new Real(Recorder::untraced(rule_->constants->values()[at])));
     read_.push_back(constant);
     return *constant;
