@@ -26,9 +26,9 @@ class Builder {
   Id constant(double value);
   Id arithmetic(Op op, Id a, Id b = none, Id c = none);
   Id lookup(std::uint32_t table, Id row, Id column);
-  Id pure(Node node);  // Adds a node without effects, which may be merged with an equal one and moved outward.
-  Id pinned(Node node);  // Adds a node that stays at this place in the current region.
-  Id unlisted(Node node);  // Adds a node that another node sets, so that the region's body does not list it.
+  Id pure(Node node);       // Adds a node without effects, which may be merged with an equal one and moved outward.
+  Id pinned(Node node);     // Adds a node that stays at this place in the current region.
+  Id unlisted(Node node);   // Adds a node that another node sets, so that the region's body does not list it.
   Id pass(double largest);  // Adds the current loop's Pass, which is at most `largest`.
 
   // Moves a Check in front of the current region, if that is a counted loop and the Check is the same in every pass.
@@ -66,7 +66,7 @@ class Builder {
   Id compared_by_bounds(Op op, Id a, Id b);
 
   std::vector<Facts> facts_;
-  std::vector<std::uint32_t> open_;  // The open regions, outermost first.
+  std::vector<std::uint32_t> open_;   // The open regions, outermost first.
   std::vector<std::uint32_t> depth_;  // For each region, its place in `open_`, or `none` once it is closed.
   boost::unordered_flat_map<Key, Id> known_;
 };

@@ -20,8 +20,8 @@ struct Node {
   std::array<Id, 3> in = {none, none, none};
   std::uint32_t index = 0;
   double value = 0;
-  bool varying = false;  // May differ between the particles of a filter that reach it together.
-  bool integer = false;  // A whole number within 2^24, made only from constants and pass numbers.
+  bool varying = false;      // May differ between the particles of a filter that reach it together.
+  bool integer = false;      // A whole number within 2^24, made only from constants and pass numbers.
   std::uint32_t origin = 0;  // The place on the tape of the instruction that it came from.
 };
 
@@ -36,16 +36,16 @@ struct Carried {
 // A branch or a loop.
 struct Region {
   enum class Kind {
-    Branch,  // Runs once, where `control` holds.
+    Branch,   // Runs once, where `control` holds.
     Counted,  // Runs `control` times, a whole number that may be 0. `pass` counts from 0.
-    Until  // Runs at least once, and until `control`, which the body computes, holds.
+    Until     // Runs at least once, and until `control`, which the body computes, holds.
   };
   Kind kind = Kind::Branch;
   Id control = none;
   Id pass = none;
   bool divergent = false;  // `control` may differ between particles.
   std::vector<Carried> carried;
-  std::vector<Id> body;  // The nodes to run. Constant, Carried, Pass, Uniform and Normal nodes are never listed.
+  std::vector<Id> body;      // The nodes to run. Constant, Carried, Pass, Uniform and Normal nodes are never listed.
   std::vector<Id> captured;  // The nodes from outside, other than constants, that it or its nested regions read.
 };
 
@@ -54,7 +54,7 @@ struct Region {
 struct RandomBlock {
   std::uint32_t site = 0;
   std::array<Op, 2> kinds = {Op::Uniform, Op::Uniform};  // The kind of each pair.
-  std::array<Id, 4> draws = {none, none, none, none};  // The node that takes each draw, if any.
+  std::array<Id, 4> draws = {none, none, none, none};    // The node that takes each draw, if any.
   // Whether neighbouring particles share the block, each taking one value for `draws[0]`. The counter then has particle
   // / draws_per_block, and a particle takes draw number particle % draws_per_block. A block inside a divergent region
   // is never shared.
@@ -79,7 +79,7 @@ struct Prologue {
   std::vector<Node> nodes;  // In order of evaluation. A leaf's `index` is the number of an input.
   std::vector<Id> results;
   std::vector<Table> tables;  // The graph's tables, if any node is a Lookup.
-  std::size_t inputs = 0;  // One more than the highest input that is read.
+  std::size_t inputs = 0;     // One more than the highest input that is read.
 
   // For each of `count` rows of `in`, writes the results to the start of a row of `out`.
   void run(std::size_t count, const double* in, std::size_t in_stride, double* out, std::size_t out_stride) const;
@@ -88,7 +88,7 @@ struct Prologue {
 // Values that depend only on the row and on the pass of one counted loop, such as a covariate in a substep. The host
 // computes them for every pass, in double precision. The `index` of the loop's Pass node is the table's number.
 struct PassTable {
-  Prologue per_row;  // Gives the loop's count, and then the other inputs of `per_pass`.
+  Prologue per_row;   // Gives the loop's count, and then the other inputs of `per_pass`.
   Prologue per_pass;  // Its input 0 is the number of the pass.
 
   // The values of each pass are padded, so that a device can read four at once.
@@ -105,7 +105,7 @@ struct SharedArray {
 
 struct Graph {
   Precision precision = Precision::Double;
-  std::vector<Node> nodes;  // May include dead nodes, which no region reaches.
+  std::vector<Node> nodes;      // May include dead nodes, which no region reaches.
   std::vector<Region> regions;  // The first is the whole stage. Those that it does not reach are dead.
   std::vector<RandomBlock> blocks;
   std::vector<std::uint32_t> array_sizes;  // The size of each array that every particle has, or 0 if it is unused.
@@ -121,8 +121,8 @@ struct Graph {
 
 // What a graph is compiled for.
 enum class Purpose {
-  Run,  // To run on a backend: Checks have no `shown` operand, and are merged where possible.
-  Explain,  // To word a fault: the same draws as for Run, and each Check keeps its message and `shown`.
+  Run,           // To run on a backend: Checks have no `shown` operand, and are merged where possible.
+  Explain,       // To word a fault: the same draws as for Run, and each Check keeps its message and `shown`.
   Differentiate  // To be differentiated, and never run: as for Explain, but detached Copies are kept.
 };
 

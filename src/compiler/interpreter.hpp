@@ -30,7 +30,7 @@ struct ParticleOutputs {
   std::map<std::size_t, double> columns;
   double log_factor = 0;
   std::optional<Fault> fault;  // The first check that failed. Nothing ran after it.
-  std::string thrown;  // The message of the first exception that a host function threw.
+  std::string thrown;          // The message of the first exception that a host function threw.
 };
 
 ParticleOutputs interpret(const Graph& graph, const ParticleInputs& inputs);

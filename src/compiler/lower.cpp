@@ -298,8 +298,8 @@ class Lowering {
   const std::vector<bool>& in_memory_;
   const std::vector<bool>& in_registers_;
   Builder builder_;
-  std::vector<Id> values_;  // The present value of each slot.
-  std::vector<Place> places_;  // Indexed by slot.
+  std::vector<Id> values_;                           // The present value of each slot.
+  std::vector<Place> places_;                        // Indexed by slot.
   std::map<std::vector<Id>, std::uint32_t> shared_;  // The shared array or constant table for some elements.
   Id iteration_;
 };

@@ -138,7 +138,7 @@ class Scheduler {
   std::vector<std::uint32_t> home_;
   std::vector<bool> done_;
   std::vector<std::vector<Id>> users_;  // The readers of each node, within the outermost region.
-  std::vector<bool> available_;  // The node is the same for all particles, and can be computed at any point.
+  std::vector<bool> available_;         // The node is the same for all particles, and can be computed at any point.
   std::vector<Id> to_follow_;
   std::unordered_multimap<Id, Id> outputs_;  // The Outputs of each value, which are emitted right after it.
 };

@@ -63,7 +63,7 @@ class NormalInterval {
     return t * (t * -0.5 - offset_);
   }
 
-  Real nearest;  // The point of the interval that is nearest the mean.
+  Real nearest;   // The point of the interval that is nearest the mean.
   Real log_mass;  // The mass is in units of sd times the density at `nearest`.
 
  private:

@@ -8,7 +8,7 @@ namespace shoal::detail {
 
 struct TimeInMove {
   Real elapsed;  // The time since the move began.
-  Bool known;  // Whether that time could be worked out. If not, `elapsed` is meaningless.
+  Bool known;    // Whether that time could be worked out. If not, `elapsed` is meaningless.
 };
 
 // The time of `substep` within the move that starts at `from` and lasts `gap`. `outside` is the scope that was current

@@ -25,16 +25,16 @@ struct InputGrids {
   RowLayout layout;
   std::string time;  // The column of times, if any.
   std::optional<double> start;
-  bool start_is_models = false;  // The start came from Model::start_at(), and not from the options.
+  bool start_is_models = false;    // The start came from Model::start_at(), and not from the options.
   bool times_are_ignored = false;  // The rows are at 1, 2, 3... whatever the table holds.
-  std::string unit;  // The column of units, if any.
+  std::string unit;                // The column of units, if any.
 
-  std::vector<bool> separate;  // For each input: it comes from the separate table of inputs.
-  std::vector<bool> follows_time;  // For each input: reading it in a substep or in initial() interpolates it.
-  std::vector<bool> changes;  // For each input: it comes from the table of inputs, and is not constant.
-  std::optional<bool> dates;  // Whether the times in the table of inputs are dates.
+  std::vector<bool> separate;            // For each input: it comes from the separate table of inputs.
+  std::vector<bool> follows_time;        // For each input: reading it in a substep or in initial() interpolates it.
+  std::vector<bool> changes;             // For each input: it comes from the table of inputs, and is not constant.
+  std::optional<bool> dates;             // Whether the times in the table of inputs are dates.
   std::vector<std::vector<Grid>> grids;  // Indexed [input][unit]. Empty for an input that is read only at the rows.
-  std::vector<Table> tables;  // For each input: the intervals of its grids, one unit after another.
+  std::vector<Table> tables;             // For each input: the intervals of its grids, one unit after another.
   std::vector<std::size_t>
       same_times;  // by input: the first interpolated one with the same times, whose search it shares
 };

@@ -12,7 +12,7 @@ struct Guide {
   std::vector<bool> states;  // Flags the states that it draws.
   // Flags the observations, of this row and the previous one, that it reads without testing missing().
   std::vector<bool> observations, previous;
-  bool bounded = false;  // It draws from a distribution with a bounded support.
+  bool bounded = false;             // It draws from a distribution with a bounded support.
   std::optional<std::string> flaw;  // Why it cannot be used, if it cannot.
 };
 

@@ -38,13 +38,13 @@ struct Flags {
   enum Name {
     missing,  // A missing observation, so that the value is meaningless.
     present,  // An observation that is present.
-    asked,  // missing() of a missing observation, which the model then handles itself.
+    asked,    // missing() of a missing observation, which the model then handles itself.
     // The other flags describe the terms of a sum that becomes a factor.
-    dropped,  // A term that has been left out.
-    refused,  // A term that cannot be left out without losing an observation.
-    by_hand,  // A hand-written term: it reads an observation, and is not a whole log_density().
-    raw,  // A hand-written term that is made only of the row's numbers.
-    divisor,  // A term that reads no observation and is minus a logarithm, as -log(sd) is.
+    dropped,   // A term that has been left out.
+    refused,   // A term that cannot be left out without losing an observation.
+    by_hand,   // A hand-written term: it reads an observation, and is not a whole log_density().
+    raw,       // A hand-written term that is made only of the row's numbers.
+    divisor,   // A term that reads no observation and is minus a logarithm, as -log(sd) is.
     constant,  // Any other term that reads no observation and is not a whole log_density().
     count
   };
@@ -116,9 +116,9 @@ struct MissingAnalysis {
 class MissingWalk {
  public:
   enum class Output {
-    Code,  // The method itself, with the missing terms left out of its factors.
+    Code,   // The method itself, with the missing terms left out of its factors.
     Flags,  // Only the flags, and the row's numbers that they need.
-    Rules  // The flags, and the checks that no observation is lost.
+    Rules   // The flags, and the checks that no observation is lost.
   };
 
   MissingWalk(MissingAnalysis& shared, Output output, const MissingWalk* outer = nullptr)
@@ -428,7 +428,7 @@ class MissingWalk {
   const MissingWalk* outer_;
   Rerecording again_;
   std::unordered_map<Slot, Flags> flags_;  // For a reassigned slot, these are variables too.
-  Slot scores_present_;  // Whether a factor or a draw has read an observation that is present.
+  Slot scores_present_;                    // Whether a factor or a draw has read an observation that is present.
 };
 
 void walk_until_settled(TapePlace start, const RowSlots& row, MissingWalk::Output output) {

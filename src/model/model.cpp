@@ -10,6 +10,7 @@
 
 #include "model/tracer.hpp"
 #include "support/numbers.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -78,9 +79,9 @@ const Data& data_of(const Model& model) {
 
 const Data& data_for(const Model& model, const std::string& call) {
   if (data_of(model).rows() > 0) return data_of(model);
-  throw InputError(
-      fmt::format("the model calls {}, so it needs all of the data before it starts: give {}", call,
-                  Tracer::of(model) != nullptr ? "--data FILE" : "--data FILE, or pass the data to make_model()"));
+  throw InputError(fmt::format("the model calls {}, so it needs all of the data before it starts: give {}{}", call,
+                               option_name("data", "FILE"),
+                               Tracer::of(model) != nullptr ? "" : ", or pass the data to make_model()"));
 }
 
 }  // namespace

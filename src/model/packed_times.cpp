@@ -24,7 +24,7 @@ constexpr Digits packed_year = {10'000, 1500, 2200}, short_year = {100, 0, 99}, 
 // One way of writing a date or a time of day as a number.
 struct Packing {
   std::vector<Digits> fields;  // The longest unit of time comes first.
-  double scale = 1;  // Multiplying by this makes the number whole.
+  double scale = 1;            // Multiplying by this makes the number whole.
   // Whether fitting this packing is proof enough. Plain numbers fit the other packings by chance, so those count only
   // if unpacking makes the gaps even.
   bool distinctive = false;
@@ -55,7 +55,7 @@ const std::vector<Packing>& packings() {
 
 struct Unpacked {
   double digits;  // The number after scaling.
-  double count;  // The time in units of the last field, as if every month had 31 days and every year 53 weeks.
+  double count;   // The time in units of the last field, as if every month had 31 days and every year 53 weeks.
 };
 
 std::optional<Unpacked> unpacked(double time, const Packing& packing) {

@@ -7,6 +7,7 @@
 
 #include "compiler/interpreter.hpp"
 #include "model/tracer.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal::detail {
 namespace {
@@ -82,9 +83,9 @@ std::optional<std::string> proposal_coverage_problem(const BoundModel& model, co
     if (!observes || !complete || !(log_total(missed) > log_total(covered) + std::log(notable_share))) continue;
     return fmt::format(
         "at time {}, {} cannot give states that {} can and the row allows, which would bias the results: widen its "
-        "law, or use --method bootstrap",
+        "law, or use {}",
         format_time(row[RowLayout::to], rows.dates), name_of(step == 0 ? Method::ProposeInitial : Method::Propose),
-        name_of(step == 0 ? Method::Initial : Method::Move));
+        name_of(step == 0 ? Method::Initial : Method::Move), option_name("method", "bootstrap"));
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <shoal/support/error.hpp>
 
 #include "model/row_needs.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal::detail {
 
@@ -20,8 +21,8 @@ void check_counters_have_run(const InputGrids& all, const double* first_row, Row
     if (counters[i].empty() || !needs_count) continue;
     throw InputError(fmt::format(
         "{} depends on the counter {}, which is 0 at the first row because no move comes before it: give an earlier "
-        "time, at which counting starts, with --start or with start_at() in the model's constructor",
-        all.outline.observations[i], counters[i]));
+        "time, at which counting starts, with {} or with start_at() in the model's constructor",
+        all.outline.observations[i], counters[i], option_name("start")));
   }
 }
 
@@ -71,10 +72,10 @@ void check_first_move(Rows& rows, const InputGrids& all) {
   if (!(most > 0 && first > 100 * most)) return;
   const std::string lengths = fmt::format("the first move lasts {:.6g}, and no other more than {:.6g}", first, most);
   if (all.start_is_models && all.start >= 0 && first >= earliest_year) {
-    throw InputError(fmt::format("{} starts at time {}, so {}: give --start, on the scale of the data's times",
-                                 all.outline.name, all.start.value_or(0), lengths));
+    throw InputError(fmt::format("{} starts at time {}, so {}: give {}, on the scale of the data's times",
+                                 all.outline.name, all.start.value_or(0), lengths, option_name("start")));
   }
-  rows.warnings.push_back(lengths + ": see --start");
+  rows.warnings.push_back(lengths + ": see " + option_name("start"));
 }
 
 }  // namespace shoal::detail

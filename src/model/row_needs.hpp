@@ -27,8 +27,8 @@ class RowRules {
 
 struct RowNeeds {
   bool reads_time = false;  // Some method reads time().
-  bool reads_gap = false;  // Some method reads dt().
-  bool reads_row = false;  // observe() reads something that differs from row to row.
+  bool reads_gap = false;   // Some method reads dt().
+  bool reads_row = false;   // observe() reads something that differs from row to row.
 
   std::vector<bool> read_at_start;  // For each input: initial() reads it.
   std::vector<bool> read_in_steps;  // For each input: a move reads it in a substep or a solver.

@@ -14,6 +14,7 @@
 #include "model/row_order.hpp"
 #include "model/time_review.hpp"
 #include "support/lists.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -74,11 +75,10 @@ std::vector<double> times_of(const Data& data, const std::string& column, std::s
     // The first time may not repeat, because that is the sign of a table with two series.
     if (jumps == Jumps::Allowed && row > 1 && times[row] == last && times[row - 2] < last) continue;
     const bool dates = data.holds_dates(column);
+    const std::string cure = ": if the table holds several series, name their column with " + option_name("unit");
     throw InputError(fmt::format("{}: times must increase, but {} follows {}{}", data.where(row, column),
                                  format_time(times[row], dates), format_time(last, dates),
-                                 times[row] == last ? ": if the table holds several series, name their column with "
-                                                      "--unit"
-                                                    : ""));
+                                 times[row] == last ? cure : ""));
   }
   return times;
 }
@@ -130,7 +130,8 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
   for (std::size_t i = 0; i < outline.inputs.size(); ++i) {
     const std::string& name = outline.inputs[i];
     if (outline.interpolated[i] && !all.separate[i] && use == DataUse::Stream) {
-      throw InputError(fmt::format("{} is interpolated, so rows that come one at a time need it in --inputs", name));
+      throw InputError(fmt::format("{} is interpolated, so rows that come one at a time need it in {}", name,
+                                   option_name("inputs")));
     }
     std::vector<Grid>& grids = all.grids.emplace_back(all.separate[i] || outline.interpolated[i] ? units.size() : 0);
     for (std::size_t u = 0; u < grids.size(); ++u) {
@@ -165,12 +166,12 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
 // The rows, the start and the table of inputs must agree on whether times are dates or numbers.
 void check_scales(const InputGrids& all, bool dates) {
   if (dates && all.start && all.start_is_models) {
-    throw InputError(fmt::format("{} starts at time {}, but the rows have dates: give its date with --start",
-                                 all.outline.name, *all.start));
+    throw InputError(fmt::format("{} starts at time {}, but the rows have dates: give its date with {}",
+                                 all.outline.name, *all.start, option_name("start")));
   }
   if (all.dates && *all.dates != dates) {
-    throw InputError(fmt::format("the times of the inputs are {}, but those of the data are {}: see --time",
-                                 dates ? "numbers" : "dates", dates ? "dates" : "numbers"));
+    throw InputError(fmt::format("the times of the inputs are {}, but those of the data are {}: see {}",
+                                 dates ? "numbers" : "dates", dates ? "dates" : "numbers", option_name("time")));
   }
 }
 
@@ -189,10 +190,10 @@ void write_inputs(const InputGrids& all, std::size_t unit, const Data& data, boo
       const Grid& grid = all.grids[i][unit];
       const double from = row[interpolated ? RowLayout::from : RowLayout::to], to = row[RowLayout::to];
       if (!grid.covers(from, to)) {
-        throw InputError(
-            fmt::format("the input {} is known from {} to {}, but the run needs it at {}: extend it in --inputs", name,
-                        format_time(grid.times.front(), dates), format_time(grid.times.back(), dates),
-                        format_time(from < grid.times.front() ? from : to, dates)));
+        throw InputError(fmt::format("the input {} is known from {} to {}, but the run needs it at {}: extend it in {}",
+                                     name, format_time(grid.times.front(), dates),
+                                     format_time(grid.times.back(), dates),
+                                     format_time(from < grid.times.front() ? from : to, dates), option_name("inputs")));
       }
       if (column == nullptr) row[layout.inputs + i] = grid.at(to);
       if (interpolated && shared == span) write_span(grid, from, to, row + span);
@@ -225,10 +226,9 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
   if (!is_ahead || all.outline.needs->reads_gap || all.outline.needs->reads_time) review->add(all, data, done);
   const double start = fresh ? all.start.value_or(times[0]) : last_[RowLayout::to];
   if (!(start <= times[0]) || !std::isfinite(start)) {
-    throw InputError(
-        fmt::format("the initial state is at {}, but it must be at or before the first row, at {}: see "
-                    "--start and --time",
-                    format_time(start, dates), format_time(times[0], dates)));
+    throw InputError(fmt::format(
+        "the initial state is at {}, but it must be at or before the first row, at {}: see {} and {}",
+        format_time(start, dates), format_time(times[0], dates), option_name("start"), option_name("time")));
   }
 
   std::vector<double> added(times.size() * layout.width);

@@ -21,10 +21,10 @@ struct SumTerms {
   // The Part bits of an instruction's result, given that its operands read no observation.
   unsigned parts_of(const Instruction& at) const;
 
-  SlotSet observed, previous;  // The observations of this row and of the previous one, and plain copies of them.
-  SlotSet varying;  // May differ between particles, or with the parameters.
-  SlotSet exposed;  // May depend on an observation.
-  SlotSet summed;  // Is exposed, and reaches a factor only through sums, scalings and choices.
+  SlotSet observed, previous;        // The observations of this row and of the previous one, and plain copies of them.
+  SlotSet varying;                   // May differ between particles, or with the parameters.
+  SlotSet exposed;                   // May depend on an observation.
+  SlotSet summed;                    // Is exposed, and reaches a factor only through sums, scalings and choices.
   std::vector<unsigned char> parts;  // The Part bits of each slot that is not exposed.
 };
 

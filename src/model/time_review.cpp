@@ -9,6 +9,7 @@
 #include "data/data_table.hpp"
 #include "model/input_grids.hpp"
 #include "model/row_needs.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal::detail {
 namespace {
@@ -168,7 +169,7 @@ class DefaultTimes {
     const std::optional<std::string> series = column_of_series(data_, columns_in_use(run_), restarts);
     if (!series) return;
     refuse(column, earlier_ + restarts[0], fmt::format("the times start again for each {}", shown(*series)),
-           fmt::format(" and, for several series, --unit {}", *series));
+           " and, for several series, " + option_name("unit", *series));
   }
 
   // The finest part of a date must rise by 1 in each row, until it starts again.
@@ -177,22 +178,23 @@ class DefaultTimes {
     for (std::size_t row = 1; row < part.times.size(); ++row) {
       const double from = part.times[row - 1], to = part.times[row];
       if (to == from + 1 || (to < from && to <= 1)) continue;
-      throw InputError(fmt::format(
-          "{}: {} follows {} and {} depends on the times, but without --time the rows are at 1, 2, 3...: put the whole "
-          "date or time in one column for --time, or give --time none to take the rows as they come",
-          data_.where(std::max(row, earlier_) - earlier_, part.name), text_of(part, row), text_of(part, row - 1),
-          run_.outline.name));
+      throw InputError(
+          fmt::format("{0}: {1} follows {2} and {3} depends on the times, but without {4} the rows are at 1, 2, 3...: "
+                      "put the whole "
+                      "date or time in one column for {4}, or give {5} to take the rows as they come",
+                      data_.where(std::max(row, earlier_) - earlier_, part.name), text_of(part, row),
+                      text_of(part, row - 1), run_.outline.name, option_name("time"), option_name("time", "none")));
     }
   }
 
   [[noreturn]] void refuse(const TimeColumn& column, std::size_t row, const std::string& problem,
                            const std::string& cure) const {
-    throw InputError(
-        fmt::format("{}: {}, but without --time the rows are at 1, 2, 3...: {}give --time {}{}, or --time none "
-                    "to take the rows as they come",
-                    data_.where(std::max(row, earlier_) - earlier_, column.name), problem,
-                    column.is_guessed() ? "write them as 1978-01-22 or 1978-01-22T09:30 and " : "",
-                    column.name.find(' ') == std::string::npos ? column.name : shown(column.name), cure));
+    const std::string name = column.name.find(' ') == std::string::npos ? column.name : shown(column.name);
+    throw InputError(fmt::format(
+        "{}: {}, but without {} the rows are at 1, 2, 3...: {}give {}{}, or {} to take the rows as they come",
+        data_.where(std::max(row, earlier_) - earlier_, column.name), problem, option_name("time"),
+        column.is_guessed() ? "write them as 1978-01-22 or 1978-01-22T09:30 and " : "", option_name("time", name), cure,
+        option_name("time", "none")));
   }
 
   [[noreturn]] void refuse_order(const TimeColumn& column, std::size_t row) const {
@@ -204,7 +206,8 @@ class DefaultTimes {
         from == to ? fmt::format("the time {} repeats", text_of(column, row))
                    : fmt::format("the {} fall from {} to {}{}", column.dates ? "dates" : "times",
                                  text_of(column, row - 1), text_of(column, row), repeats ? " and repeat" : "");
-    refuse(column, row, problem, repeats ? " and, for several series, --unit COLUMN" : ", which sorts them");
+    refuse(column, row, problem,
+           repeats ? " and, for several series, " + option_name("unit", "COLUMN") : ", which sorts them");
   }
 
   [[noreturn]] void refuse_values(const TimeColumn& column, std::size_t row) const {

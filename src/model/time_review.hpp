@@ -27,7 +27,7 @@ struct Gaps {
 
   double least = INFINITY, most = 0;
   bool trading_days = true;  // The dates skip only weekends and holidays.
-  std::string column;  // The column that holds the times, if the run does not use it.
+  std::string column;        // The column that holds the times, if the run does not use it.
 };
 
 // Checks the times of one series, whose rows may come in several tables.

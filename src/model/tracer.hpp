@@ -19,9 +19,9 @@ const char* name_of(Method method);  // Such as "move()".
 // What a draw of a named variable does.
 enum class Action {
   Inspect,  // Only notes the draw. Its distribution is not traced.
-  Keep,  // Leaves the variable as it is.
-  Sample,  // Stores a random draw.
-  Score,  // Stores the given value, and adds its log density to the total.
+  Keep,     // Leaves the variable as it is.
+  Sample,   // Stores a random draw.
+  Score,    // Stores the given value, and adds its log density to the total.
   Propose,  // Stores a random draw, and adds its log density to the total.
 };
 
@@ -30,17 +30,17 @@ enum class Rules { None, MissingValues, CovariateTimes };
 
 // How one call of a method used one element of a variable. "May" means on at least one path through the method.
 struct Use {
-  int draws = 0, branch_draws = 0;  // The number of draws outside any branch or loop, and inside one.
-  bool drawn_in_loop = false;  // Drawn inside a repeat, and not through a Position.
-  bool drawn_by_position = false;  // May be drawn through a Position.
-  bool assigned = false;  // May be assigned.
-  bool given_value = false;  // May be drawn or assigned by a statement. A counter is `assigned` without one.
-  bool certainly_set = false;  // Drawn or assigned outside any branch or loop.
+  int draws = 0, branch_draws = 0;   // The number of draws outside any branch or loop, and inside one.
+  bool drawn_in_loop = false;        // Drawn inside a repeat, and not through a Position.
+  bool drawn_by_position = false;    // May be drawn through a Position.
+  bool assigned = false;             // May be assigned.
+  bool given_value = false;          // May be drawn or assigned by a statement. A counter is `assigned` without one.
+  bool certainly_set = false;        // Drawn or assigned outside any branch or loop.
   bool assigned_after_draw = false;  // May be assigned after a draw.
-  bool read = false;  // May be read.
-  bool read_previous = false;  // Read through previous().
-  bool interpolated = false;  // Read through Input::after().
-  bool read_in_steps = false;  // Read in a substep or a solver during a move.
+  bool read = false;                 // May be read.
+  bool read_previous = false;        // Read through previous().
+  bool interpolated = false;         // Read through Input::after().
+  bool read_in_steps = false;        // Read in a substep or a solver during a move.
 
   bool drawn() const { return draws + branch_draws > 0 || drawn_by_position; }
   bool drawn_twice() const { return drawn_in_loop || (draws > 0 && draws + branch_draws > 1); }
@@ -56,7 +56,7 @@ struct Call {
   std::vector<bool> chosen;
   const Vector* given = nullptr;  // The states to score.
   const ModelTrace::Chooser* choose = nullptr;
-  bool bare = false;  // Record only the method's own statements, and do not check their order.
+  bool bare = false;          // Record only the method's own statements, and do not check their order.
   Rules rules = Rules::None;  // Unless None, only these checks are recorded.
   // If not empty, flags the states to look for in the density of each observation. See `watched_behind`.
   std::vector<bool> watched;
@@ -68,7 +68,7 @@ struct Call {
   // The line of a static model's factor that reads whole columns of data and nothing of the row.
   std::optional<SourceLine> rowless_factor;
   bool bounded = false;  // It proposed from a distribution with a bounded support.
-  bool random = false;  // It drew a random number.
+  bool random = false;   // It drew a random number.
 };
 
 class Tracer {
@@ -111,8 +111,8 @@ class Tracer {
   const Data& data() const { return data_; }
 
   std::vector<Outline::Option> options;  // The options that methods have read.
-  std::vector<bool> complete;  // If not empty, flags the observations that are never missing.
-  Vector interpolated;  // For Rules::CovariateTimes: whether each input changes within a move.
+  std::vector<bool> complete;            // If not empty, flags the observations that are never missing.
+  Vector interpolated;                   // For Rules::CovariateTimes: whether each input changes within a move.
 
  private:
   struct Frame;

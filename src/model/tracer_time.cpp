@@ -57,16 +57,15 @@ Real Tracer::read_input(const Place& place) {
   if (in_steps) {
     const Real from = row(RowLayout::from);
     const TimeInMove substep = time_in_move(*SubstepScope::current(), frame_->substep, from, row(RowLayout::to) - from);
-    check_rule(
-        Tag::RowRule, steady || substep.known,
-        fmt::format("{0} reads the covariate {1} in steps that do not span dt(), so their moments are not known: "
-                    "give them a start such as time() + offset, or write {1}.after(elapsed)",
-                    detail::name_of(call.method), name_of(place)));
+    check_rule(Tag::RowRule, steady || substep.known,
+               fmt::format("{0} reads the covariate {1} in steps that do not span dt(), so their times are not known: "
+                           "give them a start such as time() + offset, or write {1}.after(elapsed)",
+                           detail::name_of(call.method), name_of(place)));
     return follows_time ? interpolate(place, substep.elapsed) : load(values_, place);
   }
   if (call.rules == Rules::CovariateTimes && !outermost()) {
     check_rule(Tag::InLoop, steady,
-               fmt::format("{0} reads the covariate {1} in a loop whose moments are not known: use substeps(), write "
+               fmt::format("{0} reads the covariate {1} in a loop whose times are not known: use substeps(), write "
                            "{1}.after(elapsed), or read it before the loop for its value at the row",
                            detail::name_of(call.method), name_of(place)));
   }

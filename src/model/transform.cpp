@@ -1,3 +1,6 @@
+// Maps parameters to unconstrained coordinates and back. It runs prior() to learn each support, since a bound may
+// depend on the parameters before it.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +13,7 @@
 
 #include "compiler/interpreter.hpp"
 #include "distribution/limits.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -202,10 +206,11 @@ std::vector<std::size_t> Transform::find(std::string_view name) const {
 void Transform::require_continuous(const std::string& move, std::span<const std::size_t> coordinates) const {
   for (const std::size_t k : coordinates) {
     if (!coordinates_.at(k).whole) continue;
+    const std::string& name = model_.outline().parameters[coordinates_[k].parameter].name;
     throw ModelError(
-        fmt::format("{0} cannot change the parameter {1}, which is a whole number: hold it with --fix "
-                    "{1}=VALUE, or sum over its values in the model",
-                    move, model_.outline().parameters[coordinates_[k].parameter].name));
+        fmt::format("{} cannot change the parameter {}, which is a whole number: hold it with {}, or sum over its "
+                    "values in the model",
+                    move, name, option_name("fix", name + "=VALUE")));
   }
 }
 
@@ -293,9 +298,10 @@ std::vector<double> Transform::unconstrain_on_host(std::span<const double> param
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (out[size() + i] != 0) continue;
     const ParameterOutline& parameter = model_.outline().parameters[i];
-    throw InputError(fmt::format("the parameter {0} is {1}, which is not strictly inside {2}: give --set {0}=VALUE",
-                                 parameter.name, parameters[i],
-                                 parameter.has_prior ? "the support of its prior" : "its declared support"));
+    throw InputError(fmt::format("the parameter {} is {}, which is not strictly inside {}: give {}", parameter.name,
+                                 parameters[i],
+                                 parameter.has_prior ? "the support of its prior" : "its declared support",
+                                 option_name("set", parameter.name + "=VALUE")));
   }
   out.resize(size());
   return out;

@@ -33,10 +33,10 @@ class AngleFinder {
     std::optional<double> constant;
     std::optional<AngleRange> angle;
     std::optional<AngleRange> whole_turns;  // For round(x) times a period: the range that subtracting it leaves.
-    std::optional<std::size_t> state;  // The state whose angle this value was made from.
-    bool confined = true;  // False once an unknown amount has been added to the angle.
-    double shift = 0;  // The constant that was last added.
-    std::optional<double> bound;  // For a comparison, the constant that it compares with.
+    std::optional<std::size_t> state;       // The state whose angle this value was made from.
+    bool confined = true;                   // False once an unknown amount has been added to the angle.
+    double shift = 0;                       // The constant that was last added.
+    std::optional<double> bound;            // For a comparison, the constant that it compares with.
   };
 
   Fact& fact_of(const Real& value);
@@ -45,8 +45,8 @@ class AngleFinder {
   static Fact scaled(Fact fact, double factor);
   static Fact summed(const Fact& a, const Fact& b, double sign);
 
-  std::vector<Fact> facts_;  // Indexed by slot.
-  std::size_t done_ = 0;  // The number of instructions already followed.
+  std::vector<Fact> facts_;       // Indexed by slot.
+  std::size_t done_ = 0;          // The number of instructions already followed.
   std::vector<Fact> conditions_;  // The conditions of the open branches and loops.
 };
 

@@ -20,10 +20,10 @@ enum class Op : std::uint8_t {
   Select,  // a ? b : c
   // clang-format on
 
-  Constant,  // The number in `value`.
-  Column,  // Column `index` of the particle's ancestor.
+  Constant,     // The number in `value`.
+  Column,       // Column `index` of the particle's ancestor.
   FilterValue,  // On a tape, filter input `index`. In a graph, result `index` of the per-filter prologue.
-  RowValue,  // On a tape, row input `index`. In a graph, result `index` of the per-row prologue.
+  RowValue,     // On a tape, row input `index`. In a graph, result `index` of the per-row prologue.
   Particle,
   Parent,
   LogWeight,
@@ -31,30 +31,30 @@ enum class Op : std::uint8_t {
   Recall,  // (slot, particle): an entry of column `index` of the history.
   Uniform,
   Normal,  // In a graph, a Uniform or Normal is set by the Random node that is its operand.
-  Load,  // (position): an element of array `index`. The position is in range.
+  Load,    // (position): an element of array `index`. The position is in range.
 
   // Statements, which have no value.
-  Store,  // (position, value): sets an element of array `index`.
-  Call,  // Calls the host function of array `index`, which may read and change all of the array.
+  Store,   // (position, value): sets an element of array `index`.
+  Call,    // Calls the host function of array `index`, which may read and change all of the array.
   Output,  // (value): sets the particle's column `index`.
-  Weigh,  // (log factor): adds to the particle's log weight.
-  Keep,  // (slot, value): sets an entry of column `index` of the history.
-  Check,  // (valid, needed, shown): fails with message `index` where `needed` holds and `valid` does not.
+  Weigh,   // (log factor): adds to the particle's log weight.
+  Keep,    // (slot, value): sets an entry of column `index` of the history.
+  Check,   // (valid, needed, shown): fails with message `index` where `needed` holds and `valid` does not.
 
   // On tapes only.
-  Copy,  // (value). No derivative passes through a Copy whose `index` is detached_copy.
-  Guard,  // (value, valid, shown): gives the value, and fails if it is used where `valid` does not hold.
-  BeginBranch,  // (condition). The `index` of any Begin is the place of the matching End.
+  Copy,          // (value). No derivative passes through a Copy whose `index` is detached_copy.
+  Guard,         // (value, valid, shown): gives the value, and fails if it is used where `valid` does not hold.
+  BeginBranch,   // (condition). The `index` of any Begin is the place of the matching End.
   BeginCounted,  // (count). Its result is the number of the pass.
   BeginUntil,
   End,  // Closes a region. For BeginUntil, its operand is the condition that ends the loop.
 
   // In graphs only.
-  Region,  // Runs region `index`.
-  Carried,  // A variable that its region changes: see Carried in graph.hpp.
-  Pass,  // The number of a counted loop's pass, from 0.
-  Random,  // (iteration): computes random block `index`.
-  PassValue,  // (pass): column `index` of the loop's PassTable.
+  Region,      // Runs region `index`.
+  Carried,     // A variable that its region changes: see Carried in graph.hpp.
+  Pass,        // The number of a counted loop's pass, from 0.
+  Random,      // (iteration): computes random block `index`.
+  PassValue,   // (pass): column `index` of the loop's PassTable.
   SharedLoad,  // (position, constant offset): an element of shared array `index`. The sum is in range.
 };
 
@@ -64,18 +64,18 @@ namespace op_table {
 
 enum Trait : std::uint16_t {
   Plain = 0,
-  Arithmetic = 1 << 0,  // A pure function of its operands, which evaluate() defines.
-  Commutes = 1 << 1,  // Its two operands may be exchanged.
-  Comparison = 1 << 2,  // Gives 0 or 1 from numbers.
-  Logic = 1 << 3,  // Gives 0 or 1 from conditions.
-  Rounding = 1 << 4,  // Gives a whole number.
-  Given = 1 << 5,  // Its value is known as the stage starts.
-  Varying = 1 << 6,  // May differ between particles whatever its operands.
-  Draw = 1 << 7,  // Gives a fresh random number.
-  Statement = 1 << 8,  // Has no value.
-  Ordered = 1 << 9,  // Keeps its written order among the other Ordered operations.
+  Arithmetic = 1 << 0,    // A pure function of its operands, which evaluate() defines.
+  Commutes = 1 << 1,      // Its two operands may be exchanged.
+  Comparison = 1 << 2,    // Gives 0 or 1 from numbers.
+  Logic = 1 << 3,         // Gives 0 or 1 from conditions.
+  Rounding = 1 << 4,      // Gives a whole number.
+  Given = 1 << 5,         // Its value is known as the stage starts.
+  Varying = 1 << 6,       // May differ between particles whatever its operands.
+  Draw = 1 << 7,          // Gives a fresh random number.
+  Statement = 1 << 8,     // Has no value.
+  Ordered = 1 << 9,       // Keeps its written order among the other Ordered operations.
   WritesArray = 1 << 10,  // Changes the array `index`.
-  Result = 1 << 11,  // Writes one of the stage's results.
+  Result = 1 << 11,       // Writes one of the stage's results.
   BeginsRegion = 1 << 12,
   TapeOnly = 1 << 13  // Never appears in a finished graph.
 };

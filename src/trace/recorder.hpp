@@ -18,7 +18,7 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
-  static Recorder* active();  // Null outside a trace.
+  static Recorder* active();                   // Null outside a trace.
   static Recorder& current(const char* what);  // Outside a trace it throws a ModelError that names `what`.
 
   // An arithmetic operation, which is recorded inside a trace and computed at once outside.
@@ -32,7 +32,7 @@ class Recorder {
 
   Slot read(const Real& x);  // The slot of `x`. An untraced constant is given a new one.
   std::optional<Slot> slot_of(const Real& x) { return x.trace_ == id_ ? std::optional(read(x)) : std::nullopt; }
-  Slot writable(const Real& x);  // The slot of `x`, after checking that it may be assigned to.
+  Slot writable(const Real& x);         // The slot of `x`, after checking that it may be assigned to.
   Real value(Instruction instruction);  // Records an instruction, with a new slot for its result.
   void statement(const Instruction& instruction);
   void outermost_statement(const Instruction& instruction);  // Throws inside a branch or loop.
@@ -88,8 +88,8 @@ class Recorder {
   std::uint32_t id_;
   Recorder* outer_;
   std::vector<OpenRegion> open_;
-  std::vector<bool> expired_;  // For each slot, whether the region that declared it has ended.
-  std::vector<bool> held_;  // For each slot, whether hold() forbids assigning to it.
+  std::vector<bool> expired_;            // For each slot, whether the region that declared it has ended.
+  std::vector<bool> held_;               // For each slot, whether hold() forbids assigning to it.
   std::size_t holding_loop_ = SIZE_MAX;  // The outermost loop for which any slot is held.
   // The range of the first recording of the loop that is being traced again.
   std::array<std::size_t, 2> retraced_ = {};
@@ -100,7 +100,7 @@ class Recorder {
 [[noreturn]] void refuse_too_many_operations();
 
 // Passes that rewrite the current tape hold slots in place of Reals, because a Real expires with its branch or loop.
-Real read_slot(Slot slot);                         // A snapshot of the slot's value.
+Real read_slot(Slot slot);                         // A copy of the slot's present value.
 void write_slot(Slot slot, Slot value);            // Assigns the value of one slot to another.
 std::vector<Slot> slots_of(const Vector& values);  // The slot of each element.
 

@@ -6,24 +6,23 @@
 
 namespace shoal {
 
-// Held in the `value` of a Copy, Guard or Check, which is otherwise unused.
 // A tag is stored in the `value` of a Copy, Guard or Check, which has no other use there.
 enum class Tag {
   Count = 1,    // A draw from a distribution of whole numbers.
-  RowTime,  // The result of time().
+  RowTime,      // The result of time().
   SubstepTime,  // The time at which a substep starts.
-  SolverTime,  // A time at which a solver evaluates its dynamics.
-  ProbeTime,  // The time from which time_to_switch() looks ahead.
-  Covariate,  // An interpolated input.
-  Density,  // The result of log_density().
-  Tail,  // The result of log_cdf() or log_survival().
-  Scored,  // The observation whose density a draw() evaluates.
-  Factor,  // A Guard on the argument of factor().
-  Reported,  // A Derived value, which becomes NaN if it reads a missing observation.
+  SolverTime,   // A time at which a solver evaluates its dynamics.
+  ProbeTime,    // The time from which time_to_switch() looks ahead.
+  Covariate,    // An interpolated input.
+  Density,      // The result of log_density().
+  Tail,         // The result of log_cdf() or log_survival().
+  Scored,       // The observation whose density a draw() evaluates.
+  Factor,       // A Guard on the argument of factor().
+  Reported,     // A Derived value, which becomes NaN if it reads a missing observation.
   // A Guard on a value that must not read a missing observation. Its third operand says whether the value is needed.
   Law,
   RowRule,  // A Check that the host makes of each row before the run.
-  InLoop  // A Check that applies only if a loop around it steps through time.
+  InLoop    // A Check that applies only if a loop around it steps through time.
 };
 
 inline double value_of(Tag tag) { return static_cast<double>(tag); }

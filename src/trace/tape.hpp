@@ -40,7 +40,7 @@ struct Tape {
   Precision precision = Precision::Double;
   std::vector<Instruction> instructions;
   std::vector<std::uint32_t> declared_at;  // For each slot, the place of the instruction that declares it.
-  std::vector<std::vector<Slot>> arrays;  // The slots of each Vector that a Position indexed.
+  std::vector<std::vector<Slot>> arrays;   // The slots of each Vector that a Position indexed.
   std::vector<Table> tables;
   std::vector<Message> messages;
   std::vector<HostCall> calls;  // Indexed by array, for the arrays that a Call names.

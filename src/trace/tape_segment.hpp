@@ -52,7 +52,7 @@ class TapeSegment {
   // Removes the segment from the tape, with anything recorded since. The Reals that it declared can no longer be used.
   void erase() const;
 
-  std::vector<Instruction> code;  // The `index` of a Begin is the place of its End within `code`.
+  std::vector<Instruction> code;    // The `index` of a Begin is the place of its End within `code`.
   std::vector<std::size_t> depths;  // For each instruction, the number of regions around it.
 
  private:

@@ -310,7 +310,7 @@ BOOST_AUTO_TEST_CASE(rows_lie_in_time) {
       },
       {"row 2", "rain", "missing"});
   const Data dated = parse_csv("day,school_closed,B\n1978-01-22,0,1\n1978-01-23,1,6\n");
-  check_error<InputError>([&] { filtered(Outbreak(), dated, {.time = "day"}); }, {"dates", "--start"});
+  check_error<InputError>([&] { filtered(Outbreak(), dated, {.time = "day"}); }, {"dates", "`start"});
   BOOST_TEST(filtered(Outbreak(), dated, {.time = "day", .start = parse_time("1978-01-21", true)}).log_likelihood ==
              filtered(Outbreak(), dated).log_likelihood);
 
@@ -435,7 +435,7 @@ BOOST_AUTO_TEST_CASE(options_are_checked) {
   check_error<InputError>([] { make_model<Regression>({{"size", "-1"}}); }, {"slope", "-1"});
   check_error<InputError>([&] { BoundModel(make_model<Regression>({{"sise", "3"}}), data); }, {"sise", "size"});
   check_error<ModelError>([&] { BoundModel(make_model<Regression>({{"size", "1"}}), data); }, {"index 1", "slope"});
-  check_error<InputError>([] { BoundModel(Regression(), {}, {}, DataUse::Describe); }, {"column(\"y\")", "--data"});
+  check_error<InputError>([] { BoundModel(Regression(), {}, {}, DataUse::Describe); }, {"column(\"y\")", "`data"});
 }
 
 BOOST_AUTO_TEST_CASE(what_would_be_silently_wrong_is_refused) {

@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_CASE(a_proposal_that_leaves_out_likely_states_is_refused) {
   const auto run = [](const ModelOptions& options) {
     return filter(make_model<Windowed>(options), {{"y", {0.5, NAN, 1, -0.5}}}, {.particles = 1000, .run = on_cpu()});
   };
-  check_error<ModelError>([&] { run({}); }, {"at time 3", "propose() cannot give", "--method bootstrap"});
+  check_error<ModelError>([&] { run({}); }, {"at time 3", "propose() cannot give", "method = bootstrap"});
   check_error<ModelError>([&] { run({{"window", "8"}, {"first_window", "1"}}); }, {"at time 1", "propose_initial()"});
   BOOST_CHECK_NO_THROW(run({{"window", "8"}}));
   BOOST_CHECK_NO_THROW(run({{"rounded", "true"}}));

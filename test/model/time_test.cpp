@@ -154,7 +154,7 @@ BOOST_AUTO_TEST_CASE(a_time_that_comes_twice_is_a_jump) {
     return DataOptions{.time = "time", .inputs = {{"time", times}, {"z", {0, 0, 1, 1}}}};
   };
   check_near(last_totals(moves, 3, with_times({0, 10.3, 10.3, 30})), {3.7, 3.7, 3.7}, 1e-8);
-  check_error<InputError>([&] { last_totals(moves, 3, with_times({0, 0, 30, 30})); }, {"row 2", "--unit"});
+  check_error<InputError>([&] { last_totals(moves, 3, with_times({0, 0, 30, 30})); }, {"row 2", "`unit"});
 }
 
 BOOST_AUTO_TEST_CASE(an_infinite_knot_is_refused_by_its_cell) {
@@ -195,24 +195,24 @@ BOOST_AUTO_TEST_SUITE(times)
 
 BOOST_AUTO_TEST_CASE(times_that_fall_or_repeat_contradict_any_model) {
   check_contradicts("nothing", table_of("Date", {"2023-01-03", "2023-01-02", "2023-01-01"}),
-                    {"line 3", "dates fall", "--time Date", "--time none"});
-  check_contradicts("nothing", table_of("t,sampled", {"1,2023-01-03", "2,2023-01-02"}), {"--time sampled"});
+                    {"line 3", "dates fall", "time = Date", "time = none"});
+  check_contradicts("nothing", table_of("t,sampled", {"1,2023-01-03", "2,2023-01-02"}), {"time = sampled"});
   check_contradicts("nothing", table_of("Year", {"1873", "1871", "1872"}), {"fall from 1873 to 1871"});
-  check_contradicts("nothing", table_of("town,time", {"Hull,1", "York,1", "Hull,2", "York,2"}), {"repeats", "--unit"});
-  check_contradicts("nothing", table_of("town,day", {"Hull,1", "Hull,2", "York,1", "York,2"}), {"line 4", "--unit"});
+  check_contradicts("nothing", table_of("town,time", {"Hull,1", "York,1", "Hull,2", "York,2"}), {"repeats", "`unit"});
+  check_contradicts("nothing", table_of("town,day", {"Hull,1", "Hull,2", "York,1", "York,2"}), {"line 4", "`unit"});
   check_contradicts("nothing", table_of("year,month", {"2001,2", "2001,1", "2000,12"}), {"fall from 2 to 1"});
   check_contradicts("nothing", table_of("town,time (h)", {"Hull,1", "Hull,2", "York,1", "York,3", "York,2"}),
-                    {"line 6", "--time \"time (h)\""}, {.unit = "town"});
+                    {"line 6", "time = \"time (h)\""}, {.unit = "town"});
 }
 
 BOOST_AUTO_TEST_CASE(times_other_than_the_default_contradict_a_model_that_reads_them) {
-  check_contradicts("dt", table_of("time", {"0", "7", "21"}), {"line 3", "7 follows 0", "--time time"});
-  check_contradicts("dt", table_of("week", {"2", "4", "6"}), {"--time week"});
+  check_contradicts("dt", table_of("time", {"0", "7", "21"}), {"line 3", "7 follows 0", "time = time"});
+  check_contradicts("dt", table_of("week", {"2", "4", "6"}), {"time = week"});
   check_contradicts("dt", trading_days, {"2023-04-11 follows 2023-04-06"});
   check_contradicts("dt", table_of("day", {"5", "6"}), {"row 1 is at 5"}, {.start = 0});
   check_contradicts("time", table_of("t", {"21", "22", "23"}), {"row 1 is at 21"});
   check_error<InputError>([] { filter(Exposure([](Exposure&) {}), weeks, {.data = {.inputs = ramp.inputs}}); },
-                          {"row 1 is at 7", "--time time"});
+                          {"row 1 is at 7", "time = time"});
 }
 
 BOOST_AUTO_TEST_CASE(ordinary_files_contradict_nothing) {
@@ -233,7 +233,7 @@ BOOST_AUTO_TEST_CASE(ordinary_files_contradict_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_time_does_not_hide_the_others) {
-  check_contradicts("dt", table_of("time", {"0", "7", "NA", "21"}), {"7 follows 0", "--time time"});
+  check_contradicts("dt", table_of("time", {"0", "7", "NA", "21"}), {"7 follows 0", "time = time"});
   check_contradicts("nothing", table_of("date", {"2020-03-04", "NA", "2020-03-02", "2020-03-01"}), {"dates fall"});
   check_accepted("time", table_of("t", {"NA", "2", "3", "NA", "5", "6", "NA"}));
   check_accepted("nothing", table_of("year,month", {"2000,11", "2000,12", "2001,NA", "2001,2"}));
@@ -241,13 +241,13 @@ BOOST_AUTO_TEST_CASE(a_missing_time_does_not_hide_the_others) {
 
 BOOST_AUTO_TEST_CASE(times_are_found_under_other_names) {
   for (const std::string name : {"obs_time", "study_day", "days_since_onset", "elapsed", "TimeInHours", "t_obs"}) {
-    check_contradicts("dt", table_of("n," + name, {"5,0", "3,7", "4,21"}), {"7 follows 0", "--time " + name});
+    check_contradicts("dt", table_of("n," + name, {"5,0", "3,7", "4,21"}), {"7 follows 0", "time = " + name});
     check_contradicts("nothing", table_of(name, {"3", "2", "1"}), {"fall from 3 to 2"});
   }
   const std::vector<std::string> uneven = {"0", "7", "21", "22"};
-  check_contradicts("dt", table_of("Tag", uneven), {"7 follows 0", "--time Tag"});
+  check_contradicts("dt", table_of("Tag", uneven), {"7 follows 0", "time = Tag"});
   check_accepted("nothing", table_of("Tag", uneven));
-  check_contradicts("nothing", table_of("study_day", {"0", "7", "14", "0", "7", "14"}), {"--unit"});
+  check_contradicts("nothing", table_of("study_day", {"0", "7", "14", "0", "7", "14"}), {"`unit"});
   check_accepted("dt", table_of("n,observation_time,days_since_rain,T_min,sunrise",
                                 {"1,30,1,4,7:02", "1,45,2,2,7:01", "1,20,0,3,7:00"}));
   check_accepted("time", table_of("id", {"101", "102", "103", "104"}));
@@ -274,8 +274,8 @@ BOOST_AUTO_TEST_CASE(a_second_series_is_not_the_next_year) {
   const auto two_cycles = [](const std::string& header, const std::string& first, const std::string& second) {
     return table_of(header + ",week", {first + ",51", first + ",52", second + ",1", second + ",2"});
   };
-  check_contradicts("nothing", two_cycles("town", "Hull", "York"), {"line 4", "start again", "--unit town"});
-  check_contradicts("nothing", two_cycles("id", "7", "8"), {"--unit id"});
+  check_contradicts("nothing", two_cycles("town", "Hull", "York"), {"line 4", "start again", "unit = town"});
+  check_contradicts("nothing", two_cycles("id", "7", "8"), {"unit = id"});
   check_accepted("dt", two_cycles("Jahr", "2019", "2020"));
   check_accepted("dt", two_cycles("flu_season", "A", "B"));
   check_accepted("dt", two_cycles("population", "5100", "5230"));
@@ -361,15 +361,15 @@ BOOST_AUTO_TEST_CASE(gaps_that_a_move_ignores_are_warned_of_once) {
 BOOST_AUTO_TEST_CASE(a_models_start_at_0_does_not_suit_calendar_years) {
   const Exposure model([](Exposure& m) { m.total[0] = m.dt(); });
   const Data years = {{"year", {1978, 1979}}, {"y", {0, 0}}, {"z", {0, 0}}};
-  check_error<InputError>([&] { BoundModel(model, years, {.time = "year"}); }, {"lasts 1978", "--start"});
+  check_error<InputError>([&] { BoundModel(model, years, {.time = "year"}); }, {"lasts 1978", "`start"});
   BOOST_TEST(BoundModel(model, years, {.time = "year", .start = 0}).rows().warnings.size() == 1u);
 }
 
 BOOST_AUTO_TEST_CASE(a_counter_needs_a_start) {
   const Data counts = {{"t", {1, 2}}, {"y", {10, 10}}, {"survey", {0, NAN}}};
   const Counted model;
-  check_error<InputError>([&] { filter(model, counts, {.data = {.time = "t"}}); }, {"y", "counter cases", "--start"});
-  check_error<InputError>([&] { simulate(model, {.rows = 2}); }, {"counter cases", "--start"});
+  check_error<InputError>([&] { filter(model, counts, {.data = {.time = "t"}}); }, {"y", "counter cases", "`start"});
+  check_error<InputError>([&] { simulate(model, {.rows = 2}); }, {"counter cases", "`start"});
   check_error<InputError>([&] { OnlineFilter(model, {.run = on_cpu()}).update(counts); }, {"counter cases"});
   check_error<InputError>([&] { filter(model, counts, {.data = {.start = 1}}); }, {"counter cases", "earlier"});
   const double exact = log_unit_normal(0, 0);

@@ -14,13 +14,13 @@ namespace shoal {
 
 /// A function's value at a point, and its derivative by each element of the point.
 struct ValueAndGradient {
-  Real value;  ///< The function's value.
+  Real value;       ///< The function's value.
   Vector gradient;  ///< One derivative for each element of the point.
 };
 
 /// A vector function's value at a point, and its Jacobian there.
 struct ValueAndJacobian {
-  Vector value;  ///< The function's value.
+  Vector value;     ///< The function's value.
   Matrix jacobian;  ///< A row for each element of the value, and a column for each of the point.
 };
 

@@ -25,7 +25,7 @@ struct Support {
   Kind kind = Kind::Continuous;  ///< The kind of its values.
   std::optional<Real> lower;     ///< The least value, if there is one. It may be -infinity at run time.
   std::optional<Real> upper;     ///< The greatest value, if there is one. It may be infinity at run time.
-  bool periodic = false;  ///< Whether values repeat beyond the bounds, as angles do.
+  bool periodic = false;         ///< Whether values repeat beyond the bounds, as angles do.
 
   static Support real();                                          ///< Every real number.
   static Support positive();                                      ///< From 0 up.
@@ -52,7 +52,7 @@ class Checks {
   void finite(const std::string& argument, const Real& x);        ///< `x` must be finite.
   void positive(const std::string& argument, const Real& x);      ///< `x` must be finite and above 0.
   void non_negative(const std::string& argument, const Real& x);  ///< `x` must be finite and at least 0.
-  void scale(const std::string& argument, const Real& x);  ///< As positive(), but a draw may have 0.
+  void scale(const std::string& argument, const Real& x);         ///< As positive(), but a draw may have 0.
   void probability(const std::string& argument, const Real& x);   ///< `x` must be from 0 to 1.
   void count(const std::string& argument, const Real& x);         ///< `x` must be a count that the precision holds.
   void weights(const std::string& argument, const Vector& x);     ///< Each at least 0, with a positive, finite sum.

@@ -21,10 +21,10 @@ class RandomStream {
 
   static constexpr result_type min() { return 0; }           ///< The least result.
   static constexpr result_type max() { return UINT64_MAX; }  ///< The greatest result.
-  result_type operator()();  ///< The next 64 bits, such as a simulator's seed.
+  result_type operator()();                                  ///< The next 64 bits, such as a simulator's seed.
 
   double uniform();  ///< A uniform draw, strictly inside (0, 1).
-  double normal();  ///< A draw from Normal(0, 1).
+  double normal();   ///< A draw from Normal(0, 1).
 
  private:
   std::array<std::uint32_t, 4> next_block();

@@ -16,7 +16,7 @@ namespace shoal {
 /// Something that an algorithm may need of a model.
 enum class Capability {
   States,             ///< It has states.
-  Static,  ///< It has no states.
+  Static,             ///< It has no states.
   PriorDraws,         ///< ModelTrace::draw_prior(), of at least one parameter.
   PriorDensity,       ///< ModelTrace::prior_density(), of at least one parameter.
   InitialDensity,     ///< ModelTrace::initial_density().
@@ -24,7 +24,7 @@ enum class Capability {
   Likelihood,         ///< ModelTrace::observe(), perhaps as an unbiased random estimate.
   ExactLikelihood,    ///< ModelTrace::observe(), with no draws in it.
   Simulation,         ///< ModelTrace::simulate_observations().
-  Proposal,  ///< It has a proposal for ModelTrace::guided_move() or ModelTrace::guided_initial().
+  Proposal,           ///< It has a proposal for ModelTrace::guided_move() or ModelTrace::guided_initial().
   LookAhead           ///< ModelTrace::look_ahead().
 };
 
@@ -46,9 +46,9 @@ class BoundModel {
   BoundModel with_rows(const Data& rows, const DataOptions& options, const Data& future = {}) const;
 
   const Model& model() const { return *model_; }  ///< The model.
-  const Data& data() const { return data_; }  ///< The data table.
-  const Outline& outline() const;  ///< The model's variables, and how it uses them.
-  const Rows& rows() const { return *rows_; }  ///< The data, laid out as the model reads it.
+  const Data& data() const { return data_; }      ///< The data table.
+  const Outline& outline() const;                 ///< The model's variables, and how it uses them.
+  const Rows& rows() const { return *rows_; }     ///< The data, laid out as the model reads it.
 
   /// Why the model lacks a capability, and what to change; nothing if it has it.
   std::optional<std::string> why_not(Capability capability) const;

@@ -99,7 +99,7 @@ class Model {
   /// Puts the initial state at `time`, so that there is a move before the first row. Call it in the constructor.
   void start_at(double time);
 
-  /// A setting that `--option` or make_model() may change: a number, a bool or a std::string.
+  /// A setting that the command line or make_model() may change: a number, a bool or a std::string.
   template <class T>
   T option(const std::string& name, const std::type_identity_t<T>& fallback) const {
     if constexpr (std::is_same_v<T, bool>) {

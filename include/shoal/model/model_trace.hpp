@@ -32,9 +32,9 @@ class ModelTrace {
   ModelTrace& operator=(const ModelTrace&) = delete;
   ~ModelTrace();
 
-  Vector parameters() const;  ///< The present values of the parameters.
-  Vector states() const;  ///< The present values of the states.
-  Vector observations() const;  ///< The row's observations, or those last simulated.
+  Vector parameters() const;                  ///< The present values of the parameters.
+  Vector states() const;                      ///< The present values of the states.
+  Vector observations() const;                ///< The row's observations, or those last simulated.
   void set_parameters(const Vector& values);  ///< Sets what parameters() gives.
   void set_states(const Vector& values);      ///< Sets what states() gives.
   /// Sets the values that previous() of a state gives in observe(). Each kind of move sets them itself.

@@ -23,9 +23,9 @@ struct ParameterOutline {
   double value = 0;  ///< Its default value.
 
   Support::Kind kind = Support::Kind::Continuous;  ///< The kind of its declared support.
-  double lower = -INFINITY;  ///< The declared lower bound. A prior's may be higher.
-  double upper = INFINITY;  ///< The declared upper bound. A prior's may be lower.
-  std::size_t array_first = 0;  ///< The index of its array's first element, or its own.
+  double lower = -INFINITY;                        ///< The declared lower bound. A prior's may be higher.
+  double upper = INFINITY;                         ///< The declared upper bound. A prior's may be lower.
+  std::size_t array_first = 0;                     ///< The index of its array's first element, or its own.
   std::size_t array_size = 1;                      ///< The size of its array, or 1.
 
   bool has_prior = false;           ///< prior() draws it.
@@ -44,29 +44,29 @@ struct RowNeeds;
 struct Outline {
   /// An option that the model reads.
   struct Option {
-    std::string name;  ///< The name that Model::option() was given.
+    std::string name;   ///< The name that Model::option() was given.
     std::string value;  ///< The value in force, as text.
   };
 
-  std::string name;  ///< The name of the model's class.
+  std::string name;                          ///< The name of the model's class.
   std::vector<ParameterOutline> parameters;  ///< In order of declaration, as are the lists below.
-  std::vector<std::string> states;  ///< The states' names, including the counters.
-  std::vector<std::string> observations;  ///< The observations' names, which are columns of the data.
+  std::vector<std::string> states;           ///< The states' names, including the counters.
+  std::vector<std::string> observations;     ///< The observations' names, which are columns of the data.
   std::vector<std::string> inputs;           ///< Columns of the data, or of the table of inputs.
-  std::vector<std::string> derived;  ///< The names of the quantities that derive() sets.
-  std::vector<Option> options;  ///< The model's options, in the order first read.
-  std::optional<double> start;  ///< The time given to Model::start_at(), if any.
+  std::vector<std::string> derived;          ///< The names of the quantities that derive() sets.
+  std::vector<Option> options;               ///< The model's options, in the order first read.
+  std::optional<double> start;               ///< The time given to Model::start_at(), if any.
 
-  bool has_proposal = false;                 ///< It overrides propose().
-  bool has_initial_proposal = false;         ///< It overrides propose_initial().
-  bool has_look_ahead = false;               ///< It overrides look_ahead().
+  bool has_proposal = false;          ///< It overrides propose().
+  bool has_initial_proposal = false;  ///< It overrides propose_initial().
+  bool has_look_ahead = false;        ///< It overrides look_ahead().
   /// observe() reads previous() of a state, so a smoother's backward weights must include the likelihood.
   bool observes_previous_states = false;
   bool reads_previous_observations = false;  ///< Some method reads previous() of an observation.
   bool reads_gap = false;                    ///< move() reads dt().
   /// A row whose observations are all missing is certain to leave the weights unchanged, in every kind of filter.
   bool ignores_empty_rows = true;
-  std::vector<bool> interpolated;  ///< For each input, whether it is interpolated.
+  std::vector<bool> interpolated;                 ///< For each input, whether it is interpolated.
   std::shared_ptr<const detail::RowNeeds> needs;  ///< What the model requires of its rows, for Rows to check.
 
   /// Whether it has no states.

@@ -39,10 +39,10 @@ struct RowLayout {
   /// The layout of this model's rows.
   explicit RowLayout(const Outline& outline);
 
-  std::size_t inputs;  ///< The place of the first input.
+  std::size_t inputs;    ///< The place of the first input.
   std::size_t previous;  ///< The place of the previous row's observations, if the model reads them.
-  std::size_t spans;  ///< The place of the numbers for interpolated inputs.
-  std::size_t width;  ///< The length of a row.
+  std::size_t spans;     ///< The place of the numbers for interpolated inputs.
+  std::size_t width;     ///< The length of a row.
 };
 
 /// \cond
@@ -58,7 +58,7 @@ class RowReader {
   /// Whether a table must have the observations' columns.
   enum class Observations {
     Required,  ///< The table must have them.
-    Ignored  ///< Every observation is taken as missing.
+    Ignored    ///< Every observation is taken as missing.
   };
 
   /// Appends the rows of `data` to `rows`. \throws InputError, naming the cell; nothing is appended then.
@@ -75,14 +75,14 @@ class RowReader {
 
   std::shared_ptr<const detail::InputGrids> grids_;
   std::size_t unit_;
-  std::vector<double> last_;  // The last row read, if any.
+  std::vector<double> last_;                          // The last row read, if any.
   std::shared_ptr<const detail::TimeReview> review_;  // The checks of the times read so far.
   bool warned_ = false;
 };
 
 /// What the data is wanted for.
 enum class DataUse {
-  Fit,  ///< The likelihood of its observations is needed.
+  Fit,       ///< The likelihood of its observations is needed.
   Simulate,  ///< Only its times and inputs are read.
   Stream,    ///< The rows come later, through Rows::reader().
   Describe   ///< No row is read.
@@ -111,14 +111,14 @@ class Rows {
   /// The value of an interpolated input at `elapsed` after the start of the move to `row`. ModelTrace uses this.
   Real interpolate(std::size_t input, const Vector& row, const Real& elapsed) const;
 
-  RowLayout layout;  ///< Where each number lies within a row.
-  std::size_t count = 0;  ///< The number of rows in the longest unit.
-  std::vector<std::string> units;  ///< The units' labels in order of appearance, or one empty label.
+  RowLayout layout;                  ///< Where each number lies within a row.
+  std::size_t count = 0;             ///< The number of rows in the longest unit.
+  std::vector<std::string> units;    ///< The units' labels in order of appearance, or one empty label.
   std::vector<std::size_t> lengths;  ///< The number of rows of each unit.
-  std::vector<double> values;         ///< The rows of one unit after another.
-  bool dates = false;                 ///< Whether times are days since 1970-01-01.
-  bool ragged = false;                ///< Whether the units differ in length.
-  bool moves_first = false;           ///< Whether the initial state lies before some unit's first row.
+  std::vector<double> values;        ///< The rows of one unit after another.
+  bool dates = false;                ///< Whether times are days since 1970-01-01.
+  bool ragged = false;               ///< Whether the units differ in length.
+  bool moves_first = false;          ///< Whether the initial state lies before some unit's first row.
   /// Whether moves_first holds but some unit may start at its first row, with no move before it.
   bool may_rest = false;
   std::vector<std::string> warnings;  ///< Warnings about what is allowed but looks like a mistake.

@@ -29,7 +29,7 @@ class Transform {
   /// What to do about a free parameter that is a whole number.
   enum class Integers {
     Refuse,  ///< Throw a ModelError that names it.
-    Keep  ///< Use it as its own coordinate, which must be moved by whole numbers.
+    Keep     ///< Use it as its own coordinate, which must be moved by whole numbers.
   };
 
   /// One coordinate.
@@ -64,8 +64,8 @@ class Transform {
 
   std::size_t size() const { return coordinates_.size(); }                     ///< The number of coordinates.
   const std::vector<Coordinate>& coordinates() const { return coordinates_; }  ///< Describes each one.
-  const std::vector<bool>& free() const { return free_; }  ///< Flags the free parameters.
-  const std::vector<double>& values() const { return values_; }  ///< The constructor's `values`.
+  const std::vector<bool>& free() const { return free_; }                      ///< Flags the free parameters.
+  const std::vector<double>& values() const { return values_; }                ///< The constructor's `values`.
   /// The coordinates of a parameter or an array. \throws InputError if there is no such parameter, or it is held.
   std::vector<std::size_t> find(std::string_view name) const;
   /// \throws ModelError "MOVE cannot move NAME..." if one of the coordinates is a whole number.

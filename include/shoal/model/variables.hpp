@@ -258,7 +258,7 @@ Bool missing(const Observations::Element& observed);
 
 Bool isnan(const Observed& observed);                  ///< The same as missing().
 Bool isnan(const Observations::Element& observed);     ///< The same as missing().
-Bool isfinite(const Observed& observed);  ///< Neither missing() nor infinite.
+Bool isfinite(const Observed& observed);               ///< Neither missing() nor infinite.
 Bool isfinite(const Observations::Element& observed);  ///< Neither missing() nor infinite.
 
 }  // namespace shoal

@@ -33,13 +33,13 @@ class Matrix {
 
   std::size_t rows() const { return rows_; }        ///< The number of rows.
   std::size_t columns() const { return columns_; }  ///< The number of columns.
-  const Vector& elements() const;  ///< The elements, row after row.
+  const Vector& elements() const;                   ///< The elements, row after row.
 
   Real& operator()(std::size_t row, std::size_t column);              ///< An element, counted from 0.
   const Real& operator()(std::size_t row, std::size_t column) const;  ///< An element, counted from 0.
-  Vector row(std::size_t row) const;  ///< A copy of a row.
+  Vector row(std::size_t row) const;                                  ///< A copy of a row.
   Vector row(const Position& row) const;                              ///< A row that may differ between particles.
-  Vector column(std::size_t column) const;  ///< A copy of a column.
+  Vector column(std::size_t column) const;                            ///< A copy of a column.
 
   Matrix& operator+=(const Matrix& other);  ///< Adds `other`, element by element.
   Matrix& operator-=(const Matrix& other);  ///< Subtracts `other`, element by element.
@@ -52,9 +52,9 @@ class Matrix {
   std::size_t place(std::size_t row, std::size_t column) const;
 
   std::size_t rows_ = 0, columns_ = 0;
-  Vector elements_;  // Empty while `rule_` is set.
-  std::shared_ptr<const MatrixRule> rule_;  // A large matrix has this until an element is changed.
-  std::size_t depth_ = 0;  // The nesting depth at which `rule_` was set.
+  Vector elements_;                                  // Empty while `rule_` is set.
+  std::shared_ptr<const MatrixRule> rule_;           // A large matrix has this until an element is changed.
+  std::size_t depth_ = 0;                            // The nesting depth at which `rule_` was set.
   mutable std::vector<std::shared_ptr<void>> read_;  // Keeps alive the elements that were returned by reference.
 };
 
@@ -66,7 +66,7 @@ Matrix operator*(const Matrix& a, const Real& s);    ///< Scales each element.
 Matrix operator/(const Matrix& a, const Real& s);    ///< Divides each element.
 Vector operator*(const Matrix& a, const Vector& x);  ///< The product with a column.
 Matrix operator*(const Matrix& a, const Matrix& b);  ///< The matrix product.
-Matrix transpose(const Matrix& a);  ///< The transpose.
+Matrix transpose(const Matrix& a);                   ///< The transpose.
 Matrix outer(const Vector& x, const Vector& y);      ///< The column `x` times the row `y`.
 
 /// The lower triangular L with L L' = `a`. Its use is an error unless `a` is symmetric and positive semi-definite.

@@ -20,7 +20,7 @@ struct Position {
       Position(const T& value, SourceLine where = {})
       : value(value), where(where) {}
 
-  Real value;  ///< The index, counted from 0.
+  Real value;        ///< The index, counted from 0.
   SourceLine where;  ///< The line of the indexing expression.
 };
 
@@ -110,7 +110,7 @@ class Table {
 
   std::size_t rows() const { return values_->size() / columns_; }  ///< The number of rows.
   std::size_t columns() const { return columns_; }                 ///< The number of columns.
-  const std::vector<double>& values() const { return *values_; }  ///< The entries, row after row.
+  const std::vector<double>& values() const { return *values_; }   ///< The entries, row after row.
 
   /// The entry in a row and a column, each counted from 0.
   Real operator()(const Real& row, const Real& column, SourceLine where = {}) const;

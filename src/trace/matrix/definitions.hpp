@@ -11,10 +11,10 @@ class Definitions {
   struct Definition {
     double constant = 0;
     std::array<std::uint32_t, 3> operands = {none, none, none};  // The places of the operands' definitions.
-    std::uint8_t uses = 0;  // How many instructions read it, up to 255.
+    std::uint8_t uses = 0;                                       // How many instructions read it, up to 255.
     bool is_constant = false;
     bool is_formula = false;  // It is plain arithmetic or a copy, and is certain to have run.
-    bool varies = false;  // It may differ between the particles of a filter.
+    bool varies = false;      // It may differ between the particles of a filter.
   };
 
   explicit Definitions(const Tape& tape);
@@ -34,7 +34,7 @@ class Definitions {
   Definition define(const Instruction& instruction, std::size_t at, bool certain);
 
   const Tape& tape_;
-  std::vector<Definition> all_;  // Indexed by instruction.
+  std::vector<Definition> all_;        // Indexed by instruction.
   std::vector<std::uint32_t> latest_;  // Indexed by slot.
   std::vector<std::size_t> open_loops_;
   std::size_t derivative_;  // The place where a differentiated function starts, or 0.

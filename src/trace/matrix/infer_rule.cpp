@@ -187,7 +187,7 @@ class RuleFinder {
   bool may_hold_;
   std::vector<FormulaGroup> groups_;
   std::vector<std::uint8_t> group_of_;  // Indexed by element.
-  std::vector<double> blanks_;  // The blanks of one element after another.
+  std::vector<double> blanks_;          // The blanks of one element after another.
   std::vector<Slot> variables_;
   std::unordered_map<Slot, std::size_t> numbers_;  // The place of each slot in `variables_`.
 

@@ -31,8 +31,8 @@ class MatrixRule {
   Real operator()(const Real& row, const Real& column) const { return element_(row, column); }
 
   std::size_t rows, columns;
-  bool varies = false;  // The matrix may differ between the particles of a filter.
-  std::size_t held = 0;  // How many values each particle must store in an array for it.
+  bool varies = false;             // The matrix may differ between the particles of a filter.
+  std::size_t held = 0;            // How many values each particle must store in an array for it.
   std::optional<Table> constants;  // Set if every element is a constant.
 
  private:
