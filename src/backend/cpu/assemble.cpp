@@ -1,3 +1,5 @@
+// Turns a Listing into Code: it joins arithmetic into chains, gives values their slots and chooses the size of a tile.
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -18,7 +20,7 @@ struct Life {
   std::size_t first = SIZE_MAX, last = 0;
 };
 
-// The steps over which each varying value must be kept. One that enters or leaves a loop lasts for all of it.
+// The live range of each varying value. A value that enters or leaves a loop is live throughout the loop.
 std::vector<Life> lives_in(const Listing& listing) {
   std::vector<Life> lives(listing.varying_values), loops;
   std::vector<std::size_t> labels(listing.labels);
@@ -53,7 +55,8 @@ struct Slots {
   std::uint32_t count = 0;
 };
 
-// The slot freed last is taken first: it is in cache, and a copy of a value that ends there needs no work at all.
+// Linear-scan allocation of slots. The slot that was freed last is taken first: it is still in the cache, and a copy of
+// the value that died there then needs no work.
 Slots allocate(const Listing& listing, const std::vector<bool>& wanted) {
   const std::vector<Life> lives = lives_in(listing);
   std::vector<std::vector<Value>> born(listing.steps.size()), ended(listing.steps.size());
@@ -78,11 +81,11 @@ Slots allocate(const Listing& listing, const std::vector<bool>& wanted) {
   return slots;
 }
 
-// As large as keeps the slots in the first-level cache, but no smaller than a chain's accumulator. Lanes that diverge
-// thin out, so they start with more.
+// The number of particles in a tile: as many as keep the slots in the first-level cache, but at least what a chain
+// holds in registers. A stage with divergent branches starts with more, since few lanes may take a branch.
 std::size_t tile_for(const Graph& graph, const Listing& listing, std::size_t slots) {
   constexpr std::size_t cache_bytes = 24 << 10, accumulator_bytes = 1 << 10, array_bytes = 1 << 20;
-  constexpr std::size_t many_slots = 128;  // no tile fits, so fewer and longer sweeps are better
+  constexpr std::size_t many_slots = 128;  // with this many no tile fits the cache, so longer tiles are better
   const std::size_t bytes = bytes_of(graph.precision);
   const std::size_t elements = std::accumulate(graph.array_sizes.begin(), graph.array_sizes.end(), std::size_t{0});
   const std::size_t least = listing.frames > 1   ? max_tile / 2
@@ -156,7 +159,8 @@ struct Chained {
   std::vector<bool> read_by_steps;  // by varying value
 };
 
-// A chain's time is divided equally among its links.
+// For the profiler: tells it which lines of the model each operation comes from. A chain's time is divided equally
+// among its links.
 void name_activities(Chained& chained, const Tape& tape) {
   const std::vector<std::string> lines = source_lines(tape);
   for (Step& step : chained.steps) {
@@ -167,7 +171,7 @@ void name_activities(Chained& chained, const Tape& tape) {
   }
 }
 
-// With no generator, the chains are for the interpreter.
+// Assembles the listing. Without a generator of machine code, its chains are left to the interpreter.
 Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, ChainGenerator* generator) {
   Chained chained(listing, generator != nullptr ? longest_generated_chain : SIZE_MAX);
   if (is_sampling()) name_activities(chained, tape);
@@ -211,7 +215,7 @@ Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, Cha
 Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions) {
   const Listing listing = translate(graph);
   const char* const interpret = std::getenv("SHOAL_INTERPRET");
-  // Of code with divergent branches, a tile runs only a part.
+  // A long stage is interpreted, unless it has divergent branches: then a tile runs only a part of its code.
   const bool too_long = listing.frames == 1 && listing.steps.size() > longest_generated_listing;
   const bool generates = !too_long && (interpret == nullptr || std::string_view(interpret) != "1");
   if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {

@@ -1,3 +1,5 @@
+// The CPU backend: it compiles plans, and makes populations and histories after checking that they fit in memory.
+
 #include <shoal/backend/cpu/backend.hpp>
 
 #include "backend/common/slice.hpp"
@@ -9,7 +11,7 @@ namespace cpu {
 namespace {
 
 void check_room(const std::string& what, const Shape& shape, double bytes) {
-  // Asking the system takes longer than a small job does.
+  // Reading the free memory takes longer than a small job does, so small requests skip the check.
   constexpr double always_fits = 16 << 20;
   if (bytes > always_fits) check_memory(what, shape, bytes, available_memory(), "this computer");
 }

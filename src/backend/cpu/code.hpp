@@ -1,6 +1,7 @@
 #pragma once
-// A graph as steps that each work on a whole tile of particles. translate() orders the steps and turns regions into
-// jumps; assemble() gives their values places in memory and joins arithmetic into chains; a Machine runs them.
+// The CPU's form of a stage: a list of operations that each work on a whole tile of particles. translate() orders the
+// operations and turns the graph's branches and loops into jumps. assemble() gives their values places in memory and
+// joins runs of arithmetic into chains. A Machine runs the result.
 
 #include <memory>
 #include <shoal/backend/cpu/backend.hpp>
@@ -12,6 +13,7 @@
 
 namespace shoal::cpu {
 
+// One operation on a tile. A scalar is a value that all the tile's particles share; a slot holds a value for each.
 struct Step {
   enum class Kind : std::uint8_t {
     Link,   // only before assembly: `act`, where a Load is a copy to `out`
@@ -30,7 +32,8 @@ struct Step {
     Repeat,      // the same, backward
     Count,       // adds 1 to out[0], and goes back to `index` if that is below in[0]
 
-    // Where lanes diverge, those that go on are packed into a frame of their own.
+    // Where particles take a branch or a loop differently, those that go on are packed side by side, so that vector
+    // instructions are not wasted on the rest. Each such packed set is a frame.
     Narrow,  // opens a frame of the lanes where in[0] holds, and goes to `index` if there are none
     Pack,    // a value into the frame
     Enter,   // opens a loop's frame, of all lanes
@@ -48,27 +51,29 @@ struct Step {
   std::array<std::uint32_t, 3> in = {none, none, none};
   std::array<std::uint32_t, 4> out = {none, none, none, none};
   std::uint32_t first = 0, count = 0;
-  std::uint32_t origin = 0;  // as a Node's
+  std::uint32_t origin = 0;  // the place on the tape that it came from
   Activity activity = idle;  // for the profiler
 };
 
-// Before assembly a value is a scalar's place, or this plus the number of a varying value.
+// Before assembly, a value is named by the place of a scalar or, if it varies among particles, by its number plus this.
 inline constexpr std::uint32_t first_varying = 1U << 31;
 constexpr bool is_varying(std::uint32_t value) { return value >= first_varying && value != none; }
 
+// A stage's operations before assembly.
 struct Listing {
   std::vector<Step> steps;
   std::vector<double> scalars;  // as they start: the filter's values, the row's, then constants and working space
   std::unordered_set<std::uint32_t> constants;    // the scalars that never change
-  std::uint32_t zero = 0, one = 0, infinity = 0;  // some of those
+  std::uint32_t zero = 0, one = 0, infinity = 0;  // the places of these constants
   std::uint32_t varying_values = 0, labels = 0;
-  std::size_t frames = 1;  // the most that are open at once
+  std::size_t frames = 1;  // the most frames that are open at once
   double cost = 0;         // a guess at the vector operations for each particle
 };
 
 Listing translate(const Graph& graph);
 
-// A machine's memory holds the scalars, then the slots, then the arrays: [array][position][lane].
+// A stage that is ready to run. A machine's memory holds the scalars, then the slots, and then the particles' own
+// arrays as [array][position][lane].
 struct Code {
   std::vector<Step> steps;
   std::vector<Link> links;
@@ -79,7 +84,7 @@ struct Code {
   std::size_t tile = 0;  // the most particles to run at once
   std::uint32_t first_slot = 0;
   std::vector<std::size_t> array_starts;
-  std::size_t memory = 0;  // in numbers
+  std::size_t memory = 0;  // the size of the machine's memory, in reals
 };
 
 // Chains become machine code where that can be made, unless the environment has SHOAL_INTERPRET=1.

@@ -71,7 +71,7 @@ BlockParents Counter<real>::among_points(std::size_t block) const {
   return litter;
 }
 
-// Returns their total.
+// Sums the parents' whole parts and residuals block by block, and returns the totals.
 template <class real>
 std::uint64_t Counter<real>::split_residuals(Team& team) {
   for_runs(team, blocks_, [this](std::size_t first, std::size_t last) {
@@ -89,7 +89,7 @@ std::uint64_t Counter<real>::split_residuals(Team& team) {
   return total.mass;
 }
 
-// Returns the total of the spacings.
+// Draws the exponential spacings of multinomial resampling, and returns their total.
 template <class real>
 std::uint64_t Counter<real>::draw_points(Team& team, std::uint32_t* spacings, const Tick& tick, const PhiloxKey& key) {
   const std::size_t count = points_.count, blocks = padded(count) / block_size;

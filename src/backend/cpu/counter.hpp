@@ -1,6 +1,6 @@
 #pragma once
-// The schemes of backend/schemes.inl. They leave each parent's count of children, with those of the parents before it,
-// at the start of its block's running sums.
+// The resampling schemes that first count each parent's children: stratified, multinomial and residual (see
+// backend/common/schemes.inl). The cumulative counts overwrite the start of each block's running sums.
 
 #include <shoal/backend/common/plan.hpp>
 
@@ -29,7 +29,7 @@ template <class real>
 struct Summed {
   using W = Weights<real>;
 
-  // The block after the last has a mass before it too.
+  // The mass before a block. The block after the last may be named too, for the total.
   std::uint64_t before(std::size_t block) const {
     return block * block_size < particles ? mass_before[block >> section_shift] + blocks[block].mass_before
                                           : mass_through;
@@ -50,13 +50,14 @@ struct Summed {
 template <class real>
 class Counter {
  public:
-  // Nothing else allocates.
+  // Allocates what count() needs. No other method allocates.
   void prepare(const Kernels<real>& kernels, Resampler resampler, std::size_t particles, std::size_t children);
-  // `idle` is a row of running sums that it may overwrite.
+  // Counts every parent's children. `idle` is the unused half of the double-buffered running sums, which it may
+  // overwrite.
   void count(Team& team, const Summed<real>& weights, Word<real>* idle, const Tick& tick, const PhiloxKey& key);
-  // Of `count` children from `first`. It overwrites a granule past them.
+  // Finds the parents of `count` children from `first`. It may overwrite a granule past them.
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
-  // Of a parent and those before it.
+  // The number of children of a parent and of all the parents before it.
   std::uint32_t children_through(std::size_t parent) const {
     return counts_of(parent / block_size)[parent % block_size];
   }
@@ -83,7 +84,7 @@ class Counter {
   Points points_ = {};
   Scratch<Residuals> residuals_;          // before each block
   Scratch<std::uint32_t> ends_;           // the children of each block and those before it
-  Scratch<std::uint32_t> more_spacings_;  // for more children than parents
+  Scratch<std::uint32_t> more_spacings_;  // room for the spacings when there are more children than parents
   Scratch<std::uint64_t> spacing_starts_;
 };
 

@@ -1,4 +1,5 @@
 #pragma once
+// The values that stages keep from tick to tick, laid out as [column][slot][filter][particle].
 
 #include <algorithm>
 

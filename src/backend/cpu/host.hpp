@@ -1,5 +1,5 @@
 #pragma once
-// What the operating system lets this process have.
+// The memory and cores that the operating system lets this process use, and aligned allocation.
 
 #include <cstddef>
 #include <memory>
@@ -16,7 +16,7 @@ double available_memory();
 // The cores' worth of time that control groups allow, rounded up, if they set a limit.
 std::optional<std::size_t> core_quota();
 
-// Two lines, since processors fetch them in pairs.
+// The distance that keeps two threads' data apart. It is two 64-byte lines, since processors fetch lines in pairs.
 inline constexpr std::size_t cache_line = 128;
 
 // Uninitialised memory that shares no cache line with anything else; a large piece gets huge pages. It throws
@@ -34,7 +34,7 @@ Memory<T> allocate(std::size_t count) {
   return Memory<T>(static_cast<T*>(allocate_bytes(count * sizeof(T))));
 }
 
-// Such memory for work that is redone from scratch, so growing it keeps nothing.
+// Scratch memory of that kind. Growing it does not keep its contents.
 template <class T>
 class Scratch {
  public:

@@ -7,7 +7,7 @@ namespace shoal {
 std::vector<InstructionSet> instruction_sets() {
   std::vector<InstructionSet> sets = {InstructionSet::Baseline};
 #if defined(__x86_64__)
-  // These also ask whether the operating system saves the registers.
+  // The compiler's tests of the processor also check that the operating system saves the wide registers.
   __builtin_cpu_init();
   if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
         __builtin_cpu_supports("bmi2"))) {

@@ -1,6 +1,7 @@
 #pragma once
-// All that the CPU backend does with vector instructions, as a table that simd/ fills once for each instruction set.
-// Only plain data belongs here: an inline function compiled for AVX-512 could be the copy that the linker keeps.
+// The table of vectorised functions that the CPU backend calls. The files in simd/ fill it once for each instruction
+// set. Only plain data belongs in this header: the linker might keep an inline function's AVX-512 copy for every
+// processor.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +14,7 @@
 
 namespace shoal::cpu {
 
-// Kernels may work on up to the next multiple of this many particles, so every array is padded to it.
+// Kernels round a count of particles up to a multiple of this, so every array is padded to such a multiple.
 inline constexpr std::size_t granule = 64;
 // The most particles that a graph is run for at once.
 inline constexpr std::size_t max_tile = 1024;
@@ -39,35 +40,35 @@ struct Selection {
   std::uint32_t lanes[max_tile + granule];  // in order
 };
 
-// A RandomBlock for each lane.
+// A request for one RandomBlock of draws for each lane.
 template <class real>
 struct Draws {
   std::uint32_t key[2], step, site, iteration;
-  std::uint32_t first;     // the first lane's particle, when the rest follow it
-  const real* particles;   // or else each lane's, as Words
+  std::uint32_t first;     // the first lane's particle, if the lanes hold consecutive particles
+  const real* particles;   // otherwise each lane's particle, as Words
   const real* iterations;  // null when `iteration` serves all
   bool normal[2];          // by pair
   real* out[4];            // null for one that is not wanted, unless its pair is normal and wanted
 };
 
-// Each lane's entry of a table.
+// A request for one entry of a table for each lane.
 template <class real>
 struct Lookups {
   const double* table;
   std::size_t size, width;
   const real *rows, *columns;
-  bool rows_vary, columns_vary;  // or else the first serves all
+  bool rows_vary, columns_vary;  // if not, the first value serves every lane
 };
 
-// The weights of block_size particles.
+// The totals of one block's weights: see backend/common/weights.inl.
 template <class real>
 struct Block {
-  std::uint64_t total;        // aligned
-  std::uint64_t mass_before;  // in its section of the filter
+  std::uint64_t total;        // of its whole-number weights, as an aligned sum
+  std::uint64_t mass_before;  // of the earlier blocks in its section of the filter
   real exponent, squares;
 };
 
-// The new log weights of some blocks are (old - level) + factor.
+// A request to set some blocks' log weights to (old - level) + factor, and to round them to whole-number weights.
 template <class real>
 struct Reweighing {
   const real* old;  // null for zeros
@@ -81,7 +82,7 @@ struct Reweighing {
   std::uint32_t particles;  // in the whole filter
 };
 
-// The children of one block, for Weights::children_through.
+// Where one block's children lie on the systematic grid: the arguments of Weights::children_through.
 struct BlockOffspring {
   std::uint64_t start, slope;
   std::uint32_t end, fraction_bits;
@@ -89,30 +90,33 @@ struct BlockOffspring {
   std::uint32_t alignment;  // the shift that aligns a running sum
 };
 
+// The sums of some weights and of their squares.
 struct Masses {
   std::uint64_t mass, squares;
 };
 
-// Sums of the two parts of parents' expected counts.
+// For residual resampling: the sums of the whole parts of the parents' expected numbers of children, and of the
+// fractions.
 struct Residuals {
   std::uint64_t whole, mass;
 };
 
-// The parents of one block.
+// Where one block's parents lie among the resampler's points.
 struct BlockParents {
   std::uint64_t start, slope, next_start;  // among the points, for Weights::position_through
   std::uint64_t gap_slope;
   std::uint32_t parents, alignment, earlier_wholes;
 };
 
-// The children that a scheme places among the parents' masses.
+// The points that a resampling scheme lays over the cumulative weights. Each point that falls on a parent is one child.
 struct Points {
   enum Kind : std::uint8_t { Systematic, Stratified, Multinomial } kind;
   bool residual;
-  std::uint32_t children, count;  // in all, and of these points
+  std::uint32_t children, count;  // all the children, and those that the points place
   std::uint32_t fraction_bits;
   std::uint64_t grid_bits;
-  // The running sums of the spacings in each block of them, and the sum before each block.
+  // Multinomial points are cumulative sums of exponential spacings. These are the sums within each block of spacings,
+  // and the total before each block.
   const std::uint32_t* within;
   const std::uint64_t* starts;
 };
@@ -122,57 +126,60 @@ template <class real>
 struct Kernels {
   using Moments = typename Weights<real>::Moments;
 
-  // Returns the first lane that failed a requirement, which means none if it is `count` or more.
+  // Interprets a chain. Returns the first lane that failed a check, or at least `tile.count` if none did.
   std::size_t (*chain)(const Link* links, const Tile<real>& tile);
-  // A function that no link computes.
+  // Applies a function that is too costly to be a link, such as exp, to every lane.
   void (*sweep)(Op op, real* out, const real* a, const real* b, std::size_t count);
-  // Counts up from `first`, in reals or in Words.
+  // Writes first, first + 1, ..., as reals or as Words.
   void (*count_up)(real* out, std::size_t first, bool words, std::size_t count);
 
   void (*draw)(const Draws<real>& draws, std::size_t count);
-  // For a block that neighbours share. It sets out[0], and `scratch` holds 2 max_tile numbers.
+  // Draws from a block of random words that neighbouring particles share. It sets out[0]. `scratch` holds 2 max_tile
+  // numbers.
   void (*draw_shared)(const Draws<real>& draws, real* scratch, std::size_t count);
 
-  // The lanes whose condition is `wanted`.
+  // Lists the lanes whose condition equals `wanted`.
   void (*select)(Selection& selection, const real* conditions, bool wanted, std::size_t count);
   // Moves selected lanes to the front, and follows them with a granule of zeros at most. It may work in place.
   void (*pack)(real* out, const real* in, const Selection& selection);
-  // Puts them back, and leaves the other lanes alone.
+  // Undoes pack(), and leaves the lanes that are not selected as they are.
   void (*unpack)(real* out, const real* in, const Selection& selection);
-  // It may read a granule past the last index. With no indices it copies.
+  // Sets out[i] to in[indices[i]], or copies if there are no indices. It may read a granule past the last index.
   void (*gather)(real* out, const real* in, const std::uint32_t* indices, std::size_t count);
-  // Reads a row at each of `positions` less `origin`, held within its size.
+  // Reads a row of the history at each of `positions` less `origin`, clamped to the row's size.
   void (*recall)(real* out, const real* row, std::size_t size, const real* positions, real origin, std::size_t count);
 
-  // A position outside the table is held within it.
+  // Reads a table. A position outside it is clamped.
   void (*look_up)(real* out, const Lookups<real>& job, std::size_t count);
 
-  // Returns the largest exponent. `count` is at most max_tile.
+  // Rounds up to max_tile log weights to whole-number weights. Returns the largest exponent of their blocks.
   real (*quantise)(const Reweighing<real>& job);
   Masses (*sum_up)(Block<real>* blocks, std::size_t count, real largest, std::uint32_t particles);
-  // Of each block that quantise() made.
+  // The weighted moments of `values` in each block that quantise() has just made.
   void (*block_moments)(Moments* out, const real* values, const Reweighing<real>& job);
-  // Leaves the root of their balanced tree in the first.
+  // Merges moments as a balanced tree, and leaves the result in the first.
   void (*merge_moments)(Moments* moments, std::size_t count, std::size_t stride);
 
   real (*largest_of)(const real* values, std::size_t count);
-  // Gives masses, with their fractions. It may work in place.
+  // For quantiles: turns log weights into masses that are not yet rounded. It may work in place.
   void (*scale_weights)(real* masses, const real* log_weights, const histogram::Scale& scale, std::size_t count);
-  // Returns whether any value is no whole number.
+  // For quantiles: finds each value's bin of a histogram. Returns whether any value is not a whole number.
   bool (*find_bins)(Word<real>* bins, const real* values, const histogram::Window& window, std::size_t count);
   // Lists the places of the values from `low` to `high`, and returns how many they are.
   std::size_t (*find_between)(std::uint32_t* places, const real* values, real low, real high, std::size_t count);
 
-  // Of `count` children from `first`, marks each parent's eldest with its number. marks[count] is overwritten too.
+  // Among `count` children from `first`, writes each parent's number at its first child. It also overwrites
+  // marks[count].
   void (*mark_eldest)(std::uint32_t* marks, std::uint32_t first, std::uint32_t count, const Word<real>* running_sums,
                       const BlockOffspring& brood);
   // Gives each child the largest mark so far, which is its parent.
   void (*spread_marks)(std::uint32_t* marks, std::size_t count);
 
   Residuals (*total_residuals)(const Word<real>* running_sums, const BlockParents& litter);
-  // Sets the running sums of up to max_tile spacings, and the total of each block of them.
+  // Draws up to max_tile exponential spacings. Sets their running sums within each block, and each block's total.
   void (*draw_spacings)(std::uint32_t* within, std::uint64_t* totals, const Draws<float>& draws, std::size_t count);
-  // Replaces a block's running sums by counts. `known` is what the call for the block before returned, if any.
+  // Replaces a block's running sums of weights by cumulative counts of children. `known` is what the call for the
+  // previous block returned, or unknown_points.
   std::uint32_t (*count_children)(Word<real>* running_sums, const BlockParents& litter, const Points& points,
                                   std::uint32_t known);
   // mark_eldest() for such counts. The block's children start at `begin`.

@@ -1,6 +1,7 @@
 #pragma once
-// Cheap arithmetic runs as chains of links. A chain holds one running value for hundreds of particles in vector
-// registers, the accumulator, and each link changes it. So most values never touch memory, whatever the expression.
+// The instructions of the CPU's interpreter. A run of cheap arithmetic is a chain, and each of its operations is a
+// link. A chain keeps one running value, the accumulator, in vector registers for hundreds of particles at once, and
+// each link updates it. So most intermediate values never touch memory.
 
 #include <cstdint>
 
@@ -10,6 +11,7 @@ namespace shoal::cpu {
 enum class Place : std::uint8_t { A, V, S, N };
 
 // clang-format off
+// What a link does.
 enum class Act : std::uint8_t {
   Load, Abs, Sqrt, Floor, Add, Sub, Mul, Div, Min, Max, Less, LessEqual, Equal, NotEqual, Fma, Fms, Fnma, Select,
   // These leave the accumulator as it is.

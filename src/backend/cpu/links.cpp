@@ -78,7 +78,8 @@ class Linker {
     if (read_[out - first_varying]) append({LinkKind::StoreANN, address_of_(out)});
   }
 
-  // Takes an operand from the accumulator if it is there, and otherwise loads one, a varying one for choice.
+  // Adds an arithmetic link. One operand comes from the accumulator, and is loaded into it first if none is there; a
+  // varying operand is preferred.
   void compute(const Step& step) {
     const auto [a, b, c] = step.in;
     const auto if_varying = [](Value value) { return is_varying(value) ? value : none; };
@@ -111,7 +112,7 @@ class Linker {
   std::vector<bool> read_;  // by varying value
   const std::function<Value(Value)>& address_of_;
   std::vector<Link>& links_;
-  Value held_ = none;  // by the accumulator
+  Value held_ = none;  // the value that the accumulator holds
 };
 
 }  // namespace

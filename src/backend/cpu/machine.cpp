@@ -9,7 +9,8 @@ namespace {
 
 using Kind = Step::Kind;
 
-// A position is checked before its value is used, but a lane that has no use for it may hold anything.
+// A position as an index below `size`. Positions that matter have been checked, but a lane that does not use the value
+// may hold anything.
 template <class real>
 std::size_t within(real position, std::size_t size) {
   return position > 0 ? std::min<std::size_t>(static_cast<std::int64_t>(std::min<real>(position, 0x1p62)), size - 1)
@@ -40,7 +41,8 @@ void Machine<real>::begin(const Turn<real>& turn) {
   std::copy_n(turn.row_values, turn.graph->per_row.results.size(), row);
 }
 
-// An attempt stops at the first check that fails. An earlier lane may fail a later check, so those are run again.
+// An attempt stops at the first check that any lane fails. A lower lane might fail a later check, so the lanes below it
+// are run again, until the lowest failing lane is known.
 template <class real>
 std::optional<std::size_t> Machine<real>::run(const TileJob<real>& job) {
   job_ = job;
@@ -142,7 +144,8 @@ std::size_t Machine<real>::run_chain(const Step& step, const Tile<real>& tile) c
   return std::bit_cast<std::size_t (*)(const Tile<real>*)>(code.generated.get() + step.index)(&tile);
 }
 
-// The first to leave take the others' values with them, which costs least; those are overwritten in their turn.
+// Copies a value of the particles that leave a loop into the enclosing frame. When the first ones leave, every lane is
+// copied, which is quickest; the others' values are overwritten when they leave too.
 template <class real>
 void Machine<real>::retire(real* out, const real* in, const Frame& frame) const {
   if (frame.intact) {
@@ -205,7 +208,8 @@ void Machine<real>::draw(const Step& step, Frame* frame) {
   }
 }
 
-// What tells of a particle or its parent is always read in the outermost frame.
+// Reads or writes outside the machine's slots. The compiler puts reads of a particle's columns, weight, place and
+// parent in the outermost frame, so those need no unpacking.
 template <class real>
 void Machine<real>::access(const Step& step, Frame* frame) {
   if (step.op == Op::Lookup || step.op == Op::SharedLoad) return look_up(step, frame->count);

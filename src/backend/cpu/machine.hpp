@@ -9,7 +9,7 @@
 
 namespace shoal::cpu {
 
-// What all the tiles of one tick of one filter share.
+// The inputs and outputs of one tick of one filter, which all its tiles share.
 template <class real>
 struct Turn {
   const Graph* graph;
@@ -22,18 +22,19 @@ struct Turn {
   real* outputs;
   std::size_t column_stride;
   const real* log_weights;  // null after resampling
-  real level;               // to be taken from them
+  real level;               // the log of the mean weight, which is subtracted from them
   CpuHistory<real>* history;
   std::size_t filter;
   std::size_t origin;  // the place of a slice's first particle
 };
 
+// One tile of particles to run a stage for.
 template <class real>
 struct TileJob {
   std::size_t first, count;
   const std::uint32_t* parents;  // from the tile's first particle; null without resampling
-  real* log_factors;             // likewise
-  // A loop is abandoned once `first_fault` is below the tile's `rank`.
+  real* log_factors;             // from the tile's first particle
+  // The tile gives up its loops once an earlier particle has failed, which is when `first_fault` falls below `rank`.
   const std::atomic<std::uint64_t>* first_fault;
   std::uint64_t rank;
 };
@@ -43,14 +44,15 @@ class Machine {
  public:
   explicit Machine(const Kernels<real>& kernels) : kernels_(kernels) {}
 
-  // Makes room to run `code`. Nothing else allocates.
+  // Allocates what is needed to run `code`. No other method allocates.
   void reserve(const Code& code);
+  // Loads the scalars of a tick.
   void begin(const Turn<real>& turn);
   // Returns the first lane to fail a check, if any does.
   std::optional<std::size_t> run(const TileJob<real>& job);
 
  private:
-  // The lanes that are running a region.
+  // The particles that are inside a branch or a loop, packed side by side.
   struct Frame {
     alignas(64) real origins[max_tile + granule];    // in a loop, each one's lane in the frame outside, as Words
     alignas(64) real particles[max_tile + granule];  // as Words
@@ -79,7 +81,7 @@ class Machine {
   const real* particles_of(Frame* frame);
   std::size_t first_particle() const { return turn_.origin + job_.first; }
 
-  // A scalar or a slot, read by lane.
+  // An operand that can be read by lane, whether it is a scalar or a slot.
   struct Operand {
     const real* values;
     std::size_t stride;

@@ -1,4 +1,5 @@
 #pragma once
+// A batch of filters on the CPU, and the choice of how threads share it.
 
 #include "backend/cpu/stepper.hpp"
 
@@ -31,7 +32,7 @@ class CpuPopulation final : public Population {
   const Kernels<real>& kernels_;
   std::shared_ptr<const Threads> threads_;
   Store<real> store_;
-  // By seat. They are kept between calls, so that a short one allocates nothing.
+  // One of each for every worker. They are kept between calls, so that a short script allocates nothing.
   std::vector<std::unique_ptr<Workspace<real>>> workspaces_;
   std::vector<Stepper<real>> steppers_;
 };

@@ -11,7 +11,7 @@ namespace {
 
 std::size_t tiles_in(std::size_t particles) { return (particles + max_tile - 1) / max_tile; }
 
-// The whole filter is one section.
+// Sums a filter's weights afresh, treating all its blocks as one section.
 template <class real>
 Summed<real> sum_up(Store<real>& store, std::size_t filter, const Kernels<real>& kernels, Team& team) {
   static constexpr std::uint64_t nothing_before = 0;

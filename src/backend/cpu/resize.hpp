@@ -1,5 +1,5 @@
 #pragma once
-// Population::resample_from().
+// Resampling one population into another with a different number of particles, for Population::resample_from().
 
 #include "backend/common/compiled_plan.hpp"
 #include "backend/cpu/store.hpp"

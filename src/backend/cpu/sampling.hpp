@@ -1,5 +1,6 @@
 #pragma once
-// The profiler's view of the threads: each says which activity it is in, and another thread looks now and then.
+// The sampling profiler behind `--profile`. Each thread publishes which activity it is in, and another thread reads
+// them all at intervals.
 
 #include <atomic>
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A population's side of backend/common/quantiles.hpp and families.hpp.
+// The passes over a CPU population that find quantiles and weigh families. See backend/common/quantiles.hpp.
 
 #include <cmath>
 #include <utility>
@@ -20,7 +20,8 @@ ulong whole_part(real mass) {
   return static_cast<std::int64_t>(mass);  // one instruction, unlike an unsigned conversion
 }
 
-// What one thread finds. It has bins of its own, but the lists are common to all, since theirs would each be as long.
+// One thread's results. Each thread has its own histograms. The lists of particles are common to all threads, since
+// each thread's own would have to be as long.
 class alignas(cache_line) Share {
  public:
   struct Common {
@@ -110,7 +111,7 @@ class TileSifter {
     };
     std::size_t k = 0;
     for (; k < count && found[FOUND_COUNT] <= capacity; ++k) list(k);
-    // Past the capacity, all that matters is whether they are all one value.
+    // Once a list is full, it only matters whether all its members have one value.
     const real first = value_of<real>(static_cast<long>(found[FOUND_ONES]));
     for (; k < count && (found[FOUND_ONES] & found[FOUND_ZEROS]) == 0; ++k) {
       if (values[k] != first) list(k);

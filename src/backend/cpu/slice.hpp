@@ -1,5 +1,6 @@
 #pragma once
-// The CPU backend's side of backend/slice.hpp.
+// How a CPU population trades parents with other ranks, when it holds one slice of a filter. See
+// backend/common/slice.hpp.
 
 #include <algorithm>
 #include <cstring>
@@ -37,7 +38,8 @@ class SliceParents final : public ParentReader {
   std::size_t column_count_, stride_;
 };
 
-// Of `count` children from `first`, gives those of guests a copy of their parent, in the columns from `room` on.
+// For those of `count` children from `first` whose parents live on other ranks: copies each such parent into the
+// columns, at places from `room` on, and points its children at the copy.
 template <class real>
 void seat_guests(const Slice& slice, std::size_t first, std::size_t count, std::uint32_t* parents, real* columns,
                  std::size_t stride, std::size_t room) {

@@ -11,7 +11,8 @@ namespace {
 
 std::size_t parts(std::size_t whole, std::size_t part) { return (whole + part - 1) / part; }
 
-// Starting a span costs a part of a block, and at the end threads wait for about half of one span.
+// The span length that should finish soonest. Starting a span costs about 0.4 of a block's work, and at the end of a
+// tick the threads wait for about half of one span.
 std::size_t best_span(std::size_t blocks, std::size_t seats) {
   const auto time = [&](std::size_t span) { return parts(parts(blocks, span), seats) * (span + 0.4) + 0.5 * span; };
   std::size_t best = 1;
@@ -21,7 +22,7 @@ std::size_t best_span(std::size_t blocks, std::size_t seats) {
   return best;
 }
 
-// In operations on one particle, as Code::cost counts them.
+// What it costs the threads to wait for each other once more, in the units of Code::cost.
 constexpr double cost_of_meeting = 2e5;
 
 }  // namespace
@@ -157,7 +158,8 @@ bool Stepper<real>::sum_up(Team& team, real largest, std::size_t monitors) {
   return true;
 }
 
-// Sections need not be branches of the whole filter's tree, so the spans' moments go to the slice as they are.
+// A slice's sections need not be subtrees of the whole filter's tree of moments, so the spans' moments are handed over
+// unmerged.
 template <class real>
 bool Stepper<real>::sum_slices(Team& team, real largest, std::size_t monitors) {
   for (std::size_t k = 0; k < spans_ * monitors; ++k) {
@@ -308,7 +310,7 @@ void Stepper<real>::run_span(std::size_t span, std::size_t seat) {
     job.old = resampling_.wanted ? nullptr : job.log_weights;
     job.level = turn_.level;
     job.factors = run.program.weighs[ticks[tick_].stage] ? factors : nullptr;
-    // Nothing would read the log weights before a tick that always resamples.
+    // The log weights need not be stored if the next tick resamples whatever their ESS.
     if (!last_tick && ticks[tick_ + 1].threshold >= resample_always) job.log_weights = workspace.weights;
     workspace.largest = std::max(workspace.largest, run.kernels.quantise(job));
 
@@ -331,7 +333,8 @@ std::uint64_t Stepper<real>::start_of(std::size_t block) const {
   return W::grid_position(resampling_.grid, before) + resampling_.offset;
 }
 
-// Sections are searched first, so that only the blocks of one are read, which are probably this thread's own.
+// The block that holds a child's parent. Sections are searched first, so that only one section's blocks are read, and
+// those are probably in this thread's cache.
 template <class real>
 std::size_t Stepper<real>::block_with_child(std::size_t child) const {
   const typename W::Grid& grid = resampling_.grid;

@@ -1,5 +1,6 @@
 #pragma once
-// The ticks of one filter at a time, on one thread or on a team.
+// Runs a script's ticks on one filter at a time: resample if needed, run the stage, and sum the weights. One thread may
+// do this alone, or a team of threads may share the filter's particles.
 
 #include <mutex>
 
@@ -10,6 +11,7 @@
 
 namespace shoal::cpu {
 
+// A plan's stages, compiled for the CPU.
 class CpuPlan final : public CompiledPlan {
  public:
   CpuPlan(const Plan& plan, Precision precision, InstructionSet instructions);
@@ -17,7 +19,7 @@ class CpuPlan final : public CompiledPlan {
   std::vector<Code> codes;  // by stage
 };
 
-// One call of advance(), as all its threads share it.
+// What all the threads share during one call of Population::advance().
 template <class real>
 struct Run {
   const Kernels<real>& kernels;
@@ -28,8 +30,8 @@ struct Run {
   CpuHistory<real>* history;
   Records& records;
 
-  // Work is ranked by tick, filter and particle. The fault of least rank is the one reported, whatever the threads, and
-  // all that ranks after a fault is abandoned.
+  // Orders all work by tick, then filter, then particle. The failure of lowest rank is the one that is reported, so the
+  // message does not depend on the threads. Work that ranks after a known failure is abandoned.
   std::uint64_t rank(std::size_t tick, std::size_t filter, std::size_t particle) const {
     return (tick * store.shape.filters + filter) * (store.stride / granule + 1) + particle / granule;
   }
@@ -40,29 +42,30 @@ struct Run {
   Fault fault;
 };
 
-// The most blocks that a thread takes at once.
+// A span is the run of blocks that a thread takes at one time. This is its greatest length.
 inline constexpr std::size_t max_span = 16;
 
-// What one thread works in.
+// One thread's scratch memory.
 template <class real>
 struct alignas(cache_line) Workspace {
   explicit Workspace(const Kernels<real>& kernels) : machine(kernels) {}
 
   void reserve(const CpuPlan& program);
 
-  alignas(cache_line) real weights[max_tile];  // log factors first
+  alignas(cache_line) real weights[max_tile];  // holds a tile's log factors, and then its weights
   std::uint32_t parents[max_span * block_size + granule];
   Machine<real> machine;
   Scratch<typename Weights<real>::Moments> moments;  // [monitor][block of the span]
-  alignas(cache_line) real largest = 0;              // of the exponents of the blocks that it has quantised
+  alignas(cache_line) real largest = 0;              // the largest exponent of the blocks that it has quantised
 };
 
-// A filter's blocks are shared out in spans to run the stage, and in sections of whole spans to be summed up. Both are
-// powers of two, so that they are branches of the tree of moments, and no result depends on their sizes.
+// Threads take a filter's blocks in spans to run the stage, and in sections (several spans) to sum the weights. Both
+// sizes are powers of two, so each is a subtree of the balanced tree in which moments are merged, and no result depends
+// on them.
 template <class real>
 class alignas(cache_line) Stepper {
  public:
-  // Makes ready for the filters of `run`, with one workspace for each of the team's seats.
+  // Allocates what the filters of `run` need. There is one workspace for each of the team's workers.
   void prepare(Run<real>& run, std::span<const std::unique_ptr<Workspace<real>>> workspaces);
   // Runs the whole script on a filter.
   void advance(std::size_t filter, Team& team);
@@ -75,10 +78,10 @@ class alignas(cache_line) Stepper {
     Masses sums;
   };
   struct Totals {
-    std::uint64_t mass, mass_through;  // of all slices, and of this one and those before it
+    std::uint64_t mass, mass_through;  // the whole filter's, and that of the slices up to and including this one
     real largest, ess, log_mean;
   };
-  // How the tick that is running treats the weights that it was given.
+  // Whether the current tick resamples, and the systematic grid if it does.
   struct Resampling {
     bool wanted;
     typename W::Grid grid;
@@ -87,7 +90,7 @@ class alignas(cache_line) Stepper {
 
   void quantise_afresh(Team& team);
   real largest_exponent() const;
-  // False if a particle has failed in some slice.
+  // Sums the weights and merges the moments. Returns false if a particle has failed on any rank.
   bool sum_up(Team& team, real largest, std::size_t monitors);
   Masses sum_sections(Team& team, real largest, std::size_t monitors);
   bool sum_slices(Team& team, real largest, std::size_t monitors);
@@ -115,18 +118,20 @@ class alignas(cache_line) Stepper {
 
   Run<real>* run_ = nullptr;
   std::span<const std::unique_ptr<Workspace<real>>> workspaces_;
-  std::uint32_t particles_ = 0, whole_ = 0;  // they differ in a slice
+  std::uint32_t particles_ = 0, whole_ = 0;  // held here, and in the whole filter; they differ in a slice
   std::size_t blocks_ = 0, span_blocks_ = 0, spans_ = 0, section_count_ = 0, section_shift_ = 0;
   Scratch<Section> sections_;
   Scratch<std::uint64_t> mass_before_;  // by section
   Scratch<Moments> moments_;            // [span][monitor]
-  bool counted_ = false;                // whether the scheme needs the counter
+  bool counted_ = false;                // whether the resampler is one that counts each parent's children first
   Counter<real> counter_;
   std::vector<std::uint32_t> child_starts_;
 
-  // A few blocks do not divide evenly among the threads. A dear stage is then run first, in even shares of particles.
-  std::size_t even_share_ = 0, particles_spared_ = 0;  // the latter, for the busiest thread
-  bool moved_ahead_ = false;                           // in this tick
+  // A filter of few blocks does not divide evenly among the threads. If its stage is costly, the threads first move
+  // equal shares of the particles, ignoring the blocks' bounds, and then weigh by blocks.
+  // The size of such a share, and how many particles it saves the busiest thread.
+  std::size_t even_share_ = 0, particles_spared_ = 0;
+  bool moved_ahead_ = false;                           // whether the current tick does so
   Scratch<real> log_factors_;                          // of the whole filter
 
   std::size_t filter_ = 0, tick_ = 0;

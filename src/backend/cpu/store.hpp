@@ -1,5 +1,5 @@
 #pragma once
-// Where a batch of filters lives in memory.
+// The memory layout of a batch of filters on the CPU.
 
 #include <shoal/backend/common/backend.hpp>
 
@@ -8,8 +8,9 @@
 
 namespace shoal::cpu {
 
-// A tick reads one side of a filter while it writes the other, since any child may read any parent. A side has the
-// columns, the running sums and the blocks. With one row of log weights, that makes 2 d + 3 numbers a particle.
+// Each filter is double-buffered: a tick reads one side and writes the other, since any child may read any parent. A
+// side has the columns, the running sums of the weights and the blocks' totals. With one row of log weights, that makes
+// 2 d + 3 numbers for a particle of d columns.
 template <class real>
 class Store {
  public:
@@ -25,7 +26,7 @@ class Store {
            (rows * stride_for(shape.particles) * sizeof(real) + blocks * sizeof(Block<real>) + sizeof(State));
   }
 
-  // A slice's rows end with `room` for guests.
+  // In a slice, each row ends with `room` places for copies of parents that live on other ranks.
   explicit Store(const Shape& shape, std::shared_ptr<Slice> slice = {}, std::size_t room = 0)
       : shape(shape),
         slice(std::move(slice)),
@@ -50,14 +51,14 @@ class Store {
   const Shape shape;
   const std::shared_ptr<Slice> slice;  // null for whole filters
   const std::size_t stride, block_count;
-  const std::size_t size;  // of all the rows, from log_weights(0)
+  const std::size_t size;  // the count of numbers in all the rows, which start at log_weights(0)
   std::vector<State> states;
   std::vector<std::uint32_t> parents;  // empty until a script asks for them
 
  private:
   static std::size_t blocks_in(std::size_t particles) { return (particles + block_size - 1) / block_size; }
 
-  // Both sides, in whole cache lines.
+  // The blocks of one filter: both sides, rounded up to whole cache lines.
   static std::size_t block_stride_for(std::size_t particles) { return (2 * blocks_in(particles) + 7) / 8 * 8; }
 
   // Long rows are an odd number of granules, so that they do not compete for the same sets of the cache.

@@ -14,11 +14,13 @@ namespace {
 
 constexpr std::uint64_t count_bits = UINT32_MAX;
 
-// Spins, and then naps, since whoever is awaited has probably lost its core. A yield would give away a whole time slice
-// on a busy machine. The spin outlasts a nap, so that one thread's nap does not send the rest to sleep.
+// Waits by spinning at first, and then by short sleeps, since after a long wait the awaited thread has probably lost
+// its core. Yielding would give away a whole time slice on a busy machine. The spinning lasts longer than one sleep, so
+// that one sleeping thread does not send the others to sleep.
 class Patience {
  public:
-  // Whether a few microseconds have passed, in which a share's own thread would have begun it.
+  // Whether a few microseconds have passed. By then a share's own thread would have started on it, so others may take
+  // it.
   bool worn() const { return spins_ > 128; }
 
   void wait() {
@@ -124,7 +126,8 @@ std::size_t Threads::worthwhile(double seconds, double seconds_per_phase) const 
   return static_cast<std::size_t>(std::min(seconds_per_phase / least_share, static_cast<double>(count())));
 }
 
-// The caller stays outside the arena, so it never waits for a slot, nor for a helper that is busy with another team.
+// The calling thread does not join TBB's arena, so it never waits for a free slot there, nor for a worker that is busy
+// with another team.
 void Threads::with_team(std::size_t size, const std::function<void(Team&)>& job) const {
   if (size == 1) {
     Team alone(1);
@@ -139,7 +142,7 @@ void Threads::with_team(std::size_t size, const std::function<void(Team&)>& job)
   });
   const auto team = std::make_shared<Team>(size);
   const std::unique_ptr<Team, void (*)(Team*)> dismissal(team.get(), [](Team* t) { t->phase_ = Team::dismissed; });
-  // Calls for help that nobody is free to answer must not pile up.
+  // Tasks that no worker is free to start must not pile up in the arena.
   for (std::size_t k = 0; k < std::min(size - 1, own.helpers) && *own.unanswered < 4 * own.helpers; ++k) {
     ++*own.unanswered;
     own.arena.enqueue([team, unanswered = own.unanswered] {

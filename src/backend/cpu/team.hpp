@@ -1,7 +1,8 @@
 #pragma once
-// Threads that stay together for a whole script. A step of a filter may take only microseconds, which is less than TBB
-// needs to fork and join, so its workers are borrowed once and then spin between phases. Nobody waits for a helper that
-// has not come: whatever is unclaimed is done by those who have, so it is safe on a busy machine and in nested calls.
+// A team of threads that stays together for a whole script. A filter's tick may take only microseconds, which is less
+// than TBB needs to fork and join. So TBB's workers are borrowed once, and spin between the phases of work. No phase
+// waits for a worker that has not arrived: those present take whatever is unclaimed. That makes a team safe on a busy
+// machine and in nested calls.
 
 #include <atomic>
 #include <cstdint>
@@ -19,8 +20,9 @@ class Team {
 
   std::size_t size() const { return size_; }
 
-  // Calls work(item, seat) for each item, and returns when all are done. A seat has one thread at a time, and starts on
-  // the same share of the items in every call. `work` must not throw.
+  // Calls work(item, worker) for each item, and returns when all are done. A worker's number belongs to one thread at a
+  // time, and that thread starts on the same share of the items in every call, which keeps its data in cache. `work`
+  // must not throw.
   template <class Work>
   void for_each(std::size_t items, const Work& work) {
     if (size_ == 1 || items == 1) {
@@ -37,13 +39,13 @@ class Team {
  private:
   friend class Threads;
 
-  // The number of a phase is the high half of each of these, and a count is the low half.
+  // A count in the low 32 bits, stamped with the number of its phase in the high 32 bits.
   using Stamped = std::uint64_t;
   static constexpr Stamped dismissed = UINT64_MAX;
 
   struct Seat {
-    alignas(cache_line) std::atomic<Stamped> claimed = 0;     // of its share
-    alignas(cache_line) std::atomic<std::uint64_t> done = 0;  // by its thread, in all phases
+    alignas(cache_line) std::atomic<Stamped> claimed = 0;     // how many items of this worker's share are claimed
+    alignas(cache_line) std::atomic<std::uint64_t> done = 0;  // items that this worker has finished, over all phases
     std::atomic<bool> taken = false;
   };
 
@@ -53,10 +55,10 @@ class Team {
 
   std::size_t size_;
   std::vector<Seat> seats_;
-  alignas(cache_line) std::atomic<Stamped> phase_ = 0;  // with its items
+  alignas(cache_line) std::atomic<Stamped> phase_ = 0;  // the open phase, and its number of items
   const void* context_ = nullptr;
   void (*call_)(const void*, std::size_t, std::size_t) = nullptr;
-  alignas(cache_line) std::uint64_t issued_ = 0;  // items, in all phases
+  alignas(cache_line) std::uint64_t issued_ = 0;  // items handed out, over all phases
 };
 
 // A backend's share of TBB's threads. None starts until a team needs it.
@@ -65,14 +67,14 @@ class Threads {
   explicit Threads(std::size_t wanted);
   ~Threads();
 
-  // How many are worth using for work that would take one thread so long, in phases that each take so long.
+  // How many threads are worth using for work that would take one thread `seconds`, in phases of `seconds_per_phase`.
   std::size_t worthwhile(double seconds, double seconds_per_phase) const;
   std::size_t count() const;
 
   // Calls `job` on this thread, with a team of `size` at most.
   void with_team(std::size_t size, const std::function<void(Team&)>& job) const;
 
-  // Sets memory to zero, so that the system has really given it before more is asked for.
+  // Sets memory to zero. That makes the system commit the pages, so that the next check of free memory counts them.
   void clear(void* memory, std::size_t bytes) const;
 
  private:

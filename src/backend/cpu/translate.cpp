@@ -1,3 +1,5 @@
+// Turns a graph into a Listing: operations on tiles in order, with jumps for its branches and loops.
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -15,7 +17,7 @@ namespace {
 using Kind = Step::Kind;
 using Value = std::uint32_t;
 
-// For the guess at a stage's cost, which only decides how many threads to use.
+// Rough costs for Listing::cost, which only decides how many threads to use.
 constexpr double unknown_passes = 32, sweep_cost = 12, draw_cost = 24, call_cost = 1e5;
 
 std::optional<Act> act_of(Op op) {
@@ -95,7 +97,7 @@ class Translator {
     listing.steps.push_back(step);
   }
 
-  // `op` is what the link stands for, where its act does not tell.
+  // Adds one link. `op` names the graph's operation where `act` alone does not, as for logic done by arithmetic.
   Value link(Act act, Value out, Value a, Value b = none, Value c = none, Op op = Op::Copy) {
     add({.kind = Kind::Link, .op = op, .act = act, .in = {a, b, c}}, out);
     return out;
@@ -117,7 +119,7 @@ class Translator {
   // The kind of table, its number, and the node that says which row.
   using TableRow = std::tuple<Op, std::uint32_t, Id>;
 
-  // For a node that reads a known column of a row that all particles share.
+  // The row that a node reads, if it reads a constant column of a row that all particles share.
   std::optional<TableRow> row_read_by(Id id) const {
     const Node& node = graph_[id];
     if (node.op == Op::PassValue) return TableRow{node.op, graph_[node.in[0]].index, node.in[0]};
@@ -125,7 +127,7 @@ class Translator {
     return reads && !node.varying ? std::optional(TableRow{node.op, node.index, node.in[0]}) : std::nullopt;
   }
 
-  // One step copies each run of nearby columns into consecutive scalars.
+  // Reads the entries that `readers` want from one row. Nearby columns are copied together, into consecutive scalars.
   void fetch(const TableRow& row, std::vector<Id> readers) {
     constexpr std::uint32_t widest_gap = 8;
     const auto [op, table, position] = row;
@@ -146,7 +148,7 @@ class Translator {
   }
 
   void body(const Region& region) {
-    // A comparison that only a Check reads becomes part of it.
+    // A comparison whose only reader is a Check is merged into that check.
     std::unordered_map<Id, Id> checks;
     for (const Id id : region.body) {
       if (graph_[id].op != Op::Check) continue;
@@ -234,7 +236,7 @@ class Translator {
     const auto cheap = [&](Id id) { return act_of(graph_[id].op).has_value(); };
     const bool short_body = region.body.size() <= 4 + 2 * (region.captured.size() + region.carried.size());
     if (!short_body || !std::ranges::all_of(region.body, cheap)) return divergent_branch(region);
-    // Computing it for every lane costs less than packing them.
+    // A short, cheap branch is computed for every lane, which costs less than packing the lanes that take it.
     body(region);
     for (const Carried& x : region.carried) {
       link(Act::Select, at(x.result), at(region.control), at(x.next), at(x.initial));
@@ -256,7 +258,7 @@ class Translator {
     mark(end);
   }
 
-  // While it lives, the varying values that a region captures have places of their own.
+  // While a Frame lives, the varying values that a region reads from outside have packed copies of their own.
   class Frame {
    public:
     Frame(Translator& owner, const Region& region) : owner_(owner) {

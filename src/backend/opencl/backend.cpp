@@ -1,3 +1,5 @@
+// The OpenCL backend: it compiles plans, and makes populations and histories after checking that they fit the device.
+
 #include <fmt/core.h>
 
 #include <cmath>
@@ -9,7 +11,7 @@
 namespace shoal::opencl {
 namespace {
 
-// In numbers for each particle: of all buffers, and of the largest.
+// The memory that a population needs, in reals for each particle: in all its buffers, and in the largest one.
 struct Room {
   double total, largest;
 };

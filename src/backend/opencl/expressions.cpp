@@ -208,7 +208,8 @@ std::string Expressions::passes(std::size_t table) const {
   return split_ ? fmt::format("PASS_TABLE({})", place_of_start(graph_, table)) : fmt::format("passes{}", table);
 }
 
-// A function reads a few of them at its top. A whole matrix there would overflow the registers.
+// The expression for a filter's value. A function loads a few of them at its top, but a whole matrix there would
+// overflow the registers.
 std::string Expressions::filter_value(std::uint32_t index) {
   constexpr std::size_t most_held = 16;
   if (function != 0 && filter_values_read.size() < most_held) filter_values_read.insert(index);

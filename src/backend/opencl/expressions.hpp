@@ -10,8 +10,9 @@
 
 namespace shoal::opencl {
 
-// A stage that is `split` into several functions keeps what they share in a struct that `s` points to. Which values
-// those are shows only once it has been printed, so it is printed twice.
+// Names and prints the values of one stage. A stage that is `split` into several functions keeps the values that they
+// share in a struct, which `s` points to. Which values those are is known only after printing, so such a stage is
+// printed twice.
 class Expressions {
  public:
   Expressions(const CompiledPlan& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
@@ -46,7 +47,8 @@ class Expressions {
 
   bool prints_filter_work = false;             // and so computes what a stage would read
   std::size_t function = 0;                    // that is being printed; 0 is the stage's own
-  std::set<std::uint32_t> filter_values_read;  // by any other, which must define them as f0, f1...
+  // Those that a part of a split stage reads, and so must define as f0, f1...
+  std::set<std::uint32_t> filter_values_read;
 
  private:
   std::string literal(double wide);
@@ -63,7 +65,7 @@ class Expressions {
   std::size_t first_filter_value_;
   const std::vector<std::size_t>& table_starts_;
   bool split_;
-  bool in_step_;  // no branch or loop parts the particles, so a work-item may move several together
+  bool in_step_;  // no branch or loop diverges, so a work-item may move several particles together
   std::vector<std::size_t> defined_in_;
   std::vector<bool> shared_;
 };

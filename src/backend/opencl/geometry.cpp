@@ -15,11 +15,13 @@ namespace {
 // The fewest particles for a work-item with which a group of this size holds whole blocks.
 std::size_t fewest_items(std::size_t group) { return block_size >> std::min(std::countr_zero(group), 8); }
 
+// The most particles that a work-item should move together in one call of a stage.
 std::size_t longest_run(const Device& device, const Workload& workload) {
   if (workload.divergent || workload.has_arrays || workload.length > 1500) return 1;
   if (!device.is_gpu()) return workload.length > 100 ? 1 : 4;
   const std::size_t width = workload.precision == Precision::Double ? 2 : 1;
-  // In double precision a block of random words serves only two, and a dear stage runs out of registers with more.
+  // In double precision a block of random words serves only two particles, and a costly stage runs out of registers
+  // with more.
   if (width == 2 && workload.cost > 600) return 2;
   return workload.columns * width <= 2 && workload.length <= 100 ? 8 : workload.columns * width <= 16 ? 4 : 2;
 }
@@ -33,8 +35,9 @@ std::size_t usual_items(const Device& device, const Workload& workload, const Sh
   return items;
 }
 
-// On a CPU one program serves every size, since compiling takes longer than launching. A tile's points must add up in
-// 31 bits, and need as much local memory again as its marks.
+// Whether one work-group can hold a whole filter. A CPU device never does, so that one kernel serves every size: there,
+// compiling takes longer than launching. A scheme that counts children also needs its points to sum within 31 bits, and
+// as much local memory again as the marks.
 bool holds_filter(const Device& device, const Workload& workload, const Shape& shape, const Geometry& geometry) {
   if (!device.is_gpu() || geometry.tile() < shape.particles) return false;
   const GroupConstraints marking = tile_constraints(device, geometry.items);
@@ -67,7 +70,8 @@ std::optional<Candidate> resident_sizes(const Device& device, const Workload& wo
   return holds_filter(device, workload, shape, {group, items}) ? std::optional(Candidate{group, items}) : std::nullopt;
 }
 
-// It adds to every work-item's time and registers, so it pays only while a launch is short and all runs at once.
+// Planning the resampling inside each group saves a launch, but adds to every work-item's time and registers. So it
+// pays only while a launch is short and all its groups run at once.
 constexpr double short_work_for_each_unit = 1e6;
 constexpr std::size_t own_planners_for_each_unit = 512, most_blocks_each = 16;
 
@@ -96,7 +100,8 @@ std::optional<Candidate> own_planning_sizes(const Device& device, const Workload
   return std::nullopt;
 }
 
-// A compiler then keeps to the 128 registers with which two groups fit, where for smaller groups it may take 168.
+// Sizes for a costly stage. With groups of 256, NVIDIA's compiler keeps to 128 registers so that two groups fit a
+// compute unit; with smaller groups it may take 168.
 std::optional<Candidate> heavy_sizes(const Device& device, const Workload& workload, const Shape& shape) {
   constexpr Candidate sizes = {256, 4};
   if (workload.light() || usual_items(device, workload, shape) != sizes.work_per_item) return std::nullopt;
@@ -170,8 +175,8 @@ Geometry stage_geometry(const Device& device, const Workload& workload, const Sh
   return geometry;
 }
 
-// Left alone, the compiler takes a few registers more than these for such stages, and so leaves room for fewer groups.
-// Given a limit it uses all of it, and spills what a larger stage needs.
+// For two common shapes of stage, NVIDIA's compiler takes a few more registers than these, which leaves room for fewer
+// groups. Other stages get no limit, since the compiler uses all of any limit and spills the rest.
 std::size_t stage_registers(const Workload& workload, const Geometry& geometry) {
   if (geometry.resident || geometry.own_plans || geometry.group > 512) return 0;
   const std::size_t words = workload.columns * bytes_of(workload.precision) / 4;

@@ -9,11 +9,11 @@
 
 namespace shoal::opencl {
 
-// What the sizes are chosen from: the heaviest of a plan's stages.
+// The facts about a plan's heaviest stage from which launch sizes are chosen.
 struct Workload {
   explicit Workload(const CompiledPlan& program);
 
-  // Whether reading and writing a particle is a fair part of its cost.
+  // Whether the stage is cheap enough for memory traffic to be a large part of its time.
   bool light() const { return cost <= 2000; }
 
   double cost = 0;         // see cost_of()
@@ -27,6 +27,7 @@ struct Workload {
   Resampler resampler = Resampler::Systematic;
 };
 
+// The launch sizes of a plan's kernel, and which kernel it is. A tile is the particles of one work-group.
 struct Geometry {
   std::size_t group = 1;    // work-items in a group
   std::size_t items = 256;  // particles of a work-item
@@ -51,10 +52,10 @@ Geometry stage_geometry(const Device& device, const Workload& workload, const Sh
 // The most registers that a work-item should have, or 0 to leave that to the compiler.
 std::size_t stage_registers(const Workload& workload, const Geometry& geometry);
 
-// For the kernels that run between ticks, and know no model.
+// The sizes for the kernels that run between ticks, which are the same for every model.
 Geometry collective_geometry(const Device& device, std::size_t particles);
 
-// For count_children in schemes.cl, whose other kernels have `collective`.
+// The smaller groups of count_children in schemes.cl, given the sizes of that file's other kernels.
 Geometry counting_geometry(const Geometry& collective);
 
 }  // namespace shoal::opencl

@@ -8,8 +8,8 @@
 
 namespace shoal::opencl {
 
-// `build` chooses its sizes from the device that it is given. This gives the device, claiming a lower limit if need be,
-// for which it builds kernels that can be launched.
+// Finds sizes at which a program's kernels can be launched. `build` chooses its sizes from the device that it is given,
+// so this returns a copy of the device whose largest group has been lowered until they can.
 Device within_kernel_limits(Device device, const std::function<Program(const Device&)>& build);
 
 // The same for a collective_geometry().

@@ -9,12 +9,13 @@ class Merger {
  public:
   Merger(const Queue& queue, Precision precision, const Shape& shape);
 
-  // Makes room, and returns how many ticks `partials` holds.
+  // Allocates `partials` for up to `ticks` ticks, and returns how many it holds.
   std::size_t prepare(std::size_t monitors, std::size_t ticks);
 
   // Merges the first `ticks` of `partials` into the mailbox, from `first_tick` on.
   void merge(const ScriptBuffer& mailbox, std::size_t first_tick, std::size_t ticks);
-  // The same for a slice, as far as its blocks form branches of the whole filter's tree.
+  // Merges a slice's blocks as far as they form subtrees of the whole filter's tree, and hands the results to the
+  // slice.
   void merge(Slice& slice, const CompiledPlan& program, const Script& script, std::size_t first_tick,
              std::size_t ticks);
 

@@ -119,7 +119,7 @@ void Planner::plan(std::uint32_t tick, std::size_t side, bool may_resample) {
   plan_(tick);
   if (scheme_ == nullptr || !may_resample) return;
   if (has_residuals(resampler_)) scheme_->total_residuals(tick, sums[side]);
-  // The other side's sums are idle until the tick writes them.
+  // Multinomial resampling keeps its exponential spacings in the unused half of the double-buffered cumulative weights.
   const ByteBuffer& spacings = more_spacings_.bytes() > 0 ? more_spacings_ : sums[1 - side];
   if (has_spacings(resampler_)) scheme_->draw_spacings(tick, spacings);
   scheme_->scan_totals(tick, spacings);

@@ -17,8 +17,8 @@ class Planner {
   // Sets `sums[0]` and `blocks` from log weights.
   void weigh(const ByteBuffer& log_weights);
 
-  // Comes before a script's plan() calls. A `tile` is the children of one group of `advance`; with 0, the counts of
-  // children are all that is wanted.
+  // Call this once before a script's plan() calls. `tile` is the number of children that one work-group of `advance`
+  // moves, or 0 if only the counts of children are wanted.
   void prepare(const ScriptBuffer& mailbox, Resampler resampler, std::size_t children, std::size_t tile);
 
   // Concludes the tick before `tick`, and plans this one's resampling from `sums[side]`, if it `may_resample`.
@@ -28,10 +28,10 @@ class Planner {
   std::optional<Slice::Sums> sum_over_ranks(Slice& slice, const std::function<bool()>& faulted);
   void plan_slice(std::uint32_t tick) { plan_(tick); }
 
-  // After an odd number of ticks, makes the sides that they left the first.
+  // Swaps the sides of the double buffers, so that after an odd number of ticks the current values are on side 0.
   void swap_sides(bool blocks_too);
 
-  // Each child's parent, from the counts in `sums[0]`, and the rows of those parents.
+  // find_parents() finds each child's parent from the counts in `sums[0]`, and gather() copies those parents' columns.
   void find_parents(const ByteBuffer& parents);
   void gather(const ByteBuffer& parents, const ByteBuffer& from, const ByteBuffer& to, std::size_t rows);
 

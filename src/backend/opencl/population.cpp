@@ -13,8 +13,9 @@ constexpr std::size_t longest_stretch = 4096;
 constexpr std::size_t launchers_kept = 16;
 constexpr std::size_t filter_work_bytes = 16 << 20;
 
-// The watchdog of a GPU that also drives a display allows a launch 2 seconds. A compute unit with two lanes for double
-// precision does this work in about a quarter of a second, and the fastest need milliseconds, so launches stay cheap.
+// How many ticks one launch may run. A GPU that also drives a display kills a launch after about 2 seconds. The limit
+// on work below takes the slowest GPUs about a quarter of a second and the fastest a few milliseconds, which still
+// dwarfs the cost of a launch.
 std::size_t ticks_in_a_launch(const Device& device, const DevicePlan& program, const Script& script,
                               const BoundScript& bound, const Shape& shape) {
   constexpr double most_work_of_a_unit = 5e8, cost_of_weighing = 60;
@@ -83,7 +84,7 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const CompiledPlan& p
   Geometry geometry;
   const auto build = [&](const Device& lesser) {
     geometry = own->geometry(shape, lesser).sliced(slice_ ? slice_->whole : 0);
-    geometry.resident &= !follows_families;  // that reads the counts between the ticks
+    geometry.resident &= !follows_families;  // following families reads the counts between ticks
     return built(queue.device(), own->source(geometry), stage_registers(own->workload, geometry));
   };
   std::optional<Program> last_built;
@@ -124,7 +125,7 @@ std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const Devic
   return next + 1;
 }
 
-// Returns for how many of that many ticks there is room.
+// Allocates the results of filter_work.cl for up to `ticks` ticks, and returns how many ticks there is room for.
 std::size_t DevicePopulation::reserve_filter_work(const DevicePlan& program, const BoundScript& bound,
                                                   std::size_t ticks) {
   filter_work_size_ = program.filter_work.size(bound.rows->most_passes);
@@ -153,7 +154,7 @@ void DevicePopulation::launch_resident(Launcher& launcher, const Script& script,
     bind(kernel, side_, *launcher.program, script);
     kernel(narrowed(first), narrowed(first + count));
     if (merges) merger_->merge(mailbox_, first, count);
-    if (first + count < script.ticks.size()) queue.flush();  // or a driver may submit them all as one
+    if (first + count < script.ticks.size()) queue.flush();  // otherwise a driver may submit all the launches as one
     side_ ^= count % 2;
   }
   summed_ = false;
@@ -199,7 +200,7 @@ void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, st
       merger_->merge(mailbox_, tick - tick % stretch, tick % stretch + 1);
     }
     if (tick == 0) queue.flush();
-    // A driver holds every command that it has not run yet.
+    // A driver keeps every command that has not run yet in memory, so a long script waits now and then.
     if (tick % longest_stretch == longest_stretch - 1) std::exchange(earlier, queue.mark()).wait();
   }
   side_ ^= ticks % 2;

@@ -31,14 +31,15 @@ class DevicePopulation : public Population {
   void copy_filters(const Population& source, std::span<const Transfer> transfers) override;
   void resample_from(Population& source, Resampler resampler, const Script& script) override;
 
-  // Makes it as a new one is.
+  // Sets the columns to zero and the weights equal, as in a new population.
   void clear();
 
   const Queue queue;
   const Precision precision;
 
  private:
-  // A program's kernel, once for each direction in which the columns may go.
+  // A compiled plan's kernel. There are two copies, with the two sides of the double-buffered columns bound each way
+  // round.
   struct Launcher {
     std::shared_ptr<const DevicePlan> program;
     Geometry geometry;
@@ -66,7 +67,7 @@ class DevicePopulation : public Population {
   void resample_slice(DevicePopulation& from, Resampler resampler, const Tick& tick, const PhiloxKey& key);
 
   std::array<std::array<Rows, 2>, 2> columns_;  // [side][even or odd]
-  std::size_t side_ = 0;                        // that holds the current values
+  std::size_t side_ = 0;                        // the side that holds the current values
   Rows log_weights_;
   ByteBuffer parents_;
   ByteBuffer filter_work_;  // [tick of a stretch][filter][filter_work_size_]
@@ -74,10 +75,10 @@ class DevicePopulation : public Population {
   std::vector<Tally> tallies_;
   ScriptBuffer mailbox_;
   std::optional<Planner> planner_;
-  bool summed_ = false;  // the planner's sums are those of the log weights
+  bool summed_ = false;  // whether the planner's sums match the log weights
   std::optional<Merger> merger_;
   mutable std::optional<QuantileKernels> sifter_;
-  std::list<Launcher> launchers_;  // the latest first
+  std::list<Launcher> launchers_;  // the most recently used first
   std::shared_ptr<Slice> slice_;   // null for whole filters
   ByteBuffer guest_values_, guest_ends_;
 };

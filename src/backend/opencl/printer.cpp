@@ -53,7 +53,7 @@ PackedTables::PackedTables(const CompiledPlan& program) {
   std::map<const double*, std::size_t> known;  // stages often share a table
   for (const Graph& graph : program.graphs) {
     std::vector<std::size_t>& own = starts.emplace_back();
-    std::vector<bool> read(graph.tables.size());  // and not only by the host
+    std::vector<bool> read(graph.tables.size());  // whether the device reads it, and not only the host
     for_nodes(graph, 0, [&](Id id) {
       if (graph[id].op == Op::Lookup) read[graph[id].index] = true;
     });
@@ -97,7 +97,7 @@ std::string print_stages(const CompiledPlan& program, const FilterWork& work, co
       text += print_filter_work(program, stage, work, tables);
     text += "}\n\n";
   }
-  // Where the stages agree, a compiler can then tell the columns.
+  // If all the stages monitor the same columns, the lookup ignores the stage, so that the compiler can fold it.
   const bool alike = std::ranges::all_of(
       program.plan.stages, [&](const Stage& stage) { return stage.monitored == program.plan.stages[0].monitored; });
   return text + fmt::format(R"(INLINE uint run_stage(uint stage, STAGE_ARGUMENTS) {{

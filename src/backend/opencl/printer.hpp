@@ -1,5 +1,5 @@
 #pragma once
-// A plan's graphs as OpenCL C: what kernels/tile.cl expects to follow kernels/stage.cl.
+// Prints a plan's graphs as OpenCL C. The text goes between kernels/stage.cl and kernels/tile.cl.
 
 #include <string>
 
@@ -17,7 +17,8 @@ struct PackedTables {
   std::vector<std::vector<std::size_t>> starts;  // [stage][table]
 };
 
-// A compiler's time grows faster than a function's length, so a longer stage is printed in parts. Its run must be 1.
+// A driver's compile time grows faster than a function's length, so a stage of more operations than this is printed as
+// several functions. Such a stage moves one particle at a time.
 inline constexpr std::size_t longest_whole_stage = 2500, longest_part = 1000;
 
 // Each stage moves `run` neighbouring particles, which share their uniform work and their blocks of random words.

@@ -12,9 +12,9 @@ class DevicePlan : public CompiledPlan, public std::enable_shared_from_this<Devi
  public:
   DevicePlan(Device device, Precision precision, const Plan& plan);
 
-  // The plan's own sizes, or else the tuner's, or else the rule's.
+  // The launch sizes: those that the plan names, or else the tuner's stored ones, or else the default rule's.
   Geometry geometry(const Shape& shape) const { return geometry(shape, device); }
-  // The same within the limits that `lesser` claims.
+  // The launch sizes within the limits of `lesser`, a copy of the device that reports a smaller largest group.
   Geometry geometry(const Shape& shape, const Device& lesser) const;
   TuningKey tuning_key(const Shape& shape) const;
   std::string source(const Geometry& geometry) const;

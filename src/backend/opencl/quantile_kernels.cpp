@@ -53,7 +53,7 @@ std::size_t QuantileKernels::parts_for(std::size_t particles, std::size_t jobs) 
                   groups_for(groups_per_unit * queue_.device().compute_units(), jobs));
 }
 
-// Returns where the windows start, in words.
+// Writes a request to the device, and returns where its windows start, in words.
 std::uint64_t QuantileKernels::send(const HistogramRequest& request) {
   const std::size_t scale_words = 2 * bytes_of(precision_) / word, windows_at = request.scales.size() * scale_words;
   const std::size_t window_bytes = request.windows.size() * sizeof(histogram::Window);

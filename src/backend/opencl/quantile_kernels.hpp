@@ -21,7 +21,8 @@ class QuantileKernels {
   std::vector<histogram::FamilyMasses> family_masses(const ByteBuffer& log_weights, const Families& families,
                                                      const histogram::Scale& scale);
 
-  // These come before a script's ticks, after the children of each are counted, and after them all. None waits.
+  // For following families: call these before a script, after each tick's children are counted, and after the
+  // script. None of them waits for the device.
   void send_lines(const Families& families, const ScriptBuffer& mailbox);
   void descend(const ByteBuffer& counts, const ByteBuffer& broods);
   void fetch_lines(Families& families);

@@ -16,18 +16,18 @@ class ScriptBuffer {
   ScriptBuffer(Queue queue, Precision precision, const Shape& shape)
       : queue_(std::move(queue)), precision_(precision), shape_(shape) {}
 
-  // `weighs` says of each stage whether it does.
+  // Packs a script and starts writing it to the device. `weighs` says which stages change the weights.
   void send(const Script& script, const BoundScript& bound, const std::vector<bool>& weighs, std::size_t monitors,
             const std::vector<Tally>& tallies);
 
   // Sets a kernel's SCRIPT_ARGUMENTS, which start at `first`, and returns the place after them.
   std::size_t bind(Kernel& kernel, std::size_t first) const;
 
-  // Waits for the kernels.
+  // Waits for the kernels, and reads their outcome back.
   void receive();
   void receive_statuses(Blocking blocking);
 
-  // What was received.
+  // These read the outcome that was received.
   void update(std::vector<Tally>& tallies, const Script& script) const;
   void fill(Records& records, const CompiledPlan& program, const Script& script) const;
   std::optional<Fault> fault() const;  // the earliest, without its columns or log weight

@@ -1,4 +1,4 @@
-// The OpenCL backend's side of backend/slice.hpp. The sums and plans stay on the device; the host sees a few totals,
+// The OpenCL backend's side of backend/common/slice.hpp. The sums and plans stay on the device; the host sees a few totals,
 // and the blocks whose children lie in other slices.
 
 #include "backend/common/slice.hpp"

@@ -1,5 +1,5 @@
 #pragma once
-// Whole programs, from the files in kernels/ and the macros that they expect.
+// Puts together the source of each OpenCL program, from the files in kernels/ and the macros that they expect.
 
 #include <shoal/opencl/program.hpp>
 
@@ -11,10 +11,10 @@ namespace shoal::opencl {
 // The line that defines a macro.
 std::string define(const char* name, std::size_t value);
 
-// Random123, real.cl and random.cl.
+// The source that every kernel starts with: Random123, the working precision and random draws.
 std::string numbers_source(const Device& device, Precision precision);
 
-// The same with the collectives, for groups of one geometry.
+// That source, followed by the scans and reductions for work-groups of one geometry.
 std::string collectives_source(const Device& device, Precision precision, const Geometry& geometry);
 
 // The kernel `advance` or `resident`, around the stages that print_stages() gave.
@@ -25,13 +25,13 @@ std::string stages_source(const Device& device, const CompiledPlan& program, con
 // of `advance` may have, where the driver takes such a limit.
 Program built(const Device& device, const std::string& source, std::size_t registers = 0);
 
-// copy.cl.
+// The kernel that copies filters (copy.cl).
 Program copying_program(const Device& device, Precision precision, const Geometry& geometry);
 
-// plan.cl and moments.cl.
+// The kernels that run between ticks (plan.cl and moments.cl).
 Program bookkeeping_program(const Device& device, Precision precision, const Geometry& geometry);
 
-// schemes.cl. The spacings of a section must add up in 32 bits.
+// The kernels that count children (schemes.cl). A section is short enough for its spacings to sum within 32 bits.
 inline constexpr std::size_t section_size = 8192;
 Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler);
 

@@ -85,7 +85,7 @@ class StagePrinter {
 
   Lanes lanes_of(Id id, const Lanes& lanes) const { return graph_[id].varying ? lanes : Lanes{lanes[0]}; }
 
-  // A called function reads it once, since a compiler must suppose that each store may change it.
+  // Copies the context into a local variable. Otherwise the compiler must suppose that every store may change it.
   void hold_context() {
     line("const Context own = *c;");
     line("c = &own;");
@@ -139,8 +139,8 @@ class StagePrinter {
 
   std::size_t length_of(Id id) const { return opencl::length_of(graph_, calls_, id); }
 
-  // In a split stage, each run of statements up to a certain length is a function, unless it is all that the region
-  // has.
+  // Prints a region's statements. In a long stage, each run of up to longest_part operations becomes a function, unless
+  // it is the region's whole body.
   void print_body(const Region& region, const Lanes& lanes) {
     const std::span<const Id> body = region.body;
     if (values_.subroutine) return print_statements(body, lanes);
@@ -243,7 +243,8 @@ class StagePrinter {
     }
   }
 
-  // A run starts at a multiple of its length, so only a short one has to ask where in the block it lies.
+  // Prints a draw whose block of random words serves several particles. A run starts at a multiple of its length, so
+  // only a run shorter than the block has to compute its place in it.
   void print_shared_draws(const Node& node, const Lanes& lanes) {
     const RandomBlock& block = graph_.blocks[node.index];
     const int per_block = draws_per_block(graph_.precision), run = static_cast<int>(all_.size());
@@ -264,7 +265,7 @@ class StagePrinter {
     }
   }
 
-  // A carried variable lives in its result.
+  // Prints a branch or a loop. Each variable that it changes is held in the C variable of its result.
   void print_region(const Region& region, const Lanes& lanes) {
     for (const Carried& variable : region.carried) {
       for (const int lane : lanes_of(variable.result, lanes)) {
@@ -299,13 +300,13 @@ class StagePrinter {
     if (region.kind == Region::Kind::Branch) open(fmt::format("if ({})", values_.condition(region.control, lanes[0])));
     if (region.kind == Region::Kind::Until) open(fmt::format("for (uint {0} = 1;; ++{0})", counter));
     if (region.kind == Region::Kind::Counted) {
-      // A pass over data waits for its row, unless the next pass's load has gone out beside it.
+      // Unrolling a short loop over data lets the next row's load start while this row is in use.
       const bool innermost = std::ranges::none_of(region.body, [&](Id id) { return graph_[id].op == Op::Region; });
       const bool reads_rows = std::ranges::any_of(region.body, [&](Id id) { return graph_[id].op == Op::Lookup; });
       if (innermost && reads_rows && region.body.size() * lanes.size() <= longest_unrolled)
         line("#pragma unroll 4");
       else if (split_)
-        line("#pragma unroll 1");  // the code is long enough
+        line("#pragma unroll 1");  // unrolling would lengthen an already slow build
       open(fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", counter, values_.whole(region.control, lanes[0])));
       line("{} = {};", values_.declare(region.pass, 0), counter);
     }
@@ -338,7 +339,7 @@ class StagePrinter {
   bool has_open_loops_;
   Expressions values_;
   Lanes all_;
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> copied_columns_;  // from the first, up to the second
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> copied_columns_;  // half-open ranges
   std::set<Id> unprinted_;
   std::string text_, parts_;  // of the function being printed, and of those that it calls
   std::deque<Id> loads_;      // that the function has yet to make, in the order of first use

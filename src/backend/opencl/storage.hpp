@@ -1,5 +1,5 @@
 #pragma once
-// Reals on a device, which the host sees as doubles.
+// Buffers of reals on a device, in its working precision, which the host reads and writes as doubles.
 
 #include <shoal/backend/common/backend.hpp>
 #include <shoal/opencl/queue.hpp>
@@ -20,7 +20,7 @@ class Rows {
 
   std::vector<double> read(const Queue& queue, std::size_t first, std::size_t count) const;
   void write(const Queue& queue, std::size_t first, std::span<const double> values) const;
-  // From place `first` of [row][particle].
+  // Read or write consecutive values from place `first` of [row][particle], counted without the padding.
   void read_at(const Queue& queue, std::size_t first, std::span<double> values) const;
   void write_at(const Queue& queue, std::size_t first, std::span<const double> values) const;
 

@@ -1,3 +1,5 @@
+// Times a plan with each launch size, and checks that all sizes give the same bits.
+
 #include <bit>
 #include <shoal/backend/opencl/backend.hpp>
 
@@ -12,7 +14,8 @@ std::uint64_t digest_with(std::uint64_t digest, const std::vector<T>& values) {
   return digest_of({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)}, digest);
 }
 
-// Every weight enters log Z, and every monitored state the moments, so they stand for the particles too.
+// A digest of a run's results. Every weight enters log Z and every monitored state enters the moments, so the particles
+// need not be read.
 std::uint64_t digest_of_run(const Records& records, const Population& population) {
   std::vector<double> values;
   for (const Records::Entry& entry : records.entries) values.insert(values.end(), {entry.increment, entry.ess});

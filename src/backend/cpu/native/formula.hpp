@@ -1,6 +1,6 @@
 #pragma once
-// A chain of links as formulas for one vector of particles: values in single assignment, with each condition folded
-// into the choice or the check that reads it. Nothing here knows an instruction set.
+// A chain in the form that machine code is made from: values in single assignment for one vector of particles, with
+// each comparison folded into the selection or check that reads it. Nothing here depends on an instruction set.
 
 #include <functional>
 #include <span>
@@ -17,7 +17,7 @@ struct Comparison {
   bool negated = false;
 };
 
-// Holds where all of its comparisons do or, if negated, where they do not all hold.
+// A condition: the conjunction of some comparisons, or its negation.
 struct Test {
   std::vector<Comparison> all;
   bool negated = false;

@@ -9,9 +9,10 @@
 
 namespace shoal::cpu {
 
-// In links. A longer loop would not fit the processor's cache of decoded instructions.
+// The most links in one generated loop. A longer one would not fit the processor's cache of decoded instructions.
 inline constexpr std::size_t longest_generated_chain = 256;
-// In steps. Longer code would not fit the second-level cache, and the interpreter's links are much smaller.
+// The most operations in a stage that gets machine code. More would not fit the second-level cache, and the
+// interpreter's links are much smaller.
 inline constexpr std::size_t longest_generated_listing = 1 << 15;
 
 class ChainGenerator {
@@ -25,7 +26,7 @@ class ChainGenerator {
   virtual std::shared_ptr<const std::byte> finish() = 0;
 };
 
-// Null where there is none for the instruction set.
+// The generator for an instruction set, or null if it has none.
 std::unique_ptr<ChainGenerator> chain_generator(InstructionSet instructions, Precision precision);
 
 }  // namespace shoal::cpu

@@ -1,6 +1,6 @@
 #pragma once
-// Decides which of a chain's terms are in registers. When none is free, the term that is next read furthest ahead gives
-// up its own (Belady 1966).
+// Register allocation for a chain. When no register is free, the value whose next use is furthest ahead is spilled
+// (Belady 1966).
 
 #include "backend/cpu/native/formula.hpp"
 
@@ -21,7 +21,7 @@ class Registers {
 
   Registers(const Formulas& chain, int count, Move move);
 
-  // The most terms, scalars aside, that are wanted at once.
+  // The most values, scalars aside, that are live at one time.
   static std::size_t pressure(const Formulas& chain);
 
   // The register of an operand, which is loaded if need be. It stays there until release().
@@ -33,7 +33,7 @@ class Registers {
   int write(Term term, int wanted = -1);
 
   bool is_at(Term term, std::uint32_t address) const { return homes_[term] == Home{address}; }
-  // To be called before a term is stored in a slot. It saves any other that is still wanted from there.
+  // Call this before storing a value in a slot. It first saves any other value that is still to be read from that slot.
   void claim_slot(Term term, std::uint32_t address);
 
   std::uint32_t stack_places = 0;

@@ -173,14 +173,15 @@ class ChainWriter : public Xbyak::CodeGenerator {
       add(rax, rcx);
     }
     for (int v = 0; v < vectors_ && !in_place; ++v) {
-      // The processor's own prefetcher loses its way among the columns.
+      // The hardware prefetcher cannot follow so many columns, so each store asks for its next page.
       if (formula.act == Act::Output && v * vector_bytes() % 64 == 0) prefetcht1(ptr[rax + 4096 + v * vector_bytes()]);
       vmovups(ptr[rax + v * vector_bytes()], at(value, v));
     }
     registers_->release();
   }
 
-  // These give their second operand if either is NaN, so the first must be asked unless it never is.
+  // The minimum or maximum, keeping a NaN. x86's instructions give their second operand if either is NaN, so the first
+  // is tested too, unless it cannot be NaN.
   void extreme(bool least, const Xmm& out, const Xmm& a, const Xmm& b, bool a_may_be_nan) {
     const Xmm plain = a_may_be_nan ? spare() : out;
     least ? SHOAL_PACKED(vmin, plain, a, b) : SHOAL_PACKED(vmax, plain, a, b);
@@ -195,7 +196,7 @@ class ChainWriter : public Xbyak::CodeGenerator {
             : SHOAL_PACKED(vblendv, out, if_false, if_true, wide_mask(vector));
   }
 
-  // The instruction overwrites one of its operands.
+  // A fused multiply-add. The instruction overwrites one of its operands, so its form is chosen to suit `out`.
   void fused(Act act, const Xmm& out, Xmm a, Xmm b, const Xmm& c) {
     if (out.getIdx() == c.getIdx()) {
       return act == Act::Fma   ? SHOAL_PACKED(vfmadd231, out, a, b)
@@ -209,7 +210,7 @@ class ChainWriter : public Xbyak::CodeGenerator {
                       : SHOAL_PACKED(vfnmadd213, out, b, c);
   }
 
-  // All bits but the sign.
+  // Loads the mask that has every bit but the sign.
   void set_magnitude_bits(const Xmm& to) {
     avx512_ ? vpternlogd(to, to, to, 0xFF) : vpcmpeqd(to, to, to);
     single_ ? vpsrld(to, to, 1) : vpsrlq(to, to, 1);

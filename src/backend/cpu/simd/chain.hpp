@@ -28,7 +28,7 @@ SHOAL_INLINE V computed(V a, V b, V c) {
   if constexpr (act == Act::Fms) return fma(a, b, -c);
   if constexpr (act == Act::Fnma) return fma(-a, b, c);
   if constexpr (act == Act::Select) return a != 0 ? b : c;
-  // A requirement counts c up where it holds, and starts again where it does not.
+  // A check adds 1 to c where it holds, and resets c to 0 where it fails.
   if constexpr (act == Act::RequireLess) return a < b ? c + one : zero;
   if constexpr (act == Act::RequireLessEqual) return a <= b ? c + one : zero;
   if constexpr (act == Act::RequireEqual) return a == b ? c + one : zero;
@@ -49,7 +49,7 @@ struct Operand {
   }
 };
 
-// `sound` is, for each lane, how many vectors come before the first that has failed.
+// Runs one link on n vectors. For each lane, `sound` counts the vectors before the first that has failed a check.
 template <Act act, Place pa, Place pb, Place pc, class real, size_t n>
 SHOAL_INLINE void run_link(Vec<real> (&accumulator)[n], Vec<real>& sound, const Link& link, const Tile<real>& tile,
                            const real* scalars, real* slots, size_t first) {
@@ -117,7 +117,8 @@ template <size_t n, class real>
 
 template <class real>
 size_t run_chain(const Link* links, const Tile<real>& tile) {
-  // Half of the registers; but a rare branch has few lanes, so AVX-512 has a short form too.
+  // The accumulator takes half of the registers. A rare branch has few lanes, so AVX-512 also has a form with a short
+  // accumulator.
   if constexpr (SHOAL_VECTOR_BYTES < 64) {
     return run_chunks<8>(links, tile, 0, tile.count);
   } else {

@@ -15,7 +15,7 @@ void count_up(real* out, size_t first, bool words, size_t count) {
   }
 }
 
-// For each mask of 8 lanes, those that are set, and last their count.
+// For each 8-bit mask, the positions of its set bits, with their count in the last place.
 struct SetLanes {
   std::uint8_t of[256][9] = {};
 
@@ -134,7 +134,8 @@ void gather(real* out, const real* in, const uint32_t* indices, size_t count) {
   }
 }
 
-// With the places found first, the reads follow each other closely enough for their cache misses to overlap.
+// Reads the history. All the places are computed first, so that the reads follow each other closely and their cache
+// misses overlap.
 template <class real>
 void recall(real* out, const real* row, size_t size, const real* positions, real origin, size_t count) {
   using V = Vec<real>;

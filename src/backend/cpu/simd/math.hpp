@@ -8,7 +8,7 @@
 namespace shoal::cpu {
 namespace {
 
-// Coefficients from the constant up.
+// Evaluates a polynomial, with one list of coefficients for each precision, from the constant term up.
 template <class V, size_t singles, size_t wides>
 SHOAL_INLINE Group<V> polynomial(const Group<V>& x, const float (&single)[singles], const double (&wide)[wides]) {
   constexpr size_t n = is_single<V> ? singles : wides;
@@ -20,7 +20,7 @@ SHOAL_INLINE Group<V> polynomial(const Group<V>& x, const float (&single)[single
   return sum;
 }
 
-// Adding this rounds a small number, and leaves it in the low bits.
+// Adding this constant to a small number rounds it to a whole number, and leaves that in the low bits of the sum.
 template <class V>
 SHOAL_INLINE V rounder() {
   return pick<V>(0x1.8p23F, 0x1.8p52);
@@ -78,7 +78,7 @@ SHOAL_INLINE V finished_exp(V p, V n, V x) {
   return x < pick<V>(-87.33654F, -708.3964185322641) ? as<V>(denormal) : as<V>(normal);
 }
 
-// For x up to the point of overflow.
+// exp(x) - 1, for any x at which it does not overflow.
 template <class V>
 SHOAL_INLINE Group<V> exp_of_bounded(const Group<V>& x) {
   const auto tamed = [](V y) SHOAL_LAMBDA { return SHOAL_VECTOR_BYTES == 64 ? y : greater(y, pick<V>(-104, -746)); };

@@ -1,5 +1,5 @@
 #pragma once
-// Philox4x32-10 (Salmon et al. 2011) for a vector of counters, and its words as the numbers of distribution/philox.hpp.
+// Philox4x32-10 (Salmon et al. 2011) for a vector of counters, and its words as the numbers of compiler/philox.hpp.
 
 #include "backend/cpu/simd/math.hpp"
 
@@ -11,10 +11,10 @@ struct Counters {
   U64s word[4];
 };
 
-// Several at once, to hide the latency of a round.
+// How many vectors of counters are worked on at once, to hide the latency of a round.
 constexpr size_t interleaved = SHOAL_VECTOR_BYTES == 64 ? 4 : 2;
 
-// More ports can shuffle than can shift.
+// The high half of each 64-bit lane. It is a shuffle, which more execution ports can do than a shift.
 SHOAL_INLINE U64s high_halves(U64s x) { return as<U64s>(shuffle<swapped<1>>(as<U32s>(x), as<U32s>(x))); }
 
 SHOAL_INLINE void philox_rounds(Counters (&counters)[interleaved], const uint64_t (&keys)[10][2]) {
@@ -91,7 +91,8 @@ SHOAL_INLINE Floats half_turns_of(Floats bits) {
 
 SHOAL_INLINE Doubles half_turns_of(Doubles bits) { return 2 * uniform_of(bits) - 1; }
 
-// Two short loops overlap their long chains of latency better than one would.
+// The Box-Muller transform, in place. It is two short loops, whose long chains of dependent instructions overlap better
+// than one loop's would.
 template <class real>
 [[gnu::noinline]] void make_normals(real* first, real* second, size_t count) {
   using V = Vec<real>;

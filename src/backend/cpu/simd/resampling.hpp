@@ -37,7 +37,7 @@ SHOAL_INLINE U32s children_through(const uint64_t* sums, const BlockOffspring& b
   return shuffle<even_lanes>(ends(load(sums)), ends(load(sums + width<uint64_t>)));
 }
 
-// Each particle marks the place where its children would begin. One that has none is overwritten by the next.
+// Each parent writes its number where its children would begin. A parent with no children is overwritten by the next.
 template <class real>
 void mark_eldest(uint32_t* marks, uint32_t first, uint32_t count, const Word<real>* running_sums,
                  const BlockOffspring& given) {
@@ -54,7 +54,7 @@ void mark_eldest(uint32_t* marks, uint32_t first, uint32_t count, const Word<rea
   for (uint32_t i = 0; i < brood.parents; ++i) marks[begins[i]] = second + i;
 }
 
-// The last parent is repeated to the end of the vector.
+// Turns the marks into each child's parent by a running maximum. The last parent is repeated to the end of its vector.
 inline void spread_marks(uint32_t* marks, size_t count) {
   marks[count] = 0;
   U32s before = {};

@@ -1,5 +1,5 @@
 #pragma once
-// The arithmetic of backend/schemes.inl for a block of parents, with no branch that depends on a weight.
+// The arithmetic of backend/common/schemes.inl for a block of parents, with no branch that depends on a weight.
 
 #include "backend/cpu/simd/random.hpp"
 #include "backend/cpu/simd/resampling.hpp"
@@ -206,7 +206,7 @@ uint32_t count_children(Word<real>* running_sums, const BlockParents& litter, co
     if (known == unknown_points) known = search_points(points, base, 0);
     if (positions[lanes - 1] - base < 1 << 30) {
       known = add_points(ends, positions, lanes, base, known, points);
-    } else {  // thousands of children share the cost
+    } else {  // the block has thousands of children, so a search for each parent costs little
       for (size_t i = 0; i < lanes; ++i) ends[i] += known = search_points(points, positions[i], known);
     }
   }

@@ -7,7 +7,7 @@
 namespace shoal::cpu {
 namespace {
 
-// Between these, lgamma_of_positive() holds.
+// Clamps x to the range in which lgamma_of_positive() is accurate.
 template <class V>
 SHOAL_INLINE V held_for_lgamma(V x) {
   return lesser(greater(x, splat<V>(1e-30F)), splat<V>(1e30F));

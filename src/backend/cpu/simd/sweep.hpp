@@ -1,5 +1,6 @@
 #pragma once
-// Functions that cost enough to hide a load and a store, each run over a whole tile.
+// Costly functions such as exp and lgamma, each applied to a whole tile. Beside them a load and a store cost little, so
+// they are not links of a chain.
 
 #include "backend/cpu/simd/special.hpp"
 
@@ -68,7 +69,8 @@ bool sweep_with_sleef([[maybe_unused]] Op op, [[maybe_unused]] real* out, [[mayb
 #endif
 }
 
-// Each has a function of its own, so that a short tile does not pay for the others' registers.
+// Each operation is compiled as a separate function, so that a short tile does not pay to save the registers that the
+// others use.
 template <class real, class Function>
 [[gnu::noinline]] void sweep_groups(real* out, const real* in, size_t count, Function function) {
   map_groups(out, in, count, function);
@@ -80,7 +82,8 @@ template <class real>
   for (size_t i = 0; i < count; ++i) out[i] = static_cast<real>(evaluate(op, a[i], b[i]));
 }
 
-// No lane's result depends on its neighbours.
+// lgamma, with SLEEF's for the lanes that are outside the fast formula's range. No lane's result depends on its
+// neighbours.
 template <class real>
 [[gnu::noinline]] void sweep_lgamma(real* out, const real* in, size_t count) {
   using V = Vec<real>;

@@ -1,5 +1,5 @@
 #pragma once
-// The compiler's vector types, and the few operations that it cannot be trusted to find for them.
+// The compiler's vector types, and intrinsics for the few operations that it would otherwise compile badly.
 
 #if defined(__x86_64__)
 #if SHOAL_VECTOR_BYTES == 16
@@ -76,7 +76,7 @@ SHOAL_INLINE V splat(Lane<V> x) {
   return x - V{};  // unlike a sum, this keeps the sign of a zero
 }
 
-// Asks for the line that the next tile will want. The processor's own prefetcher loses its way between phases.
+// Prefetches the cache line that the next tile will want. The hardware prefetcher loses the pattern between phases.
 template <class T>
 SHOAL_INLINE void prefetch_ahead(const T* current) {
   __builtin_prefetch(reinterpret_cast<const char*>(current) + 4096, 0, 2);
@@ -117,7 +117,7 @@ SHOAL_INLINE V pick(float single, double wide) {
   return splat<V>(is_single<V> ? single : static_cast<Lane<V>>(wide));
 }
 
-// 0, 1, 2...
+// The vector 0, 1, 2, ...
 template <class V>
 SHOAL_INLINE V iota() {
   return []<size_t... i>(std::index_sequence<i...>) SHOAL_LAMBDA { return V{static_cast<Lane<V>>(i)...}; }
@@ -161,7 +161,7 @@ SHOAL_INLINE V splat_last(V x) {
   return shuffle<last_lane<width<Lane<V>>>>(x, x);
 }
 
-// Each lane combined with all before it, for an operation whose identity is 0.
+// An inclusive prefix scan across the lanes, for an operation whose identity is 0.
 template <size_t by = 1, class V, class Combine>
 SHOAL_INLINE V scan(V x, Combine combine) {
   if constexpr (by == width<Lane<V>>) {
@@ -183,7 +183,7 @@ SHOAL_INLINE V reduce(V x, Combine combine) {
 
 constexpr auto plus = [](auto a, auto b) SHOAL_LAMBDA { return a + b; };
 constexpr auto times = [](auto a, auto b) SHOAL_LAMBDA { return a * b; };
-// These two give b if either is NaN.
+// The minimum and the maximum. Both give b if either operand is NaN.
 constexpr auto lesser = []<class V>(V a, V b) SHOAL_LAMBDA -> V {
 #if SHOAL_VECTOR_BYTES == 64
   if constexpr (std::is_same_v<V, Floats>) return _mm512_min_ps(a, b);

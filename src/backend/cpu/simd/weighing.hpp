@@ -1,5 +1,5 @@
 #pragma once
-// From log weights to the whole numbers of backend/weights.inl, and to the moments of backend/moments.inl.
+// From log weights to the whole numbers of backend/common/weights.inl, and to the moments of backend/common/moments.inl.
 
 #include "backend/cpu/simd/math.hpp"
 
@@ -20,7 +20,7 @@ SHOAL_INLINE void for_vectors(size_t block, size_t count, Visit visit) {
   }
 }
 
-// Finds each block's largest, and gives the padding no weight.
+// Stores the log weights and finds each block's largest. Padding gets no weight.
 template <class real, class LogWeight>
 SHOAL_INLINE void set_log_weights(real* out, real* tops, size_t count, LogWeight log_weight) {
   using V = Vec<real>;

@@ -22,8 +22,8 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
                            SLICE_ARGUMENT(global const uint* restrict guest_ends)) {
   local uint marks[TILE] __attribute__((aligned(16)));
   local ulong scratch[SCRATCH_SIZE];
-  // Tiles go up and down in turn, so that a tick starts with what the last left in the cache. An open loop needs them
-  // to go up: see abandoned().
+  // Tiles are taken in rising and falling order in turn, so that a tick starts with what the last one left in the
+  // cache. A stage with an open loop needs rising order: see abandoned().
   const Place place = own_place(ALTERNATES && tick % 2 == 0);
   const uint filter = place.filter, tile_start = place.index * TILE;
   const uint first = tile_start + item_id() * ITEMS;

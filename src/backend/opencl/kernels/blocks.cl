@@ -57,8 +57,8 @@ INLINE void store_block(Block block, const word* sums, global word* all_sums, Bl
   rows.exponents[index] = block.exponent, rows.totals[index] = block.total, rows.squares[index] = block.squares;
 }
 
-// Names `block` for each tile whose first child is among its own, from `begin` to `end`. One more entry closes the
-// last. Every work-item of a group must make the call.
+// Records `block` as the first parent block of each tile whose first child is among its children, which run from
+// `begin` to `end`. One more entry follows the last tile's. Every work-item of a group must make the call.
 INLINE void claim_tiles(global uint* first_blocks, uint filter, uint block, uint begin, uint end, uint tile_size,
                         uint particles) {
   global uint* own = first_blocks + filter * ((particles - 1) / tile_size + 2);

@@ -230,7 +230,8 @@ DEFINE_TRANSFERS(real)
 DEFINE_TRANSFERS(word)
 DEFINE_TRANSFERS(uint)
 
-// store_uints() for a whole block. A warp's neighbours trade halves, so that each store fills whole 32-byte sectors.
+// store_uints() for a whole block. Neighbouring lanes of a warp first swap half of their values, so that each store
+// fills whole 32-byte sectors of memory.
 INLINE void store_block_of_uints(global uint* to, const uint* from) {
 #if SHUFFLE && ITEMS == 8
   const bool odd = item_id() % 2;

@@ -1,7 +1,8 @@
 // The counts of children that schemes.cl leaves in place of the running sums.
 //
-// A block's "brood" has in .x the children before it, and one more closes the last. Each parent's count takes in those
-// before it in its block. The counts' low 16 bits come first, and the high ones follow only in a block that needs them.
+// For each block, the .x of `child_offsets` is the number of children of all earlier blocks, and one more entry holds
+// the total. Each parent's count includes those of the earlier parents in its block. The counts' low 16 bits come
+// first, and the high bits follow only in a block that needs them.
 
 INLINE global ushort* low_halves(global const word* sums, uint parent) {
   return (global ushort*)(sums + parent / BLOCK_SIZE * BLOCK_SIZE) + parent % BLOCK_SIZE;
@@ -11,7 +12,7 @@ INLINE global ushort* high_halves(global const word* sums, uint parent) {
 }
 INLINE bool has_high_halves(uint children) { return children > USHRT_MAX; }
 
-// Of one parent, in a block of `children`.
+// The count of one parent, in a block that has `children` children.
 INLINE uint count_of(global const word* sums, uint parent, uint children) {
   return *low_halves(sums, parent) | (has_high_halves(children) ? (uint)*high_halves(sums, parent) << 16 : 0);
 }

@@ -1,4 +1,4 @@
-// Does what each filter's particles share, for some ticks ahead: see backend/filter_work.hpp. A few work-items take one
+// Does what each filter's particles share, for some ticks ahead: see backend/opencl/filter_work.hpp. A few work-items take one
 // filter and tick, and divide its passes among them. The generated code supplies do_filter_work().
 
 kernel void share_filter_work(const uint first_tick, const uint tick_count, SCRIPT_ARGUMENTS, global const real* restrict tables,

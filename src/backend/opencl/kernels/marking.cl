@@ -49,7 +49,7 @@ INLINE uint search_parent(Parents from, uint child, uint low, uint high) {
   return parent;
 }
 
-// Sets the halves of a chunk's counts, and then of the one before them.
+// Loads the 16-bit halves of a chunk's counts, and then of the count before the chunk.
 INLINE void load_halves(uint* to, global const ushort* halves, uint parent) {
   uint pairs[CHUNK] = {halves[0]};
   load_uints(pairs, (global const uint*)halves, CHUNK / 2);
@@ -58,7 +58,7 @@ INLINE void load_halves(uint* to, global const ushort* halves, uint parent) {
   to[CHUNK] = parent % BLOCK_SIZE == 0 ? 0 : halves[-1];
 }
 
-// The same for its running sums, or its counts' low halves.
+// Loads a chunk's running sums, or its counts' low halves, in the same order.
 INLINE void load_chunk(word* to, global const word* sums, uint parent) {
   if (COUNTED) {
     uint halves[CHUNK + 1];

@@ -14,7 +14,7 @@ INLINE void count_own_children(word* sums, ulong total, BlockPlan plan, ulong ma
   if (RESIDUAL) {
     const ulong slope = gap_slope(span.slope, span.next_start - span.start, fraction_bits(particles));
     const uint residual = split_gaps(ends, residuals, sums, slope, particles, scratch);
-    // A tile's whole parts fit in the low bits, so one scan serves for both.
+    // A tile's whole parts fit in 16 bits, so they and the residuals are scanned together as one number.
     const ulong own = item_id() % LANES == LANES - 1 ? (ulong)residual << 16 | ends[ITEMS - 1] : 0;
     const ulong before = group_sum_before(own, &mass, scratch);
     FOR_ITEMS(k) ends[k] += (ushort)before;

@@ -1,8 +1,8 @@
 // For filters of few enough blocks, every work-group adds them all up and plans its own tile, which saves a launch.
 // It computes exactly what plan.cl does.
 //
-// A group cannot read a status that another writes in the same launch. So a fault or a halt is told through the blocks:
-// an exponent of +infinity leaves no mass.
+// A group cannot read a status that another group writes in the same launch. So a fault or a collapse is signalled
+// through the blocks: an exponent of +infinity makes the total mass 0.
 
 #if OWN_PLANS
 // A work-item's run of blocks.
@@ -48,7 +48,7 @@ INLINE void plan_and_mark(local uint* marks, uint tile_start, Parents from, Bloc
   if (begin <= tile_last && tile_last < end) own->last = share.last, own->high = NO_PARTICLE;
   local_barrier();
 
-  // One round is enough unless the parents are very far apart.
+  // The loop runs once, unless the tile's parents are very far apart.
   ulong before = own->before;
   for (uint round = own->first;; round += GROUP) {
     const uint b = round + item_id();

@@ -46,7 +46,8 @@ GROUP_KERNEL subtotal(const uint particles, const uint parts, global real* restr
   if (item_id() == 0) subtotals[get_group_id(0)] = (ulong4)(totals.mass, totals.squares, as_word(totals.largest), 0);
 }
 
-// `tick` is the one to come. `subtotals` may be null. A `tile_size` of 0 leaves the children to schemes.cl.
+// Concludes the last tick and plans the resampling of `tick`. `subtotals` may be null. With a `tile_size` of 0,
+// schemes.cl places the children.
 GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const uint tile_size, const uint stratified,
                   const uint parts, global real* restrict blocks, global const ulong4* restrict subtotals,
                   global ulong2* restrict plans,
@@ -58,7 +59,7 @@ GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const 
   const bool faulted = script.status[STATUS_FAULT_PARTICLE] != NO_PARTICLE, more = tick < script.tick_count;
   const real threshold = more ? script.thresholds[tick] : 0;
   const ulong random_bits = more ? grid_bits(&script, tick) : 0;
-  // One more group than there are parts keeps the books, so that it need not wait for a part's plans.
+  // One extra group records the last tick, so that this work runs beside the parts' planning and not after it.
   const bool keeps_books = part.index == parts;
 
   Totals totals = {0, 0, 0};
@@ -101,7 +102,7 @@ GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const 
         if (b + 1 == blocks_of(particles)) own[1] = (ulong2)(next, 0);
         begin = children_below(start, random_bits, grid.fraction_bits, stratified);
         end = children_below(next, random_bits, grid.fraction_bits, stratified);
-#if SLICED  // the first and last blocks stand in for the guests
+#if SLICED  // children with parents on other ranks go to the first and last blocks, for now
         begin = b == 0 ? 0 : within_slice(begin, (uint)others.w, particles);
         end = b + 1 == blocks_of(particles) ? particles : within_slice(end, (uint)others.w, particles);
 #endif

@@ -28,10 +28,10 @@ typedef struct {
 #define OWN_POINTS(filter) \
   { spacings + filter_start(filter, children), starts + ROW_AT(filter, SPACING_ROW) }
 
-// Spacings have a known mean, so each point that a search meets tells it nearly how many more to pass.
+// About how many points lie within a distance. The spacings' mean is known, so a search can jump almost to its answer.
 INLINE long points_over(long distance) { return (long)((float)distance * (M_LN2_F * 0x1p-18f)); }
 
-// From `low` to `high` points are at most `reached`.
+// A search for the number of points that are at most `reached`. That number is known to lie from `low` to `high`.
 typedef struct {
   ulong reached;
   uint low, high;
@@ -69,7 +69,8 @@ typedef struct {
 
 INLINE bool fits(Window window) { return window.used < SEARCHED; }
 
-// The work-items of a block fill it together. There is no branch, so that all the loads go out at once.
+// Loads a block's points into local memory, with all its work-items. There is no branch, so that all the loads start at
+// once.
 INLINE void fill_window(Window window, Points points, ulong start) {
   enum { ROUNDS = WINDOW / 4 / LANES };
   uint4 fours[ROUNDS];

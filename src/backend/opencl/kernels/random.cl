@@ -1,4 +1,4 @@
-// Random words into numbers, as distribution/philox.hpp lays down. Random123's Philox comes before this file.
+// Random words into numbers, as compiler/philox.hpp lays down. Random123's Philox comes before this file.
 
 INLINE uint4 random_block(uint2 key, uint particle, uint step, uint site, uint iteration) {
   const philox4x32_key_t k = {{key.x, key.y}};

@@ -43,7 +43,8 @@ DEFINE_NATIVE(approximate_cos, "cos.approx.ftz.f32")
 #endif
 #if NATIVE
 INLINE float real_exp(float x) { return approximate_exp2(x * M_LOG2E_F); }
-// Near 1 its error is absolute, but no larger than what the exponentials have already left in the sum.
+// The log of a sum of exponentials. Near 1 the fast logarithm's error is absolute, but no larger than the error already
+// in the sum.
 INLINE float log_of_exps(float sum) { return approximate_log2(sum) * M_LN2_F; }
 #else
 INLINE real real_exp(real x) { return exp(x); }
@@ -95,7 +96,7 @@ DEFINE_SERIES(exp2_series, EXP2_SERIES)
 DEFINE_SERIES(log_series, LOG_SERIES)
 DEFINE_SERIES(sin_pi_series, SIN_PI_SERIES)
 
-// For x up to 64, where anything below 2^-64 is as good as 0.
+// 2^x for x up to 64. A result below 2^-64 need not be accurate.
 INLINE double exp2_of_weight(double x) {
   x = larger(x, -64.0);
   const double rounded = x + 0x1.8p52;
@@ -108,7 +109,7 @@ INLINE double log_of_uniform(double u) {
   return fma((double)exponent, M_LN2, fma(s, fma(z, log_series(z), -f), f));
 }
 
-// For x in [-1/2, 1/2].
+// sin(pi x) for x in [-1/2, 1/2].
 INLINE double sin_pi(double x) { return x * sin_pi_series(x * x); }
 #elif NATIVE
 INLINE float exp2_of_weight(float x) { return approximate_exp2(x); }

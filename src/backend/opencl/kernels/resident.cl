@@ -3,7 +3,8 @@
 
 #define TILE_BLOCKS (TILE / BLOCK_SIZE)
 
-// What one work-item would do at every tick, while the rest waited, several do for this many ticks at once.
+// Each tick has a little serial work: drawing its grid and writing its record. It is put off and done for this many
+// ticks at once, by as many work-items.
 #define ROUND 32
 
 typedef struct {
@@ -21,7 +22,8 @@ typedef struct {
 #define BLOCK_LANES (TILE_BLOCKS <= 1 ? 1 : WARPS(32 * TILE_BLOCKS))
 DEFINE_SCAN(warp_mass_before, ulong, PLUS, 0, BLOCK_LANES)
 
-// Also sets `before` to the mass of the blocks before `own_block`. Each lane of a warp takes a block.
+// Sums the filter's blocks, with one lane of a warp for each. Also sets `before` to the mass of the blocks before
+// `own_block`.
 INLINE Totals add_up(local const Exchange* shared, uint own_block, ulong* before, bool with_squares, uint particles) {
   const uint lane = item_id() % BLOCK_LANES, b = min(lane, (uint)TILE_BLOCKS - 1);
   const real exponent = lane < TILE_BLOCKS ? shared->exponents[b] : -INFINITY;

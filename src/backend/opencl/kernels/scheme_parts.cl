@@ -107,7 +107,7 @@ INLINE void place_span(Span* span, ulong total, Scale scale) {
   }
 }
 
-// Of a work-item's parent along its Span, before that is held to the next one's start.
+// The distance of a work-item's parent `k` along its Span, before it is clamped to the start of the next Span.
 INLINE ulong distance_of(uint k, const uint* residuals, const word* sums, ulong slope, uint particles) {
   return RESIDUAL ? short_distance(residuals[k], slope) : distance_along(aligned(sums[k], particles), slope);
 }

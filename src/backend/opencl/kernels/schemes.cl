@@ -1,5 +1,5 @@
-// The schemes of schemes.inl, run after `plan` and any totalling of residuals and spacings. They leave what
-// counts.cl describes.
+// The kernels that count each parent's children in a large filter, for the schemes of schemes.inl. They run after
+// `plan`, and after any totalling of residuals and spacings. counts.cl describes their result.
 
 // A work-item's share of the first `count` totals of a row.
 INLINE ulong share_of_first(global const ulong* totals, uint count) {
@@ -25,8 +25,8 @@ INLINE void scan_part(global ulong* starts, global const ulong* totals, uint cou
   }
 }
 
-// A filter has as many groups for each row, and a first one for its Scale. The totals of spacings that were not drawn
-// are left over from other ticks, and so are the starts after them.
+// Turns the sections' totals into their starts. A filter has the same number of groups for each row of totals, and one
+// more that computes its Scale. Totals of spacings that were not drawn are stale, and so are the starts after them.
 GROUP_KERNEL scan_totals(SCHEME_ARGUMENTS, global const ulong2* restrict plans, global const uint* restrict spacings,
                          global const ulong* restrict totals, global ulong* restrict starts,
                          global Scale* restrict scales, global uint* restrict all_wholes) {
@@ -149,8 +149,8 @@ INLINE void store_halves(global ushort* to, const uint* counts, const uint shift
 }
 
 #define SHARED_WORDS (MULTINOMIAL ? WINDOW : SHARES_STRATA ? BLOCK_SIZE + 8 : 4)  // of each block
-// Blocks take unequal times, and a group holds its room until the last is done. So the host defines a smaller
-// COUNTING_GROUP, which is possible as only the collectives of a block are used.
+// Counts the children of each parent. Blocks take unequal times, and a group holds its resources until its last block
+// is done, so this kernel has small groups. It can, since it uses only the collectives of one block.
 kernel __attribute__((reqd_work_group_size(COUNTING_GROUP, 1, 1))) void count_children(
     SCHEME_ARGUMENTS, global word* restrict all_sums, global const uint* restrict spacings,
     global const ulong* restrict starts, global const Scale* restrict scales, global const BlockParents* restrict litters) {
@@ -178,7 +178,7 @@ kernel __attribute__((reqd_work_group_size(COUNTING_GROUP, 1, 1))) void count_ch
   uint ends[ITEMS], residuals[ITEMS];
   FOR_ITEMS(k) ends[k] = 0;
   if (RESIDUAL) split_gaps(ends, residuals, sums, litter.gap_slope, particles, scratch);
-  // Also, others have read the sums that this work-item overwrites.
+  // This barrier also makes sure that the other work-items have read the sums that this one overwrites.
   block_barrier();
   if (!in_blocks(first, particles)) return;
 

@@ -7,7 +7,7 @@
   global const uchar *restrict inputs, global uchar *restrict outcome, const ulong8 sections, const uint ticks, \
       const uint filters, const uint particles
 
-// One filter's view.
+// The parts of the script, and of its outcome, that concern one filter.
 typedef struct {
   global uint* status;
   global real* tally;
@@ -48,7 +48,7 @@ INLINE uint tick_field(const Script* script, uint tick, uint field) {
 }
 INLINE uint2 filter_key(const Script* script) { return (uint2)(script->own[FILTER_KEY], script->own[FILTER_KEY + 1]); }
 
-// One of the resampler's own blocks of random words.
+// A block of the random words that are set aside for resampling.
 INLINE uint4 resampling_words(const Script* script, uint tick, uint purpose, uint index) {
   return random_block(filter_key(script), index, tick_field(script, tick, TICK_STEP),
                       tick_field(script, tick, TICK_SITE) | (RESAMPLING_SITE + purpose), 0);
@@ -101,7 +101,7 @@ INLINE void halt(const Script* script, uint ticks_done, bool faulted) {
   script->status[STATUS_HALT_TICK] = max(ticks_done, 1u) - 1;
 }
 
-// The children before a position, on a systematic or a stratified grid.
+// What is added to cumulative weights to place them on the systematic or the stratified grid.
 INLINE ulong grid_offset(Grid grid, ulong bits, const bool stratified) {
   return stratified ? STRATIFIED_OFFSET : systematic_offset(grid, bits);
 }

@@ -2,7 +2,7 @@
 
 #define NEARBY (RESIDUAL ? 3 : 4)  // few parents have more points than this
 
-// A point's place is its address, which saves an instruction at each step of a search.
+// A search moves a pointer and not an index, which saves an instruction at each step.
 #if PTX
 typedef uint Address;
 #else

@@ -13,7 +13,7 @@ enum { WHOLE_ROW, RESIDUAL_ROW, SPACING_ROW, SCHEME_ROWS };
 
 INLINE ulong filter_start(uint filter, uint count) { return (ulong)filter * blocks_of(count) * BLOCK_SIZE; }
 
-// The same for a whole group.
+// Whether the filter resamples in this tick. The answer is the same for a whole group.
 INLINE bool resampling(const Script* script) {
   return (script->status[STATUS_HALT] == RUNNING) & (script->status[STATUS_RESAMPLES] != 0);
 }
@@ -24,7 +24,7 @@ INLINE void load_sums(word* sums, global const word* all_sums, uint first, uint 
   if (in_blocks(first, particles)) load_words(sums, all_sums + first, ITEMS);
 }
 
-// The children that the whole parts leave.
+// The number of children that are left to draw after each parent has its whole part.
 INLINE uint remaining(global const uint* all_wholes, uint filter, uint children) {
   return children - (RESIDUAL ? min(all_wholes[filter], children) : 0);
 }

@@ -1,6 +1,6 @@
-// A population's side of backend/common/quantiles.hpp and families.hpp.
-// The host defines GROUP, BLOCK_SIZE, MOST_BINS, STRAND_LENGTH, and from layout.inl STATUSES_SECTION and RESAMPLING.
-// Work-items take four particles at a time, since rows are padded to whole blocks.
+// The passes over a device's population that find quantiles and weigh families: see
+// backend/common/quantiles.hpp. The host defines GROUP, BLOCK_SIZE, MOST_BINS, STRAND_LENGTH, and from layout.inl
+// STATUSES_SECTION and RESAMPLING. Work-items take four particles at a time, since rows are padded to whole blocks.
 
 #define ROWS_ARGUMENTS                                                                                         \
   const uint filters, const uint particles, global const real *restrict even, global const real *restrict odd, \
@@ -13,12 +13,13 @@ INLINE long key_of(real x) {
   return as_word(x) == (word)magnitude ? magnitude : -magnitude;
 }
 
-// A scale is a top and a factor.
+// A particle's whole-number mass. `scale` holds the filter's largest log weight and the mass that stands for it.
 INLINE ulong mass_of(real log_weight, real2 scale) {
   return (ulong)(exp2_of_weight((log_weight - scale.x) * REAL(M_LOG2E_F, M_LOG2E)) * scale.y);
 }
 
-// A sum of 64 bits in two halves, the low one first. The carries add up alike in any order.
+// Adds atomically to a 64-bit sum that is held as two 32-bit halves, the low one first. The result does not depend on
+// the order.
 #define DEFINE_WIDE_ADD(name, space)                             \
   INLINE void name(volatile space uint* halves, ulong x) {       \
     const uint low = (uint)x, before = atomic_add(halves, low);  \

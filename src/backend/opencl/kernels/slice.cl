@@ -1,4 +1,4 @@
-// What differs when a filter is one rank's slice of a larger one: see backend/slice.hpp. For that the host defines
+// What differs when a filter is one rank's slice of a larger one: see backend/common/slice.hpp. For that the host defines
 // WHOLE, the larger one's particles. In the kernels `particles` is still the slice's own, except in the weights'
 // arithmetic, so that is redirected, here and in mass_bits().
 
@@ -20,7 +20,8 @@
 // A child's place in the slice that starts at `origin`, or else the nearer end.
 INLINE uint within_slice(uint child, uint origin, uint particles) { return min(child - min(child, origin), particles); }
 
-// The children from own.x to own.y keep the parents that they have found in the slice.
+// Points the children whose parents live on other ranks at the copies of those parents. The children from own.x to
+// own.y keep the parents that they found in the slice.
 INLINE void seat_guests(uint* parent, uint first, uint particles, uint2 own, global const uint* ends, uint guests) {
   FOR_ITEMS(k) {
     const uint child = first + k;

@@ -23,8 +23,8 @@ typedef struct {
 #endif
 } Context;
 
-// Otherwise NVIDIA's compiler adds the column's start again to each parent, in 64 bits. A heavy stage would not notice,
-// and needs its registers more.
+// Hides how a column's address was computed. Otherwise NVIDIA's compiler repeats that 64-bit addition for each parent.
+// A costly stage skips this, since it needs the registers more.
 INLINE global const real* settled(global const real* column) {
 #if PTX && LIGHT_STAGES
   ulong address = (ulong)column;
@@ -39,7 +39,7 @@ INLINE global const real* settled(global const real* column) {
 #define TO(column) (((column) % 2 ? to_odd : to_even) + COLUMN_START(column))
 #define HISTORY(column, slot) \
   (history + (column)*c->history_column_stride + (uint)(slot)*c->slot_stride + c->history_start)
-// The table of passes whose start the tick's values give at `place`: see backend/row_values.hpp.
+// The table of passes whose start the tick's values give at `place`: see backend/common/row_values.hpp.
 #define PASS_TABLE(place) \
   (c->all_row_values + ((ulong)(uint)c->row_values[place] * START_RADIX + (uint)c->row_values[(place) + 1]))
 #define RANDOM_BLOCK(particle, site_number, iteration) \
@@ -60,7 +60,8 @@ REAL(float4, double2) draw_block(uint2 key, uint particle, uint step, uint site,
 #define DRAW_BLOCK(name, particle, site_number, iteration, normal) \
   const REAL(float4, double2) name = draw_block(c->key, particle, c->step, c->site | (site_number), iteration, normal)
 
-// A history may hold more particles than this filter has, so padding must not write there.
+// Stores a run's values in the history. Padding is not stored, since the history may hold more particles than this
+// filter.
 INLINE void keep_run(const Context* c, global real* slot, uint first, const real* values) {
   if (first + RUN - 1 <= c->last_particle) {
     store_reals(slot + first, values, RUN);

@@ -6,8 +6,8 @@
       global uint *restrict parents, global Moments *restrict partials,                       \
       global const real *restrict filter_work, const ulong4 sizes
 
-// `slot` counts the ticks since filter_work.cl last ran. `sizes` holds the history's padded particles and its slots, and
-// the number of that kernel's results for a filter and tick.
+// What a stage needs to run one tick. `slot` counts the ticks since filter_work.cl last ran. `sizes` holds the
+// history's padded particles, its slots, and the number of filter_work.cl's results for one filter and tick.
 INLINE Context make_context(const Script* script, uint tick, uint slot, global const real* filter_work, ulong4 sizes) {
   const ulong padded = (ulong)blocks_of(script->particles) * BLOCK_SIZE;
   const ulong history_padded = sizes.x, slots = sizes.y;
@@ -82,7 +82,7 @@ INLINE void parents_from_marks(uint* parent, local const uint* marks, local ulon
   FOR_ITEMS(k) parent[k] = max(parent[k], earlier);
 }
 
-// Padding follows the last particle, so that it computes on sound values.
+// The parents in a tick that does not resample. Padding copies the last particle, so that it computes on valid numbers.
 INLINE void own_parents(uint* parent, uint first, uint particles) {
   FOR_ITEMS(k) parent[k] = min(first + k, particles - 1);
 }

@@ -1,6 +1,6 @@
-// Adding up a filter's blocks, and the books that are kept from the totals.
+// Summing a filter's blocks, and updating its status, record and log Z from the totals.
 
-// Every group finds this for itself, which is quicker than one more launch.
+// The largest exponent of a filter's blocks. Every group finds it for itself, which is quicker than one more launch.
 INLINE real largest_exponent(BlockRows rows, uint particles, local ulong* scratch) {
   real largest = -INFINITY;
 #pragma unroll 4
