@@ -130,7 +130,7 @@ BOOST_AUTO_TEST_CASE(parents_are_those_of_the_shared_arithmetic) {
       const std::uint64_t total = W::aligned(sum, particles), mass = W::block_mass(total, 0, particles);
       const std::uint64_t all = mass * (particles / block_size);
       const typename W::Grid grid = W::make_grid(all, particles);
-      const BlockOffspring brood = {
+      const BlockOffspring offspring = {
           .start = W::grid_position(grid, all - mass) + W::systematic_offset(grid, random()),
           .slope = W::block_slope(grid, total, 0, particles),
           .end = particles,
@@ -140,10 +140,10 @@ BOOST_AUTO_TEST_CASE(parents_are_those_of_the_shared_arithmetic) {
           .alignment = static_cast<std::uint32_t>(std::countr_zero(W::aligned(1, particles)))};
       constexpr std::uint32_t count = 200;
       std::vector<std::uint32_t> parents(count + granule);
-      kernels.mark_eldest(parents.data(), particles - count, count, sums.data(), brood);
+      kernels.mark_first_children(parents.data(), particles - count, count, sums.data(), offspring);
       kernels.spread_marks(parents.data(), count);
       for (std::uint32_t k = 0, parent = 0; k < count; ++k) {
-        while (W::children_through(W::aligned(sums[parent], particles), brood.start, brood.slope, particles,
+        while (W::children_through(W::aligned(sums[parent], particles), offspring.start, offspring.slope, particles,
                                    grid.fraction_bits) <= particles - count + k) {
           ++parent;
         }

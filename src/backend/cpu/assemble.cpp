@@ -13,7 +13,7 @@
 namespace shoal::cpu {
 namespace {
 
-using Kind = Step::Kind;
+using Kind = TileOp::Kind;
 using Value = std::uint32_t;
 
 struct Life {
@@ -24,15 +24,15 @@ struct Life {
 std::vector<Life> lives_in(const Listing& listing) {
   std::vector<Life> lives(listing.varying_values), loops;
   std::vector<std::size_t> labels(listing.labels);
-  for (std::size_t at = 0; at < listing.steps.size(); ++at) {
-    const Step& step = listing.steps[at];
-    if (step.kind == Kind::Label) labels[step.index] = at;
-    if (step.kind == Kind::Repeat || step.kind == Kind::Count) loops.push_back({labels[step.index], at});
+  for (std::size_t at = 0; at < listing.tile_ops.size(); ++at) {
+    const TileOp& tile_op = listing.tile_ops[at];
+    if (tile_op.kind == Kind::Label) labels[tile_op.index] = at;
+    if (tile_op.kind == Kind::Repeat || tile_op.kind == Kind::Count) loops.push_back({labels[tile_op.index], at});
     const auto mention = [&](Value value) {
       if (is_varying(value)) lives[value - first_varying] = {std::min(lives[value - first_varying].first, at), at};
     };
-    std::ranges::for_each(step.in, mention);
-    std::ranges::for_each(step.out, mention);
+    std::ranges::for_each(tile_op.in, mention);
+    std::ranges::for_each(tile_op.out, mention);
   }
   for (const Life& loop : loops) {
     const auto inside = [&](std::size_t at) { return loop.first <= at && at <= loop.last; };
@@ -43,8 +43,8 @@ std::vector<Life> lives_in(const Listing& listing) {
         life = {std::min(life.first, loop.first), std::max(life.last, loop.last)};
     };
     for (std::size_t at = loop.first; at <= loop.last; ++at) {
-      std::ranges::for_each(listing.steps[at].in, extend);
-      std::ranges::for_each(listing.steps[at].out, extend);
+      std::ranges::for_each(listing.tile_ops[at].in, extend);
+      std::ranges::for_each(listing.tile_ops[at].out, extend);
     }
   }
   return lives;
@@ -59,7 +59,7 @@ struct Slots {
 // the value that died there then needs no work.
 Slots allocate(const Listing& listing, const std::vector<bool>& wanted) {
   const std::vector<Life> lives = lives_in(listing);
-  std::vector<std::vector<Value>> born(listing.steps.size()), ended(listing.steps.size());
+  std::vector<std::vector<Value>> born(listing.tile_ops.size()), ended(listing.tile_ops.size());
   for (Value value = 0; value < lives.size(); ++value) {
     if (lives[value].first == SIZE_MAX || !wanted[value]) continue;
     born[lives[value].first].push_back(value);
@@ -102,33 +102,34 @@ bool is_scalar(Kind kind) {
 }
 
 bool jumps(Kind kind) {
-  return (kind >= Kind::JumpUnless && kind <= Kind::Narrow) || kind == Kind::Sift || kind == Kind::Thin;
+  return (kind >= Kind::JumpUnless && kind <= Kind::EnterBranch) || kind == Kind::FindLeavers ||
+         kind == Kind::DropLeavers;
 }
 
-// A listing with each run of links as one Chain step, whose `index` is its number, and with its jumps resolved.
+// A listing with each run of links as one Chain operation, whose `index` is its number, and with its jumps resolved.
 struct Chained {
-  Chained(const Listing& listing, std::size_t longest) : read_by_steps(listing.varying_values) {
+  Chained(const Listing& listing, std::size_t longest) : read_by_ops(listing.varying_values) {
     std::vector<std::uint32_t> labels(listing.labels);
-    std::vector<Step> open;
+    std::vector<TileOp> open;
     const auto end_chain = [&] {
       if (open.empty()) return;
-      steps.push_back({.kind = Kind::Chain, .index = static_cast<std::uint32_t>(chains.size())});
+      tile_ops.push_back({.kind = Kind::Chain, .index = static_cast<std::uint32_t>(chains.size())});
       chains.push_back(std::exchange(open, {}));
     };
-    for (const Step& step : listing.steps) {
+    for (const TileOp& tile_op : listing.tile_ops) {
       // A scalar that is set only here can be computed ahead of the open chain.
-      if (step.kind == Kind::Link ? open.size() == longest : !is_scalar(step.kind)) end_chain();
-      if (step.kind == Kind::Label) {
-        labels[step.index] = static_cast<std::uint32_t>(steps.size());
+      if (tile_op.kind == Kind::Link ? open.size() == longest : !is_scalar(tile_op.kind)) end_chain();
+      if (tile_op.kind == Kind::Label) {
+        labels[tile_op.index] = static_cast<std::uint32_t>(tile_ops.size());
       } else {
-        (step.kind == Kind::Link ? open : steps).push_back(step);
+        (tile_op.kind == Kind::Link ? open : tile_ops).push_back(tile_op);
       }
     }
     end_chain();
-    for (Step& step : steps) {
-      if (jumps(step.kind)) step.index = labels[step.index];
-      for (const Value value : step.in) mark(read_by_steps, value);
-      if (step.kind == Kind::Unpack) mark(read_by_steps, step.out[0]);
+    for (TileOp& tile_op : tile_ops) {
+      if (jumps(tile_op.kind)) tile_op.index = labels[tile_op.index];
+      for (const Value value : tile_op.in) mark(read_by_ops, value);
+      if (tile_op.kind == Kind::Unpack) mark(read_by_ops, tile_op.out[0]);
     }
   }
 
@@ -136,38 +137,38 @@ struct Chained {
     if (is_varying(value)) marks[value - first_varying] = true;
   }
 
-  // The values that pass from one step to another. The rest live and die in one chain.
-  std::vector<bool> between_steps() const {
-    std::vector<bool> passed = read_by_steps;
+  // The values that pass from one operation to another. The rest live and die in one chain.
+  std::vector<bool> between_ops() const {
+    std::vector<bool> passed = read_by_ops;
     std::vector<std::size_t> set_in(passed.size(), SIZE_MAX);
     for (std::size_t chain = 0; chain < chains.size(); ++chain) {
-      for (const Step& link : chains[chain]) {
+      for (const TileOp& link : chains[chain]) {
         for (const Value value : link.in) {
           if (is_varying(value) && set_in[value - first_varying] != chain) mark(passed, value);
         }
         if (is_varying(link.out[0])) set_in[link.out[0] - first_varying] = chain;
       }
     }
-    for (const Step& step : steps) {
-      for (const Value value : step.out) mark(passed, value);
+    for (const TileOp& tile_op : tile_ops) {
+      for (const Value value : tile_op.out) mark(passed, value);
     }
     return passed;
   }
 
-  std::vector<Step> steps;
-  std::vector<std::vector<Step>> chains;
-  std::vector<bool> read_by_steps;  // by varying value
+  std::vector<TileOp> tile_ops;
+  std::vector<std::vector<TileOp>> chains;
+  std::vector<bool> read_by_ops;  // by varying value
 };
 
 // For the profiler: tells it which lines of the model each operation comes from. A chain's time is divided equally
 // among its links.
 void name_activities(Chained& chained, const Tape& tape) {
   const std::vector<std::string> lines = source_lines(tape);
-  for (Step& step : chained.steps) {
+  for (TileOp& tile_op : chained.tile_ops) {
     std::map<std::string, double> weights;
-    for (const Step& part : step.kind == Kind::Chain ? chained.chains[step.index] : std::vector{step})
+    for (const TileOp& part : tile_op.kind == Kind::Chain ? chained.chains[tile_op.index] : std::vector{tile_op})
       ++weights[lines[part.origin]];
-    step.activity = new_activity(weights);
+    tile_op.activity = new_activity(weights);
   }
 }
 
@@ -175,9 +176,9 @@ void name_activities(Chained& chained, const Tape& tape) {
 Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, ChainGenerator* generator) {
   Chained chained(listing, generator != nullptr ? longest_generated_chain : SIZE_MAX);
   if (is_sampling()) name_activities(chained, tape);
-  const Slots slots = allocate(
-      listing, generator != nullptr ? chained.between_steps() : std::vector<bool>(listing.varying_values, true));
-  Code code = {.steps = chained.steps,
+  const Slots slots =
+      allocate(listing, generator != nullptr ? chained.between_ops() : std::vector<bool>(listing.varying_values, true));
+  Code code = {.tile_ops = chained.tile_ops,
                .scalars = listing.scalars,
                .frames = listing.frames,
                .cost = listing.cost,
@@ -196,16 +197,16 @@ Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, Cha
   };
   std::vector<std::uint32_t> starts;
   if (generator != nullptr) {
-    for (const std::vector<Step>& chain : chained.chains)
+    for (const std::vector<TileOp>& chain : chained.chains)
       starts.push_back(generator->add(formulas_of(chain, listing, address_of)));
     code.generated = generator->finish();
   } else {
-    starts = link_chains(chained.chains, chained.read_by_steps, address_of, code.links);
+    starts = link_chains(chained.chains, chained.read_by_ops, address_of, code.links);
   }
-  for (Step& step : code.steps) {
-    if (step.kind == Kind::Chain) step.index = starts[step.index];
-    for (Value& value : step.in) value = address_of(value);
-    for (Value& value : step.out) value = value == none ? none : address_of(value);
+  for (TileOp& tile_op : code.tile_ops) {
+    if (tile_op.kind == Kind::Chain) tile_op.index = starts[tile_op.index];
+    for (Value& value : tile_op.in) value = address_of(value);
+    for (Value& value : tile_op.out) value = value == none ? none : address_of(value);
   }
   return code;
 }
@@ -216,7 +217,7 @@ Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions)
   const Listing listing = translate(graph);
   const char* const interpret = std::getenv("SHOAL_INTERPRET");
   // A long stage is interpreted, unless it has divergent branches: then a tile runs only a part of its code.
-  const bool too_long = listing.frames == 1 && listing.steps.size() > longest_generated_listing;
+  const bool too_long = listing.frames == 1 && listing.tile_ops.size() > longest_generated_listing;
   const bool generates = !too_long && (interpret == nullptr || std::string_view(interpret) != "1");
   if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {
     if (Code code = assembled(graph, tape, listing, generator.get()); code.generated) return code;

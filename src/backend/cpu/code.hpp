@@ -8,13 +8,13 @@
 #include <unordered_set>
 
 #include "backend/cpu/link.hpp"
-#include "backend/cpu/sampling.hpp"
+#include "backend/cpu/profiler.hpp"
 #include "compiler/graph.hpp"
 
 namespace shoal::cpu {
 
 // One operation on a tile. A scalar is a value that all the tile's particles share; a slot holds a value for each.
-struct Step {
+struct TileOp {
   enum class Kind : std::uint8_t {
     Link,   // only before assembly: `act`, where a Load is a copy to `out`
     Label,  // only before assembly: number `index`
@@ -34,14 +34,14 @@ struct Step {
 
     // Where particles take a branch or a loop differently, those that go on are packed side by side, so that vector
     // instructions are not wasted on the rest. Each such packed set is a frame.
-    Narrow,  // opens a frame of the lanes where in[0] holds, and goes to `index` if there are none
-    Pack,    // a value into the frame
-    Enter,   // opens a loop's frame, of all lanes
-    Sift,    // finds those that leave the loop, where in[0] holds, and goes to `index` if there are none
-    Retire,  // a value of those that leave, into the frame outside
-    Thin,    // drops them, and goes to `index` if no others remain; Packs must follow
-    Close,   // returns to the frame outside
-    Unpack   // a value from the frame that was just closed
+    EnterBranch,  // opens a frame of the lanes where in[0] holds, and goes to `index` if there are none
+    Pack,         // a value into the frame
+    EnterLoop,    // opens a loop's frame, of all lanes
+    FindLeavers,  // finds those that leave the loop, where in[0] holds, and goes to `index` if there are none
+    Retire,       // a value of those that leave, into the frame outside
+    DropLeavers,  // drops them, and goes to `index` if no others remain; Packs must follow
+    Close,        // returns to the frame outside
+    Unpack        // a value from the frame that was just closed
   };
 
   Kind kind = Kind::Chain;
@@ -61,7 +61,7 @@ constexpr bool is_varying(std::uint32_t value) { return value >= first_varying &
 
 // A stage's operations before assembly.
 struct Listing {
-  std::vector<Step> steps;
+  std::vector<TileOp> tile_ops;
   std::vector<double> scalars;  // as they start: the filter's values, the row's, then constants and working space
   std::unordered_set<std::uint32_t> constants;    // the scalars that never change
   std::uint32_t zero = 0, one = 0, infinity = 0;  // the places of these constants
@@ -75,7 +75,7 @@ Listing translate(const Graph& graph);
 // A stage that is ready to run. A machine's memory holds the scalars, then the slots, and then the particles' own
 // arrays as [array][position][lane].
 struct Code {
-  std::vector<Step> steps;
+  std::vector<TileOp> tile_ops;
   std::vector<Link> links;
   std::shared_ptr<const std::byte> generated;  // machine code in place of the links
   std::vector<double> scalars;

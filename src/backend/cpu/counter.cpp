@@ -43,7 +43,7 @@ std::uint64_t Counter<real>::start_of(std::size_t block) const {
 }
 
 template <class real>
-BlockParents Counter<real>::litter_of(std::size_t block) const {
+BlockParents Counter<real>::parents_of_block(std::size_t block) const {
   const std::uint64_t start = start_of(block), next = start_of(block + 1), slope = weights_.slope(grid_, block);
   return {.start = start,
           .slope = slope,
@@ -55,20 +55,20 @@ BlockParents Counter<real>::litter_of(std::size_t block) const {
 
 template <class real>
 BlockParents Counter<real>::among_points(std::size_t block) const {
-  BlockParents litter = litter_of(block);
+  BlockParents block_parents = parents_of_block(block);
   std::uint64_t total = weights_.blocks[block].total;
   if (points_.residual) {
-    litter.earlier_wholes = static_cast<std::uint32_t>(residuals_[block].whole);
-    litter.start = residuals_[block].mass, litter.next_start = residuals_[block + 1].mass;
-    total = (litter.next_start - litter.start) << 32;
+    block_parents.earlier_wholes = static_cast<std::uint32_t>(residuals_[block].whole);
+    block_parents.start = residuals_[block].mass, block_parents.next_start = residuals_[block + 1].mass;
+    total = (block_parents.next_start - block_parents.start) << 32;
   }
   if (points_.residual || points_.kind == Points::Multinomial) {
-    litter.start = W::grid_position(point_grid_, litter.start);
-    litter.next_start = W::grid_position(point_grid_, litter.next_start);
-    litter.slope = W::slope_over(litter.next_start - litter.start, total);
+    block_parents.start = W::grid_position(point_grid_, block_parents.start);
+    block_parents.next_start = W::grid_position(point_grid_, block_parents.next_start);
+    block_parents.slope = W::slope_over(block_parents.next_start - block_parents.start, total);
   }
-  litter.start += offset_, litter.next_start += offset_;
-  return litter;
+  block_parents.start += offset_, block_parents.next_start += offset_;
+  return block_parents;
 }
 
 // Sums the parents' whole parts and residuals block by block, and returns the totals.
@@ -76,7 +76,8 @@ template <class real>
 std::uint64_t Counter<real>::split_residuals(Team& team) {
   for_runs(team, blocks_, [this](std::size_t first, std::size_t last) {
     for (std::size_t block = first; block < last; ++block) {
-      residuals_[block] = kernels_->total_residuals(weights_.running_sums + block * block_size, litter_of(block));
+      residuals_[block] =
+          kernels_->total_residuals(weights_.running_sums + block * block_size, parents_of_block(block));
     }
   });
   Residuals total = {0, 0};
@@ -138,9 +139,9 @@ void Counter<real>::count(Team& team, const Summed<real>& weights, Word<real>* i
   for_runs(team, blocks_, [this](std::size_t first, std::size_t last) {
     std::uint32_t known = unknown_points;
     for (std::size_t block = first; block < last; ++block) {
-      const BlockParents litter = among_points(block);
-      known = kernels_->count_children(weights_.running_sums + block * block_size, litter, points_, known);
-      ends_[block] = counts_of(block)[litter.parents - 1];
+      const BlockParents block_parents = among_points(block);
+      known = kernels_->count_children(weights_.running_sums + block * block_size, block_parents, points_, known);
+      ends_[block] = counts_of(block)[block_parents.parents - 1];
     }
   });
 }

@@ -39,7 +39,7 @@ struct Summed {
   }
 
   Word<real>* running_sums;
-  const Block<real>* blocks;
+  const BlockWeights<real>* blocks;
   const std::uint64_t* mass_before;  // by section
   std::size_t section_shift;
   std::uint32_t particles, whole;    // of this slice, and of all
@@ -68,7 +68,7 @@ class Counter {
   template <class Work>
   void for_runs(Team& team, std::size_t blocks, const Work& work);
   std::uint64_t start_of(std::size_t block) const;
-  BlockParents litter_of(std::size_t block) const;
+  BlockParents parents_of_block(std::size_t block) const;
   BlockParents among_points(std::size_t block) const;
   const std::uint32_t* counts_of(std::size_t block) const {
     return reinterpret_cast<const std::uint32_t*>(weights_.running_sums + block * block_size);

@@ -62,7 +62,7 @@ struct Lookups {
 
 // The totals of one block's weights: see backend/common/weights.inl.
 template <class real>
-struct Block {
+struct BlockWeights {
   std::uint64_t total;        // of its whole-number weights, as an aligned sum
   std::uint64_t mass_before;  // of the earlier blocks in its section of the filter
   real exponent, squares;
@@ -77,7 +77,7 @@ struct Reweighing {
   real* log_weights;
   real* weights;  // as they were rounded, each on its block's scale; it may be `factors` or `log_weights`
   Word<real>* running_sums;
-  Block<real>* blocks;
+  BlockWeights<real>* blocks;
   std::size_t count;
   std::uint32_t particles;  // in the whole filter
 };
@@ -154,7 +154,7 @@ struct Kernels {
 
   // Rounds up to max_tile log weights to whole-number weights. Returns the largest exponent of their blocks.
   real (*quantise)(const Reweighing<real>& job);
-  Masses (*sum_up)(Block<real>* blocks, std::size_t count, real largest, std::uint32_t particles);
+  Masses (*sum_up)(BlockWeights<real>* blocks, std::size_t count, real largest, std::uint32_t particles);
   // The weighted moments of `values` in each block that quantise() has just made.
   void (*block_moments)(Moments* out, const real* values, const Reweighing<real>& job);
   // Merges moments as a balanced tree, and leaves the result in the first.
@@ -170,19 +170,19 @@ struct Kernels {
 
   // Among `count` children from `first`, writes each parent's number at its first child. It also overwrites
   // marks[count].
-  void (*mark_eldest)(std::uint32_t* marks, std::uint32_t first, std::uint32_t count, const Word<real>* running_sums,
-                      const BlockOffspring& brood);
+  void (*mark_first_children)(std::uint32_t* marks, std::uint32_t first, std::uint32_t count,
+                              const Word<real>* running_sums, const BlockOffspring& offspring);
   // Gives each child the largest mark so far, which is its parent.
   void (*spread_marks)(std::uint32_t* marks, std::size_t count);
 
-  Residuals (*total_residuals)(const Word<real>* running_sums, const BlockParents& litter);
+  Residuals (*total_residuals)(const Word<real>* running_sums, const BlockParents& block_parents);
   // Draws up to max_tile exponential spacings. Sets their running sums within each block, and each block's total.
   void (*draw_spacings)(std::uint32_t* within, std::uint64_t* totals, const Draws<float>& draws, std::size_t count);
   // Replaces a block's running sums of weights by cumulative counts of children. `known` is what the call for the
   // previous block returned, or unknown_points.
-  std::uint32_t (*count_children)(Word<real>* running_sums, const BlockParents& litter, const Points& points,
+  std::uint32_t (*count_children)(Word<real>* running_sums, const BlockParents& block_parents, const Points& points,
                                   std::uint32_t known);
-  // mark_eldest() for such counts. The block's children start at `begin`.
+  // mark_first_children() for such counts. The block's children start at `begin`.
   void (*mark_counted)(std::uint32_t* marks, std::uint32_t first, std::uint32_t count, const std::uint32_t* counts,
                        std::uint32_t begin, std::uint32_t first_parent, std::uint32_t parents);
 };

@@ -32,9 +32,9 @@ class Linker {
   Linker(std::vector<bool> read, const std::function<Value(Value)>& address_of, std::vector<Link>& links)
       : read_(std::move(read)), address_of_(address_of), links_(links) {}
 
-  void add_chain(const std::vector<Step>& chain) {
+  void add_chain(const std::vector<TileOp>& chain) {
     held_ = none;
-    for (const Step& step : chain) add_link(step);
+    for (const TileOp& tile_op : chain) add_link(tile_op);
     append({LinkKind::End});
   }
 
@@ -51,27 +51,27 @@ class Linker {
     held_ = value;
   }
 
-  void add_link(const Step& step) {
-    const Value out = step.out[0];
-    if (step.act == Act::Output || step.act == Act::Weigh) {
-      hold(step.in[0]);
-      return append({step.act == Act::Output ? LinkKind::OutputANN : LinkKind::WeighANN, step.index});
+  void add_link(const TileOp& tile_op) {
+    const Value out = tile_op.out[0];
+    if (tile_op.act == Act::Output || tile_op.act == Act::Weigh) {
+      hold(tile_op.in[0]);
+      return append({tile_op.act == Act::Output ? LinkKind::OutputANN : LinkKind::WeighANN, tile_op.index});
     }
     // A regression's gradient adds one value, times each of a row's numbers, to many running sums.
-    if (const auto [a, b, c] = step.in;
-        step.act == Act::Fma && c == out && c != held_ && is_varying(a) != is_varying(b)) {
+    if (const auto [a, b, c] = tile_op.in;
+        tile_op.act == Act::Fma && c == out && c != held_ && is_varying(a) != is_varying(b)) {
       hold(is_varying(a) ? a : b);
       append({LinkKind::AddScaledVSN, read(out), read(is_varying(a) ? b : a)});
       if (held_ == out) held_ = none;
       return;
     }
-    if (step.act != Act::Load) {
-      compute(step);
-    } else if (address_of_(out) == address_of_(step.in[0])) {
-      read(step.in[0]);
+    if (tile_op.act != Act::Load) {
+      compute(tile_op);
+    } else if (address_of_(out) == address_of_(tile_op.in[0])) {
+      read(tile_op.in[0]);
       return;
     } else {
-      hold(step.in[0]);
+      hold(tile_op.in[0]);
     }
     if (out == none) return;
     held_ = out;
@@ -80,12 +80,13 @@ class Linker {
 
   // Adds an arithmetic link. One operand comes from the accumulator, and is loaded into it first if none is there; a
   // varying operand is preferred.
-  void compute(const Step& step) {
-    const auto [a, b, c] = step.in;
+  void compute(const TileOp& tile_op) {
+    const auto [a, b, c] = tile_op.in;
     const auto if_varying = [](Value value) { return is_varying(value) ? value : none; };
     for (const Value held : {held_, if_varying(a), if_varying(b), if_varying(c), a, b}) {
       if (held == none) continue;
-      if (try_link(step.act, {a, b, c}, held) || (commutes(step.act) && try_link(step.act, {b, a, c}, held))) return;
+      if (try_link(tile_op.act, {a, b, c}, held) || (commutes(tile_op.act) && try_link(tile_op.act, {b, a, c}, held)))
+        return;
     }
     throw std::logic_error("no link has these operands");
   }
@@ -117,15 +118,15 @@ class Linker {
 
 }  // namespace
 
-std::vector<std::uint32_t> link_chains(const std::vector<std::vector<Step>>& chains, std::vector<bool> read,
+std::vector<std::uint32_t> link_chains(const std::vector<std::vector<TileOp>>& chains, std::vector<bool> read,
                                        const std::function<std::uint32_t(std::uint32_t)>& address_of,
                                        std::vector<Link>& links) {
   Linker linker(std::move(read), address_of, links);
   // The first pass finds which values are ever read from memory, so that the second stores only those.
-  for (const std::vector<Step>& chain : chains) linker.add_chain(chain);
+  for (const std::vector<TileOp>& chain : chains) linker.add_chain(chain);
   links.clear();
   std::vector<std::uint32_t> starts;
-  for (const std::vector<Step>& chain : chains) {
+  for (const std::vector<TileOp>& chain : chains) {
     starts.push_back(static_cast<std::uint32_t>(links.size()));
     linker.add_chain(chain);
   }

@@ -7,7 +7,7 @@
 namespace shoal::cpu {
 namespace {
 
-using Kind = Step::Kind;
+using Kind = TileOp::Kind;
 
 // A position as an index below `size`. Positions that matter have been checked, but a lane that does not use the value
 // may hold anything.
@@ -32,13 +32,13 @@ void Machine<real>::reserve(const Code& code) {
 }
 
 template <class real>
-void Machine<real>::begin(const Turn<real>& turn) {
-  turn_ = turn;
+void Machine<real>::begin(const TickContext<real>& context) {
+  context_ = context;
   activity_ = &own_activity();
-  const std::vector<double>& scalars = turn.code->scalars;
+  const std::vector<double>& scalars = context.code->scalars;
   std::copy(scalars.begin(), scalars.end(), memory_.get());
-  real* const row = std::copy_n(turn.filter_values, turn.graph->per_filter.results.size(), memory_.get());
-  std::copy_n(turn.row_values, turn.graph->per_row.results.size(), row);
+  real* const row = std::copy_n(context.filter_values, context.graph->per_filter.results.size(), memory_.get());
+  std::copy_n(context.row_values, context.graph->per_row.results.size(), row);
 }
 
 // An attempt stops at the first check that any lane fails. A lower lane might fail a later check, so the lanes below it
@@ -59,50 +59,50 @@ std::optional<std::size_t> Machine<real>::run(const TileJob<real>& job) {
 template <class real>
 std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
   real* const memory = memory_.get();
-  const Step *const steps = turn_.code->steps.data(), *const end = steps + turn_.code->steps.size();
-  Tile<real> tile = {memory, turn_.outputs + job_.first, turn_.column_stride, job_.log_factors, count};
+  const TileOp *const tile_ops = context_.code->tile_ops.data(), *const end = tile_ops + context_.code->tile_ops.size();
+  Tile<real> tile = {memory, context_.outputs + job_.first, context_.column_stride, job_.log_factors, count};
   std::atomic<Activity>& activity = *activity_;
   Frame* frame = frames_.get();
   frame->count = count;
   frame->knows_particles = false;
   const auto in_tile = [&](std::size_t lane) { return word(particles_of(frame)[lane]) - first_particle(); };
 
-  for (const Step* next = steps; next < end;) {
-    const Step& step = *next++;
-    activity.store(step.activity, std::memory_order_relaxed);
-    const real* const a = memory + step.in[0];
-    const auto out = [&] { return memory + step.out[0]; };
+  for (const TileOp* next = tile_ops; next < end;) {
+    const TileOp& tile_op = *next++;
+    activity.store(tile_op.activity, std::memory_order_relaxed);
+    const real* const a = memory + tile_op.in[0];
+    const auto out = [&] { return memory + tile_op.out[0]; };
     const auto jump_if = [&](bool condition) {
-      if (condition) next = steps + step.index;
+      if (condition) next = tile_ops + tile_op.index;
     };
-    switch (step.kind) {
+    switch (tile_op.kind) {
       case Kind::Chain:
         tile.count = frame->count;
-        if (const std::size_t lane = run_chain(step, tile); lane < tile.count) {
+        if (const std::size_t lane = run_chain(tile_op, tile); lane < tile.count) {
           return in_tile(lane);
         }
         break;
-      case Kind::Sweep: kernels_.sweep(step.op, out(), a, memory + step.in[1], frame->count); break;
+      case Kind::Sweep: kernels_.sweep(tile_op.op, out(), a, memory + tile_op.in[1], frame->count); break;
       case Kind::Scalar:
-        *out() = static_cast<real>(evaluate(step.op, *a, memory[step.in[1]], memory[step.in[2]]));
+        *out() = static_cast<real>(evaluate(tile_op.op, *a, memory[tile_op.in[1]], memory[tile_op.in[2]]));
         break;
       case Kind::Entry:
-        *out() = static_cast<real>(entry_of(turn_.graph->tables[step.index], *a, memory[step.in[1]]));
+        *out() = static_cast<real>(entry_of(context_.graph->tables[tile_op.index], *a, memory[tile_op.in[1]]));
         break;
-      case Kind::Fetch: fetch(step, *a, out()); break;
+      case Kind::Fetch: fetch(tile_op, *a, out()); break;
       case Kind::Require:
-        if (*a == 0 && memory[step.in[1]] != 0) return in_tile(0);
+        if (*a == 0 && memory[tile_op.in[1]] != 0) return in_tile(0);
         break;
-      case Kind::Access: access(step, frame); break;
-      case Kind::Draw: draw(step, frame); break;
+      case Kind::Access: access(tile_op, frame); break;
+      case Kind::Draw: draw(tile_op, frame); break;
       case Kind::Copy: *out() = *a; break;
       case Kind::JumpUnless: jump_if(*a == 0); break;
       case Kind::Repeat:
       case Kind::Count:
         if (job_.first_fault->load(std::memory_order_relaxed) < job_.rank) return std::nullopt;
-        jump_if(step.kind == Kind::Repeat ? *a == 0 : ++*out() < *a);
+        jump_if(tile_op.kind == Kind::Repeat ? *a == 0 : ++*out() < *a);
         break;
-      case Kind::Narrow:
+      case Kind::EnterBranch:
         kernels_.select(frame[1].selection, a, true, frame->count);
         ++frame;
         frame->count = frame->selection.count;
@@ -110,13 +110,13 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
         jump_if(frame->count == 0);
         break;
       case Kind::Pack: kernels_.pack(out(), a, frame->selection); break;
-      case Kind::Enter:
+      case Kind::EnterLoop:
         ++frame;
         frame->count = frame[-1].count;
         frame->loop = frame->intact = true;
         frame->knows_particles = false;
         break;
-      case Kind::Sift:
+      case Kind::FindLeavers:
         kernels_.select(frame->selection, a, false, frame->count);
         jump_if(frame->selection.count == frame->count);
         if (!frame->intact && frame->selection.count < frame->count) {
@@ -124,8 +124,8 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
         }
         break;
       case Kind::Retire: retire(out(), a, *frame); break;
-      case Kind::Thin:
-        thin(*frame);
+      case Kind::DropLeavers:
+        drop_leavers(*frame);
         jump_if(frame->count == 0);
         break;
       case Kind::Close: --frame; break;
@@ -138,10 +138,10 @@ std::optional<std::size_t> Machine<real>::attempt(std::size_t count) {
 }
 
 template <class real>
-std::size_t Machine<real>::run_chain(const Step& step, const Tile<real>& tile) const {
-  const Code& code = *turn_.code;
-  if (!code.generated) return kernels_.chain(&code.links[step.index], tile);
-  return std::bit_cast<std::size_t (*)(const Tile<real>*)>(code.generated.get() + step.index)(&tile);
+std::size_t Machine<real>::run_chain(const TileOp& tile_op, const Tile<real>& tile) const {
+  const Code& code = *context_.code;
+  if (!code.generated) return kernels_.chain(&code.links[tile_op.index], tile);
+  return std::bit_cast<std::size_t (*)(const Tile<real>*)>(code.generated.get() + tile_op.index)(&tile);
 }
 
 // Copies a value of the particles that leave a loop into the enclosing frame. When the first ones leave, every lane is
@@ -159,7 +159,7 @@ void Machine<real>::retire(real* out, const real* in, const Frame& frame) const 
 }
 
 template <class real>
-void Machine<real>::thin(Frame& frame) const {
+void Machine<real>::drop_leavers(Frame& frame) const {
   if (frame.selection.count > 0) {
     if (frame.intact) kernels_.count_up(frame.origins, 0, true, frame.count);
     kernels_.pack(frame.origins, frame.origins, frame.selection);
@@ -187,19 +187,19 @@ const real* Machine<real>::particles_of(Frame* frame) {
 }
 
 template <class real>
-void Machine<real>::draw(const Step& step, Frame* frame) {
-  const RandomBlock& block = turn_.graph->blocks[step.index];
-  const Operand iteration = operand(step.in[0]);
-  Draws<real> draws = {.key = {turn_.key[0], turn_.key[1]},
-                       .step = turn_.step,
-                       .site = site_word(turn_.substream, block.site),
+void Machine<real>::draw(const TileOp& tile_op, Frame* frame) {
+  const RandomBlock& block = context_.graph->blocks[tile_op.index];
+  const Operand iteration = operand(tile_op.in[0]);
+  Draws<real> draws = {.key = {context_.key[0], context_.key[1]},
+                       .step = context_.step,
+                       .site = site_word(context_.substream, block.site),
                        .iteration = iteration.stride == 0 ? static_cast<std::uint32_t>(iteration[0]) : 0,
                        .first = static_cast<std::uint32_t>(first_particle()),
                        .particles = frame == frames_.get() ? nullptr : particles_of(frame),
                        .iterations = iteration.stride == 0 ? nullptr : iteration.values,
                        .normal = {block.kinds[0] == Op::Normal, block.kinds[1] == Op::Normal}};
-  for (std::size_t k = 0; k < step.out.size(); ++k) {
-    draws.out[k] = step.out[k] == none ? nullptr : memory_.get() + step.out[k];
+  for (std::size_t k = 0; k < tile_op.out.size(); ++k) {
+    draws.out[k] = tile_op.out[k] == none ? nullptr : memory_.get() + tile_op.out[k];
   }
   if (block.shared) {
     kernels_.draw_shared(draws, shared_draws_.get(), frame->count);
@@ -211,21 +211,21 @@ void Machine<real>::draw(const Step& step, Frame* frame) {
 // Reads or writes outside the machine's slots. The compiler puts reads of a particle's columns, weight, place and
 // parent in the outermost frame, so those need no unpacking.
 template <class real>
-void Machine<real>::access(const Step& step, Frame* frame) {
-  if (step.op == Op::Lookup || step.op == Op::SharedLoad) return look_up(step, frame->count);
-  if (step.op == Op::Load || step.op == Op::Store) return access_array(step, frame);
-  if (step.op == Op::Call) return call_host(step, frame);
-  if (step.op == Op::Recall || step.op == Op::Keep) return access_history(step, frame);
-  real* const out = memory_.get() + step.out[0];
+void Machine<real>::access(const TileOp& tile_op, Frame* frame) {
+  if (tile_op.op == Op::Lookup || tile_op.op == Op::SharedLoad) return look_up(tile_op, frame->count);
+  if (tile_op.op == Op::Load || tile_op.op == Op::Store) return access_array(tile_op, frame);
+  if (tile_op.op == Op::Call) return call_host(tile_op, frame);
+  if (tile_op.op == Op::Recall || tile_op.op == Op::Keep) return access_history(tile_op, frame);
+  real* const out = memory_.get() + tile_op.out[0];
   const std::size_t first = job_.first, count = frame->count;
-  if (step.op == Op::Column) {
-    const real* column = turn_.columns + step.index * turn_.column_stride;
+  if (tile_op.op == Op::Column) {
+    const real* column = context_.columns + tile_op.index * context_.column_stride;
     kernels_.gather(out, job_.parents != nullptr ? column : column + first, job_.parents, count);
-  } else if (step.op == Op::LogWeight) {
+  } else if (tile_op.op == Op::LogWeight) {
     for (std::size_t i = 0; i < count; ++i) {
-      out[i] = turn_.log_weights != nullptr ? turn_.log_weights[first + i] - turn_.level : 0;
+      out[i] = context_.log_weights != nullptr ? context_.log_weights[first + i] - context_.level : 0;
     }
-  } else if (step.op == Op::Parent && job_.parents != nullptr) {
+  } else if (tile_op.op == Op::Parent && job_.parents != nullptr) {
     std::copy_n(job_.parents, count, out);
   } else {
     kernels_.count_up(out, first_particle(), false, count);
@@ -233,40 +233,43 @@ void Machine<real>::access(const Step& step, Frame* frame) {
 }
 
 template <class real>
-typename Machine<real>::Entries Machine<real>::entries_of(const Step& step) const {
-  const Graph& graph = *turn_.graph;
-  if (step.op == Op::Lookup) return {graph.tables[step.index].values(), graph.tables[step.index].columns()};
-  if (step.op == Op::SharedLoad) {
-    const SharedArray& array = graph.shared_arrays[step.index];
-    return {{(array.per_row ? turn_.row_values : turn_.filter_values) + array.first, array.elements.results.size()}, 1};
+typename Machine<real>::Entries Machine<real>::entries_of(const TileOp& tile_op) const {
+  const Graph& graph = *context_.graph;
+  if (tile_op.op == Op::Lookup) return {graph.tables[tile_op.index].values(), graph.tables[tile_op.index].columns()};
+  if (tile_op.op == Op::SharedLoad) {
+    const SharedArray& array = graph.shared_arrays[tile_op.index];
+    return {
+        {(array.per_row ? context_.row_values : context_.filter_values) + array.first, array.elements.results.size()},
+        1};
   }
-  const double* const start = turn_.row_values + place_of_start(graph, step.index);
-  return {turn_.all_row_values.subspan(static_cast<std::int64_t>(start[0] * start_radix + start[1])),
-          graph.pass_tables[step.index].stride()};
+  const double* const start = context_.row_values + place_of_start(graph, tile_op.index);
+  return {context_.all_row_values.subspan(static_cast<std::int64_t>(start[0] * start_radix + start[1])),
+          graph.pass_tables[tile_op.index].stride()};
 }
 
 template <class real>
-void Machine<real>::fetch(const Step& step, double row, real* out) const {
-  const auto [values, columns] = entries_of(step);
-  const std::size_t first = within(row * static_cast<double>(columns) + step.first, values.size() - step.count + 1);
-  for (std::size_t k = 0; k < step.count; ++k) out[k] = static_cast<real>(values[first + k]);
+void Machine<real>::fetch(const TileOp& tile_op, double row, real* out) const {
+  const auto [values, columns] = entries_of(tile_op);
+  const std::size_t first =
+      within(row * static_cast<double>(columns) + tile_op.first, values.size() - tile_op.count + 1);
+  for (std::size_t k = 0; k < tile_op.count; ++k) out[k] = static_cast<real>(values[first + k]);
 }
 
 template <class real>
-void Machine<real>::look_up(const Step& step, std::size_t count) {
-  const auto [values, columns] = entries_of(step);
-  const Operand row = operand(step.in[0]), column = operand(step.in[1]);
+void Machine<real>::look_up(const TileOp& tile_op, std::size_t count) {
+  const auto [values, columns] = entries_of(tile_op);
+  const Operand row = operand(tile_op.in[0]), column = operand(tile_op.in[1]);
   kernels_.look_up(
-      memory_.get() + step.out[0],
+      memory_.get() + tile_op.out[0],
       {values.data(), values.size(), columns, row.values, column.values, row.stride != 0, column.stride != 0}, count);
 }
 
 template <class real>
-void Machine<real>::access_array(const Step& step, Frame* frame) {
-  real* const array = memory_.get() + turn_.code->array_starts[step.index];
-  const std::size_t size = turn_.graph->array_sizes[step.index], tile = turn_.code->tile, count = frame->count;
-  const Operand position = operand(step.in[0]), value = operand(step.in[1]);
-  real* const out = step.op == Op::Load ? memory_.get() + step.out[0] : nullptr;
+void Machine<real>::access_array(const TileOp& tile_op, Frame* frame) {
+  real* const array = memory_.get() + context_.code->array_starts[tile_op.index];
+  const std::size_t size = context_.graph->array_sizes[tile_op.index], tile = context_.code->tile, count = frame->count;
+  const Operand position = operand(tile_op.in[0]), value = operand(tile_op.in[1]);
+  real* const out = tile_op.op == Op::Load ? memory_.get() + tile_op.out[0] : nullptr;
   if (position.stride == 0 && count == frames_[0].count) {
     real* const row = array + within(position[0], size) * tile;
     if (out != nullptr) {
@@ -290,27 +293,30 @@ void Machine<real>::access_array(const Step& step, Frame* frame) {
 }
 
 template <class real>
-void Machine<real>::call_host(const Step& step, Frame* frame) {
+void Machine<real>::call_host(const TileOp& tile_op, Frame* frame) {
   const real* const particles = particles_of(frame);
-  std::vector<double> values(turn_.graph->array_sizes[step.index]);
+  std::vector<double> values(context_.graph->array_sizes[tile_op.index]);
   for (std::size_t i = 0; i < frame->count; ++i) {
-    real* const own = memory_.get() + turn_.code->array_starts[step.index] + (word(particles[i]) - first_particle());
-    for (std::size_t k = 0; k < values.size(); ++k) values[k] = own[k * turn_.code->tile];
-    turn_.graph->calls[step.index](values);
-    for (std::size_t k = 0; k < values.size(); ++k) own[k * turn_.code->tile] = static_cast<real>(values[k]);
+    real* const own =
+        memory_.get() + context_.code->array_starts[tile_op.index] + (word(particles[i]) - first_particle());
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = own[k * context_.code->tile];
+    context_.graph->calls[tile_op.index](values);
+    for (std::size_t k = 0; k < values.size(); ++k) own[k * context_.code->tile] = static_cast<real>(values[k]);
   }
 }
 
 template <class real>
-void Machine<real>::access_history(const Step& step, Frame* frame) {
-  const CpuHistory<real>& history = *turn_.history;
-  const Operand slot = operand(step.in[0]), other = operand(step.in[1]);
-  const auto row = [&](std::size_t i) { return history.at(step.index, within(slot[i], history.slots), turn_.filter); };
+void Machine<real>::access_history(const TileOp& tile_op, Frame* frame) {
+  const CpuHistory<real>& history = *context_.history;
+  const Operand slot = operand(tile_op.in[0]), other = operand(tile_op.in[1]);
+  const auto row = [&](std::size_t i) {
+    return history.at(tile_op.index, within(slot[i], history.slots), context_.filter);
+  };
   const std::size_t count = frame->count, particles = history.shape.particles;
   real* const shared_row = slot.stride == 0 ? row(0) : nullptr;
-  if (step.op == Op::Recall) {
-    const auto origin = static_cast<real>(turn_.origin);
-    real* const out = memory_.get() + step.out[0];
+  if (tile_op.op == Op::Recall) {
+    const auto origin = static_cast<real>(context_.origin);
+    real* const out = memory_.get() + tile_op.out[0];
     if (shared_row != nullptr && other.stride != 0) {
       return kernels_.recall(out, shared_row, particles, other.values, origin, count);
     }

@@ -11,7 +11,7 @@ namespace shoal::cpu {
 
 // The inputs and outputs of one tick of one filter, which all its tiles share.
 template <class real>
-struct Turn {
+struct TickContext {
   const Graph* graph;
   const Code* code;
   const double *filter_values, *row_values;
@@ -47,7 +47,7 @@ class Machine {
   // Allocates what is needed to run `code`. No other method allocates.
   void reserve(const Code& code);
   // Loads the scalars of a tick.
-  void begin(const Turn<real>& turn);
+  void begin(const TickContext<real>& context);
   // Returns the first lane to fail a check, if any does.
   std::optional<std::size_t> run(const TileJob<real>& job);
 
@@ -63,23 +63,23 @@ class Machine {
   };
 
   std::optional<std::size_t> attempt(std::size_t count);
-  std::size_t run_chain(const Step& step, const Tile<real>& tile) const;
-  void access(const Step& step, Frame* frame);
-  void call_host(const Step& step, Frame* frame);
-  void access_history(const Step& step, Frame* frame);
-  void access_array(const Step& step, Frame* frame);
+  std::size_t run_chain(const TileOp& tile_op, const Tile<real>& tile) const;
+  void access(const TileOp& tile_op, Frame* frame);
+  void call_host(const TileOp& tile_op, Frame* frame);
+  void access_history(const TileOp& tile_op, Frame* frame);
+  void access_array(const TileOp& tile_op, Frame* frame);
   struct Entries {
     std::span<const double> values;  // row after row
     std::size_t columns;
   };
-  Entries entries_of(const Step& step) const;
-  void fetch(const Step& step, double row, real* out) const;
-  void look_up(const Step& step, std::size_t count);
-  void draw(const Step& step, Frame* frame);
+  Entries entries_of(const TileOp& tile_op) const;
+  void fetch(const TileOp& tile_op, double row, real* out) const;
+  void look_up(const TileOp& tile_op, std::size_t count);
+  void draw(const TileOp& tile_op, Frame* frame);
   void retire(real* out, const real* in, const Frame& frame) const;
-  void thin(Frame& frame) const;
+  void drop_leavers(Frame& frame) const;
   const real* particles_of(Frame* frame);
-  std::size_t first_particle() const { return turn_.origin + job_.first; }
+  std::size_t first_particle() const { return context_.origin + job_.first; }
 
   // An operand that can be read by lane, whether it is a scalar or a slot.
   struct Operand {
@@ -89,13 +89,13 @@ class Machine {
     real operator[](std::size_t lane) const { return values[lane * stride]; }
   };
   Operand operand(std::uint32_t address) const {
-    return {memory_.get() + address, address >= turn_.code->first_slot ? 1U : 0U};
+    return {memory_.get() + address, address >= context_.code->first_slot ? 1U : 0U};
   }
 
   const Kernels<real>& kernels_;
   Scratch<real> memory_, shared_draws_;
   Scratch<Frame> frames_;
-  Turn<real> turn_ = {};
+  TickContext<real> context_ = {};
   TileJob<real> job_ = {};
   std::atomic<Activity>* activity_ = nullptr;  // of the thread that called begin()
 };

@@ -45,7 +45,7 @@ Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& 
     }
   }
 
-  Run<real> run = {kernels_, *compiled, script, bound, store_, history, records};
+  ScriptRun<real> run = {kernels_, *compiled, script, bound, store_, history, records};
   run_filters(run);
   if (run.first_fault == UINT64_MAX) return records;
   for (std::size_t column = 0; column < shape.columns; ++column) {
@@ -61,7 +61,7 @@ Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& 
 
 // Either each thread takes whole filters, which stay in its cache, or all share each filter in turn.
 template <class real>
-void CpuPopulation<real>::run_filters(Run<real>& run) {
+void CpuPopulation<real>::run_filters(ScriptRun<real>& run) {
   constexpr double seconds_to_meet = 1.5e-6;
   const double each = seconds_for(run.program, run.script, shape.particles * sizeof(real));
   const double all = each * shape.filters, ticks = run.script.ticks.size();
@@ -71,23 +71,23 @@ void CpuPopulation<real>::run_filters(Run<real>& run) {
   const std::size_t rounds = (shape.filters + apart - 1) / apart;
   const bool share_filters = all / together + seconds_to_meet * ticks * shape.filters < each * rounds;
 
-  const std::size_t seats = share_filters ? together : apart;
-  while (workspaces_.size() < seats) workspaces_.push_back(std::make_unique<Workspace<real>>(kernels_));
+  const std::size_t workers = share_filters ? together : apart;
+  while (workspaces_.size() < workers) workspaces_.push_back(std::make_unique<Workspace<real>>(kernels_));
   steppers_.resize(workspaces_.size());
-  for (std::size_t seat = 0; seat < seats; ++seat) {
-    workspaces_[seat]->reserve(run.program);
-    if (!share_filters) steppers_[seat].prepare(run, {&workspaces_[seat], 1});
+  for (std::size_t worker = 0; worker < workers; ++worker) {
+    workspaces_[worker]->reserve(run.program);
+    if (!share_filters) steppers_[worker].prepare(run, {&workspaces_[worker], 1});
   }
-  if (share_filters) steppers_[0].prepare(run, {workspaces_.data(), seats});
+  if (share_filters) steppers_[0].prepare(run, {workspaces_.data(), workers});
 
-  threads_->with_team(seats, [this, share_filters](Team& team) {
+  threads_->with_team(workers, [this, share_filters](Team& team) {
     if (share_filters) {
       for (std::size_t filter = 0; filter < shape.filters; ++filter) steppers_[0].advance(filter, team);
       return;
     }
-    team.for_each(shape.filters, [this](std::size_t filter, std::size_t seat) {
+    team.for_each(shape.filters, [this](std::size_t filter, std::size_t worker) {
       Team alone(1);
-      steppers_[seat].advance(filter, alone);
+      steppers_[worker].advance(filter, alone);
     });
   });
 }

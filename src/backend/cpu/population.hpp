@@ -27,7 +27,7 @@ class CpuPopulation final : public Population {
 
  private:
   real* row(std::size_t column, std::size_t filter) const;
-  void run_filters(Run<real>& run);
+  void run_filters(ScriptRun<real>& run);
 
   const Kernels<real>& kernels_;
   std::shared_ptr<const Threads> threads_;

@@ -18,7 +18,7 @@ Summed<real> sum_up(Store<real>& store, std::size_t filter, const Kernels<real>&
   const auto whole = static_cast<std::uint32_t>(store.slice ? store.slice->whole : store.shape.particles);
   const auto particles = static_cast<std::uint32_t>(store.shape.particles);
   Word<real>* const sums = store.running_sums(filter, store.states[filter].side);
-  Block<real>* const blocks = store.blocks(filter, store.states[filter].side);
+  BlockWeights<real>* const blocks = store.blocks(filter, store.states[filter].side);
   team.for_each(tiles_in(particles), [&](std::size_t tile, std::size_t) {
     alignas(cache_line) real weights[max_tile];
     const std::size_t first = tile * max_tile;
@@ -31,7 +31,8 @@ Summed<real> sum_up(Store<real>& store, std::size_t filter, const Kernels<real>&
                       .particles = whole});
   });
   store.states[filter].quantised = false;  // the counts will take the sums' place
-  const real largest = std::ranges::max(std::span(blocks, store.block_count), {}, &Block<real>::exponent).exponent;
+  const real largest =
+      std::ranges::max(std::span(blocks, store.block_count), {}, &BlockWeights<real>::exponent).exponent;
   Slice::Sums own = {};
   const auto sum = [&](double least) {
     const real top = std::max(largest, static_cast<real>(least));
@@ -76,19 +77,19 @@ void resample_into(Population& population, Store<real>& to, Store<real>& from, R
 
   constexpr double seconds_per_number = 1e-9;
   const double seconds = seconds_per_number * filters * (from.shape.particles + children * (to.shape.columns + 1));
-  const std::size_t seats = threads.worthwhile(seconds, seconds / 4);
-  std::vector<Counter<real>> counters(filters < seats ? 1 : seats);
+  const std::size_t workers = threads.worthwhile(seconds, seconds / 4);
+  std::vector<Counter<real>> counters(filters < workers ? 1 : workers);
   for (Counter<real>& counter : std::span(counters).first(from.slice ? 0 : counters.size()))
     counter.prepare(kernels, scheme_for_resizing(resampler, from.shape.particles, children), from.shape.particles,
                     children);
-  threads.with_team(seats, [&](Team& team) {
-    if (filters < seats) {
+  threads.with_team(workers, [&](Team& team) {
+    if (filters < workers) {
       for (std::size_t filter = 0; filter < filters; ++filter) resample(filter, counters[0], team);
       return;
     }
-    team.for_each(filters, [&](std::size_t filter, std::size_t seat) {
+    team.for_each(filters, [&](std::size_t filter, std::size_t worker) {
       Team alone(1);
-      resample(filter, counters[seat], alone);
+      resample(filter, counters[worker], alone);
     });
   });
 }

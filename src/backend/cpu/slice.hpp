@@ -41,24 +41,24 @@ class SliceParents final : public ParentReader {
 // For those of `count` children from `first` whose parents live on other ranks: copies each such parent into the
 // columns, at places from `room` on, and points its children at the copy.
 template <class real>
-void seat_guests(const Slice& slice, std::size_t first, std::size_t count, std::uint32_t* parents, real* columns,
-                 std::size_t stride, std::size_t room) {
-  const RemoteParents& guests = slice.remote_parents();
-  const auto* values = reinterpret_cast<const real*>(guests.values.data());
-  const auto seat = [&](std::size_t begin, std::size_t end) {
+void adopt_remote_parents(const Slice& slice, std::size_t first, std::size_t count, std::uint32_t* parents,
+                          real* columns, std::size_t stride, std::size_t room) {
+  const RemoteParents& remote_parents = slice.remote_parents();
+  const auto* values = reinterpret_cast<const real*>(remote_parents.values.data());
+  const auto worker = [&](std::size_t begin, std::size_t end) {
     if (begin >= end) return;
-    const std::size_t eldest = guests.of(begin), number = guests.of(end - 1) + 1 - eldest;
-    for (std::size_t child = begin, guest = eldest; child < end; ++child) {
-      guest += guests.ends[guest] <= child ? 1 : 0;
-      parents[child - first] = static_cast<std::uint32_t>(room + guest - eldest);
+    const std::size_t first_remote = remote_parents.of(begin), number = remote_parents.of(end - 1) + 1 - first_remote;
+    for (std::size_t child = begin, remote = first_remote; child < end; ++child) {
+      remote += remote_parents.ends[remote] <= child ? 1 : 0;
+      parents[child - first] = static_cast<std::uint32_t>(room + remote - first_remote);
     }
     for (std::size_t k = 0; k < slice.columns; ++k) {
-      std::copy_n(values + k * guests.ends.size() + eldest, number, columns + k * stride + room);
+      std::copy_n(values + k * remote_parents.ends.size() + first_remote, number, columns + k * stride + room);
     }
     room += number;
   };
-  seat(first, std::min<std::size_t>(first + count, guests.own_first));
-  seat(std::max<std::size_t>(first, guests.own_last), first + count);
+  worker(first, std::min<std::size_t>(first + count, remote_parents.own_first));
+  worker(std::max<std::size_t>(first, remote_parents.own_last), first + count);
 }
 
 }  // namespace shoal::cpu

@@ -13,8 +13,8 @@ std::size_t parts(std::size_t whole, std::size_t part) { return (whole + part - 
 
 // The span length that should finish soonest. Starting a span costs about 0.4 of a block's work, and at the end of a
 // tick the threads wait for about half of one span.
-std::size_t best_span(std::size_t blocks, std::size_t seats) {
-  const auto time = [&](std::size_t span) { return parts(parts(blocks, span), seats) * (span + 0.4) + 0.5 * span; };
+std::size_t best_span(std::size_t blocks, std::size_t workers) {
+  const auto time = [&](std::size_t span) { return parts(parts(blocks, span), workers) * (span + 0.4) + 0.5 * span; };
   std::size_t best = 1;
   for (std::size_t span = 2; span <= max_span; span *= 2) {
     if (time(span) < time(best)) best = span;
@@ -38,22 +38,22 @@ void Workspace<real>::reserve(const CpuPlan& program) {
 }
 
 template <class real>
-void Stepper<real>::prepare(Run<real>& run, std::span<const std::unique_ptr<Workspace<real>>> workspaces) {
+void Stepper<real>::prepare(ScriptRun<real>& run, std::span<const std::unique_ptr<Workspace<real>>> workspaces) {
   run_ = &run;
   workspaces_ = workspaces;
   particles_ = static_cast<std::uint32_t>(run.store.shape.particles);
   whole_ = slice() ? static_cast<std::uint32_t>(slice()->whole) : particles_;
   blocks_ = run.store.block_count;
-  const std::size_t seats = workspaces.size();
-  span_blocks_ = seats == 1 ? max_span : best_span(blocks_, seats);
+  const std::size_t workers = workspaces.size();
+  span_blocks_ = workers == 1 ? max_span : best_span(blocks_, workers);
   if (slice()) span_blocks_ = std::min(span_blocks_, slice()->unit);
   spans_ = parts(blocks_, span_blocks_);
-  const std::size_t share = parts(parts(particles_, seats), granule) * granule;
-  const std::size_t busiest = std::min<std::size_t>(particles_, parts(spans_, seats) * span_blocks_ * block_size);
+  const std::size_t share = parts(parts(particles_, workers), granule) * granule;
+  const std::size_t busiest = std::min<std::size_t>(particles_, parts(spans_, workers) * span_blocks_ * block_size);
   even_share_ = !slice() && share < busiest && share <= max_span * block_size ? share : 0;
   particles_spared_ = busiest - std::min(share, busiest);
   if (even_share_ != 0) log_factors_.reserve(blocks_ * block_size);
-  section_shift_ = std::countr_zero(span_blocks_ * std::bit_ceil(parts(spans_, seats)));
+  section_shift_ = std::countr_zero(span_blocks_ * std::bit_ceil(parts(spans_, workers)));
   section_count_ = parts(blocks_, std::size_t{1} << section_shift_);
   sections_.reserve(section_count_);
   mass_before_.reserve(section_count_);
@@ -70,7 +70,7 @@ void Stepper<real>::advance(std::size_t filter, Team& team) {
   resampling_.wanted = false;
   if (state().tally.collapsed_at || run_->abandoned(run_->rank(0, filter, 0))) return;
   if (!state().quantised) quantise_afresh(team);
-  const Block<real>* blocks = run_->store.blocks(filter, state().side);
+  const BlockWeights<real>* blocks = run_->store.blocks(filter, state().side);
   real largest = -INFINITY;
   for (std::size_t block = 0; block < blocks_; ++block) largest = std::max(largest, blocks[block].exponent);
   sum_up(team, largest, 0);
@@ -79,13 +79,13 @@ void Stepper<real>::advance(std::size_t filter, Team& team) {
   for (; tick_ < run_->script.ticks.size(); ++tick_) {
     plan(run_->script.ticks[tick_], team);
     for (const auto& workspace : workspaces_) workspace->largest = -INFINITY;
-    moved_ahead_ = even_share_ != 0 && turn_.code->cost * static_cast<double>(particles_spared_) > cost_of_meeting;
+    moved_ahead_ = even_share_ != 0 && context_.code->cost * static_cast<double>(particles_spared_) > cost_of_meeting;
     if (moved_ahead_) {
       team.for_each(parts(particles_, even_share_),
-                    [this](std::size_t share, std::size_t seat) { move_share(share, seat); });
+                    [this](std::size_t share, std::size_t worker) { move_share(share, worker); });
     }
-    team.for_each(spans_, [this](std::size_t span, std::size_t seat) {
-      run_span(span, seat);
+    team.for_each(spans_, [this](std::size_t span, std::size_t worker) {
+      run_span(span, worker);
       own_activity().store(idle, std::memory_order_relaxed);
     });
     if (run_->abandoned(run_->rank(tick_, filter + 1, 0))) return slice() ? slice()->report_fault() : void();
@@ -110,9 +110,10 @@ Reweighing<real> Stepper<real>::reweighing(std::size_t side, std::size_t first, 
 
 template <class real>
 void Stepper<real>::quantise_afresh(Team& team) {
-  team.for_each(parts(particles_, max_tile), [this](std::size_t piece, std::size_t seat) {
+  team.for_each(parts(particles_, max_tile), [this](std::size_t piece, std::size_t worker) {
     const std::size_t first = piece * max_tile;
-    Reweighing<real> job = reweighing(state().side, first, std::min(max_tile, particles_ - first), *workspaces_[seat]);
+    Reweighing<real> job =
+        reweighing(state().side, first, std::min(max_tile, particles_ - first), *workspaces_[worker]);
     job.old = job.log_weights;
     run_->kernels.quantise(job);
   });
@@ -129,7 +130,7 @@ real Stepper<real>::largest_exponent() const {
 template <class real>
 Masses Stepper<real>::sum_sections(Team& team, real largest, std::size_t monitors) {
   const Kernels<real>& kernels = run_->kernels;
-  Block<real>* const blocks = run_->store.blocks(filter_, state().side);
+  BlockWeights<real>* const blocks = run_->store.blocks(filter_, state().side);
   const std::size_t size = std::size_t{1} << section_shift_, spans = size / span_blocks_;
   team.for_each(section_count_, [=, this, &kernels](std::size_t section, std::size_t) {
     const std::size_t first = section * size, first_span = section * spans;
@@ -201,7 +202,7 @@ Summed<real> Stepper<real>::summed() const {
 
 template <class real>
 void Stepper<real>::plan(const Tick& tick, Team& team) {
-  const Run<real>& run = *run_;
+  const ScriptRun<real>& run = *run_;
   const PhiloxKey& key = run.bound.keys[filter_];
   resampling_.wanted = W::wants_resampling(static_cast<real>(tick.threshold), totals_.ess, whole_) != 0;
   if (resampling_.wanted && slice()) {
@@ -217,24 +218,24 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
     resampling_.offset = W::systematic_offset(resampling_.grid, grid_bits(tick, key));
   }
   const std::size_t data_set = run.script.data_sets.empty() ? 0 : run.script.data_sets[filter_];
-  turn_ = {.graph = &run.program.graphs[tick.stage],
-           .code = &run.program.codes[tick.stage],
-           .filter_values = run.bound.filter_values.data() + filter_ * run.program.filter_values +
-                            run.program.filter_offsets[tick.stage],
-           .row_values = run.bound.rows->values.data() +
-                         (data_set * run.script.ticks.size() + tick_) * run.program.row_values.width,
-           .all_row_values = run.bound.rows->values,
-           .key = key,
-           .step = tick.step,
-           .substream = tick.substream,
-           .columns = run.store.columns(filter_, state().side),
-           .outputs = run.store.columns(filter_, state().side ^ 1),
-           .column_stride = run.store.stride,
-           .log_weights = resampling_.wanted ? nullptr : run.store.log_weights(filter_),
-           .level = totals_.log_mean,
-           .history = run.history,
-           .filter = filter_,
-           .origin = slice() ? slice()->first : 0};
+  context_ = {.graph = &run.program.graphs[tick.stage],
+              .code = &run.program.codes[tick.stage],
+              .filter_values = run.bound.filter_values.data() + filter_ * run.program.filter_values +
+                               run.program.filter_offsets[tick.stage],
+              .row_values = run.bound.rows->values.data() +
+                            (data_set * run.script.ticks.size() + tick_) * run.program.row_values.width,
+              .all_row_values = run.bound.rows->values,
+              .key = key,
+              .step = tick.step,
+              .substream = tick.substream,
+              .columns = run.store.columns(filter_, state().side),
+              .outputs = run.store.columns(filter_, state().side ^ 1),
+              .column_stride = run.store.stride,
+              .log_weights = resampling_.wanted ? nullptr : run.store.log_weights(filter_),
+              .level = totals_.log_mean,
+              .history = run.history,
+              .filter = filter_,
+              .origin = slice() ? slice()->first : 0};
 }
 
 // A line starts after the children of all the parents before it.
@@ -270,12 +271,12 @@ void Stepper<real>::begin_moving(std::size_t begin, std::size_t end, Workspace<r
   if (resampling_.wanted && tick_ + 1 == run_->script.ticks.size() && run_->script.keep_parents) {
     std::copy_n(workspace.parents, end - begin, &run_->store.parents[filter_ * particles_ + begin]);
   }
-  workspace.machine.begin(turn_);
+  workspace.machine.begin(context_);
 }
 
 template <class real>
-void Stepper<real>::move_share(std::size_t share, std::size_t seat) {
-  Workspace<real>& workspace = *workspaces_[seat];
+void Stepper<real>::move_share(std::size_t share, std::size_t worker) {
+  Workspace<real>& workspace = *workspaces_[worker];
   const std::size_t begin = share * even_share_, end = std::min<std::size_t>(begin + even_share_, particles_);
   begin_moving(begin, end, workspace);
   run_stage(begin, end - begin, resampling_.wanted ? workspace.parents : nullptr, &log_factors_[begin], workspace);
@@ -283,9 +284,9 @@ void Stepper<real>::move_share(std::size_t share, std::size_t seat) {
 }
 
 template <class real>
-void Stepper<real>::run_span(std::size_t span, std::size_t seat) {
-  Workspace<real>& workspace = *workspaces_[seat];
-  Run<real>& run = *run_;
+void Stepper<real>::run_span(std::size_t span, std::size_t worker) {
+  Workspace<real>& workspace = *workspaces_[worker];
+  ScriptRun<real>& run = *run_;
   const std::vector<Tick>& ticks = run.script.ticks;
   const std::size_t begin = span * span_blocks_ * block_size;
   const std::size_t end = std::min<std::size_t>(begin + span_blocks_ * block_size, particles_);
@@ -294,12 +295,12 @@ void Stepper<real>::run_span(std::size_t span, std::size_t seat) {
 
   const std::vector<std::size_t>& monitored = stage().monitored;
   const std::size_t monitors = run.script.record ? monitored.size() : 0;
-  const std::size_t piece = std::max(turn_.code->tile, max_tile / 2);
+  const std::size_t piece = std::max(context_.code->tile, max_tile / 2);
   for (std::size_t first = begin; first < end; first += piece) {
     const std::size_t count = std::min(piece, end - first);
     if (resampling_.wanted && slice()) {
-      seat_guests(*slice(), first, count, workspace.parents + (first - begin), run.store.columns(filter_, state().side),
-                  run.store.stride, particles_ + seat * max_tile);
+      adopt_remote_parents(*slice(), first, count, workspace.parents + (first - begin),
+                           run.store.columns(filter_, state().side), run.store.stride, particles_ + worker * max_tile);
     }
     real* const factors = moved_ahead_ ? &log_factors_[first] : workspace.weights;
     if (!moved_ahead_)
@@ -308,7 +309,7 @@ void Stepper<real>::run_span(std::size_t span, std::size_t seat) {
 
     Reweighing<real> job = reweighing(state().side ^ 1, first, count, workspace);
     job.old = resampling_.wanted ? nullptr : job.log_weights;
-    job.level = turn_.level;
+    job.level = context_.level;
     job.factors = run.program.weighs[ticks[tick_].stage] ? factors : nullptr;
     // The log weights need not be stored if the next tick resamples whatever their ESS.
     if (!last_tick && ticks[tick_ + 1].threshold >= resample_always) job.log_weights = workspace.weights;
@@ -316,7 +317,7 @@ void Stepper<real>::run_span(std::size_t span, std::size_t seat) {
 
     for (std::size_t k = 0; k < monitors; ++k) {
       run.kernels.block_moments(&workspace.moments[k * max_span + (first - begin) / block_size],
-                                turn_.outputs + monitored[k] * turn_.column_stride + first, job);
+                                context_.outputs + monitored[k] * context_.column_stride + first, job);
     }
   }
   for (std::size_t k = 0; k < monitors; ++k) {
@@ -347,7 +348,7 @@ std::size_t Stepper<real>::block_with_child(std::size_t child) const {
          1;
 }
 
-// In a slice, the other children are left for seat_guests().
+// In a slice, the other children are left for adopt_remote_parents().
 template <class real>
 void Stepper<real>::find_own_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const {
   if (!slice()) return find_parents(first, count, parents);
@@ -372,9 +373,9 @@ void Stepper<real>::find_parents(std::size_t first, std::size_t count, std::uint
       block = block_with_child(child);
       continue;
     }
-    const Block<real>& given = given_blocks_[block];
+    const BlockWeights<real>& given = given_blocks_[block];
     const auto first_parent = static_cast<std::uint32_t>(block * block_size);
-    const BlockOffspring brood = {
+    const BlockOffspring offspring = {
         .start = start_of(block),
         .slope = W::block_slope(grid, given.total, W::block_depth(given.exponent, totals_.largest), whole_),
         .end = end,
@@ -384,13 +385,13 @@ void Stepper<real>::find_parents(std::size_t first, std::size_t count, std::uint
         .alignment = static_cast<std::uint32_t>(std::countr_zero(W::aligned(1, whole_)))};
     const std::size_t last = std::min<std::size_t>(end, first + count);
     if (last - child > few) {
-      run_->kernels.mark_eldest(parents, first, count, running_sums + first_parent, brood);
+      run_->kernels.mark_first_children(parents, first, count, running_sums + first_parent, offspring);
       child = last;
     }
     for (; child < last; ++child) {
-      parents[child - first] = bisect(first_parent, first_parent + brood.parents - 1, [&](std::size_t parent) {
+      parents[child - first] = bisect(first_parent, first_parent + offspring.parents - 1, [&](std::size_t parent) {
         const std::uint64_t sum = W::aligned(running_sums[parent], whole_);
-        return W::children_through(sum, brood.start, brood.slope, end, grid.fraction_bits) > child;
+        return W::children_through(sum, offspring.start, offspring.slope, end, grid.fraction_bits) > child;
       });
     }
     ++block;
@@ -401,9 +402,9 @@ void Stepper<real>::find_parents(std::size_t first, std::size_t count, std::uint
 template <class real>
 void Stepper<real>::run_stage(std::size_t first, std::size_t count, const std::uint32_t* parents, real* log_factors,
                               Workspace<real>& workspace) {
-  for (std::size_t done = 0; done < count; done += turn_.code->tile) {
+  for (std::size_t done = 0; done < count; done += context_.code->tile) {
     const TileJob<real> job = {.first = first + done,
-                               .count = std::min(turn_.code->tile, count - done),
+                               .count = std::min(context_.code->tile, count - done),
                                .parents = parents != nullptr ? parents + done : nullptr,
                                .log_factors = log_factors + done,
                                .first_fault = &run_->first_fault,
@@ -425,7 +426,7 @@ void Stepper<real>::note_fault(std::size_t particle, std::size_t parent) {
                  .filter = filter_,
                  .particle = static_cast<std::uint32_t>(particle),
                  .parent = static_cast<std::uint32_t>(parent),
-                 .log_weight = resampling_.wanted ? 0 : turn_.log_weights[particle] - turn_.level};
+                 .log_weight = resampling_.wanted ? 0 : context_.log_weights[particle] - context_.level};
 }
 
 template <class real>

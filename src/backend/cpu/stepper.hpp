@@ -21,7 +21,7 @@ class CpuPlan final : public CompiledPlan {
 
 // What all the threads share during one call of Population::advance().
 template <class real>
-struct Run {
+struct ScriptRun {
   const Kernels<real>& kernels;
   const CpuPlan& program;
   const Script& script;
@@ -66,7 +66,7 @@ template <class real>
 class alignas(cache_line) Stepper {
  public:
   // Allocates what the filters of `run` need. There is one workspace for each of the team's workers.
-  void prepare(Run<real>& run, std::span<const std::unique_ptr<Workspace<real>>> workspaces);
+  void prepare(ScriptRun<real>& run, std::span<const std::unique_ptr<Workspace<real>>> workspaces);
   // Runs the whole script on a filter.
   void advance(std::size_t filter, Team& team);
 
@@ -98,8 +98,8 @@ class alignas(cache_line) Stepper {
   void plan(const Tick& tick, Team& team);
   void descend(Families& families, Team& team);
   void begin_moving(std::size_t begin, std::size_t end, Workspace<real>& workspace);
-  void move_share(std::size_t share, std::size_t seat);
-  void run_span(std::size_t span, std::size_t seat);
+  void move_share(std::size_t share, std::size_t worker);
+  void run_span(std::size_t span, std::size_t worker);
   void find_own_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
   void run_stage(std::size_t first, std::size_t count, const std::uint32_t* parents, real* log_factors,
@@ -116,7 +116,7 @@ class alignas(cache_line) Stepper {
   typename Store<real>::State& state() const { return run_->store.states[filter_]; }
   const Stage& stage() const { return run_->program.plan.stages[run_->script.ticks[tick_].stage]; }
 
-  Run<real>* run_ = nullptr;
+  ScriptRun<real>* run_ = nullptr;
   std::span<const std::unique_ptr<Workspace<real>>> workspaces_;
   std::uint32_t particles_ = 0, whole_ = 0;  // held here, and in the whole filter; they differ in a slice
   std::size_t blocks_ = 0, span_blocks_ = 0, spans_ = 0, section_count_ = 0, section_shift_ = 0;
@@ -131,14 +131,14 @@ class alignas(cache_line) Stepper {
   // equal shares of the particles, ignoring the blocks' bounds, and then weigh by blocks.
   // The size of such a share, and how many particles it saves the busiest thread.
   std::size_t even_share_ = 0, particles_spared_ = 0;
-  bool moved_ahead_ = false;                           // whether the current tick does so
-  Scratch<real> log_factors_;                          // of the whole filter
+  bool moved_ahead_ = false;   // whether the current tick does so
+  Scratch<real> log_factors_;  // of the whole filter
 
   std::size_t filter_ = 0, tick_ = 0;
-  const Block<real>* given_blocks_ = nullptr;
+  const BlockWeights<real>* given_blocks_ = nullptr;
   Totals totals_ = {};
   Resampling resampling_ = {};
-  Turn<real> turn_ = {};
+  TickContext<real> context_ = {};
 };
 
 }  // namespace shoal::cpu

@@ -23,7 +23,7 @@ class Store {
   static double bytes_for(const Shape& shape) {
     const double rows = 2.0 * shape.columns + 3, blocks = block_stride_for(shape.particles);
     return shape.filters *
-           (rows * stride_for(shape.particles) * sizeof(real) + blocks * sizeof(Block<real>) + sizeof(State));
+           (rows * stride_for(shape.particles) * sizeof(real) + blocks * sizeof(BlockWeights<real>) + sizeof(State));
   }
 
   // In a slice, each row ends with `room` places for copies of parents that live on other ranks.
@@ -35,7 +35,7 @@ class Store {
         size(shape.filters * (2 * shape.columns + 3) * stride + granule),
         states(shape.filters),
         numbers_(allocate<real>(size)),
-        blocks_(allocate<Block<real>>(shape.filters * block_stride_for(shape.particles))) {}
+        blocks_(allocate<BlockWeights<real>>(shape.filters * block_stride_for(shape.particles))) {}
 
   real* log_weights(std::size_t filter) const { return numbers_.get() + filter * (2 * shape.columns + 3) * stride; }
   real* columns(std::size_t filter, std::size_t side) const {
@@ -44,7 +44,7 @@ class Store {
   Word<real>* running_sums(std::size_t filter, std::size_t side) const {
     return reinterpret_cast<Word<real>*>(log_weights(filter) + (1 + side) * stride);
   }
-  Block<real>* blocks(std::size_t filter, std::size_t side) const {
+  BlockWeights<real>* blocks(std::size_t filter, std::size_t side) const {
     return blocks_.get() + filter * block_stride_for(shape.particles) + side * block_count;
   }
 
@@ -68,7 +68,7 @@ class Store {
   }
 
   Memory<real> numbers_;
-  Memory<Block<real>> blocks_;
+  Memory<BlockWeights<real>> blocks_;
 };
 
 }  // namespace shoal::cpu

@@ -17,11 +17,11 @@ constexpr std::uint64_t count_bits = UINT32_MAX;
 // Waits by spinning at first, and then by short sleeps, since after a long wait the awaited thread has probably lost
 // its core. Yielding would give away a whole time slice on a busy machine. The spinning lasts longer than one sleep, so
 // that one sleeping thread does not send the others to sleep.
-class Patience {
+class Backoff {
  public:
   // Whether a few microseconds have passed. By then a share's own thread would have started on it, so others may take
   // it.
-  bool worn() const { return spins_ > 128; }
+  bool has_waited() const { return spins_ > 128; }
 
   void wait() {
     using namespace std::chrono_literals;
@@ -47,20 +47,20 @@ class Patience {
 
 }  // namespace
 
-void Team::work_on_share(Stamped phase, std::size_t share, std::size_t seat) {
+void Team::work_on_share(Stamped phase, std::size_t share, std::size_t worker) {
   const std::uint64_t items = phase & count_bits, opening = phase - items;
   const std::uint64_t first = items * share / size_, count = items * (share + 1) / size_ - first;
-  std::atomic<Stamped>& claimed = seats_[share].claimed;
+  std::atomic<Stamped>& claimed = workers_[share].claimed;
   std::uint64_t done = 0;
   // A claim can succeed only while its phase is open, so call_ and context_ are then that phase's.
   for (Stamped seen = claimed.load(std::memory_order_relaxed); std::max(seen, opening) < opening + count;) {
     const Stamped next = std::max(seen, opening);
     if (!claimed.compare_exchange_weak(seen, next + 1, std::memory_order_relaxed)) continue;
-    call_(context_, first + (next - opening), seat);
+    call_(context_, first + (next - opening), worker);
     seen = next + 1;
     ++done;
   }
-  std::atomic<std::uint64_t>& total = seats_[seat].done;
+  std::atomic<std::uint64_t>& total = workers_[worker].done;
   if (done > 0) total.store(total.load(std::memory_order_relaxed) + done, std::memory_order_release);
 }
 
@@ -69,31 +69,31 @@ void Team::lead(std::size_t items) {
   phase_.store(phase, std::memory_order_release);
   issued_ += items;
   work_on_share(phase, 0, 0);
-  Patience patience;
+  Backoff backoff;
   for (std::size_t share = 1;;) {
     std::uint64_t done = 0;
-    for (const Seat& seat : seats_) done += seat.done.load(std::memory_order_acquire);
+    for (const Worker& worker : workers_) done += worker.done.load(std::memory_order_acquire);
     if (done == issued_) return;
-    if (share < size_ && patience.worn()) {
+    if (share < size_ && backoff.has_waited()) {
       work_on_share(phase, share++, 0);
     } else {
-      patience.wait();
+      backoff.wait();
     }
   }
 }
 
-void Team::help(std::size_t favourite_seat) {
-  std::size_t seat = favourite_seat % size_;
-  while (seat == 0 || seats_[seat].taken.exchange(true)) seat = (seat + 1) % size_;
+void Team::help(std::size_t favourite_worker) {
+  std::size_t worker = favourite_worker % size_;
+  while (worker == 0 || workers_[worker].taken.exchange(true)) worker = (worker + 1) % size_;
   for (Stamped phase = 0;;) {
-    Patience patience;
-    while (phase_.load(std::memory_order_relaxed) == phase) patience.wait();
+    Backoff backoff;
+    while (phase_.load(std::memory_order_relaxed) == phase) backoff.wait();
     phase = phase_.load(std::memory_order_acquire);
     if (phase == dismissed) return;
-    work_on_share(phase, seat, seat);
+    work_on_share(phase, worker, worker);
     const auto open = [&] { return phase_.load(std::memory_order_relaxed) == phase; };
-    for (Patience grace; open() && !grace.worn();) grace.wait();
-    for (std::size_t k = 1; k < size_ && open(); ++k) work_on_share(phase, (seat + k) % size_, seat);
+    for (Backoff grace; open() && !grace.has_waited();) grace.wait();
+    for (std::size_t k = 1; k < size_ && open(); ++k) work_on_share(phase, (worker + k) % size_, worker);
   }
 }
 

@@ -16,7 +16,7 @@ namespace shoal::cpu {
 
 class Team {
  public:
-  explicit Team(std::size_t size) : size_(size), seats_(size > 1 ? size : 0) {}
+  explicit Team(std::size_t size) : size_(size), workers_(size > 1 ? size : 0) {}
 
   std::size_t size() const { return size_; }
 
@@ -30,8 +30,8 @@ class Team {
       return;
     }
     context_ = &work;
-    call_ = [](const void* context, std::size_t item, std::size_t seat) {
-      (*static_cast<const Work*>(context))(item, seat);
+    call_ = [](const void* context, std::size_t item, std::size_t worker) {
+      (*static_cast<const Work*>(context))(item, worker);
     };
     lead(items);
   }
@@ -43,18 +43,18 @@ class Team {
   using Stamped = std::uint64_t;
   static constexpr Stamped dismissed = UINT64_MAX;
 
-  struct Seat {
+  struct Worker {
     alignas(cache_line) std::atomic<Stamped> claimed = 0;     // how many items of this worker's share are claimed
     alignas(cache_line) std::atomic<std::uint64_t> done = 0;  // items that this worker has finished, over all phases
     std::atomic<bool> taken = false;
   };
 
   void lead(std::size_t items);
-  void help(std::size_t favourite_seat);
-  void work_on_share(Stamped phase, std::size_t share, std::size_t seat);
+  void help(std::size_t favourite_worker);
+  void work_on_share(Stamped phase, std::size_t share, std::size_t worker);
 
   std::size_t size_;
-  std::vector<Seat> seats_;
+  std::vector<Worker> workers_;
   alignas(cache_line) std::atomic<Stamped> phase_ = 0;  // the open phase, and its number of items
   const void* context_ = nullptr;
   void (*call_)(const void*, std::size_t, std::size_t) = nullptr;

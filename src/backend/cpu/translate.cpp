@@ -14,7 +14,7 @@
 namespace shoal::cpu {
 namespace {
 
-using Kind = Step::Kind;
+using Kind = TileOp::Kind;
 using Value = std::uint32_t;
 
 // Rough costs for Listing::cost, which only decides how many threads to use.
@@ -90,11 +90,11 @@ class Translator {
     return values_[id] = node.op == Op::Constant ? scalar(node.value) : fresh(node.varying);
   }
 
-  void add(Step step, Value out = none) {
-    if (out != none) step.out[0] = out;
-    step.origin = origin_;
-    listing.cost += passes_ * (step.kind == Kind::Sweep ? sweep_cost : step.kind == Kind::Draw ? draw_cost : 1);
-    listing.steps.push_back(step);
+  void add(TileOp tile_op, Value out = none) {
+    if (out != none) tile_op.out[0] = out;
+    tile_op.origin = origin_;
+    listing.cost += passes_ * (tile_op.kind == Kind::Sweep ? sweep_cost : tile_op.kind == Kind::Draw ? draw_cost : 1);
+    listing.tile_ops.push_back(tile_op);
   }
 
   // Adds one link. `op` names the graph's operation where `act` alone does not, as for logic done by arithmetic.
@@ -221,13 +221,13 @@ class Translator {
 
   void draw(std::uint32_t index, Value iteration) {
     const RandomBlock& block = graph_.blocks[index];
-    Step step = {.kind = Kind::Draw, .index = index, .in = {iteration, none, none}};
-    for (std::size_t k = 0; k < step.out.size(); ++k) {
-      step.out[k] = at(block.draws[k]);
+    TileOp tile_op = {.kind = Kind::Draw, .index = index, .in = {iteration, none, none}};
+    for (std::size_t k = 0; k < tile_op.out.size(); ++k) {
+      tile_op.out[k] = at(block.draws[k]);
       const bool half_of_pair = block.kinds[k / 2] == Op::Normal && block.draws[k ^ 1] != none && !block.shared;
-      if (step.out[k] == none && half_of_pair) step.out[k] = fresh();
+      if (tile_op.out[k] == none && half_of_pair) tile_op.out[k] = fresh();
     }
-    add(step);
+    add(tile_op);
   }
 
   void region(const Region& region) {
@@ -288,7 +288,7 @@ class Translator {
   void divergent_branch(const Region& region) {
     const std::uint32_t end = listing.labels++;
     std::vector<Value> packed;
-    jump(Kind::Narrow, end, at(region.control));
+    jump(Kind::EnterBranch, end, at(region.control));
     {
       const Frame frame(*this, region);
       for (const auto& x : frame.captures) transfer(Kind::Pack, x.inside, x.outside);
@@ -337,27 +337,27 @@ class Translator {
     for (const Carried& x : region.carried) {
       if (graph_[x.inside].varying && uses_[x.inside] > 0) kept.push_back(at(x.inside));
     }
-    add({.kind = Kind::Enter});
+    add({.kind = Kind::EnterLoop});
     mark(top);
     if (counted) {
-      sift(region, link(Act::LessEqual, fresh(), kept[0], at(region.pass), none, Op::LessEqual), kept, end);
+      find_leavers(region, link(Act::LessEqual, fresh(), kept[0], at(region.pass), none, Op::LessEqual), kept, end);
       pass(region);
       jump(Kind::Count, top, listing.infinity, at(region.pass));
     } else {
-      sift(region, pass(region), kept, end);
+      find_leavers(region, pass(region), kept, end);
       jump(Kind::Repeat, top, listing.zero);
     }
     mark(end);
     add({.kind = Kind::Close});
   }
 
-  void sift(const Region& region, Value done, const std::vector<Value>& kept, std::uint32_t end) {
+  void find_leavers(const Region& region, Value done, const std::vector<Value>& kept, std::uint32_t end) {
     const std::uint32_t all_stay = listing.labels++;
-    jump(Kind::Sift, all_stay, done);
+    jump(Kind::FindLeavers, all_stay, done);
     for (const Carried& x : region.carried) {
       if (uses_[x.result] > 0) transfer(Kind::Retire, at(x.result), in_slot(at(x.inside)));
     }
-    jump(Kind::Thin, end);
+    jump(Kind::DropLeavers, end);
     for (const Value value : kept) transfer(Kind::Pack, value, value);
     mark(all_stay);
   }

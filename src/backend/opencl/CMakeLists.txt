@@ -16,7 +16,7 @@ embed_kernels(collectives ${common}/weights.inl ${common}/moments.inl ${common}/
 embed_kernels(advance marking.cl own_plans.cl advance.cl)
 embed_kernels(scheme_parts scheme_parts.cl search.cl)
 embed_kernels(schemes sections.cl residuals.cl points.cl schemes.cl resize.cl)
-embed_kernels(sift ${common}/histogram.inl ${common}/families.inl counts.cl sift.cl)
+embed_kernels(histograms ${common}/histogram.inl ${common}/families.inl counts.cl histograms.cl)
 foreach(name stage tile filter_work own_counts resident plan moments copy known_answers particle)
   embed_kernels(${name} ${name}.cl)
 endforeach()

@@ -45,8 +45,8 @@ class Expressions {
   // A value's type and name.
   std::string parameter(Id id);
 
-  bool prints_filter_work = false;             // and so computes what a stage would read
-  std::size_t function = 0;                    // that is being printed; 0 is the stage's own
+  bool prints_filter_work = false;  // and so computes what a stage would read
+  std::size_t function = 0;         // that is being printed; 0 is the stage's own
   // Those that a part of a split stage reads, and so must define as f0, f1...
   std::set<std::uint32_t> filter_values_read;
 

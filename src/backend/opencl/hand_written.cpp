@@ -58,9 +58,9 @@ void DevicePopulation::run_kernel(const KernelCode& code, std::uint32_t site, co
     const PhiloxKey key = stream_key(script.seed, script.streams[filter]);
     keys.push_back({key[0], key[1], tallies_[filter].collapsed_at ? 0U : 1U});
   }
-  Rows inputs;
+  DeviceRows inputs;
   if (!script.filters.empty()) {
-    inputs = Rows(queue.device(), precision, 1, script.filters.size());
+    inputs = DeviceRows(queue.device(), precision, 1, script.filters.size());
     inputs.write(queue, 0, script.filters);
   }
   const auto narrowed = [](std::size_t count) { return static_cast<std::uint32_t>(count); };

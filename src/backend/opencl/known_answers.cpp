@@ -30,7 +30,7 @@ std::vector<KnownAnswer> known_answers(const Device& device, Precision precision
   };
   const Queue queue(device);
   const Buffer<PhiloxWords> words(device, count);
-  const Rows results(device, precision, rows, count);
+  const DeviceRows results(device, precision, rows, count);
   const Program program = built(device, numbers_source(device, precision) + source);
   Kernel(program, "known_answers", queue).over_items(count)(count, words, results.buffer);
   const std::vector<PhiloxWords> found_words = queue.read(words);

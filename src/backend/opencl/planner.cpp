@@ -11,7 +11,7 @@ namespace {
 
 // Up to this many blocks in a filter, every part of `plan` adds them all up for itself, which saves a launch.
 constexpr std::size_t most_blocks_added_twice = 16384;
-constexpr std::size_t scheme_rows = 3, scale_bytes = 40, litter_bytes = 48;  // see sections.cl and schemes.cl
+constexpr std::size_t scheme_rows = 3, scale_bytes = 40, block_parents_bytes = 48;  // see sections.cl and schemes.cl
 
 std::size_t blocks_of(std::size_t particles) { return padded(particles) / block_size; }
 
@@ -60,18 +60,18 @@ Planner::Planner(const Queue& queue, Precision precision, const Shape& shape, st
 
 void Planner::weigh(const ByteBuffer& log_weights) { weigh_(log_weights, sums[0]); }
 
-void Planner::prepare(const ScriptBuffer& mailbox, Resampler resampler, std::size_t children, std::size_t tile) {
+void Planner::prepare(const ScriptBuffer& script_buffer, Resampler resampler, std::size_t children, std::size_t tile) {
   children_ = static_cast<std::uint32_t>(children);
   const bool counted = counts_children(resampler) || tile == 0;
-  const std::size_t next = mailbox.bind(plan_, 1);
+  const std::size_t next = script_buffer.bind(plan_, 1);
   plan_.set(next, children_).set(next + 1, static_cast<std::uint32_t>(counted ? 0 : tile));
   plan_.set(next + 2, std::uint32_t{resampler == Resampler::Stratified});
   resampler_ = resampler;
   scheme_ = nullptr;
-  if (counted && geometry_.whole == 0) prepare_scheme(mailbox, resampler, tile);
+  if (counted && geometry_.whole == 0) prepare_scheme(script_buffer, resampler, tile);
 }
 
-void Planner::prepare_scheme(const ScriptBuffer& mailbox, Resampler resampler, std::size_t tile) {
+void Planner::prepare_scheme(const ScriptBuffer& script_buffer, Resampler resampler, std::size_t tile) {
   const Device& device = queue_.device();
   if (!schemes_.contains(resampler)) {
     const auto build = [&](const Geometry& sizes) { return schemes_program(device, precision_, sizes, resampler); };
@@ -93,11 +93,11 @@ void Planner::prepare_scheme(const ScriptBuffer& mailbox, Resampler resampler, s
   }
   reserve(scales_, device, filters * scale_bytes);
   if (wholes_.bytes() == 0) queue_.clear(wholes_ = ByteBuffer(device, filters, sizeof(std::uint32_t)));
-  reserve(litters_, device, filters * count * litter_bytes);
-  reserve(broods, device, plans.bytes());
+  reserve(block_parents_, device, filters * count * block_parents_bytes);
+  reserve(child_offsets, device, plans.bytes());
 
   const auto bound = [&](Kernel& kernel, std::size_t groups, std::optional<Geometry> own = {}) -> Kernel& {
-    return over_filters(kernel, filters, groups, own.value_or(geometry)).set(mailbox.bind(kernel, 1), children_);
+    return over_filters(kernel, filters, groups, own.value_or(geometry)).set(script_buffer.bind(kernel, 1), children_);
   };
   Kernel& total = bound(scheme_->total_residuals, groups_for(shape_.particles, section_size));
   total.set("plans", plans).set("parts", block_parts_);
@@ -106,10 +106,13 @@ void Planner::prepare_scheme(const ScriptBuffer& mailbox, Resampler resampler, s
       bound(scheme_->scan_totals, 1 + scheme_rows * parts_for(device, geometry, filters, sections)).set("plans", plans);
   Kernel& place = bound(scheme_->place_blocks, groups_for(count, std::max(geometry.group, section_size / block_size)));
   place.set("tile_size", static_cast<std::uint32_t>(tile)).set("blocks", blocks).set("plans", plans);
-  place.set("parts", block_parts_).set("litters", litters_).set("broods", broods).set("first_blocks", first_blocks);
+  place.set("parts", block_parts_)
+      .set("all_block_parents", block_parents_)
+      .set("child_offsets", child_offsets)
+      .set("first_blocks", first_blocks);
   const Geometry smaller = counting_geometry(geometry);
   Kernel& counting = bound(scheme_->count_children, groups_for(shape_.particles, smaller.tile()), smaller);
-  counting.set("litters", litters_);
+  counting.set("all_block_parents", block_parents_);
   for (Kernel* kernel : {&total, &draw, &scan}) kernel->set("totals", totals_).set("all_wholes", wholes_);
   for (Kernel* kernel : {&scan, &place, &counting}) kernel->set("starts", starts_).set("scales", scales_);
 }
@@ -139,7 +142,7 @@ void Planner::find_parents(const ByteBuffer& parents) {
   Kernel(scheme_->program, "find_parents", queue_)
       .over_items(shape_.filters * padded(children_))(static_cast<std::uint32_t>(shape_.filters),
                                                       static_cast<std::uint32_t>(shape_.particles), children_, sums[0],
-                                                      broods, parents);
+                                                      child_offsets, parents);
 }
 
 void Planner::gather(const ByteBuffer& parents, const ByteBuffer& from, const ByteBuffer& to, std::size_t rows) {

@@ -19,7 +19,7 @@ class Planner {
 
   // Call this once before a script's plan() calls. `tile` is the number of children that one work-group of `advance`
   // moves, or 0 if only the counts of children are wanted.
-  void prepare(const ScriptBuffer& mailbox, Resampler resampler, std::size_t children, std::size_t tile);
+  void prepare(const ScriptBuffer& script_buffer, Resampler resampler, std::size_t children, std::size_t tile);
 
   // Concludes the tick before `tick`, and plans this one's resampling from `sums[side]`, if it `may_resample`.
   void plan(std::uint32_t tick, std::size_t side, bool may_resample);
@@ -37,8 +37,8 @@ class Planner {
 
   std::array<ByteBuffer, 2> sums;
   ByteBuffer blocks, plans, first_blocks;
-  ByteBuffer broods;        // for a scheme that counts children: see counts.cl
-  ByteBuffer other_blocks;  // groups that make their own plans read one side of the blocks as they write the other
+  ByteBuffer child_offsets;  // for a scheme that counts children: see counts.cl
+  ByteBuffer other_blocks;   // groups that make their own plans read one side of the blocks as they write the other
 
  private:
   struct Scheme {
@@ -46,7 +46,7 @@ class Planner {
     Geometry geometry;
     Kernel total_residuals, draw_spacings, scan_totals, place_blocks, count_children;
   };
-  void prepare_scheme(const ScriptBuffer& mailbox, Resampler resampler, std::size_t tile);
+  void prepare_scheme(const ScriptBuffer& script_buffer, Resampler resampler, std::size_t tile);
 
   Queue queue_;
   Precision precision_;
@@ -59,7 +59,7 @@ class Planner {
   std::map<Resampler, Scheme> schemes_;
   Resampler resampler_ = Resampler::Systematic;
   Scheme* scheme_ = nullptr;  // of this script, if it needs one
-  ByteBuffer subtotals_, block_parts_, more_spacings_, totals_, wholes_, starts_, scales_, litters_;
+  ByteBuffer subtotals_, block_parts_, more_spacings_, totals_, wholes_, starts_, scales_, block_parents_;
 };
 
 // Sizes a launch for own_place(), with `groups` for each filter.

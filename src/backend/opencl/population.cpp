@@ -46,11 +46,11 @@ DevicePopulation::DevicePopulation(const Device& device, Precision precision, co
       queue(device, profiling),
       precision(precision),
       log_weights_(device, precision, shape.filters, shape.particles),
-      mailbox_(queue, precision, shape),
+      script_buffer_(queue, precision, shape),
       slice_(std::move(slice)) {
   for (auto& side : columns_) {
     for (const std::size_t bank : {0, 1}) {
-      side[bank] = Rows(device, precision, columns_in(bank) * shape.filters, shape.particles);
+      side[bank] = DeviceRows(device, precision, columns_in(bank) * shape.filters, shape.particles);
     }
   }
   clear();
@@ -58,7 +58,7 @@ DevicePopulation::DevicePopulation(const Device& device, Precision precision, co
 
 void DevicePopulation::clear() {
   for (const auto& side : columns_) {
-    for (const Rows& bank : side) queue.clear(bank.buffer);
+    for (const DeviceRows& bank : side) queue.clear(bank.buffer);
   }
   DevicePopulation::reset();
 }
@@ -109,9 +109,9 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const CompiledPlan& p
 std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const DevicePlan& program, const Script& script) {
   const DeviceHistory* history = history_of(script, queue.device(), precision);
   const ByteBuffer nothing;
-  std::size_t next = mailbox_.bind(kernel, 2);
+  std::size_t next = script_buffer_.bind(kernel, 2);
   for (const std::size_t which : {side, 1 - side}) {
-    for (const Rows& bank : columns_[which]) kernel.set(next++, bank.buffer);
+    for (const DeviceRows& bank : columns_[which]) kernel.set(next++, bank.buffer);
   }
   for (const ByteBuffer* buffer :
        {&program.table_buffer, history != nullptr ? &history->rows.buffer : &nothing,
@@ -140,7 +140,7 @@ void DevicePopulation::launch_filter_work(Launcher& launcher, const Script& scri
                                           std::size_t stretch) {
   if (!launcher.filter_work) return;
   Kernel& kernel = *launcher.filter_work;
-  const std::size_t next = mailbox_.bind(kernel, 2), count = std::min(stretch, script.ticks.size() - first_tick);
+  const std::size_t next = script_buffer_.bind(kernel, 2), count = std::min(stretch, script.ticks.size() - first_tick);
   kernel.set(next, launcher.program->table_buffer).set(next + 1, filter_work_).set(next + 2, filter_work_size_);
   kernel.over_items(count * shape.filters * launcher.program->filter_work.workers())(narrowed(first_tick),
                                                                                      narrowed(count));
@@ -153,7 +153,7 @@ void DevicePopulation::launch_resident(Launcher& launcher, const Script& script,
     Kernel& kernel = launcher.kernels[0];
     bind(kernel, side_, *launcher.program, script);
     kernel(narrowed(first), narrowed(first + count));
-    if (merges) merger_->merge(mailbox_, first, count);
+    if (merges) merger_->merge(script_buffer_, first, count);
     if (first + count < script.ticks.size()) queue.flush();  // otherwise a driver may submit all the launches as one
     side_ ^= count % 2;
   }
@@ -177,7 +177,7 @@ void DevicePopulation::bind_tiles(Launcher& launcher, std::size_t turn, const Sc
   } else {
     const bool counted = counts_children(launcher.program->plan.resampler);
     kernel.set(next + 2, planner.blocks)
-        .set(next + 3, counted ? planner.broods : planner.plans)
+        .set(next + 3, counted ? planner.child_offsets : planner.plans)
         .set(next + 4, planner.first_blocks);
   }
 }
@@ -185,19 +185,19 @@ void DevicePopulation::bind_tiles(Launcher& launcher, std::size_t turn, const Sc
 void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, std::size_t stretch, bool merges) {
   Planner& planner = summed_up();
   const std::size_t ticks = script.ticks.size();
-  planner.prepare(mailbox_, launcher.program->plan.resampler, shape.particles, launcher.geometry.tile());
+  planner.prepare(script_buffer_, launcher.program->plan.resampler, shape.particles, launcher.geometry.tile());
   for (std::size_t turn = 0; turn < std::min<std::size_t>(2, ticks); ++turn) bind_tiles(launcher, turn, script);
-  if (script.families != nullptr) sifter().send_lines(*script.families, mailbox_);
+  if (script.families != nullptr) quantile_kernels().send_families(*script.families, script_buffer_);
   Marker earlier;
   for (std::size_t tick = 0; tick < ticks; ++tick) {
     if (!launcher.geometry.own_plans)
       planner.plan(narrowed(tick), tick % 2, script.ticks[tick].threshold > resample_never);
     if (script.families != nullptr && script.ticks[tick].threshold > resample_never)
-      sifter().descend(planner.sums[tick % 2], planner.broods);
+      quantile_kernels().descend(planner.sums[tick % 2], planner.child_offsets);
     if (tick % stretch == 0) launch_filter_work(launcher, script, tick, stretch);
     launcher.kernels[tick % 2](narrowed(tick), narrowed(tick % stretch));
     if (merges && (tick % stretch == stretch - 1 || tick == ticks - 1)) {
-      merger_->merge(mailbox_, tick - tick % stretch, tick % stretch + 1);
+      merger_->merge(script_buffer_, tick - tick % stretch, tick % stretch + 1);
     }
     if (tick == 0) queue.flush();
     // A driver keeps every command that has not run yet in memory, so a long script waits now and then.
@@ -224,7 +224,7 @@ Records DevicePopulation::advance(const CompiledPlan& program, const Script& scr
     reserve(parents_, queue.device(), shape.filters * padded(shape.particles) * sizeof(std::uint32_t));
 
   const std::size_t first_side = side_;
-  mailbox_.send(script, bound, program.weighs, program.monitors, tallies_);
+  script_buffer_.send(script, bound, program.weighs, program.monitors, tallies_);
   if (slice_) {
     launch_slice(launcher, script, bound.keys[0], stretch, merges);
   } else if (launcher.geometry.resident) {
@@ -234,11 +234,11 @@ Records DevicePopulation::advance(const CompiledPlan& program, const Script& scr
   }
   if (script.record) queue.flush();
   Records records = blank_records(program, script, shape);  // while the device works
-  if (script.families != nullptr) sifter().fetch_lines(*script.families);
-  mailbox_.receive();
-  if (const std::optional<Fault> fault = mailbox_.fault()) replay(*fault, first_side, *launcher.program, script);
-  mailbox_.update(tallies_, script);
-  mailbox_.fill(records, program, script);
+  if (script.families != nullptr) quantile_kernels().fetch_families(*script.families);
+  script_buffer_.receive();
+  if (const std::optional<Fault> fault = script_buffer_.fault()) replay(*fault, first_side, *launcher.program, script);
+  script_buffer_.update(tallies_, script);
+  script_buffer_.fill(records, program, script);
   return records;
 }
 
@@ -251,18 +251,18 @@ void DevicePopulation::replay(Fault fault, std::size_t first_side, const DeviceP
     queue.read_bytes(rows_of(column).buffer, place * size, bytes.data(), size);
     return load_real(bytes.data(), 0, precision);
   };
-  const auto guest =
-      slice_ && mailbox_.resampled_last(0) ? slice_->remote_parent_columns(fault.particle) : std::nullopt;
+  const auto remote =
+      slice_ && script_buffer_.resampled_last(0) ? slice_->remote_parent_columns(fault.particle) : std::nullopt;
   for (std::size_t column = 0; column < shape.columns; ++column)
-    fault.columns.push_back(guest ? (*guest)[column] : value_of(column, fault.parent));
+    fault.columns.push_back(remote ? (*remote)[column] : value_of(column, fault.parent));
   if (slice_) fault.origin = slice_->first;
-  if (!mailbox_.resampled_last(fault.filter)) {
-    fault.log_weight = value_of(log_weights, fault.particle) - mailbox_.shift(fault.filter);
+  if (!script_buffer_.resampled_last(fault.filter)) {
+    fault.log_weight = value_of(log_weights, fault.particle) - script_buffer_.shift(fault.filter);
   }
   raise(fault, program, script);
 }
 
-const Rows& DevicePopulation::rows_of(std::size_t column) const {
+const DeviceRows& DevicePopulation::rows_of(std::size_t column) const {
   return column == log_weights ? log_weights_ : columns_[side_][column % 2];
 }
 
@@ -303,21 +303,21 @@ std::vector<double> DevicePopulation::head(std::size_t count) const {
   return values;
 }
 
-QuantileKernels& DevicePopulation::sifter() const {
-  return sifter_ ? *sifter_ : sifter_.emplace(queue, precision, shape);
+QuantileKernels& DevicePopulation::quantile_kernels() const {
+  return quantile_kernels_ ? *quantile_kernels_ : quantile_kernels_.emplace(queue, precision, shape);
 }
 
 PopulationSummary DevicePopulation::summarize(const HistogramRequest& request) const {
-  return sifter().summarize({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, request);
+  return quantile_kernels().summarize({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, request);
 }
 
 std::vector<std::uint64_t> DevicePopulation::histograms(const HistogramRequest& request) const {
-  return sifter().histograms({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, request);
+  return quantile_kernels().histograms({&rows_of(0).buffer, &rows_of(1).buffer, &log_weights_.buffer}, request);
 }
 
 double DevicePopulation::squared_shares(const Families& families) const {
   return squared_shares_from(*this, families, [&](const histogram::Scale& scale) {
-    return sifter().family_masses(log_weights_.buffer, families, scale);
+    return quantile_kernels().family_masses(log_weights_.buffer, families, scale);
   });
 }
 
@@ -380,11 +380,11 @@ void DevicePopulation::resample_from(Population& source, Resampler resampler, co
   queue.finish();
 
   Planner& planner = from.summed_up();
-  from.mailbox_.send(always, bound, {false}, 0, from.tallies_);
+  from.script_buffer_.send(always, bound, {false}, 0, from.tallies_);
   if (slice_) {
     resample_slice(from, resampler, script.ticks[0], bound.keys[0]);
   } else {
-    planner.prepare(from.mailbox_, scheme_for_resizing(resampler, from.shape.particles, shape.particles),
+    planner.prepare(from.script_buffer_, scheme_for_resizing(resampler, from.shape.particles, shape.particles),
                     shape.particles, 0);
     planner.plan(0, 0, true);
     from.summed_ = false;
@@ -392,9 +392,9 @@ void DevicePopulation::resample_from(Population& source, Resampler resampler, co
     for (const std::size_t bank : {0, 1})
       planner.gather(parents_, from.rows_of(bank).buffer, rows_of(bank).buffer, columns_in(bank));
   }
-  from.mailbox_.receive();
+  from.script_buffer_.receive();
   tallies_ = from.tallies_;
-  from.mailbox_.update(tallies_, always);
+  from.script_buffer_.update(tallies_, always);
 }
 
 }  // namespace shoal::opencl

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "backend/opencl/merger.hpp"
+#include "backend/opencl/moment_merger.hpp"
 #include "backend/opencl/planner.hpp"
 #include "backend/opencl/program.hpp"
 #include "backend/opencl/quantile_kernels.hpp"
@@ -55,9 +55,9 @@ class DevicePopulation : public Population {
   void launch_tiles(Launcher& launcher, const Script& script, std::size_t stretch, bool merges);
   void bind_tiles(Launcher& launcher, std::size_t turn, const Script& script);
   Planner& summed_up();
-  QuantileKernels& sifter() const;
+  QuantileKernels& quantile_kernels() const;
   [[noreturn]] void replay(Fault fault, std::size_t first_side, const DevicePlan& program, const Script& script);
-  const Rows& rows_of(std::size_t column) const;
+  const DeviceRows& rows_of(std::size_t column) const;
   std::size_t row_of(std::size_t column, std::size_t filter) const;
   std::size_t columns_in(std::size_t bank) const { return (shape.columns + 1 - bank) / 2; }
 
@@ -66,21 +66,21 @@ class DevicePopulation : public Population {
   void launch_slice(Launcher& launcher, const Script& script, const PhiloxKey& key, std::size_t stretch, bool merges);
   void resample_slice(DevicePopulation& from, Resampler resampler, const Tick& tick, const PhiloxKey& key);
 
-  std::array<std::array<Rows, 2>, 2> columns_;  // [side][even or odd]
-  std::size_t side_ = 0;                        // the side that holds the current values
-  Rows log_weights_;
+  std::array<std::array<DeviceRows, 2>, 2> columns_;  // [side][even or odd]
+  std::size_t side_ = 0;                              // the side that holds the current values
+  DeviceRows log_weights_;
   ByteBuffer parents_;
   ByteBuffer filter_work_;  // [tick of a stretch][filter][filter_work_size_]
   std::uint64_t filter_work_size_ = 0;
   std::vector<Tally> tallies_;
-  ScriptBuffer mailbox_;
+  ScriptBuffer script_buffer_;
   std::optional<Planner> planner_;
   bool summed_ = false;  // whether the planner's sums match the log weights
-  std::optional<Merger> merger_;
-  mutable std::optional<QuantileKernels> sifter_;
+  std::optional<MomentMerger> merger_;
+  mutable std::optional<QuantileKernels> quantile_kernels_;
   std::list<Launcher> launchers_;  // the most recently used first
   std::shared_ptr<Slice> slice_;   // null for whole filters
-  ByteBuffer guest_values_, guest_ends_;
+  ByteBuffer remote_values_, remote_ends_;
 };
 
 }  // namespace shoal::opencl

@@ -16,16 +16,16 @@
 namespace shoal::opencl {
 namespace {
 
-constexpr std::size_t word = sizeof(std::uint64_t), strand_length = 1024;
+constexpr std::size_t word = sizeof(std::uint64_t), run_length = 1024;
 constexpr long values_in_a_round_trip = 1024;
 
-std::string sift_source(const Device& device, Precision precision, std::size_t group) {
+std::string histograms_source(const Device& device, Precision precision, std::size_t group) {
   return define("GROUP", group) + define("BLOCK_SIZE", block_size) + define("MOST_BINS", histogram::most_bins) +
-         define("STRAND_LENGTH", strand_length) +
+         define("RUN_LENGTH", run_length) +
          fmt::format("#define STATUSES_SECTION s{}\n#define RESAMPLING(status) (status[{}] == {} && status[{}] != 0)\n",
                      +layout::STATUSES_AT, +layout::STATUS_HALT, +layout::RUNNING, +layout::STATUS_RESAMPLES) +
          numbers_source(device, precision) +
-#include "embedded/sift.inc"
+#include "embedded/histograms.inc"
       ;
 }
 
@@ -37,14 +37,14 @@ QuantileKernels::QuantileKernels(const Queue& queue, Precision precision, const 
       shape_(shape),
       group_(fitted_geometry(queue.device(), 1,
                              [&](const Geometry& sizes) {
-                               return built(queue.device(), sift_source(queue.device(), precision, sizes.group));
+                               return built(queue.device(), histograms_source(queue.device(), precision, sizes.group));
                              })
                  .group),
-      program_(built(queue.device(), sift_source(queue.device(), precision, group_))),
-      survey_(program_, "survey", queue),
-      sift_(program_, "sift", queue),
+      program_(built(queue.device(), histograms_source(queue.device(), precision, group_))),
+      summarize_(program_, "summarize", queue),
+      histograms_(program_, "histograms", queue),
       descend_(program_, "descend", queue),
-      weigh_lines_(program_, "weigh_lines", queue) {}
+      family_masses_(program_, "family_masses", queue) {}
 
 // Enough groups to fill the device, each with enough particles to be worth its histogram.
 std::size_t QuantileKernels::parts_for(std::size_t particles, std::size_t jobs) const {
@@ -82,24 +82,24 @@ PopulationSummary QuantileKernels::summarize(const Buffers& rows, const Histogra
       std::ranges::any_of(request.scales, [](const histogram::Scale& scale) { return scale.factor > 0; });
   if (scaled) send(request);
   reserve(reply_, queue_.device(), std::bit_ceil(words * word));
-  survey_.over_groups(std::max<std::size_t>(groups, 1))(narrowed(shape_.filters), narrowed(shape_.particles), *rows[0],
-                                                        *rows[1], *rows[2], narrowed(shape_.columns), narrowed(parts),
-                                                        std::uint32_t{scaled}, request_, reply_);
+  summarize_.over_groups(std::max<std::size_t>(groups, 1))(narrowed(shape_.filters), narrowed(shape_.particles),
+                                                           *rows[0], *rows[1], *rows[2], narrowed(shape_.columns),
+                                                           narrowed(parts), std::uint32_t{scaled}, request_, reply_);
   const std::vector<std::uint64_t> reply = receive(words);
   const auto value = [&](std::size_t place) {
     const auto key = static_cast<long>(reply[place]);
     return precision_ == Precision::Single ? histogram::value_of<float>(key) : histogram::value_of<double>(key);
   };
-  PopulationSummary survey = {.precision = precision_,
-                              .tops = std::vector<double>(request.scales.size(), -INFINITY),
-                              .masses = std::vector<std::uint64_t>(request.scales.size()),
-                              .affordable = values_in_a_round_trip};
+  PopulationSummary summarize = {.precision = precision_,
+                                 .tops = std::vector<double>(request.scales.size(), -INFINITY),
+                                 .masses = std::vector<std::uint64_t>(request.scales.size()),
+                                 .affordable = values_in_a_round_trip};
   for (std::size_t group = 0; group < groups; ++group) {
-    survey.tops[group / parts] = std::max(survey.tops[group / parts], value(2 * group));
-    survey.masses[group / parts] += reply[2 * group + 1];
+    summarize.tops[group / parts] = std::max(summarize.tops[group / parts], value(2 * group));
+    summarize.masses[group / parts] += reply[2 * group + 1];
   }
-  for (std::size_t place = 2 * groups; place < words; ++place) survey.sample.push_back(value(place));
-  return survey;
+  for (std::size_t place = 2 * groups; place < words; ++place) summarize.sample.push_back(value(place));
+  return summarize;
 }
 
 std::vector<std::uint64_t> QuantileKernels::histograms(const Buffers& rows, const HistogramRequest& request) {
@@ -109,8 +109,8 @@ std::vector<std::uint64_t> QuantileKernels::histograms(const Buffers& rows, cons
   const std::size_t windows = request.windows.size(),
                     parts = parts_for(shape_.filters * padded(shape_.particles), windows);
   if (parts > 1) queue_.fill_bytes(reply_, 0, request.size() * word, &zero, sizeof zero);
-  sift_.over_groups(windows * parts)(narrowed(shape_.filters), narrowed(shape_.particles), *rows[0], *rows[1], *rows[2],
-                                     narrowed(windows), windows_at, request_, reply_);
+  histograms_.over_groups(windows * parts)(narrowed(shape_.filters), narrowed(shape_.particles), *rows[0], *rows[1],
+                                           *rows[2], narrowed(windows), windows_at, request_, reply_);
   return receive(request.size());
 }
 
@@ -120,33 +120,33 @@ void QuantileKernels::send_starts(const Families& families) {
   queue_.write_bytes(starts_, 0, families.starts.data(), bytes, Blocking::No);
 }
 
-void QuantileKernels::send_lines(const Families& families, const ScriptBuffer& mailbox) {
+void QuantileKernels::send_families(const Families& families, const ScriptBuffer& script_buffer) {
   send_starts(families);
   if (child_starts_.bytes() == 0) {
     child_starts_ = ByteBuffer(queue_.device(), starts_.bytes());
     queue_.clear(child_starts_);
   }
-  mailbox.bind(descend_.over_items(families.starts.size()), 4);
+  script_buffer.bind(descend_.over_items(families.starts.size()), 4);
 }
 
-void QuantileKernels::descend(const ByteBuffer& counts, const ByteBuffer& broods) {
-  descend_(counts, broods, starts_, child_starts_);
+void QuantileKernels::descend(const ByteBuffer& counts, const ByteBuffer& child_offsets) {
+  descend_(counts, child_offsets, starts_, child_starts_);
   std::swap(starts_, child_starts_);
 }
 
-void QuantileKernels::fetch_lines(Families& families) {
+void QuantileKernels::fetch_families(Families& families) {
   queue_.read_bytes(starts_, 0, families.starts.data(), starts_.bytes(), Blocking::No);
 }
 
 std::vector<histogram::FamilyMasses> QuantileKernels::family_masses(const ByteBuffer& log_weights,
                                                                     const Families& families,
                                                                     const histogram::Scale& scale) {
-  std::vector<histogram::FamilyMasses> runs(groups_for(shape_.particles, strand_length));
+  std::vector<histogram::FamilyMasses> runs(groups_for(shape_.particles, run_length));
   const std::size_t bytes = std::span(runs).size_bytes();
   send({{scale}});
   send_starts(families);
   reserve(reply_, queue_.device(), bytes);
-  weigh_lines_.over_items(runs.size())(narrowed(shape_.particles), log_weights, starts_, request_, reply_);
+  family_masses_.over_items(runs.size())(narrowed(shape_.particles), log_weights, starts_, request_, reply_);
   queue_.read_bytes(reply_, 0, runs.data(), bytes);
   return runs;
 }

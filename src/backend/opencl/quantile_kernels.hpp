@@ -1,5 +1,5 @@
 #pragma once
-// The launches of sift.cl. Each call that gives a result is one round trip.
+// The launches of histograms.cl. Each call that gives a result is one round trip.
 
 #include <shoal/opencl/kernel.hpp>
 
@@ -23,9 +23,9 @@ class QuantileKernels {
 
   // For following families: call these before a script, after each tick's children are counted, and after the
   // script. None of them waits for the device.
-  void send_lines(const Families& families, const ScriptBuffer& mailbox);
-  void descend(const ByteBuffer& counts, const ByteBuffer& broods);
-  void fetch_lines(Families& families);
+  void send_families(const Families& families, const ScriptBuffer& script_buffer);
+  void descend(const ByteBuffer& counts, const ByteBuffer& child_offsets);
+  void fetch_families(Families& families);
 
  private:
   void send_starts(const Families& families);
@@ -38,7 +38,7 @@ class QuantileKernels {
   Shape shape_;
   std::size_t group_;
   opencl::Program program_;
-  Kernel survey_, sift_, descend_, weigh_lines_;
+  Kernel summarize_, histograms_, descend_, family_masses_;
   std::vector<std::uint64_t> sent_;
   ByteBuffer request_, reply_, starts_, child_starts_;
 };

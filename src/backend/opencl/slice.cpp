@@ -1,5 +1,5 @@
-// The OpenCL backend's side of backend/common/slice.hpp. The sums and plans stay on the device; the host sees a few totals,
-// and the blocks whose children lie in other slices.
+// The OpenCL backend's side of backend/common/slice.hpp. The sums and plans stay on the device; the host sees a few
+// totals, and the blocks whose children lie in other slices.
 
 #include "backend/common/slice.hpp"
 
@@ -54,8 +54,8 @@ std::optional<Slice::Sums> Planner::sum_over_ranks(Slice& slice, const std::func
   return all;
 }
 
-void Merger::merge(Slice& slice, const CompiledPlan& program, const Script& script, std::size_t first_tick,
-                   std::size_t ticks) {
+void MomentMerger::merge(Slice& slice, const CompiledPlan& program, const Script& script, std::size_t first_tick,
+                         std::size_t ticks) {
   const std::uint64_t jobs = ticks * monitors_;
   const ByteBuffer *from = &partials, *to = &merged_;
   auto count = static_cast<std::uint32_t>(padded(shape_.particles) / block_size);
@@ -86,14 +86,14 @@ void DevicePopulation::launch_slice(Launcher& launcher, const Script& script, co
   if (tallies_[0].collapsed_at) return;
   Planner& planner = summed_up();
   const Resampler resampler = launcher.program->plan.resampler;
-  planner.prepare(mailbox_, resampler, slice_->whole, launcher.geometry.tile());
+  planner.prepare(script_buffer_, resampler, slice_->whole, launcher.geometry.tile());
   const std::size_t ticks = script.ticks.size();
   for (std::size_t turn = 0; turn < std::min<std::size_t>(2, ticks); ++turn) bind_tiles(launcher, turn, script);
   std::size_t tick = 0, merged = 0;
   for (;; ++tick) {
-    mailbox_.receive_statuses(Blocking::No);
-    const std::optional<Slice::Sums> sums = planner.sum_over_ranks(*slice_, [&] { return mailbox_.faulted(0); });
-    if (sums || mailbox_.faulted(0)) planner.plan_slice(static_cast<std::uint32_t>(tick));
+    script_buffer_.receive_statuses(Blocking::No);
+    const std::optional<Slice::Sums> sums = planner.sum_over_ranks(*slice_, [&] { return script_buffer_.faulted(0); });
+    if (sums || script_buffer_.faulted(0)) planner.plan_slice(static_cast<std::uint32_t>(tick));
     if (!sums) return;
     const bool ends = tick == ticks || sums->mass == 0;
     if (merges && tick > merged && (ends || tick % stretch == 0)) {
@@ -104,23 +104,23 @@ void DevicePopulation::launch_slice(Launcher& launcher, const Script& script, co
 
     const double threshold = script.ticks[tick].threshold;
     const bool by_ess = threshold > resample_never && threshold < resample_always;
-    if (by_ess) mailbox_.receive_statuses(Blocking::Yes);
-    const RemoteParents& guests = slice_->remote_parents();
-    if (by_ess ? mailbox_.resampled_last(0) : threshold >= resample_always) {
+    if (by_ess) script_buffer_.receive_statuses(Blocking::Yes);
+    const RemoteParents& remote_parents = slice_->remote_parents();
+    if (by_ess ? script_buffer_.resampled_last(0) : threshold >= resample_always) {
       slice_->exchange_parents(SliceParents(*this), resampler, script.ticks[tick], key);
       const auto upload = [&](ByteBuffer& buffer, std::span<const std::byte> bytes) {
         if (buffer.bytes() < bytes.size()) buffer = ByteBuffer(queue.device(), bytes.size() + bytes.size() / 2);
         if (!bytes.empty()) queue.write_bytes(buffer, 0, bytes.data(), bytes.size(), Blocking::No);
       };
-      upload(guest_values_, guests.values);
-      upload(guest_ends_, std::as_bytes(std::span(guests.ends)));
+      upload(remote_values_, remote_parents.values);
+      upload(remote_ends_, std::as_bytes(std::span(remote_parents.ends)));
     }
     const std::array<std::uint32_t, 4> slice = {static_cast<std::uint32_t>(slice_->first),
-                                                static_cast<std::uint32_t>(guests.ends.size()), guests.own_first,
-                                                guests.own_last};
+                                                static_cast<std::uint32_t>(remote_parents.ends.size()),
+                                                remote_parents.own_first, remote_parents.own_last};
     if (tick % stretch == 0) launch_filter_work(launcher, script, tick, stretch);
     launcher.kernels[tick % 2](static_cast<std::uint32_t>(tick), static_cast<std::uint32_t>(tick % stretch), slice,
-                               guest_values_, guest_ends_);
+                               remote_values_, remote_ends_);
     side_ ^= 1;
     std::swap(planner.sums[0], planner.sums[1]);
   }
@@ -129,7 +129,7 @@ void DevicePopulation::launch_slice(Launcher& launcher, const Script& script, co
 void DevicePopulation::resample_slice(DevicePopulation& from, Resampler resampler, const Tick& tick,
                                       const PhiloxKey& key) {
   Planner& planner = *from.planner_;
-  planner.prepare(from.mailbox_, resampler, slice_->whole, 0);
+  planner.prepare(from.script_buffer_, resampler, slice_->whole, 0);
   const bool alive = planner.sum_over_ranks(*from.slice_, [] { return false; }).value().mass != 0;
   planner.plan_slice(0);
   if (alive && !from.tallies_[0].collapsed_at)

@@ -25,18 +25,18 @@ double load_real(const void* from, std::size_t index, Precision precision) {
   return precision == Precision::Double ? load(0.0) : load(0.0F);
 }
 
-Rows::Rows(const Device& device, Precision precision, std::size_t rows, std::size_t particles)
+DeviceRows::DeviceRows(const Device& device, Precision precision, std::size_t rows, std::size_t particles)
     : precision_(precision), particles_(particles) {
   if (rows > 0) buffer = ByteBuffer(device, rows * padded(particles), bytes_of(precision));
 }
 
-std::size_t Rows::offset_of(std::size_t place) const {
+std::size_t DeviceRows::offset_of(std::size_t place) const {
   return (place / particles_ * padded(particles_) + place % particles_) * bytes_of(precision_);
 }
 
 // Calls visit(first, values, bytes on the device) for pieces, since a large population has no room for a second copy.
 template <class Value, class Visit>
-void Rows::for_pieces(std::size_t first, std::span<Value> values, const Visit& visit) const {
+void DeviceRows::for_pieces(std::size_t first, std::span<Value> values, const Visit& visit) const {
   const std::size_t most = (std::size_t{1} << 20) * particles_ / padded(particles_);
   for (std::size_t done = 0; done < values.size(); done += most) {
     const std::size_t start = first + done, count = std::min(most, values.size() - done);
@@ -44,7 +44,7 @@ void Rows::for_pieces(std::size_t first, std::span<Value> values, const Visit& v
   }
 }
 
-void Rows::read_at(const Queue& queue, std::size_t first, std::span<double> values) const {
+void DeviceRows::read_at(const Queue& queue, std::size_t first, std::span<double> values) const {
   std::vector<std::byte> bytes;
   for_pieces(first, values, [&](std::size_t start, std::span<double> piece, std::size_t size) {
     const std::size_t offset = offset_of(start);
@@ -60,7 +60,7 @@ void Rows::read_at(const Queue& queue, std::size_t first, std::span<double> valu
   });
 }
 
-void Rows::write_at(const Queue& queue, std::size_t first, std::span<const double> values) const {
+void DeviceRows::write_at(const Queue& queue, std::size_t first, std::span<const double> values) const {
   std::vector<std::byte> bytes;
   for_pieces(first, values, [&](std::size_t start, std::span<const double> piece, std::size_t size) {
     const std::size_t offset = offset_of(start);
@@ -76,13 +76,13 @@ void Rows::write_at(const Queue& queue, std::size_t first, std::span<const doubl
   });
 }
 
-std::vector<double> Rows::read(const Queue& queue, std::size_t first, std::size_t count) const {
+std::vector<double> DeviceRows::read(const Queue& queue, std::size_t first, std::size_t count) const {
   std::vector<double> values(count * particles_);
   read_at(queue, first * particles_, values);
   return values;
 }
 
-void Rows::write(const Queue& queue, std::size_t first, std::span<const double> values) const {
+void DeviceRows::write(const Queue& queue, std::size_t first, std::span<const double> values) const {
   write_at(queue, first * particles_, values);
 }
 

@@ -13,10 +13,10 @@ void store_reals(std::span<const double> values, Precision precision, void* to);
 double load_real(const void* from, std::size_t index, Precision precision);
 
 // Rows of one value for each particle, each padded to whole blocks.
-class Rows {
+class DeviceRows {
  public:
-  Rows() = default;
-  Rows(const Device& device, Precision precision, std::size_t rows, std::size_t particles);
+  DeviceRows() = default;
+  DeviceRows(const Device& device, Precision precision, std::size_t rows, std::size_t particles);
 
   std::vector<double> read(const Queue& queue, std::size_t first, std::size_t count) const;
   void write(const Queue& queue, std::size_t first, std::span<const double> values) const;
@@ -45,7 +45,7 @@ class DeviceHistory : public History {
 
   const Queue queue;
   const Precision precision;
-  const Rows rows;
+  const DeviceRows rows;
 };
 
 // Refuses a job unless its buffers fit: `total` values a particle, of which `largest` are in one buffer.

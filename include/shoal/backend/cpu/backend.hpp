@@ -1,6 +1,7 @@
 #pragma once
 /// \file
-/// The backend that runs on the host's cores.
+/// \ingroup backends
+/// The backend that runs on the CPU's cores.
 
 #include <shoal/backend/common/backend.hpp>
 

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup backends
 /// Where the CPU backend spends its time, by line of the model's source.
 
 #include <string>

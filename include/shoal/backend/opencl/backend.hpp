@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup backends
 /// The backend that runs plans on an OpenCL device.
 
 #include <shoal/backend/common/backend.hpp>

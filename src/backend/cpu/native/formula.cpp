@@ -15,7 +15,7 @@ Test negation(Test test) {
 
 class FormulaWriter {
  public:
-  FormulaWriter(std::span<const Step> links, const Listing& listing, const std::function<Value(Value)>& address_of)
+  FormulaWriter(std::span<const TileOp> links, const Listing& listing, const std::function<Value(Value)>& address_of)
       : listing_(listing), address_of_(address_of) {
     std::unordered_map<Value, std::size_t> writers;
     std::vector<std::size_t> reads(links.size());
@@ -75,7 +75,7 @@ class FormulaWriter {
 
   Test compared(Act act, Value a, Value b) { return {{{act, term(a), term(b)}}}; }
 
-  Test condition_of(const Step& link) {
+  Test condition_of(const TileOp& link) {
     const auto [a, b, c] = link.in;
     if (link.op == Op::Not) return negation(test(b));
     if (!is_logic(link.op)) return compared(link.act, a, b);
@@ -83,7 +83,7 @@ class FormulaWriter {
     return link.op == Op::And ? both(first, second) : negation(both(negation(first), negation(second)));
   }
 
-  Test requirement_of(const Step& link) {
+  Test requirement_of(const TileOp& link) {
     const auto [a, b, c] = link.in;
     if (link.op == Op::Check && !is_varying(a)) return test(b);  // `a` says when it is needed, and so does `c`
     if (link.act == Act::RequireFinite) {
@@ -95,7 +95,7 @@ class FormulaWriter {
                     a, b);
   }
 
-  void add(const Step& link, bool read_once) {
+  void add(const TileOp& link, bool read_once) {
     const auto [a, b, c] = link.in;
     const Value out = link.out[0];
     if (link.act == Act::Output || link.act == Act::Weigh) {
@@ -124,7 +124,7 @@ class FormulaWriter {
 
 }  // namespace
 
-Formulas formulas_of(std::span<const Step> links, const Listing& listing,
+Formulas formulas_of(std::span<const TileOp> links, const Listing& listing,
                      const std::function<std::uint32_t(std::uint32_t)>& address_of) {
   return std::move(FormulaWriter(links, listing, address_of).formulas);
 }

@@ -52,8 +52,8 @@ struct Formulas {
   std::vector<Formula> list;
 };
 
-// `address_of` gives a value's place in the machine's memory, or `none` if no other step reads it.
-Formulas formulas_of(std::span<const Step> links, const Listing& listing,
+// `address_of` gives a value's place in the machine's memory, or `none` if no other operation reads it.
+Formulas formulas_of(std::span<const TileOp> links, const Listing& listing,
                      const std::function<std::uint32_t(std::uint32_t)>& address_of);
 
 }  // namespace shoal::cpu

@@ -101,7 +101,7 @@ template <class real>
   });
   const auto for_cosine = [](V turn) SHOAL_LAMBDA { return splat<V>(0.5) - abs(turn); };
   const auto for_sine = [](V turn) SHOAL_LAMBDA { return signed_as(lesser(abs(turn), 1 - abs(turn)), turn); };
-  for (size_t i = 0; i < count; i += strands * width<real>) {
+  for (size_t i = 0; i < count; i += unrolled * width<real>) {
     const Group<V> radius = each([](V x) SHOAL_LAMBDA { return sqrt(-2 * x); }, load_group(first + i));
     const Group<V> turn = each([](V x) SHOAL_LAMBDA { return half_turns_of(x); }, load_group(second + i));
     store_group(first + i, each(times, radius, sin_pi(each(for_cosine, turn))));

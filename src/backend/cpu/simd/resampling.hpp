@@ -21,37 +21,38 @@ SHOAL_INLINE U64s scaled_word(U64s word, U64s b) {
 }
 
 // Weights::children_through for a vector of particles, before it is held to the block's end.
-SHOAL_INLINE U32s children_through(const uint32_t* sums, const BlockOffspring& brood) {
+SHOAL_INLINE U32s children_through(const uint32_t* sums, const BlockOffspring& offspring) {
   const auto ends = [&](U64s sum) SHOAL_LAMBDA {
-    return (brood.start + scaled_word(sum, splat<U64s>(brood.slope))) >> brood.fraction_bits;
+    return (offspring.start + scaled_word(sum, splat<U64s>(offspring.slope))) >> offspring.fraction_bits;
   };
   const U64s pairs = as<U64s>(load(sums));
   return as<U32s>(ends(pairs) | ends(pairs >> 32) << 32);
 }
 
-SHOAL_INLINE U32s children_through(const uint64_t* sums, const BlockOffspring& brood) {
+SHOAL_INLINE U32s children_through(const uint64_t* sums, const BlockOffspring& offspring) {
   const auto ends = [&](U64s sum) SHOAL_LAMBDA {
-    const U64s high = multiply_high(sum << brood.alignment, splat<U64s>(brood.slope));
-    return as<U32s>((brood.start + high) >> brood.fraction_bits);
+    const U64s high = multiply_high(sum << offspring.alignment, splat<U64s>(offspring.slope));
+    return as<U32s>((offspring.start + high) >> offspring.fraction_bits);
   };
   return shuffle<even_lanes>(ends(load(sums)), ends(load(sums + width<uint64_t>)));
 }
 
 // Each parent writes its number where its children would begin. A parent with no children is overwritten by the next.
 template <class real>
-void mark_eldest(uint32_t* marks, uint32_t first, uint32_t count, const Word<real>* running_sums,
-                 const BlockOffspring& given) {
-  const BlockOffspring brood = given;
-  const U32s low = splat<U32s>(first), high = splat<U32s>(lesser(brood.end, first + count));
+void mark_first_children(uint32_t* marks, uint32_t first, uint32_t count, const Word<real>* running_sums,
+                         const BlockOffspring& given) {
+  const BlockOffspring offspring = given;
+  const U32s low = splat<U32s>(first), high = splat<U32s>(lesser(offspring.end, first + count));
   alignas(SHOAL_VECTOR_BYTES) uint32_t begins[block_size];
-  for (size_t i = 0; i < brood.parents; i += width<uint32_t>) {
+  for (size_t i = 0; i < offspring.parents; i += width<uint32_t>) {
     for (size_t k = 0; k < width<uint32_t>; k += width<real>) prefetch_ahead(running_sums + i + k);
-    store(begins + i, greater(lesser(children_through(running_sums + i, brood), high), low) - low);
+    store(begins + i, greater(lesser(children_through(running_sums + i, offspring), high), low) - low);
   }
-  marks[greater(static_cast<uint32_t>(brood.start >> brood.fraction_bits), first) - first] = brood.first_parent;
-  const uint32_t second = brood.first_parent + 1;
+  marks[greater(static_cast<uint32_t>(offspring.start >> offspring.fraction_bits), first) - first] =
+      offspring.first_parent;
+  const uint32_t second = offspring.first_parent + 1;
 #pragma GCC unroll 8
-  for (uint32_t i = 0; i < brood.parents; ++i) marks[begins[i]] = second + i;
+  for (uint32_t i = 0; i < offspring.parents; ++i) marks[begins[i]] = second + i;
 }
 
 // Turns the marks into each child's parent by a running maximum. The last parent is repeated to the end of its vector.

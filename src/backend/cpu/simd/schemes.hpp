@@ -12,15 +12,17 @@ using I32s = Vec<std::int32_t>;
 SHOAL_INLINE U32s narrowed(U64s first, U64s second) { return shuffle<even_lanes>(as<U32s>(first), as<U32s>(second)); }
 
 // Lanes past the last parent repeat its position.
-SHOAL_INLINE size_t lanes_for(const BlockParents& litter) { return (litter.parents + granule - 1) / granule * granule; }
+SHOAL_INLINE size_t lanes_for(const BlockParents& block_parents) {
+  return (block_parents.parents + granule - 1) / granule * granule;
+}
 
 // Sets each parent's place(distance along the block).
 template <class Sum, class Place>
-SHOAL_INLINE void set_places(uint64_t* out, const Sum* sums, uint64_t block_slope, const BlockParents& litter,
+SHOAL_INLINE void set_places(uint64_t* out, const Sum* sums, uint64_t block_slope, const BlockParents& block_parents,
                              Place place) {
   const U64s slope = splat<U64s>(block_slope);
-  const uint32_t alignment = litter.alignment;
-  const size_t lanes = lanes_for(litter);
+  const uint32_t alignment = block_parents.alignment;
+  const size_t lanes = lanes_for(block_parents);
   for (size_t i = 0; i < lanes; i += width<Sum>) {
     prefetch_ahead(sums + i);
     if constexpr (sizeof(Sum) == 4) {
@@ -31,22 +33,23 @@ SHOAL_INLINE void set_places(uint64_t* out, const Sum* sums, uint64_t block_slop
       store(out + i, place(multiply_high(load(sums + i) << alignment, slope)));
     }
   }
-  for (size_t i = litter.parents; i < lanes; ++i) out[i] = out[i - 1];
+  for (size_t i = block_parents.parents; i < lanes; ++i) out[i] = out[i - 1];
 }
 
 // Weights::position_through.
 template <class Sum>
-SHOAL_INLINE void set_positions(uint64_t* out, const Sum* sums, const BlockParents& litter) {
-  const U64s start = splat<U64s>(litter.start), end = splat<U64s>(litter.next_start);
-  set_places(out, sums, litter.slope, litter, [&](U64s along) SHOAL_LAMBDA { return lesser(start + along, end); });
+SHOAL_INLINE void set_positions(uint64_t* out, const Sum* sums, const BlockParents& block_parents) {
+  const U64s start = splat<U64s>(block_parents.start), end = splat<U64s>(block_parents.next_start);
+  set_places(out, sums, block_parents.slope, block_parents,
+             [&](U64s along) SHOAL_LAMBDA { return lesser(start + along, end); });
 }
 
 // Calls visit(i, residuals) for each vector of parents, once `distances` are set.
 template <class Sum, class Visit>
-SHOAL_INLINE void for_residuals(uint64_t* distances, const Sum* sums, const BlockParents& litter, Visit visit) {
-  set_places(distances, sums, litter.gap_slope, litter, [](U64s along) SHOAL_LAMBDA { return along; });
+SHOAL_INLINE void for_residuals(uint64_t* distances, const Sum* sums, const BlockParents& block_parents, Visit visit) {
+  set_places(distances, sums, block_parents.gap_slope, block_parents, [](U64s along) SHOAL_LAMBDA { return along; });
   U32s earlier = {};
-  for (size_t i = 0, lanes = lanes_for(litter); i < lanes; i += width<uint32_t>) {
+  for (size_t i = 0, lanes = lanes_for(block_parents); i < lanes; i += width<uint32_t>) {
     const U32s own = narrowed(load(distances + i), load(distances + i + width<uint64_t>));
     visit(i, (own - shuffle<raised<1, width<uint32_t>>>(earlier, own)) & uint32_t{Weights<float>::RESIDUAL_MASK});
     earlier = own;
@@ -54,22 +57,24 @@ SHOAL_INLINE void for_residuals(uint64_t* distances, const Sum* sums, const Bloc
 }
 
 template <class real>
-Residuals total_residuals(const Word<real>* running_sums, const BlockParents& litter) {
+Residuals total_residuals(const Word<real>* running_sums, const BlockParents& block_parents) {
   alignas(SHOAL_VECTOR_BYTES) uint64_t distances[block_size];
   U32s sums = {};
-  for_residuals(distances, running_sums, litter, [&](size_t, U32s residuals) SHOAL_LAMBDA { sums += residuals; });
+  for_residuals(distances, running_sums, block_parents,
+                [&](size_t, U32s residuals) SHOAL_LAMBDA { sums += residuals; });
   const uint32_t total = reduce(sums, plus)[0];
-  return {Weights<real>::whole_parts(distances[litter.parents - 1], total), total};
+  return {Weights<real>::whole_parts(distances[block_parents.parents - 1], total), total};
 }
 
 // The running sums of both parts of the gaps.
 template <class Sum>
-SHOAL_INLINE void split_gaps(uint32_t* wholes, uint32_t* residuals, const Sum* sums, const BlockParents& litter) {
+SHOAL_INLINE void split_gaps(uint32_t* wholes, uint32_t* residuals, const Sum* sums,
+                             const BlockParents& block_parents) {
   constexpr int bits = Weights<float>::RESIDUAL_BITS;
   alignas(SHOAL_VECTOR_BYTES) uint64_t distances[block_size];
-  const U32s earlier_wholes = splat<U32s>(litter.earlier_wholes);
+  const U32s earlier_wholes = splat<U32s>(block_parents.earlier_wholes);
   U32s before = {};
-  for_residuals(distances, sums, litter, [&](size_t i, U32s own) SHOAL_LAMBDA {
+  for_residuals(distances, sums, block_parents, [&](size_t i, U32s own) SHOAL_LAMBDA {
     const U32s within = scan(own, plus), through = before + within;
     const U32s reached = narrowed(load(distances + i) >> bits, load(distances + i + width<uint64_t>) >> bits);
     store(residuals + i, through);
@@ -180,16 +185,17 @@ inline uint32_t search_points(const Points& points, uint64_t reached, uint32_t l
 }
 
 template <class real>
-uint32_t count_children(Word<real>* running_sums, const BlockParents& litter, const Points& points, uint32_t known) {
+uint32_t count_children(Word<real>* running_sums, const BlockParents& block_parents, const Points& points,
+                        uint32_t known) {
   alignas(SHOAL_VECTOR_BYTES) uint64_t positions[block_size];
   alignas(SHOAL_VECTOR_BYTES) uint32_t ends[block_size], residuals[block_size];
-  const size_t lanes = lanes_for(litter);
+  const size_t lanes = lanes_for(block_parents);
   if (points.residual) {
-    split_gaps(ends, residuals, running_sums, litter);
-    set_positions(positions, residuals, litter);
+    split_gaps(ends, residuals, running_sums, block_parents);
+    set_positions(positions, residuals, block_parents);
   } else {
     for (size_t i = 0; i < lanes; i += width<uint32_t>) store(ends + i, U32s{});
-    set_positions(positions, running_sums, litter);
+    set_positions(positions, running_sums, block_parents);
   }
 
   if (points.count == 0) {
@@ -200,7 +206,7 @@ uint32_t count_children(Word<real>* running_sums, const BlockParents& litter, co
     for (size_t i = 0; i < lanes; ++i) ends[i] = static_cast<uint32_t>(positions[i] >> points.fraction_bits);
   } else {
     const uint32_t fraction = points.fraction_bits;
-    const uint64_t base = litter.start >> fraction;
+    const uint64_t base = block_parents.start >> fraction;
     for (size_t i = 0; fraction > 0 && i < lanes; i += width<uint64_t>)
       store(positions + i, load(positions + i) >> fraction);
     if (known == unknown_points) known = search_points(points, base, 0);
@@ -235,7 +241,7 @@ inline void draw_spacings(uint32_t* within, uint64_t* totals, const Draws<float>
   }
 }
 
-// As mark_eldest(), for a block whose children are counted, and start at `begin`.
+// As mark_first_children(), for a block whose children are counted, and start at `begin`.
 inline void mark_counted(uint32_t* marks, uint32_t first, uint32_t count, const uint32_t* counts, uint32_t begin,
                          uint32_t first_parent, uint32_t parents) {
   const U32s low = splat<U32s>(first), high = splat<U32s>(first + count);

@@ -87,7 +87,7 @@ template <class real>
 template <class real>
 [[gnu::noinline]] void sweep_lgamma(real* out, const real* in, size_t count) {
   using V = Vec<real>;
-  constexpr size_t size = strands * width<real>;
+  constexpr size_t size = unrolled * width<real>;
   for (size_t i = 0; i < count; i += size) {
     const Group<V> x = load_group(in + i), held = each([](V y) SHOAL_LAMBDA { return held_for_lgamma(y); }, x);
     Group<V> result = lgamma_of_positive(held);
@@ -105,7 +105,7 @@ template <class real>
 template <class real>
 [[gnu::noinline]] void sweep_pow(real* out, const real* bases, const real* powers, size_t count) {
   using V = Vec<real>;
-  constexpr size_t size = strands * width<real>;
+  constexpr size_t size = unrolled * width<real>;
   const auto any = [](const Group<V>& x) SHOAL_LAMBDA { return nonzero_lanes(x.a + x.b + x.c + x.d) != 0; };
   for (size_t i = 0; i < count; i += size) {
     const Group<V> x = load_group(bases + i), y = load_group(powers + i);

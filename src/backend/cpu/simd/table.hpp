@@ -3,11 +3,11 @@
 // function of the standard library, so that no code for one instruction set can stand in for another's.
 
 #include "backend/cpu/simd/chain.hpp"
+#include "backend/cpu/simd/histograms.hpp"
 #include "backend/cpu/simd/lanes.hpp"
 #include "backend/cpu/simd/random.hpp"
 #include "backend/cpu/simd/resampling.hpp"
 #include "backend/cpu/simd/schemes.hpp"
-#include "backend/cpu/simd/sifting.hpp"
 #include "backend/cpu/simd/sweep.hpp"
 #include "backend/cpu/simd/weighing.hpp"
 
@@ -35,7 +35,7 @@ constexpr Kernels<real> kernels_for() {
           .scale_weights = scale_weights<real>,
           .find_bins = find_bins<real>,
           .find_between = find_between<real>,
-          .mark_eldest = mark_eldest<real>,
+          .mark_first_children = mark_first_children<real>,
           .spread_marks = spread_marks,
           .total_residuals = total_residuals<real>,
           .draw_spacings = draw_spacings,

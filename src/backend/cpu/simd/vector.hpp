@@ -83,7 +83,7 @@ SHOAL_INLINE void prefetch_ahead(const T* current) {
 }
 
 // Loops take this many vectors at a time, so that their chains of latency overlap.
-constexpr size_t strands = 4;
+constexpr size_t unrolled = 4;
 
 // A long chain of operations is written for a whole group, a step at a time.
 template <class V>
@@ -108,7 +108,7 @@ SHOAL_INLINE void store_group(T* to, const Group<Vec<T>>& x) {
 
 template <class T, class Function>
 SHOAL_INLINE void map_groups(T* out, const T* in, size_t count, Function function) {
-  for (size_t i = 0; i < count; i += strands * width<T>) store_group(out + i, function(load_group(in + i)));
+  for (size_t i = 0; i < count; i += unrolled * width<T>) store_group(out + i, function(load_group(in + i)));
 }
 
 // A constant that differs between the precisions.

@@ -1,5 +1,6 @@
 #pragma once
-// From log weights to the whole numbers of backend/common/weights.inl, and to the moments of backend/common/moments.inl.
+// From log weights to the whole numbers of backend/common/weights.inl, and to the moments of
+// backend/common/moments.inl.
 
 #include "backend/cpu/simd/math.hpp"
 
@@ -7,16 +8,16 @@ namespace shoal::cpu {
 namespace {
 
 template <class V, class Combine>
-SHOAL_INLINE Lane<V> total_of(const V (&x)[strands], Combine combine) {
+SHOAL_INLINE Lane<V> total_of(const V (&x)[unrolled], Combine combine) {
   return reduce(combine(combine(x[0], x[1]), combine(x[2], x[3])), combine)[0];
 }
 
-// Calls visit(strand, place) for each vector of a block.
+// Calls visit(vector, place) for each vector of a block.
 template <class real, class Visit>
 SHOAL_INLINE void for_vectors(size_t block, size_t count, Visit visit) {
   const size_t last = lesser(count, (block + 1) * block_size);
-  for (size_t i = block * block_size; i < last; i += strands * width<real>) {
-    SHOAL_UNROLL for (size_t k = 0; k < strands; ++k) visit(k, i + k * width<real>);
+  for (size_t i = block * block_size; i < last; i += unrolled * width<real>) {
+    SHOAL_UNROLL for (size_t k = 0; k < unrolled; ++k) visit(k, i + k * width<real>);
   }
 }
 
@@ -26,7 +27,7 @@ SHOAL_INLINE void set_log_weights(real* out, real* tops, size_t count, LogWeight
   using V = Vec<real>;
   const V nothing = splat<V>(-infinity<V>);
   for (size_t block = 0; block * block_size < count; ++block) {
-    V top[strands] = {nothing, nothing, nothing, nothing};
+    V top[unrolled] = {nothing, nothing, nothing, nothing};
     for_vectors<real>(block, count, [&](size_t k, size_t i) SHOAL_LAMBDA {
       V x = log_weight(i);
       if (i + width < real >> count) [[unlikely]] {
@@ -66,7 +67,7 @@ real quantise(const Reweighing<real>& job) {
     largest = greater(largest, exponent);
   }
   for (size_t block = 0; block * block_size < count; ++block) {
-    V squares[strands] = {};
+    V squares[unrolled] = {};
     Bits<V> before = {};
     for_vectors<real>(block, count, [&, to = weights, sums = running_sums](size_t k, size_t i) SHOAL_LAMBDA {
       const V raised = load(to + i) + offset, weight = raised - offset;
@@ -84,10 +85,10 @@ real quantise(const Reweighing<real>& job) {
 }
 
 template <class real>
-Masses sum_up(Block<real>* blocks, size_t count, real largest, uint32_t particles) {
+Masses sum_up(BlockWeights<real>* blocks, size_t count, real largest, uint32_t particles) {
   using W = Weights<real>;
   Masses sums = {0, 0};
-  for (Block<real>* block = blocks; block < blocks + count; ++block) {
+  for (BlockWeights<real>* block = blocks; block < blocks + count; ++block) {
     const uint32_t depth = W::block_depth(block->exponent, largest);
     block->mass_before = sums.mass;
     sums.mass += W::block_mass(block->total, depth, particles);
@@ -103,7 +104,7 @@ void block_moments(typename Weights<real>::Moments* out, const real* values, con
   const real* const weights = job.weights;
   const size_t count = job.count;
   for (size_t block = 0; block * block_size < count; ++block) {
-    V sums[strands] = {};
+    V sums[unrolled] = {};
     for_vectors<real>(block, count, [&](size_t k, size_t i) SHOAL_LAMBDA {
       const V weight = load(weights + i), value = load(values + i);
       sums[k] = weight > 0 ? fma(weight, value, sums[k]) : sums[k];
@@ -114,7 +115,7 @@ void block_moments(typename Weights<real>::Moments* out, const real* values, con
   }
   for (size_t block = 0; block * block_size < count; ++block) {
     const real centre = out[block].centre;
-    V first[strands] = {}, second[strands] = {};
+    V first[unrolled] = {}, second[unrolled] = {};
     for_vectors<real>(block, count, [&](size_t k, size_t i) SHOAL_LAMBDA {
       const V weight = load(weights + i), value = load(values + i);
       const V gap = weight > 0 ? value - centre : V{}, term = weight * gap;

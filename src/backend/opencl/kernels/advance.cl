@@ -18,8 +18,8 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
                        global const word* restrict from_sums, global word* restrict to_sums,
                        global real* restrict blocks,
                        PLAN_ARGUMENTS SLICE_ARGUMENT(const uint4 slice)
-                           SLICE_ARGUMENT(global const real* restrict guests)
-                           SLICE_ARGUMENT(global const uint* restrict guest_ends)) {
+                           SLICE_ARGUMENT(global const real* restrict remote_parents)
+                           SLICE_ARGUMENT(global const uint* restrict remote_ends)) {
   local uint marks[TILE] __attribute__((aligned(16)));
   local ulong scratch[SCRATCH_SIZE];
   // Tiles are taken in rising and falling order in turn, so that a tick starts with what the last one left in the
@@ -32,7 +32,7 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
   const uint flags = tick_field(&script, tick, TICK_FLAGS);
   Context context = make_context(&script, tick, slot, filter_work, sizes);
 #if SLICED
-  context.origin = slice.x, context.guest_count = slice.y, context.guests = guests;
+  context.origin = slice.x, context.remote_count = slice.y, context.remote_parents = remote_parents;
 #endif
   const bool present = in_blocks(first, particles);
 
@@ -41,15 +41,15 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
   const BlockRows from_rows = block_rows((global real*)from_blocks, filter, particles);
   const Parents from = {own.plans, 0, from_sums + context.filter_start, grid_bits(&script, tick), particles};
   const real threshold = script.thresholds[tick];
-  const bool keeps_books = tile_start >= particles;  // the group after the last tile
+  const bool concludes = tile_start >= particles;  // the group after the last tile
   Share share;
   const Totals totals =
-      add_shares(&share, from_rows, keeps_books || (threshold > 0 && threshold < 1), particles, scratch);
+      add_shares(&share, from_rows, concludes || (threshold > 0 && threshold < 1), particles, scratch);
   const bool alive = totals.mass != 0 && script.own[FILTER_LIVE];
   const bool resamples = alive && resamples_before(threshold, totals, particles);
-  if (keeps_books && item_id() == 0) keep_books(&script, tick, totals, alive, resamples);
-  if (!keeps_books && !alive && item_id() == 0) to_rows.exponents[tile_start / BLOCK_SIZE] = INFINITY;
-  if (keeps_books || !alive) return;  // the whole group does
+  if (concludes && item_id() == 0) conclude_tick(&script, tick, totals, alive, resamples);
+  if (!concludes && !alive && item_id() == 0) to_rows.exponents[tile_start / BLOCK_SIZE] = INFINITY;
+  if (concludes || !alive) return;  // the whole group does
 #else
   global const uint* own_blocks = first_blocks + (filter * ((particles - 1) / TILE + 2) + place.index);
   const uint low = own_blocks[0], high = own_blocks[1];
@@ -73,7 +73,7 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
     local_barrier();
     parents_from_marks(parent, marks, scratch);
 #if SLICED
-    seat_guests(parent, first, particles, slice.zw, guest_ends, slice.y);
+    adopt_remote_parents(parent, first, particles, slice.zw, remote_ends, slice.y);
 #endif
   } else if (present) {
     own_parents(parent, first, particles);
@@ -95,7 +95,7 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
   real weights[ITEMS], monitored[ITEMS];
   word sums[ITEMS];
   load_monitored(monitored, 0, &script, tick, &context, to_even, to_odd, first);
-  const Block block = quantise(log_weight, weights, sums, particles, scratch);
+  const BlockWeights block = quantise(log_weight, weights, sums, particles, scratch);
   if (present) store_block(block, sums, to_sums + context.filter_start, to_rows, first);
   store_partials(&script, tick, slot, &context, to_even, to_odd, partials, first, block, weights, monitored, scratch);
 }

@@ -3,14 +3,14 @@
 typedef struct {
   real exponent, squares;
   word total, before;  // the sum before this work-item's particles
-} Block;
+} BlockWeights;
 
 // Sets the rounded `weights` and their running `sums` from the block's start.
-INLINE Block quantise(const real* log_weights, real* weights, word* sums, uint particles, local ulong* scratch) {
+INLINE BlockWeights quantise(const real* log_weights, real* weights, word* sums, uint particles, local ulong* scratch) {
   real top = log_weights[0];
   FOR_ITEMS(k) top = larger(top, log_weights[k]);
   top = block_max(top, scratch);
-  Block block = {block_exponent(top), 0, 0, 0};
+  BlockWeights block = {block_exponent(top), 0, 0, 0};
   const bool empty = top == -INFINITY;
   const real base = empty ? 0 : top, remainder = empty ? 0 : block_remainder(top, block.exponent);
   const real offset = rounding_offset(particles);
@@ -50,7 +50,7 @@ INLINE BlockRows block_rows(global real* blocks, uint filter, uint particles) {
   return rows;
 }
 
-INLINE void store_block(Block block, const word* sums, global word* all_sums, BlockRows rows, uint first) {
+INLINE void store_block(BlockWeights block, const word* sums, global word* all_sums, BlockRows rows, uint first) {
   store_words(all_sums + first, sums, ITEMS);
   if (first % BLOCK_SIZE != 0) return;
   const uint index = first / BLOCK_SIZE;

@@ -18,7 +18,7 @@ INLINE uint count_of(global const word* sums, uint parent, uint children) {
 }
 
 // The children of a parent and of all before it in its filter.
-INLINE uint counted_through(global const word* sums, global const ulong2* broods, uint parent) {
-  const uint begin = (uint)broods[parent / BLOCK_SIZE].x, end = (uint)broods[parent / BLOCK_SIZE + 1].x;
+INLINE uint counted_through(global const word* sums, global const ulong2* child_offsets, uint parent) {
+  const uint begin = (uint)child_offsets[parent / BLOCK_SIZE].x, end = (uint)child_offsets[parent / BLOCK_SIZE + 1].x;
   return begin + count_of(sums, parent, end - begin);
 }

@@ -12,7 +12,7 @@ GROUP_KERNEL weigh(const uint particles, global const real* restrict log_weights
   word sums[ITEMS];
   if (in_blocks(first, particles)) load_reals(log_weight, log_weights + start + first, ITEMS);
   clear_padding(log_weight, first, particles);
-  const Block block = quantise(log_weight, weights, sums, particles, scratch);
+  const BlockWeights block = quantise(log_weight, weights, sums, particles, scratch);
   if (in_blocks(first, particles))
     store_block(block, sums, all_sums + start, block_rows(blocks, filter, particles), first);
 }
@@ -60,7 +60,7 @@ GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const 
   const real threshold = more ? script.thresholds[tick] : 0;
   const ulong random_bits = more ? grid_bits(&script, tick) : 0;
   // One extra group records the last tick, so that this work runs beside the parts' planning and not after it.
-  const bool keeps_books = part.index == parts;
+  const bool concludes = part.index == parts;
 
   Totals totals = {0, 0, 0};
   ulong before = 0;
@@ -82,7 +82,7 @@ GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const 
 #endif
 
   const bool alive = !faulted && totals.mass != 0, resamples = alive && resamples_before(threshold, totals, particles);
-  if (resamples && !keeps_books) {
+  if (resamples && !concludes) {
     const Grid grid = make_grid(totals.mass, children);
     const ulong offset = tile_size != 0 ? grid_offset(grid, random_bits, stratified) : 0;
     for (uint round = part.first; round < part.last; round += GROUP) {
@@ -111,5 +111,5 @@ GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const 
     }
   }
 
-  if (keeps_books && item_id() == 0) keep_books(&script, tick, totals, alive, resamples);
+  if (concludes && item_id() == 0) conclude_tick(&script, tick, totals, alive, resamples);
 }

@@ -50,7 +50,7 @@ INLINE Totals add_up(local const Exchange* shared, uint own_block, ulong* before
 }
 #endif
 
-INLINE BlockPlan plan_block(Block block, Totals totals, Grid grid, ulong before, ulong bits, uint particles) {
+INLINE BlockPlan plan_block(BlockWeights block, Totals totals, Grid grid, ulong before, ulong bits, uint particles) {
   const ulong offset = COUNTED ? 0 : grid_offset(grid, bits, STRATIFIED), total = aligned(block.total, particles);
   const uint depth = block_depth(block.exponent, totals.largest);
   const BlockPlan plan = {grid_position(grid, before) + offset, block_slope(grid, total, depth, particles),
@@ -102,7 +102,7 @@ GROUP_KERNEL resident(const uint first_tick, const uint last_tick, SCRIPT_ARGUME
     real weights[ITEMS], monitored[ITEMS];
     word sums[ITEMS];
     if (done > 0) load_monitored(monitored, 0, &script, tick - 1, &last, from_even, from_odd, first);
-    const Block block = quantise(log_weight, weights, sums, particles, scratch);
+    const BlockWeights block = quantise(log_weight, weights, sums, particles, scratch);
     if (done > 0) {
       store_partials(&script, tick - 1, done - 1, &last, from_even, from_odd, partials, first, block, weights,
                      monitored, scratch);

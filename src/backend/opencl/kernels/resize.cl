@@ -1,7 +1,7 @@
 // Drawing a population of another size, from the counts that schemes.cl leaves.
 
 kernel void find_parents(const uint filters, const uint particles, const uint children,
-                         global const word* restrict counts, global const ulong2* restrict broods,
+                         global const word* restrict counts, global const ulong2* restrict child_offsets,
                          global uint* restrict parents) {
   const ulong id = get_global_id(0), padded = (ulong)blocks_of(children) * BLOCK_SIZE, filter = id / padded;
   if (filter >= filters) return;
@@ -9,7 +9,7 @@ kernel void find_parents(const uint filters, const uint particles, const uint ch
   uint low = 0, high = particles - 1;
   while (low < high) {
     const uint middle = low + (high - low) / 2;
-    if (counted_through(own, broods + filter * (blocks_of(particles) + 1), middle) <= id % padded) {
+    if (counted_through(own, child_offsets + filter * (blocks_of(particles) + 1), middle) <= id % padded) {
       low = middle + 1;
     } else {
       high = middle;

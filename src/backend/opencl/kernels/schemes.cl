@@ -66,17 +66,17 @@ typedef struct __attribute__((aligned(16))) {
   uint first_point, last_point, children, fraction_bits;
 } BlockParents;
 
-INLINE void find_points(BlockParents* litter, Scale scale, Points points) {
-  const ulong start = litter->span.start, next_start = litter->span.next_start;
+INLINE void find_points(BlockParents* block_parents, Scale scale, Points points) {
+  const ulong start = block_parents->span.start, next_start = block_parents->span.next_start;
   if (MULTINOMIAL) {
-    const ulong low = start >> litter->fraction_bits, high = next_start >> litter->fraction_bits;
+    const ulong low = start >> block_parents->fraction_bits, high = next_start >> block_parents->fraction_bits;
     Search first = {low, 0, scale.count, points_over((long)low)};
     Search last = {high, 0, scale.count, points_over((long)high)};
     for (bool open = scale.count > 0; open;) open = narrow(&first, points) | narrow(&last, points);
-    litter->first_point = first.low, litter->last_point = last.low;
+    block_parents->first_point = first.low, block_parents->last_point = last.low;
   } else {
-    litter->first_point = children_below(start, scale.bits, scale.grid.fraction_bits, POINTS == STRATIFIED_POINTS);
-    litter->last_point = children_below(next_start, scale.bits, scale.grid.fraction_bits, POINTS == STRATIFIED_POINTS);
+    block_parents->first_point = children_below(start, scale.bits, scale.grid.fraction_bits, POINTS == STRATIFIED_POINTS);
+    block_parents->last_point = children_below(next_start, scale.bits, scale.grid.fraction_bits, POINTS == STRATIFIED_POINTS);
   }
 }
 
@@ -85,8 +85,8 @@ INLINE void find_points(BlockParents* litter, Scale scale, Points points) {
 GROUP_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* restrict blocks,
                           global const ulong2* restrict plans, global const uint2* restrict parts,
                           global const uint* restrict spacings, global const ulong* restrict starts,
-                          global const Scale* restrict scales, global BlockParents* restrict litters,
-                          global ulong2* restrict broods, global uint* restrict first_blocks) {
+                          global const Scale* restrict scales, global BlockParents* restrict all_block_parents,
+                          global ulong2* restrict child_offsets, global uint* restrict first_blocks) {
   local ulong scratch[SCRATCH_SIZE];
   const uint count = blocks_of(particles);
   const Place place = own_place(false);
@@ -101,7 +101,7 @@ GROUP_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* r
     const bool present = round + item_id() < count;
     const uint block = min(round + item_id(), count - 1);
     global const ulong2* plan = plans + (ulong)place.filter * (count + 1) + block;
-    BlockParents litter = {{plan[0].x, plan[0].y, plan[1].x}, planned_gap_slope(plan, children), 0, 0, 0,
+    BlockParents block_parents = {{plan[0].x, plan[0].y, plan[1].x}, planned_gap_slope(plan, children), 0, 0, 0,
                      scale.grid.fraction_bits};
     ulong total = aligned(block_rows(blocks, place.filter, particles).totals[block], particles);
     uint2 own = 0;
@@ -111,21 +111,21 @@ GROUP_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* r
       uint more_wholes;
       ulong more_residuals;
       earlier_wholes = wholes + group_count_before(own.x, &more_wholes, scratch);
-      litter.span.start = residuals + group_sum_before(own.y, &more_residuals, scratch);
-      litter.span.next_start = litter.span.start + own.y, total = upsample(own.y, 0u);
+      block_parents.span.start = residuals + group_sum_before(own.y, &more_residuals, scratch);
+      block_parents.span.next_start = block_parents.span.start + own.y, total = upsample(own.y, 0u);
       wholes += more_wholes, residuals += more_residuals;
     }
     uint begin = 0, end = 0;
     if (present) {
-      place_span(&litter.span, total, scale);
-      find_points(&litter, scale, points);
-      begin = min(earlier_wholes + litter.first_point, children);
-      end = min(earlier_wholes + own.x + litter.last_point, children);
-      litter.children = end - begin;
-      litters[(ulong)place.filter * count + block] = litter;
-      global ulong2* brood = broods + (ulong)place.filter * (count + 1) + block;
-      brood[0] = (ulong2)(begin, 0);
-      if (block + 1 == count) brood[1] = (ulong2)(end, 0);
+      place_span(&block_parents.span, total, scale);
+      find_points(&block_parents, scale, points);
+      begin = min(earlier_wholes + block_parents.first_point, children);
+      end = min(earlier_wholes + own.x + block_parents.last_point, children);
+      block_parents.children = end - begin;
+      all_block_parents[(ulong)place.filter * count + block] = block_parents;
+      global ulong2* offspring = child_offsets + (ulong)place.filter * (count + 1) + block;
+      offspring[0] = (ulong2)(begin, 0);
+      if (block + 1 == count) offspring[1] = (ulong2)(end, 0);
     }
     if (tile_size != 0) claim_tiles(first_blocks, place.filter, block, begin, end, tile_size, children);
   }
@@ -153,58 +153,58 @@ INLINE void store_halves(global ushort* to, const uint* counts, const uint shift
 // is done, so this kernel has small groups. It can, since it uses only the collectives of one block.
 kernel __attribute__((reqd_work_group_size(COUNTING_GROUP, 1, 1))) void count_children(
     SCHEME_ARGUMENTS, global word* restrict all_sums, global const uint* restrict spacings,
-    global const ulong* restrict starts, global const Scale* restrict scales, global const BlockParents* restrict litters) {
+    global const ulong* restrict starts, global const Scale* restrict scales, global const BlockParents* restrict all_block_parents) {
   local ulong scratch[SCRATCH_SIZE];
   local uint shared_words[COUNTING_GROUP / LANES * SHARED_WORDS] __attribute__((aligned(16)));
   const Place place = own_place(tick % 2 == (RESIDUAL ? 1 : 0));
   const Script script = OPEN_SCRIPT(place.filter, 0);
   if (!resampling(&script)) return;
   const uint first = (place.index * COUNTING_GROUP + item_id()) * ITEMS, blocks = blocks_of(particles);
-  const BlockParents litter = litters[(ulong)place.filter * blocks + min(first / BLOCK_SIZE, blocks - 1)];
+  const BlockParents block_parents = all_block_parents[(ulong)place.filter * blocks + min(first / BLOCK_SIZE, blocks - 1)];
   word sums[ITEMS];
   global word* own_sums = all_sums + filter_start(place.filter, particles);
   load_sums(sums, own_sums, first, particles);
 
-  const uint first_point = litter.first_point / 4 * 4;
+  const uint first_point = block_parents.first_point / 4 * 4;
   local uint* words = shared_words + item_id() / LANES * SHARED_WORDS;
   const Points points = OWN_POINTS(place.filter);
-  const Window window = {(local int*)words, first_point, litter.last_point - first_point};
+  const Window window = {(local int*)words, first_point, block_parents.last_point - first_point};
   const ulong bits = scales[place.filter].bits;
-  const uint fraction = litter.fraction_bits;
-  const uint first_stratum = (uint)(litter.span.start >> fraction) / 2 * 2;
-  if (MULTINOMIAL) fill_window(window, points, litter.span.start);
-  if (SHARES_STRATA) draw_strata(words, bits, first_stratum, (uint)(litter.span.next_start >> fraction));
+  const uint fraction = block_parents.fraction_bits;
+  const uint first_stratum = (uint)(block_parents.span.start >> fraction) / 2 * 2;
+  if (MULTINOMIAL) fill_window(window, points, block_parents.span.start);
+  if (SHARES_STRATA) draw_strata(words, bits, first_stratum, (uint)(block_parents.span.next_start >> fraction));
 
   uint ends[ITEMS], residuals[ITEMS];
   FOR_ITEMS(k) ends[k] = 0;
-  if (RESIDUAL) split_gaps(ends, residuals, sums, litter.gap_slope, particles, scratch);
+  if (RESIDUAL) split_gaps(ends, residuals, sums, block_parents.gap_slope, particles, scratch);
   // This barrier also makes sure that the other work-items have read the sums that this one overwrites.
   block_barrier();
   if (!in_blocks(first, particles)) return;
 
-  const ulong width = litter.span.next_start - litter.span.start;
-#define DISTANCE(k) distance_of(k, residuals, sums, litter.span.slope, particles)
+  const ulong width = block_parents.span.next_start - block_parents.span.start;
+#define DISTANCE(k) distance_of(k, residuals, sums, block_parents.span.slope, particles)
   if (MULTINOMIAL && fits(window) && fraction == 0) {
     int own[ITEMS];
     FOR_ITEMS(k) own[k] = (int)min((uint)DISTANCE(k), (uint)width);
     FOR_ITEMS(k) ends[k] += window.first;
     count_points(ends, own, window.offsets, SEARCHED);
   } else if (MULTINOMIAL) {
-    ulong last = litter.span.start >> fraction;
-    uint count = litter.first_point;
+    ulong last = block_parents.span.start >> fraction;
+    uint count = block_parents.first_point;
     FOR_ITEMS(k) {
-      const ulong reached = (litter.span.start + min(DISTANCE(k), width)) >> fraction;
-      ends[k] += count = count_onward(points, reached, reached - last, count, litter.last_point);
+      const ulong reached = (block_parents.span.start + min(DISTANCE(k), width)) >> fraction;
+      ends[k] += count = count_onward(points, reached, reached - last, count, block_parents.last_point);
       last = reached;
     }
   } else {
     FOR_ITEMS(k) {
-      const ulong position = litter.span.start + min(DISTANCE(k), width);
+      const ulong position = block_parents.span.start + min(DISTANCE(k), width);
       ends[k] += SHARES_STRATA ? strata_below(position, words[(uint)(position >> fraction) - first_stratum], fraction)
                                : children_below(position, bits, fraction, POINTS == STRATIFIED_POINTS);
     }
   }
-  FOR_ITEMS(k) ends[k] = min(ends[k] - litter.first_point, litter.children);
+  FOR_ITEMS(k) ends[k] = min(ends[k] - block_parents.first_point, block_parents.children);
   store_halves(low_halves(own_sums, first), ends, 0);
-  if (has_high_halves(litter.children)) store_halves(high_halves(own_sums, first), ends, 16);
+  if (has_high_halves(block_parents.children)) store_halves(high_halves(own_sums, first), ends, 16);
 }

@@ -12,20 +12,20 @@
 #define wants_resampling(threshold, ess, particles) wants_resampling(threshold, ess, WHOLE)
 #define log_mean_weight(mass, largest, particles) log_mean_weight(mass, largest, WHOLE)
 
-// RemoteParents are numbered on from the slice's own particles.
+// Parents from other ranks are numbered on from the slice's own particles.
 #define PARENT(column, parent)                         \
   ((parent) <= c->last_particle ? FROM(column)[parent] \
-                                : c->guests[(ulong)(column)*c->guest_count + ((parent)-c->last_particle - 1)])
+                                : c->remote_parents[(ulong)(column)*c->remote_count + ((parent)-c->last_particle - 1)])
 
 // A child's place in the slice that starts at `origin`, or else the nearer end.
 INLINE uint within_slice(uint child, uint origin, uint particles) { return min(child - min(child, origin), particles); }
 
 // Points the children whose parents live on other ranks at the copies of those parents. The children from own.x to
 // own.y keep the parents that they found in the slice.
-INLINE void seat_guests(uint* parent, uint first, uint particles, uint2 own, global const uint* ends, uint guests) {
+INLINE void adopt_remote_parents(uint* parent, uint first, uint particles, uint2 own, global const uint* ends, uint remote_parents) {
   FOR_ITEMS(k) {
     const uint child = first + k;
-    uint low = 0, high = child < own.x || (child >= own.y && child < particles) ? guests : 0;
+    uint low = 0, high = child < own.x || (child >= own.y && child < particles) ? remote_parents : 0;
     const bool foreign = high > 0;
     while (low < high) {
       const uint middle = (low + high) / 2;

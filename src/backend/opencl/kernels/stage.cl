@@ -18,14 +18,14 @@ typedef struct {
   uint2 key;
   uint step, site, last_particle;
 #if SLICED
-  uint origin, guest_count;
-  global const real* guests;
+  uint origin, remote_count;
+  global const real* remote_parents;
 #endif
 } Context;
 
 // Hides how a column's address was computed. Otherwise NVIDIA's compiler repeats that 64-bit addition for each parent.
 // A costly stage skips this, since it needs the registers more.
-INLINE global const real* settled(global const real* column) {
+INLINE global const real* opaque_address(global const real* column) {
 #if PTX && LIGHT_STAGES
   ulong address = (ulong)column;
   __asm__("" : "+l"(address));
@@ -35,7 +35,7 @@ INLINE global const real* settled(global const real* column) {
 }
 
 #define COLUMN_START(column) ((column) / 2 * c->column_stride + c->filter_start)
-#define FROM(column) settled(((column) % 2 ? from_odd : from_even) + COLUMN_START(column))
+#define FROM(column) opaque_address(((column) % 2 ? from_odd : from_even) + COLUMN_START(column))
 #define TO(column) (((column) % 2 ? to_odd : to_even) + COLUMN_START(column))
 #define HISTORY(column, slot) \
   (history + (column)*c->history_column_stride + (uint)(slot)*c->slot_stride + c->history_start)

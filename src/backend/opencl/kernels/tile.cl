@@ -44,7 +44,7 @@ typedef struct {
 } BlockPlan;
 
 // The children of a parent and of all before it, but no more than `limit`, from its running sum. The host defines
-// STRATIFIED and COUNTED as 0 or 1; if COUNTED, the sums and plans are the counts and broods of counts.cl.
+// STRATIFIED and COUNTED as 0 or 1; if COUNTED, the sums and plans are the counts and child_offsets of counts.cl.
 INLINE uint children_until(word sum, BlockPlan plan, uint limit, uint particles) {
   const uint fraction = fraction_bits(particles);
   if (COUNTED) return min((uint)plan.start + (uint)sum, limit);
@@ -131,7 +131,7 @@ INLINE void load_monitored(real* x, uint monitor, const Script* script, uint tic
 // Each block's weighted moments about its own mean, which keeps their digits however far that is from 0. `x` has the
 // first monitor's values, so that their load can go out before the weights are summed.
 INLINE void store_partials(const Script* script, uint tick, uint slot, const Context* c, global const real* to_even,
-                           global const real* to_odd, global Moments* partials, uint first, Block block,
+                           global const real* to_odd, global Moments* partials, uint first, BlockWeights block,
                            const real* weights, real* x, local ulong* scratch) {
 #if MONITORS > 0
   if (!script->recording) return;

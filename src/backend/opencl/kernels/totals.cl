@@ -36,7 +36,7 @@ INLINE void add_blocks(Totals* totals, ulong* before, BlockRows rows, uint first
 }
 
 // Concludes the tick before `tick`, and notes how this one starts. One work-item does this for each filter.
-INLINE void keep_books(const Script* script, uint tick, Totals totals, bool alive, bool resamples) {
+INLINE void conclude_tick(const Script* script, uint tick, Totals totals, bool alive, bool resamples) {
   if (script->status[STATUS_HALT] != RUNNING) return;
   if (!alive) {
     halt(script, tick, script->status[STATUS_FAULT_PARTICLE] != NO_PARTICLE);

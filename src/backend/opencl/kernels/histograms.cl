@@ -1,5 +1,5 @@
 // The passes over a device's population that find quantiles and weigh families: see
-// backend/common/quantiles.hpp. The host defines GROUP, BLOCK_SIZE, MOST_BINS, STRAND_LENGTH, and from layout.inl
+// backend/common/quantiles.hpp. The host defines GROUP, BLOCK_SIZE, MOST_BINS, RUN_LENGTH, and from layout.inl
 // STATUSES_SECTION and RESAMPLING. Work-items take four particles at a time, since rows are padded to whole blocks.
 
 #define ROWS_ARGUMENTS                                                                                         \
@@ -31,7 +31,7 @@ DEFINE_WIDE_ADD(add_global, global)
 
 // Each group gives the key of the top log weight and the mass in one part of a filter; the keys of the sample follow.
 // With no parts there is only the sample, and with no scales no mass.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void survey(ROWS_ARGUMENTS, const uint columns,
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void summarize(ROWS_ARGUMENTS, const uint columns,
                                                                       const uint parts, const uint scaled,
                                                                       global const real2* restrict scales,
                                                                       global long* restrict out) {
@@ -67,7 +67,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void survey(ROWS_ARGUM
 // Each group takes one window over one part of the batch. Neighbours take the same part, and so share it in the cache.
 // `request` has the filters' scales, if they are weighted, and the windows from `windows_at`.
 // `findings` start as 0, unless there is one part: then each group clears its own, which saves a command.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sift(ROWS_ARGUMENTS, const uint window_count,
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void histograms(ROWS_ARGUMENTS, const uint window_count,
                                                                     const ulong windows_at,
                                                                     global const long* restrict request,
                                                                     global uint* findings) {
@@ -132,7 +132,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sift(ROWS_ARGUMEN
 
 // A line starts after the children of all the parents before it. Each work-item takes a word of `from`, and leaves it
 // 0, as `to` must be.
-kernel void descend(global const word* restrict counts, global const ulong2* restrict broods,
+kernel void descend(global const word* restrict counts, global const ulong2* restrict child_offsets,
                     global uint* restrict from, global uint* restrict to, global const uchar* inputs,
                     global const uchar* outcome, const ulong8 sections, const uint ticks, const uint filters,
                     const uint particles) {
@@ -147,7 +147,7 @@ kernel void descend(global const word* restrict counts, global const ulong2* res
   }
   for (; left != 0; left &= left - 1) {
     const uint parent = 32 * own + 31 - clz(left & (0 - left));
-    const uint child = parent == 0 ? 0 : counted_through(counts, broods, parent - 1);
+    const uint child = parent == 0 ? 0 : counted_through(counts, child_offsets, parent - 1);
     if (child >= particles) break;
     if (child / 32 != at && pending != 0) atomic_or(to + at, pending), pending = 0;
     at = child / 32, pending |= 1u << child % 32;
@@ -156,10 +156,10 @@ kernel void descend(global const word* restrict counts, global const ulong2* res
 }
 
 // Each work-item takes one run of a lone filter.
-kernel void weigh_lines(const uint particles, global const real* restrict log_weights,
+kernel void family_masses(const uint particles, global const real* restrict log_weights,
                         global const uint* restrict starts, global const real2* restrict scale,
                         global FamilyMasses* restrict runs) {
-  const ulong begin = (ulong)get_global_id(0) * STRAND_LENGTH, end = min(begin + STRAND_LENGTH, (ulong)particles);
+  const ulong begin = (ulong)get_global_id(0) * RUN_LENGTH, end = min(begin + RUN_LENGTH, (ulong)particles);
   if (begin >= end) return;
   FamilyMasses run = {0, 0, 0, 0, 0, 0};
   for (ulong first = begin; first < end; first += 4) {

@@ -1,4 +1,4 @@
-#include "backend/opencl/merger.hpp"
+#include "backend/opencl/moment_merger.hpp"
 
 #include <algorithm>
 
@@ -13,14 +13,14 @@ constexpr std::size_t partial_bytes = 48 << 20;  // enough that the merging laun
 
 }  // namespace
 
-Merger::Merger(const Queue& queue, Precision precision, const Shape& shape)
+MomentMerger::MomentMerger(const Queue& queue, Precision precision, const Shape& shape)
     : precision_(precision),
       shape_(shape),
       merge_(bookkeeping_program(queue.device(), precision, collective_geometry(queue.device(), shape.particles)),
              "merge_moments", queue),
       local_size_(CLConfigure().local_size(1, constraints_of(merge_.info(), queue.device()), queue.device())) {}
 
-std::size_t Merger::prepare(std::size_t monitors, std::size_t ticks) {
+std::size_t MomentMerger::prepare(std::size_t monitors, std::size_t ticks) {
   monitors_ = monitors;
   const std::size_t blocks = padded(shape_.particles) / block_size;
   const std::size_t level = shape_.filters * monitors * layout::MOMENT_SIZE * bytes_of(precision_);
@@ -30,13 +30,13 @@ std::size_t Merger::prepare(std::size_t monitors, std::size_t ticks) {
   return held;
 }
 
-void Merger::merge(const ScriptBuffer& mailbox, std::size_t first_tick, std::size_t ticks) {
+void MomentMerger::merge(const ScriptBuffer& script_buffer, std::size_t first_tick, std::size_t ticks) {
   const std::uint64_t jobs = ticks * shape_.filters * monitors_;
   const ByteBuffer *from = &partials, *to = &merged_;
   for (auto count = static_cast<std::uint32_t>(padded(shape_.particles) / block_size);; std::swap(from, to)) {
     const auto left = static_cast<std::uint32_t>(groups_for(count, layout::MERGED_AT_ONCE));
     merge_.over_items(jobs * left, local_size_);
-    if (left == 1) return merge_(jobs, count, *from, mailbox.buffer(), mailbox.moments_at(first_tick));
+    if (left == 1) return merge_(jobs, count, *from, script_buffer.buffer(), script_buffer.moments_at(first_tick));
     merge_(jobs, count, *from, *to, std::uint64_t{0});
     count = left;
   }

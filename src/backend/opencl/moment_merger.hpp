@@ -5,15 +5,15 @@
 
 namespace shoal::opencl {
 
-class Merger {
+class MomentMerger {
  public:
-  Merger(const Queue& queue, Precision precision, const Shape& shape);
+  MomentMerger(const Queue& queue, Precision precision, const Shape& shape);
 
   // Allocates `partials` for up to `ticks` ticks, and returns how many it holds.
   std::size_t prepare(std::size_t monitors, std::size_t ticks);
 
-  // Merges the first `ticks` of `partials` into the mailbox, from `first_tick` on.
-  void merge(const ScriptBuffer& mailbox, std::size_t first_tick, std::size_t ticks);
+  // Merges the first `ticks` of `partials` into the script buffer, from `first_tick` on.
+  void merge(const ScriptBuffer& script_buffer, std::size_t first_tick, std::size_t ticks);
   // Merges a slice's blocks as far as they form subtrees of the whole filter's tree, and hands the results to the
   // slice.
   void merge(Slice& slice, const CompiledPlan& program, const Script& script, std::size_t first_tick,

@@ -61,9 +61,10 @@ class alignas(cache_line) Share {
 
 // Adds some particles of one filter to the findings.
 template <class real>
-class TileSifter {
+class TileHistograms {
  public:
-  TileSifter(const Kernels<real>& kernels, Share& share, const Scale* scale, const real* log_weights, std::size_t count)
+  TileHistograms(const Kernels<real>& kernels, Share& share, const Scale* scale, const real* log_weights,
+                 std::size_t count)
       : kernels_(kernels), share_(share), scale_(scale), log_weights_(log_weights), count_(count) {}
 
   void add(std::size_t which, const real* values) {
@@ -129,22 +130,22 @@ class TileSifter {
 
 std::size_t stretches_in(const Shape& shape) { return (shape.particles + stretch - 1) / stretch; }
 
-std::size_t seats_for(const Threads& threads, const Shape& shape, double passes) {
+std::size_t workers_for(const Threads& threads, const Shape& shape, double passes) {
   const double seconds = seconds_per_value * passes * static_cast<double>(shape.filters * shape.particles);
   return std::min(threads.worthwhile(seconds, seconds), shape.filters * stretches_in(shape));
 }
 
-// Calls visit(filter, first, count, seat) for each tile.
+// Calls visit(filter, first, count, worker) for each tile.
 template <class Visit>
-void for_tiles(const Threads& threads, const Shape& shape, std::size_t seats, const Visit& visit) {
+void for_tiles(const Threads& threads, const Shape& shape, std::size_t workers, const Visit& visit) {
   const std::size_t stretches = stretches_in(shape);
-  const auto work = [&](std::size_t item, std::size_t seat) {
+  const auto work = [&](std::size_t item, std::size_t worker) {
     const std::size_t start = item % stretches * stretch, end = std::min(start + stretch, shape.particles);
     for (std::size_t first = start; first < end; first += max_tile) {
-      visit(item / stretches, first, std::min(max_tile, end - first), seat);
+      visit(item / stretches, first, std::min(max_tile, end - first), worker);
     }
   };
-  threads.with_team(seats, [&](Team& team) { team.for_each(shape.filters * stretches, work); });
+  threads.with_team(workers, [&](Team& team) { team.for_each(shape.filters * stretches, work); });
 }
 
 }  // namespace
@@ -171,7 +172,7 @@ PopulationSummary CpuPopulation<real>::summarize(const HistogramRequest& request
     kernels_.scale_weights(masses, own, request.scales[filter], count);
     for (std::size_t k = 0; k < count; ++k) mass += whole_part(masses[k]);
   };
-  for_tiles(*threads_, shape, seats_for(*threads_, shape, 0.25), measure);
+  for_tiles(*threads_, shape, workers_for(*threads_, shape, 0.25), measure);
   for (std::size_t k = 0; k < parts.size(); ++k) {
     const std::size_t filter = k / stretches_in(shape);
     survey.tops[filter] = std::max<double>(survey.tops[filter], parts[k].first);
@@ -184,11 +185,11 @@ template <class real>
 std::vector<ulong> CpuPopulation<real>::histograms(const HistogramRequest& request) const {
   const double passes = static_cast<double>(request.windows.size()) * (request.windows[0].high == any_key ? 1 : 0.2);
   Share::Common common = {request, request.unlisted(), std::vector<ulong>(request.size())};
-  std::vector<Share> shares(seats_for(*threads_, shape, passes), Share(common));
-  const auto add = [&](std::size_t filter, std::size_t first, std::size_t count, std::size_t seat) {
+  std::vector<Share> shares(workers_for(*threads_, shape, passes), Share(common));
+  const auto add = [&](std::size_t filter, std::size_t first, std::size_t count, std::size_t worker) {
     const Scale* scale = request.scales.empty() ? nullptr : &request.scales[filter];
     if (scale != nullptr && scale->factor == 0) return;
-    TileSifter<real> tile(kernels_, shares[seat], scale, store_.log_weights(filter) + first, count);
+    TileHistograms<real> tile(kernels_, shares[worker], scale, store_.log_weights(filter) + first, count);
     for (std::size_t k = 0; k < request.windows.size(); ++k)
       tile.add(k, row(request.windows[k].column, filter) + first);
   };
@@ -216,7 +217,7 @@ double CpuPopulation<real>::squared_shares(const Families& families) const {
       }
       runs[first / stretch] = run;
     };
-    for_tiles(*threads_, shape, seats_for(*threads_, shape, 3), add);
+    for_tiles(*threads_, shape, workers_for(*threads_, shape, 3), add);
     return runs;
   });
 }

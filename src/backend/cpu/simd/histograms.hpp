@@ -60,9 +60,9 @@ template <class real>
 size_t find_between(uint32_t* places, const real* values, real low, real high, size_t count) {
   using V = Vec<real>;
   size_t found = 0;
-  for (size_t i = 0; i < count; i += strands * width<real>) {
+  for (size_t i = 0; i < count; i += unrolled * width<real>) {
     uint64_t mask = 0;
-    SHOAL_UNROLL for (size_t k = 0; k < strands; ++k) {
+    SHOAL_UNROLL for (size_t k = 0; k < unrolled; ++k) {
       prefetch_next_tile(values + i + k * width<real>);
       const V x = load(values + i + k * width<real>);
       mask |= uint64_t{equal_lanes(lesser(greater(x, splat<V>(low)), splat<V>(high)), x)} << (k * width<real>);
