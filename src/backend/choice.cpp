@@ -1,3 +1,5 @@
+// The rules by which a job gets its backend: the CPU or a device, which device, and how ranks share the job.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,7 +28,7 @@ namespace shoal {
 #if SHOAL_WITH_OPENCL
 namespace {
 
-// For one rank's share of it.
+// Why a device cannot run one rank's share of a job, if it cannot.
 std::optional<std::string> obstacle_to_job(const opencl::Device& device, const JobSize& job, Precision precision) {
   const std::size_t ranks = Communicator::current().size();
   Shape share = job.shape;
@@ -35,7 +37,7 @@ std::optional<std::string> obstacle_to_job(const opencl::Device& device, const J
   return opencl::obstacle_to(device, precision, share, job.history_values);
 }
 
-// The most capable that can run the job, or else the most capable, whose refusal then gives the cause.
+// The most capable device that can run the job. If none can, it is the most capable one, whose refusal gives the cause.
 std::optional<opencl::Device> best_device(bool only_gpus, const JobSize& job, Precision precision) {
   std::vector<opencl::Device> ranked = opencl::ranked_devices();
   std::erase_if(ranked, [&](const opencl::Device& device) { return only_gpus && !device.is_gpu(); });
@@ -79,6 +81,11 @@ opencl::Device own_device(const opencl::Device& chosen, const std::string& asked
 }
 #endif
 
+double host_bytes(const Shape& shape, Precision precision) {
+  return precision == Precision::Single ? cpu::Store<float>::bytes_for(shape) : cpu::Store<double>::bytes_for(shape);
+}
+
+// Unless the user says otherwise, the ranks on one computer share its cores equally.
 std::size_t own_threads(std::size_t wanted) {
   const Communicator::Node node = Communicator::current().node();
   if (wanted != 0 || node.cores == 0) return wanted;
@@ -114,7 +121,7 @@ std::shared_ptr<const Backend> local_backend(const RunOptions& options, const Jo
 
 // Whole filters need no messages within a run, so they are preferred unless ranks would be idle.
 Sharing sharing_for(const JobSize& job, std::size_t ranks, const WarningCallback& warn) {
-  constexpr std::size_t least_slice = 1 << 14;  // particles, whose tick takes longer than the messages after it
+  constexpr std::size_t least_slice = 1 << 14;  // With this many particles, a tick takes longer than its messages.
   const std::size_t filters = job.shape.filters;
   if (filters >= ranks) return Sharing::Filters;
   const std::optional<std::string> obstacle = job.plan != nullptr ? obstacle_to_splitting(*job.plan) : std::nullopt;
@@ -134,17 +141,13 @@ void check_node_memory(const Shape& shape, Precision precision, Sharing sharing,
   Shape held = shape;
   if (here < ranks.size() && sharing == Sharing::Filters) held.filters = shape.filters / ranks.size() * here;
   if (sharing == Sharing::Particles) held.particles = shape.particles * here / ranks.size();
-  const double needed =
-      precision == Precision::Single ? cpu::Store<float>::bytes_for(held) : cpu::Store<double>::bytes_for(held);
-  check_memory("a node's share", held, needed, cpu::total_memory(), "the node");
+  check_memory("a node's share", held, host_bytes(held, precision), cpu::total_memory(), "the node");
 }
 
 void check_job_fits(const RunOptions& options, const Shape& shape) {
   constexpr std::size_t many_filters = 1 << 17;
   if (shape.filters < many_filters) return;
-  const double bytes = options.precision == Precision::Single ? cpu::Store<float>::bytes_for(shape)
-                                                              : cpu::Store<double>::bytes_for(shape);
-  const double needed = bytes / static_cast<double>(Communicator::current().size());
+  const double needed = host_bytes(shape, options.precision) / static_cast<double>(Communicator::current().size());
   if (options.backend || needed <= cpu::available_memory()) return;
 #if SHOAL_WITH_OPENCL
   const auto holds = [&](const opencl::Device& device) { return !obstacle_to_job(device, {shape}, options.precision); };

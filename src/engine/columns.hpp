@@ -1,4 +1,5 @@
 #pragma once
+// Finding a particle's column by its name.
 
 #include <string>
 #include <string_view>

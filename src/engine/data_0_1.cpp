@@ -6,8 +6,9 @@
 namespace shoal {
 namespace {
 
-// A row had its index, two times, observations, inputs and any previous observations. Then came three numbers for each
-// input that was interpolated, and a short unit was padded with its last row under the index -1.
+// The rows as 0.1 laid them out. A row had its index, two times, observations, inputs and any previous observations.
+// Then came three numbers for each input that was interpolated, and a short unit was padded with its last row under the
+// index -1.
 std::vector<double> values_in_0_1(const Rows& rows, const std::vector<bool>& had_span) {
   std::vector<double> values;
   for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
@@ -24,7 +25,7 @@ std::vector<double> values_in_0_1(const Rows& rows, const std::vector<bool>& had
   return values;
 }
 
-// 0.1 may have interpolated only some of the inputs that are interpolated today.
+// 0.1 may have interpolated only some of the inputs that this version does, so each subset is tried, up to a limit.
 template <class Matches>
 bool any_layout_of_0_1(const BoundModel& model, const Matches& matches) {
   constexpr std::size_t most_layouts = 256;

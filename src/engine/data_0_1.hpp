@@ -1,5 +1,5 @@
 #pragma once
-// How shoal 0.1 knew a checkpoint's data: by a digest of its rows as they then lay in memory.
+// Checks data against a checkpoint of shoal 0.1, which stored a digest of the rows in that version's memory layout.
 
 #include <shoal/model/bound_model.hpp>
 

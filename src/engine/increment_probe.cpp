@@ -1,3 +1,6 @@
+// Tries powers of an increment on a second sampler that has only weights, and searches for the power that meets a
+// target.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,9 +10,10 @@
 namespace shoal {
 namespace {
 
-constexpr std::size_t rungs = 16;  // powers that are tried in one call
+constexpr std::size_t search_intervals = 16;  // Each round of the search divides its bracket into this many.
 
-// A tick adds row input 1 times log w to the weights, and the first, whose row input 0 is 1, the sampler's own.
+// A sampler with weights and no columns. Each tick adds row input 1 times log w to its log weights. The first tick,
+// whose row input 0 is 1, also adds the owner's log weights.
 Sampler trial_sampler(const Sampler& owner, std::size_t first_column) {
   const SamplerOptions& options = owner.options();
   Sampler trial(
@@ -49,16 +53,16 @@ void IncrementProbe::load(Sampler& sampler) {
 
 std::vector<Trial> IncrementProbe::at(std::span<const double> powers) {
   if (!trial_) throw InputError("the probe has nothing to try: call load() first");
-  // The weights climb through each power and its double, for sum W w^2.
-  std::vector<double> ladder;
+  // Successive ticks raise the power of w through each power asked for, and through its double, which gives sum W w^2.
+  std::vector<double> sorted;
   for (const double power : powers) {
     if (!(power >= 0 && power < INFINITY)) throw InputError(fmt::format("a power cannot be {}", power));
-    ladder.insert(ladder.end(), {power, 2 * power});
+    sorted.insert(sorted.end(), {power, 2 * power});
   }
-  std::ranges::sort(ladder);
-  Schedule schedule = {.ticks = std::vector<Tick>(ladder.size()), .row_inputs = 2};
-  for (std::size_t k = 0; k < ladder.size(); ++k) {
-    schedule.rows.insert(schedule.rows.end(), {k == 0 ? 1.0 : 0.0, ladder[k] - (k == 0 ? 0 : ladder[k - 1])});
+  std::ranges::sort(sorted);
+  Schedule schedule = {.ticks = std::vector<Tick>(sorted.size()), .row_inputs = 2};
+  for (std::size_t k = 0; k < sorted.size(); ++k) {
+    schedule.rows.insert(schedule.rows.end(), {k == 0 ? 1.0 : 0.0, sorted[k] - (k == 0 ? 0 : sorted[k - 1])});
   }
   trial_->reset();
   trial_->population().set_tallies(vanished_);
@@ -69,11 +73,11 @@ std::vector<Trial> IncrementProbe::at(std::span<const double> powers) {
   }
 
   const auto size = static_cast<double>(trial_->options().particles);
-  const auto rung = [&](double power) { return std::ranges::lower_bound(ladder, power) - ladder.begin(); };
+  const auto tick_of = [&](double power) { return std::ranges::lower_bound(sorted, power) - sorted.begin(); };
   std::vector<Trial> trials;
   for (const double power : powers) {
     for (std::size_t f = 0; f < filters; ++f) {
-      const Records::Entry &once = records.at(rung(power), f), &twice = records.at(rung(2 * power), f);
+      const Records::Entry &once = records.at(tick_of(power), f), &twice = records.at(tick_of(2 * power), f);
       trials.push_back(once.ess > 0
                            ? Trial{once.increment, once.ess, size * std::exp(2 * once.increment - twice.increment)}
                            : Trial{-INFINITY, 0, 0});
@@ -113,9 +117,9 @@ double IncrementProbe::power_for(double share, StepCriterion criterion, double m
   double low = std::log(std::min(least, most)), high = std::log(most), at_low = ends[0], at_high = ends[1];
   // Each round leaves a bracket across which the share is nearly linear, to within the square of its width.
   for (int round = 0; round < 16 && (high - low) * (high - low) > relative_tolerance; ++round) {
-    const double start = low, gap = (high - low) / rungs;
+    const double start = low, gap = (high - low) / search_intervals;
     std::vector<double> powers;
-    for (std::size_t k = 1; k < rungs; ++k) powers.push_back(std::exp(start + gap * static_cast<double>(k)));
+    for (std::size_t k = 1; k < search_intervals; ++k) powers.push_back(std::exp(start + gap * static_cast<double>(k)));
     const std::vector<double> shares = shares_at(powers, criterion);
     for (std::size_t k = 0; k < powers.size(); ++k) {
       if (shares[k] < target) {

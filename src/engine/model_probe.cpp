@@ -19,10 +19,11 @@ namespace shoal {
 namespace {
 
 constexpr std::size_t most_probed_rows = 24, most_draws_in_a_call = 20'000, most_probed_numbers = 100'000;
-// Two versions' ODE solvers agree to about this.
+// The relative tolerance allows for ODE solvers that differ between versions. Results nearer 0 than the least size are
+// compared as if they had that size.
 constexpr double probe_tolerance = 1e-4, least_probed_size = 1e-2;
 
-// One run of one method.
+// One run of one of the model's methods.
 struct MethodCall {
   std::string method;
   std::optional<std::pair<std::size_t, std::size_t>> row;  // its index and unit, unless the rows are a stream
@@ -74,7 +75,7 @@ Vector trace_method(const std::string& method, ModelTrace& model) {
   throw ModelError("there is no method " + method);
 }
 
-// While one lives, traced draws are written to `draws` as they are made, or else read from there.
+// While a DrawLog exists, traced draws are either recorded in `draws` as they are made, or replayed from there.
 class DrawLog final : public DrawHook {
  public:
   DrawLog(std::vector<double>& draws, bool writing) : draws_(draws), writing_(writing) { current() = this; }
@@ -86,7 +87,7 @@ class DrawLog final : public DrawHook {
   Vector draw(std::size_t size, const Sample& sample, const LogDensity& log_density) override {
     current() = nullptr;
     if (!has_density(size, log_density)) {
-      current() = this;  // Such a law is a user's, and is known by the draws that its sampler makes.
+      current() = this;  // A user's distribution with no density is logged through the draws inside it.
       return sample();
     }
     Vector values = call_host(exchange(), followed_by(writing_ ? sample() : Vector(0), count_), size);
@@ -111,7 +112,7 @@ class DrawLog final : public DrawHook {
     }
   }
 
-  // Its last argument is the draw's place in the log.
+  // The host function that records or replays one draw. Its last argument is the draw's place in the log.
   HostFunction exchange() const {
     return [&draws = draws_, writing = writing_](std::span<const double> arguments, std::span<double> values) {
       const auto place = static_cast<std::size_t>(arguments.back());
@@ -146,7 +147,8 @@ class MethodRunner {
     call.draws = draws_;
     if (!results || !(results = replay(call))) return false;
     call.results = std::move(*results);
-    // A host function with a generator of its own does not repeat itself, so it cannot be known by its results.
+    // A result that differs between two replays comes from a host function with its own generator. NaN marks it as one
+    // not to compare.
     const std::optional<std::vector<double>> again = replay(call);
     for (std::size_t k = 0; again && k < again->size(); ++k) {
       if (call.results[k] != (*again)[k]) call.results[k] = NAN;
@@ -215,7 +217,7 @@ class MethodRunner {
   std::uint32_t runs_ = 0;
 };
 
-// Spread evenly over all units' rows, from the first to the last.
+// The rows to run the methods at, which are spread evenly over all units' rows from the first to the last.
 std::vector<decltype(MethodCall::row)> probed_rows(const Rows& rows, std::size_t most = most_probed_rows) {
   if (rows.count == 0) return {std::nullopt};
   std::vector<decltype(MethodCall::row)> chosen;
@@ -227,7 +229,7 @@ std::vector<decltype(MethodCall::row)> probed_rows(const Rows& rows, std::size_t
   return chosen;
 }
 
-// Empty for a stream's row, and for one that the data lacks.
+// The digest is empty for a stream's row, and for a row that the data lacks.
 std::string digest_of_row(const Rows& rows, const decltype(MethodCall::row)& place) {
   if (!place || place->second >= rows.units.size() || place->first >= rows.lengths[place->second]) return "";
   const std::span row = rows.row(place->first, place->second).first(rows.layout.spans);

@@ -1,9 +1,10 @@
 #pragma once
-// Knows a model by what its methods compute, and so by nothing that depends on the library's version.
+// Tells whether a model is the one that made a checkpoint or a fit, by testing what its methods compute. A digest of
+// its traced code would not do, since that changes with the library's version.
 //
-// Each method is run for one particle at a few rows, and its arguments, its draws and its results are kept. To compare
-// another model, its methods are given the same arguments and the same draws: they must give the same results, and
-// the same log density to those draws. No sampler, generator or compiler pass has a say in that.
+// Each method is run for one particle at a few rows, and its arguments, its draws and its results are recorded. To
+// compare another model, its methods are given the same arguments and the same draws: they must give the same results,
+// and the same log density to those draws. So the comparison depends on no random generator or compiler pass.
 
 #include <optional>
 #include <shoal/model/bound_model.hpp>
@@ -11,8 +12,8 @@
 
 namespace shoal {
 
-// The record of a model, at `parameters` and at a draw from its prior. A model whose rows come one at a time has none
-// of its own, and is run at `stream_row`.
+// The record of a model, at `parameters` and at a draw from its prior. A model that is fed one row at a time has no
+// rows of its own, and is run at `stream_row`.
 std::string probe_model(const BoundModel& model, const std::vector<double>& parameters,
                         std::span<const double> stream_row = {});
 
@@ -20,7 +21,7 @@ std::string probe_model(const BoundModel& model, const std::vector<double>& para
 // empty for a model too large for that.
 std::string probe_dynamics(const BoundModel& model);
 
-// How a model departs from a record; nothing if it does not.
+// How a model's results differ from a record's, in words; nothing if they agree.
 std::optional<std::string> departure_from(const std::string& record, const BoundModel& model);
 
 }  // namespace shoal

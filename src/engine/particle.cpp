@@ -1,3 +1,5 @@
+// Traces one step of a sampler: it reads the columns, keeps the caches up to date, and writes the results.
+
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -14,7 +14,8 @@ namespace shoal::opencl {
 /// True once exit handlers have reached the point where the driver may be gone.
 bool driver_is_closing();
 
-/// Owns `object`, but leaks it rather than call a driver that is being torn down, as a user's global handle would.
+/// A shared pointer that owns `object`. At exit it leaks the object instead of releasing it, because a handle in a
+/// user's global variable may outlive the driver.
 template <class T, class Release = std::default_delete<T>>
 std::shared_ptr<T> share(T* object, Release release = {}) {
   return std::shared_ptr<T>(object, [release](T* owned) {

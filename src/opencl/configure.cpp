@@ -1,3 +1,5 @@
+// The limits on the size of a work-group, and the rule that chooses a size within them.
+
 #include "shoal/opencl/configure.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,5 @@
+// Lists the devices, reads their properties, and ranks them.
+
 #include "shoal/opencl/device.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,5 @@
+// Works out why no device or no GPU was found, from the drivers that are installed and registered.
+
 #include "shoal/opencl/diagnosis.hpp"
 
 #include <fmt/core.h>
@@ -9,6 +11,7 @@
 
 #include "opencl/text.hpp"
 #include "shoal/opencl/device.hpp"
+#include "support/environment.hpp"
 
 namespace shoal::opencl {
 namespace {

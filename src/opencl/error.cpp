@@ -1,3 +1,5 @@
+// The names of OpenCL's status codes, for error messages.
+
 #include "shoal/opencl/error.hpp"
 
 #include <fmt/core.h>

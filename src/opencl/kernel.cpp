@@ -1,3 +1,5 @@
+// Checks a kernel's arguments and launch size against its declaration and the device, and launches it.
+
 #include "shoal/opencl/kernel.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,4 @@
+// The table of the parameters that a device can be asked for.
 // The numbers are those of the Khronos registry. They are spelt out because older headers lack many of the names.
 
 #include "shoal/opencl/query.hpp"

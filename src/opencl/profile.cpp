@@ -1,3 +1,5 @@
+// Adds up the times of kernels, and prints them as a table.
+
 #include "shoal/opencl/profile.hpp"
 
 #include <fmt/core.h>
@@ -22,19 +24,16 @@ double Profile::seconds() const {
 }
 
 std::string Profile::table() const {
-  std::vector<const KernelTime*> rows;
+  std::vector<KernelTime> rows = kernels_;
   std::size_t width = 6;
-  for (const KernelTime& kernel : kernels_) {
-    rows.push_back(&kernel);
-    width = std::max(width, kernel.name.size());
-  }
+  for (const KernelTime& row : rows) width = std::max(width, row.name.size());
   std::ranges::sort(rows, std::greater(), &KernelTime::seconds);
   const double total = seconds();
   std::string text = fmt::format("{:<{}}  launches       total        each   share\n", "kernel", width);
-  for (const KernelTime* row : rows) {
-    text += fmt::format("{:<{}}  {:>8}  {:>10}  {:>10}  {:>5.1f}%\n", row->name, width, row->launches,
-                        duration(row->seconds), duration(row->seconds / static_cast<double>(row->launches)),
-                        total > 0 ? 100 * row->seconds / total : 0);
+  for (const KernelTime& row : rows) {
+    text += fmt::format("{:<{}}  {:>8}  {:>10}  {:>10}  {:>5.1f}%\n", row.name, width, row.launches,
+                        duration(row.seconds), duration(row.seconds / static_cast<double>(row.launches)),
+                        total > 0 ? 100 * row.seconds / total : 0);
   }
   return text;
 }

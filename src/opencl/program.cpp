@@ -1,3 +1,5 @@
+// Builds OpenCL C once for each device, source and options, and reads what the driver says of each kernel.
+
 #include "shoal/opencl/program.hpp"
 
 #include <fmt/core.h>
@@ -78,17 +80,16 @@ struct Program::Built {
       const std::string with = options.empty() ? "" : fmt::format(" with options \"{}\"", options);
       throw BuildError(status, fmt::format("building a program for {}{}", device.name(), with), log);
     }
-    std::map<std::string, KernelInfo> by_name;
+    kernels.clear();
     if (candidate.getInfo<CL_PROGRAM_NUM_KERNELS>() > 0) {
       std::vector<cl::Kernel> handles;
       check(candidate.createKernels(&handles), "listing a program's kernels");
       for (const cl::Kernel& handle : handles) {
-        KernelInfo info = describe_kernel(handle, target);
+        KernelInfo& info = kernels.emplace_back(describe_kernel(handle, target));
         info.identity = kernel_identity(info.name, source, options);
-        by_name[info.name] = info;
       }
     }
-    for (auto& [name, info] : by_name) kernels.push_back(std::move(info));
+    std::ranges::sort(kernels, {}, &KernelInfo::name);
     program = std::move(candidate);
   }
 };

@@ -1,3 +1,5 @@
+// Finds device parameters by name, and decodes the driver's answers.
+
 #include "shoal/opencl/query.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,5 @@
+// Buffers, transfers and the timing of kernels on a command queue.
+
 #include "shoal/opencl/queue.hpp"
 
 #include <fmt/core.h>

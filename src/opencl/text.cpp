@@ -1,10 +1,9 @@
 #include "opencl/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <boost/algorithm/string.hpp>
 
 namespace shoal::opencl {
 
@@ -23,39 +22,19 @@ std::string duration(double seconds) {
 }
 
 std::string upper_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    if (c >= 'a' && c <= 'z') c += 'A' - 'a';
-  }
-  return result;
+  return boost::to_upper_copy(std::string(text), std::locale::classic());
 }
 
 std::string trimmed(std::string_view text) {
-  constexpr std::string_view blanks(" \t\r\n\0", 5);
-  const std::size_t first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return std::string(text.substr(first, text.find_last_not_of(blanks) + 1 - first));
+  return boost::trim_copy_if(std::string(text), boost::is_any_of(std::string(" \t\r\n\0", 5)));
 }
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> parts;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of(separators), text.size());
-    if (end > 0) parts.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::max<std::size_t>(end, 1));
-  }
+  std::erase(boost::split(parts, text, boost::is_any_of(separators)), "");
   return parts;
 }
 
-std::string joined(const std::vector<std::string>& parts) {
-  std::string text;
-  for (const std::string& part : parts) text += (text.empty() ? "" : ", ") + part;
-  return text;
-}
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string joined(const std::vector<std::string>& parts) { return fmt::to_string(fmt::join(parts, ", ")); }
 
 }  // namespace shoal::opencl

@@ -1,4 +1,5 @@
 #pragma once
+// Reading the strings that drivers give, and formatting sizes and times for messages and tables.
 
 #include <cstdint>
 #include <string>
@@ -24,8 +25,5 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 /// "a, b, c".
 std::string joined(const std::vector<std::string>& parts);
-
-/// An environment variable, or "" if it is not set.
-std::string environment(const char* name);
 
 }  // namespace shoal::opencl

@@ -1,3 +1,5 @@
+// Applies the tuner to a hand-written kernel.
+
 #include "shoal/opencl/tunable_kernel.hpp"
 
 #include <fmt/core.h>
@@ -9,10 +11,10 @@
 namespace shoal::opencl {
 namespace {
 
-// A kernel's source and the amount of work, from which each candidate is built.
-class Family {
+// The variants of one kernel that the tuner can build, one for each work-group size and work per item.
+class KernelVariants {
  public:
-  Family(const TunableKernel& kernel, std::uint64_t elements, const Device& device)
+  KernelVariants(const TunableKernel& kernel, std::uint64_t elements, const Device& device)
       : kernel_(kernel), elements_(elements), device_(device), work_(kernel.work_per_item) {
     if (work_.empty()) work_.push_back(1);
     if (std::ranges::count(work_, 0) > 0) throw InputError("kernel " + kernel.name + " cannot do 0 work per item");
@@ -68,7 +70,8 @@ class Family {
   std::vector<std::size_t> work_;
 };
 
-// Arguments that share a buffer share its copy.
+// Gives the kernel scratch copies of its buffers, so that a trial leaves the caller's alone. Arguments that share a
+// buffer share its copy.
 void replace_buffers_by_copies(Kernel& kernel) {
   const Queue& queue = kernel.queue();
   const std::size_t count = kernel.info().arguments.size();
@@ -108,25 +111,25 @@ std::uint64_t digest_of_outputs(const Kernel& kernel, const std::vector<std::str
 }  // namespace
 
 Kernel tuned_kernel(const TunableKernel& kernel, std::uint64_t elements, const Queue& queue, const TuningStore& store) {
-  const Family family(kernel, elements, queue.device());
-  const std::optional<Candidate> stored = store.find(family.key());
-  return family.build(stored && family.contains(*stored) ? *stored : family.untuned(), queue);
+  const KernelVariants variants(kernel, elements, queue.device());
+  const std::optional<Candidate> stored = store.find(variants.key());
+  return variants.build(stored && variants.contains(*stored) ? *stored : variants.untuned(), queue);
 }
 
 TuningResult tune(const TunableKernel& kernel, std::uint64_t elements, const Queue& queue,
                   const std::function<void(Kernel&)>& set_arguments, const TuningOptions& options) {
   if (elements == 0) throw InputError("kernel " + kernel.name + " cannot be tuned on no elements");
-  const Family family(kernel, elements, queue.device());
+  const KernelVariants variants(kernel, elements, queue.device());
   const Queue timed(queue.device(), Profiling::On);
   const auto trial = [&](const Candidate& candidate) {
-    Kernel built = family.build(candidate, timed);
+    Kernel built = variants.build(candidate, timed);
     set_arguments(built);
     queue.finish();  // The caller's buffers may still be being written.
     replace_buffers_by_copies(built);
     built();
     return Measurement{timed.take_profile().seconds(), digest_of_outputs(built, kernel.outputs)};
   };
-  return tune(family.key(), family.space(), trial, options);
+  return tune(variants.key(), variants.space(), trial, options);
 }
 
 }  // namespace shoal::opencl

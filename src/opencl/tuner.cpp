@@ -1,3 +1,5 @@
+// The tuner's search: it times each candidate, checks its output against the baseline's, and picks the fastest.
+
 #include "shoal/opencl/tuner.hpp"
 
 #include <fmt/core.h>
@@ -20,9 +22,11 @@ constexpr double contending = 1.1;
 // A smaller gain over the baseline is taken for noise.
 constexpr double clear_gain = 1.02;
 
-class Contest {
+// The candidates and their best times so far. A candidate is dropped if it fails, or if its output is not the
+// baseline's.
+class CandidateTimes {
  public:
-  Contest(const TuningSpace& space, const Trial& trial) : trial_(trial), digest_(trial(space.baseline).digest) {
+  CandidateTimes(const TuningSpace& space, const Trial& trial) : trial_(trial), digest_(trial(space.baseline).digest) {
     rows_.push_back({.candidate = space.baseline, .seconds = never});
     for (const std::size_t work : space.work_per_item) {
       for (const std::size_t size : space.local_sizes) {
@@ -36,14 +40,12 @@ class Contest {
   std::vector<TuningRow>& rows() { return rows_; }
   const TuningRow& fastest() const { return *std::ranges::min_element(rows_, {}, &TuningRow::seconds); }
 
-  // Warming up pays for compilation and first touches. Its output counts, but not its time.
-  void warm_up(TuningRow& row) { run(row); }
   void time(TuningRow& row) {
     const double seconds = run(row);
     row.seconds = std::min(row.seconds, seconds);
   }
 
- private:
+  // Runs a candidate once and checks its output. It gives the time, but does not record it.
   double run(TuningRow& row) {
     if (row.verdict != Verdict::Timed) return never;
     const bool is_baseline = &row == &rows_.front();
@@ -69,6 +71,7 @@ class Contest {
     return drop(Verdict::OutputDiffers, "");
   }
 
+ private:
   const Trial& trial_;
   std::uint64_t digest_;
   std::vector<TuningRow> rows_;
@@ -95,30 +98,30 @@ std::vector<std::size_t> local_sizes_to_try(const Device& device, const GroupCon
 
 TuningResult tune(const TuningKey& key, const TuningSpace& space, const Trial& trial, const TuningOptions& options) {
   if (options.repeats < 1) throw InputError(fmt::format("the tuner needs at least 1 repeat, not {}", options.repeats));
-  Contest contest(space, trial);
-  std::vector<TuningRow>& rows = contest.rows();
+  CandidateTimes times(space, trial);
+  std::vector<TuningRow>& rows = times.rows();
   const auto report = [&](std::size_t done) {
     if (options.progress) options.progress({"candidates", done, rows.size()});
   };
   for (std::size_t i = 0; i < rows.size(); ++i) {
     report(i);
-    contest.warm_up(rows[i]);
+    times.run(rows[i]);  // This warm-up pays for compilation and for the first use of memory.
     for (int repeat = 0; repeat < options.repeats; ++repeat) {
-      contest.time(rows[i]);
+      times.time(rows[i]);
       // One slow run may be chance; two are not.
-      if (repeat > 0 && rows[i].seconds > hopeless * contest.fastest().seconds) break;
+      if (repeat > 0 && rows[i].seconds > hopeless * times.fastest().seconds) break;
     }
   }
   TuningRow& baseline = rows.front();
   for (int repeat = 0; repeat < options.repeats; ++repeat) {
     for (TuningRow& row : rows) {
-      if (&row == &baseline || row.seconds <= contending * contest.fastest().seconds) contest.time(row);
+      if (&row == &baseline || row.seconds <= contending * times.fastest().seconds) times.time(row);
     }
   }
   report(rows.size());
 
   TuningResult result{.best = baseline.candidate, .rows = rows};
-  if (const TuningRow& fastest = contest.fastest(); baseline.seconds > clear_gain * fastest.seconds) {
+  if (const TuningRow& fastest = times.fastest(); baseline.seconds > clear_gain * fastest.seconds) {
     result.best = fastest.candidate;
     result.speedup = baseline.seconds / fastest.seconds;
   }

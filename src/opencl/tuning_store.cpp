@@ -1,3 +1,5 @@
+// The tuner's results on disk: one small text file for each key, with a checksum.
+
 #include "shoal/opencl/tuning_store.hpp"
 
 #include <fmt/core.h>
@@ -13,6 +15,7 @@
 #include "opencl/text.hpp"
 #include "shoal/support/digest.hpp"
 #include "shoal/support/error.hpp"
+#include "support/environment.hpp"
 #include "support/whole_file.hpp"
 
 namespace shoal::opencl {
@@ -43,7 +46,7 @@ std::string path_for(const std::string& folder, const TuningKey& key) {
   return fmt::format("{}/{:016x}{}", folder, digest_of(key_lines(key)), extension);
 }
 
-// An entry is sound when writing what was read gives the same text, digest included.
+// An entry is intact if writing out what was read gives the same text, digest included.
 std::optional<StoredTuning> read_entry(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text(longest_entry, '\0');

@@ -1,3 +1,5 @@
+// The byte format of an archive and of its records.
+
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -1,4 +1,5 @@
 #pragma once
+// Fingerprints that name the build that made them.
 // A digest of traced code changes with the library's own source, so only the build that made it can compare it.
 
 #include <string>

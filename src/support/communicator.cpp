@@ -1,5 +1,8 @@
-// A rank that leaves run(), by a return or an exception, says so in every round until all the others have too. One that
-// is still at work when it hears this throws, and so comes to leave as well. No rank is ever left waiting.
+// Collective calls among ranks, in which an error on one rank cannot leave the others waiting.
+//
+// Every collective call is the same kind of round, in which each rank sends a status to all the others. A rank that
+// leaves run(), by a return or an exception, keeps joining rounds to say so until all the others have left too. A rank
+// that is still working when it receives such a status throws PeerLeft, and so leaves as well.
 
 #include <fmt/core.h>
 
@@ -16,7 +19,8 @@
 namespace shoal {
 namespace {
 
-// A letter's mark is the depth of the run() that its sender is leaving, with its ending in the low bits.
+// How a rank left run(). Followed means that it left only because another rank had. A message's status is `at_work`, or
+// else depth * endings + its sender's Ending, where depth is the nesting of the run() that the sender is leaving.
 enum Ending : std::uint8_t { Returned, Failed, BadInput, Stopped, Followed, endings };
 constexpr std::uint64_t at_work = UINT64_MAX;
 
@@ -29,7 +33,7 @@ class PeerLeft : public Error {
   PeerLeft() : Error("another rank has left the job") {}
 };
 
-Ending ending_of(const mpi::Letter& letter) { return static_cast<Ending>(letter.mark % endings); }
+Ending ending_of(const mpi::Message& message) { return static_cast<Ending>(message.status % endings); }
 
 std::pair<Ending, std::string> describe(const std::exception_ptr& failure) {
   try {
@@ -49,11 +53,11 @@ std::pair<Ending, std::string> describe(const std::exception_ptr& failure) {
   }
 }
 
-[[noreturn]] void throw_like(const mpi::Letter& letter, std::size_t rank) {
-  const std::string message = rank == 0 ? letter.body : fmt::format("on rank {}: {}", rank, letter.body);
-  if (ending_of(letter) == BadInput) throw InputError(message);
-  if (ending_of(letter) == Stopped) throw Interrupted(message);
-  throw Error(message);
+[[noreturn]] void throw_like(const mpi::Message& message, std::size_t rank) {
+  const std::string text = rank == 0 ? message.body : fmt::format("on rank {}: {}", rank, message.body);
+  if (ending_of(message) == BadInput) throw InputError(text);
+  if (ending_of(message) == Stopped) throw Interrupted(text);
+  throw Error(text);
 }
 
 }  // namespace
@@ -67,7 +71,7 @@ struct Communicator::State {
 Communicator::Communicator() = default;
 
 Communicator::Communicator(ompi_communicator_t* communicator) : state_(new State{mpi::duplicate(communicator)}) {
-  state_->node = mpi::survey_node(*this);
+  state_->node = mpi::find_node(*this);
 }
 
 const Communicator& Communicator::launched() {
@@ -78,7 +82,7 @@ const Communicator& Communicator::launched() {
       made->state_.reset(new State{mpi::world([] { return runs_under_way > 0; })});
       mpi::check_all_joined(*made);
       mpi::undo_default_binding(*made);
-      made->state_->node = mpi::survey_node(*made);
+      made->state_->node = mpi::find_node(*made);
     }
     return made.release();
   }();
@@ -100,9 +104,9 @@ std::vector<std::string> Communicator::exchange(const std::vector<std::string_vi
   if (size() == 1) return {std::string(messages[0])};
   std::vector<std::string> received;
   received.reserve(size());
-  for (mpi::Letter& letter : state_->transport->round(at_work, messages)) {
-    if (letter.mark != at_work) throw PeerLeft();
-    received.push_back(std::move(letter.body));
+  for (mpi::Message& message : state_->transport->round(at_work, messages)) {
+    if (message.status != at_work) throw PeerLeft();
+    received.push_back(std::move(message.body));
   }
   return received;
 }
@@ -125,10 +129,10 @@ std::vector<std::string> Communicator::collect(const std::function<std::string()
   } catch (...) {
     own = describe(failure = std::current_exception());
   }
-  std::vector<mpi::Letter> letters;
-  const auto inside = [&](const mpi::Letter& letter) { return letter.mark / endings > depth; };
-  while (size() > 1 && (letters.empty() || std::ranges::any_of(letters, inside))) {
-    letters = state_->transport->round(depth * endings + own.first, std::vector<std::string_view>(size(), own.second));
+  std::vector<mpi::Message> replies;
+  const auto inside = [&](const mpi::Message& message) { return message.status / endings > depth; };
+  while (size() > 1 && (replies.empty() || std::ranges::any_of(replies, inside))) {
+    replies = state_->transport->round(depth * endings + own.first, std::vector<std::string_view>(size(), own.second));
   }
   --runs_under_way;
   if (state_) state_->depth = depth;
@@ -138,20 +142,20 @@ std::vector<std::string> Communicator::collect(const std::function<std::string()
     if (failure) std::rethrow_exception(failure);
     return {std::move(own.second)};
   }
-  if (std::ranges::any_of(letters, [&](const mpi::Letter& letter) { return letter.mark / endings < depth; })) {
+  if (std::ranges::any_of(replies, [&](const mpi::Message& message) { return message.status / endings < depth; })) {
     throw PeerLeft();
   }
   for (std::size_t rank = 0; rank < size(); ++rank) {
-    const Ending ending = ending_of(letters[rank]);
+    const Ending ending = ending_of(replies[rank]);
     if (ending == Returned || ending == Followed) continue;
-    if (own == std::pair(ending, letters[rank].body) && rank == 0) std::rethrow_exception(failure);
-    throw_like(letters[rank], rank);
+    if (own == std::pair(ending, replies[rank].body) && rank == 0) std::rethrow_exception(failure);
+    throw_like(replies[rank], rank);
   }
   std::vector<std::string> results;
   results.reserve(size());
-  for (mpi::Letter& letter : letters) {
-    if (ending_of(letter) == Followed) throw Error(ranks_differ);
-    results.push_back(std::move(letter.body));
+  for (mpi::Message& message : replies) {
+    if (ending_of(message) == Followed) throw Error(ranks_differ);
+    results.push_back(std::move(message.body));
   }
   return results;
 }

@@ -1,3 +1,5 @@
+// Builds a result's groups and variables, and checks that their names and sizes are consistent.
+
 #include <algorithm>
 #include <numeric>
 #include <shoal/support/dataset.hpp>

@@ -1,3 +1,5 @@
+// digest_of(), by the xxHash library.
+
 #include <shoal/support/digest.hpp>
 
 #define XXH_INLINE_ALL

@@ -1,4 +1,5 @@
 #pragma once
+// Wording a list of names for a message.
 
 #include <string>
 #include <vector>

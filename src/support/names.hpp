@@ -1,4 +1,5 @@
 #pragma once
+// Naming shoal's own columns and variables so that they cannot clash with a model's.
 
 #include <string>
 

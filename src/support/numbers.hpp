@@ -1,4 +1,5 @@
 #pragma once
+// Parsing numbers.
 
 #include <charconv>
 #include <optional>

@@ -1,5 +1,5 @@
 #pragma once
-// Small things that code which may run on several ranks needs.
+// Helpers for code that may run on several ranks.
 
 #include <shoal/support/communicator.hpp>
 
@@ -8,7 +8,7 @@ namespace shoal {
 inline constexpr const char* ranks_differ =
     "the ranks are not running the same job: give them all the same program, options, files and kind of processor";
 
-// The one that prints and writes.
+// Whether this is rank 0, which alone prints and writes files.
 inline bool is_first_rank() { return Communicator::current().rank() == 0; }
 
 // Runs `work` on rank 0 alone, and gives every rank its result or its error.

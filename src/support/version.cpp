@@ -1,3 +1,5 @@
+// The library's version, and the digest of its source that the build generates.
+
 #include <shoal/support/version.hpp>
 
 #include "support/build.hpp"

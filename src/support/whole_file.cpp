@@ -13,6 +13,8 @@
 #include <shoal/support/archive.hpp>
 #include <shoal/support/error.hpp>
 
+#include "support/environment.hpp"
+
 namespace shoal {
 namespace {
 
@@ -33,7 +35,7 @@ fs::path target_of(const std::string& path) {
   return target;
 }
 
-// A checksum stands for the name, which may already be as long as names can be.
+// A draft is named for a checksum of the target's name, since that name may already be as long as the system allows.
 std::string draft_prefix(const fs::path& target) {
   return std::string(WholeFile::draft_mark) + checksum_of(target.filename().string()) + '-';
 }
@@ -157,9 +159,8 @@ void WholeFile::commit() {
 
 std::string save_somewhere(const std::string& path, const std::function<void(const std::string&)>& write) {
   std::error_code ignored;
-  const char* home = std::getenv("HOME");
-  for (const fs::path& parent : {fs::current_path(ignored), fs::path(home != nullptr ? home : ""),
-                                 fs::temp_directory_path(ignored), fs::path("/tmp")}) {
+  for (const fs::path& parent :
+       {fs::current_path(ignored), fs::path(environment("HOME")), fs::temp_directory_path(ignored), fs::path("/tmp")}) {
     std::string folder = parent / "shoal-rescued-XXXXXX";
     if (parent.empty() || ::mkdtemp(folder.data()) == nullptr) continue;
     try {

@@ -1,4 +1,5 @@
 #pragma once
+// Writing files so that a crash or a full disk never leaves half of one.
 
 #include <cstdint>
 #include <functional>

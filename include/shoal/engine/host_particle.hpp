@@ -23,17 +23,17 @@ struct HostParticle {
   /// Counts one proposal, accepted or not, towards the step's acceptance rate.
   void accept(bool accepted) { accepted_count += accepted ? 1 : 0, proposed_count += 1; }
 
-  std::span<double> columns;              ///< All of them.
-  const std::vector<std::string>& names;  ///< Of the columns.
+  std::span<double> columns;              ///< The values of all its columns.
+  const std::vector<std::string>& names;  ///< The names of the columns.
   RandomStream random;                    ///< Its own draws in this tick.
   std::size_t index;                      ///< Its place in its filter.
   std::size_t filter;                     ///< The filter's place in the batch.
   double iteration;                       ///< As Particle::iteration().
   std::span<const double> filter_inputs;  ///< From StepRunner::set_filter_inputs().
 
-  double log_factor_sum = 0;  ///< Of weigh().
-  double accepted_count = 0;  ///< By accept().
-  double proposed_count = 0;  ///< By accept().
+  double log_factor_sum = 0;  ///< The sum of what weigh() was given.
+  double accepted_count = 0;  ///< The accepted proposals that accept() has counted.
+  double proposed_count = 0;  ///< All the proposals that accept() has counted.
 };
 
 }  // namespace shoal

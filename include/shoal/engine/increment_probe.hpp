@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-/// How far an increment has taken the weights.
+/// The measure of how much an increment has degraded the weights.
 enum class StepCriterion {
   Ess,            ///< Trial::ess.
   ConditionalEss  ///< Trial::conditional_ess, which leaves out how uneven the weights were already.
@@ -23,7 +23,7 @@ class IncrementProbe {
   /// Adds a step that computes log w, which may be -infinity, and two columns of history.
   IncrementProbe(Sampler& sampler, const Sampler::Expression& log_increment);
 
-  /// Computes log w, and notes the weights, of that sampler or of a copy. The rest answer for them as they are now.
+  /// Stores log w and the weights of that sampler, or of a copy of it. at() and power_for() use what was stored last.
   void load(Sampler& sampler);
 
   /// What each of the powers would do: [power][filter]. They must not be negative. A power of 0 is the limit from
@@ -31,7 +31,7 @@ class IncrementProbe {
   std::vector<Trial> at(std::span<const double> powers);
 
   /// The power, up to `most`, at which the criterion first falls to `share` of the particles, averaged over the filters
-  /// that keep any weight. If the least power takes it that low, it is `share` of what that leaves.
+  /// that keep any weight. If even a power of 0 takes it that low, the target is `share` of what a power of 0 leaves.
   double power_for(double share, StepCriterion criterion, double most, double relative_tolerance = 1e-3);
 
  private:
@@ -39,8 +39,8 @@ class IncrementProbe {
 
   std::size_t first_column_;
   Sampler::Step load_;
-  std::optional<Sampler> trial_;  // weights alone, which recall the rest
-  std::vector<Tally> vanished_;   // which filters have no weight
+  std::optional<Sampler> trial_;  // It has only weights, and recalls log w from the history.
+  std::vector<Tally> vanished_;   // These say which filters have collapsed.
 };
 
 }  // namespace shoal

@@ -29,7 +29,7 @@ class Particle {
   /// The column of that name. \throws InputError if there is none.
   Real& operator[](std::string_view name);
 
-  /// Snapshots of `count` columns from `first`.
+  /// Copies of `count` columns from `first`.
   Vector get(std::size_t first, std::size_t count);
   /// Assigns to the columns from `first`.
   void set(std::size_t first, const Vector& values);
@@ -65,8 +65,8 @@ class Particle {
   const std::vector<std::string>& names_;
   const std::vector<Cache>& caches_;
   Vector columns_;
-  std::size_t first_statement_ = 0;  // on the tape, after the columns are read
-  std::size_t recorded_ = 0;         // each in a column after the named ones
+  std::size_t first_statement_ = 0;  // Where the step's own code starts on the tape, after the columns are read.
+  std::size_t recorded_ = 0;         // The calls of record(), each of which takes a column after the named ones.
   std::vector<bool> discarded_;
   Real log_factor_ = 0, accepted_ = 0, proposed_ = 0;
   bool weighs_ = false, proposes_ = false;

@@ -27,7 +27,7 @@ enum class DeviceType {
 /// "CPU", "GPU" or "accelerator".
 const char* name_of(DeviceType type);
 
-/// The facts that launches are planned from, read once. query.hpp has all the rest.
+/// The properties that launches are planned from, which are read once. query() gives any other.
 struct DeviceProperties {
   std::string name;                             ///< The product's name.
   std::string vendor;                           ///< Its maker.
@@ -45,8 +45,8 @@ struct DeviceProperties {
   std::size_t preferred_multiple = 1;           ///< Work-items that run in step: a warp or a SIMD width.
   bool rounds_division = false;                 ///< Whether `float` division and roots can be correctly rounded.
   std::size_t compute_capability = 0;           ///< NVIDIA's major version; 0 on other devices.
-  std::size_t clock_mhz = 0;                    ///< At its fastest.
-  bool shares_host_memory = false;              ///< As graphics on the CPU's own chip do.
+  std::size_t clock_mhz = 0;                    ///< The highest clock rate.
+  bool shares_host_memory = false;              ///< Whether it uses the host's memory, as integrated GPUs do.
   std::string obstacle;                         ///< Why it can run none of shoal's kernels; empty if it can.
 };
 

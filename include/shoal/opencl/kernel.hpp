@@ -31,7 +31,7 @@ class Kernel {
   Kernel(Kernel&& other) noexcept;
   /// Takes over another, which may then only be assigned to or destroyed.
   Kernel& operator=(Kernel&& other) noexcept;
-  /// Launches that are under way go on.
+  /// Does not wait: launches that have been enqueued still run.
   ~Kernel();
 
   /// Gives an argument the value that it keeps until it is set again. A buffer is kept alive until then.

@@ -18,7 +18,7 @@ namespace shoal::opencl {
 struct KernelInfo {
   std::string name;                              ///< The kernel's name.
   std::string identity;                          ///< The name, and a hash of the source and options.
-  std::vector<ArgumentInfo> arguments;           ///< In order.
+  std::vector<ArgumentInfo> arguments;           ///< Its arguments, in order.
   std::size_t max_group_size = 1;                ///< The largest work-group that it is sure to run in.
   std::size_t preferred_multiple = 1;            ///< Group sizes should be multiples of this.
   std::array<std::size_t, 3> required_extent{};  ///< Its `reqd_work_group_size`, or zeros.

@@ -21,7 +21,7 @@ enum class Format {
   Hex,            ///< An identifier or a handle.
   Flag,           ///< Yes or no.
   Text,           ///< A string.
-  Words,          ///< A string that lists names, parted by spaces or semicolons.
+  Words,          ///< A string that lists names, separated by spaces or semicolons.
   Numbers,        ///< A vector of sizes.
   Bits,           ///< A bit field, shown by name.
   Choice,         ///< One value, shown by name.
@@ -58,10 +58,10 @@ std::vector<DeviceParameter> find_parameters(std::string_view text);
 
 /// A device's answer.
 struct Answer {
-  /// For programs; `std::monostate` when the device lacks the parameter.
+  /// The answer as data; `std::monostate` when the device lacks the parameter.
   std::variant<std::monostate, bool, std::uint64_t, std::string, std::vector<std::uint64_t>, std::vector<std::string>>
       value;
-  /// For people.
+  /// The answer as text for people to read.
   std::string text = "unsupported";
 
   /// Whether the device has the parameter.

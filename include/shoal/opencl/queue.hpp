@@ -17,8 +17,8 @@ namespace shoal::opencl {
 /// Whether a queue times its kernels.
 enum class Profiling {
   AsProcess,  ///< As set_process_profiling() says; the times also go to process_profile().
-  On,         ///< Yes, for take_profile() alone.
-  Off         ///< No.
+  On,         ///< It does, for take_profile() alone.
+  Off         ///< It does not.
 };
 
 /// Whether a transfer returns only when it is done.
@@ -27,7 +27,7 @@ enum class Blocking {
   No    ///< The host's memory must be left alone until finish(), a blocking transfer or a later Marker's wait().
 };
 
-/// A place in a queue.
+/// A point in a queue's commands, which the host can wait for.
 class Marker {
  public:
   /// Returns when every command before the marker is done; at once for a default-constructed marker.
@@ -38,7 +38,7 @@ class Marker {
   std::shared_ptr<_cl_event> event_;
 };
 
-/// Runs commands on one device, in order. Copies share the queue, and the last to go waits for its commands.
+/// Runs commands on one device, in order. Copies share the queue, and the last to be destroyed waits for its commands.
 /// A range that lies outside its buffer is an InputError.
 class Queue {
  public:

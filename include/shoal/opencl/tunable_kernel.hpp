@@ -16,7 +16,7 @@ namespace shoal::opencl {
 struct TunableKernel {
   std::string source;   ///< OpenCL C.
   std::string name;     ///< The kernel in it.
-  std::string options;  ///< For the compiler.
+  std::string options;  ///< The compiler's options.
   /// Values for the macro `WORK_PER_ITEM`, the untuned one first. Empty for one element to a work-item.
   std::vector<std::size_t> work_per_item;
   bool defines_local_size = false;   ///< Whether to build for each size, with the macro `LOCAL_SIZE`.

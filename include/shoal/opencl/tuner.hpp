@@ -30,7 +30,7 @@ std::vector<std::size_t> local_sizes_to_try(const Device& device, const GroupCon
 /// One run of one candidate.
 struct Measurement {
   double seconds = 0;        ///< Device time: `queue.take_profile().seconds()`.
-  std::uint64_t digest = 0;  ///< Of everything that the run computed: see digest_of().
+  std::uint64_t digest = 0;  ///< The digest_of() everything that the run computed.
 };
 
 /// Runs a candidate once, from the same scratch input each time. A DriverError or an InputError drops the candidate.
@@ -66,7 +66,7 @@ struct TuningResult {
 struct TuningOptions {
   int repeats = 5;            ///< Timed runs of each promising candidate, after one to warm up.
   TuningStore store;          ///< Where the winner goes.
-  ProgressCallback progress;  ///< Told of each candidate.
+  ProgressCallback progress;  ///< Called before each candidate.
 };
 
 /// Times every candidate and stores the winner under `key`. If the baseline fails, its error is thrown; if its output

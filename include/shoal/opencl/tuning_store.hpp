@@ -1,7 +1,7 @@
 #pragma once
 /// \file
 /// \ingroup opencl
-/// The tuner's winners, kept on disk for later runs.
+/// The fastest launch sizes that the tuner has found, kept on disk for later runs.
 
 #include <cstddef>
 #include <cstdint>
@@ -23,7 +23,7 @@ struct Candidate {
   bool operator==(const Candidate&) const = default;
 };
 
-/// What a winner applies to.
+/// The device, kernel and problem size that a stored result applies to.
 struct TuningKey {
   std::string device;  ///< The device's name.
   std::string driver;  ///< Its platform and driver version.
@@ -61,7 +61,7 @@ class TuningStore {
   std::optional<Candidate> find(const TuningKey& key) const;
   /// Adds or replaces an entry. Returns false, with the store as it was, if the folder cannot be written.
   [[nodiscard]] bool save(const TuningKey& key, const Candidate& best) const;
-  /// Every sound entry, sorted by key.
+  /// Every undamaged entry, sorted by key.
   std::vector<StoredTuning> entries() const;
   /// Removes the store's own files and no others, and returns how many. One that cannot be removed is an Error.
   std::size_t clear() const;

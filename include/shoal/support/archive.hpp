@@ -16,10 +16,10 @@ namespace shoal {
 
 class Archive;
 
-/// A run of places in an array.
+/// A range of indices in an array.
 struct Extent {
-  std::size_t first = 0;  ///< The first place.
-  std::size_t count = 0;  ///< How many follow from it.
+  std::size_t first = 0;  ///< The first index.
+  std::size_t count = 0;  ///< The number of indices.
 
   /// Saves or restores it.
   void serialize(Archive& archive);
@@ -83,8 +83,8 @@ class Archive {
 
     Archive& archive_;
     std::string kind_;
-    std::size_t start_ = 0;  // of the fields, when saving
-    bool unnamed_ = false;   // shoal 0.1 saved it, with its fields in a fixed order
+    std::size_t start_ = 0;  // Where the fields start, when saving.
+    bool unnamed_ = false;   // Whether shoal 0.1 saved it, with unnamed fields in a fixed order.
     std::vector<std::pair<std::string, Window>> fields_;
   };
 
@@ -93,7 +93,7 @@ class Archive {
 
   /// An archive to write to.
   Archive() = default;
-  /// One that puts its bulk in `annex`.
+  /// An archive to write to, which puts the arrays given to bulk() in `annex`.
   explicit Archive(Annex& annex) : annex_(&annex) {}
   /// An archive that reads `bytes`. Reading past their end is an Error.
   explicit Archive(std::string bytes, Annex* annex = nullptr)
@@ -119,7 +119,7 @@ class Archive {
   void block(void* data, std::size_t size);
   /// The same for a large array, which goes to the annex if there is one.
   void bulk(std::span<double> values);
-  /// Null if there is none.
+  /// The archive's annex, or null if it has none.
   Annex* annex() const { return annex_; }
 
  private:
@@ -169,7 +169,7 @@ class Archive {
 
   std::string bytes_;
   Annex* annex_ = nullptr;
-  std::size_t position_ = 0, end_ = 0;  // of what is left to read
+  std::size_t position_ = 0, end_ = 0;  // The range of bytes that is left to read.
   bool reading_ = false;
 };
 

@@ -25,15 +25,15 @@ class Communicator {
  public:
   /// The ranks on this computer.
   struct Node {
-    std::size_t rank = 0;   ///< This one's place among them.
+    std::size_t rank = 0;   ///< This rank's index among them.
     std::size_t size = 1;   ///< How many they are.
-    std::size_t cores = 0;  ///< This one's share of the cores that it may run on; 0 for all of them.
+    std::size_t cores = 0;  ///< This rank's share of the cores that it may run on; 0 for all of them.
   };
   /// What one rank has sent to the others.
   struct Traffic {
-    std::uint64_t rounds = 0;    ///< Times that all ranks have met.
-    std::uint64_t messages = 0;  ///< One to each other rank in a round, and one more if its load is over 32 bytes.
-    std::uint64_t bytes = 0;     ///< In those messages.
+    std::uint64_t rounds = 0;    ///< The number of collective exchanges.
+    std::uint64_t messages = 0;  ///< One to each other rank in a round, and one more if it carries over 32 bytes.
+    std::uint64_t bytes = 0;     ///< The bytes in those messages.
   };
 
   /// This process alone.
@@ -44,13 +44,13 @@ class Communicator {
   /// The ranks that `mpirun` or `srun` started. With no launcher, or with SHOAL_MPI=off, it is this process alone, and
   /// MPI is never loaded. \throws InputError if there are several ranks and MPI cannot be used.
   static const Communicator& launched();
-  /// That of the run() that this thread is in, or else this process alone.
+  /// The communicator whose run() this thread is inside, or else this process alone.
   static const Communicator& current();
 
-  std::size_t rank() const;  ///< From 0.
+  std::size_t rank() const;  ///< This process's rank, counted from 0.
   std::size_t size() const;  ///< The number of ranks.
-  Node node() const;         ///< Those on this computer.
-  Traffic traffic() const;   ///< So far.
+  Node node() const;         ///< The ranks on this computer.
+  Traffic traffic() const;   ///< What this rank has sent so far.
 
   /// Calls `work` on every rank, and shares among them the jobs that it starts. If it throws on any rank, this throws
   /// on all of them, with the message of the first.
@@ -58,7 +58,8 @@ class Communicator {
   /// The same, and gives what `work` returned on each rank.
   std::vector<std::string> collect(const std::function<std::string()>& work) const;
 
-  /// Sends one message to each rank, and gives the one from each. Call it inside run(), so that no error is a hang.
+  /// Sends one message to each rank, and gives the one from each. Call it inside run(), so that an error on one rank
+  /// cannot leave the others waiting.
   std::vector<std::string> exchange(const std::vector<std::string_view>& messages) const;
 
   /// Each rank's value, of a type that an Archive takes.

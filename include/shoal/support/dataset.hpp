@@ -82,7 +82,7 @@ class Dataset {
     std::string name_;
     std::vector<Dimension> dimensions_;
     std::vector<Variable> variables_;
-    std::map<std::string, std::size_t, std::less<>> places_;  // of the variables
+    std::map<std::string, std::size_t, std::less<>> places_;  // The index of each variable, by name.
   };
 
   /// An attribute's value.

@@ -61,11 +61,9 @@ void Population::run_kernel(const KernelCode& code, std::uint32_t, const Script&
 }
 
 std::vector<double> Population::head(std::size_t count) const {
-  std::vector<double> values;
-  for (std::size_t column = 0; column < shape.columns; ++column) {
-    const std::vector<double> all = read(column, 0);
-    values.insert(values.end(), all.data(), all.data() + std::min(count, all.size()));
-  }
+  count = std::min(count, shape.particles);
+  std::vector<double> values(shape.columns * count);
+  for (std::size_t k = 0; k < shape.columns; ++k) read_at(k, 0, std::span(values).subspan(k * count, count));
   return values;
 }
 

@@ -19,12 +19,16 @@ constexpr std::size_t most_blocks_read = 1024;
 
 std::size_t blocks_in(std::size_t particles) { return padded(particles) / block_size; }
 
+// Element `index` of an array of T that may be unaligned.
+template <class T>
+T load(const void* values, std::size_t index = 0) {
+  T value;
+  std::memcpy(&value, static_cast<const std::byte*>(values) + index * sizeof value, sizeof value);
+  return value;
+}
+
 double load_value(const std::byte* values, std::size_t index, Precision precision) {
-  const auto load = [&](auto value) {
-    std::memcpy(&value, values + index * sizeof value, sizeof value);
-    return static_cast<double>(value);
-  };
-  return precision == Precision::Double ? load(0.0) : load(0.0F);
+  return precision == Precision::Double ? load<double>(values, index) : load<float>(values, index);
 }
 
 // Builds a message for each rank, with the parents of the children that it is to hold. A parent's record is its number
@@ -91,12 +95,8 @@ class OutgoingParents {
     rows_.resize((1 + slice_.columns) * count * size);
     parents_.read_particles(first, count, rows_.data());
     const auto aligned_sum = [&](std::size_t parent) {
-      const auto load = [&](auto word) {
-        std::memcpy(&word, &rows_[parent * sizeof word], sizeof word);
-        return word;
-      };
-      return size == 4 ? Weights<float>::aligned(load(std::uint32_t()), whole)
-                       : W::aligned(load(std::uint64_t()), whole);
+      return size == 4 ? Weights<float>::aligned(load<std::uint32_t>(rows_.data(), parent), whole)
+                       : W::aligned(load<std::uint64_t>(rows_.data(), parent), whole);
     };
     std::size_t child = std::max<std::size_t>(children_before_(plans[0].start), low), rank = 0;
     for (std::size_t parent = 0; parent < count && child < high; ++parent) {
@@ -138,10 +138,8 @@ void receive_parents(RemoteParents& remote, const std::vector<std::string>& mess
         std::memcpy(&remote.values[(column * count + remote.ends.size()) * size],
                     &message[at + sizeof(std::uint32_t) + column * size], size);
       }
-      std::uint32_t offspring = 0;
-      std::memcpy(&offspring, &message[at], sizeof offspring);
       if (child == remote.own_first) child = remote.own_last;
-      remote.ends.push_back(static_cast<std::uint32_t>(child += offspring));
+      remote.ends.push_back(static_cast<std::uint32_t>(child += load<std::uint32_t>(&message[at])));
     }
   }
   if ((child == remote.own_first ? remote.own_last : child) != slice.count) throw Error(ranks_differ);

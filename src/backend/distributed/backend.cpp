@@ -1,3 +1,5 @@
+// The backend that shares each batch among ranks, and checks that the ranks are running the same job on like devices.
+
 #include <fmt/core.h>
 
 #include <algorithm>

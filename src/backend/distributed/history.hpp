@@ -1,4 +1,5 @@
 #pragma once
+// A history that is shared among ranks, in the same layout as the population that writes it.
 
 #include "backend/distributed/layout.hpp"
 
@@ -16,23 +17,27 @@ class DistributedHistory final : public History {
 
   std::vector<double> read(std::size_t column, std::size_t slot) const override {
     check_slot(*this, column, slot);
-    return layout.gather(Population::all_filters, reader(column, slot));
+    std::vector<double> values(shape.filters * shape.particles);
+    layout.gather(0, values, reader(column, slot));
+    return values;
   }
 
   void write(std::size_t column, std::size_t slot, std::span<const double> values) override {
     check_slot(*this, column, slot);
     check_access(shape, column, Population::all_filters, values);
-    layout.scatter(Population::all_filters, values, writer(column, slot));
+    layout.for_held(layout.ranks.rank(), 0, values, writer(column, slot));
   }
 
   void fill(std::size_t column, std::size_t slot, std::span<const double> values) override {
     check_slot(*this, column, slot);
     check_fill(shape, column, Population::all_filters, values);
-    layout.scatter_by_filter(Population::all_filters, values,
-                             [&](std::size_t part, std::size_t, auto own) { parts[part]->fill(column, slot, own); });
+    for (std::size_t k = 0; k < parts.size(); ++k) {
+      parts[k]->fill(column, slot, values.subspan(layout.parts[k].filters.first, layout.parts[k].filters.count));
+    }
   }
 
   void transfer(Archive& archive, std::size_t column, std::size_t slot) override {
+    if (archive.annex() == nullptr) return History::transfer(archive, column, slot);
     layout.transfer(archive, reader(column, slot), writer(column, slot));
   }
 
@@ -40,14 +45,14 @@ class DistributedHistory final : public History {
   std::vector<std::unique_ptr<History>> parts;
 
  private:
+  // A history is read and written only a whole slot at a time, so these are always given all of a part's values.
   Layout::Write writer(std::size_t column, std::size_t slot) {
-    return [=, this](std::size_t part, std::size_t, std::span<const double> values) {
-      parts[part]->write(column, slot, values);
-    };
+    return [=, this](std::size_t part, std::size_t, auto values) { parts[part]->write(column, slot, values); };
   }
 
   Layout::Read reader(std::size_t column, std::size_t slot) const {
-    return [=, this](std::size_t part, std::size_t) { return parts[part]->read(column, slot); };
+    return
+        [=, this](std::size_t part, auto, auto to) { std::ranges::copy(parts[part]->read(column, slot), to.begin()); };
   }
 };
 

@@ -1,11 +1,27 @@
 #pragma once
-// Which of a batch's particles each rank holds, and passing a row of values between all ranks and their holders.
+// Which of a batch's particles each rank holds, and how a column's values pass between their holders and all ranks.
 
+#include <algorithm>
 #include <shoal/backend/distributed/backend.hpp>
 
 #include "backend/common/slice.hpp"
 
 namespace shoal::distributed {
+
+// Runs `work` on every rank, and gives each rank what it returned on all of them, as Communicator::collect() does for
+// strings. The values may be of any type that an Archive takes.
+template <class Work>
+auto collect_values(const Communicator& ranks, const Work& work) {
+  std::vector<decltype(work())> all;
+  const auto saved = [&] {
+    auto own = work();
+    Archive message;
+    message(own);
+    return message.bytes();
+  };
+  for (std::string& message : ranks.collect(saved)) Archive(std::move(message))(all.emplace_back());
+  return all;
+}
 
 class Layout {
  public:
@@ -13,9 +29,9 @@ class Layout {
   struct Part {
     Extent filters, particles;
   };
-  // Gives or takes a part's values: [filter][particle], for all its filters or for one, numbered within the part.
-  using Read = std::function<std::vector<double>(std::size_t part, std::size_t filter)>;
-  using Write = std::function<void(std::size_t part, std::size_t filter, std::span<const double> values)>;
+  // These read or write some of a part's values, [filter][particle], from place `first` on.
+  using Read = std::function<void(std::size_t part, std::size_t first, std::span<double> values)>;
+  using Write = std::function<void(std::size_t part, std::size_t first, std::span<const double> values)>;
 
   Layout(Communicator ranks, Sharing sharing, const Shape& shape, Precision precision);
 
@@ -23,22 +39,34 @@ class Layout {
   const Sharing sharing;
   const Shape shape;
   const Precision precision;
-  const std::vector<Part> parts;  // this rank's
+  const std::vector<Part> parts;  // The parts that this rank holds.
 
   std::vector<Part> parts_of(std::size_t rank) const;
   Shape shape_of(const Part& part) const { return {part.filters.count, part.particles.count, shape.columns}; }
-  std::size_t holder_of(std::size_t filter) const;  // when filters are whole
+  std::size_t holder_of(std::size_t filter) const;  // The rank that holds a filter, if filters are not split.
 
-  // Of one filter, or of Population::all_filters.
-  std::vector<double> gather(std::size_t filter, const Read& read) const;
-  void scatter(std::size_t filter, std::span<const double> values, const Write& write) const;
-  // Calls fill(part, filter within it, values) with this rank's share of `values`, which has one for each filter asked.
-  void scatter_by_filter(std::size_t filter, std::span<const double> values, const Write& fill) const;
-  // Of all filters. With an annex, no rank comes to hold more than its own.
+  // Where a part's values lie among the batch's [filter][particle].
+  Extent extent_of(const Part& part) const {
+    return {part.filters.first * shape.particles + part.particles.first, part.filters.count * part.particles.count};
+  }
+
+  // `values` stand for the batch's particles from `first` on. This calls visit(part, first place in it, values) for
+  // each of a rank's parts that holds some of them.
+  template <class Value, class Visit>
+  void for_held(std::size_t rank, std::size_t first, std::span<Value> values, const Visit& visit) const {
+    const std::vector<Part> own = parts_of(rank);
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      const Extent held = extent_of(own[k]);
+      const std::size_t begin = std::max(first, held.first);
+      const std::size_t end = std::min(first + values.size(), held.first + held.count);
+      if (begin < end) visit(k, begin - held.first, values.subspan(begin - first, end - begin));
+    }
+  }
+
+  // Gives every rank the values of the batch's particles from `first` on.
+  void gather(std::size_t first, std::span<double> values, const Read& read) const;
+  // Saves or restores the values of the whole batch through an annex, so that no rank holds more than its own share.
   void transfer(Archive& archive, const Read& read, const Write& write) const;
-  // Calls visit(part, filter within it, place among the values of `filter`) for a rank's parts that have any.
-  void for_parts(std::size_t rank, std::size_t filter,
-                 const std::function<void(std::size_t, std::size_t, const Extent&)>& visit) const;
 };
 
 }  // namespace shoal::distributed

@@ -17,7 +17,8 @@ std::string_view bytes_in(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
-// Ranks that were given other data or options would otherwise make a wrong result between them.
+// Ranks compare this digest, because ranks that were given different data or options would silently give a wrong
+// result.
 std::uint64_t digest_of(const Script& script) {
   std::uint64_t digest = script.seed;
   for (const Tick& tick : script.ticks) {
@@ -29,6 +30,7 @@ std::uint64_t digest_of(const Script& script) {
   return digest;
 }
 
+// Saves or restores a vector of plain structs as raw bytes.
 template <class T>
 void transfer_plain(Archive& archive, std::vector<T>& values) {
   std::uint64_t count = values.size();
@@ -37,7 +39,7 @@ void transfer_plain(Archive& archive, std::vector<T>& values) {
   archive.block(values.data(), count * sizeof(T));
 }
 
-// Copies a part's [tick][filter] into the batch's.
+// Copies a part's records, [tick][filter][each], into those of the whole batch.
 template <class T>
 void place(std::vector<T>& all, const std::vector<T>& part, const Extent& filters, std::size_t batch,
            std::size_t each) {
@@ -49,7 +51,7 @@ void place(std::vector<T>& all, const std::vector<T>& part, const Extent& filter
 
 }  // namespace
 
-// What one part has to tell the other ranks.
+// What a rank reports to the others about one of its parts, after running a script.
 struct DistributedPopulation::Outcome {
   Extent filters;
   Records records;
@@ -77,10 +79,10 @@ DistributedPopulation::DistributedPopulation(std::shared_ptr<const Backend> loca
 }
 
 void DistributedPopulation::check_script(const CompiledPlan& compiled, const Script& script) const {
-  if (script.streams.size() != shape.filters || script.filters.size() != shape.filters * script.filter_inputs ||
-      (!script.data_sets.empty() && script.data_sets.size() != shape.filters)) {
-    throw InputError("a script needs a stream, inputs and any data set for each filter");
-  }
+  require_input(script.streams.size() == shape.filters &&
+                    script.filters.size() == shape.filters * script.filter_inputs &&
+                    (script.data_sets.empty() || script.data_sets.size() == shape.filters),
+                "a script needs a stream, inputs and any data set for each filter");
   const auto* history = dynamic_cast<const DistributedHistory*>(script.history);
   if (history != script.history ||
       (history != nullptr && (history->layout.sharing != layout_.sharing || history->shape.filters != shape.filters))) {
@@ -103,6 +105,7 @@ void DistributedPopulation::check_whole(const Families& families) const {
   if (split()) throw InputError("a filter that is split among ranks cannot follow its particles' families");
 }
 
+// The script with only the inputs, streams and history of one part's filters.
 Script DistributedPopulation::part_of(const Script& script, std::size_t part) const {
   const Extent filters = layout_.parts[part].filters;
   const auto own = [&](const auto& all, std::size_t each) {
@@ -119,11 +122,12 @@ Script DistributedPopulation::part_of(const Script& script, std::size_t part) co
   return result;
 }
 
-// Gives the outcomes of all ranks' parts, in order of rank, or throws the fault that one process would have met first.
+// Runs `work` on each of this rank's parts, and gives the outcomes of all ranks' parts in order of rank. If particles
+// failed, it throws the error that a single process would have met first.
 std::vector<DistributedPopulation::Outcome> DistributedPopulation::on_parts(
     const Script& script, const std::function<Records(std::size_t, const Script&)>& work) {
-  std::uint64_t digest = digest_of(script) + shape.particles;
-  std::vector<std::string> reports = layout_.ranks.collect([&] {
+  const std::uint64_t digest = digest_of(script) + shape.particles;
+  auto reports = collect_values(layout_.ranks, [&] {
     std::vector<Outcome> outcomes(parts_.size());
     for (std::size_t k = 0; k < parts_.size(); ++k) {
       Outcome& outcome = outcomes[k];
@@ -136,22 +140,17 @@ std::vector<DistributedPopulation::Outcome> DistributedPopulation::on_parts(
       }
       outcome.tallies = parts_[k]->tallies();
       if (!split()) continue;
-      // All slices of a filter have the same records, but for their moments.
+      // All slices of a filter have the same records apart from the moments, so only rank 0 sends them.
       if (layout_.ranks.rank() != 0) outcome.records = {}, outcome.tallies = {};
       outcome.records.moments.clear();
       if (layout_.ranks.rank() == slices_[k]->ranks.rank()) outcome.subtrees = std::move(slices_[k]->subtrees);
     }
-    Archive report;
-    report(digest, outcomes);
-    return report.bytes();
+    return std::pair(digest, std::move(outcomes));
   });
 
   std::vector<Outcome> all;
   decltype(Outcome::fault) first_fault;
-  for (std::string& report : reports) {
-    std::uint64_t its_digest = 0;
-    std::vector<Outcome> outcomes;
-    Archive(std::move(report))(its_digest, outcomes);
+  for (auto& [its_digest, outcomes] : reports) {
     if (its_digest != digest) throw Error(ranks_differ);
     for (Outcome& outcome : outcomes) {
       if (outcome.fault && (!first_fault || outcome.fault < first_fault)) first_fault = outcome.fault;
@@ -193,74 +192,31 @@ void DistributedPopulation::reset() {
   tallies_.assign(shape.filters, {});
 }
 
-// Calls visit(part, place in it, those of `values` that it holds) for a rank's parts.
-template <class Value, class Visit>
-void DistributedPopulation::for_held(std::size_t rank, std::size_t first, std::span<Value> values, Visit visit) const {
-  layout_.for_parts(rank, all_filters, [&](std::size_t part, std::size_t, const Extent& held) {
-    const std::size_t begin = std::max(first, held.first);
-    const std::size_t end = std::min(first + values.size(), held.first + held.count);
-    if (begin < end) visit(part, begin - held.first, values.subspan(begin - first, end - begin));
-  });
-}
-
 void DistributedPopulation::read_at(std::size_t column, std::size_t first, std::span<double> values) const {
   check_places(shape, column, first, values.size());
-  const std::vector<std::string> held = layout_.ranks.collect([&] {
-    std::string bytes;
-    for_held(layout_.ranks.rank(), first, values, [&](std::size_t part, std::size_t place, std::span<double> own) {
-      parts_[part]->read_at(column, place, own);
-      bytes.append(reinterpret_cast<const char*>(own.data()), own.size_bytes());
-    });
-    return bytes;
-  });
-  for (std::size_t rank = 0; rank < held.size(); ++rank) {
-    std::size_t done = 0;
-    for_held(rank, first, values, [&](std::size_t, std::size_t, std::span<double> own) {
-      done += held[rank].copy(reinterpret_cast<char*>(own.data()), own.size_bytes(), done);
-    });
-  }
+  layout_.gather(first, values, [&](auto part, auto place, auto own) { parts_[part]->read_at(column, place, own); });
 }
 
 void DistributedPopulation::write_at(std::size_t column, std::size_t first, std::span<const double> values) {
   check_written(shape, column, first, values);
-  for_held(layout_.ranks.rank(), first, values, [&](std::size_t part, std::size_t place, std::span<const double> own) {
-    parts_[part]->write_at(column, place, own);
-  });
+  layout_.for_held(layout_.ranks.rank(), first, values,
+                   [&](auto part, auto place, auto own) { parts_[part]->write_at(column, place, own); });
 }
 
 void DistributedPopulation::transfer(Archive& archive, std::size_t column) {
+  if (archive.annex() == nullptr) return Population::transfer(archive, column);
   layout_.transfer(
-      archive, [&](std::size_t part, std::size_t filter) { return parts_[part]->read(column, filter); },
-      [&](std::size_t part, std::size_t filter, auto values) { parts_[part]->write(column, values, filter); });
+      archive, [&](auto part, auto place, auto own) { parts_[part]->read_at(column, place, own); },
+      [&](auto part, auto place, auto own) { parts_[part]->write_at(column, place, own); });
 }
 
 void DistributedPopulation::fill(std::size_t column, std::span<const double> values, std::size_t filter) {
   check_fill(shape, column, filter, values);
-  layout_.scatter_by_filter(
-      filter, values, [&](std::size_t part, std::size_t within, auto own) { parts_[part]->fill(column, own, within); });
-}
-
-std::vector<double> DistributedPopulation::head(std::size_t count) const {
-  count = std::min(count, shape.particles);
-  const auto held_by = [&](std::size_t rank) {
-    const std::vector<Layout::Part> parts = layout_.parts_of(rank);
-    if (parts.empty() || parts[0].filters.first > 0 || !counts(rank, parts[0])) return Extent{0, 0};
-    const std::size_t first = std::min(parts[0].particles.first, count);
-    return Extent{first, std::min(parts[0].particles.count, count - first)};
-  };
-  const std::vector<std::string> heads = layout_.ranks.collect([&] {
-    const std::size_t own = held_by(layout_.ranks.rank()).count;
-    return own == 0 ? std::string() : std::string(bytes_in(parts_[0]->head(own)));
-  });
-  std::vector<double> values(shape.columns * count);
-  for (std::size_t rank = 0; rank < heads.size(); ++rank) {
-    const Extent held = held_by(rank);
-    const std::size_t row = held.count * sizeof(double);
-    for (std::size_t column = 0; column < shape.columns && row > 0; ++column) {
-      heads[rank].copy(reinterpret_cast<char*>(&values[column * count + held.first]), row, column * row);
-    }
+  for (std::size_t k = 0; k < parts_.size(); ++k) {
+    const auto [first, count] = layout_.parts[k].filters;
+    if (filter == all_filters) parts_[k]->fill(column, values.subspan(first, count), all_filters);
+    if (filter >= first && filter < first + count) parts_[k]->fill(column, values, filter - first);
   }
-  return values;
 }
 
 void DistributedPopulation::set_tallies(std::span<const Tally> tallies) {
@@ -273,10 +229,9 @@ void DistributedPopulation::set_tallies(std::span<const Tally> tallies) {
 
 std::vector<std::uint32_t> DistributedPopulation::parents() const {
   if (split()) throw InputError("a filter that is split among ranks keeps no parents");
-  const std::vector<double> places = layout_.gather(all_filters, [&](std::size_t part, std::size_t) {
-    const std::vector<std::uint32_t> own = parts_[part]->parents();
-    return std::vector<double>(own.begin(), own.end());
-  });
+  std::vector<double> places(shape.filters * shape.particles);
+  layout_.gather(0, places,
+                 [&](auto part, auto, auto own) { std::ranges::copy(parts_[part]->parents(), own.begin()); });
   return {places.begin(), places.end()};
 }
 
@@ -298,8 +253,8 @@ void DistributedPopulation::copy_filters(const Population& source, std::span<con
   set_tallies(tallies);
 }
 
-// A filter goes once to each rank that wants it. Those that travel pass through a small population at each end, so that
-// a device is read and written once for each column.
+// A filter is sent once to each rank that needs it. The filters that are sent pass through a small population at each
+// end, so that a device is read and written once for each column.
 void DistributedPopulation::send_filters(const DistributedPopulation& source, std::span<const Transfer> transfers) {
   const Communicator& ranks = layout_.ranks;
   const auto within = [](const DistributedPopulation& batch, std::size_t f) {

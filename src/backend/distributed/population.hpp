@@ -1,5 +1,6 @@
 #pragma once
-// A batch of which each rank holds a part. Every rank knows every tally.
+// A batch of filters that is shared among ranks. Each rank holds its parts as populations of its local backend, and
+// every rank knows the tallies of all filters.
 
 #include "backend/distributed/layout.hpp"
 
@@ -15,7 +16,6 @@ class DistributedPopulation final : public Population {
   void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
   void fill(std::size_t column, std::span<const double> values, std::size_t filter) override;
   void transfer(Archive& archive, std::size_t column) override;
-  std::vector<double> head(std::size_t count) const override;
   PopulationSummary summarize(const HistogramRequest& request) const override;
   std::vector<std::uint64_t> histograms(const HistogramRequest& request) const override;
   double squared_shares(const Families& families) const override;
@@ -29,11 +29,9 @@ class DistributedPopulation final : public Population {
   struct Outcome;
 
   bool split() const { return layout_.sharing == Sharing::Particles; }
-  bool counts(std::size_t rank, const Layout::Part& part) const;
+  bool is_first_copy(std::size_t rank, const Layout::Part& part) const;
   void check_script(const CompiledPlan& compiled, const Script& script) const;
   void check_whole(const Families& families) const;
-  template <class Value, class Visit>
-  void for_held(std::size_t rank, std::size_t first, std::span<Value> values, Visit visit) const;
   Script part_of(const Script& script, std::size_t part) const;
   std::vector<Outcome> on_parts(const Script& script, const std::function<Records(std::size_t, const Script&)>& work);
   void send_filters(const DistributedPopulation& source, std::span<const Transfer> transfers);
@@ -42,7 +40,7 @@ class DistributedPopulation final : public Population {
   std::shared_ptr<const Backend> local_;
   Layout layout_;
   std::vector<std::unique_ptr<Population>> parts_;
-  std::vector<std::shared_ptr<Slice>> slices_;  // of each part, if split
+  std::vector<std::shared_ptr<Slice>> slices_;  // One for each part, if filters are split.
   std::vector<Tally> tallies_;
 };
 

@@ -1,4 +1,5 @@
-// Whole-number masses add up across ranks, so each rank sifts its own parts and all go on from the same findings.
+// Quantiles and families of a batch that is shared among ranks. Each rank makes the histograms of its own parts. Their
+// whole-number masses add up exactly, so all ranks continue from the same totals.
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +10,7 @@
 namespace shoal::distributed {
 namespace {
 
+// The request with only the scales of one part's filters.
 HistogramRequest share_of(HistogramRequest request, const Extent& filters) {
   const histogram::Scale* first = request.scales.data();
   if (!request.scales.empty())
@@ -22,24 +24,21 @@ PopulationSummary DistributedPopulation::summarize(const HistogramRequest& reque
   PopulationSummary all = {.precision = layout_.precision,
                            .tops = std::vector<double>(request.scales.size(), -INFINITY),
                            .masses = std::vector<std::uint64_t>(request.scales.size())};
-  std::vector<std::string> reports = layout_.ranks.collect([&] {
-    Archive report;
+  const auto reports = collect_values(layout_.ranks, [&] {
+    std::vector<std::tuple<std::vector<double>, std::vector<double>, std::vector<std::uint64_t>, long>> summaries;
     for (std::size_t k = 0; k < parts_.size(); ++k) {
-      PopulationSummary own = parts_[k]->summarize(share_of(request, layout_.parts[k].filters));
-      report(own.sample, own.tops, own.masses, own.affordable);
+      const PopulationSummary own = parts_[k]->summarize(share_of(request, layout_.parts[k].filters));
+      summaries.emplace_back(own.sample, own.tops, own.masses, own.affordable);
     }
-    return report.bytes();
+    return summaries;
   });
   for (std::size_t rank = 0; rank < reports.size(); ++rank) {
-    Archive report(std::move(reports[rank]));
-    for (const Layout::Part& part : layout_.parts_of(rank)) {
-      PopulationSummary own;
-      report(own.sample, own.tops, own.masses, own.affordable);
-      if (all.sample.empty()) all.sample = own.sample, all.affordable = own.affordable;
-      if (!counts(rank, part)) continue;
-      for (std::size_t f = 0; f < own.tops.size(); ++f) {
-        all.tops[part.filters.first + f] = std::max(all.tops[part.filters.first + f], own.tops[f]);
-        all.masses[part.filters.first + f] += own.masses[f];
+    for (std::size_t k = 0; const Layout::Part& part : layout_.parts_of(rank)) {
+      const auto& [sample, tops, masses, affordable] = reports[rank][k++];
+      if (all.sample.empty()) all.sample = sample, all.affordable = affordable;
+      for (std::size_t f = 0; is_first_copy(rank, part) && f < tops.size(); ++f) {
+        all.tops[part.filters.first + f] = std::max(all.tops[part.filters.first + f], tops[f]);
+        all.masses[part.filters.first + f] += masses[f];
       }
     }
   }
@@ -47,33 +46,26 @@ PopulationSummary DistributedPopulation::summarize(const HistogramRequest& reque
 }
 
 std::vector<std::uint64_t> DistributedPopulation::histograms(const HistogramRequest& request) const {
-  std::vector<std::string> reports = layout_.ranks.collect([&] {
+  const auto reports = collect_values(layout_.ranks, [&] {
     std::vector<std::uint64_t> own(request.size());
     for (std::size_t k = 0; k < parts_.size(); ++k) {
-      if (!counts(layout_.ranks.rank(), layout_.parts[k])) continue;
+      if (!is_first_copy(layout_.ranks.rank(), layout_.parts[k])) continue;
       request.merge(own, parts_[k]->histograms(share_of(request, layout_.parts[k].filters)));
     }
-    Archive report;
-    report(own);
-    return report.bytes();
+    return own;
   });
-  std::vector<std::uint64_t> all(request.size()), each;
-  for (std::string& report : reports) {
-    Archive(std::move(report))(each);
-    request.merge(all, each);
-  }
+  std::vector<std::uint64_t> all(request.size());
+  for (const std::vector<std::uint64_t>& findings : reports) request.merge(all, findings);
   return all;
 }
 
 double DistributedPopulation::squared_shares(const Families& families) const {
   check_whole(families);
-  double sum = NAN;
-  layout_.ranks.run([&] { sum = parts_.empty() ? sum : parts_[0]->squared_shares(families); });
-  return layout_.ranks.agreed(sum);
+  return collect_values(layout_.ranks, [&] { return parts_.empty() ? 0 : parts_[0]->squared_shares(families); })[0];
 }
 
-// A filter too small to split is repeated on every rank.
-bool DistributedPopulation::counts(std::size_t rank, const Layout::Part& part) const {
+// A filter that is too small to split is repeated on every rank. Only the copy on rank 0 may count in a sum.
+bool DistributedPopulation::is_first_copy(std::size_t rank, const Layout::Part& part) const {
   return !split() || rank == 0 || part.particles.first > 0;
 }
 

@@ -1,3 +1,5 @@
+// Stands in for open_mpi.cpp in a build without MPI.
+
 #include <shoal/support/error.hpp>
 
 #include "support/mpi/transport.hpp"

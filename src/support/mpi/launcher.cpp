@@ -11,19 +11,15 @@
 #include <optional>
 #include <shoal/support/error.hpp>
 
+#include "support/environment.hpp"
 #include "support/numbers.hpp"
 
 namespace shoal::mpi {
 namespace {
 
-std::string_view setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+bool is_set(const char* name) { return !environment(name).empty(); }
 
-bool is_set(const char* name) { return !setting(name).empty(); }
-
-std::optional<std::uint64_t> count_in(const char* name) { return parse_number<std::uint64_t>(setting(name)); }
+std::optional<std::uint64_t> count_in(const char* name) { return parse_number<std::uint64_t>(environment(name)); }
 
 // The tasks of the step of srun that this process is in. A batch script is in none, whatever the job's size.
 std::optional<std::uint64_t> slurm_tasks() {
@@ -75,12 +71,13 @@ bool binding_was_chosen(pid_t launcher) {
   const std::array words = {"-bind-to",  "-map-by",        "-cpu-set",      "-cpu-list",
                             "-rankfile", "binding_policy", "mapping_policy"};
   const std::string line = first_line_of(launcher, "cmdline");
-  const std::string_view mapping = setting("PRTE_MCA_rmaps_default_mapping_policy");  // "OBJECT:MODIFIERS"
+  const std::string mapping = environment("PRTE_MCA_rmaps_default_mapping_policy");  // "OBJECT:MODIFIERS"
   return std::ranges::any_of(settings, is_set) || !(mapping.empty() || mapping.starts_with(':')) ||
          std::ranges::any_of(words, [&](const char* word) { return line.find(word) != std::string::npos; });
 }
 
-struct Seat {
+// Where a rank runs: its computer, and the cores that it may use.
+struct Placement {
   std::string host;
   cpu_set_t cores;
 
@@ -94,13 +91,12 @@ struct Seat {
 
 bool was_launched() {
   const std::optional<std::uint64_t> tasks = launched_tasks();
-  if (setting("SHOAL_MPI") == "off" || tasks == 1) return false;
+  if (environment("SHOAL_MPI") == "off" || tasks == 1) return false;
   if (is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMIX_RANK")) return true;
   if (!tasks) return false;
   throw InputError(
       fmt::format("this is one of {} tasks, which cannot share the job unless Open MPI's mpirun or srun --mpi=pmix "
-                  "starts them: use "
-                  "one of those, or a single task, or {}",
+                  "starts them: use one of those, or a single task, or {}",
                   *tasks, separate_jobs));
 }
 
@@ -125,18 +121,18 @@ void undo_default_binding(const Communicator& ranks) {
   if (ranks.size() == 2 || idle_cores) ::sched_setaffinity(0, sizeof all, &all);
 }
 
-Communicator::Node survey_node(const Communicator& ranks) {
+Communicator::Node find_node(const Communicator& ranks) {
   std::array<char, 256> host = {};
   ::gethostname(host.data(), host.size() - 1);
-  Seat own = {host.data(), {}};
+  Placement own = {host.data(), {}};
   ::sched_getaffinity(0, sizeof own.cores, &own.cores);
   Communicator::Node node = {.size = 0};
   std::size_t sharers = 0;
-  const std::vector<Seat> seats = ranks.gather(own);
-  for (std::size_t rank = 0; rank < seats.size(); ++rank) {
-    if (seats[rank].host != own.host) continue;
+  const std::vector<Placement> placements = ranks.gather(own);
+  for (std::size_t rank = 0; rank < placements.size(); ++rank) {
+    if (placements[rank].host != own.host) continue;
     cpu_set_t common;
-    CPU_AND(&common, &own.cores, &seats[rank].cores);
+    CPU_AND(&common, &own.cores, &placements[rank].cores);
     sharers += CPU_COUNT(&common) > 0 ? 1 : 0;
     node.rank += rank < ranks.rank() ? 1 : 0;
     ++node.size;

@@ -19,7 +19,7 @@ void* loaded(void* address) {
   throw InputError(std::string("several ranks need Open MPI (the package openmpi-bin brings it): ") + ::dlerror());
 }
 
-// From the whole process, since a program that links MPI has its own copies of the predefined handles.
+// Looks a symbol up in the whole process, since a program that links MPI has its own copies of the predefined handles.
 template <class Pointer>
 Pointer find(const char* name) {
   return reinterpret_cast<Pointer>(loaded(::dlsym(RTLD_DEFAULT, name)));
@@ -60,9 +60,9 @@ struct Library {
 #undef SHOAL_MPI_CALL
 };
 
-// A short body travels inside; a longer one follows by itself.
+// The fixed-size part of a message. A short body travels inside it, and a longer one is sent separately.
 struct Envelope {
-  std::uint64_t mark, size;
+  std::uint64_t status, size;
   std::array<char, 32> body;
 };
 
@@ -85,18 +85,18 @@ class OpenMpi final : public Transport {
     if (!mpi_.says(mpi_.finalised)) mpi_.release(&communicator_);
   }
 
-  std::vector<Letter> round(std::uint64_t mark, const std::vector<std::string_view>& bodies) noexcept override {
+  std::vector<Message> round(std::uint64_t status, const std::vector<std::string_view>& bodies) noexcept override {
     constexpr std::size_t inside = sizeof Envelope::body, longest = 1 << 30;  // MPI counts in ints
     std::vector<Envelope> sent(size), received(size);
     for (std::size_t other = 0; other < size; ++other) {
-      sent[other] = {mark, bodies[other].size(), {}};
+      sent[other] = {status, bodies[other].size(), {}};
       if (bodies[other].size() <= inside) std::ranges::copy(bodies[other], sent[other].body.begin());
     }
     mpi_.all_to_all(sent.data(), sizeof(Envelope), mpi_.byte, received.data(), sizeof(Envelope), mpi_.byte,
                     communicator_);
     ++traffic.rounds, traffic.messages += size - 1, traffic.bytes += (size - 1) * sizeof(Envelope);
 
-    std::vector<Letter> letters(size);
+    std::vector<Message> replies(size);
     std::vector<MPI_Request> requests;
     const auto post = [&](auto call, auto* bytes, std::size_t count, std::size_t other) {
       for (std::size_t first = 0; first < count; first += longest) {
@@ -106,8 +106,8 @@ class OpenMpi final : public Transport {
     };
     for (std::size_t other = 0; other < size; ++other) {
       const Envelope& envelope = received[other];
-      std::string& body = letters[other].body;
-      letters[other].mark = envelope.mark;
+      std::string& body = replies[other].body;
+      replies[other].status = envelope.status;
       if (other == rank) {
         body = bodies[other];
       } else if (envelope.size <= inside) {
@@ -121,7 +121,7 @@ class OpenMpi final : public Transport {
       ++traffic.messages, traffic.bytes += bodies[other].size();
     }
     mpi_.wait_all(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
-    return letters;
+    return replies;
   }
 
  private:

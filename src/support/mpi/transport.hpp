@@ -1,5 +1,5 @@
 #pragma once
-// All that shoal asks of MPI.
+// The one collective operation that shoal needs from MPI.
 
 #include <memory>
 #include <shoal/support/communicator.hpp>
@@ -8,8 +8,8 @@ namespace shoal::mpi {
 
 // What one rank tells another in a round. Every round is the same call of MPI, so a rank that has failed can answer
 // whichever one the others are waiting in.
-struct Letter {
-  std::uint64_t mark;
+struct Message {
+  std::uint64_t status;
   std::string body;
 };
 
@@ -17,8 +17,8 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  // Sends each rank the mark and its own body. A rank that left halfway would strand the others, so a failure aborts.
-  virtual std::vector<Letter> round(std::uint64_t mark, const std::vector<std::string_view>& bodies) noexcept = 0;
+  // Sends each rank the status and its own body. A rank that left halfway would strand the others, so a failure aborts.
+  virtual std::vector<Message> round(std::uint64_t status, const std::vector<std::string_view>& bodies) noexcept = 0;
 
   std::size_t rank = 0, size = 1;
   Communicator::Traffic traffic;
