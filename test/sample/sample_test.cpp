@@ -526,11 +526,8 @@ BOOST_AUTO_TEST_CASE(a_run_resumes_to_the_same_bits) {
     SampleOptions options = {.particles = 1000, .method = method, .run = on_cpu};
     const SampleResult whole = sample(Location(), waves(50), options);
     options.checkpoint = Checkpoint(folder.path("saved"));
-    options.run.progress = [calls = 0](const Progress&) mutable {
-      if (++calls == 3) request_stop();
-    };
+    options.run.should_stop = [calls = 0]() mutable { return ++calls >= 2; };
     BOOST_CHECK_THROW(sample(Location(), waves(50), options), Interrupted);
-    clear_stop_request();
 
     options.run = {.device = "cpu", .threads = 3};
     options.checkpoint = Checkpoint(folder.path("saved"), 60, true);

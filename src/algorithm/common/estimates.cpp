@@ -1,3 +1,5 @@
+// Summaries by row, and the names under which results store them.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -30,7 +32,7 @@ void EstimateList::write(Dataset::Group& group, std::span<const double> levels, 
   for (const Dataset::Variable& variable : group.variables()) taken.insert(variable.name);
   for (const Estimates& estimates : *this) {
     const auto add = [&](const std::string& statistic, const std::vector<double>& values) {
-      // The predicted mean of x gives way to the mean of a variable named x_predicted.
+      // If a name is taken, as x_predicted_mean is by a variable named x_predicted, a spare one is used.
       const auto is_taken = [&](const std::string& own) { return taken.contains(statistic_name(estimates.name, own)); };
       const std::string suffix = spare_name(kind.empty() ? statistic : fmt::format("{}_{}", kind, statistic), is_taken);
       group.add(statistic_name(estimates.name, suffix), {"time"}, values);

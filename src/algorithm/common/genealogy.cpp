@@ -1,9 +1,9 @@
 #include "algorithm/common/genealogy.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
+#include "algorithm/common/indices.hpp"
 
 namespace shoal {
 namespace {
@@ -17,9 +17,10 @@ std::vector<std::string> path_columns(const Outline& outline) {
   return columns;
 }
 
-// The path's own ancestor is already a fair draw, so each step only has to leave the backward kernel as it is. It
-// proposes the parent of any particle of this row: resampling has made that a draw by the last row's weights.
-void rechoose(Real& child, const Vector& states, Particle& path, const BoundModel& bound, std::size_t moves) {
+// Updates `child`, the particle whose parent becomes the path's ancestor, by independent Metropolis moves. The filter's
+// own ancestor is already a draw from the backward kernel, so the moves need only leave that kernel invariant. Each
+// proposes the parent of a uniformly chosen particle of this row, which resampling drew by the previous row's weights.
+void update_ancestor(Real& child, const Vector& states, Particle& path, const BoundModel& bound, std::size_t moves) {
   const Outline& outline = bound.outline();
   const Genealogy genealogy(outline);
   Trace& trace = path.trace();
@@ -39,7 +40,7 @@ void rechoose(Real& child, const Vector& states, Particle& path, const BoundMode
   });
 }
 
-// A Derived may read previous(), so what the filter kept is not that of a path that has another ancestor.
+// A derived quantity may read previous(), so it must be computed again for a path whose ancestor has changed.
 Vector derive_anew(const Vector& states, const Real& ancestor, Particle& path, const BoundModel& bound) {
   Trace& trace = path.trace();
   ModelTrace model(bound, path.filter_inputs(parameters_input, bound.outline().parameters.size()));
@@ -119,8 +120,6 @@ PathSampler::PathSampler(const BoundModel& model, const Sampler& filter, std::si
       simulates_(moves > 0) {
   const Genealogy genealogy(model.outline());
   const std::size_t names = genealogy.names.size(), states = model.outline().states.size();
-  std::vector<std::size_t> monitored(names);
-  std::iota(monitored.begin(), monitored.end(), 0);
   const auto step_back = [&](Particle& path) {
     Trace& trace = path.trace();
     const Real slot = trace.row_input(slot_input);
@@ -130,13 +129,13 @@ PathSampler::PathSampler(const BoundModel& model, const Sampler& filter, std::si
     });
     const Vector values = recall_all(trace, simulates_ ? states : names, slot, place);
     Real child = place;
-    if (simulates_) branch(slot > 0, [&] { rechoose(child, values, path, model, moves); });
+    if (simulates_) branch(slot > 0, [&] { update_ancestor(child, values, path, model, moves); });
     const Real ancestor = trace.recall(genealogy.parent, slot, child);
     path.set(0, values);
     if (simulates_ && names > states) path.set(states, derive_anew(values, ancestor, path, model));
     path.set(names, Vector{place, ancestor});
   };
-  sampler_.add_step(step_back, monitored);
+  sampler_.add_step(step_back, consecutive(names));
   std::vector<double> inputs = {static_cast<double>(filter.options().particles)};
   inputs.insert(inputs.end(), filter.filter_inputs().begin(), filter.filter_inputs().end());
   sampler_.set_filter_inputs(inputs);

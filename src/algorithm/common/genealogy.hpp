@@ -1,48 +1,50 @@
 #pragma once
-// A filter's past, kept in its history, and paths drawn back through it on the backend.
+// A filter's genealogy, kept in its history, and paths that are traced back through it on the backend.
 
 #include <shoal/algorithm/filter/batch_filter.hpp>
 
 namespace shoal {
 
-// What a slot of the history holds for each particle: the states, the Derived, and the two columns below.
-// One more slot after the last row's has the parents of a last resampling, which are draws by the final weights.
+// The layout of the history. Each row has a slot, which holds for each particle the states, the derived quantities, and
+// the columns `parent` and `weight`. One more slot after the last row's holds the parents of a closing resampling,
+// which are draws by the final weights.
 struct Genealogy {
   static constexpr std::uint8_t closing_substream = BatchFilter::substreams, path_substream = closing_substream + 1;
 
   explicit Genealogy(const Outline& outline, bool weighted = true);
 
   std::vector<std::string> names;  // of the states and the Derived
-  std::size_t parent;              // its place in the slot before
-  std::size_t weight;              // the log weight that it had before the row, only if `weighted`
+  std::size_t parent;              // the column of the parent's place in the slot before
+  std::size_t weight;              // the column of the log weight before the row; only if `weighted`
   std::size_t columns;
 
-  // Has the design keep each row, in the slot of its number modulo `slots`.
+  // Makes the design keep each row, in the slot of its number modulo `slots`.
   void keep_rows(FilterDesign& design, const Outline& outline, std::size_t slots) const;
   // Reserves the history, and adds the step that close() takes.
   Sampler::Step prepare(Sampler& filters, std::size_t slots) const;
+  // Runs the closing resampling.
   static void close(Sampler& filters, Sampler::Step closing);
 };
 
-// For a sampler that borrows the history of `filters`.
+// The options of a second sampler that can borrow the history of `filters`.
 SamplerOptions options_beside(const Sampler& filters, std::size_t particles, std::vector<std::string> columns);
 
-// What a particle kept in the first `columns` columns.
+// The first `columns` values that the particle at `place` kept in `slot`.
 Vector recall_all(Trace& trace, std::size_t columns, const Real& slot, const Real& place);
 
-// The place of a particle drawn evenly from `count`.
+// The place of a particle drawn uniformly from `count`.
 Real random_place(const Real& count);
 
-// The log density of the row's states `next` given the last row's, which `model` has, with that of the row's
-// observations if it depends on both.
+// The log transition density from the states that `model` holds to `next`. If the observations also depend on the
+// previous states, their log density is added.
 Real backward_density(ModelTrace& model, const Outline& outline, const Vector& next);
 
-// Paths through the Genealogy of a lone filter, from the last slot to the first. Its columns are the Genealogy's names,
-// and then the places of the particle that the path is at and of the one that it goes to next.
+// Paths through the Genealogy of one filter, from the last slot to the first. A path's columns are the Genealogy's
+// names, then the place of the particle that it is at, and then that of the ancestor that it goes to next.
 class PathSampler {
  public:
-  // As many paths as the closed filter has particles. With `moves` Metropolis steps at each row it is backward
-  // simulation, and with none it follows the ancestors.
+  // There are as many paths as the closed filter has particles. With `moves` Metropolis updates of the ancestor at each
+  // row this is backward simulation (Bunch and Godsill 2013). With none, the paths follow the filter's own ancestors.
   PathSampler(const BoundModel& model, const Sampler& filter, std::size_t moves);
 
   // Takes the paths to `slot`. The records have the moments of each name.

@@ -1,5 +1,5 @@
 #pragma once
-// The unit of a panel that --only names, for the algorithms that take one series.
+// Choosing one unit of a panel, for the algorithms that take one series.
 
 #include <set>
 #include <shoal/model/bound_model.hpp>
@@ -8,11 +8,13 @@ namespace shoal {
 
 class OneUnit {
  public:
-  // With no column of units, it is all of the data. `task` is for messages: "a forecast".
+  // Chooses the unit labelled `only`, or all of the data if it has no column of units. `task` names the algorithm in
+  // messages: "a forecast".
   OneUnit(const Data& data, const DataOptions& options, const std::string& only, const char* task);
 
   const Data& rows() const { return rows_; }
-  // With this unit's `beta[Hull]` as `beta`, in place of one for all, and without the other units' own.
+  // Returns `set` with this unit's `beta[Hull]` as `beta`, overriding a value for all units, and without the other
+  // units' values.
   ParameterValues settings(const Outline& outline, ParameterValues set) const;
 
  private:

@@ -8,12 +8,14 @@
 namespace shoal {
 namespace {
 
-// With fewer effective replicates, the gaps between the highest few say little about the next run's.
+// With fewer effective replicates than this the jackknife is unreliable, so a log-normal model bounds it from below.
 constexpr double enough_effective_replicates = 3;
-// A log-normal estimate falls short by half its variance. Far out, replicates say nothing of whether it is log-normal.
+// The log of an unbiased log-normal estimate falls short by half its variance. At a large sd the replicates cannot show
+// whether the estimate is log-normal, so the bias is capped, and past the second number it is flagged.
 constexpr double most_bias_in_sds = 1.5, largest_trusted_sd = 2;
 
-// `shares` are the replicates' likelihoods over their sum. Unlike the delta method's, this variance has no bound.
+// The jackknife variance of the log of the mean likelihood. `shares` are the replicates' likelihoods over their sum.
+// Unlike the delta method's variance, this one grows without bound when one replicate dominates.
 double jackknife_variance(std::span<const double> log_likelihoods, const std::vector<double>& shares) {
   const auto count = static_cast<double>(shares.size());
   std::vector<double> without(shares.size());
@@ -25,8 +27,9 @@ double jackknife_variance(std::span<const double> log_likelihoods, const std::ve
   return sample_variance(without) * (count - 1) * (count - 1) / count;
 }
 
-// Of the log of the mean of `count` log-normal numbers. The first form matches a log-normal to their sum (Fenton 1960).
-// The second is for when the largest is the whole sum, and fits the variance of the largest of so many normals.
+// The variance of the log of the mean of `count` log-normal numbers. The first form matches a log-normal to their sum
+// (Fenton 1960). The second is for when the largest dominates the sum, and approximates the variance of the largest of
+// `count` normals.
 double log_normal_variance(double log_variance, double count) {
   return std::min(std::log1p(std::expm1(log_variance) / count), log_variance / (1 + 0.83 * std::log(count)));
 }
@@ -53,7 +56,7 @@ PooledLikelihood::PooledLikelihood(std::span<const double> log_likelihoods) : va
     squared_shares += std::pow(shares.emplace_back(std::exp(own - value) / count), 2);
     if (own > -INFINITY) survivors.push_back(own);
   }
-  // Without the only survivor there would be no estimate, so the delta method stands in for the jackknife.
+  // If only one replicate kept any weight, the jackknife cannot leave it out, so the delta method's value of 1 is used.
   variance = survivors.size() < 2 ? 1 : jackknife_variance(log_likelihoods, shares);
   if (survivors.size() >= 2 && squared_shares * enough_effective_replicates > 1) {
     variance =

@@ -13,7 +13,7 @@ struct PooledLikelihood {
   // With one replicate, or none that kept any weight, the errors are NaN.
   explicit PooledLikelihood(std::span<const double> log_likelihoods);
 
-  // Multiplies by an independent likelihood, such as another unit's. Biases add up faster than sds do.
+  // Multiplies by an independent likelihood, such as another unit's. The variances add, and so do the biases.
   PooledLikelihood& operator+=(const PooledLikelihood& other);
 
   double sd() const;
@@ -23,7 +23,7 @@ struct PooledLikelihood {
   double value = 0;
   double variance = 0;  // between seeds
   double bias = 0;      // how far the logarithm falls short, on average
-  // So few replicates carry the mean that the bias may be well above that.
+  // Whether so few replicates carry the mean that the true bias may be well above `bias`.
   bool understates_bias = false;
 };
 

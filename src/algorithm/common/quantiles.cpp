@@ -1,4 +1,4 @@
-// The backends' search for quantiles, over values that are already on the host.
+// weighted_quantiles(): the backends' histogram search for quantiles, over values that are already on the host.
 
 #include "backend/common/quantiles.hpp"
 
@@ -19,16 +19,16 @@ std::vector<double> weighted_quantiles(std::span<const double> values, std::span
   const double heaviest = weights.empty() ? 1 : *std::ranges::max_element(weights);
   const bool weighable = heaviest > 0 && std::ranges::all_of(weights, [](double x) { return x >= 0 && x < INFINITY; });
   if (values.empty() || !weighable) return std::vector<double>(levels.size(), NAN);
-  // Powers of two keep whole weights exact.
+  // The search needs whole-number masses. Scaling by powers of two keeps whole-number weights exact.
   const double unit = std::ldexp(0.5, -std::max(std::ilogb(heaviest), -1022)), factor = heaviest_mass(values.size());
 
-  PopulationSummary survey;
-  for (std::size_t k = 0; k < SAMPLE_SIZE; ++k) survey.sample.push_back(values[k * values.size() / SAMPLE_SIZE]);
+  PopulationSummary summary;
+  for (std::size_t k = 0; k < SAMPLE_SIZE; ++k) summary.sample.push_back(values[k * values.size() / SAMPLE_SIZE]);
   return select_quantiles(
-      values.size(), survey, {}, std::array<std::size_t, 1>{}, levels, [&](const HistogramRequest& request) {
+      values.size(), summary, {}, std::array<std::size_t, 1>{}, levels, [&](const HistogramRequest& request) {
         std::vector<ulong> findings(request.size());
         for (const Window& each : request.windows) {
-          const Window window = each;  // which the stores below cannot alias
+          const Window window = each;  // a copy, which the stores below cannot alias
           findings[window.at + FOUND_FRACTIONS] = 1;
           const bool takes_all = window.high == any_key;
           const double low = value_of<double>(window.low), high = value_of<double>(window.high);

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <shoal/model/model_trace.hpp>
 
+#include "algorithm/common/indices.hpp"
 #include "compiler/interpreter.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -16,7 +18,7 @@ constexpr std::size_t screened_particles = 2, followed_paths = 9, most_checked_u
 // An error is harmless below these shares of a move's length, of a state's sd, and of the distance that a state
 // travels.
 constexpr double share_of_move = 1e-4, share_of_sd = 0.1, share_of_travel = 1e-4, share_of_fixed_travel = 1e-2;
-// A state that is not random has no sd to compare with, and may be so many roundings out.
+// A state that is not random has no sd to compare with, so its error may be this many roundings.
 constexpr double roundings_of_fixed_state = 32;
 
 std::shared_future<Graph> compile_method(const BoundModel& bound, bool moves) {
@@ -34,7 +36,7 @@ std::shared_future<Graph> compile_method(const BoundModel& bound, bool moves) {
   return std::async([tape = trace.finish()] { return compile(*tape); });
 }
 
-// A count now and then falls on the other side of a jump without rounding, so errors are judged by their median.
+// Errors are judged by their median, because rounding now and then changes a discrete draw, which is harmless.
 double median_size(std::vector<double> values) {
   if (values.empty()) return 0;
   for (double& value : values) value = std::isnan(value) ? 0 : std::abs(value);
@@ -78,8 +80,8 @@ class RoundingCheck::Probe {
       if (!(std::min(projected, drift.error) > tolerance)) continue;
       throw InputError(fmt::format(
           "single precision loses the small changes that move() makes to {}, which is about {:.3g} and ends {:.3g} "
-          "out: use --precision double, or measure it from a nearer origin",
-          check_.states_[k], drift.size, drift.error));
+          "out: use {}, or measure it from a nearer origin",
+          check_.states_[k], drift.size, drift.error, option_name("precision", "double")));
     }
   }
 
@@ -94,7 +96,7 @@ class RoundingCheck::Probe {
     double error, travel, size;
   };
 
-  // Nothing, if the particle fails a check.
+  // The states after one method, with or without rounding to single precision. Nothing if the particle fails a check.
   std::optional<Point> apply(const Graph& graph, const Point& from, std::span<const double> row, std::size_t particle,
                              std::size_t step, bool rounds) const {
     const ParticleOutputs out = interpret(graph, {.particle = static_cast<std::uint32_t>(particle),
@@ -154,7 +156,7 @@ class RoundingCheck::Probe {
     return moves;
   }
 
-  // Nearly every run ends here, after a handful of moves.
+  // A cheap screen of a handful of moves, which clears nearly every run.
   bool is_suspect(const std::vector<Point>& first, const std::vector<Point>& last) const {
     const auto suspect = [&](const OneMove& move) {
       return std::sqrt(static_cast<double>(move_count_)) * move.notable_error() > share_of_sd / 8 * move.noise;
@@ -167,15 +169,15 @@ class RoundingCheck::Probe {
   }
 
   std::vector<double> filtered_sds() const {
-    std::vector<std::size_t> columns(states_);
-    for (std::size_t k = 0; k < states_; ++k) columns[k] = k;
     std::vector<double> shares(run_.population.shape.filters), sds(states_);
     shares[run_.filter] = 1;
-    const std::vector<double> bounds = run_.population.quantiles(columns, std::array{0.025, 0.975}, shares);
+    const std::vector<double> bounds =
+        run_.population.quantiles(consecutive(states_), std::array{0.025, 0.975}, shares);
     for (std::size_t k = 0; k < states_; ++k) sds[k] = (bounds[2 * k + 1] - bounds[2 * k]) / 4;
     return sds;
   }
 
+  // Follows each start through all the rows twice, with and without rounding, from the same draws.
   std::vector<Drift> follow(const std::vector<Point>& starts) const {
     std::vector<std::vector<double>> errors(states_), travels(states_), sizes(states_);
     for (std::size_t i = 0; i < starts.size(); ++i) {
@@ -213,7 +215,7 @@ RoundingCheck::RoundingCheck(const BoundModel& model)
       initial_(compile_method(model, false)),
       move_(compile_method(model, true)) {}
 
-// Plain C++ takes its own course from the slightest change in its arguments, so its moves cannot be compared.
+// A model that calls plain C++ is not checked: the slightest change in its arguments may change what that code draws.
 void RoundingCheck::operator()(const Run& run) const {
   const auto calls_host = [](const Graph& graph) { return std::ranges::count(graph.nodes, Op::Call, &Node::op) > 0; };
   if (!calls_host(initial_.get()) && !calls_host(move_.get())) Probe(*this, run).run();
@@ -229,8 +231,7 @@ void check_rounding(const RoundingCheck& check, const BoundModel& model, const S
   const Rows& rows = model.rows();
   const std::vector<Tally> tallies = filters.population().tallies();
   const std::size_t units = rows.units.size(), stride = filters.filter_inputs().size() / tallies.size();
-  std::vector<std::size_t> longest(units);
-  for (std::size_t u = 0; u < units; ++u) longest[u] = u;
+  std::vector<std::size_t> longest = consecutive(units);
   std::ranges::stable_sort(longest, std::greater(), [&](std::size_t u) { return rows.lengths[u]; });
   for (const std::size_t unit : std::span(longest).first(std::min(units, most_checked_units))) {
     std::size_t best = unit;

@@ -13,10 +13,10 @@ namespace shoal {
 
 class RoundingCheck {
  public:
-  // Traces the model, which it does not need afterwards. Another thread compiles it, so a run can go on meanwhile.
+  // Traces the model, which it does not need afterwards. Another thread compiles the traces while the run goes on.
   explicit RoundingCheck(const BoundModel& model);
 
-  // A filter, or a set of paths, that has come through some rows. Its first columns are the states.
+  // A filter, or a set of paths, that has run through some rows. Its first columns are the states.
   struct Run {
     const Population& population;
     std::size_t filter;
@@ -25,7 +25,7 @@ class RoundingCheck {
     std::size_t rows_done;
   };
 
-  // Throws an InputError that names the state.
+  // Throws an InputError that names the state, if rounding spoils the run.
   void operator()(const Run& run) const;
 
  private:
@@ -36,8 +36,8 @@ class RoundingCheck {
   std::shared_future<Graph> initial_, move_;
 };
 
-// Checks, if it is in single precision, the likeliest of a sampler's filters that read each of a few units. They have
-// come through `rows_done` rows, and their inputs start with the parameters.
+// If the sampler is in single precision, checks the likeliest filter of each of the few longest units. The filters have
+// run through `rows_done` rows, and their inputs start with the parameters.
 void check_rounding(const BoundModel& model, const Sampler& filters, std::size_t rows_done = SIZE_MAX);
 // The same, with a check that was made before the run.
 void check_rounding(const RoundingCheck& check, const BoundModel& model, const Sampler& filters,

@@ -1,10 +1,12 @@
+// Summaries of draws, with the rank-normalised split R-hat and the bulk and tail ESS of Vehtari, Gelman, Simpson,
+// Carpenter and Buerkner (2021).
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/sort/pdqsort/pdqsort.hpp>
-#include <future>
 #include <kissfft/kissfft.hh>
 #include <numbers>
 #include <numeric>
@@ -12,6 +14,7 @@
 #include <shoal/algorithm/diagnostics/draws.hpp>
 #include <shoal/support/error.hpp>
 
+#include <optional>
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/parallel_for.hpp"
 #include "support/lists.hpp"
@@ -20,8 +23,8 @@ namespace shoal {
 namespace {
 
 constexpr std::size_t least_draws = 4;
-// Work is cut by its size alone, into pieces of at least so many draws, so the threads change no result.
-constexpr std::size_t piece = 1 << 15, most_teams = 32;
+// Work is cut into pieces of at least this many draws, whatever the number of threads, so threads change no result.
+constexpr std::size_t piece = 1 << 15, most_pieces = 32;
 
 double mean_of(std::span<const double> x) { return std::reduce(x.begin(), x.end()) / static_cast<double>(x.size()); }
 
@@ -44,10 +47,10 @@ struct Halves {
   std::size_t whole, length, count;
 };
 
-// Some of the draws, in order. A Metropolis chain mostly repeats itself, so it is runs of equal values that are sorted.
+// Some of the draws, sorted. A Metropolis chain often repeats its last draw, so runs of equal values are sorted as one.
 class Ordering {
  public:
-  // Of `count` stretches of `length`, the kth of which begins at `start(k)`.
+  // Sorts `count` stretches of `length` draws, the kth of which begins at `start(k)`.
   template <class Start>
   Ordering(std::span<const double> draws, std::size_t count, std::size_t length, Start start)
       : size_(count * length), places_(draws.size()) {
@@ -72,7 +75,7 @@ class Ordering {
     return std::lerp(run->value, run[1].value, share);
   }
 
-  // Takes each value's distance from the median in its place. Each side of that is in order already.
+  // Replaces each value by its distance from the median. The two sides are sorted already, and need only a merge.
   void fold() {
     const double median = quantile(0.5);
     const auto above = std::ranges::lower_bound(runs_, median, {}, &Run::value);
@@ -81,11 +84,12 @@ class Ordering {
     std::inplace_merge(runs_.begin(), above, runs_.end(), by_value);
   }
 
-  // Sets each draw's place to the normal quantile of its rank, by Blom's offset. Ties share their mean rank.
+  // Sets each draw's score to the normal quantile of its rank, with Blom's offset of 3/8. Ties share their mean rank.
   void score(std::vector<double>& scores, std::size_t threads) const {
     using namespace boost::math::policies;
     scores.resize(places_);
-    std::vector<std::pair<std::size_t, std::size_t>> cuts;  // a run that ties with no earlier one, and its rank
+    // Where each piece starts: a run that ties with no earlier one, and the number of draws before it.
+    std::vector<std::pair<std::size_t, std::size_t>> cuts;
     for (std::size_t r = 0, before = 0; r < runs_.size(); before += runs_[r++].count) {
       if (r == 0 || (r >= cuts.back().first + piece && runs_[r].value != runs_[r - 1].value)) {
         cuts.emplace_back(r, before);
@@ -124,19 +128,19 @@ double r_hat_of(const Halves& halves) {
   return std::sqrt(variance_of(means) / mean_of(variances) + (length - 1) / length);
 }
 
-// Of a function of the draws: its mean in each half, and its autocovariance by lag, averaged over those.
-struct Spectrum {
-  // One transform takes a chain's two halves, as its real and imaginary parts.
+// The mean of a function of the draws in each half chain, and its autocovariance by lag, averaged over the halves.
+struct Autocovariance {
+  // One Fourier transform takes both halves of a chain, as its real and imaginary parts.
   template <class Function>
-  Spectrum(const Halves& halves, Function function, std::size_t threads) : means(halves.count) {
+  Autocovariance(const Halves& halves, Function function, std::size_t threads) : means(halves.count) {
     const std::size_t size = std::bit_ceil(2 * halves.length), chains = halves.count / 2;
-    const std::size_t teams = std::clamp<std::size_t>(halves.size() / piece, 1, std::min(chains, most_teams));
+    const std::size_t pieces = std::clamp<std::size_t>(halves.size() / piece, 1, std::min(chains, most_pieces));
     const kissfft<double> fft(size, false);
-    std::vector<std::vector<double>> powers(teams, std::vector<double>(size));
-    parallel_for(teams, threads, [&](std::size_t team) {
+    std::vector<std::vector<double>> powers(pieces, std::vector<double>(size));
+    parallel_for(pieces, threads, [&](std::size_t own_piece) {
       std::vector<std::complex<double>> padded(size), spectrum(size);
       const std::span data = std::span(padded).first(halves.length);
-      for (std::size_t c = team; c < chains; c += teams) {
+      for (std::size_t c = own_piece; c < chains; c += pieces) {
         const std::span<const double> a = halves[2 * c], b = halves[2 * c + 1];
         for (std::size_t i = 0; i < data.size(); ++i) data[i] = {function(a[i]), function(b[i])};
         const auto mean = std::accumulate(data.begin(), data.end(), std::complex<double>()) / double(data.size());
@@ -144,7 +148,7 @@ struct Spectrum {
         for (std::complex<double>& value : data) value -= mean;
         fft.transform(padded.data(), spectrum.data());
         for (std::size_t k = 0; k < size; ++k) {
-          powers[team][k] += spectrum[k].real() * spectrum[k].real() + spectrum[k].imag() * spectrum[k].imag();
+          powers[own_piece][k] += spectrum[k].real() * spectrum[k].real() + spectrum[k].imag() * spectrum[k].imag();
         }
       }
     });
@@ -158,7 +162,8 @@ struct Spectrum {
   std::vector<double> means, covariances;
 };
 
-// Autocorrelations are summed in pairs for as long as those stay positive, each cut down to the last (Geyer 1992).
+// The ESS by Geyer's (1992) initial monotone sequence: autocorrelations are summed in pairs while the pairs stay
+// positive, and no pair counts for more than the one before.
 template <class Function = std::identity>
 double ess_of(const Halves& halves, std::size_t threads, Function function = {}) {
   const auto size = static_cast<double>(halves.size()), length = static_cast<double>(halves.length);
@@ -166,9 +171,9 @@ double ess_of(const Halves& halves, std::size_t threads, Function function = {})
   std::size_t constant = 0;
   while (constant < halves.count && std::ranges::none_of(halves[constant], differs)) ++constant;
   if (constant == halves.count) return size;
-  const Spectrum spectrum(halves, function, threads);
-  const std::vector<double>& covariances = spectrum.covariances;
-  const double within = covariances[0] * length / (length - 1), total = covariances[0] + variance_of(spectrum.means);
+  const Autocovariance moments(halves, function, threads);
+  const std::vector<double>& covariances = moments.covariances;
+  const double within = covariances[0] * length / (length - 1), total = covariances[0] + variance_of(moments.means);
   const auto rho = [&](std::size_t lag) { return lag == 0 ? 1 : 1 - (within - covariances[lag]) / total; };
   double time = -1, least = INFINITY;
   std::size_t lag = 0;
@@ -205,15 +210,16 @@ DrawSummary summarise_chains(std::string name, std::span<const double> draws, st
   DrawSummary summary = {.name = std::move(name), .quantiles = std::vector<double>(levels.size(), NAN)};
   if (draws.empty() || std::ranges::any_of(draws, [](double x) { return std::isnan(x); })) return summary;
   const Halves halves(draws, chains);
-  // The sort has one thread, so what needs no order goes beside it.
-  auto moments = std::async(threads > 1 && draws.size() > piece ? std::launch::async : std::launch::deferred, [&] {
+  std::optional<Ordering> sorted;
+  // The sort uses one thread, so the moments are computed at the same time.
+  parallel_for(2, draws.size() > piece ? threads : 1, [&](std::size_t task) {
+    if (task == 0) return void(sorted.emplace(draws, 1, draws.size(), std::identity()));
     summary.mean = mean_of(draws);
     summary.sd = std::sqrt(variance_of(draws));
     if (diagnosable) summary.standard_error = summary.sd / std::sqrt(ess_of(halves, threads));
   });
-  Ordering order(draws, 1, draws.size(), std::identity());
+  Ordering& order = *sorted;
   for (std::size_t k = 0; k < levels.size(); ++k) summary.quantiles[k] = order.quantile(levels[k]);
-  moments.get();
   if (!diagnosable) return summary;
 
   const auto ess_below = [&](double level) {

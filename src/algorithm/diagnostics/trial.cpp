@@ -4,20 +4,19 @@
 
 #include <shoal/algorithm/diagnostics/tune.hpp>
 #include <shoal/backend/choice.hpp>
-#include <shoal/engine/chunk_sizer.hpp>
 
 #include "backend/common/forwarding.hpp"
 #include "compiler/print.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
 
-// Draws from the prior, weighed a little more by the likelihood at each step.
+// The trial of a static model: each tick draws from the prior, and weighs by a small power of the likelihood.
 RunInfo run_static(const BoundModel& model, const TrialOptions& options, const RunOptions& run, std::size_t steps) {
   model.require("a trial run", {Capability::PriorDraws, Capability::Likelihood});
   const std::vector<double> values = model.outline().values(options.set);
-  std::vector<std::string> names;
-  for (const ParameterOutline& parameter : model.outline().parameters) names.push_back(parameter.name);
+  const std::vector<std::string> names = model.outline().parameter_names();
   Sampler sampler({options.particles, names, options.filters, options.resampler, resample_always, 0, run});
   const auto step = [&](Particle& particle) {
     ModelTrace trace(model, values);
@@ -29,12 +28,18 @@ RunInfo run_static(const BoundModel& model, const TrialOptions& options, const R
   return sampler.info();
 }
 
+FilterDesign trial_design(const TrialOptions& options, std::size_t filters, std::size_t particles) {
+  return {particles, filters, options.method, options.resampler, options.threshold, options.moments};
+}
+
 }  // namespace
 
 std::shared_ptr<const Backend> trial_backend(const RunOptions& options) {
   RunOptions run = options;
   if (run.device == "auto") run.device = "opencl";
-  if (run.device == "cpu" && !run.backend) throw InputError("this needs an OpenCL device, and --device cpu is not one");
+  if (run.device == "cpu" && !run.backend) {
+    throw InputError(fmt::format("this needs an OpenCL device, and {} is not one", option_name("device", "cpu")));
+  }
   return choose_backend(run);
 }
 
@@ -43,9 +48,7 @@ RunInfo run_trial(const BoundModel& model, const TrialOptions& options, std::sha
   RunOptions run = options.run;
   run.backend = std::move(backend);
   if (model.outline().is_static()) return run_static(model, options, run, steps);
-  BatchFilter batch(
-      model,
-      {options.particles, options.filters, options.method, options.resampler, options.threshold, options.moments}, run);
+  BatchFilter batch(model, trial_design(options, options.filters, options.particles), run);
   batch.set_parameters(model.outline().values(options.set));
   constexpr std::size_t rows_a_call = 100;
   for (steps = std::min(steps, model.rows().count); batch.rows_done() < steps;) {
@@ -70,8 +73,7 @@ TrialJob trial_job(const BoundModel& model, TrialOptions options, std::shared_pt
 
 Plan trial_plan(const BoundModel& model, const TrialOptions& options) {
   if (model.outline().is_static()) return trial_job(model, options, host_backend(options.run.precision), 1).plan;
-  const FilterDesign design = {1, 1, options.method, options.resampler, options.threshold, options.moments};
-  return BatchFilter(model, design, options.run).sampler().plan();
+  return BatchFilter(model, trial_design(options, 1, 1), options.run).sampler().plan();
 }
 
 std::string graph_text(const BoundModel& model, const std::string& pass, const TrialOptions& options) {

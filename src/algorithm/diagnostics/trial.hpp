@@ -1,14 +1,14 @@
 #pragma once
-// The run that validate() and tune() watch.
+// The trial: a short run of a model's filter, which validate() checks, tune() times and `describe` prints.
 
 #include <shoal/algorithm/diagnostics/validate.hpp>
 
 namespace shoal {
 
-// The options' own backend, or else an OpenCL device's.
+// The backend that the options give, or else that of an OpenCL device.
 std::shared_ptr<const Backend> trial_backend(const RunOptions& options);
 
-// Runs at most `steps` steps on `backend`.
+// Runs the trial on `backend`, for at most `steps` rows.
 RunInfo run_trial(const BoundModel& model, const TrialOptions& options, std::shared_ptr<const Backend> backend,
                   std::size_t steps);
 
@@ -20,7 +20,7 @@ struct TrialJob {
   RunInfo run;
 };
 
-// Finds that without running it.
+// Records what the trial asks of `backend`, without running it.
 TrialJob trial_job(const BoundModel& model, TrialOptions options, std::shared_ptr<const Backend> backend,
                    std::size_t steps);
 

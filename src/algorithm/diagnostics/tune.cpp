@@ -1,3 +1,5 @@
+// tune(): times a model's trial with each launch size, and stores the fastest.
+
 #if SHOAL_WITH_OPENCL
 #include <shoal/algorithm/diagnostics/tune.hpp>
 #include <shoal/backend/tuning.hpp>
@@ -10,7 +12,7 @@ TuneResult tune(const Model& model, const Data& data, const TrialOptions& option
                 const opencl::TuningStore& store) {
   const Stopwatch clock;
   const std::shared_ptr<const Backend> backend = trial_backend(options.run);
-  // Enough steps that the first, which is another stage, counts for little.
+  // Enough rows that the first, which runs a different stage, counts for little.
   const std::size_t steps = options.particles * options.filters > 1'000'000 ? 20 : 100;
   const TrialJob job = trial_job(BoundModel(model, data, options.data), options, backend, steps);
   TuneResult result = {tune_launches(*backend, job.plan, job.shape, job.script, space,

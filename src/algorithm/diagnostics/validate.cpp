@@ -1,3 +1,5 @@
+// validate(): runs each tick on a device and on the CPU backend from the same input, and compares what they give.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,6 +8,7 @@
 #include <shoal/backend/choice.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 
+#include "algorithm/diagnostics/snapshot.hpp"
 #include "algorithm/diagnostics/trial.hpp"
 #include "backend/common/forwarding.hpp"
 #include "backend/common/schemes.hpp"
@@ -16,25 +19,7 @@ namespace {
 
 using Values = std::vector<double>;
 
-// A whole batch, as the host sees it.
-struct Snapshot {
-  explicit Snapshot(const Population& population)
-      : log_weights(population.read(Population::log_weights)), tallies(population.tallies()) {
-    for (std::size_t column = 0; column < population.shape.columns; ++column)
-      columns.push_back(population.read(column));
-  }
-
-  void restore(Population& population) const {
-    for (std::size_t column = 0; column < columns.size(); ++column) population.write(column, columns[column]);
-    population.write(Population::log_weights, log_weights);
-    population.set_tallies(tallies);
-  }
-
-  std::vector<Values> columns;
-  Values log_weights;
-  std::vector<Tally> tallies;
-};
-
+// One tick of a script, set to record its moments and parents.
 Script one_tick(const Script& script, std::size_t tick) {
   Script single = script;
   single.ticks = {script.ticks[tick]};
@@ -59,27 +44,7 @@ double typical_size(std::span<const double> values) {
   return total / static_cast<double>(values.size());
 }
 
-// The plain sums that a backend's records stand for.
-struct Weighed {
-  explicit Weighed(std::span<const double> log_weights) : weights(log_weights.begin(), log_weights.end()) {
-    const double top = std::ranges::max(weights);
-    normalise_log_weights(weights);
-    log_mean = top - std::log(std::ranges::max(weights) * static_cast<double>(weights.size()));
-    ess = 1 / std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
-  }
-
-  template <class Function>
-  double mean(std::span<const double> values, Function function) const {
-    double total = 0;
-    for (std::size_t i = 0; i < values.size(); ++i) total += weights[i] > 0 ? weights[i] * function(values[i]) : 0;
-    return total;
-  }
-
-  Values weights;
-  double log_mean, ess;
-};
-
-// One call of Population::advance(), a tick at a time.
+// Checks one call of Population::advance() a tick at a time, and then checks that the whole call gives the same bits.
 class Lockstep {
  public:
   Lockstep(Precision precision, Population& population, const CompiledPlan& program, Validation& findings)
@@ -94,12 +59,12 @@ class Lockstep {
     const Shape& shape = population.shape;
     const auto cpu = host_backend(precision, 0);
     findings.reference = cpu->name();
-    Plan pinned = {.resampler = program.plan.resampler};
+    Plan substituted = {.resampler = program.plan.resampler};
     for (const Stage& stage : program.plan.stages) {
-      pinned.stages.push_back({std::make_shared<Tape>(with_outputs_substituted(*stage.tape, shape.columns))});
+      substituted.stages.push_back({std::make_shared<Tape>(with_outputs_substituted(*stage.tape, shape.columns))});
     }
-    pinned.stages.push_back({Trace(precision).finish()});  // for resampling alone
-    reference_program_ = cpu->compile(pinned);
+    substituted.stages.push_back({Trace(precision).finish()});  // for resampling alone
+    reference_program_ = cpu->compile(substituted);
     reference_ = cpu->population({shape.filters, shape.particles, 2 * shape.columns});
     findings.move.tolerance = tolerance_;
     findings.weight.tolerance = 10 * tolerance_;
@@ -138,13 +103,15 @@ class Lockstep {
     if (part.passed()) part.failure = cause;
   }
 
+  // Keeps the largest difference, with `describe()` of its place, and returns whether this one is past the tolerance.
   template <class Describe>
   static bool note(Comparison& part, double difference, Describe describe) {
     if (difference > part.largest) part.largest = difference, part.worst = describe();
     return difference > part.tolerance;
   }
 
-  // Every operation may round the other way at a comparison, so a longer stage has more particles that part company.
+  // Adds a filter's outliers to the comparison. Any operation may round so as to send a particle down another branch,
+  // so a longer stage is allowed more of them.
   void count(Comparison& part, std::uint64_t outliers) const {
     const double share = std::min(0.1, 50 * epsilon_ * cost_of(program_.graphs[tick_.stage]));
     const double expected = share * static_cast<double>(particles_);
@@ -165,8 +132,9 @@ class Lockstep {
     reference_->advance(*reference_program_, script);
     const std::vector<std::uint32_t> expected = reference_->parents();
 
-    // Rounding moves a parent's place by a share of the whole. That may cost a residual scheme a whole copy, which
-    // shifts all its points, and multinomial points lie close together at times.
+    // Rounding shifts a parent's cumulative weight by a share of the total, and so its children by `drift` places. In a
+    // residual scheme it may also change a whole copy, which shifts all the later points. Multinomial points may lie
+    // close together, so several can cross a boundary at once.
     Comparison& part = findings_.resample;
     const Resampler scheme = program_.plan.resampler;
     const bool multinomial = has_spacings(scheme), residual = has_residuals(scheme);
@@ -176,7 +144,7 @@ class Lockstep {
       if (before.tallies[filter].collapsed_at) continue;
       const bool resampled = records.at(0, filter).resampled;
       const double margin =
-          Weighed(of(before.log_weights, filter)).ess / static_cast<double>(particles_) - tick_.threshold;
+          WeightSums(of(before.log_weights, filter)).ess / static_cast<double>(particles_) - tick_.threshold;
       if (tick_.threshold >= resample_always ? !resampled
                                              : std::fabs(margin) > tolerance_ && resampled != (margin < 0)) {
         fail(part, fmt::format("{}: the device {}, against the threshold", place(filter),
@@ -193,6 +161,7 @@ class Lockstep {
     }
   }
 
+  // `surplus` is, for each parent, its children on the device minus those on the reference.
   void compare_children(Values& surplus, std::size_t filter, double usual_share) {
     Comparison& part = findings_.resample;
     std::partial_sum(surplus.begin(), surplus.end(), surplus.begin());
@@ -208,7 +177,8 @@ class Lockstep {
     }
   }
 
-  // The reference starts from the device's own parents, and weighs the device's own new states.
+  // Checks the move and the weights apart: the reference moves the device's own parents, and weighs the device's own
+  // new states, which it is given in a second set of columns.
   void check_stage(Script script, const Snapshot& before, const Snapshot& after, const Records& records,
                    const std::vector<std::uint32_t>& parents) {
     const std::size_t columns = before.columns.size();
@@ -265,7 +235,7 @@ class Lockstep {
       const auto describe = [&] { return fmt::format("{}, {}: {} against {}", place(filter), what, x, y); };
       if (note(findings_.weight, relative_difference(x, y, scale), describe)) fail(findings_.weight, describe());
     };
-    const Weighed weighed(of(found.log_weights, filter));
+    const WeightSums weighed(of(found.log_weights, filter));
     compare("increment", records.at(0, filter).increment, weighed.log_mean, 1);
     compare("ESS", records.at(0, filter).ess, weighed.ess, 0);
     const std::vector<std::size_t>& monitored = program_.plan.stages[tick_.stage].monitored;

@@ -4,21 +4,22 @@
 #include <cmath>
 #include <numeric>
 
+#include <shoal/algorithm/common/estimates.hpp>
 #include "algorithm/common/pooled_likelihood.hpp"
 
 namespace shoal::tempering {
 namespace {
 
-// If the log-likelihood's sd falls by more than this factor in one rise, as under a log link with a wide prior, its two
-// ends say nothing of the integral between them, and the rise counts by its mean weight.
+// If the log-likelihood's sd falls by more than this factor in one rise, as under a log link with a wide prior, the two
+// ends say nothing of the integral between them. The rise then contributes its log mean weight instead.
 constexpr double steepest = 100;
 
 double standard_error_of_mean(const std::vector<double>& values) {
   return std::sqrt(sample_variance(values) / static_cast<double>(values.size()));
 }
 
-// An island with no weight has no value.
-Shift shift_of(std::vector<double> values) {
+// Leaves out the islands whose weights have vanished, since their values are not finite.
+IslandMean island_mean(std::vector<double> values) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   return {std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()),
           standard_error_of_mean(values)};
@@ -34,21 +35,14 @@ double weight_of_lower_end(double ratio) {
 
 }  // namespace
 
-Pooled::Pooled(const std::vector<double>& log_estimates) {
+PooledEvidence::PooledEvidence(const std::vector<double>& log_estimates) : log_mean(log_mean_exp(log_estimates)) {
   const double largest = std::ranges::max(log_estimates);
-  const auto count = static_cast<double>(log_estimates.size());
   for (const double value : log_estimates) shares.push_back(std::exp(value - largest));
   const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share /= sum;
-  log_mean = largest + std::log(sum / count);
-  // The first is too small when no island has drawn from the long upper tail, which the second does not need.
+  // The jackknife error is too small when no island has drawn from the long upper tail. The error of the mean of the
+  // logarithms does not depend on that tail, so the larger of the two is taken.
   standard_error = std::fmax(PooledLikelihood(log_estimates).standard_error(), standard_error_of_mean(log_estimates));
-}
-
-std::vector<double> log_evidences(const Population& population) {
-  std::vector<double> values;
-  for (const Tally& tally : population.tallies()) values.push_back(tally.log_z());
-  return values;
 }
 
 void PathIntegral::begin_batch(const Records& records) {
@@ -78,7 +72,7 @@ void PathIntegral::moved(const Records& records) {
 
 void PathIntegral::close() {
   for (std::size_t island = 0; rise_ > 0 && island < totals_.size(); ++island) {
-    lags_[island] += lag_of(island);
+    shortfalls_[island] += shortfall_of(island);
     if (totals_[island] == -INFINITY) continue;
     const auto [low, low_sd] = below_[island];
     const auto [high, high_sd] = latest_[island];
@@ -93,12 +87,12 @@ const std::vector<double>& PathIntegral::totals() {
   return totals_;
 }
 
-Shift PathIntegral::last_lag() const {
-  std::vector<double> lags;
-  for (std::size_t island = 0; island < totals_.size(); ++island) lags.push_back(lag_of(island));
-  return shift_of(lags);
+IslandMean PathIntegral::last_shortfall() const {
+  std::vector<double> shortfalls;
+  for (std::size_t island = 0; island < totals_.size(); ++island) shortfalls.push_back(shortfall_of(island));
+  return island_mean(shortfalls);
 }
 
-Shift PathIntegral::total_lag() const { return shift_of(lags_); }
+IslandMean PathIntegral::total_shortfall() const { return island_mean(shortfalls_); }
 
 }  // namespace shoal::tempering

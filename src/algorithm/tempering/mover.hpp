@@ -1,27 +1,29 @@
 #pragma once
-// The moves of one stage: scaling them from the particles, tuning their steps, and judging when they have done enough.
+// The MCMC moves of one stage: scaling them from the particles, tuning their step sizes, and judging when to stop.
 
 #include "algorithm/tempering/steps.hpp"
 
 namespace shoal::tempering {
 
-struct Moved {
+struct MoveOutcome {
   Records records;  // of the last tick
   std::size_t moves = 0;
   bool resampled = false;
   double acceptance = NAN;
   double unmoved = 0;  // the share of particles that are where they began
-  // If the moves ran out first: the coordinate, or after them the log-likelihood, that was furthest from mixing.
+  // If the moves reached their limit before mixing, the coordinate that was furthest from it. The number after the last
+  // coordinate stands for the log-likelihood.
   std::optional<std::size_t> unmixed;
 };
 
 class Mover {
  public:
-  Mover(const StaticTarget& target, const SampleOptions& options, Steps& steps)
+  Mover(const StaticTarget& target, const SampleOptions& options, TracedSteps& steps)
       : target_(target), options_(options), steps_(steps) {}
 
-  // `after_tick` is for showing progress.
-  Moved move(const Tempered& at, bool resamples, double next_rise, const std::function<void()>& after_tick);
+  // Moves the particles until they have mixed. `resamples` and `next_rise` are as in MoveRequest, and `after_tick` is
+  // for showing progress.
+  MoveOutcome move(const TemperedRows& at, bool resamples, double next_rise, const std::function<void()>& after_tick);
 
  private:
   double pooled_mean(const Records& records, std::size_t monitor) const;
@@ -32,8 +34,8 @@ class Mover {
 
   const StaticTarget& target_;
   const SampleOptions& options_;
-  Steps& steps_;
-  std::optional<Sampler> sketch_;  // as many particles as a fit needs, which is all that the host reads
+  TracedSteps& steps_;
+  std::optional<Sampler> subsample_;  // Just enough particles to fit the scales. The host reads only these.
 };
 
 }  // namespace shoal::tempering

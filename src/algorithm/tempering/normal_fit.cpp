@@ -9,10 +9,13 @@ namespace shoal::tempering {
 namespace {
 
 constexpr std::size_t quantile_sample = 256;
-constexpr double reach = 4;  // how far a value may lie beyond the 5% and 95% quantiles, in their distance apart
-constexpr double least_share = 1e-6;  // of the variance over all islands, that an island's law has
+// A value may lie beyond the 5% and 95% quantiles by this many times the distance between them.
+constexpr double reach = 4;
+// An island's variance below this share of that over all islands is replaced by the latter.
+constexpr double least_share = 1e-6;
 
-// Shrinks the correlations, by more the fewer the particles, and then until there is a factor.
+// The Cholesky factor of a covariance whose correlations are shrunk towards 0: by more the fewer the particles, and
+// then further until the factor exists.
 Eigen::MatrixXd factor_of(const Eigen::MatrixXd& covariance, double particles) {
   const double ratio = static_cast<double>(covariance.rows()) / particles;
   for (double shrinkage = std::clamp(ratio * ratio, 1e-12, 1.0);; shrinkage = std::min(1.0, 10 * shrinkage)) {
@@ -62,7 +65,7 @@ std::vector<std::vector<double>> fit_normals(const std::vector<std::vector<doubl
     total += own;
   }
 
-  std::vector<std::vector<double>> laws(islands);
+  std::vector<std::vector<double>> normals(islands);
   const double left_out = islands > 1 ? 1 : 0, count = static_cast<double>(islands > 1 ? all - each : all);
   for (std::size_t island = 0; island < islands; ++island) {
     const Eigen::Index first = static_cast<Eigen::Index>(island) * each;
@@ -72,14 +75,14 @@ std::vector<std::vector<double>> fit_normals(const std::vector<std::vector<doubl
       for (Eigen::Index j = 0; dense && j < i; ++j) spread(i, j) -= mean[i] * mean[j];
       double& variance = spread(i, dense ? i : 0);
       variance = variance - mean[i] * mean[i] > least_share ? variance - mean[i] * mean[i] : 1;
-      laws[island].push_back(centre[i] + sds[block[i]] * mean[i]);
+      normals[island].push_back(centre[i] + sds[block[i]] * mean[i]);
     }
     spread = dense ? factor_of(spread, count) : spread.cwiseSqrt();
     for (Eigen::Index i = 0; i < size; ++i) {
-      for (Eigen::Index j = 0; j <= (dense ? i : 0); ++j) laws[island].push_back(sds[block[i]] * spread(i, j));
+      for (Eigen::Index j = 0; j <= (dense ? i : 0); ++j) normals[island].push_back(sds[block[i]] * spread(i, j));
     }
   }
-  return laws;
+  return normals;
 }
 
 }  // namespace shoal::tempering

@@ -1,5 +1,5 @@
 #pragma once
-// The normal laws that scale the moves, fitted to equally weighted particles.
+// The normal distributions that scale the moves, fitted to equally weighted particles.
 
 #include <cstddef>
 #include <span>
@@ -15,13 +15,14 @@ constexpr std::size_t factor_size(std::size_t size) {
   return size > largest_dense_block ? size : size * (size + 1) / 2;
 }
 
-// Pulls in the values far outside the bulk, so that a few from a heavy tail do not set the scale, and gives the sd.
-// That is positive and finite even if the values are all the same.
+// Clamps the values that lie far outside the bulk, so that a few from a heavy tail do not set the scale, and returns
+// the sd. That is positive and finite even if the values are all the same.
 double trim_and_scale(std::span<double> values);
 
-// For each island, the mean and then the factor of some of the `columns`, which are [column][island][particle].
+// For each island, the mean and then the Cholesky factor of the `block` of `columns`, which are
+// [column][island][particle].
 //
-// An island's law comes from the other islands. A move that is fitted to the very particles that it moves finds them
+// An island's normal is fitted to the other islands. One that is fitted to the very particles that it moves finds them
 // too typical and draws them inward, which biases the evidence by about d^2 / N a stage.
 std::vector<std::vector<double>> fit_normals(const std::vector<std::vector<double>>& columns,
                                              std::span<const double> sds, std::span<const std::size_t> block,

@@ -8,15 +8,20 @@
 #include "algorithm/common/parallel_for.hpp"
 #include "compiler/philox.hpp"
 #include "support/lists.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal::tempering {
 namespace {
 
-// The islands disagree if a mean is known no better than from this many independent draws, and from under a tenth of
-// those that there are.
+// The islands disagree about a mean if its standard error implies an ESS below both this and a tenth of the draws.
 constexpr double least_ess = 100;
-constexpr double least_ulps = 32;                // in an sd, for single precision to resolve it
-constexpr std::size_t most_diagnosed = 1 << 16;  // more would take longer to sort than a GPU takes to draw them
+// Single precision resolves a posterior whose sd is at least this many units in the last place.
+constexpr double least_ulps = 32;
+// R-hat and the ESS use at most this many draws. Sorting more would take longer than a GPU takes to draw them.
+constexpr std::size_t most_diagnosed = 1 << 16;
+
+// A larger share of particles stuck at a bound, or a larger rounding error in the log-likelihood, is worth a warning.
+constexpr double most_at_bounds = 0.1, largest_rounding_error = 0.05;
 
 // Systematic resampling, so that an island has draws in proportion to its evidence.
 std::vector<std::size_t> equally_weighted(const std::vector<double>& weights, std::size_t count, double uniform) {
@@ -32,8 +37,9 @@ std::vector<std::size_t> equally_weighted(const std::vector<double>& weights, st
   return picks;
 }
 
-// A chain is about one island, so R-hat compares populations that never mixed. Resampling leaves the descendants of
-// one particle side by side, so what they still share shows as autocorrelation, and lowers the ESS.
+// Sets R-hat and the ESS, treating the draws as chains. Each chain is roughly one island, so R-hat compares populations
+// that never mixed. Resampling leaves the descendants of one particle side by side, so their remaining dependence shows
+// as autocorrelation and lowers the ESS.
 void diagnose(DrawSummary& summary, const std::vector<double>& draws, std::size_t chains,
               const std::optional<AngleRange>& range) {
   const std::size_t length = draws.size() / chains;
@@ -47,9 +53,10 @@ void diagnose(DrawSummary& summary, const std::vector<double>& draws, std::size_
 }  // namespace
 
 void summarise(const std::vector<std::string>& names, const std::vector<std::vector<double>>& values, std::size_t each,
-               const Pooled& evidence, const Angles& angles, std::size_t threads, SampleResult& result) {
+               const PooledEvidence& evidence, const Angles& angles, std::size_t threads, SampleResult& result) {
   const std::size_t islands = result.islands;
   const auto island_of = [&](std::size_t place) { return place / each % islands; };
+  // The places of the values whose island has any evidence. Each is weighted by its island's share of the evidence.
   std::vector<std::size_t> living;
   std::vector<double> weights;
   for (std::size_t first = 0; first < islands * each; ++first) {
@@ -70,7 +77,8 @@ void summarise(const std::vector<std::string>& names, const std::vector<std::vec
     for (const std::size_t pick : picks) draws.push_back(own[pick]);
     if (range) unwrap(own, summary.mean, *range);
 
-    // The mean is a ratio of two sums over the islands, which are all but independent.
+    // The mean is a ratio of two sums over the islands, which are nearly independent, so the delta method gives its
+    // error.
     std::vector<double> residuals(islands);
     const auto size = static_cast<double>(values[k].size()) / static_cast<double>(islands);
     for (std::size_t i = 0; i < own.size(); ++i)
@@ -97,6 +105,40 @@ void summarise(const std::vector<std::string>& names, const std::vector<std::vec
   if (!unresolved.empty()) {
     result.warnings.push_back(fmt::format("single precision cannot resolve the posterior of {}: use double precision",
                                           listed(unresolved, 6)));
+  }
+}
+
+void warn_of_unused_values(SampleResult& result, const Outline& outline) {
+  std::vector<std::string> names;
+  for (const std::size_t place : result.estimation.places()) {
+    if (result.estimation.given[place]) names.push_back(outline.parameters[place].name);
+  }
+  if (names.empty()) return;
+  result.warnings.push_back(
+      fmt::format("{} has no effect on {}, since sample starts from the prior: hold a parameter with {}",
+                  option_name("set"), listed(names, 6), option_name("fix")));
+}
+
+void warn_of_precision(SampleResult& result, const StaticTarget& target, const Population& population) {
+  if (result.run.precision != Precision::Single) return;
+  if (!result.warnings.empty()) {
+    // Percentiles give the share without copying the particles from their devices and ranks.
+    std::vector<double> levels(100);
+    for (std::size_t k = 0; k < levels.size(); ++k) levels[k] = (static_cast<double>(k) + 0.5) / 100;
+    const std::vector<double> priors = population.quantiles({{target.prior_column()}}, levels);
+    const double stuck = static_cast<double>(std::ranges::count(priors, -INFINITY)) / 100;
+    if (stuck > most_at_bounds) {
+      result.warnings.push_back(
+          fmt::format("{:.0f}% of the particles are too near a bound to move in single precision: use double precision",
+                      100 * stuck));
+    }
+  }
+  // The sum over the rows is compensated, but its result is rounded, and so is any term that all the rows share.
+  const double rounding = (std::abs(result.log_evidence) + static_cast<double>(target.model().rows().count)) * 0x1p-23;
+  if (rounding > largest_rounding_error) {
+    result.warnings.push_back(fmt::format(
+        "single precision cannot hold this log-likelihood to better than about {:.2g}: use double precision",
+        rounding));
   }
 }
 

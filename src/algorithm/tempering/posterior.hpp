@@ -1,5 +1,5 @@
 #pragma once
-// From the islands' last particles to the summaries, the draws and the doubts about them.
+// The posterior that sample() reports: summaries and draws from the islands' last particles, and warnings about them.
 
 #include <shoal/algorithm/tempering/sample.hpp>
 
@@ -8,9 +8,14 @@
 
 namespace shoal::tempering {
 
-// `values` is [variable][round][island][particle], with `each` of the last. Sets the result's posterior and draws, and
-// adds to its warnings.
+// Sets the result's posterior and draws, and adds to its warnings. `values` is [variable][round][island][particle],
+// with `each` particles an island in each round of moves.
 void summarise(const std::vector<std::string>& names, const std::vector<std::vector<double>>& values, std::size_t each,
-               const Pooled& evidence, const Angles& angles, std::size_t threads, SampleResult& result);
+               const PooledEvidence& evidence, const Angles& angles, std::size_t threads, SampleResult& result);
+
+// Warns if particles are stuck at a bound, or the log-likelihood is too large, in single precision.
+void warn_of_precision(SampleResult& result, const StaticTarget& target, const Population& population);
+// Warns of values that the user set for estimated parameters, since sample() has no use for a starting point.
+void warn_of_unused_values(SampleResult& result, const Outline& outline);
 
 }  // namespace shoal::tempering

@@ -1,12 +1,13 @@
 #pragma once
+// Traced products and solves with the Cholesky factor that scales a move.
 
 #include <shoal/algorithm/tempering/static_target.hpp>
 
 namespace shoal {
 
-// The factor of some Scales, as a matrix that is diagonal or lower triangular. A large one is taken in bands of rows,
-// each as a loop: written out, its products would be most of a move's code, and of the time that a GPU takes to compile
-// it.
+// Scales::factor as a matrix, which is diagonal or lower triangular. A large one is handled in bands of rows, with a
+// loop for each band. Unrolled, its products would be most of a move's code, and of the time that a GPU takes to
+// compile it.
 class ScaleFactor {
  public:
   explicit ScaleFactor(const Scales& scales);
@@ -22,7 +23,7 @@ class ScaleFactor {
 
   Real at(std::size_t row, std::size_t column) const;
   Vector product(const Vector& x, bool transposed) const;
-  Vector block_times(Range rows, Range columns, const Vector& x, bool transposed) const;
+  Vector submatrix_times(Range rows, Range columns, const Vector& x, bool transposed) const;
 
   const Vector& entries_;
   std::size_t size_;

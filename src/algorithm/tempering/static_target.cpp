@@ -1,20 +1,14 @@
+// A static model's tempered posterior as traced code, and one particle's Metropolis-Hastings chain on it.
+
 #include <fmt/core.h>
 
-#include <numeric>
 #include <shoal/algorithm/tempering/static_target.hpp>
-#include <shoal/compiler/derivative.hpp>
 #include <shoal/model/model_trace.hpp>
-#include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
-
-#include "algorithm/tempering/scale_factor.hpp"
+#include "algorithm/common/indices.hpp"
 
 namespace shoal {
 namespace {
-
-// A kick is cut to this many sds, so that an unstable trajectory is rejected before it can overflow the model. Any
-// function of the position serves as a force, so the move stays exact.
-constexpr double largest_half_kick = 3;
 
 BoundModel bound_static(const Model& model, const Data& data) {
   const BoundModel described(model, data, {}, DataUse::Describe);
@@ -23,27 +17,6 @@ BoundModel bound_static(const Model& model, const Data& data) {
   const Outline& outline = described.outline();
   const bool needs_none = outline.observations.empty() && outline.inputs.empty() && data.names().empty();
   return {model, needs_none ? Data{{"row", {1}}} : data};
-}
-
-Vector standard_normals(std::size_t size) {
-  Vector draws(size);
-  for (Real& value : draws) value = standard_normal();
-  return draws;
-}
-
-Vector picked(const Vector& all, const std::vector<std::size_t>& places) {
-  Vector part(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) part[i] = all[places[i]];
-  return part;
-}
-
-Vector replaced(Vector all, const std::vector<std::size_t>& places, const Vector& part) {
-  for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = part[i];
-  return all;
-}
-
-void assign_where(const Bool& condition, Vector& to, const Vector& from) {
-  for (std::size_t i = 0; i < to.size(); ++i) to[i] = select(condition, from[i], to[i]);
 }
 
 Chain::Point evaluate(const StaticTarget& target, const Vector& coordinates,
@@ -77,13 +50,11 @@ std::vector<std::string> StaticTarget::columns() const {
 }
 
 Cache StaticTarget::cache(std::function<std::optional<Batch>(Particle&)> batch) const {
-  std::vector<std::size_t> coordinates(size());
-  std::iota(coordinates.begin(), coordinates.end(), 0);
   const auto compute = [target = *this, batch = std::move(batch)](Particle& particle) {
     const Chain::Point point = evaluate(target, particle.get(0, target.size()), batch ? batch(particle) : std::nullopt);
     particle.set(target.prior_column(), {point.log_prior + point.log_jacobian, point.log_likelihood});
   };
-  return {coordinates, {prior_column(), likelihood_column()}, compute};
+  return {consecutive(size()), {prior_column(), likelihood_column()}, compute};
 }
 
 Sampler StaticTarget::sampler(SamplerOptions options) const {
@@ -132,7 +103,8 @@ Chain::Point Chain::at(const Vector& coordinates) const { return evaluate(target
 Chain::Point Chain::at_parameters(const Vector& parameters) const {
   const Bool inside = target_.transform().contains(parameters);
   Vector coordinates = particle_.get(0, target_.size());  // so that the model is never evaluated out of bounds
-  assign_where(inside, coordinates, target_.transform().unconstrain(parameters));
+  const Vector proposed = target_.transform().unconstrain(parameters);
+  for (std::size_t k = 0; k < proposed.size(); ++k) coordinates[k] = select(inside, proposed[k], coordinates[k]);
   Point point = at(coordinates);
   point.log_prior = select(inside, point.log_prior, -INFINITY);
   point.by_parameters = true;
@@ -149,7 +121,8 @@ void Chain::go(const Bool& accepted, const Point& point) {
   particle_.accept(accepted);
 }
 
-// A draw from the prior may round to its bound, where no move can lead. To be reversible, none leads away either.
+// A draw from the prior may round to its bound, where the log prior is -infinity and no move can lead. To keep the
+// chain reversible, no move may lead away from there either.
 Bool Chain::metropolis(const Point& proposal, const Real& log_ratio) {
   const Point now = current();
   const Real log_prior = particle_[target_.prior_column()];
@@ -163,62 +136,6 @@ Bool Chain::metropolis(const Point& proposal, const Real& log_ratio) {
 void Chain::move_to(const Point& point) {
   particle_.refresh();
   go(point.log_prior > -INFINITY && point.log_likelihood > -INFINITY, point);
-}
-
-Bool Chain::random_walk(const std::vector<std::size_t>& coordinates, const Real& step) {
-  return random_walk({coordinates, {}, Vector(coordinates.size(), 1)}, step);
-}
-
-Bool Chain::random_walk(const Scales& scales, const Real& step) {
-  target_.transform().require_continuous("a random walk", scales.coordinates);
-  const Vector now = particle_.get(0, target_.size());
-  const Vector jump = step * ScaleFactor(scales).times(standard_normals(scales.coordinates.size()));
-  return metropolis(at(replaced(now, scales.coordinates, picked(now, scales.coordinates) + jump)));
-}
-
-// The model is traced once: where the starting force is not known, a first pass of no length finds it.
-Bool Chain::hamiltonian(const Scales& scales, const Real& step, const Real& steps, Force* force) {
-  target_.transform().require_continuous("a Hamiltonian move", scales.coordinates);
-  const ScaleFactor factor(scales);
-  const std::size_t size = scales.coordinates.size();
-  Force own = {Vector(size), false};
-  Force& start = force != nullptr ? *force : own;
-
-  const Vector now = particle_.get(0, target_.size());
-  Vector position = picked(now, scales.coordinates), standard = factor.solve(position - scales.mean);
-  Vector momentum = standard_normals(size), pull = start.values;
-  const Real first_energy = dot(momentum, momentum) / 2, half_sine = sin(step / 2), half_cosine = cos(step / 2);
-  Real log_prior = 0, log_likelihood = 0;
-  const Real skipped = start.known;
-  repeat(steps + 1 - skipped, [&](const Real& pass) {
-    const Bool priming = pass + skipped == 0;
-    const Real half = select(priming, 0, half_sine), sine = 2 * half * half_cosine, versine = 2 * square(half);
-    const auto kick = [&, length = half / half_cosine] {  // exact for a constant force
-      for (std::size_t i = 0; i < size; ++i) {
-        momentum[i] += clamp(length * select(isfinite(pull[i]), pull[i], 0), -largest_half_kick, largest_half_kick);
-      }
-    };
-    kick();
-    const Vector shift = sine * momentum - versine * standard;
-    momentum -= versine * momentum + sine * standard;
-    standard += shift;
-    position += factor.times(shift);
-    const auto log_density = [&](const Vector& x) {
-      const Point point = at(replaced(now, scales.coordinates, x));
-      log_prior = point.log_prior + point.log_jacobian;
-      log_likelihood = point.log_likelihood;
-      return point.log_prior + point.log_jacobian + temperature_ * point.log_likelihood;
-    };
-    pull = factor.transposed_times(value_and_gradient(log_density, position).gradient) + standard;
-    kick();
-    if (force != nullptr) assign_where(priming, start.values, pull);
-  });
-
-  const Point end = {replaced(now, scales.coordinates, position), {}, log_prior, 0, log_likelihood, false};
-  Bool accepted = metropolis(end, first_energy - dot(momentum, momentum) / 2);
-  assign_where(accepted, start.values, pull);
-  start.known = true;
-  return accepted;
 }
 
 }  // namespace shoal

@@ -15,18 +15,20 @@
 namespace shoal::tempering {
 namespace {
 
-// Row inputs. The sds follow, and then each block's step and number of steps.
+// The places of a tick's row inputs. From Sds on come the sds of the coordinates and the log-likelihood, and then each
+// block's step size and number of leapfrogs.
 enum Input : std::size_t { Temperature = 1, FirstRow, RowCount, Rise, MoveCount, StartsStage, Varied, Sds };
 
-constexpr double most_steps = 16;  // of a Hamiltonian trajectory
+constexpr double most_leapfrogs = 16;  // in a Hamiltonian trajectory
 
-// Of varied steps, this share is shortened, by a factor that is uniform in its logarithm.
-constexpr double short_share = 0.8, shortest = 0.03, least_varied_steps = 4;
+// When step sizes vary, this share is cut by a factor from `shortest` to 1 that is uniform in its logarithm.
+constexpr double short_share = 0.8, shortest = 0.03, least_varied_leapfrogs = 4;
 
-// A distance is cut at 3 sds, so that a few particles cannot stand for all. The mean of min(2 chi^2_1, 9) is this.
+// A distance is capped at 3 sds, so that a few particles cannot dominate its mean. For a new, independent draw the mean
+// of its square is that of min(2 chi^2_1, 9), which is the second number.
 constexpr double farthest = 3, distance_of_new_draw = 1.8805;
 
-// After the target's columns, each of these has one for each coordinate.
+// The first column of each group that follows the target's own columns. A group has a column for each coordinate.
 struct Layout {
   explicit Layout(std::size_t size)
       : start(size + 2), force(start + size + 1), kept(force + size), total(kept + size + 2) {}
@@ -37,7 +39,7 @@ struct Layout {
   std::size_t total;  // waste-free: the log of the sum of the states' weights
 };
 
-// Of the log posterior, with or without its gradient.
+// The cost in operations of the log posterior, with or without its gradient.
 double evaluation_cost(const StaticTarget& target, bool with_gradient) {
   Trace trace(Precision::Double);
   Vector coordinates(target.size());
@@ -51,8 +53,9 @@ double evaluation_cost(const StaticTarget& target, bool with_gradient) {
   return cost_of(compile(*trace.finish()));
 }
 
-// A walk needs evaluations in proportion to the coordinates, and HMC about as many gradients for any number. A gradient
-// usually has under twice the operations of an evaluation, but through a solver's loop they grow with the coordinates.
+// Whether HMC is likely to beat a random walk. A walk needs evaluations in proportion to the number of coordinates,
+// while HMC needs about the same number of gradients for any. A gradient usually costs under two evaluations, but
+// through an ODE solver's loop its cost grows with the coordinates.
 bool gradient_pays(const StaticTarget& target) {
   constexpr double cheap = 3;
   try {
@@ -71,10 +74,10 @@ MoveKind chosen_kind(const StaticTarget& target, const SampleOptions& options) {
   return gradient_pays(target) ? MoveKind::Hmc : MoveKind::RandomWalk;
 }
 
-std::vector<Block> blocks_of(const StaticTarget& target, const SampleOptions& options, MoveKind kind) {
+std::vector<ParameterBlock> blocks_of(const StaticTarget& target, const SampleOptions& options, MoveKind kind) {
   if (kind == MoveKind::None) return {};
   const Transform& transform = target.transform();
-  std::vector<Block> blocks;
+  std::vector<ParameterBlock> blocks;
   std::vector<bool> taken(target.size());
   for (const std::vector<std::string>& names : options.blocks) {
     std::vector<std::size_t>& own = blocks.emplace_back().coordinates;
@@ -91,11 +94,12 @@ std::vector<Block> blocks_of(const StaticTarget& target, const SampleOptions& op
   for (std::size_t k = 0; k < target.size(); ++k) {
     if (!taken[k] && !(leaves_whole_numbers && transform.coordinates()[k].whole)) rest.push_back(k);
   }
-  std::erase_if(blocks, [](const Block& block) { return block.coordinates.empty(); });
-  for (Block& block : blocks) {
+  std::erase_if(blocks, [](const ParameterBlock& block) { return block.coordinates.empty(); });
+  for (ParameterBlock& block : blocks) {
     transform.require_continuous(fmt::format("the continuous move {}", name_of(kind)), block.coordinates);
     // Roberts, Gelman and Gilks (1997) give the walk's scale.
-    block.step = kind == MoveKind::RandomWalk ? 2.38 / std::sqrt(static_cast<double>(block.coordinates.size())) : 1.2;
+    block.step_size =
+        kind == MoveKind::RandomWalk ? 2.38 / std::sqrt(static_cast<double>(block.coordinates.size())) : 1.2;
   }
   return blocks;
 }
@@ -109,11 +113,11 @@ SamplerOptions sampler_options(const StaticTarget& target, const SampleOptions& 
           .filters = islands,
           .resampler = options.resampler,
           .threshold = options.threshold,
-          .expected_ticks = 10,  // of moves in loops, whose lengths are guessed high
+          .expected_ticks = 10,  // Few, because the cost of a tick's loop of moves is overestimated.
           .run = options.run};
 }
 
-std::vector<double> row_at(const Tempered& at) {
+std::vector<double> row_at(const TemperedRows& at) {
   return {0, at.temperature, static_cast<double>(at.first_row), static_cast<double>(at.rows)};
 }
 
@@ -125,7 +129,7 @@ void keep_where(const Bool& condition, Particle& particle, std::size_t first, co
 
 }  // namespace
 
-Steps::Steps(const StaticTarget& target, const SampleOptions& options, std::size_t islands)
+TracedSteps::TracedSteps(const StaticTarget& target, const SampleOptions& options, std::size_t islands)
     : kind(chosen_kind(target, options)),
       blocks(blocks_of(target, options, kind)),
       sampler(sampler_options(target, options, islands)),
@@ -134,7 +138,8 @@ Steps::Steps(const StaticTarget& target, const SampleOptions& options, std::size
   const std::size_t size = target.size(), prior = target.prior_column(), likelihood = target.likelihood_column();
   const Layout layout(size);
   const auto add = [&](const std::function<void(Particle&)>& code) { return sampler.add_step(code, {likelihood}); };
-  // The library's own steps keep these columns up to date. This is for a custom move that assigns to a coordinate.
+  // The library's own steps keep the log prior and log-likelihood up to date. The cache does so after a custom move
+  // that assigns to a coordinate.
   sampler.add_cache(target.cache([this](Particle& particle) { return batch_of(particle); }));
 
   draw_ = add([&](Particle& particle) {
@@ -169,22 +174,22 @@ Steps::Steps(const StaticTarget& target, const SampleOptions& options, std::size
   });
 }
 
-std::optional<Chain::Batch> Steps::batch_of(Particle& particle) const {
+std::optional<Chain::Batch> TracedSteps::batch_of(Particle& particle) const {
   if (options_.method != SampleMethod::Ibis) return std::nullopt;
   return Chain::Batch{input(particle, FirstRow), input(particle, RowCount)};
 }
 
-Bool Steps::trace_block(Chain& chain, std::size_t index, const Scales& scales, Chain::Force* force) const {
+Bool TracedSteps::trace_block(Chain& chain, std::size_t index, const Scales& scales, Chain::Force* force) const {
   const std::size_t first = Sds + target_.size() + 1 + 2 * index;
-  const Real step = input(chain.particle(), first);
+  const Real step_size = input(chain.particle(), first);
   const Real u = standard_uniform();
   const Bool shortened = input(chain.particle(), Varied) == 1 && u < short_share;
   const Real jitter = select(shortened, exp(u * (std::log(shortest) / short_share)), 0.7 + 0.5 * u);
-  if (kind == MoveKind::RandomWalk) return chain.random_walk(scales, step * jitter);
-  return chain.hamiltonian(scales, step * jitter, input(chain.particle(), first + 1), force);
+  if (kind == MoveKind::RandomWalk) return chain.random_walk(scales, step_size * jitter);
+  return chain.hamiltonian(scales, step_size * jitter, input(chain.particle(), first + 1), force);
 }
 
-void Steps::trace_moves(Particle& particle) {
+void TracedSteps::trace_moves(Particle& particle) {
   const std::size_t size = target_.size(), likelihood = target_.likelihood_column();
   const Layout layout(size);
   const bool waste_free = options_.method == SampleMethod::WasteFree;
@@ -195,7 +200,7 @@ void Steps::trace_moves(Particle& particle) {
 
   std::vector<Scales> scales;
   std::size_t next_input = 0;
-  for (const Block& block : blocks) {
+  for (const ParameterBlock& block : blocks) {
     const std::size_t count = block.coordinates.size();
     scales.push_back({block.coordinates, particle.filter_inputs(next_input, count),
                       particle.filter_inputs(next_input + count, factor_size(count))});
@@ -215,6 +220,7 @@ void Steps::trace_moves(Particle& particle) {
       particle.refresh();
     }
     if (!waste_free) return;
+    // Reservoir sampling picks one state of the chain, with a chance in proportion to its weight at the next rise.
     const Real log_weight = input(particle, Rise) * particle[likelihood];
     particle[layout.total] = log_sum_exp(particle[layout.total], log_weight);
     keep_where(log(standard_uniform()) < log_weight - particle[layout.total], particle, layout.kept,
@@ -236,38 +242,38 @@ void Steps::trace_moves(Particle& particle) {
   for (const Real& count : accepted) particle.record(count * (1 / input(particle, MoveCount)));
 }
 
-Records Steps::tick(Sampler::Step step, std::vector<double> row, double threshold) {
+Records TracedSteps::tick(Sampler::Step step, std::vector<double> row, double threshold) {
   row.resize(std::max<std::size_t>(row.size(), Sds));
   const std::size_t width = row.size();
   return sampler.run({{{.stage = step, .step = sampler.next_step(), .threshold = threshold}}, width, std::move(row)});
 }
 
-void Steps::draw_prior() {
+void TracedSteps::draw_prior() {
   std::size_t inputs = 0;
-  for (const Block& block : blocks) inputs += block.coordinates.size() + factor_size(block.coordinates.size());
+  for (const ParameterBlock& block : blocks) inputs += block.coordinates.size() + factor_size(block.coordinates.size());
   set_scales(std::vector<double>(inputs * sampler.options().filters, 1));
   tick(draw_, {});
 }
 
-Records Steps::begin_batch(const Tempered& at) { return tick(batch_, row_at(at)); }
-Records Steps::weigh(double rise) { return tick(weigh_, {0, 0, 0, 0, rise}); }
-Records Steps::pick(std::size_t moves) { return tick(pick_, {0, 0, 0, 0, 0, static_cast<double>(moves)}); }
+Records TracedSteps::begin_batch(const TemperedRows& at) { return tick(batch_, row_at(at)); }
+Records TracedSteps::weigh(double rise) { return tick(weigh_, {0, 0, 0, 0, rise}); }
+Records TracedSteps::pick(std::size_t moves) { return tick(pick_, {0, 0, 0, 0, 0, static_cast<double>(moves)}); }
 
-Records Steps::move(const Tempered& at, const Sweep& sweep) {
+Records TracedSteps::move(const TemperedRows& at, const MoveRequest& request) {
   std::vector<double> row = row_at(at);
-  row.insert(row.end(),
-             {sweep.next_rise, static_cast<double>(sweep.moves), sweep.first ? 1.0 : 0.0, sweep.varied ? 1.0 : 0.0});
-  row.insert(row.end(), sweep.sds.begin(), sweep.sds.end());
-  for (const Block& block : blocks) {
-    const double quarter_turn =
-        std::clamp(std::round(std::numbers::pi / 2 / block.step), sweep.varied ? least_varied_steps : 1, most_steps);
-    row.insert(row.end(), {block.step, kind == MoveKind::Hmc ? quarter_turn : 1});
+  row.insert(row.end(), {request.next_rise, static_cast<double>(request.moves), request.first ? 1.0 : 0.0,
+                         request.varied ? 1.0 : 0.0});
+  row.insert(row.end(), request.sds.begin(), request.sds.end());
+  for (const ParameterBlock& block : blocks) {
+    const double quarter_turn = std::clamp(std::round(std::numbers::pi / 2 / block.step_size),
+                                           request.varied ? least_varied_leapfrogs : 1, most_leapfrogs);
+    row.insert(row.end(), {block.step_size, kind == MoveKind::Hmc ? quarter_turn : 1});
   }
-  const double threshold = sweep.resamples ? resample_always : options_.threshold;
-  return tick(move_, std::move(row), sweep.first ? threshold : resample_never);
+  const double threshold = request.resamples ? resample_always : options_.threshold;
+  return tick(move_, std::move(row), request.first ? threshold : resample_never);
 }
 
-std::vector<std::vector<double>> Steps::report(std::size_t each) {
+std::vector<std::vector<double>> TracedSteps::report(std::size_t each) {
   tick(report_, {});
   std::optional<Sampler> thinned;
   if (each < sampler.options().particles) {

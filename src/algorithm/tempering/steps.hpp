@@ -6,48 +6,49 @@
 namespace shoal::tempering {
 
 // Coordinates that one of the library's moves changes together.
-struct Block {
+struct ParameterBlock {
   std::vector<std::size_t> coordinates;
-  double step = 0;  // as tuned so far
+  double step_size = 0;  // as tuned so far
 };
 
-// Where the particles are on the way to the posterior.
-struct Tempered {
+// The particles' present target: the prior, times the likelihood of the rows before `first_row`, times that of the next
+// `rows` raised to `temperature`.
+struct TemperedRows {
   double temperature = 0;
-  std::size_t first_row = 0, rows = 0;  // of the batch that is tempered
+  std::size_t first_row = 0, rows = 0;
 };
 
-// What one tick of the moves is told.
-struct Sweep {
+// The inputs of one tick of moves.
+struct MoveRequest {
   std::size_t moves = 0;
-  bool first = false;           // of its stage
-  bool resamples = false;       // whatever the ESS
-  bool varied = false;          // most steps are shorter than the tuned one, by a random factor
+  bool first = false;           // whether this is the first tick of its stage
+  bool resamples = false;       // whether the first tick resamples whatever the ESS
+  bool varied = false;          // whether most step sizes are cut by a random factor
   double next_rise = 0;         // waste-free: the rise in temperature that the states are weighed for
   std::span<const double> sds;  // of each coordinate, then of the log-likelihood
 };
 
-// Each function runs one tick. Its first monitor is the log-likelihood.
-class Steps {
+// The sampler and its steps. Each function runs one tick, whose first monitor is the log-likelihood.
+class TracedSteps {
  public:
-  // The monitors of move(), where those of the blocks and of the coordinates are the first of several.
+  // The places of the monitors of move(). `distance` and `acceptance` are each the first of several.
   struct Monitors {
     std::size_t movable;     // 0 for a particle that was drawn too near a bound to move: see Chain::metropolis()
     std::size_t unmoved;     // 1 for a particle that is where the stage began
     std::size_t distance;    // from there, in each coordinate and then the log-likelihood: 1 on average for a new draw
     std::size_t acceptance;  // by each block
-    std::size_t accepted;    // of all proposals, and the next their number
+    std::size_t accepted;    // the proposals accepted; the next monitor is the proposals made
   };
 
-  Steps(const StaticTarget& target, const SampleOptions& options, std::size_t islands);
+  TracedSteps(const StaticTarget& target, const SampleOptions& options, std::size_t islands);
 
   void draw_prior();
-  // Evaluates a new batch, and takes the weight of each particle that cannot explain it.
-  Records begin_batch(const Tempered& at);
+  // Evaluates the likelihood of a new batch, and gives a weight of 0 to each particle for which it is 0.
+  Records begin_batch(const TemperedRows& at);
   Records weigh(double rise);
-  // `laws` has, for each island, the mean and factor of each block.
-  void set_scales(std::span<const double> laws) { sampler.set_filter_inputs(laws); }
-  Records move(const Tempered& at, const Sweep& sweep);
+  // `normals` has, for each island, the mean and Cholesky factor of each block.
+  void set_scales(std::span<const double> normals) { sampler.set_filter_inputs(normals); }
+  Records move(const TemperedRows& at, const MoveRequest& request);
   // Waste-free: each chain becomes one of its states, chosen by their weights, and takes their mean weight.
   Records pick(std::size_t moves);
   // The estimated parameters and then the Derived, of `each` particles an island: [variable][island][particle].
@@ -56,7 +57,7 @@ class Steps {
   Sampler::Step move_step() const { return move_; }
 
   MoveKind kind;
-  std::vector<Block> blocks;
+  std::vector<ParameterBlock> blocks;
   Sampler sampler;
   Monitors monitors = {};
 
