@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup filtering
 /// Summaries of weighted particles through time.
 
 #include <shoal/support/archive.hpp>
@@ -15,12 +16,12 @@ class Population;
 
 /// One variable's distribution at each row.
 struct Estimates {
-  std::string name;                            ///< The variable's.
-  std::vector<double> mean;                    ///< By row.
-  std::vector<double> sd;                      ///< By row.
-  std::vector<std::vector<double>> quantiles;  ///< By level, then by row.
+  std::string name;                            ///< The variable's name.
+  std::vector<double> mean;                    ///< Its mean at each row.
+  std::vector<double> sd;                      ///< Its standard deviation at each row.
+  std::vector<std::vector<double>> quantiles;  ///< Its quantiles: [level][row].
 
-  /// Saves or restores it.
+  /// Saves it to an archive, or restores it from one.
   void serialize(Archive& archive) {
     archive.record("Estimates").field("name", name).field("mean", mean).field("sd", sd).field("quantiles", quantiles);
   }
@@ -29,7 +30,7 @@ struct Estimates {
 /// The Estimates of several variables, in the model's order.
 struct EstimateList : std::vector<Estimates> {
   using vector::operator[];
-  /// Those of the variable of that name. \throws InputError if there is none.
+  /// The estimates of the variable of that name. \throws InputError if there is none.
   const Estimates& operator[](std::string_view name) const;
 
   /// Adds empty estimates for each name, with room for `levels` quantiles.
@@ -39,21 +40,22 @@ struct EstimateList : std::vector<Estimates> {
   void write(Dataset::Group& group, std::span<const double> levels, const std::string& kind = "") const;
 };
 
-/// `x_mean` for ("x", "mean"), and `x_mean[2]` for ("x[2]", "mean").
+/// The name of a statistic in a result: `x_mean` for ("x", "mean"), and `x_mean[2]` for ("x[2]", "mean").
 std::string statistic_name(const std::string& variable, const std::string& statistic);
 
-/// `q2.5` for 0.025, and `q50` for 0.5.
+/// The name of a quantile in a result: `q2.5` for the level 0.025, and `q50` for 0.5.
 std::string quantile_name(double level);
 
 /// \throws InputError unless each level is from 0 to 1, and is given once.
 void check_quantile_levels(std::span<const double> levels);
 
-/// For each level p, the least value at or below which lies a share p of the weight; NaN if a value of any weight is.
-/// With no `weights` they are equal. It takes linear time.
+/// For each level p, the least value at or below which lies a share p of the total weight. The quantiles are NaN if a
+/// value with a positive weight is NaN. Empty `weights` stand for equal ones. The time taken is linear in the values.
 std::vector<double> weighted_quantiles(std::span<const double> values, std::span<const double> weights,
                                        std::span<const double> levels);
 
-/// Adds a row of Population::quantiles() to each of `list`, from its place in `columns`.
+/// Adds one row of Population::quantiles() to the estimates in `list`. `columns` gives the population's column for
+/// each.
 void append_quantiles(EstimateList& list, const Population& population, std::span<const std::size_t> columns,
                       std::span<const double> levels, std::span<const double> shares = {});
 

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup diagnostics
 /// Finding the fastest launch sizes for a model on an OpenCL device.
 
 #include <shoal/algorithm/diagnostics/validate.hpp>
@@ -9,8 +10,8 @@ namespace shoal {
 
 /// What tune() found.
 struct TuneResult {
-  opencl::TuningResult tuning;  ///< Every candidate's time, and the winner.
-  RunInfo run;                  ///< The device, precision, seed and seconds.
+  opencl::TuningResult tuning;  ///< The time of every candidate, and the fastest one.
+  RunInfo run;                  ///< The device, precision and seed that were used, and the time taken.
 };
 
 /// Times the model's filter with every work-group size and work per item, and stores the winner. Later runs of the same
@@ -18,12 +19,12 @@ struct TuneResult {
 TuneResult tune(const Model& model, const Data& data, const TrialOptions& options = {},
                 const opencl::TuningSpace& space = {}, const opencl::TuningStore& store = {});
 
-/// The OpenCL C of the model's filter, for one particle.
+/// The OpenCL C that moves and weights one particle of the model's filter.
 std::string opencl_source(const BoundModel& model, const TrialOptions& options = {});
 
-/// The stages of the model's filter as the compiler holds them after one of its passes: "tape" is what was recorded,
-/// "schedule" what a backend runs, and "all" gives each in turn. \throws InputError, listing the passes, for another
-/// name.
+/// The stages of the model's filter as text, as the compiler holds them after one of its passes. "tape" gives what was
+/// recorded, "schedule" gives what a backend runs, and "all" gives every pass in turn.
+/// \throws InputError, listing the passes, for any other name.
 std::string graph_text(const BoundModel& model, const std::string& pass = "schedule", const TrialOptions& options = {});
 
 }  // namespace shoal

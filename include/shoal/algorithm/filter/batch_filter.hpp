@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup filtering
 /// Many particle filters of one model, run together: what filtering, smoothing and every fit are built on.
 
 #include <shoal/engine/sampler.hpp>
@@ -26,30 +27,33 @@ FilterMethod parse_filter_method(std::string_view name);
 
 /// One particle in one tick of a filter, as an algorithm's hooks see it.
 struct FilterTick {
-  Particle& particle;  ///< With the design's extra columns, its filter's inputs, and the trace.
-  ModelTrace& model;   ///< With the row, the filter's parameters and, unless `starts`, the states.
-  bool starts;         ///< The tick draws the initial states, so the extra columns hold nothing yet.
-  bool observes;       ///< The tick ends at a row and weighs by it.
+  Particle& particle;  ///< The particle, with the design's extra columns and its filter's inputs.
+  ModelTrace& model;   ///< The model, with the row, the filter's parameters and, unless `starts`, the states.
+  bool starts;         ///< Whether the tick draws the initial states, so that the extra columns hold nothing yet.
+  bool observes;       ///< Whether the tick ends at a row, and weights the particle by that row's observations.
   Real& log_factor;    ///< What the tick will add to the log weight.
 };
 
 /// The size, method and outputs of a BatchFilter.
 struct FilterDesign {
-  std::size_t particles = 0;                    ///< In each filter.
-  std::size_t filters = 1;                      ///< In the batch.
-  FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods are used.
-  Resampler resampler = Resampler::Systematic;  ///< The scheme.
-  double threshold = 0.5;                       ///< Resample when ESS < threshold x particles; 0 is never and 1 always.
-  bool moments = false;                         ///< Records have the moments of the states, then of the Derived.
-  bool predicted = false;                       ///< And after those, of the states before the row's observations.
-  double passes = 1;                            ///< How often the job goes through the data, for the choice of device.
+  std::size_t particles = 0;                    ///< The number of particles in each filter.
+  std::size_t filters = 1;                      ///< The number of filters in the batch.
+  FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods the particle filters use.
+  Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
+  /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
+  double threshold = default_threshold;
+  bool moments = false;    ///< Whether the records have the moments of the states, and then of the Derived.
+  bool predicted = false;  ///< Whether they also have the moments of the states before each row's observations.
+  double passes = 1;       ///< How many times the job will go through the data, which guides the choice of device.
 
-  std::vector<std::string> extra_columns;  ///< For the hooks. They follow the states, and are resampled with them.
-  std::size_t extra_inputs = 0;            ///< Filter inputs for the hooks. They follow the parameters.
-  /// Traced before the model's methods in each tick that draws states, to give a particle its own parameters, say.
-  /// What it does to the particle in a look-ahead or a prediction is forgotten.
+  /// Columns for the hooks `before` and `after`. They follow the states, and are resampled with them.
+  std::vector<std::string> extra_columns;
+  std::size_t extra_inputs = 0;  ///< The number of filter inputs for the hooks. They follow the parameters.
+  /// A hook that is traced before the model's methods in each tick that draws states, for example to give each particle
+  /// its own parameters. What it does to the particle in a look-ahead or a prediction is discarded.
   std::function<void(FilterTick&)> before;
-  /// Traced after them, to keep the states in the history, say. Not called in a look-ahead or a prediction.
+  /// A hook that is traced after the model's methods, for example to keep the states in the history. It is not called
+  /// in a look-ahead or a prediction.
   std::function<void(FilterTick&)> after;
   bool hooks_weigh = false;  ///< Whether a hook changes FilterTick::log_factor.
 };
@@ -67,16 +71,16 @@ class BatchFilter {
   /// Other steps that are added to sampler() should use substreams from here up.
   static constexpr std::uint8_t substreams = 4;
 
-  /// Some rows, and the filters that run through them. In a panel, those whose units have ended are left behind.
+  /// A range of rows, and the filters that run through it. In a panel, filters whose units have ended are left out.
   struct Stretch {
-    std::size_t end = 0;               ///< One more than its last row.
-    std::vector<std::size_t> filters;  ///< In rising order. A few may end before the stretch does.
+    std::size_t end = 0;               ///< The index after its last row.
+    std::vector<std::size_t> filters;  ///< The filters' indices, in rising order. A few may end before it does.
   };
 
   /// Starts with the model's default parameters. \throws ModelError if the model lacks what the method needs.
   BatchFilter(const BoundModel& model, const FilterDesign& design, const RunOptions& options = {});
 
-  /// A copy that draws from new streams.
+  /// A copy that draws from new random streams.
   BatchFilter fork();
   /// A batch of another size that shares the compiled model. It is at the first row, with the default parameters.
   BatchFilter resized(std::size_t filters, std::size_t particles) const;
@@ -85,7 +89,7 @@ class BatchFilter {
   void set_parameters(std::span<const double> values);
   /// Sets which unit of the data each filter reads. At first, filter f reads unit f modulo their number.
   void set_units(std::vector<std::uint32_t> units);
-  /// Goes back to the first row, with the streams `first_stream`, `first_stream` + 1...
+  /// Goes back to the first row, with the random streams `first_stream`, `first_stream` + 1...
   void restart(std::uint64_t first_stream);
 
   /// Filters the next `count` rows, or all that are left. The records, if wanted, have one tick for each row.
@@ -99,7 +103,7 @@ class BatchFilter {
   /// Sets the parameters, restarts, filters every row, and gives log_likelihoods().
   std::vector<double> run(std::span<const double> parameters, std::uint64_t first_stream);
 
-  /// Of the rows so far, by filter: -infinity for one whose weights have vanished.
+  /// Each filter's log-likelihood of the rows so far, which is -infinity if its weights have vanished.
   std::vector<double> log_likelihoods() const;
   /// How many rows have been filtered.
   std::size_t rows_done() const { return sampler_.next_step(); }
@@ -107,11 +111,11 @@ class BatchFilter {
   FilterMethod method() const { return method_; }
   /// The model and data. Nothing here needs the Model itself once the batch is made.
   const BoundModel& model() const { return model_; }
-  /// For pooling moments. Only if the design asks for some.
+  /// The variables that are angles, for pooling moments. It exists only if the design asks for moments.
   const Angles& angles() const { return *angles_; }
 
-  Sampler& sampler() { return sampler_; }              ///< For the particles, the history, and copying filters.
-  const Sampler& sampler() const { return sampler_; }  ///< For the particles and the history.
+  Sampler& sampler() { return sampler_; }              ///< Gives the particles and the history, and copies filters.
+  const Sampler& sampler() const { return sampler_; }  ///< Gives the particles and the history.
   /// Saves or restores all that changes as it runs.
   void serialize(Archive& archive);
 

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup filtering
 /// Particle filtering of a whole table, or of rows as they arrive.
 
 #include <shoal/algorithm/common/estimates.hpp>
@@ -13,53 +14,62 @@ class RoundingCheck;
 
 /// The options of filter() and OnlineFilter, which the `filter` command has under the same names.
 struct FilterOptions {
-  std::size_t particles = 10'000;               ///< In each replicate.
-  ParameterValues set;                          ///< Parameters that differ from the model's defaults.
-  FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods are used.
-  Resampler resampler = Resampler::Systematic;  ///< The scheme.
-  double threshold = 0.5;                       ///< Resample when ESS < threshold x particles; 0 is never and 1 always.
-  std::size_t replicates = 1;                   ///< Independent filters. They are pooled, and give a standard error.
-  bool moments = true;                          ///< Whether the means and sds of the states and Derived are wanted.
-  bool predicted = false;                       ///< Whether those of the states before each row's observations are.
-  std::vector<double> quantiles;                ///< Levels, such as 0.025, at which the filtered quantiles are wanted.
-  bool genealogy = true;                        ///< Whether a lone multinomial filter gives a standard error.
-  DataOptions data;                             ///< The rows' times, and covariates with their own.
-  RunOptions run;                               ///< The device, precision and seed.
-  Checkpoint checkpoint;                        ///< For filter(). The data may have gained rows when it resumes.
+  std::size_t particles = 10'000;               ///< The number of particles in each replicate.
+  ParameterValues set;                          ///< The values of parameters that differ from the model's defaults.
+  FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods the particle filters use.
+  Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
+  /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
+  double threshold = default_threshold;
+  std::size_t replicates = 1;     ///< The number of independent filters. They are pooled, and give a standard error.
+  bool moments = true;            ///< Whether to give the means and sds of the states and the Derived.
+  bool predicted = false;         ///< Whether to give the states' means and sds before each row's observations.
+  std::vector<double> quantiles;  ///< The levels, such as 0.025, at which to give filtered quantiles.
+  bool genealogy = true;          ///< Whether a single filter with multinomial resampling gives a standard error.
+  DataOptions data;               ///< How to read the rows' times and units, and covariates at times of their own.
+  RunOptions run;                 ///< The device, the precision, the seed and the callbacks.
+  Checkpoint checkpoint;          ///< Where filter() saves the run. The data may have gained rows when it resumes.
 };
 
-/// What a filter found. Everything by row is NaN after a collapse.
+/// What a filter found. After a collapse, in which all weights vanish, every value by row is NaN.
 struct FilterResult {
   /// The log of an unbiased estimate of the likelihood; -infinity if all weights vanished.
   double log_likelihood = 0;
-  /// Its standard error: from the replicates, with the logarithm's bias, or from a multinomial filter's genealogy (Lee
-  /// and Whiteley 2018).
+  /// The Monte Carlo standard error of `log_likelihood`. It comes from the replicates, and then includes the bias of
+  /// the logarithm, or else from the genealogy of a filter with multinomial resampling (Lee and Whiteley 2018).
   std::optional<double> standard_error;
-  std::vector<double> replicates;  ///< Each one's log-likelihood.
+  std::vector<double> replicates;  ///< The log-likelihood of each replicate.
 
-  std::vector<double> times;       ///< By row.
+  std::vector<double> times;       ///< The time of each row.
   std::vector<double> increments;  ///< By row: the log-likelihood of its observations, given those before.
-  std::vector<double> ess;         ///< By row: the effective sample size after weighing, averaged over the replicates.
-  std::vector<double> resampled;   ///< By row: the share of the replicates that resampled on the way into it.
-  EstimateList filtered;           ///< The states, then the Derived, given the rows so far.
-  EstimateList predicted;          ///< The states, given the rows before.
-  std::vector<double> levels;      ///< Of the quantiles.
-  std::vector<std::pair<std::string, std::vector<double>>> observed;  ///< Each observation's name, and its values.
+  std::vector<double> ess;         ///< By row: the effective sample size after weighting, averaged over the replicates.
+  std::vector<double> resampled;   ///< By row: the share of the replicates that resampled before moving to it.
+  EstimateList filtered;           ///< The states and then the Derived, given the rows up to each one.
+  EstimateList predicted;          ///< The states, given the rows before each one.
+  std::vector<double> levels;      ///< The probability levels of the quantiles.
+  /// The name of each observation, and its values in the data.
+  std::vector<std::pair<std::string, std::vector<double>>> observed;
 
   std::optional<std::size_t> collapsed_at;  ///< The step, counted from 0, at which all weights vanished.
-  std::vector<std::size_t> low_ess_steps;   ///< Steps whose ESS was below both 50 and 5% of the particles.
-  std::vector<std::string> warnings;        ///< In words, with the times.
+  std::vector<std::size_t> low_ess_steps;   ///< The steps whose ESS was below both 50 and 5% of the particles.
+  std::vector<std::string> warnings;        ///< Each reason to distrust the result, with the times that it concerns.
 
-  FilterMethod method = FilterMethod::Bootstrap;  ///< As resolved.
-  ParameterValues parameters;                     ///< Every one, as used.
+  FilterMethod method = FilterMethod::Bootstrap;  ///< The method that was used, which is never Auto.
+  ParameterValues parameters;                     ///< The value that every parameter had.
   bool dates = false;                             ///< Whether times are days since 1970-01-01.
-  RunInfo run;                                    ///< The device, precision, seed and seconds.
+  /// The device, precision and seed that were used, and the time taken.
+  RunInfo run;
 
   /// The groups "filter", "observed_data" and "parameters", for writing to a file.
   Dataset dataset() const;
 };
 
-/// Filters the rows of `data`.
+/// Runs a particle filter through the rows of `data` (Gordon, Salmond and Smith 1993). At each row t it resamples if
+/// the ESS is low, draws each particle's state x[t] from a proposal q, and weights the particle by
+///
+///     w[t] = f(x[t] | x[t-1]) g(y[t] | x[t]) / q(x[t] | x[t-1], y[t]),
+///
+/// where f is the density of move() and g that of observe(). In the bootstrap filter q is f. The product over the rows
+/// of the weighted mean of w[t] is an unbiased estimate of the likelihood (Del Moral 2004).
 /// \throws InputError or ModelError before anything runs, and ParticleError if a particle fails a check.
 FilterResult filter(const Model& model, const Data& data, const FilterOptions& options = {});
 
@@ -75,18 +85,18 @@ class OnlineFilter {
   /// then as it was before the call.
   FilterResult update(const Data& rows);
 
-  /// A copy that draws from new streams.
+  /// A copy that draws from new random streams.
   OnlineFilter fork();
   /// Changes parameters, from the next row on.
   void set(const ParameterValues& values);
 
-  double log_likelihood() const;                           ///< Of the rows so far.
-  std::size_t rows() const { return batch_.rows_done(); }  ///< How many there have been.
+  double log_likelihood() const;                           ///< The log-likelihood of the rows so far.
+  std::size_t rows() const { return batch_.rows_done(); }  ///< The number of rows so far.
   /// The particles' values of a state or a Derived.
   std::vector<double> particles(std::string_view name, std::size_t replicate = 0) const;
-  /// Their weights, which sum to 1.
+  /// The particles' weights, which sum to 1.
   std::vector<double> weights(std::size_t replicate = 0) const { return batch_.sampler().weights(replicate); }
-  /// The filters themselves.
+  /// The batch that holds the replicates.
   const BatchFilter& batch() const { return batch_; }
   /// Saves or restores it, in a filter made with the same model and options.
   void serialize(Archive& archive);
@@ -95,7 +105,7 @@ class OnlineFilter {
   friend FilterResult filter(const Model& model, const Data& data, const FilterOptions& options);
   OnlineFilter(const BoundModel& model, const FilterOptions& options);
 
-  // Draws have addresses, so an earlier copy of the filters and the rows since then give the present ones again.
+  // An earlier state of the filters, and the rows since. Filtering those rows again repeats the same random draws.
   struct Snapshot {
     std::shared_ptr<const BatchFilter> batch;
     std::optional<Families> lines;

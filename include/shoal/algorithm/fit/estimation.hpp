@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup fitting
 /// Which parameters a fit estimates, and which it holds.
 
 #include <shoal/model/outline.hpp>
@@ -11,7 +12,7 @@ namespace shoal {
 struct ParameterChoice {
   ParameterValues set;                ///< The value of a held parameter, or where an estimated one starts.
   ParameterValues fix;                ///< Parameters to hold, at these values.
-  std::vector<std::string> estimate;  ///< The only ones to estimate. By default, all that have a prior.
+  std::vector<std::string> estimate;  ///< The only parameters to estimate. By default, all that have a prior.
 };
 
 /// A ParameterChoice, checked against a model.
@@ -20,9 +21,9 @@ struct Estimation {
   std::vector<bool> free;      ///< By parameter: whether it is estimated.
   std::vector<bool> given;     ///< By parameter: whether it is set or fixed.
 
-  std::vector<std::string> estimated;  ///< The names of the free parameters.
-  ParameterValues held;                ///< The others, with their values.
-  /// The model's name and options, and how the data was read: what a forecast takes from the fit.
+  std::vector<std::string> estimated;  ///< The names of the estimated parameters.
+  ParameterValues held;                ///< The names and values of the other parameters.
+  /// The model's name and options, and how the data was read, which a forecast takes from the fit.
   Dataset settings;
 
   /// The indices of the estimated parameters.

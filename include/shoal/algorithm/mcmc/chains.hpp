@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup fitting
 /// What pmmh() and pgibbs() have in common: Markov chains over a state-space model's parameters.
 
 #include <shoal/algorithm/common/estimates.hpp>
@@ -14,7 +15,7 @@ inline constexpr std::size_t max_kept_numbers = 1 << 28;
 
 /// The draws of several chains, after their warm-up.
 struct ChainResult {
-  /// Numbers under a variable's name.
+  /// A variable's name, and its values.
   using Column = std::pair<std::string, std::vector<double>>;
 
   std::size_t chains = 0;     ///< The number of chains.
@@ -36,12 +37,12 @@ struct ChainResult {
 
   std::vector<Column> paths;     ///< With `keep_paths`, the paths of each state and Derived: [chain][draw][row].
   EstimateList states;           ///< The moments and quantiles of those paths, which integrate over the parameters.
-  std::vector<double> times;     ///< By row; empty for a panel.
+  std::vector<double> times;     ///< The time of each row; empty for a panel.
   bool dates = false;            ///< Whether times are days since 1970-01-01.
   std::vector<Column> observed;  ///< The data's observations; empty for a panel.
 
   std::vector<std::string> warnings;  ///< Each reason to distrust the draws.
-  RunInfo run;                        ///< The device, precision, seed and seconds.
+  RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
   double sampling_seconds = 0;        ///< The time spent on the iterations after the warm-up.
 
   /// The draws of a parameter, or the paths of a state. \throws InputError if there are none of that name.

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup fitting
 /// Particle marginal Metropolis-Hastings (Andrieu, Doucet and Holenstein 2010).
 
 #include <shoal/algorithm/filter/batch_filter.hpp>
@@ -10,22 +11,26 @@ namespace shoal {
 
 /// The options of pmmh(), which the `pmmh` command has under the same names.
 struct PmmhOptions {
-  std::size_t chains = 4;    ///< They run as one batch of filters.
-  std::size_t draws = 5000;  ///< Kept from each chain. A resumed run may ask for more.
-  /// Iterations that tune. By default 1000, or 250 for each parameter, and more while the chains are still climbing.
+  std::size_t chains = 4;    ///< The number of chains, which run as one batch of filters.
+  std::size_t draws = 5000;  ///< The number of draws kept from each chain. A resumed run may ask for more.
+  /// The number of iterations that tune the proposal and are not kept. By default it is 1000, or 250 for each parameter
+  /// if that is more, and it is extended while the chains are still climbing.
   std::optional<std::size_t> warmup;
-  std::size_t thin = 1;  ///< Iterations for each draw.
-  /// In each filter. 0 has the warm-up choose enough for the log-likelihood's variance to be about 1 or less.
+  std::size_t thin = 1;  ///< The number of iterations for each draw.
+  /// The number of particles in each filter. With 0, the warm-up chooses enough for the variance of the log-likelihood
+  /// to be about 1 or less.
   std::size_t particles = 0;
-  bool keep_paths = false;                      ///< Whether each draw comes with a path of the states.
-  ParameterChoice parameters;                   ///< What to estimate. Chains start from the prior unless set.
-  std::vector<std::string> per_unit;            ///< In a panel, the parameters that each unit has its own of.
-  FilterMethod method = FilterMethod::Auto;     ///< Of the filters.
-  Resampler resampler = Resampler::Systematic;  ///< Of the filters.
-  double threshold = 0.5;                       ///< Of the filters.
-  DataOptions data;                             ///< The rows' times and units, and covariates with their own.
-  RunOptions run;                               ///< The device, precision and seed.
-  Checkpoint checkpoint;                        ///< Where the run is saved.
+  bool keep_paths = false;  ///< Whether each draw comes with a path of the states.
+  /// Which parameters to estimate. A chain starts from the prior, except for those that are set.
+  ParameterChoice parameters;
+  std::vector<std::string> per_unit;            ///< The parameters that have a separate value in each unit of a panel.
+  FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods the particle filters use.
+  Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
+  /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
+  double threshold = default_threshold;
+  DataOptions data;       ///< How to read the rows' times and units, and covariates at times of their own.
+  RunOptions run;         ///< The device, the precision, the seed and the callbacks.
+  Checkpoint checkpoint;  ///< Where the run is saved, so that it can be resumed.
 };
 
 /// What pmmh() found.
@@ -34,7 +39,13 @@ struct PmmhResult : ChainResult {
   std::size_t restarts = 0;      ///< How often the warm-up moved a chain that was stuck far below the others.
 };
 
-/// Draws the parameters from their posterior.
+/// Draws the parameters from their posterior. Each iteration draws a proposal theta' from q(theta' | theta), estimates
+/// its likelihood L' with a particle filter, and accepts it with probability
+///
+///     min(1, L' p(theta') q(theta | theta') / (L p(theta) q(theta' | theta))),
+///
+/// where p is the prior and L is the estimate that was accepted with theta. Since the estimates are unbiased, the chain
+/// has the exact posterior as its stationary distribution (Andrieu, Doucet and Holenstein 2010).
 /// \throws InputError or ModelError before anything runs, and Error if no start with a likelihood above 0 is found.
 PmmhResult pmmh(const Model& model, const Data& data, const PmmhOptions& options = {});
 

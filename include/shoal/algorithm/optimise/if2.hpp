@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup fitting
 /// Maximum likelihood by iterated filtering (Ionides, Nguyen, Atchadé, Stoev and King 2015), and its intervals.
 
 #include <shoal/algorithm/filter/batch_filter.hpp>
@@ -13,30 +14,36 @@ struct ParameterRange {
   std::string name;         ///< The parameter's name.
   double from = 0;          ///< The first value.
   double to = 0;            ///< The last value.
-  std::size_t points = 13;  ///< How many there are; at least 5.
+  std::size_t points = 13;  ///< The number of values, which must be at least 5.
 };
 
 /// The options of if2(), which the `if2` command has under the same names.
 struct If2Options {
-  std::size_t starts = 8;        ///< Searches, which run as one batch of filters.
-  std::size_t iterations = 100;  ///< Passes through the data. A resumed run may ask for more.
-  std::size_t particles = 0;     ///< In each search. 0 means 2,000, raised while its log-likelihood is too noisy.
-  double cooling = 0.1;          ///< The share of the perturbations' sd that is left after 50 iterations.
-  /// The first sd of a parameter's perturbation at each row, in unconstrained space. For the others it is chosen, and
-  /// follows the spread of the particles as it cools.
+  std::size_t starts = 8;        ///< The number of searches, which run as one batch of filters.
+  std::size_t iterations = 100;  ///< The number of passes through the data. A resumed run may ask for more.
+  /// The number of particles in each search. 0 means 2,000, raised while the log-likelihood is too noisy.
+  std::size_t particles = 0;
+  double cooling = 0.1;  ///< The share of the perturbations' sd that is left after 50 iterations.
+  /// The first sd of some parameters' perturbations at each row, in unconstrained space. For the other parameters it is
+  /// chosen, and follows the spread of the particles as the search cools.
   ParameterValues perturb;
-  std::size_t replicates = 10;                  ///< Filters, of 5 times the particles, behind each log-likelihood.
-  std::vector<ParameterRange> slices;           ///< The log-likelihood along these, with the rest at the estimate.
-  std::vector<ParameterRange> profiles;         ///< The log-likelihood along these, maximised over the rest.
-  double level = 0.95;                          ///< Of their intervals.
-  ParameterChoice parameters;                   ///< What to estimate. Searches start from the prior unless set.
-  std::vector<std::string> per_unit;            ///< In a panel, the parameters that each unit has its own of.
-  FilterMethod method = FilterMethod::Auto;     ///< Of the filters.
-  Resampler resampler = Resampler::Systematic;  ///< Of the filters.
-  double threshold = 0.5;                       ///< Of the filters.
-  DataOptions data;                             ///< The rows' times and units, and covariates with their own.
-  RunOptions run;                               ///< The device, precision and seed.
-  Checkpoint checkpoint;                        ///< Where the run is saved.
+  /// The number of filters, each with 5 times `particles`, behind each reported log-likelihood.
+  std::size_t replicates = 10;
+  /// Ranges along which to give the log-likelihood, with the other parameters at their estimates.
+  std::vector<ParameterRange> slices;
+  /// Ranges along which to give the log-likelihood, maximised over the other parameters.
+  std::vector<ParameterRange> profiles;
+  double level = 0.95;  ///< The confidence level of the slices' and profiles' intervals.
+  /// Which parameters to estimate. A search starts from the prior, except for those that are set.
+  ParameterChoice parameters;
+  std::vector<std::string> per_unit;            ///< The parameters that have a separate value in each unit of a panel.
+  FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods the particle filters use.
+  Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
+  /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
+  double threshold = default_threshold;
+  DataOptions data;       ///< How to read the rows' times and units, and covariates at times of their own.
+  RunOptions run;         ///< The device, the precision, the seed and the callbacks.
+  Checkpoint checkpoint;  ///< Where the run is saved, so that it can be resumed.
 };
 
 /// A slice or a profile of the log-likelihood.
@@ -45,13 +52,14 @@ struct LikelihoodCurve {
   std::vector<double> values;           ///< The parameter's values.
   std::vector<double> log_likelihoods;  ///< The log-likelihood at each value.
   std::vector<double> standard_errors;  ///< The Monte Carlo standard error of each.
-  std::vector<double> smoothed;         ///< A local quadratic through them.
+  std::vector<double> smoothed;         ///< A local quadratic regression through the log-likelihoods, at each value.
 
-  double best = NAN;  ///< Where the smoothed curve peaks.
-  /// Where it falls by the level's cut-off, widened for Monte Carlo error (Ionides, Bretó, Park, Smith and King 2017);
-  /// NaN if it does not within the range. A slice's interval is for known values of the other parameters.
+  double best = NAN;  ///< The value at which the smoothed curve peaks.
+  /// The interval's lower end, where the smoothed curve has fallen by the level's cut-off, widened for Monte Carlo
+  /// error (Ionides, Bretó, Park, Smith and King 2017). It is NaN if that is outside the range. A slice's interval
+  /// treats the other parameters as known.
   double lower = NAN;
-  double upper = NAN;  ///< As `lower`, on the other side.
+  double upper = NAN;  ///< The interval's upper end, found in the same way.
 };
 
 /// What if2() found.
@@ -64,7 +72,7 @@ struct If2Result {
     double log_likelihood = 0;          ///< The log-likelihood at `to`.
     double standard_error = 0;          ///< The Monte Carlo standard error of `log_likelihood`.
   };
-  /// Numbers under a variable's name.
+  /// A variable's name, and its values.
   using Column = std::pair<std::string, std::vector<double>>;
 
   Estimation estimation;  ///< What was estimated, and what was held.
@@ -84,7 +92,7 @@ struct If2Result {
   std::vector<LikelihoodCurve> profiles;          ///< One for each of the options' `profiles`.
 
   std::vector<std::string> warnings;  ///< Each reason to distrust the result.
-  RunInfo run;                        ///< The device, precision, seed and seconds.
+  RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
 
   /// The estimate of that name. \throws InputError if there is none.
   double operator[](std::string_view name) const;
@@ -92,7 +100,13 @@ struct If2Result {
   Dataset dataset() const;
 };
 
-/// Maximises the likelihood within the support of the prior, whose density plays no part.
+/// Maximises the likelihood within the support of the prior, whose density plays no part. Each iteration m is a
+/// particle filter in which every particle has its own parameters, and these take a random step before each row:
+///
+///     theta[t] ~ Normal(theta[t-1], sd[m]^2), in unconstrained space.
+///
+/// An iteration starts from the last one's particles, and sd[m] shrinks by the factor `cooling` every 50 iterations.
+/// The particles then concentrate at the maximum likelihood estimate (Ionides, Nguyen, Atchadé, Stoev and King 2015).
 /// \throws InputError or ModelError before anything runs, and Error if no search finds a likelihood above 0.
 If2Result if2(const Model& model, const Data& data, const If2Options& options = {});
 

@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup simulation
 /// Drawing paths from a model: made-up data, prior predictions, and plain Monte Carlo.
 
 #include <shoal/algorithm/common/estimates.hpp>
@@ -11,49 +12,51 @@ namespace shoal {
 
 /// What simulate() and forecast() report of their paths.
 struct PathOptions {
-  std::size_t count = 10'000;                           ///< The number of paths, which all count in the estimates.
-  std::size_t keep = 10;                                ///< How many of them the result holds whole.
-  std::vector<double> quantiles = {0.025, 0.5, 0.975};  ///< Levels. With none, the paths never leave the device.
-  bool observations = true;                             ///< Whether observations are drawn, besides the states.
+  std::size_t count = 10'000;  ///< The number of paths, which all count in the estimates.
+  std::size_t keep = 10;       ///< How many of the paths the result holds whole.
+  /// The levels of the quantiles to report. With none, the paths never leave the device.
+  std::vector<double> quantiles = {0.025, 0.5, 0.975};
+  bool observations = true;  ///< Whether observations are drawn, besides the states.
 };
 
 /// The options of simulate(), which the `simulate` command has too.
 struct SimulateOptions {
-  PathOptions paths;      ///< How many paths, and what is reported.
-  ParameterValues set;    ///< Parameters that differ from the model's defaults.
-  bool prior = false;     ///< Whether each path draws from the prior those parameters that `set` does not name.
-  std::size_t rows = 0;   ///< Without data, how many rows. They are at start + step, start + 2 step...
-  double step = 1;        ///< Without data, the time between rows. The start is 0 unless the model or `data` gives one.
-  DataOptions data;       ///< The rows' times, and covariates with their own.
-  RunOptions run;         ///< The device, precision and seed.
-  Checkpoint checkpoint;  ///< Where the run is saved.
+  PathOptions paths;    ///< The number of paths, and what is reported of them.
+  ParameterValues set;  ///< The values of parameters that differ from the model's defaults.
+  bool prior = false;   ///< Whether each path draws from the prior those parameters that `set` does not name.
+  /// The number of rows, if there is no data. They are at start + step, start + 2 step and so on.
+  std::size_t rows = 0;
+  double step = 1;        ///< The time between those rows. The start is 0 unless the model or `data` gives one.
+  DataOptions data;       ///< How to read the rows' times and units, and covariates at times of their own.
+  RunOptions run;         ///< The device, the precision, the seed and the callbacks.
+  Checkpoint checkpoint;  ///< Where the run is saved, so that it can be resumed.
 };
 
 /// Simulated paths, and their distribution at each row.
 struct Simulation {
-  /// Numbers under a variable's name.
+  /// A variable's name, and its values.
   using Column = std::pair<std::string, std::vector<double>>;
 
-  std::vector<double> times;   ///< By row.
+  std::vector<double> times;   ///< The time of each row.
   bool dates = false;          ///< Whether times are days since 1970-01-01.
   std::size_t count = 0;       ///< The number of paths.
-  EstimateList estimates;      ///< The states, the observations, then the Derived.
-  std::vector<double> levels;  ///< Of the quantiles.
+  EstimateList estimates;      ///< The distribution at each row of the states, the observations and then the Derived.
+  std::vector<double> levels;  ///< The probability levels of the quantiles.
 
   std::size_t kept = 0;            ///< How many paths are held whole.
-  std::vector<Column> paths;       ///< Those paths of each variable: [path][row].
-  std::vector<Column> parameters;  ///< Every parameter's value in each of those paths.
+  std::vector<Column> paths;       ///< Each variable's values in the kept paths: [path][row].
+  std::vector<Column> parameters;  ///< Every parameter's value in each of the kept paths.
   std::vector<Column> inputs;      ///< The covariates at each row.
 
   std::vector<std::string> warnings;  ///< What is allowed but looks like a mistake.
-  RunInfo run;                        ///< The device, precision, seed and seconds.
+  RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
 
-  std::vector<std::string> observations;  ///< The names of those of `paths` that are observations.
+  std::vector<std::string> observations;  ///< The names of the variables in `paths` that are observations.
 
   /// In a forecast, the effective number of different particles or draws that the paths start from.
   double effective_starts = INFINITY;
 
-  /// The Monte Carlo standard error of a variable's mean at each row. Paths that share a start count as one at worst.
+  /// The Monte Carlo standard error of a variable's mean at each row. Paths that share a start count as one path.
   std::vector<double> standard_errors(std::string_view variable) const;
   /// One kept path as a table that filter() can read, with its times in the column `time`. A state or Derived of that
   /// name gains an underscore. An observation or covariate keeps the name, and the times' column gains one.
@@ -62,7 +65,8 @@ struct Simulation {
   Dataset dataset(const std::string& name = "simulation") const;
 };
 
-/// Simulates the rows of `data`, which gives their times and covariates. Its observations are not read.
+/// Draws independent paths from the model: the first state from initial(), and at each row the next state from move()
+/// and the observations from observe(). `data` gives the rows' times and covariates, and its observations are not read.
 /// \throws InputError or ModelError before anything runs, and ParticleError if a path fails a check.
 Simulation simulate(const Model& model, const Data& data, const SimulateOptions& options = {});
 

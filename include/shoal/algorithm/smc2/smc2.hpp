@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup fitting
 /// SMC^2 (Chopin, Jacob and Papaspiliopoulos 2013): the posterior and the evidence after every row.
 
 #include <shoal/algorithm/common/estimates.hpp>
@@ -12,21 +13,22 @@ namespace shoal {
 
 /// The options of smc2(), which the `smc2` command has under the same names.
 struct Smc2Options {
-  std::size_t draws = 2000;                     ///< Parameter particles, each with a filter.
-  std::size_t particles = 128;                  ///< In each filter, at first.
-  std::size_t max_particles = 16384;            ///< The most that those may be raised to.
-  ParameterChoice parameters;                   ///< What to estimate.
-  FilterMethod method = FilterMethod::Auto;     ///< Of the filters.
-  Resampler resampler = Resampler::Systematic;  ///< Of the filters.
-  double threshold = 0.5;                       ///< Of the filters.
-  DataOptions data;                             ///< The rows' times, and covariates with their own.
-  RunOptions run;                               ///< The device, precision and seed.
-  Checkpoint checkpoint;                        ///< Where the run is saved. The data may have gained rows on resuming.
+  std::size_t draws = 2000;                     ///< The number of parameter particles, each of which has a filter.
+  std::size_t particles = 128;                  ///< The number of particles in each filter at first.
+  std::size_t max_particles = 16384;            ///< The most that `particles` may be raised to.
+  ParameterChoice parameters;                   ///< Which parameters to estimate.
+  FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods the particle filters use.
+  Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
+  /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
+  double threshold = default_threshold;
+  DataOptions data;       ///< How to read the rows' times and units, and covariates at times of their own.
+  RunOptions run;         ///< The device, the precision, the seed and the callbacks.
+  Checkpoint checkpoint;  ///< Where the run is saved. The data may have gained rows when it resumes.
 };
 
 /// What smc2() found.
 struct Smc2Result {
-  /// Numbers under a variable's name.
+  /// A variable's name, and its values.
   using Column = std::pair<std::string, std::vector<double>>;
 
   double log_evidence = 0;  ///< The log marginal likelihood of all the rows.
@@ -36,26 +38,32 @@ struct Smc2Result {
   std::vector<Column> parameters;  ///< Equally weighted draws of each estimated parameter, given all the rows.
   DrawSummaries summary;           ///< A summary of those draws.
 
-  std::vector<double> times;          ///< By row.
+  std::vector<double> times;          ///< The time of each row.
   bool dates = false;                 ///< Whether times are days since 1970-01-01.
   std::vector<double> log_evidences;  ///< By row: the log evidence of the rows so far.
   std::vector<double> ess;            ///< By row: the parameter particles' ESS after weighting by that row.
   std::vector<double> acceptance;     ///< By row: the acceptance rate of the last moves there, or NaN if none.
   EstimateList sequence;              ///< By row: the parameters given the rows so far, at the summary's levels.
-  std::vector<Column> observed;       ///< The data's observations.
+  std::vector<Column> observed;       ///< The name of each observation, and its values in the data.
 
   std::size_t particles = 0;          ///< The final number of particles in each filter.
   std::size_t rejuvenations = 0;      ///< How often the parameter particles were resampled and moved.
   std::vector<std::string> warnings;  ///< Each reason to distrust the result.
-  RunInfo run;                        ///< The device, precision, seed and seconds.
+  RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
 
   /// The groups "posterior" (as one chain), "summary", "sequence" and "observed_data", for writing to a file.
   Dataset dataset() const;
 };
 
-/// Draws parameter particles from the prior, and weights them by the rows one at a time. When noise in the filters
-/// lowers the moves' acceptance rate, it starts again with more particles in each filter. It never swaps larger filters
-/// in midway, since that would add noise to the evidence.
+/// Draws parameter particles from the prior, and gives each a particle filter. At row t it multiplies the weight of
+/// each theta by its filter's estimate of
+///
+///     p(y[t] | y[1:t-1], theta),
+///
+/// whose weighted mean estimates the increment of the evidence. When the ESS falls, it resamples the parameter
+/// particles and moves them by PMMH (Chopin, Jacob and Papaspiliopoulos 2013). When noise in the filters lowers the
+/// moves' acceptance rate, it starts again with more particles in each filter. It never swaps larger filters in midway,
+/// since that would add noise to the evidence.
 /// \throws InputError or ModelError before anything runs, and Error if every filter's weights vanish.
 Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options = {});
 

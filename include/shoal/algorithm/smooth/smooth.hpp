@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup smoothing
 /// The states at each row, given all of the data.
 
 #include <shoal/algorithm/common/estimates.hpp>
@@ -10,12 +11,14 @@ namespace shoal {
 
 /// How the past is recovered from a filter's particles.
 enum class Smoother {
-  /// FixedLag if a lag is given, Backward if the model has a transition density, and else Genealogy. If that rests on
-  /// too few ancestors, it gives only the whole paths, and FixedLag the estimates.
+  /// FixedLag if a lag is given, Backward if the model has a transition density, and otherwise Genealogy. If the
+  /// genealogy has too few ancestors, it gives only the whole paths, and FixedLag gives the estimates.
   Auto,
-  Genealogy,  ///< The ancestors of the last row's particles (Kitagawa 1996).
-  FixedLag,   ///< Each row given a fixed number more, in memory that does not grow with the rows. It gives no paths.
-  Backward    ///< Backward simulation by Metropolis steps, at a cost linear in the particles (Dau and Chopin 2023).
+  Genealogy,  ///< Traces the ancestors of the last row's particles (Kitagawa 1996).
+  /// Estimates each row given a fixed number of later rows, in memory that does not grow with the rows. It gives no
+  /// paths.
+  FixedLag,
+  Backward  ///< Backward simulation by Metropolis steps, at a cost linear in the particles (Dau and Chopin 2023).
 };
 
 /// "auto", "genealogy", "fixed-lag" or "backward".
@@ -26,52 +29,62 @@ Smoother parse_smoother(std::string_view name);
 
 /// The options of smooth(), which the `smooth` command has under the same names.
 struct SmoothOptions {
-  /// In the filter, and the number of paths. 0 means 10,000, raised until every row rests on enough of them.
+  /// The number of particles in the filter, which is also the number of paths. 0 means 10,000, raised until every row
+  /// rests on enough different particles.
   std::size_t particles = 0;
-  ParameterValues set;                                  ///< Parameters that differ from the model's defaults.
-  std::string only;                                     ///< The unit to smooth, if `data.unit` splits a panel.
-  Smoother smoother = Smoother::Auto;                   ///< The algorithm.
-  std::optional<std::size_t> lag;                       ///< For Smoother::FixedLag, in rows; by default chosen.
-  std::size_t moves = 4;                                ///< For Smoother::Backward: Metropolis steps at each row.
+  ParameterValues set;                 ///< The values of parameters that differ from the model's defaults.
+  std::string only;                    ///< The unit to smooth, if `data.unit` splits a panel.
+  Smoother smoother = Smoother::Auto;  ///< The smoothing algorithm.
+  /// For Smoother::FixedLag: the number of later rows. By default it is chosen.
+  std::optional<std::size_t> lag;
+  /// For Smoother::Backward: the number of Metropolis steps at each row.
+  std::size_t moves = 4;
   std::size_t keep = 10;                                ///< How many paths the result holds whole.
-  std::vector<double> quantiles = {0.025, 0.5, 0.975};  ///< Levels.
-  FilterMethod method = FilterMethod::Auto;             ///< Of the filter.
-  Resampler resampler = Resampler::Systematic;          ///< Of the filter.
-  double threshold = 0.5;                               ///< Of the filter.
-  DataOptions data;                                     ///< The rows' times, and covariates with their own.
-  RunOptions run;                                       ///< The device, precision and seed.
-  Checkpoint checkpoint;                                ///< Where the run is saved.
+  std::vector<double> quantiles = {0.025, 0.5, 0.975};  ///< The levels of the quantiles to report.
+  FilterMethod method = FilterMethod::Auto;             ///< Which of the model's methods the particle filters use.
+  Resampler resampler = Resampler::Systematic;          ///< The resampling scheme.
+  /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
+  double threshold = default_threshold;
+  DataOptions data;       ///< How to read the rows' times and units, and covariates at times of their own.
+  RunOptions run;         ///< The device, the precision, the seed and the callbacks.
+  Checkpoint checkpoint;  ///< Where the run is saved, so that it can be resumed.
 };
 
 /// What smooth() found.
 struct Smoothing {
-  /// Numbers under a variable's name.
+  /// A variable's name, and its values.
   using Column = std::pair<std::string, std::vector<double>>;
 
-  double log_likelihood = 0;   ///< The filter's.
-  std::vector<double> times;   ///< By row.
+  double log_likelihood = 0;   ///< The filter's estimate of the log-likelihood.
+  std::vector<double> times;   ///< The time of each row.
   bool dates = false;          ///< Whether times are days since 1970-01-01.
-  EstimateList smoothed;       ///< The states, then the Derived.
-  std::vector<double> levels;  ///< Of the quantiles.
+  EstimateList smoothed;       ///< The states and then the Derived, given all of the rows.
+  std::vector<double> levels;  ///< The probability levels of the quantiles.
   /// By row: the effective number of different particles behind its estimates.
   std::vector<double> ancestors;
 
   std::size_t kept = 0;          ///< How many paths are held whole.
-  std::vector<Column> paths;     ///< Those paths of each variable: [path][row].
-  std::vector<Column> observed;  ///< The data's observations.
+  std::vector<Column> paths;     ///< Each variable's values in the kept paths: [path][row].
+  std::vector<Column> observed;  ///< The name of each observation, and its values in the data.
 
-  Smoother smoother = Smoother::Genealogy;  ///< As resolved.
-  std::size_t particles = 0;                ///< As used.
-  std::size_t lag = 0;                      ///< As used by Smoother::FixedLag.
-  ParameterValues parameters;               ///< Every one, as used.
-  std::vector<std::string> warnings;        ///< In words, with the times.
-  RunInfo run;                              ///< The device, precision, seed and seconds.
+  Smoother smoother = Smoother::Genealogy;  ///< The smoother that was used, which is never Auto.
+  std::size_t particles = 0;                ///< The number of particles, as given or chosen.
+  std::size_t lag = 0;                      ///< The lag that Smoother::FixedLag used.
+  ParameterValues parameters;               ///< The value that every parameter had.
+  std::vector<std::string> warnings;        ///< Each reason to distrust the result, with the times that it concerns.
+  RunInfo run;                              ///< The device, precision and seed that were used, and the time taken.
 
   /// The groups "smooth", "paths" and "observed_data", for writing to a file.
   Dataset dataset() const;
 };
 
-/// Estimates the states at each row of `data`, given the later rows too.
+/// Estimates p(x[t] | y[1:T]), the distribution of the states at each row of `data` given the later rows too. It runs a
+/// particle filter, and then draws paths backward from the last row. In backward simulation, a path at x[t+1] takes the
+/// filter's particle i at row t with probability proportional to
+///
+///     W[t, i] f(x[t+1] | x[t, i]),
+///
+/// where W are the weights and f is the density of move() (Godsill, Doucet and West 2004). Smoother lists the others.
 /// \throws InputError or ModelError before anything runs, and Error if the filter's weights all vanish.
 Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& options = {});
 

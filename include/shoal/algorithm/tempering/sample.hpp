@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup tempering
 /// The posterior and the evidence of a static model, by SMC samplers that tune themselves.
 
 #include <shoal/algorithm/diagnostics/draws.hpp>
@@ -11,18 +12,18 @@ namespace shoal {
 
 /// How the particles go from the prior to the posterior.
 enum class SampleMethod {
-  WasteFree,  ///< Tempering in which every state that a chain visits is weighed (Dau and Chopin, 2022).
-  Tempering,  ///< Tempering in which only its last state is (Del Moral, Doucet and Jasra, 2006).
-  Ibis        ///< The rows are added in batches (Chopin, 2002), and one that is too much at once is tempered in.
+  WasteFree,  ///< Tempering that weights every state that a chain visits (Dau and Chopin 2022).
+  Tempering,  ///< Tempering that weights only each chain's last state (Del Moral, Doucet and Jasra 2006).
+  Ibis        ///< Adds the rows in batches (Chopin 2002), and tempers a batch that is too informative to add at once.
 };
 
-/// The Markov move. Each takes its scales from the particles, and tunes its own step.
+/// The kind of Markov move. Each takes its scales from the particles, and tunes its own step size.
 enum class MoveKind {
-  Auto,        ///< Hmc if the model has a gradient that is cheap enough to pay, else RandomWalk.
-  RandomWalk,  ///< Chain::random_walk().
-  Mala,        ///< Chain::hamiltonian() with one step.
-  Hmc,         ///< Chain::hamiltonian() for about a quarter turn.
-  None         ///< Only SampleOptions::custom_moves.
+  Auto,        ///< Hmc if the model has a gradient that is cheap enough to be worth using, else RandomWalk.
+  RandomWalk,  ///< Random-walk Metropolis: see Chain::random_walk().
+  Mala,        ///< The Metropolis-adjusted Langevin algorithm, which is Chain::hamiltonian() with one step.
+  Hmc,         ///< Hamiltonian Monte Carlo, for about a quarter of an orbit: see Chain::hamiltonian().
+  None         ///< No move but SampleOptions::custom_moves.
 };
 
 /// "waste-free", "tempering" or "ibis".
@@ -34,46 +35,52 @@ SampleMethod parse_sample_method(std::string_view name);
 /// The move of that name. \throws InputError, listing the names.
 MoveKind parse_move_kind(std::string_view name);
 
-/// The settings of sample().
+/// The options of sample(), which the `sample` command has under the same names.
 struct SampleOptions {
-  std::size_t particles = 4096;  ///< In all; rounded up to fill the islands.
-  /// Populations that never mix, whose spread gives the standard errors. 0 is 16, or 8 for under 4096 particles.
+  std::size_t particles = 4096;  ///< The total number of particles, which is rounded up to fill the islands.
+  /// The number of independent populations, whose spread gives the standard errors. 0 means 16, or 8 if there are fewer
+  /// than 4096 particles.
   std::size_t islands = 0;
-  ParameterChoice parameters;                     ///< What is estimated, and what is held.
-  SampleMethod method = SampleMethod::WasteFree;  ///< The path to the posterior.
+  ParameterChoice parameters;                     ///< Which parameters are estimated, and which are held.
+  SampleMethod method = SampleMethod::WasteFree;  ///< How the particles go from the prior to the posterior.
 
-  std::vector<double> temperatures;              ///< A fixed schedule that rises to 1. By default it adapts.
-  StepCriterion criterion = StepCriterion::Ess;  ///< What an adaptive step lets fall,
-  double target = 0.5;                           ///< and to what share of the particles.
-  std::size_t batch = 0;                         ///< The rows in each batch of IBIS; 0 is a tenth of those so far.
+  /// A fixed schedule of temperatures that rises to 1. By default the schedule adapts.
+  std::vector<double> temperatures;
+  /// The kind of ESS by which an adaptive schedule chooses the next temperature.
+  StepCriterion criterion = StepCriterion::Ess;
+  double target = 0.5;    ///< The share of the particles that the criterion falls to at each stage.
+  std::size_t batch = 0;  ///< The number of rows in each batch of IBIS; 0 means a tenth of the rows so far.
 
   MoveKind move = MoveKind::Auto;  ///< The kind of move.
-  std::size_t moves = 0;           ///< At each stage; 0 goes on until the particles have forgotten where they began.
-  /// Parameters, or arrays, that move together. Those in no block make a last one.
+  /// The number of moves at each stage. With 0 they go on until the particles have forgotten where they began.
+  std::size_t moves = 0;
+  /// Groups of parameters, or arrays, that move together. Those in no group make a last one.
   std::vector<std::vector<std::string>> blocks;
-  /// Traced after each of the library's moves. With any, MoveKind::Auto leaves whole-number parameters to them.
+  /// The user's own moves, which are traced after each of the library's. If there are any, MoveKind::Auto leaves
+  /// whole-number parameters to them.
   std::vector<std::function<void(Chain&)>> custom_moves;
 
-  Resampler resampler = Resampler::Systematic;  ///< The scheme.
+  Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
   /// Tempering on a fixed schedule or by conditional ESS resamples when the ESS is below this share of the particles.
-  double threshold = 0.5;
-  /// The last stage moves on until it has given at least this many. Past both this and 2^20, particles are thinned.
+  double threshold = default_threshold;
+  /// The fewest draws to give; the last stage goes on moving until it has this many. Particles beyond both this number
+  /// and 2^20 are thinned.
   std::size_t draws = 4000;
-  RunOptions run;         ///< The device, precision and seed.
-  Checkpoint checkpoint;  ///< Saved between stages.
+  RunOptions run;         ///< The device, the precision, the seed and the callbacks.
+  Checkpoint checkpoint;  ///< Where the run is saved between stages, so that it can be resumed.
 };
 
 /// One rise in temperature, and the moves after it.
 struct SampleStage {
-  double temperature = 0;   ///< Of the likelihood, or of the last batch's.
-  std::size_t rows = 0;     ///< That count so far, the last batch's included.
-  double log_evidence = 0;  ///< So far.
-  double ess = 0;           ///< After the rise, over all islands.
-  bool resampled = false;   ///< Before the moves.
-  std::size_t moves = 0;    ///< Of each particle.
-  double acceptance = NAN;  ///< The share of all proposals.
+  double temperature = 0;   ///< The power of the likelihood or, in IBIS, of the last batch's likelihood.
+  std::size_t rows = 0;     ///< The number of rows in the likelihood so far, the last batch's included.
+  double log_evidence = 0;  ///< The log normalising constant of this stage's target.
+  double ess = 0;           ///< The effective sample size after the rise, over all islands.
+  bool resampled = false;   ///< Whether the particles were resampled before the moves.
+  std::size_t moves = 0;    ///< The number of moves that each particle made.
+  double acceptance = NAN;  ///< The share of all proposals that were accepted.
 
-  /// Saves or restores it.
+  /// Saves it to an archive, or restores it from one.
   void serialize(Archive& archive) {
     archive.record("SampleStage")
         .field("temperature", temperature)
@@ -88,34 +95,45 @@ struct SampleStage {
 
 /// What sample() found. With one island there are no standard errors, and they are NaN.
 struct SampleResult {
-  double log_evidence = NAN;         ///< By the product of the mean weights.
-  double standard_error = NAN;       ///< Of that.
-  double path_log_evidence = NAN;    ///< By path sampling.
-  double path_standard_error = NAN;  ///< Of that, without the error of its quadrature.
+  double log_evidence = NAN;       ///< The log marginal likelihood, from the product of the stages' mean weights.
+  double standard_error = NAN;     ///< The Monte Carlo standard error of `log_evidence`, from the islands.
+  double path_log_evidence = NAN;  ///< A second estimate of it, by path sampling (Gelman and Meng 1998).
+  /// The standard error of `path_log_evidence`, without the error of its quadrature.
+  double path_standard_error = NAN;
 
-  /// Of each estimated parameter, then of each Derived. R-hat and the ESS are those of `draws`, up to 2^16 of them.
+  /// A summary of each estimated parameter, and then of each Derived. R-hat and the ESS are computed from up to 2^16 of
+  /// `draws`.
   DrawSummaries posterior;
-  /// Equally weighted, in the order of `posterior`: [variable][draw]. They go island by island, with relatives side by
-  /// side, and count as `islands` chains of equal length.
+  /// Equally weighted draws, in the order of `posterior`: [variable][draw]. They go island by island, with related
+  /// particles side by side, and count as `islands` chains of equal length.
   std::vector<std::vector<double>> draws;
 
-  std::vector<SampleStage> stages;                ///< In order.
+  std::vector<SampleStage> stages;                ///< Every stage, in order.
   Estimation estimation;                          ///< What was estimated, and what was held.
-  SampleMethod method = SampleMethod::WasteFree;  ///< As asked for.
-  MoveKind move = MoveKind::Auto;                 ///< As chosen.
-  std::size_t particles = 0;                      ///< In all.
-  std::size_t islands = 0;                        ///< As chosen.
-  std::size_t restarts = 0;           ///< With shorter rises, after the moves found mass that the weights had missed.
-  std::vector<std::string> warnings;  ///< Reasons not to trust it.
-  RunInfo run;                        ///< The device, seed and time.
+  SampleMethod method = SampleMethod::WasteFree;  ///< The method that was asked for.
+  MoveKind move = MoveKind::Auto;                 ///< The kind of move, as given or chosen.
+  std::size_t particles = 0;                      ///< The total number of particles.
+  std::size_t islands = 0;                        ///< The number of islands, as given or chosen.
+  /// How often it started again with smaller rises in temperature, because the moves found posterior mass that the
+  /// weights had missed.
+  std::size_t restarts = 0;
+  std::vector<std::string> warnings;  ///< Each reason to distrust the result.
+  RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
 
   /// The draws of one variable. \throws InputError if there is none of that name.
   const std::vector<double>& draws_of(std::string_view name) const;
-  /// For write_dataset() and Report, with the group "posterior" as ArviZ reads it.
+  /// The result for write_dataset() and Report, with the group "posterior" as ArviZ reads it.
   Dataset dataset() const;
 };
 
-/// Samples a static model's posterior, and estimates its evidence.
+/// Samples a static model's posterior, and estimates its evidence. Particles drawn from the prior p pass through the
+/// targets
+///
+///     p(theta) L(theta)^b[k], with 0 = b[0] < b[1] < ... < b[K] = 1,
+///
+/// where L is the likelihood. Stage k weights each particle by L^(b[k] - b[k-1]), resamples, and applies Markov moves
+/// that leave its target invariant. The product of the stages' mean weights estimates the evidence (Del Moral, Doucet
+/// and Jasra 2006).
 /// \throws ModelError, InputError, ParticleError, and Error if no draw from the prior can explain the data.
 SampleResult sample(const Model& model, const Data& data, const SampleOptions& options = {});
 

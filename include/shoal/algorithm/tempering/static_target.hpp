@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup tempering
 /// A static model as the target of a Sampler, and the Markov moves that leave it invariant.
 
 #include <optional>
@@ -12,38 +13,38 @@ namespace shoal {
 /// The prior and likelihood of a static model, over the coordinates of its Transform.
 ///
 /// A particle's first columns are the coordinates, then "log_prior" (of the coordinates) and "log_likelihood". A
-/// coordinate has its parameter's name, after "free_" if it is transformed. The model must outlive the adding of steps.
+/// coordinate has its parameter's name, after "free_" if it is transformed; whole numbers are not. The model must live
+/// until the last step has been added.
 class StaticTarget {
  public:
-  /// The rows whose likelihood is tempered. Those before count in full, as part of the prior, and those after not at
-  /// all.
+  /// The rows whose likelihood is tempered. Earlier rows count in full, as part of the prior. Later rows do not count.
   struct Batch {
-    Real first;  ///< From 0.
-    Real count;  ///< How many.
+    Real first;  ///< The index of the first row, from 0.
+    Real count;  ///< The number of rows.
   };
 
   /// A model with no observations or inputs needs no data: its observe() then applies once.
   /// \throws ModelError, InputError.
   StaticTarget(const Model& model, const Data& data, const ParameterChoice& choice = {});
 
-  const BoundModel& model() const { return model_; }            ///< With its data.
+  const BoundModel& model() const { return model_; }            ///< The model, with its data.
   const Estimation& estimation() const { return estimation_; }  ///< What is estimated, and what is held.
-  const Transform& transform() const { return transform_; }     ///< It keeps whole numbers as they are.
+  const Transform& transform() const { return transform_; }     ///< The map from coordinates to parameters.
   std::size_t size() const { return transform_.size(); }        ///< The number of coordinates.
-  std::size_t prior_column() const { return size(); }           ///< The place of "log_prior".
-  std::size_t likelihood_column() const { return size() + 1; }  ///< The place of "log_likelihood".
-  std::vector<std::string> columns() const;                     ///< The names of those above.
+  std::size_t prior_column() const { return size(); }           ///< The index of "log_prior".
+  std::size_t likelihood_column() const { return size() + 1; }  ///< The index of "log_likelihood".
+  std::vector<std::string> columns() const;                     ///< The names of all of these columns.
 
   /// A sampler whose columns are these and then the options' own, and whose initialiser draws from the prior. After any
   /// step that changes a coordinate, "log_prior" and "log_likelihood" are those of the new point.
   Sampler sampler(SamplerOptions options) const;
 
-  /// What keeps those two columns up to date, for the Batch that `batch` gives, or else for all rows.
+  /// The Cache that keeps those two columns up to date, for the Batch that `batch` gives, or else for all rows.
   Cache cache(std::function<std::optional<Batch>(Particle&)> batch = {}) const;
 
   /// All of the model's parameters, at a particle.
   Vector parameters(Particle& particle) const;
-  /// One of them. \throws InputError if there is none of that name.
+  /// One parameter, at a particle. \throws InputError if there is none of that name.
   Real parameter(Particle& particle, std::string_view name) const;
   /// Adds `power` times the log-likelihood to the log weight: a rise in temperature. A power of 0 adds nothing.
   void weigh(Particle& particle, const Real& power) const;
@@ -54,10 +55,10 @@ class StaticTarget {
   Transform transform_;
 };
 
-/// A normal law that is close to the target in some of the coordinates, from which a move takes its scales.
+/// A normal distribution that is close to the target in some of the coordinates, from which a move takes its scales.
 struct Scales {
-  std::vector<std::size_t> coordinates;  ///< Those that move.
-  Vector mean;                           ///< Of each.
+  std::vector<std::size_t> coordinates;  ///< The indices of the coordinates that move.
+  Vector mean;                           ///< The mean of each of them.
   /// The sd of each, or else the Cholesky factor of their covariance: its lower triangle, row after row.
   Vector factor;
 };
@@ -68,17 +69,18 @@ class Chain {
  public:
   /// A point, with the model evaluated there.
   struct Point {
-    Vector coordinates;   ///< Unconstrained.
-    Vector parameters;    ///< All of the model's.
-    Real log_prior;       ///< Of the parameters, with the likelihood of any rows before the Batch.
+    Vector coordinates;   ///< The point in unconstrained space.
+    Vector parameters;    ///< All of the model's parameters there.
+    Real log_prior;       ///< The parameters' log prior density, plus the log-likelihood of any rows before the Batch.
     Real log_jacobian;    ///< Added to `log_prior`, it gives the density of the coordinates.
-    Real log_likelihood;  ///< Of all rows, or of the Batch.
-    bool by_parameters;   ///< It came from at_parameters().
+    Real log_likelihood;  ///< The log-likelihood of all rows, or of the Batch.
+    bool by_parameters;   ///< Whether the point came from at_parameters().
   };
 
-  using Batch = StaticTarget::Batch;  ///< Of rows.
+  using Batch = StaticTarget::Batch;  ///< The rows whose likelihood is tempered.
 
-  /// What hamiltonian() can carry from one call to the next, if nothing else moves the chain or changes in between.
+  /// The gradient that hamiltonian() can reuse from its last call, if neither the chain nor its target has changed
+  /// since.
   struct Force {
     Vector values;  ///< One for each coordinate that moves.
     Bool known;     ///< Whether they are set. It must be the same for all particles.
@@ -87,13 +89,13 @@ class Chain {
   /// The temperature must be above 0.
   Chain(const StaticTarget& target, Particle& particle, const Real& temperature, std::optional<Batch> batch = {});
 
-  const StaticTarget& target() const { return target_; }  ///< As given.
-  Particle& particle() const { return particle_; }        ///< As given.
-  Real temperature() const { return temperature_; }       ///< As given.
+  const StaticTarget& target() const { return target_; }  ///< The target that the chain samples.
+  Particle& particle() const { return particle_; }        ///< The particle that holds its state.
+  Real temperature() const { return temperature_; }       ///< The power of the likelihood.
 
-  Point current() const;                                ///< Where it is. This evaluates no likelihood.
+  Point current() const;                                ///< The chain's point. This evaluates no likelihood.
   Point at(const Vector& coordinates) const;            ///< Evaluates the model at some coordinates.
-  Point at_parameters(const Vector& parameters) const;  ///< The same at parameters, which may be out of bounds.
+  Point at_parameters(const Vector& parameters) const;  ///< Evaluates it at parameters, even out of bounds.
 
   /// A Metropolis-Hastings step, which counts towards the acceptance rate. `log_ratio` is log q(current | proposal) -
   /// log q(proposal | current), in the space that the proposal was made in. It gives whether the chain moved.
@@ -106,9 +108,10 @@ class Chain {
   Bool random_walk(const std::vector<std::size_t>& coordinates, const Real& step);
   /// The same with `step` times the factor of `scales`, whose mean is not read.
   Bool random_walk(const Scales& scales, const Real& step);
-  /// Hamiltonian Monte Carlo with `steps` steps, each of which turns by the angle `step` (below pi) about the normal
-  /// law of `scales`, exactly, between two kicks from the rest of the target's gradient (Shahbaba, Lan, Johnson and
-  /// Neal, 2014). One step is a Metropolis-adjusted Langevin move. \throws ModelError if there is no gradient.
+  /// Hamiltonian Monte Carlo with `steps` steps of a split integrator (Shahbaba, Lan, Johnson and Neal 2014). Each step
+  /// follows the exact dynamics of the normal distribution of `scales` through the angle `step`, which is below pi.
+  /// Before and after that, the momentum takes a half step along the rest of the target's gradient. With one step this
+  /// is a Metropolis-adjusted Langevin move. \throws ModelError if there is no gradient.
   Bool hamiltonian(const Scales& scales, const Real& step, const Real& steps, Force* force = nullptr);
 
  private:
