@@ -1,4 +1,5 @@
 #pragma once
+// The names of the resampling schemes, as options and results spell them.
 
 #include <shoal/backend/common/plan.hpp>
 
