@@ -301,7 +301,7 @@ class Lowering {
   std::vector<Id> values_;                           // The present value of each slot.
   std::vector<Place> places_;                        // Indexed by slot.
   std::map<std::vector<Id>, std::uint32_t> shared_;  // The shared array or constant table for some elements.
-  Id iteration_;
+  Id iteration_;                                     // The iteration in the address of the draws being lowered.
 };
 
 }  // namespace

@@ -76,6 +76,7 @@ class Scheduler {
     }
   }
 
+  // Whether every operand of the node has been emitted or is available.
   bool ready(Id id) const {
     return std::ranges::all_of(
         graph_[id].in, [&](Id x) { return x == none || graph_[x].op == Op::Constant || done_[x] || available_[x]; });
@@ -83,6 +84,7 @@ class Scheduler {
 
   void follow(Id id) { to_follow_.insert(to_follow_.end(), users_[id].rbegin(), users_[id].rend()); }
 
+  // Emits the ready readers of the values that have just been output, and then their readers in turn.
   void follow_outputs() {
     while (!to_follow_.empty()) {
       const Id id = to_follow_.back();

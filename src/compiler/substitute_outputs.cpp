@@ -27,6 +27,7 @@ class Writes {
     }
   }
 
+  // Follows copies back to where the value that `slot` holds at place `before` was computed.
   Origin origin(Slot slot, std::size_t before) const {
     for (;;) {
       const std::size_t place = *std::prev(std::ranges::lower_bound(by_slot_[slot], before));

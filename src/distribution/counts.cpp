@@ -29,6 +29,7 @@ void check_mean_count(Checks& checks, const Real& mean) {
   checks.require(mean >= 0, "the mean must be at least 0", mean);
 }
 
+// The logarithm of the fraction of the total weight at the indices that are `included`.
 template <class Test>
 Real log_share_of(const Vector& weights, Test included) {
   Real part = 0;

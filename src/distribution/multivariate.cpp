@@ -162,6 +162,7 @@ std::optional<Real> Multinomial::log_marginal_density(const Vector& x) const { r
 
 EulerMultinomial::EulerMultinomial(const Real& count, const Vector& rates, const Real& duration, SourceLine where)
     : count_(count), rates_(not_empty(rates, "EulerMultinomial", "rate", where)), duration_(duration) {}
+// The probability that an individual leaves by each route.
 Vector EulerMultinomial::leaving() const {
   const Real total = sum(rates_);
   return rates_ * select(total > 0, -expm1(-total * duration_) / total, duration_);

@@ -40,6 +40,7 @@ Real beta_fraction(const Real& a, const Real& ay, const Real& bx, const Real& x,
   return total;
 }
 
+// Both log tails, given the kernel and continued fraction of one. `upper` says which one that is.
 LogTails both_tails(const Real& log_kernel, const Real& fraction, const Bool& upper) {
   const Real direct = select(log_kernel == -infinity, -infinity, min(log_kernel + log(fraction), 0));
   const Real other = log1m_exp(direct);

@@ -100,6 +100,7 @@ Real TruncatedNormal::log_density(const Real& x) const {
   return whole.log_height(x) - (whole.log_mass + log(sd_));
 }
 
+// The log probability of the part of the interval from `from` to `to`.
 Real TruncatedNormal::log_share(const Real& from, const Real& to) const {
   const NormalInterval whole(mean_, sd_, lower_, upper_), part(mean_, sd_, from, to);
   return min(whole.log_height(part.nearest) + (part.log_mass - whole.log_mass), 0);

@@ -13,7 +13,7 @@ struct Grid {
   // The index of the interval that holds `time`, or of the nearest one.
   std::size_t interval(double time) const;
   double at(double time) const;
-  bool covers(double from, double to) const;
+  bool covers(double from, double to) const;  // Whether the knots span the times from `from` to `to`.
 };
 
 // Everything that a RowReader needs: the model's outline, how times are read, and the knots of the inputs.
@@ -36,7 +36,7 @@ struct InputGrids {
   std::vector<std::vector<Grid>> grids;  // Indexed [input][unit]. Empty for an input that is read only at the rows.
   std::vector<Table> tables;             // For each input: the intervals of its grids, one unit after another.
   std::vector<std::size_t>
-      same_times;  // by input: the first interpolated one with the same times, whose search it shares
+      same_times;  // For each input: the first interpolated input with the same times, whose search it shares.
 };
 
 // Puts the intervals of all the grids into one table, and sets each grid's offset.

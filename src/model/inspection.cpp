@@ -105,6 +105,7 @@ class Inspector {
     }
   }
 
+  // Finds what the methods require of each row, and stores it in `needs`.
   void inspect_rows(const Call& initial, const Call& move, const Call& observe) {
     needs.reads_row = !outline_.observations.empty() || any(observe.uses[Role::Input], &Use::read) ||
                       observe.reads_time || observe.reads_gap;
@@ -148,6 +149,7 @@ class Inspector {
   Outline& outline_;
 };
 
+// Every option that was given must be one that the model reads.
 void check_options(const Outline& outline, const ModelOptions& given) {
   std::vector<std::string> known;
   known.reserve(outline.options.size());

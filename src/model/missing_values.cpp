@@ -95,6 +95,7 @@ Flags flags_of_free_term(unsigned parts, bool subtracted) {
   return found;
 }
 
+// The slot of a value that is 0 where the flag holds, and `value` elsewhere.
 Slot zero_where(Flag flag, Slot value) {
   return flag.never() ? value : record_op(Op::Select, flag.slot, Flag().recorded(), value);
 }
@@ -242,6 +243,7 @@ class MissingWalk {
     refuse_where(undecided & dry_run(begin, Output::Flags, {}).second, messages.size() - 1);
   }
 
+  // A region whose count or condition is the same for every particle. The flags follow the path that is taken.
   void walk_chosen_by_row(std::size_t begin, Flag skipped) {
     const Instruction& header = segment_.code[begin];
     const std::vector<Slot> assigned = segment_.assigned_in(begin);
@@ -257,6 +259,7 @@ class MissingWalk {
     for (const Slot slot : assigned) set_flags(slot, flags(slot) | Flags{{entry.lost()}});
   }
 
+  // A region whose count or condition differs between particles. The flags afterwards cover every path.
   void walk_chosen_by_particle(std::size_t begin, Flag skipped) {
     const Instruction& header = segment_.code[begin];
     const Flag undecided = flags(header.in[0]).lost();
@@ -285,6 +288,7 @@ class MissingWalk {
     if (!is_present.never()) write_slot(scores_present_, (Flag{scores_present_} | is_present).slot);
   }
 
+  // Records a check that fails where `broken` holds, if checks are being recorded.
   void refuse_where(Flag broken, std::size_t message) const {
     if (output_ != Output::Rules || broken.never()) return;
     Recorder::active()->statement(
@@ -360,6 +364,7 @@ class MissingWalk {
     return sum;
   }
 
+  // The flags of any result other than an addition or subtraction within a factor.
   Flags flags_of_result(const Instruction& at) {
     const auto [a, b, c] = at.in;
     const bool summed = terms_.summed[at.out];
@@ -431,6 +436,7 @@ class MissingWalk {
   Slot scores_present_;                    // Whether a factor or a draw has read an observation that is present.
 };
 
+// Rewrites the code since `start`, repeating the walk until it finds no new flag for a reassigned slot.
 void walk_until_settled(TapePlace start, const RowSlots& row, MissingWalk::Output output) {
   MissingAnalysis analysis(start, row);
   do {

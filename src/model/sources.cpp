@@ -66,6 +66,7 @@ unsigned Sources::visit(const Instruction& instruction, bool certain) {
   return marks;
 }
 
+// Visits a finished branch or loop until its marks stop changing, since a loop carries values between passes.
 unsigned Sources::visit_region(std::size_t begin) {
   const std::size_t end = tape_.instructions[begin].index;
   unsigned marks = 0;

@@ -30,6 +30,7 @@ bool reads_places(const InputGrids& run) {
 }
 bool reads_spacing(const InputGrids& run) { return run.outline.needs->reads_gap || reads_places(run); }
 
+// The run's column of times or, if it has none, the columns that look as if they hold times.
 std::vector<TimeColumn> columns_to_review(const InputGrids& run, const Data& rows) {
   if (!run.time.empty()) return {{run.time, in_any_unit, rows.holds_dates(run.time), rows.times(run.time)}};
   std::vector<TimeColumn> columns = time_columns_of(rows, columns_in_use(run));
@@ -197,6 +198,7 @@ class DefaultTimes {
         option_name("time", "none")));
   }
 
+  // Throws for a column whose time repeats or falls at `row`.
   [[noreturn]] void refuse_order(const TimeColumn& column, std::size_t row) const {
     std::vector<double> sorted = column.times;
     std::ranges::sort(sorted);
@@ -210,6 +212,7 @@ class DefaultTimes {
            repeats ? " and, for several series, " + option_name("unit", "COLUMN") : ", which sorts them");
   }
 
+  // Throws for a column whose time at `row` is not the default one, in a model that depends on it.
   [[noreturn]] void refuse_values(const TimeColumn& column, std::size_t row) const {
     const auto text = [&](std::size_t r) { return text_of(column, r); };
     const std::string times = row == 0 ? fmt::format("row {} is at {}", first_, text(0))

@@ -44,6 +44,7 @@ struct Use {
 
   bool drawn() const { return draws + branch_draws > 0 || drawn_by_position; }
   bool drawn_twice() const { return drawn_in_loop || (draws > 0 && draws + branch_draws > 1); }
+  // Only a run can tell how often it is drawn.
   bool needs_counting() const { return branch_draws > 0 || drawn_by_position; }
 };
 
@@ -54,8 +55,8 @@ struct Call {
   // If not empty, flags the parameters or states that `action` applies to. Other parameters are kept, and other states
   // are sampled.
   std::vector<bool> chosen;
-  const Vector* given = nullptr;  // The states to score.
-  const ModelTrace::Chooser* choose = nullptr;
+  const Vector* given = nullptr;                // The states to score.
+  const ModelTrace::Chooser* choose = nullptr;  // If set, it supplies the parameters' values.
   bool bare = false;          // Record only the method's own statements, and do not check their order.
   Rules rules = Rules::None;  // Unless None, only these checks are recorded.
   // If not empty, flags the states to look for in the density of each observation. See `watched_behind`.
@@ -84,6 +85,7 @@ class Tracer {
   // Calls the method, and returns the sum of its log densities and factors.
   Real run(Call& call);
 
+  // The values, or the previous() values, of all the variables of one role, element by element.
   Vector get(Role role) const { return gather(values_, role); }
   Vector get_previous(Role role) const { return gather(previous_, role); }
   void set(Role role, const Vector& values) { scatter(values_, role, values); }

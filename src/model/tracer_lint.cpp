@@ -147,6 +147,7 @@ void Tracer::check_counts_fit() const {
   }
 }
 
+// Every variable of the role must be set. One that is set only in a branch or loop is checked at run time.
 void Tracer::check_all_set(Role role) const {
   const Vector values = get(role);
   for (std::size_t i = 0; i < values.size(); ++i) {

@@ -14,6 +14,7 @@ namespace {
 
 bool has_bound(const Support& support) { return !support.periodic && (support.lower || support.upper); }
 
+// Assigns to the element at `place`, where `arrays` has one Vector for each declaration.
 void store(std::vector<Vector>& arrays, const Place& place, const Real& value) {
   Vector& array = arrays[place.declaration];
   if (place.position != nullptr) {

@@ -32,6 +32,7 @@ struct Bounds {
         lower(select(below, support.lower.value_or(0), 0)),
         upper(select(above, support.upper.value_or(0), lower + 1)) {}
 
+  // Chooses among four values, according to which of the bounds exist.
   Real pick(const Real& both, const Real& only_below, const Real& only_above, const Real& neither) const {
     return select(below, select(above, both, only_below), select(above, only_above, neither));
   }
@@ -57,6 +58,7 @@ struct Change {
   Bool resolved = true;
 };
 
+// The parameter at coordinate `u`. It adds the log Jacobian to `change`.
 Real constrain_number(const Real& u, const Support& support, Change& change) {
   if (is_unbounded(support)) return u;
   const Bounds bounds(support);
@@ -80,6 +82,7 @@ Real unconstrain_number(const Real& x, const Support& support) {
   return bounds.pick(from_lower - from_upper, from_lower, -from_upper, x);
 }
 
+// The proportions whose log ratios to the last one are `ratios`. It adds the log Jacobian to `change`.
 Vector constrain_simplex(Vector ratios, Change& change) {
   const Real total = log_sum_exp(ratios);
   for (Real& element : ratios) {

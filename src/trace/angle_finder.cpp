@@ -63,6 +63,7 @@ AngleFinder::Fact AngleFinder::wrapped(const Fact& chosen, const Fact& condition
   return wraps ? Fact{.angle = AngleRange{period, centre}} : chosen;
 }
 
+// What is known of a value after multiplying it by a constant.
 AngleFinder::Fact AngleFinder::scaled(Fact fact, double factor) {
   if (factor == 0 || !std::isfinite(factor)) return {};
   if (fact.constant) *fact.constant *= factor;
@@ -75,6 +76,7 @@ AngleFinder::Fact AngleFinder::scaled(Fact fact, double factor) {
   return fact;
 }
 
+// What is known of a + sign * b.
 AngleFinder::Fact AngleFinder::summed(const Fact& a, const Fact& b, double sign) {
   if (a.constant && b.constant) return {.constant = *a.constant + sign * *b.constant};
   if (b.whole_turns && sign < 0 && is_one_turn(b.whole_turns->period)) return {.angle = b.whole_turns};
@@ -90,6 +92,7 @@ AngleFinder::Fact AngleFinder::summed(const Fact& a, const Fact& b, double sign)
   return sum;
 }
 
+// What is known of an instruction's result, from what is known of its operands.
 AngleFinder::Fact AngleFinder::follow(const Instruction& instruction, const Tape& tape) const {
   static const Fact unknown;
   const auto operand = [&](int k) -> const Fact& {

@@ -174,6 +174,7 @@ class SwitchSnapper {
     return at.op == Op::Equal ? within && !below : !within || below;
   }
 
+  // A rounding or a remainder, where a value within the margin of a jump counts as having reached it.
   Real rounded(const Instruction& at) const {
     const Real x = again_.value(at.in[0]), margin = margin_for(flow_.slope(at.in[0]));
     if (at.op == Op::Floor) return floor(x + margin);
@@ -183,6 +184,7 @@ class SwitchSnapper {
     return select(abs(rest) + margin >= abs(period), 0, rest);
   }
 
+  // The change in a linear value over the slack in time.
   Real margin_for(const Real& slope) const { return select(isfinite(slope), abs(slope) * read_slot(slack_), 0); }
 
   const TapeSegment& segment_;

@@ -38,6 +38,7 @@ class Sweep {
  private:
   void add(Id id, const Term& term);
   Mask where(Mask mask, Id condition, bool holds);
+  // Each of these passes derivatives backward through one kind of node. `reached` holds where the node would have run.
   void through_body(const Region& region, Mask reached);
   void through_arithmetic(Id id, const Term& term);
   void through_store(const Node& store, Mask reached);

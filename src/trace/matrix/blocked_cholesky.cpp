@@ -60,6 +60,7 @@ class Triangle {
   WorkArray array_;
 };
 
+// total -= a b, for blocks.
 void subtract_product(Matrix& total, const Matrix& a, const Matrix& b) {
   for (std::size_t i = 0; i < side; ++i) {
     for (std::size_t j = 0; j < side; ++j) {

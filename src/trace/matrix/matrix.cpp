@@ -56,6 +56,7 @@ Vector elements_of(const MatrixRule& rule) {
   return elements;
 }
 
+// Whether a matrix should keep this rule. A small one, or one outside a trace, stores its elements instead.
 bool is_worth_a_rule(const MatrixRule& rule) {
   return rule.rows * rule.columns > most_unrolled && Recorder::active() != nullptr;
 }
