@@ -175,8 +175,8 @@ void MetropolisChains::propose(std::span<const ParameterBlock> chosen, Move move
   }
 }
 
-// Accepts with probability min(1, posterior(proposed) q(current | proposed) / posterior(current) q(proposed |
-// current)).
+// Accepts each move from x to y with probability min(1, p(y) q(x | y) / (p(x) q(y | x))), where p is the posterior
+// density and q the proposal's.
 void MetropolisChains::accept_or_reject(ParameterBlock& block, Move move, const std::vector<double>& likelihoods) {
   const std::size_t count = count_, units = units_, cells = block.units, per_cell = width_ + 2;
   const Proposal::Outcome* outcomes = &outcomes_[block.first_unit * count];

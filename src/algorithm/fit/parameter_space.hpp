@@ -9,11 +9,8 @@
 
 #include <shoal/algorithm/fit/estimation.hpp>
 #include <shoal/model/transform.hpp>
-
-#include <shoal/algorithm/diagnostics/draws.hpp>
-#include <shoal/algorithm/filter/batch_filter.hpp>
-#include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/support/checkpoint.hpp>
+
 #include "algorithm/fit/host_function.hpp"
 
 namespace shoal::fit {

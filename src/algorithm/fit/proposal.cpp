@@ -35,12 +35,6 @@ MeanCovariance::MeanCovariance(const PointsView& view) : MeanCovariance(view.siz
   }
 }
 
-void WindowMoments::clear() {
-  count_ = 0;
-  sums_.clear();
-  products_.clear();
-}
-
 void WindowMoments::anchor(const PointsView& chains) {
   size_ = chains.size;
   anchors_.resize(chains.count * size_);

@@ -32,7 +32,6 @@ struct MeanCovariance {
 // displacement from an anchor, which is the chain's position when anchor() was last called.
 class WindowMoments {
  public:
-  void clear();
   void anchor(const PointsView& chains);
   void add(const PointsView& chains);
 

@@ -90,7 +90,7 @@ std::optional<std::size_t> Warmup::end_iteration(std::size_t iteration) {
                                        : moments.of_pairs(),
                            blocks[b].statistics[0].accepted + blocks[b].statistics[1].accepted);
     blocks[b].statistics = {};
-    moments.clear();
+    moments = {};
   }
   for (const Level level : {Level::Shared, Level::PerUnit}) {
     const std::span<ParameterBlock> own = chains_.blocks_at(level);

@@ -59,12 +59,14 @@ class Warmup {
   std::size_t iterations_;
   Kind kind_;
   bool may_extend_;
-  std::vector<std::size_t> ends_, sources_;
+  std::vector<std::size_t> ends_;  // The iteration at which each window ends.
+  std::vector<std::size_t> sources_;
 
   std::size_t window_start_ = 0;
   std::vector<WindowMoments> window_moments_;                    // By block.
   std::vector<double> log_posteriors_;                           // By chain: its log posteriors in this window, summed.
-  std::array<double, 2> walks_ = {}, independence_shares_ = {};  // By level.
+  // By level: the random-walk steps in this window, and the share of independence proposals.
+  std::array<double, 2> walks_ = {}, independence_shares_ = {};
   std::size_t restarts_ = 0, repeated_ = 0;
   double last_log_posterior_ = 0;
 };
