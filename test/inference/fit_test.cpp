@@ -221,7 +221,7 @@ BOOST_AUTO_TEST_CASE(bad_choices_are_refused_by_name) {
   refuses(LocalLevel(), {.parameters = {.estimate = {"q"}}}, "no parameter named 'q'");
   refuses(Towns(), {.parameters = {.estimate = {"log_r"}}}, "prior() does not draw it");
   refuses(LocalLevel(), {.chains = 0}, "number of chains");
-  refuses(LocalLevel(), {.chains = 1000, .draws = 1'000'000}, "--thin");
+  refuses(LocalLevel(), {.chains = 1000, .draws = 1'000'000}, "`thin`");
   refuses(LocalLevel(), {.per_unit = {"log_q"}}, "only in a panel");
   refuses(Towns(), {.per_unit = {"centre"}, .data = {.unit = "town"}}, "depends on one that is per unit (centre)");
   refuses(Towns(), {.per_unit = {"log_r"}, .data = {.unit = "town"}}, "not estimated");
@@ -237,7 +237,7 @@ BOOST_AUTO_TEST_CASE(bad_choices_are_refused_by_name) {
   check_error<InputError>([&] { if2(LocalLevel(), data, {.profiles = {{"log_q", 9, 5}}}); }, {"must rise"});
   check_error<InputError>([&] { if2(Towns(), data, {.parameters = {.estimate = {"centre"}}}); },
                           {"does not depend on"});
-  check_error<Error>([] { pmmh(Tosses(), {{"heads", {500}}}, {.chains = 1}); }, {"all weights vanished", "--set"});
+  check_error<Error>([] { pmmh(Tosses(), {{"heads", {500}}}, {.chains = 1}); }, {"all weights vanished", "`set`"});
 }
 
 BOOST_AUTO_TEST_CASE(pmmh_matches_the_exact_posterior) {

@@ -63,8 +63,8 @@ class Warmup {
   std::vector<std::size_t> sources_;
 
   std::size_t window_start_ = 0;
-  std::vector<WindowMoments> window_moments_;                    // By block.
-  std::vector<double> log_posteriors_;                           // By chain: its log posteriors in this window, summed.
+  std::vector<WindowMoments> window_moments_;  // By block.
+  std::vector<double> log_posteriors_;         // By chain: its log posteriors in this window, summed.
   // By level: the random-walk steps in this window, and the share of independence proposals.
   std::array<double, 2> walks_ = {}, independence_shares_ = {};
   std::size_t restarts_ = 0, repeated_ = 0;
