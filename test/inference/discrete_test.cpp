@@ -104,7 +104,7 @@ BOOST_AUTO_TEST_CASE(one_unit_has_its_own_rows_and_values_but_the_whole_column) 
   data.add_text("town", {"Hull", "York", "Hull", "York"});
   const ParameterValues set = {{"shift[York]", 3}, {"shift[Hull]", 2}, {"shift", 1}};
   SmoothOptions options = {.particles = 100, .set = set, .data = {.unit = "town"}, .run = on_cpu(4)};
-  test::check_error<InputError>([&] { smooth(Centred(), data, options); }, {"--only one of Hull and York"});
+  test::check_error<InputError>([&] { smooth(Centred(), data, options); }, {"`only` one of Hull and York"});
   options.only = "York";
   const Smoothing smoothed = smooth(Centred(), data, options);
   BOOST_TEST(std::abs(smoothed.log_likelihood - std::log(normal_density(0, 0, 1) * normal_density(1, 0, 1))) < 1e-9);

@@ -494,9 +494,13 @@ BOOST_FIXTURE_TEST_CASE(a_unit_has_its_own_start_and_forecast, Panel) {
               ParameterValues{{"origin[Hull]", 1000}, {"origin[York]", 500}, {"origin[Bath]", 1000}, {"log_r", 9.6}}));
 
   ForecastOptions ahead = {.horizon = 1, .draws = draws_of(fit.dataset()), .run = on_cpu(21)};
-  check_error<InputError>([&] { forecast(Anchored(), {{"flow", flows[1]}}, ahead); }, {"origin[York]", "--only"});
+  check_error<InputError>(
+      [&] {
+        forecast(Anchored(), {{"flow", flows[1]}}, ahead);
+      },
+      {"origin[York]", "`only = UNIT`"});
   ahead.data.unit = "town";
-  check_error<InputError>([&] { forecast(Anchored(), data, ahead); }, {"--only one of Bath, Hull and York"});
+  check_error<InputError>([&] { forecast(Anchored(), data, ahead); }, {"`only` one of Bath, Hull and York"});
   ahead.only = "York";
   const ExactWalk exact = Anchored::exact(flows[1], 500, 9.6);
   const Forecast york = forecast(Anchored(), data, ahead);

@@ -179,7 +179,7 @@ BOOST_AUTO_TEST_CASE(a_move_with_no_noise_gets_the_genealogy) {
   const ExactWalk exact(flows, 15099, 0);
   check_moments(result, exact.mean, exact.sd);
   options.smoother = Smoother::Backward;
-  test::check_error<Error>([&] { smooth(LocalLevel(), {{"flow", flows}}, options); }, {"sd", "--smoother genealogy"});
+  test::check_error<Error>([&] { smooth(LocalLevel(), {{"flow", flows}}, options); }, {"sd", "`smoother = genealogy`"});
 }
 
 BOOST_AUTO_TEST_CASE(a_model_with_no_density_gets_its_genealogy) {
