@@ -42,6 +42,17 @@ Records::Moments mix_directions(std::size_t count, std::span<const double> weigh
           std::sqrt(-2 * std::log1p(-std::min(shortfall, 1 - 0x1p-53))) / scale};
 }
 
+// The mean and sd of an angle, from those of its cosine and sine.
+// The variances of the cosine and the sine add up to 1 - R^2, and keep their digits even where R rounds to 1.
+Records::Moments circular_moments(const Records::Moments& cosine, const Records::Moments& sine,
+                                  const AngleRange& range) {
+  const double scale = radians_per_unit(range), spread = cosine.sd * cosine.sd + sine.sd * sine.sd;
+  const double log_squared_length =
+      spread < 0.5 ? std::log1p(-spread) : 2 * std::log(std::max(std::hypot(cosine.mean, sine.mean), 0x1p-53));
+  return {range.centre + std::remainder(std::atan2(sine.mean, cosine.mean) / scale - range.centre, range.period),
+          std::sqrt(0 - log_squared_length) / scale};
+}
+
 template <class Summarise>
 DrawSummary summarise_unwrapped(std::span<const double> angles, std::span<const double> weights,
                                 const AngleRange& range, Summarise summarise) {
@@ -113,16 +124,6 @@ void Angles::record(Particle& particle, const std::vector<std::string>& names, c
       particle.record(sin(radians_per_unit(*range) * values[k]));
     }
   }
-}
-
-// The variances of the cosine and the sine add up to 1 - R^2, and keep their digits even where R rounds to 1.
-Records::Moments circular_moments(const Records::Moments& cosine, const Records::Moments& sine,
-                                  const AngleRange& range) {
-  const double scale = radians_per_unit(range), spread = cosine.sd * cosine.sd + sine.sd * sine.sd;
-  const double log_squared_length =
-      spread < 0.5 ? std::log1p(-spread) : 2 * std::log(std::max(std::hypot(cosine.mean, sine.mean), 0x1p-53));
-  return {range.centre + std::remainder(std::atan2(sine.mean, cosine.mean) / scale - range.centre, range.period),
-          std::sqrt(0 - log_squared_length) / scale};
 }
 
 void append_moments(std::vector<Records::Moments>& moments, const Records& ticks, std::size_t tick, std::size_t filter,

@@ -35,10 +35,6 @@ class Angles {
 void append_moments(std::vector<Records::Moments>& moments, const Records& ticks, std::size_t tick, std::size_t filter,
                     const std::vector<std::optional<AngleRange>>& variables);
 
-// The mean and sd of an angle, from those of its cosine and sine.
-Records::Moments circular_moments(const Records::Moments& cosine, const Records::Moments& sine,
-                                  const AngleRange& range);
-
 // The moments of a mixture whose components have the moments `parts`. The shares sum to 1, and a component whose share
 // is 0 is ignored even if its moments are NaN.
 Records::Moments pooled_moments(std::span<const Records::Moments> parts, std::span<const double> shares,

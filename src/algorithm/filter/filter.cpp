@@ -5,9 +5,9 @@
 #include <shoal/algorithm/filter/filter.hpp>
 
 #include <shoal/engine/run_driver.hpp>
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 
 namespace shoal {
 namespace {

@@ -1,6 +1,7 @@
 // OnlineFilter: advances a batch of replicate filters row by row, and pools their log-likelihoods and moments.
 
 #include <fmt/core.h>
+#include <tbb/concurrent_queue.h>
 
 #include <algorithm>
 #include <bit>
@@ -23,6 +24,18 @@ namespace {
 constexpr double assumed_stream_rows = 1000;
 // A failed update() is undone by filtering again from the last copy, which is at most about this many rows old.
 constexpr std::size_t rows_between_snapshots = 32;
+
+// A RunOptions::warn that holds warnings for the next update() to return. A RunDriver cannot do that here, because an
+// OnlineFilter outlives each call. Copies of the filter share the queue, and may be on different threads.
+struct HeldWarnings {
+  void operator()(const std::string& warning) const { queue->push(warning); }
+  std::shared_ptr<tbb::concurrent_queue<std::string>> queue = std::make_shared<tbb::concurrent_queue<std::string>>();
+};
+
+FilterOptions holding_warnings(FilterOptions options) {
+  if (!options.run.warn) options.run.warn = HeldWarnings();
+  return options;
+}
 
 FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
   check_quantile_levels(options.quantiles);
@@ -61,7 +74,7 @@ void add_moments(EstimateList& list, const Records& records, std::size_t tick, s
 }  // namespace
 
 OnlineFilter::OnlineFilter(const Model& model, const FilterOptions& options)
-    : OnlineFilter(BoundModel(model, {}, options.data, DataUse::Stream), options) {
+    : OnlineFilter(BoundModel(model, {}, options.data, DataUse::Stream), holding_warnings(options)) {
   if (batch_.sampler().options().run.precision == Precision::Single) {
     rounding_ = std::make_shared<const RoundingCheck>(batch_.model());
   }
@@ -146,6 +159,8 @@ FilterResult OnlineFilter::update(const Data& rows) {
   }
   reader_ = std::move(reader);
   snapshot_.rows_since.insert(snapshot_.rows_since.end(), values.begin(), values.end());
+  const auto* held = options_.run.warn.target<HeldWarnings>();
+  for (std::string warning; held != nullptr && held->queue->try_pop(warning);) result.warnings.push_back(warning);
   result.run.seconds = stopwatch.seconds();
   return result;
 }

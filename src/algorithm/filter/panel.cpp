@@ -9,12 +9,12 @@
 #include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/angles.hpp"
 #include "algorithm/common/batch_control.hpp"
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/common/unit_parameters.hpp"
 #include "algorithm/filter/filter_errors.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 #include "support/lists.hpp"
 
 namespace shoal {

@@ -6,9 +6,9 @@
 #include <shoal/engine/run_driver.hpp>
 
 #include "algorithm/common/angles.hpp"
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/mcmc/pilots.hpp"
 #include "algorithm/mcmc/warmup.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 
 namespace shoal::fit {
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
@@ -14,6 +13,7 @@
 #include "algorithm/fit/metropolis_chains.hpp"
 #include "algorithm/optimise/iterated_filters.hpp"
 #include "algorithm/optimise/profile.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 #include "support/option_name.hpp"
 
 namespace shoal {

@@ -5,11 +5,11 @@
 #include <shoal/algorithm/simulate/forecast.hpp>
 
 #include <shoal/engine/run_driver.hpp>
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/one_unit.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/simulate/forecast_start.hpp"
 #include "algorithm/simulate/rows_ahead.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 #include "data/data_table.hpp"
 #include "model/row_order.hpp"
 #include "support/option_name.hpp"

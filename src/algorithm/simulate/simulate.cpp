@@ -7,9 +7,9 @@
 #include <shoal/algorithm/simulate/simulate.hpp>
 
 #include <shoal/engine/run_driver.hpp>
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/simulate/path_simulator.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 #include "model/declarations.hpp"
 #include "model/row_order.hpp"
 #include "support/names.hpp"

@@ -11,7 +11,6 @@
 
 #include "algorithm/common/angles.hpp"
 #include "algorithm/common/batch_control.hpp"
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/option_tables.hpp"
@@ -20,6 +19,7 @@
 #include "algorithm/fit/fit_settings.hpp"
 #include "algorithm/fit/metropolis_chains.hpp"
 #include "algorithm/smc2/evidence_error.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 #include "support/option_name.hpp"
 
 namespace shoal {

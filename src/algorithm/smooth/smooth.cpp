@@ -6,13 +6,13 @@
 #include <shoal/algorithm/smooth/smooth.hpp>
 
 #include <shoal/engine/run_driver.hpp>
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/one_unit.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/row_outputs.hpp"
 #include "algorithm/smooth/lag_choice.hpp"
 #include "algorithm/smooth/smoothing_pass.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 #include "support/option_name.hpp"
 
 namespace shoal {

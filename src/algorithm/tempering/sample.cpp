@@ -7,10 +7,10 @@
 
 #include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/batch_control.hpp"
-#include "algorithm/common/checks_0_1.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/tempering/mixing_check.hpp"
 #include "algorithm/tempering/posterior.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 #include "backend/common/fault.hpp"
 
 namespace shoal {

@@ -1,4 +1,4 @@
-#include "algorithm/common/checks_0_1.hpp"
+#include "algorithm/upgrade/checks_0_1.hpp"
 
 #include <fmt/core.h>
 
@@ -16,10 +16,10 @@ namespace shoal {
 namespace {
 
 constexpr std::size_t check_replicates = 24, most_checked_points = 64;
-// The filters of one check take about this many particle-steps at most, with no fewer particles than the second.
+// The filters of one check take at most about this many particle-steps, unless that leaves them too few particles.
 constexpr double most_checked_steps = 2e8, least_checked_particles = 500;
-// To refuse a good checkpoint would strand its run, so a value is far only at this many sds, and a series only if
-// this share of its values are, or if most of a long one are nearly so.
+// Refusing a good checkpoint would lose its run, so the checks are lenient. A value is far from its fresh estimates
+// only at `far_in_sds`. A series fails if `far_share` of its values are far, or if it is long and most are nearly far.
 constexpr double far_in_sds = 7, far_share = 0.1, nearly_far_in_sds = 5, long_series = 8;
 
 // Fresh estimates of one saved value.
@@ -27,7 +27,7 @@ struct Replicates {
   void add(double value) { values.push_back(value); }
   double mean() const { return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size()); }
   double variance() const { return sample_variance(values); }
-  // In sds, of which `least` is the smallest believed; NaN if nothing can be said.
+  // How far `saved` is from the mean, in sds, taking the sd to be at least `least`. NaN if nothing can be said.
   double distance(double saved, double least) const {
     return (saved - mean()) / std::max(std::sqrt(variance()), least);
   }
@@ -40,12 +40,12 @@ struct Replicates {
   std::vector<double> values;
 };
 
-// What rounding, or another version's ODE solver, may do to a log density.
+// How much rounding, or another version's ODE solver, may change a log density.
 double slack_of(double value, Precision precision) {
   return precision == Precision::Single ? 2e-2 + 1e-4 * std::abs(value) : 1e-3 + 3e-6 * std::abs(value);
 }
 
-// The place of the farthest, if enough are far.
+// The place of the largest distance, if the series fails by the rule above.
 std::optional<std::size_t> farthest_of(std::vector<double> distances) {
   for (double& distance : distances) distance = std::isfinite(distance) ? std::abs(distance) : 0;
   const auto count = static_cast<double>(distances.size());
@@ -57,7 +57,7 @@ std::optional<std::size_t> farthest_of(std::vector<double> distances) {
   return std::ranges::max_element(distances) - distances.begin();
 }
 
-// Points that are copies of each other share one estimate, and so count once.
+// The places of at most `most` points, evenly spread. Copies of a point share one estimate, and so count once.
 std::vector<std::size_t> distinct_points(std::span<const double> saved, std::size_t most) {
   std::vector<std::size_t> all, chosen;
   std::set<double> seen;
@@ -80,8 +80,7 @@ void ChecksOf01::refuse(const std::string& what, double saved, double now) const
   throw InputError(fmt::format(
       "the checkpoint {} is from a run with a different model, prior, options or data: it holds {} of {:.8g}, where "
       "this run finds {:.8g}. If they are the same, shoal 0.1 computed this model wrongly (see the changelog), so "
-      "start "
-      "again",
+      "start again",
       path_, what, saved, now));
 }
 
@@ -243,7 +242,7 @@ void ChecksOf01::draws(const BatchFilter& like, fit::ParameterSpace& space, std:
   for (std::size_t cell = 0; cell < count * units; ++cell) {
     totals[cell / units] -= points.log_priors[2 * cell + 1] + (cell % units == 0 ? points.log_priors[2 * cell] : 0);
   }
-  // Within a few roundings of a bound, a parameter no longer tells its coordinate, and so its log prior.
+  // Within a few roundings of a bound, a parameter no longer determines its coordinate, nor therefore its log prior.
   constexpr double near_a_bound = 20;
   for (std::size_t k = 0; k < points.coordinates.size(); ++k) {
     if (space.coordinate(k % space.width()).identity || std::abs(points.coordinates[k]) < near_a_bound) continue;

@@ -1,10 +1,10 @@
 #pragma once
-// Whether a checkpoint of shoal 0.1 came from this model.
+// Checks that a checkpoint of shoal 0.1 came from this model.
 //
-// 0.1 knew a model only by a digest of its traced code, which no other version can repeat. So what the checkpoint
-// holds is computed again with the model in hand: densities exactly, and estimates to within their Monte Carlo error.
-// A change that stays within that error cannot be seen. Each check throws an InputError, and changes nothing in the
-// run.
+// Version 0.1 identified a model only by a digest of its traced code, which no other version can reproduce. So what the
+// checkpoint holds is computed again with the present model: densities exactly, and estimates to within their Monte
+// Carlo error. A change of model that stays within that error cannot be seen. A check that fails throws an InputError,
+// and no check changes the run.
 
 #include <shoal/algorithm/simulate/simulate.hpp>
 #include <shoal/algorithm/tempering/static_target.hpp>
@@ -15,7 +15,7 @@ namespace shoal {
 
 class ChecksOf01 {
  public:
-  // Nothing unless the checkpoint is one of 0.1 that is being resumed.
+  // Returns nothing unless the checkpoint is being resumed and was saved by 0.1.
   static std::optional<ChecksOf01> of(const Checkpoint& checkpoint);
 
   // The log priors of some points, and the parameters that their coordinates stand for.
@@ -27,12 +27,12 @@ class ChecksOf01 {
   void particles(const StaticTarget& target, const Sampler& sampler, std::size_t first_row, std::size_t rows,
                  bool in_batches) const;
 
-  // Estimates of the log-likelihood of the first `rows` by filters like `like`: one for each point, summed over its
-  // units. `parameters` is [point][unit][parameter]. `increments` are the first point's, as [unit][row], if they are
-  // known.
+  // Estimates of the log-likelihood of the first `rows` rows, by filters like `like`. `saved` has one for each point,
+  // summed over its units. `parameters` is [point][unit][parameter]. `increments`, if known, are the first point's, as
+  // [unit][row].
   void likelihoods(const BatchFilter& like, std::span<const double> parameters, std::span<const double> saved,
                    std::size_t rows, std::span<const double> increments = {}) const;
-  // The same for each cell's own estimate.
+  // The same, where `by_cell` has an estimate for each unit of each point.
   void cell_likelihoods(const BatchFilter& like, std::span<const double> parameters, std::span<const double> by_cell,
                         std::size_t rows, std::span<const double> increments = {}) const;
   // The same for what the filters themselves hold.
