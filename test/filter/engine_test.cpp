@@ -343,7 +343,7 @@ BOOST_AUTO_TEST_CASE(simulations_have_the_models_law) {
       [] {
         simulate(Coin(), {{"l0", {1}}, {"l1", {1}}, {"g0", {1}}, {"g1", {1}}});
       },
-      {"factor()", "--states-only"});
+      {"factor()", "`observations = false`"});
 }
 
 BOOST_AUTO_TEST_CASE(a_simulation_names_its_first_failure_whatever_it_keeps) {
@@ -393,7 +393,7 @@ BOOST_AUTO_TEST_CASE(forecasts_match_the_kalman_filters) {
   check_error<InputError>([&] { forecast(LocalLevel(), data, options); }, {"log_r and log_q", "level"});
 
   const Data uneven = {{"t", {1, 2, 4}}, {"y", {0, 0, 0}}};
-  check_error<InputError>([&] { forecast(Walk(), uneven, {.data = {.time = "t"}}); }, {"evenly", "--future"});
+  check_error<InputError>([&] { forecast(Walk(), uneven, {.data = {.time = "t"}}); }, {"evenly", "`future`"});
   const Forecast far = forecast(Walk(), uneven, {.future = {{"t", {404}}}, .data = {.time = "t"}, .run = {.seed = 1}});
   BOOST_TEST(far.estimates["x"].sd[0] == 20, tt::tolerance(0.03));
 }
@@ -455,7 +455,7 @@ BOOST_AUTO_TEST_CASE(resumed_runs_give_the_same_bits) {
   OnlineFilter bare(model, {.resampler = Resampler::Multinomial, .genealogy = false});
   Archive saved;
   saved(lined);
-  check_error<InputError>([&] { Archive(saved.bytes())(bare); }, {"saved without --no-genealogy"});
+  check_error<InputError>([&] { Archive(saved.bytes())(bare); }, {"saved without `genealogy = false`"});
 
   const PathOptions paths = {.count = 100'000, .quantiles = {}};
   const SimulateOptions simulating = {.paths = paths, .prior = true, .rows = 60, .run = {.seed = 1}};

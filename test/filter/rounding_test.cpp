@@ -42,7 +42,7 @@ void by_substeps(Line& m) {
 }
 
 void check_refused(const std::function<void()>& run) {
-  test::check_error<InputError>(run, {"single precision loses", "to x,", "--precision double"});
+  test::check_error<InputError>(run, {"single precision loses", "to x,", "`precision = double`"});
 }
 
 const RunOptions single = {.device = "cpu", .precision = Precision::Single, .seed = 1, .threads = 1};

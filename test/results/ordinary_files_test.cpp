@@ -190,7 +190,7 @@ BOOST_AUTO_TEST_CASE(a_horizon_on_trading_days_skips_weekends) {
   BOOST_TEST(ahead({"2024-01-10", "2024-01-11", "2024-01-12", "2024-01-16", "2024-01-17", "2024-01-18"}) ==
              days_in({"2024-01-19", "2024-01-22", "2024-01-23"}));
   BOOST_TEST(ahead({"2000Q3", "2000Q4"}) == days_in({"2001Q1", "2001Q2", "2001Q3"}));
-  check_error<InputError>([&] { ahead({"2024-01-10", "2024-01-12", "2024-01-17", "2024-01-26"}); }, {"--future"});
+  check_error<InputError>([&] { ahead({"2024-01-10", "2024-01-12", "2024-01-17", "2024-01-26"}); }, {"`future`"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

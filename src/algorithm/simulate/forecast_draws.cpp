@@ -157,9 +157,8 @@ void ForecastDraws::check_parameters() const {
       return !declares(header) && is_unit_name(header, parameter.name);
     });
     if (by_unit.empty()) continue;
-    throw InputError(fmt::format("the draws have {} only for units of a panel, as {}: name one of those with {} {}",
-                                 parameter.name, listed(by_unit), option_name("unit", "COLUMN"),
-                                 option_name("only", "UNIT")));
+    throw InputError(fmt::format("the draws have {} only for units of a panel, as {}: name one of those with {} and {}",
+                                 parameter.name, listed(by_unit), option_name("unit"), option_name("only")));
   }
 }
 

@@ -88,8 +88,7 @@ Data rows_ahead(const Data& data, const ForecastOptions& options) {
   // If times repeat, any row ahead will do: reading the rows then reports the repeat, which is the more useful error.
   if (!ahead && std::ranges::adjacent_find(times) != times.end()) ahead = std::vector{times.back() + 1};
   if (!ahead) {
-    throw InputError("the rows are not evenly spaced, so give the times of those ahead with " +
-                     option_name("future", "FILE"));
+    throw InputError("the rows are not evenly spaced, so give the times of those ahead with " + option_name("future"));
   }
   return detail::table_of_times(column, *ahead, dates);
 }
