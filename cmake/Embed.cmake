@@ -1,6 +1,6 @@
-# shoal_embed(TARGET NAME FILE...) makes "embedded/NAME.inc" includable from TARGET: the files, joined, as one
-# string literal. OpenCL's -I is not portable, so kernels travel inside the library, without their
-# #include lines: list each header before its user.
+# shoal_embed(TARGET NAME FILE...) joins the files into the constant `embedded::NAME`. The sources of TARGET get all its
+# constants by including "embedded/TARGET.inc". OpenCL's -I is not portable, so kernels travel inside the library,
+# without their #include lines: list each header before its user.
 function(shoal_embed target name)
   set(text "")
   foreach(file IN LISTS ARGN)
@@ -11,7 +11,14 @@ function(shoal_embed target name)
     string(APPEND text "${contents}")
   endforeach()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
-  set(generated ${PROJECT_BINARY_DIR}/generated)
-  file(CONFIGURE OUTPUT ${generated}/embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
-  target_include_directories(${target} PRIVATE ${generated})
+  set_property(TARGET ${target} APPEND_STRING PROPERTY SHOAL_EMBEDDED
+               "inline constexpr const char* ${name} = R\"embedded(${text})embedded\";\n")
+endfunction()
+
+# shoal_write_embedded(TARGET) writes that file. Call it after the target's last shoal_embed().
+function(shoal_write_embedded target)
+  get_property(constants TARGET ${target} PROPERTY SHOAL_EMBEDDED)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/${target}.inc
+       CONTENT "#pragma once\nnamespace shoal::embedded {\n@constants@}\n" @ONLY)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()

@@ -9,7 +9,6 @@
 
 #include "algorithm/fit/fit_settings.hpp"
 #include "data/data_table.hpp"
-#include "io/formats.hpp"
 #include "support/numbers.hpp"
 #include "support/option_name.hpp"
 #include "support/recorded_options.hpp"

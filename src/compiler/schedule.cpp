@@ -1,7 +1,6 @@
 // The schedule pass, which orders each region's nodes so that few values are live at once.
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "compiler/passes.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <shoal/distribution/host_call.hpp>
 #include <shoal/trace/control.hpp>
-#include <shoal/trace/math.hpp>
 #include <shoal/trace/trace.hpp>
 
 #include "trace/recorder.hpp"

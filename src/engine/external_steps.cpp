@@ -10,7 +10,6 @@
 #include <shoal/engine/step_runner.hpp>
 #include <shoal/support/communicator.hpp>
 
-#include "backend/common/compiled_plan.hpp"
 #include "backend/common/fault.hpp"
 #include "engine/columns.hpp"
 

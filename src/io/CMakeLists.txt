@@ -4,6 +4,7 @@ find_file(CHARTJS_FILE chart.min.js PATHS /usr/share/javascript/chart.js DOC "Ch
 
 shoal_embed(shoal_io report_start ${CMAKE_CURRENT_SOURCE_DIR}/report/start.html)
 shoal_embed(shoal_io report_scripts ${CHARTJS_FILE} ${CMAKE_CURRENT_SOURCE_DIR}/report/page.js)
+shoal_write_embedded(shoal_io)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp report/*.cpp)
 target_sources(shoal_io PRIVATE ${sources})

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <shoal/io/csv.hpp>
 #include <shoal/support/checkpoint.hpp>
 
 namespace shoal::io {

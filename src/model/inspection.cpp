@@ -7,7 +7,6 @@
 
 #include "model/row_needs.hpp"
 #include "model/side_effects.hpp"
-#include "model/sources.hpp"
 #include "model/tracer.hpp"
 #include "support/lists.hpp"
 

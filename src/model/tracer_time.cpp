@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <shoal/trace/control.hpp>
-#include <shoal/trace/math.hpp>
 
 #include "model/covariate_times.hpp"
 #include "model/tracer_frame.hpp"

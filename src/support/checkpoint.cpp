@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdio>
 #include <filesystem>
 #include <shoal/support/checkpoint.hpp>
 #include <shoal/support/version.hpp>

@@ -1,6 +1,5 @@
 #include "algorithm/common/genealogy.hpp"
 
-#include <algorithm>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 #include "algorithm/common/indices.hpp"

@@ -2,7 +2,6 @@
 
 #include "algorithm/smc2/evidence_error.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 

@@ -7,8 +7,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/common/checks.hpp"
-
 namespace shoal {
 namespace {
 

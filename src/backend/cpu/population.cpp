@@ -115,14 +115,6 @@ void CpuPopulation<real>::read_at(std::size_t column, std::size_t first, std::sp
 }
 
 template <class real>
-std::vector<double> CpuPopulation<real>::head(std::size_t count) const {
-  count = std::min(count, shape.particles);
-  std::vector<double> values(shape.columns * count);
-  for (std::size_t c = 0; c < shape.columns; ++c) std::copy_n(row(c, 0), count, values.data() + c * count);
-  return values;
-}
-
-template <class real>
 void CpuPopulation<real>::write_at(std::size_t column, std::size_t first, std::span<const double> values) {
   check_written(shape, column, first, values);
   for_rows(shape.particles, first, values, [&](std::size_t filter, std::size_t place, std::span<const double> own) {

@@ -15,7 +15,6 @@ class CpuPopulation final : public Population {
   void reset() override;
   void read_at(std::size_t column, std::size_t first, std::span<double> values) const override;
   void write_at(std::size_t column, std::size_t first, std::span<const double> values) override;
-  std::vector<double> head(std::size_t count) const override;
   PopulationSummary summarize(const HistogramRequest& request) const override;
   std::vector<std::uint64_t> histograms(const HistogramRequest& request) const override;
   double squared_shares(const Families& families) const override;

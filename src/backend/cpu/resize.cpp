@@ -1,7 +1,6 @@
 #include "backend/cpu/resize.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "backend/common/schemes.hpp"
 #include "backend/cpu/slice.hpp"

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 target_sources(shoal_backend_opencl PRIVATE ${sources})
 
-# embed_kernels(NAME FILE...) joins files of kernels/ into "embedded/NAME.inc".
+# embed_kernels(NAME FILE...) joins files of kernels/ into the constant embedded::NAME.
 function(embed_kernels name)
   list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/ REGEX "^[^/]")
   shoal_embed(shoal_backend_opencl ${name} ${ARGN})
@@ -20,3 +20,4 @@ embed_kernels(histograms ${common}/histogram.inl ${common}/families.inl counts.c
 foreach(name stage tile filter_work own_counts resident plan moments copy known_answers particle)
   embed_kernels(${name} ${name}.cl)
 endforeach()
+shoal_write_embedded(shoal_backend_opencl)

@@ -8,13 +8,10 @@
 
 #include "backend/opencl/population.hpp"
 #include "backend/opencl/source.hpp"
+#include "embedded/shoal_backend_opencl.inc"
 
 namespace shoal::opencl {
 namespace {
-
-constexpr const char* particle_text =
-#include "embedded/particle.inc"
-    ;
 
 // `cov[0,1]` gives cov_0_1.
 std::string identifier(std::string name) {
@@ -34,7 +31,7 @@ bool is_reserved(const std::string& name) {
 }  // namespace
 
 std::string particle_header(const std::vector<std::string>& columns) {
-  std::string text = fmt::format("#define COLUMNS {}\n{}\n", columns.size(), particle_text);
+  std::string text = fmt::format("#define COLUMNS {}\n{}\n", columns.size(), embedded::particle);
   std::set<std::string> used;
   for (std::size_t first = 0, size = 1; first < columns.size(); first += size) {
     const bool array = columns[first].ends_with("[0]");

@@ -6,14 +6,12 @@
 
 #include "backend/opencl/source.hpp"
 #include "backend/opencl/storage.hpp"
+#include "embedded/shoal_backend_opencl.inc"
 
 namespace shoal::opencl {
 
 std::vector<KnownAnswer> known_answers(const Device& device, Precision precision) {
   constexpr std::uint32_t count = 1 << 16;
-  constexpr const char* source =
-#include "embedded/known_answers.inc"
-      ;
   enum {
     uniform,
     first_normal,
@@ -31,7 +29,7 @@ std::vector<KnownAnswer> known_answers(const Device& device, Precision precision
   const Queue queue(device);
   const Buffer<PhiloxWords> words(device, count);
   const DeviceRows results(device, precision, rows, count);
-  const Program program = built(device, numbers_source(device, precision) + source);
+  const Program program = built(device, numbers_source(device, precision) + embedded::known_answers);
   Kernel(program, "known_answers", queue).over_items(count)(count, words, results.buffer);
   const std::vector<PhiloxWords> found_words = queue.read(words);
   const std::vector<double> values = results.read(queue, 0, rows);

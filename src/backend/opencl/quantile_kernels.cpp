@@ -12,6 +12,7 @@
 #include "backend/opencl/planner.hpp"
 #include "backend/opencl/source.hpp"
 #include "backend/opencl/storage.hpp"
+#include "embedded/shoal_backend_opencl.inc"
 
 namespace shoal::opencl {
 namespace {
@@ -24,9 +25,7 @@ std::string histograms_source(const Device& device, Precision precision, std::si
          define("RUN_LENGTH", run_length) +
          fmt::format("#define STATUSES_SECTION s{}\n#define RESAMPLING(status) (status[{}] == {} && status[{}] != 0)\n",
                      +layout::STATUSES_AT, +layout::STATUS_HALT, +layout::RUNNING, +layout::STATUS_RESAMPLES) +
-         numbers_source(device, precision) +
-#include "embedded/histograms.inc"
-      ;
+         numbers_source(device, precision) + embedded::histograms;
 }
 
 }  // namespace

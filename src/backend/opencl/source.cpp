@@ -4,38 +4,10 @@
 
 #include <shoal/opencl/quirks.hpp>
 
+#include "embedded/shoal_backend_opencl.inc"
+
 namespace shoal::opencl {
 namespace {
-
-// clang-format off
-constexpr const char* numbers_text =
-#include "embedded/numbers.inc"
-, *collectives_text =
-#include "embedded/collectives.inc"
-, *stage_text =
-#include "embedded/stage.inc"
-, *tile_text =
-#include "embedded/tile.inc"
-, *filter_work_text =
-#include "embedded/filter_work.inc"
-, *advance_text =
-#include "embedded/advance.inc"
-, *resident_text =
-#include "embedded/resident.inc"
-, *plan_text =
-#include "embedded/plan.inc"
-, *scheme_parts_text =
-#include "embedded/scheme_parts.inc"
-, *own_counts_text =
-#include "embedded/own_counts.inc"
-, *schemes_text =
-#include "embedded/schemes.inc"
-, *moments_text =
-#include "embedded/moments.inc"
-, *copy_text =
-#include "embedded/copy.inc"
-;
-// clang-format on
 
 // In longer stages the draws are calls, which shortens the build and costs little.
 constexpr std::size_t longest_inlined_draws = 1000;
@@ -43,11 +15,11 @@ constexpr std::size_t longest_inlined_draws = 1000;
 std::string scheme_parts_source(Resampler resampler) {
   const char* points = has_spacings(resampler) ? "MULTINOMIAL" : has_strata(resampler) ? "STRATIFIED" : "SYSTEMATIC";
   return fmt::format("#define POINTS {}_POINTS\n", points) + define("RESIDUAL", has_residuals(resampler)) +
-         scheme_parts_text;
+         embedded::scheme_parts;
 }
 
 std::string resident_source(Resampler resampler) {
-  return (counts_children(resampler) ? scheme_parts_source(resampler) + own_counts_text : "") + resident_text;
+  return (counts_children(resampler) ? scheme_parts_source(resampler) + embedded::own_counts : "") + embedded::resident;
 }
 
 }  // namespace
@@ -58,13 +30,13 @@ std::string numbers_source(const Device& device, Precision precision) {
   const bool ptx = takes_inline_ptx(device);
   return define("R123_USE_PHILOX_64BIT", 0) + define("DOUBLE", precision == Precision::Double) + define("PTX", ptx) +
          define("COMPUTE_CAPABILITY", ptx ? device.properties().compute_capability : 0) +
-         define("ROUNDS_DIVISION", device.properties().rounds_division) + numbers_text;
+         define("ROUNDS_DIVISION", device.properties().rounds_division) + embedded::numbers;
 }
 
 std::string collectives_source(const Device& device, Precision precision, const Geometry& geometry) {
   return (geometry.whole != 0 ? fmt::format("#define WHOLE {}u\n", geometry.whole) : "") +
          define("GROUP", geometry.group) + define("ITEMS", geometry.items) +
-         define("RESAMPLING_SITE", resampling_site) + numbers_source(device, precision) + collectives_text;
+         define("RESAMPLING_SITE", resampling_site) + numbers_source(device, precision) + embedded::collectives;
 }
 
 std::string stages_source(const Device& device, const CompiledPlan& program, const Workload& workload,
@@ -79,8 +51,8 @@ std::string stages_source(const Device& device, const CompiledPlan& program, con
          define("COUNTED", counts_children(workload.resampler)) +
          define("STRATIFIED", workload.resampler == Resampler::Stratified) +
          define("ALTERNATES", !workload.has_open_loops) + collectives_source(device, workload.precision, geometry) +
-         stage_text + stages + tile_text + (work.empty() ? "" : filter_work_text) +
-         (geometry.resident ? resident_source(workload.resampler) : advance_text);
+         embedded::stage + stages + embedded::tile + (work.empty() ? "" : embedded::filter_work) +
+         (geometry.resident ? resident_source(workload.resampler) : embedded::advance);
 }
 
 Program built(const Device& device, const std::string& source, std::size_t registers) {
@@ -92,17 +64,17 @@ Program built(const Device& device, const std::string& source, std::size_t regis
 }
 
 Program bookkeeping_program(const Device& device, Precision precision, const Geometry& geometry) {
-  return built(device, collectives_source(device, precision, geometry) + plan_text + moments_text);
+  return built(device, collectives_source(device, precision, geometry) + embedded::plan + embedded::moments);
 }
 
 Program copying_program(const Device& device, Precision precision, const Geometry& geometry) {
-  return built(device, collectives_source(device, precision, geometry) + copy_text);
+  return built(device, collectives_source(device, precision, geometry) + embedded::copy);
 }
 
 Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler) {
   return built(device, define("SECTION", section_size) + define("COUNTING_GROUP", counting_geometry(geometry).group) +
                            collectives_source(device, precision, geometry) + scheme_parts_source(resampler) +
-                           schemes_text);
+                           embedded::schemes);
 }
 
 }  // namespace shoal::opencl

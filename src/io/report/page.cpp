@@ -6,6 +6,7 @@
 #include <shoal/io/report.hpp>
 #include <shoal/support/error.hpp>
 
+#include "embedded/shoal_io.inc"
 #include "io/formats.hpp"
 #include "io/names.hpp"
 
@@ -13,13 +14,6 @@ namespace shoal {
 namespace {
 
 namespace json = boost::json;
-
-constexpr const char* page_start =
-#include "embedded/report_start.inc"
-    ;
-constexpr const char* page_scripts =
-#include "embedded/report_scripts.inc"
-    ;
 
 json::array json_of(const std::vector<double>& numbers) {
   json::array array;
@@ -79,11 +73,11 @@ std::string Report::html() const {
     if (const auto* rows = std::get_if<Table>(&block)) item["table"] = json_of(*rows);
     if (const auto* plot = std::get_if<Plot>(&block)) item["plot"] = json_of(*plot);
   }
-  std::string page = std::string(page_start) + R"(<script id="content" type="application/json">)";
+  std::string page = std::string(embedded::report_start) + R"(<script id="content" type="application/json">)";
   for (const char c : io::valid_utf8(json::serialize(json::object{{"title", title_}, {"blocks", std::move(blocks)}}))) {
     c == '<' ? page += "\\u003c" : page += c;  // So that nothing in it can end the element.
   }
-  return page + "</script>\n<script>\n" + page_scripts + "</script>\n";
+  return page + "</script>\n<script>\n" + embedded::report_scripts + "</script>\n";
 }
 
 void Report::write(const std::string& path) const {

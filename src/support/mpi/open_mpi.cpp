@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <shoal/support/error.hpp>
 
 #include "support/mpi/transport.hpp"

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 #include <xbyak/xbyak.h>
 
-#include <cstring>
 #include <deque>
 
 #include "backend/cpu/kernels.hpp"
