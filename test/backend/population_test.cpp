@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "backend/harness.hpp"
+#include "common/checks.hpp"
 #include "backend/sorted_quantiles.hpp"
 #include "common/messages.hpp"
 
@@ -116,11 +117,6 @@ Values flattened(const Records& records, std::size_t filter = 0) {
   return all;
 }
 
-void check_near(const Values& found, const Values& expected, double tolerance) {
-  BOOST_REQUIRE(found.size() == expected.size());
-  for (std::size_t i = 0; i < found.size(); ++i) BOOST_TEST(std::fabs(found[i] - expected[i]) <= tolerance);
-}
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(populations)
@@ -131,9 +127,9 @@ BOOST_AUTO_TEST_CASE(very_small_likelihoods_keep_their_ratios) {
     const Filters filter(backend, 3);
     filter->write(1, Values{-1000, -1001, -1002});
     const Records records = filter.tick({{.stage = Weigh}});
-    check_near(filter.weights(), {0.66524096, 0.24472847, 0.09003057}, 1e-8);
-    check_near({records.at(0).ess}, {1.95869865}, 1e-8 + 8 * backend.epsilon());
-    check_near({records.at(0).increment}, {-1000.69100632}, 1e-8 + 1000 * backend.epsilon());
+    check_within(filter.weights(), {0.66524096, 0.24472847, 0.09003057}, 1e-8);
+    check_within({records.at(0).ess}, {1.95869865}, 1e-8 + 8 * backend.epsilon());
+    check_within({records.at(0).increment}, {-1000.69100632}, 1e-8 + 1000 * backend.epsilon());
   }
 }
 
@@ -146,18 +142,18 @@ BOOST_AUTO_TEST_CASE(weights_multiply_until_a_resampling) {
     filter.tick({{.stage = Weigh}});
     filter->write(1, logs_of({0.1, 0.4}));
     BOOST_TEST(!filter.tick({{.stage = Weigh, .threshold = 0.7}}).at(0).resampled);  // the ESS is 1.47
-    check_near({filter->tallies()[0].log_z()}, {-2.52572864}, tolerance);
-    check_near(filter.weights(), {0.5, 0.5}, tolerance);
+    check_within({filter->tallies()[0].log_z()}, {-2.52572864}, tolerance);
+    check_within(filter.weights(), {0.5, 0.5}, tolerance);
 
     filter->write(log_weights, logs_of({8, 2}));
     BOOST_TEST(filter.tick({{.stage = Stay}}).at(0).increment == 0);
-    check_near(filter->read(1), logs_of({1.6, 0.4}), tolerance);
+    check_within(filter->read(1), logs_of({1.6, 0.4}), tolerance);
     BOOST_TEST(filter->parents() == (Parents{0, 1}));
     BOOST_TEST(filter.tick({{.stage = Stay, .threshold = 0.75}}).at(0).resampled);
     BOOST_TEST(filter->read(1) == (Values{0, 0}));
 
     filter->write(1, Values{-inf, std::log(1.0 / 32)});
-    check_near({filter.tick({{.stage = Weigh}}).at(0).increment}, {std::log(1.0 / 64)}, tolerance);
+    check_within({filter.tick({{.stage = Weigh}}).at(0).increment}, {std::log(1.0 / 64)}, tolerance);
     BOOST_TEST(filter.weights() == (Values{0, 1}));
   }
 }
@@ -170,7 +166,7 @@ BOOST_AUTO_TEST_CASE(a_missing_observation_adds_exactly_nothing) {
     script.filters = {1}, script.rows = {NAN, 0}, script.ticks[0].neutral = true;
     BOOST_TEST(filter.run(script).at(0).increment == 0);
     // The weights' relative variance is 3 / sqrt(5) - 1, so this is five standard errors.
-    check_near({filter->tallies()[0].log_z()}, {-1.468245}, 0.015);
+    check_within({filter->tallies()[0].log_z()}, {-1.468245}, 0.015);
   }
 }
 
@@ -204,8 +200,8 @@ BOOST_AUTO_TEST_CASE(many_increments_lose_nothing_to_rounding) {
     const Filters filter(backend, 2);
     filter->write(1, Values(2, -1.4189385));
     const Records records = filter.tick(std::vector<Tick>(100'000, {.stage = Weigh, .threshold = resample_always}));
-    check_near({filter->tallies()[0].log_z()}, {1e5 * records.at(0).increment}, 1e-8);
-    check_near({records.at(0).increment}, {-1.4189385}, 2 * backend.epsilon());
+    check_within({filter->tallies()[0].log_z()}, {1e5 * records.at(0).increment}, 1e-8);
+    check_within({records.at(0).increment}, {-1.4189385}, 2 * backend.epsilon());
   }
 }
 
@@ -273,7 +269,7 @@ BOOST_AUTO_TEST_CASE(resampling_and_moments_match_naive_sums) {
       for (std::size_t i = 0; i < n; ++i) variance += dead(i) ? 0 : w[i] * (x[i] - mean) * (x[i] - mean);
       // A block's weights are rounded to 2^-23 or 2^-48 of its largest.
       const double error = backend.single() ? 2e-5 : 1e-12;
-      check_near(
+      check_within(
           {records.moments_at(0, 0, 0).mean, records.moments_at(0, 0, 0).sd, double(records.at(0).ess * squares)},
           {double(mean), std::sqrt(double(variance)), 1}, error);
 
@@ -303,7 +299,7 @@ BOOST_AUTO_TEST_CASE(a_small_spread_far_from_zero_keeps_its_digits) {
         filter->write(0, tabulate(n, [&](auto i) { return i < n / 2 ? base : base + 2; }));
         filter->write(1, logs_of(tabulate(n, [&](auto i) { return i < n / 2 ? 0.9 : 0.1; })));
         const Records::Moments moments = filter.tick({{.stage = Weigh}}).moments_at(0, 0, 0);
-        check_near({moments.mean - base, moments.sd}, {0.2, 0.6}, backend.single() ? 2e-6 : 1e-9);
+        check_within({moments.mean - base, moments.sd}, {0.2, 0.6}, backend.single() ? 2e-6 : 1e-9);
       }
     }
   }

@@ -6,8 +6,10 @@
 //     backend->population(...);
 //   }
 
+#include <cstdint>
 #include <iosfwd>
 #include <shoal/backend/common/backend.hpp>
+#include <shoal/backend/run_options.hpp>
 
 namespace shoal::test {
 
@@ -27,5 +29,13 @@ const std::vector<TestBackend>& backends();
 
 /// Those, and the CPU backend with each of its slower instruction sets: for tests of the backends themselves.
 const std::vector<TestBackend>& backend_variants();
+
+/// A seeded run on the CPU. With `threads` 0 it uses every core.
+inline RunOptions on_cpu(std::uint64_t seed = 1, Precision precision = Precision::Double, std::size_t threads = 1) {
+  return {.device = "cpu", .precision = precision, .seed = seed, .threads = threads};
+}
+
+/// A seeded run on one of backends().
+inline RunOptions on(const TestBackend& backend) { return {.seed = 1, .backend = backend}; }
 
 }  // namespace shoal::test

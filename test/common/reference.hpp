@@ -1,5 +1,5 @@
 #pragma once
-// The data sets with exact answers, which all but the Nile's lie outside the repository.
+// Data sets with exact answers. The real ones, apart from the Nile's, lie outside the repository.
 
 #include <unistd.h>
 
@@ -10,6 +10,10 @@ namespace shoal::test {
 
 inline Data nile(const std::string& name = "nile") {
   return read_csv(SHOAL_SOURCE_DIR "/examples/data/" + name + ".csv");
+}
+/// Simulated observations beside their exact answers, from data/make_exact_answers.py.
+inline Data simulated_case(const std::string& name) {
+  return read_csv(SHOAL_SOURCE_DIR "/test/common/data/" + name + ".csv");
 }
 inline Data reference_data(const std::string& name) { return read_csv(SHOAL_REFERENCE_DIR "/data/" + name + ".csv"); }
 inline Data expected(const std::string& name) { return read_csv(SHOAL_REFERENCE_DIR "/expected/" + name + ".csv"); }

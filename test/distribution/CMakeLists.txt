@@ -1,5 +1,5 @@
 target_sources(test_distribution PRIVATE references.cpp)
 if(SHOAL_WITH_OPENCL)
   add_test(NAME distribution_on_opencl COMMAND test_distribution --report_level=short)
-  set_tests_properties(distribution_on_opencl PROPERTIES LABELS slow ENVIRONMENT SHOAL_SLOW_TESTS=1)
+  set_tests_properties(distribution_on_opencl PROPERTIES LABELS "slow;ci" ENVIRONMENT SHOAL_SLOW_TESTS=1)
 endif()

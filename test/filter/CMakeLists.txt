@@ -1,3 +1,7 @@
+if(SHOAL_WITH_OPENCL)
+  add_test(NAME filter_simulated_data_on_opencl COMMAND test_filter --run_test=references/simulated_data)
+  set_tests_properties(filter_simulated_data_on_opencl PROPERTIES LABELS "slow;ci" ENVIRONMENT SHOAL_SLOW_TESTS=1)
+endif()
 if(SHOAL_WITH_OPENCL AND EXISTS ${SHOAL_REFERENCE_DIR}/expected)
   add_test(NAME filter_real_data_on_opencl COMMAND test_filter --run_test=references/real_data_on_opencl)
   set_tests_properties(filter_real_data_on_opencl PROPERTIES LABELS slow)

@@ -65,14 +65,14 @@ struct Exact {
 };
 
 // The tolerance is 5 standard errors of `draws` independent draws.
-void check_near(double mean, double sd, const Records::Moments& exact, double draws) {
+void check_moments(double mean, double sd, const Records::Moments& exact, double draws) {
   BOOST_TEST(std::abs(mean) <= pi);
   BOOST_TEST(std::abs(std::remainder(mean - exact.mean, 2 * pi)) < 5 * exact.sd / std::sqrt(draws));
   BOOST_TEST(std::abs(sd / exact.sd - 1) < 5 / std::sqrt(draws));
 }
 
-void check_near(const Estimates& found, std::size_t row, const Records::Moments& exact, double draws = 1500) {
-  check_near(found.mean[row], found.sd[row], exact, draws);
+void check_moments(const Estimates& found, std::size_t row, const Records::Moments& exact, double draws = 1500) {
+  check_moments(found.mean[row], found.sd[row], exact, draws);
   if (found.quantiles.empty()) return;
   BOOST_TEST(std::abs((found.mean[row] - found.quantiles.front()[row]) / exact.sd - 1.96) < 15 / std::sqrt(draws));
   BOOST_TEST(std::abs((found.quantiles.back()[row] - found.mean[row]) / exact.sd - 1.96) < 15 / std::sqrt(draws));
@@ -91,12 +91,12 @@ BOOST_AUTO_TEST_CASE(filters_smoothers_and_forecasts_are_circular) {
     const RunOptions run = {.seed = 1, .backend = backend};
     const FilterResult pooled = filter(
         model, data, {.particles = 2500, .replicates = 4, .predicted = true, .quantiles = {0.025, 0.975}, .run = run});
-    check_near(pooled.filtered["x"], 3, exact.last);
+    check_moments(pooled.filtered["x"], 3, exact.last);
     BOOST_TEST(std::abs(std::remainder(pooled.predicted["x"].mean[0] - pi, 2 * pi)) < 0.02);
     BOOST_TEST(std::abs(pooled.filtered["degrees"].mean[3] - 180 - pooled.filtered["x"].mean[3] * 180 / pi) < 1e-3);
-    check_near(smooth(model, data, {.run = run}).smoothed["x"], 0, exact.first);
+    check_moments(smooth(model, data, {.run = run}).smoothed["x"], 0, exact.first);
     const Forecast ahead = forecast(model, data, {.horizon = 1, .run = run});
-    check_near(ahead.estimates["x"], 0, exact.ahead);
+    check_moments(ahead.estimates["x"], 0, exact.ahead);
     BOOST_TEST(std::abs(ahead.estimates["y"].sd[0] - std::hypot(exact.ahead.sd, std::sqrt(1 / 49.5))) < 0.015);
   }
 }
@@ -106,11 +106,11 @@ BOOST_AUTO_TEST_CASE(panels_lags_and_fits_are_circular) {
   const Exact exact;
   Data data = {{"y", headings}};
   const RunOptions run = {.device = "cpu", .seed = 1, .threads = 1};
-  check_near(smooth(model, data, {.lag = 3, .run = run}).smoothed["x"], 0, exact.first);
-  check_near(pmmh(model, data, {.draws = 500, .warmup = 100, .keep_paths = true, .run = run}).states["x"], 0,
+  check_moments(smooth(model, data, {.lag = 3, .run = run}).smoothed["x"], 0, exact.first);
+  check_moments(pmmh(model, data, {.draws = 500, .warmup = 100, .keep_paths = true, .run = run}).states["x"], 0,
              exact.first, 300);
   data.add_text("bird", {"a", "a", "a", "a"});
-  check_near(filter_panel(model, data, {.replicates = 2, .data = {.unit = "bird"}, .run = run}).filtered["x"], 3,
+  check_moments(filter_panel(model, data, {.replicates = 2, .data = {.unit = "bird"}, .run = run}).filtered["x"], 3,
              exact.last);
 }
 
@@ -125,7 +125,7 @@ BOOST_AUTO_TEST_CASE(a_parameter_with_a_periodic_prior_is_circular) {
   for (const double y : headings) c += 50 * std::cos(y), s += 50 * std::sin(y);
   const DrawSummary found =
       sample(Wind(), {{"y", headings}}, {.run = {.device = "cpu", .seed = 1}}).posterior["direction"];
-  check_near(found.mean, found.sd, {std::atan2(s, c), 1 / std::sqrt(std::hypot(c, s))}, 500);
+  check_moments(found.mean, found.sd, {std::atan2(s, c), 1 / std::sqrt(std::hypot(c, s))}, 500);
   BOOST_TEST(found.standard_error < 0.01);
 }
 

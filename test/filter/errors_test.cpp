@@ -9,6 +9,7 @@
 #include "filter/kalman.hpp"
 
 using namespace shoal;
+using test::mentions;
 using test::Sample;
 using Values = std::vector<double>;
 
@@ -30,10 +31,6 @@ Data ramp(double slope, std::size_t rows = 20) {
   Values y(rows);
   for (std::size_t r = 0; r < rows; ++r) y[r] = slope * static_cast<double>(r);
   return {{"y", y}, {"noise", Values(rows, 1)}};
-}
-
-bool mentions(const std::vector<std::string>& warnings, const std::string& text) {
-  return std::ranges::any_of(warnings, [&](const std::string& own) { return own.find(text) != std::string::npos; });
 }
 
 // Over seeds, the typical standard error is at least the sd of the estimates, and not far more.

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "common/backends.hpp"
+#include "common/compiled.hpp"
 #include "filter/kalman.hpp"
 #include "models/bearings.hpp"
 #include "models/leverage.hpp"
@@ -41,18 +42,36 @@ struct Moments {
   Values mean, sd;
 };
 
-// With 16 replicates a standardised error is Student's t with 15 degrees of freedom. It passes 5 once in 6000, and 8
-// once in a million, which is the limit where thousands of rows are tested.
-void check_exact(const Model& model, const Data& data, FilterDesign design, const RunOptions& run, double exact,
-                 const std::vector<Moments>& moments) {
-  design.filters = 16;
-  design.moments = true;
-  BatchFilter batch(BoundModel(model, data), design, run);
-  const Records records = batch.advance();
+constexpr std::size_t replicates = 16;
+
+struct Accuracy {
+  double likelihood_error = 0.05;   // the relative standard error that the likelihood is estimated to
+  bool rows_share_errors = false;  // as when a state barely changes, so that its early particles serve every row
+};
+
+// The likelihood's estimate is unbiased, so its ratio to the exact value has mean 1. Filters are added until the
+// standard error of that mean is at most `goal`, and the mean must then be within 4.5 standard errors of 1.
+void check_likelihood(BatchFilter& batch, const BoundModel& bound, double exact, double goal) {
+  constexpr std::size_t most_batches = 20;
   Sample ratio;
   for (const double estimate : batch.log_likelihoods()) ratio.add(std::exp(estimate - exact));
-  BOOST_TEST(std::abs(ratio.mean() - 1) < 5 * ratio.error());
-  BOOST_TEST(ratio.error() < 0.4);
+  for (std::size_t done = 1; ratio.error() > goal && done < most_batches; ++done) {
+    for (const double estimate : batch.run(bound.outline().values(), done * replicates)) ratio.add(std::exp(estimate - exact));
+  }
+  BOOST_TEST(ratio.error() <= goal);
+  BOOST_TEST(std::abs(ratio.mean() - 1) < 4.5 * ratio.error());
+}
+
+// With 16 replicates a standardised error is Student's t with 15 degrees of freedom. It passes 8 once in a million,
+// which is the limit for the moments since thousands of rows are tested.
+void check_exact(const Model& model, const Data& data, FilterDesign design, const RunOptions& run, double exact,
+                 const std::vector<Moments>& moments, const Accuracy& accuracy = {}) {
+  design.filters = replicates;
+  design.moments = true;
+  const BoundModel bound(model, data);
+  BatchFilter batch(bound, design, run);
+  const Records records = batch.advance();
+  check_likelihood(batch, bound, exact, accuracy.likelihood_error);
 
   for (const Moments& wanted : moments) {
     for (const bool sds : {false, true}) {
@@ -70,7 +89,8 @@ void check_exact(const Model& model, const Data& data, FilterDesign design, cons
       }
       BOOST_TEST_CONTEXT("monitor " << wanted.monitor << (sds ? ", sd" : ", mean")) {
         BOOST_TEST(worst < 8);
-        BOOST_TEST(squares < 5);  // about 1.15, but neighbouring rows share their errors
+        // The mean square is about 1.15, and varies more as rows share more of their errors. At worst it is one t squared.
+        BOOST_TEST(squares < (accuracy.rows_share_errors ? 4.5 * 4.5 : 5));
       }
     }
   }
@@ -78,7 +98,7 @@ void check_exact(const Model& model, const Data& data, FilterDesign design, cons
 
 void check_reference_models(const test::TestBackend& backend) {
   const auto check = [&](const Model& model, const std::string& name, std::size_t particles, double exact,
-                         const std::vector<std::array<const char*, 2>>& columns) {
+                         const std::vector<std::array<const char*, 2>>& columns, const Accuracy& accuracy = {}) {
     const Data truth = test::expected(name);
     std::vector<Moments> moments;
     moments.reserve(columns.size());
@@ -87,13 +107,13 @@ void check_reference_models(const test::TestBackend& backend) {
     }
     BOOST_TEST_CONTEXT(backend << ", " << name) {
       check_exact(model, test::reference_data(name), {.particles = particles}, {.seed = 1, .backend = backend}, exact,
-                  moments);
+                  moments, accuracy);
     }
   };
   check(StochasticVolatility(), "gbpusd_1981_85", 2000, -918.658477, {{"filt_mean", "filt_sd"}});
   check(Nutria(), "nutria", 4000, -78.315360, {{"filt_mean", "filt_sd"}});
   check(Sir(), "bsflu", 2000, -60.290264, {{"filt_mean_S", nullptr}, {"filt_mean_I", "filt_sd_I"}});
-  check(Tracking(), "smctc_tracking", 30'000, 19.453427, {{"filt_mean_x", nullptr}, {"filt_mean_y", nullptr}});
+  check(Tracking(), "smctc_tracking", 30'000, 19.453427, {{"filt_mean_x", nullptr}, {"filt_mean_y", nullptr}}, {.likelihood_error = 0.1});
 }
 
 // The bootstrap filter as a textbook gives it, sharing no code with shoal.
@@ -142,6 +162,23 @@ BOOST_AUTO_TEST_CASE(nile) {
                     {{0, kalman.mean, kalman.sd}});
       }
   }
+}
+
+BOOST_AUTO_TEST_CASE(simulated_data) {
+  const auto check = [](const Model& model, const std::string& name, const std::vector<std::string>& states, const Accuracy& accuracy = {}) {
+    const Data data = test::simulated_case(name);
+    std::vector<Moments> moments;
+    moments.reserve(states.size());
+    for (const std::string& state : states) {
+      moments.push_back({moments.size(), data.column("filt_mean_" + state), data.column("filt_sd_" + state)});
+    }
+    for (const auto& backend : test::backends_for_large_programs()) BOOST_TEST_CONTEXT(backend << ", " << name) {
+      check_exact(model, data, {.particles = name == "tracking" ? 50'000U : 4000U}, test::on(backend), data.column("log_likelihood").back(), moments, accuracy);
+    }
+  };
+  check(StochasticVolatility(), "volatility", {"x"});
+  check(make_model<Sir>({{"population", "40"}}), "sir", {"S", "I"});
+  check(Tracking(), "tracking", {"x", "y"}, {.rows_share_errors = true});
 }
 
 BOOST_AUTO_TEST_CASE(real_data_on_the_cpu, *utf::precondition(test::has_references)) {

@@ -10,7 +10,7 @@ if(EXISTS ${SHOAL_REFERENCE_DIR}/expected)
 endif()
 foreach(case IN LISTS cases)
   add_test(NAME inference_${case} COMMAND test_inference --run_test=slow/${case} --log_level=message)
-  set_tests_properties(inference_${case} PROPERTIES LABELS slow)
+  set_tests_properties(inference_${case} PROPERTIES LABELS "slow;ci")
 endforeach()
 
 # python3 is looked up when the test runs, so that a virtual environment with ArviZ can come first on the path.

@@ -43,10 +43,6 @@ inline std::vector<double> first_flows(std::size_t count, std::size_t from = 0) 
   return {all.data() + from, all.data() + from + count};
 }
 
-inline RunOptions on_cpu(std::uint64_t seed, Precision precision = Precision::Double, std::size_t threads = 1) {
-  return {.seed = seed, .backend = cpu_backend(precision, threads)};
-}
-
 /// Runs `fit(checkpoint, progress)` to its end, stopping it at each of its first reports of progress and resuming.
 template <class Fit>
 auto with_stops(const std::string& path, Fit fit) {

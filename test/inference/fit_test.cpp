@@ -9,6 +9,7 @@ using test::bits_of;
 using test::check_error;
 using test::ExactWalk;
 using test::first_flows;
+using test::mentions;
 using test::on_cpu;
 namespace tt = boost::test_tools;
 namespace utf = boost::unit_test;
@@ -74,10 +75,6 @@ void check_chains(const ChainResult& result, const Grid& exact) {
   const DrawSummary level = summarise_chains("level", first, result.chains);
   check_draws(level, exact.moments[2]);
   BOOST_TEST(result.states["level"].mean[0] == level.mean, tt::tolerance(1e-9));
-}
-
-bool warns(const std::vector<std::string>& warnings, const std::string& part) {
-  return std::ranges::any_of(warnings, [&](const std::string& text) { return text.find(part) != std::string::npos; });
 }
 
 // Only initial() reads `origin`, and the initial state comes before the first row.
@@ -283,10 +280,10 @@ BOOST_AUTO_TEST_CASE(pmmh_chooses_particles_and_warns) {
                                      .run = on_cpu(4)});
   const double sd = summarise_weighted("", check.replicates, {}).sd;
   BOOST_TEST((sd > 0.5 && sd < 1.4), "the sd is " << sd);
-  BOOST_TEST((warns(result.warnings, "R-hat is above") && warns(result.warnings, "sample size is below")));
+  BOOST_TEST((mentions(result.warnings, "R-hat is above") && mentions(result.warnings, "sample size is below")));
   BOOST_TEST(draws_of(result.dataset()).column("log_r") == std::vector<double>(80, 8.8));
   options.particles = 5;
-  BOOST_TEST(warns(pmmh(Anchored(), data, options).warnings, "the chains will stick"));
+  BOOST_TEST(mentions(pmmh(Anchored(), data, options).warnings, "the chains will stick"));
 }
 
 BOOST_AUTO_TEST_CASE(impossible_proposals_are_rejected_and_counted) {
@@ -300,7 +297,7 @@ BOOST_AUTO_TEST_CASE(impossible_proposals_are_rejected_and_counted) {
   const PmmhResult careless = pmmh(Careless(), {{"heads", {9}}}, options);
   BOOST_TEST((careless.failed > 0 && careless.collapsed == 0));
   BOOST_TEST(std::ranges::max(careless["share"]) < 1);
-  BOOST_TEST((warns(careless.warnings, "with share = ") && warns(careless.warnings, "Binomial")));
+  BOOST_TEST((mentions(careless.warnings, "with share = ") && mentions(careless.warnings, "Binomial")));
 }
 
 // With so few particles, any flaw in the conditioning would show.
@@ -526,9 +523,9 @@ BOOST_AUTO_TEST_CASE(a_forecast_uses_kept_states_only_with_their_data) {
   BOOST_TEST(same.warnings.empty());
   flows = {1500, NAN, 1500};
   const Forecast revised = forecast(LocalLevel(), {{"flow", flows}}, options);
-  BOOST_TEST(warns(revised.warnings, "other observations"));
+  BOOST_TEST(mentions(revised.warnings, "other observations"));
   BOOST_TEST(revised.estimates["level"].mean[0] > same.estimates["level"].mean[0] + 400);
-  BOOST_TEST(warns(forecast(LocalLevel(), {{"flow", flows}}, {.draws = {{"log_r", {9}}}}).warnings, "lack log_q"));
+  BOOST_TEST(mentions(forecast(LocalLevel(), {{"flow", flows}}, {.draws = {{"log_r", {9}}}}).warnings, "lack log_q"));
 }
 
 BOOST_AUTO_TEST_CASE(a_chain_draws_by_its_own_number) {

@@ -5,6 +5,7 @@
 #include "inference/exact.hpp"
 #include "models/sir.hpp"
 #include "models/stochastic_volatility.hpp"
+#include "models/tracking.hpp"
 
 using namespace shoal;
 using examples::LocalLevel;
@@ -210,6 +211,19 @@ BOOST_AUTO_TEST_CASE(a_resumed_run_gives_the_same_bits) {
     };
     BOOST_TEST(test::with_stops(scratch.path(name_of(smoother)), run) == run({}, {}));
   }
+}
+
+BOOST_AUTO_TEST_CASE(simulated_data) {
+  const auto check = [](const Model& model, const std::string& name, const std::string& state) {
+    const Data data = test::simulated_case(name);
+    BOOST_TEST_CONTEXT(name) {
+      check_moments(smooth(model, data, {.run = on_cpu(9)}), data.column("smooth_mean_" + state),
+                    data.column("smooth_sd_" + state));
+    }
+  };
+  check(examples::StochasticVolatility(), "volatility", "x");
+  check(make_model<examples::Sir>({{"population", "40"}}), "sir", "S");
+  check(examples::Tracking(), "tracking", "x");
 }
 
 BOOST_AUTO_TEST_CASE(real_data, *utf::precondition(test::has_references)) {

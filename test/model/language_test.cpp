@@ -3,6 +3,7 @@
 #include <shoal/shoal.hpp>
 
 #include "common/backends.hpp"
+#include "common/checks.hpp"
 #include "common/messages.hpp"
 #include "compiler/interpreter.hpp"
 #include "compiler/passes.hpp"
@@ -58,14 +59,6 @@ const Data three_rows = {{"y", {1, NAN, 3}}, {"z", {2, 5, NAN}}};
 
 double log_normal(double x, double mean, double sd = 1) {
   return -0.5 * std::log(2 * M_PI) - std::log(sd) - 0.5 * (x - mean) * (x - mean) / (sd * sd);
-}
-
-void check_close(const Values& found, const Values& wanted, double tolerance = 1e-12) {
-  BOOST_REQUIRE_EQUAL(found.size(), wanted.size());
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    BOOST_CHECK_MESSAGE(std::abs(found[i] - wanted[i]) <= tolerance * std::max(1.0, std::abs(wanted[i])),
-                        "element " << i << " is " << found[i] << ", not " << wanted[i]);
-  }
 }
 
 // What traced code gives one particle at a row.
@@ -189,8 +182,8 @@ BOOST_AUTO_TEST_CASE(statements_run_in_order) {
     m.a = m.b;
     m.b = old;
   }}));
-  check_close(swapped.filtered["a"].mean, {1, 2, 1});
-  check_close(swapped.filtered["b"].mean, {2, 1, 2});
+  test::check_near(swapped.filtered["a"].mean, {1, 2, 1});
+  test::check_near(swapped.filtered["b"].mean, {2, 1, 2});
 
   const FilterResult summed = filtered(Sketch({.move = [](Sketch& m) {
     Real total = 0;
@@ -198,8 +191,8 @@ BOOST_AUTO_TEST_CASE(statements_run_in_order) {
     branch(
         m.a < 5, [&] { m.a = total; }, [&] { m.a += 1; });
   }}));
-  check_close(summed.filtered["a"].mean, {1, 6, 7});
-  check_close(summed.filtered["b"].mean, {2, 2, 2});
+  test::check_near(summed.filtered["a"].mean, {1, 6, 7});
+  test::check_near(summed.filtered["b"].mean, {2, 2, 2});
   BOOST_TEST(abs(-0.5) == 0.5);
 }
 
@@ -221,19 +214,19 @@ BOOST_AUTO_TEST_CASE(a_density_reads_the_latest_draw) {
     const Real up = m.move_density({3, 4}), down = m.move_density({-1, 6});
     return Vector{initial, up, down};
   };
-  check_close(traced(bound, 1, densities),
+  test::check_near(traced(bound, 1, densities),
               {log_normal(1, 0.5), log_normal(3, 2) + log_normal(4, 5, 2), log_normal(-1, 4) + log_normal(6, 0, 3)});
 }
 
 BOOST_AUTO_TEST_CASE(missing_values_are_skipped) {
-  check_close(filtered(Sketch({})).increments,
+  test::check_near(filtered(Sketch({})).increments,
               {log_normal(1, 1) + log_normal(2, 1), log_normal(5, 1), log_normal(3, 1)});
 
   const Sketch joint({.observe = [](Sketch& m) {
     draw({m.y, m.z}, MultivariateNormal({m.a, m.b}, {{4, 1}, {1, 9}}));
   }});
   const Values increments = filtered(joint).increments;
-  check_close({increments[1], increments[2]}, {log_normal(5, 2, 3), log_normal(3, 1, 2)});
+  test::check_near({increments[1], increments[2]}, {log_normal(5, 2, 3), log_normal(3, 1, 2)});
 
   const Sketch factors({.observe = [](Sketch& m) {
     Real value = m.y;
@@ -245,7 +238,7 @@ BOOST_AUTO_TEST_CASE(missing_values_are_skipped) {
     factor(select(missing(m.y), -1000, -m.y));
     factor(-0.5 * m.a);
   }});
-  check_close(filtered(factors).increments, {-1 - 20 - 200 - 1 - 0.5, -50 - 1000 - 0.5, -1 - 100 - 3 - 0.5});
+  test::check_near(filtered(factors).increments, {-1 - 20 - 200 - 1 - 0.5, -50 - 1000 - 0.5, -1 - 100 - 3 - 0.5});
 }
 
 BOOST_AUTO_TEST_CASE(a_nan_of_the_models_own_is_not_taken_for_a_missing_value) {
@@ -275,28 +268,28 @@ BOOST_AUTO_TEST_CASE(previous_is_the_last_rows_value) {
   const Sketch model({.move = [](Sketch& m) { m.a += 1, m.b = previous(m.z, -1) + previous(m.a, 0); },
                       .observe = [](Sketch& m) { factor(previous(m.a, 7)), factor(0 * m.y + 0 * m.z); }});
   const FilterResult result = filtered(model);
-  check_close(result.filtered["b"].mean, {2, 2 + 1, 5 + 2});
-  check_close(result.increments, {7, 1, 2});
-  check_close(filtered(model, three_rows, {.start = 0}).filtered["b"].mean, {-1, 2 + 2, 5 + 3});
+  test::check_near(result.filtered["b"].mean, {2, 2 + 1, 5 + 2});
+  test::check_near(result.increments, {7, 1, 2});
+  test::check_near(filtered(model, three_rows, {.start = 0}).filtered["b"].mean, {-1, 2 + 2, 5 + 3});
 
   const Sketch doubling(
       {.observe = [](Sketch& m) { draw(m.y, Normal(2 * previous(m.y, 1), 0)), draw(m.z, Normal(m.y + 1, 0)); }});
   const Simulation simulated = simulate(doubling, three_rows, {.paths = {.count = 1}});
-  check_close(simulated.estimates["y"].mean, {2, 4, 8});
-  check_close(simulated.estimates["z"].mean, {3, 5, 9});
+  test::check_near(simulated.estimates["y"].mean, {2, 4, 8});
+  test::check_near(simulated.estimates["z"].mean, {3, 5, 9});
 }
 
 BOOST_AUTO_TEST_CASE(rows_lie_in_time) {
   const Data data = {{"t", {10, 10.5, 12}}, {"rain", {7, 8, 9}}, {"y", {0, NAN, 0}}};
   const FilterResult numbered = filtered(Clock(), data, {.time = "none"});
-  check_close(numbered.filtered["now"].mean, {1, 2, 3});
-  check_close(numbered.filtered["seen"].mean, {7, 8, 9});
+  test::check_near(numbered.filtered["now"].mean, {1, 2, 3});
+  test::check_near(numbered.filtered["seen"].mean, {7, 8, 9});
 
   const FilterResult timed = filtered(Clock(), data, {.time = "t", .start = 9});
-  check_close(timed.filtered["began"].mean, {9, 10, 10.5});
-  check_close(timed.filtered["elapsed"].mean, {1, 1.5, 3});
-  check_close(timed.filtered["steps"].mean, {240, 120, 360});  // the counter resets at the missing row too
-  check_close(filtered(Clock(), data, {.time = "t", .start = 10}).filtered["steps"].mean, {0, 120, 360});
+  test::check_near(timed.filtered["began"].mean, {9, 10, 10.5});
+  test::check_near(timed.filtered["elapsed"].mean, {1, 1.5, 3});
+  test::check_near(timed.filtered["steps"].mean, {240, 120, 360});  // the counter resets at the missing row too
+  test::check_near(filtered(Clock(), data, {.time = "t", .start = 10}).filtered["steps"].mean, {0, 120, 360});
 
   check_error<InputError>([&] { filtered(Clock(), data, {.time = "t", .start = 11}); }, {"11", "first row", "10"});
   check_error<InputError>(
@@ -317,7 +310,7 @@ BOOST_AUTO_TEST_CASE(rows_lie_in_time) {
   const auto at = [&](const Values& times) { return filtered(Clock(), Data(data).add("t", times), {.time = "t"}); };
   check_error<InputError>([&] { at({20200130, 20200131, 20200201}); }, {"row 3", "look like dates", "70 apart"});
   check_error<InputError>([&] { at({201912, 202001, 202002}); }, {"row 2", "89 apart"});
-  check_close(at({20200099, 20200100, 20200101}).filtered["elapsed"].mean, {0, 1, 2});
+  test::check_near(at({20200099, 20200100, 20200101}).filtered["elapsed"].mean, {0, 1, 2});
 
   const Data uneven = Data(three_rows).add("t", {1, 2, 9});
   BOOST_TEST(filtered(Sketch({}), uneven, {.time = "t"}).warnings.at(0).find("never reads dt()") != std::string::npos);
@@ -354,13 +347,13 @@ BOOST_AUTO_TEST_CASE(inputs_must_cover_the_run) {
   const auto with_inputs = [&](const Values& times) {
     return DataOptions{.time = "t", .inputs = {{"time", times}, {"rain", {0, 10}}}};
   };
-  check_close(filtered(Clock(), data, with_inputs({0, 5})).filtered["seen"].mean, {2, 4, 8});
+  test::check_near(filtered(Clock(), data, with_inputs({0, 5})).filtered["seen"].mean, {2, 4, 8});
   check_error<InputError>([&] { filtered(Clock(), data, with_inputs({0, 3})); }, {"rain", "from 0 to 3", "at 4"});
   check_error<InputError>([&] { filtered(Clock(), data, {.inputs = {{"time", {0}}, {"snow", {0}}}}); }, {"rain"});
 
   const Clock clock = make_model<Clock>({{"interpolates", "1"}});
   const Data own = Data(data).add("rain", {1, 3, 0});
-  check_close(filtered(clock, own, {.time = "t"}).filtered["area"].mean, {0, 2, 5}, 1e-10);
+  test::check_near(filtered(clock, own, {.time = "t"}).filtered["area"].mean, {0, 2, 5}, 1e-10);
   check_error<InputError>([&] { filtered(clock, own, {.time = "t", .start = 0}); }, {"rain", "at 0"});
 }
 
@@ -374,11 +367,11 @@ BOOST_AUTO_TEST_CASE(positions_index_arrays_of_variables) {
     next.push_back(k + 3);
   }
   for (const char* factors : {"true", "false"}) {
-    check_close({filtered(make_model<Wide>({{"factors", factors}}), data).log_likelihood}, {wanted});
+    test::check_near({filtered(make_model<Wide>({{"factors", factors}}), data).log_likelihood}, {wanted});
   }
   const Wide wide;
   const auto density = [&](ModelTrace& m) { return m.initial(), Vector{m.move_density(next)}; };
-  check_close(traced(BoundModel(wide, data), 0, density), {20 * log_normal(3, 0, 2)});
+  test::check_near(traced(BoundModel(wide, data), 0, density), {20 * log_normal(3, 0, 2)});
 }
 
 BOOST_AUTO_TEST_CASE(a_static_model_loops_over_its_rows) {
@@ -392,8 +385,8 @@ BOOST_AUTO_TEST_CASE(a_static_model_loops_over_its_rows) {
     }
     const Regression model;
     const BoundModel bound(model, {{"x", x}, {"y", y}});
-    check_close(traced(bound, 0, [](ModelTrace& m) { return Vector{m.log_likelihood()}; }), {wanted}, 1e-11);
-    check_close(traced(bound, 0, [](ModelTrace& m) { return Vector{m.log_likelihood(2, 2)}; }),
+    test::check_near(traced(bound, 0, [](ModelTrace& m) { return Vector{m.log_likelihood()}; }), {wanted}, 1e-11);
+    test::check_near(traced(bound, 0, [](ModelTrace& m) { return Vector{m.log_likelihood(2, 2)}; }),
                 {log_normal(y[2], 0.5 + 0.5 * x[2], 2)});
     Trace trace(Precision::Double);
     trace.output(0, ModelTrace(bound, bound.outline().values()).log_likelihood());
@@ -417,10 +410,10 @@ BOOST_AUTO_TEST_CASE(a_prior_gives_draws_densities_and_supports) {
     const Vector drawn = m.parameters();
     return Vector{found[0], found[1], chosen, drawn[0], drawn[3] + drawn[4], drawn[3] == 0.25};
   };
-  check_close(traced(bound, 0, densities), {slopes + shares - std::log(5), slopes, 2.5, 0.5, 1, 0});
+  test::check_near(traced(bound, 0, densities), {slopes + shares - std::log(5), slopes, 2.5, 0.5, 1, 0});
 
   const Outline& outline = bound.outline();
-  check_close(outline.values({{"slope", 1}, {"slope[1]", 3}}), {1, 3, 2, 0.25, 0.75});
+  test::check_near(outline.values({{"slope", 1}, {"slope[1]", 3}}), {1, 3, 2, 0.25, 0.75});
   check_error<InputError>([&] { outline.values({{"sd", -1}}); }, {"sd", "at least 0", "-1"});
   check_error<InputError>([&] { outline.values({{"shares[0]", 0.5}}); }, {"shares[0]", "sum of 1"});
   check_error<InputError>([&] { outline.values({{"slop", 1}}); }, {"slop", "slope[0], slope[1], sd"});
@@ -481,13 +474,13 @@ BOOST_AUTO_TEST_CASE(an_angles_prior_covers_one_turn) {
   const Sketch model({.prior = [](Sketch& m) { draw(m.p, VonMises(0, 0)); }});
   const BoundModel bound(model, three_rows);
   const Transform map(bound, bound.outline().values());
-  check_close({map.constrain_on_host(Values{std::log(3)}).parameters[0]}, {M_PI / 2});
+  test::check_near({map.constrain_on_host(Values{std::log(3)}).parameters[0]}, {M_PI / 2});
   const auto density = [&](double angle) {
     return traced(bound, 0, [&](ModelTrace&) { return Vector{ModelTrace(bound, Values{angle, 2}).prior_density()}; });
   };
-  check_close(density(3), {-std::log(2 * M_PI)});
+  test::check_near(density(3), {-std::log(2 * M_PI)});
   BOOST_TEST(density(4)[0] == -INFINITY);
-  check_close({log_density(Mixture({1, 1}, {VonMises(0, 0), Uniform(0, 1)}), 7).constant()}, {-std::log(4 * M_PI)});
+  test::check_near({log_density(Mixture({1, 1}, {VonMises(0, 0), Uniform(0, 1)}), 7).constant()}, {-std::log(4 * M_PI)});
 }
 
 BOOST_AUTO_TEST_CASE(plain_variables_cannot_stand_in_for_reals) {
@@ -522,7 +515,7 @@ BOOST_AUTO_TEST_CASE(plain_variables_cannot_stand_in_for_reals) {
     x[0] += draw(NegativeBinomial(3, 2)) + draw(BetaBinomial(9, 1, 1)) + log_cdf(Gamma(2, 1), m.q);
     m.a = sum(x), m.b = value_and_gradient(sum_of_squares, {m.b}).gradient[0];
   };
-  check_close(filtered(Sketch({.move = everything})).filtered["b"].mean, {2, 80, 3200});
+  test::check_near(filtered(Sketch({.move = everything})).filtered["b"].mean, {2, 80, 3200});
 }
 
 BOOST_AUTO_TEST_CASE(a_comparison_does_not_hide_a_missing_value) {
@@ -537,11 +530,11 @@ BOOST_AUTO_TEST_CASE(a_comparison_does_not_hide_a_missing_value) {
                            branch(m.y > 2, [&] { draw(m.y, Normal(m.a, 1)); });
                            draw(m.z, Normal(select(missing(m.y), 9, m.y > 2), 1));
                          }});
-  check_close(filtered(asks).increments, {log_normal(2, 0), log_normal(5, 9), log_normal(3, 7)});
+  test::check_near(filtered(asks).increments, {log_normal(2, 0), log_normal(5, 9), log_normal(3, 7)});
   const Sketch joint({.observe = [](Sketch& m) {
     draw({m.y, m.z}, MultivariateNormal({previous(m.z, 0), 0}, Matrix::identity(2)));
   }});
-  check_close(filtered(joint).increments, {log_normal(1, 0) + log_normal(2, 0), log_normal(5, 0), log_normal(3, 5)});
+  test::check_near(filtered(joint).increments, {log_normal(1, 0) + log_normal(2, 0), log_normal(5, 0), log_normal(3, 5)});
 }
 
 BOOST_AUTO_TEST_CASE(a_count_never_stalls_in_single_precision) {
@@ -558,7 +551,7 @@ BOOST_AUTO_TEST_CASE(a_count_never_stalls_in_single_precision) {
            [](Sketch& m) { m.a += 1; }, [](Sketch& m) { m.a = max(m.a - draw(Poisson(0.5)), 0); }, by_position}) {
     check_error<ParticleError>([&] { run(move); }, {"step 1", "whole numbers to a", "use double precision"});
   }
-  check_close(run([](Sketch& m) { m.a = 2 * m.a + 1, m.b += 1; }).filtered["a"].mean, {6e7, 12e7, 24e7}, 1e-6);
+  test::check_near(run([](Sketch& m) { m.a = 2 * m.a + 1, m.b += 1; }).filtered["a"].mean, {6e7, 12e7, 24e7}, 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_capability_has_its_reason) {
@@ -600,8 +593,8 @@ BOOST_AUTO_TEST_CASE(a_guide_that_reads_a_missing_value_does_nothing) {
     return Vector{ahead, weight, states[0], states[1]};
   };
   const Values blind = traced(bound, 1, code), guided = traced(bound, 2, code);
-  check_close(blind, {0, 0, blind[2], 2 * blind[2]});
-  check_close(guided,
+  test::check_near(blind, {0, 0, blind[2], 2 * blind[2]});
+  test::check_near(guided,
               {log_normal(7, 5), log_normal(guided[2], 1) - log_normal(guided[2], 3, 0.5), guided[2], 2 * guided[2]});
 }
 

@@ -14,11 +14,11 @@
 #include "models/logistic_regression.hpp"
 
 using namespace shoal;
+using test::on_cpu;
 namespace utf = boost::unit_test;
 
 namespace {
 
-const RunOptions on_cpu = {.device = "cpu", .seed = 1};
 
 struct Coin : Model {
   Parameter p = parameter("p", 0.5);
@@ -83,10 +83,6 @@ void check_mean(const SampleResult& result, const std::string& name, double mean
   BOOST_TEST(std::abs(found.mean - mean) < 5 * found.standard_error);
   BOOST_TEST(found.standard_error < 0.06 * sd);
   BOOST_TEST(std::abs(found.sd / sd - 1) < 0.1);
-}
-
-bool warns(const SampleResult& result, const std::string& text) {
-  return std::ranges::any_of(result.warnings, [&](const std::string& line) { return line.find(text) != line.npos; });
 }
 
 struct Radiata : Model {
@@ -184,7 +180,7 @@ BOOST_AUTO_TEST_CASE(every_method_schedule_and_move) {
       {.method = Ibis, .criterion = StepCriterion::ConditionalEss, .batch = 30, .move = MoveKind::RandomWalk}};
   for (SampleOptions options : all) {
     BOOST_TEST_INFO_SCOPE(name_of(options.method) << ", " << name_of(options.move));
-    options.run = on_cpu;
+    options.run = on_cpu();
     const SampleResult result = sample(Coin(), tosses(), options);
     check_evidence(result, coin_evidence, 0.2);
     BOOST_TEST(std::abs(result.path_log_evidence - coin_evidence) < 5 * result.path_standard_error + 0.15);
@@ -203,7 +199,7 @@ BOOST_AUTO_TEST_CASE(a_skewed_target_and_one_with_unequal_modes) {
   // Gamma(0.5, 1) times x exp(-9 x) is Gamma(1.5, 0.1).
   const Target skewed(
       1, [](Parameters& x) { draw(x, Gamma(0.5, 1)); }, [](const Vector& x) { return log(x[0]) - 9 * x[0]; });
-  SampleResult result = sample(skewed, {}, {.run = on_cpu});
+  SampleResult result = sample(skewed, {}, {.run = on_cpu()});
   check_evidence(result, std::log(0.5) - 1.5 * std::log(10));
   check_mean(result, "x[0]", 0.15, std::sqrt(0.015));
 
@@ -214,7 +210,7 @@ BOOST_AUTO_TEST_CASE(a_skewed_target_and_one_with_unequal_modes) {
             narrow(Vector(4, 5), 0.04 * Matrix::identity(4));
         return log_density(MultivariateMixture({0.3, 0.7}, {wide, narrow}), x);
       });
-  result = sample(modes, {}, {.run = on_cpu});
+  result = sample(modes, {}, {.run = on_cpu()});
   check_evidence(result, -4 * std::log(20), 0.15);
   BOOST_TEST(std::abs(result.posterior["x[0]"].mean - 2) < 5 * result.posterior["x[0]"].standard_error);
   BOOST_TEST(result.posterior["x[0]"].standard_error < 0.4);
@@ -243,13 +239,13 @@ BOOST_AUTO_TEST_CASE(a_simplex_a_hierarchy_and_a_dependent_bound_in_blocks) {
   const double exact = std::log(12.0 / 720) + std::log(0.5) - (3 * std::log(2 * M_PI) + std::log(20) + 0.6) / 2;
   for (const MoveKind move : {MoveKind::Hmc, MoveKind::RandomWalk}) {
     const SampleResult result =
-        sample(Nested(), {}, {.move = move, .blocks = {{"share"}, {"effect", "centre"}}, .run = on_cpu});
+        sample(Nested(), {}, {.move = move, .blocks = {{"share"}, {"effect", "centre"}}, .run = on_cpu()});
     check_evidence(result, exact);
     check_mean(result, "share[0]", 4.0 / 7, std::sqrt(12.0 / 49 / 8));
     check_mean(result, "centre", 0.6, std::sqrt(0.4));
     check_mean(result, "top", 2, std::sqrt(2));
   }
-  const SampleResult held = sample(Nested(), {}, {.parameters = {.fix = {{"centre", 1}}}, .run = on_cpu});
+  const SampleResult held = sample(Nested(), {}, {.parameters = {.fix = {{"centre", 1}}}, .run = on_cpu()});
   check_mean(held, "effect[1]", 1, std::sqrt(0.5));
   BOOST_TEST(held.estimation.held[0].first == "centre");
 }
@@ -282,10 +278,10 @@ BOOST_AUTO_TEST_CASE(awkward_likelihoods_and_scales) {
     result = sample(ridge, {}, {.particles = 50, .islands = 1, .temperatures = {1}, .draws = 0, .run = options.run});
     BOOST_TEST(std::isnan(result.standard_error));
     BOOST_TEST(std::isfinite(result.posterior[0].mean));
-    BOOST_TEST(warns(result, "the ESS fell to 1"));
+    BOOST_TEST(test::mentions(result.warnings, "the ESS fell to 1"));
   }
   const Target nowhere(1, normal, [](const Vector& x) { return select(x[0] > 50, 0, -INFINITY); });
-  test::check_error<Error>([&] { sample(nowhere, {}, {.run = on_cpu}); }, {"likelihood is 0 at all 4096 particles"});
+  test::check_error<Error>([&] { sample(nowhere, {}, {.run = on_cpu()}); }, {"likelihood is 0 at all 4096 particles"});
 }
 
 BOOST_AUTO_TEST_CASE(vague_priors_that_reach_the_ends_of_the_numbers) {
@@ -328,18 +324,18 @@ BOOST_AUTO_TEST_CASE(mass_that_the_weights_miss_restarts_the_run) {
   for (double x = -8; x < 12; x += 0.01) {
     evidence += 0.01 * std::exp(-x * x / 2) / std::sqrt(2 * M_PI) * std::pow(1 + (x - 8) * (x - 8) / 0.36, -12.5);
   }
-  SampleResult result = sample(conflict, {}, {.particles = 2048, .draws = 0, .run = on_cpu});
+  SampleResult result = sample(conflict, {}, {.particles = 2048, .draws = 0, .run = on_cpu()});
   BOOST_TEST(result.restarts > 0);
   check_evidence(result, std::log(evidence), 0.15);
 
-  result = sample(conflict, {}, {.temperatures = {0.2, 0.4, 0.6, 0.8, 1}, .run = on_cpu});
+  result = sample(conflict, {}, {.temperatures = {0.2, 0.4, 0.6, 0.8, 1}, .run = on_cpu()});
   BOOST_TEST(result.restarts == 0);
-  BOOST_TEST(warns(result, "may be too low"));
+  BOOST_TEST(test::mentions(result.warnings, "may be too low"));
 }
 
 BOOST_AUTO_TEST_CASE(the_ess_of_the_draws_is_what_their_means_show) {
   const auto crawl = [](Chain& chain) { chain.random_walk({0}, 1e-3); };
-  SampleOptions options = {.particles = 1024, .islands = 16, .moves = 1, .draws = 0, .run = on_cpu};
+  SampleOptions options = {.particles = 1024, .islands = 16, .moves = 1, .draws = 0, .run = on_cpu()};
   BOOST_TEST(sample(Location(), waves(20), options).posterior[0].ess_bulk > 500);
 
   options.move = MoveKind::None, options.custom_moves = {crawl};
@@ -367,7 +363,7 @@ BOOST_AUTO_TEST_CASE(a_dear_gradient_is_left_alone) {
     };
     return -square(rk4(slope, Vector(6, 1), 1, 0.05)[0]);
   };
-  const SampleOptions small = {.particles = 64, .draws = 0, .run = on_cpu};
+  const SampleOptions small = {.particles = 64, .draws = 0, .run = on_cpu()};
   BOOST_TEST((sample(Target(6, normal, solved), {}, small).move == MoveKind::RandomWalk));
   BOOST_TEST((sample(Location(), waves(50), small).move == MoveKind::Hmc));
 }
@@ -400,7 +396,7 @@ BOOST_AUTO_TEST_CASE(a_funnel) {
     }
   }
   const SampleResult result =
-      sample(Schools(), {{"school", {0, 1, 2, 3, 4, 5, 6, 7}}, {"error", error}, {"y", y}}, {.run = on_cpu});
+      sample(Schools(), {{"school", {0, 1, 2, 3, 4, 5, 6, 7}}, {"error", error}, {"y", y}}, {.run = on_cpu()});
   check_evidence(result, std::log(evidence));
   check_mean(result, "spread", first / evidence, std::sqrt(second / evidence - std::pow(first / evidence, 2)));
 }
@@ -409,8 +405,8 @@ BOOST_AUTO_TEST_CASE(moves_that_do_not_mix_are_reported) {
   const auto crawl = [](Chain& chain) { chain.random_walk({0}, 1e-4); };
   const SampleResult result =
       sample(Location(), waves(20),
-             {.particles = 256, .move = MoveKind::None, .custom_moves = {crawl}, .draws = 0, .run = on_cpu});
-  BOOST_TEST(warns(result, "failed to mix"));
+             {.particles = 256, .move = MoveKind::None, .custom_moves = {crawl}, .draws = 0, .run = on_cpu()});
+  BOOST_TEST(test::mentions(result.warnings, "failed to mix"));
 }
 
 BOOST_AUTO_TEST_CASE(whole_numbers_need_a_custom_move) {
@@ -418,7 +414,7 @@ BOOST_AUTO_TEST_CASE(whole_numbers_need_a_custom_move) {
   const Target counts(
       2, [](Parameters& x) { draw(x[0], Poisson(3)), draw(x[1], Exponential(1)); },
       [](const Vector& x) { return x[0] * std::log(2) - x[1]; });
-  test::check_error<ModelError>([&] { sample(counts, {}, {.run = on_cpu}); }, {"x[0]", "whole number"});
+  test::check_error<ModelError>([&] { sample(counts, {}, {.run = on_cpu()}); }, {"x[0]", "whole number"});
 
   const auto hop = [](Chain& chain) {
     Vector parameters = chain.current().parameters;
@@ -433,9 +429,9 @@ BOOST_AUTO_TEST_CASE(whole_numbers_need_a_custom_move) {
     chain.move_to(chain.at_parameters({chain.current().parameters[0], x}));
   };
   for (const SampleOptions& options :
-       {SampleOptions{.custom_moves = {hop}, .run = on_cpu},
-        SampleOptions{.move = MoveKind::None, .custom_moves = {hop}, .run = on_cpu},
-        SampleOptions{.move = MoveKind::None, .custom_moves = {gibbs, gibbs_by_hand}, .run = on_cpu}}) {
+       {SampleOptions{.custom_moves = {hop}, .run = on_cpu()},
+        SampleOptions{.move = MoveKind::None, .custom_moves = {hop}, .run = on_cpu()},
+        SampleOptions{.move = MoveKind::None, .custom_moves = {gibbs, gibbs_by_hand}, .run = on_cpu()}}) {
     const SampleResult result = sample(counts, {}, options);
     check_evidence(result, 3 - std::log(2));
     check_mean(result, "x[0]", 6, std::sqrt(6));
@@ -472,7 +468,7 @@ BOOST_AUTO_TEST_CASE(many_rows_compile_as_few_and_sum_accurately) {
   BOOST_TEST(std::abs(result.log_evidence - location_evidence(waves(20'000).column("y"))) < 0.7);  // 5 sds
   const Target huge(
       1, [](Parameters& x) { draw(x, Normal(0, 1)); }, [](const Vector& x) { return -1e7 - square(x[0]); });
-  BOOST_TEST(warns(sample(huge, {}, small), "use double precision"));
+  BOOST_TEST(test::mentions(sample(huge, {}, small).warnings, "use double precision"));
 }
 
 BOOST_AUTO_TEST_CASE(a_model_may_hand_its_likelihood_or_its_move_to_plain_cpp) {
@@ -490,10 +486,10 @@ BOOST_AUTO_TEST_CASE(a_model_may_hand_its_likelihood_or_its_move_to_plain_cpp) {
   BOOST_TEST((result.move == MoveKind::RandomWalk));
   test::check_error<ParticleError>(
       [] {
-        sample(Outsourced(), Data{{"y", {1e4}}}, {.run = on_cpu});
+        sample(Outsourced(), Data{{"y", {1e4}}}, {.run = on_cpu()});
       },
       {"at a draw from the prior", "threw an exception: out of range", "sample_test.cpp"});
-  test::check_error<ModelError>([] { sample(Outsourced(), waves(3), {.move = MoveKind::Hmc, .run = on_cpu}); },
+  test::check_error<ModelError>([] { sample(Outsourced(), waves(3), {.move = MoveKind::Hmc, .run = on_cpu()}); },
                                 {"plain C++ cannot be differentiated"});
 #if SHOAL_WITH_OPENCL
   test::check_error<Error>([] { sample(Outsourced(), waves(3), {.run = {.device = "opencl"}}); }, {"only on the CPU"});
@@ -523,7 +519,7 @@ BOOST_AUTO_TEST_CASE(a_model_may_hand_its_likelihood_or_its_move_to_plain_cpp) {
 BOOST_AUTO_TEST_CASE(a_run_resumes_to_the_same_bits) {
   for (const SampleMethod method : {SampleMethod::WasteFree, SampleMethod::Ibis}) {
     const test::Scratch folder;
-    SampleOptions options = {.particles = 1000, .method = method, .run = on_cpu};
+    SampleOptions options = {.particles = 1000, .method = method, .run = on_cpu()};
     const SampleResult whole = sample(Location(), waves(50), options);
     options.checkpoint = Checkpoint(folder.path("saved"));
     options.run.should_stop = [calls = 0]() mutable { return ++calls >= 2; };
@@ -550,12 +546,12 @@ BOOST_AUTO_TEST_CASE(bad_options_are_named) {
   refuses({.target = 1}, "strictly between 0 and 1");
   refuses({.blocks = {{"q"}}}, "no parameter named 'q'");
   refuses({.draws = SIZE_MAX}, "draws");
-  BOOST_TEST(warns(sample(Coin(), tosses(), {.parameters = {.set = {{"p", 0.2}}}, .run = on_cpu}), "no effect on p"));
+  BOOST_TEST(test::mentions(sample(Coin(), tosses(), {.parameters = {.set = {{"p", 0.2}}}, .run = on_cpu()}).warnings, "no effect on p"));
   test::check_error<ModelError>([] { sample(examples::LocalLevel(), test::nile()); }, {"not a static model"});
 }
 
 BOOST_AUTO_TEST_CASE(standard_errors_cover_the_truth) {
-  check_coverage(Location(), waves(10), {.particles = 1024, .islands = 16, .draws = 0, .run = on_cpu},
+  check_coverage(Location(), waves(10), {.particles = 1024, .islands = 16, .draws = 0, .run = on_cpu()},
                  location_evidence(waves(10).column("y")), 100);
 }
 

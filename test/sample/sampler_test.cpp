@@ -12,6 +12,7 @@
 #endif
 
 using namespace shoal;
+using test::on_cpu;
 namespace tt = boost::test_tools;
 
 namespace {
@@ -81,7 +82,6 @@ kernel void walk(PARTICLES, real stages) {
 })";
 #endif
 
-const RunOptions on_cpu = {.device = "cpu", .seed = 1};
 
 }  // namespace
 
@@ -135,7 +135,7 @@ BOOST_AUTO_TEST_CASE(results_do_not_depend_on_threads_calls_copies_or_local_size
 }
 
 BOOST_AUTO_TEST_CASE(a_resampling_scheme_of_ones_own) {
-  Sampler sampler = tempering(on_cpu);
+  Sampler sampler = tempering(on_cpu());
   int calls = 0;
   sampler.set_resampler([&](std::span<const double> weights, RandomStream& random) {
     std::discrete_distribution<std::size_t> parent(weights.begin(), weights.end());
@@ -205,7 +205,7 @@ BOOST_AUTO_TEST_CASE(the_next_temperature_at_any_scale) {
 }
 
 BOOST_AUTO_TEST_CASE(a_cache_follows_every_kind_of_change) {
-  Sampler sampler({.particles = 3, .columns = {"x", "square"}, .run = on_cpu});
+  Sampler sampler({.particles = 3, .columns = {"x", "square"}, .run = on_cpu()});
   int traced = 0;
   sampler.add_cache({{0}, {1}, [&](Particle& p) { p["square"] = square(p["x"]), ++traced; }});
   const auto squares = [&](Sampler::Step step) { return sampler.iterate(step), sampler.read("square")[2]; };
@@ -223,7 +223,7 @@ BOOST_AUTO_TEST_CASE(a_cache_follows_every_kind_of_change) {
 }
 
 BOOST_AUTO_TEST_CASE(mistakes_are_named) {
-  Sampler sampler({.particles = 600, .columns = {"x"}, .run = on_cpu});
+  Sampler sampler({.particles = 600, .columns = {"x"}, .run = on_cpu()});
   test::check_error<InputError>([&] { sampler.initialize(); }, {"set_initializer()"});
   test::check_error<InputError>([&] { sampler.iterate(); }, {"initialize()"});
   sampler.set_initializer(sampler.add_host_step([](HostParticle& p) {
@@ -257,7 +257,7 @@ BOOST_AUTO_TEST_CASE(a_kernel_reaches_arrays_awkward_names_inputs_and_weights) {
   BOOST_TEST(sampler.log_z(1) == -std::log(3), tt::tolerance(1e-12));
 
   // Its draws are those of a step in plain C++.
-  Sampler host({.particles = 300, .columns = {"u"}, .filters = 2, .run = on_cpu});
+  Sampler host({.particles = 300, .columns = {"u"}, .filters = 2, .run = on_cpu()});
   host.iterate(host.add_host_step([](HostParticle& p) { p["u"] = p.random.uniform(); }));
   BOOST_TEST(sampler.read("local_id", 1) == host.read("u", 1));
 }
