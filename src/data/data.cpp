@@ -8,6 +8,7 @@
 
 #include "data/data_table.hpp"
 #include "data/date_reader.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 
@@ -47,6 +48,10 @@ bool detail::is_utf8(std::string_view text) {
   return true;
 }
 
+std::string detail::not_utf8(std::string_view text) {
+  return shown(text) + " is not UTF-8: name the file's encoding, as in " + option_name("encoding", "windows-1252");
+}
+
 std::string detail::shown(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // Not inside a character.
@@ -69,18 +74,18 @@ std::string list_columns(const DataTable& table) {
 
 enum class Aliases { Use, Ignore };
 
-// The columns that answer best to a name: an exact match before a loose one, and an alias before a header.
+// The columns that best match a name. An exact match beats one that ignores case, and an alias beats a header.
 std::vector<std::size_t> matches(const DataTable& table, std::string_view name, Aliases aliases) {
   std::vector<std::size_t> found;
   const std::string lower = folded(name);
   for (const bool exact : {true, false}) {
-    const auto answers = [&](const std::string& other) { return exact ? other == name : folded(other) == lower; };
+    const auto is_match = [&](const std::string& other) { return exact ? other == name : folded(other) == lower; };
     for (const auto& [alias, index] : table.aliases) {
-      if (aliases == Aliases::Use && answers(alias)) found.push_back(index);
+      if (aliases == Aliases::Use && is_match(alias)) found.push_back(index);
     }
     if (!found.empty()) break;
-    for (auto [place, last] = table.places.equal_range(lower); place != last; ++place) {
-      if (answers(table.columns[place->second].name)) found.push_back(place->second);
+    for (auto [place, last] = table.by_folded_name.equal_range(lower); place != last; ++place) {
+      if (is_match(table.columns[place->second].name)) found.push_back(place->second);
     }
     if (!found.empty()) break;
   }
@@ -92,12 +97,13 @@ std::size_t index_of(const DataTable& table, std::string_view name, Aliases alia
   if (found.size() == 1) return found.front();
   for (const DataTable::Column& column : table.columns) {
     if (!found.empty() || detail::is_utf8(column.name)) continue;
-    throw InputError(fmt::format("{} has no column named {}; {}. The header {} {}", title(table), shown(name),
-                                 list_columns(table), shown(column.name), detail::not_utf8));
+    throw InputError(fmt::format("{} has no column named {}; {}. The header {}", title(table), shown(name),
+                                 list_columns(table), detail::not_utf8(column.name)));
   }
-  throw InputError(fmt::format("{} has {} named {}; {}. Say which to use with --column NAME=HEADER{}", title(table),
+  throw InputError(fmt::format("{} has {} named {}; {}. Say which to use with {}{}", title(table),
                                found.empty() ? "no column" : fmt::format("{} columns", found.size()), shown(name),
-                               list_columns(table), found.empty() ? "" : ", or rename one"));
+                               list_columns(table), option_name("alias", "NAME=HEADER", "column"),
+                               found.empty() ? "" : ", or rename one"));
 }
 
 const Cells& cells_of(const DataTable& table, std::string_view name) {
@@ -111,23 +117,23 @@ void put(DataTable& table, std::string name, Cells cells) {
   }
   std::erase_if(table.aliases, [&](const auto& alias) { return alias.first == name; });
   const std::size_t index = table.find(name);
-  if (index == table.columns.size()) table.places.emplace(folded(name), index), table.columns.emplace_back();
+  if (index == table.columns.size()) table.by_folded_name.emplace(folded(name), index), table.columns.emplace_back();
   table.columns[index] = {std::move(name), std::make_shared<const Cells>(std::move(cells))};
 }
 
-DataTable indexed(DataTable table) {
-  table.places.clear();
-  for (std::size_t k = 0; k < table.columns.size(); ++k) table.places.emplace(folded(table.columns[k].name), k);
-  return table;
+void rebuild_index(DataTable& table) {
+  table.by_folded_name.clear();
+  for (std::size_t k = 0; k < table.columns.size(); ++k) table.by_folded_name.emplace(folded(table.columns[k].name), k);
 }
 
 std::string explain(CellFlaw flaw, std::string_view cell) {
-  if (!detail::is_utf8(cell)) return fmt::format("{} {}", shown(cell), detail::not_utf8);
+  if (!detail::is_utf8(cell)) return detail::not_utf8(cell);
   switch (flaw) {
     case CellFlaw::UnclearMark:
-      return shown(cell) + " may hold a decimal mark or a thousands separator; give --decimal point or --decimal comma";
+      return shown(cell) + " may hold a decimal mark or a thousands separator; give " +
+             option_name("decimal", "point") + " or " + option_name("decimal", "comma");
     case CellFlaw::OtherMark:
-      return shown(cell) + " does not use the decimal mark that the column is read with; see --decimal";
+      return shown(cell) + " does not use the decimal mark that the column is read with; see " + option_name("decimal");
     case CellFlaw::Absent: return "the row ends before this column";
     default: return shown(cell) + " is not a number (write NA, or nothing, for a missing value)";
   }
@@ -137,10 +143,10 @@ std::string explain(CellFlaw flaw, std::string_view cell) {
 
 Data::Data() : Data(DataTable{}) {}
 
-Data::Data(DataTable table) : table_(std::make_shared<DataTable>(indexed(std::move(table)))) {}
+Data::Data(DataTable table) : table_(std::make_shared<DataTable>(std::move(table))) { rebuild_index(edit()); }
 
 std::size_t DataTable::find(std::string_view name) const {
-  for (auto [place, last] = places.equal_range(folded(name)); place != last; ++place) {
+  for (auto [place, last] = by_folded_name.equal_range(folded(name)); place != last; ++place) {
     if (columns[place->second].name == name) return place->second;
   }
   return columns.size();
@@ -184,7 +190,7 @@ Data& Data::rename(std::string_view header, std::string name) {
   const std::size_t index = index_of(*table_, header, Aliases::Ignore);
   DataTable& table = edit();
   table.columns[index].name = std::move(name);
-  table = indexed(std::move(table));
+  rebuild_index(table);
   return *this;
 }
 
@@ -198,6 +204,8 @@ std::vector<std::string> Data::names() const {
 }
 
 const std::string& Data::source() const { return table_->source; }
+
+const std::vector<std::string>& Data::warnings() const { return table_->warnings; }
 
 bool Data::has(std::string_view name) const { return !matches(*table_, name, Aliases::Use).empty(); }
 
@@ -269,7 +277,8 @@ std::vector<double> Data::times(std::string_view name) const {
 }
 
 Data Data::select(const std::vector<std::size_t>& indices) const {
-  DataTable table = *table_;
+  Data selected = *this;
+  DataTable& table = selected.edit();
   std::vector<std::size_t> origins;
   origins.reserve(indices.size());
   for (const std::size_t row : indices) {
@@ -287,7 +296,7 @@ Data Data::select(const std::vector<std::size_t>& indices) const {
     }
     column.cells = std::make_shared<const Cells>(std::move(some));
   }
-  return Data(std::move(table));
+  return selected;
 }
 
 std::string Data::where(std::size_t row, std::string_view name) const {

@@ -1,5 +1,5 @@
 #pragma once
-// What a Data holds. Readers of files fill it in.
+// The storage behind a Data, which file readers fill in, and helpers for the text of its cells.
 
 #include <cstdint>
 #include <map>
@@ -41,7 +41,7 @@ struct Cells {
   std::vector<double> numbers;  // NaN where a cell is missing or flawed.
   TextCells text;               // Empty for numbers given in code.
   std::vector<CellFlaw> flaws;  // Empty when no cell has one.
-  // The column that these were selected from, whose other dates may show which part is the day.
+  // The full column that these cells were selected from. Its other dates may show whether 01/02 has the day first.
   std::shared_ptr<const Cells> whole;
 };
 
@@ -57,23 +57,24 @@ struct DataTable {
 
   std::string source;
   std::vector<Column> columns;
-  std::multimap<std::string, std::size_t> places;  // Of the columns, by folded name. Data keeps it up to date.
+  std::multimap<std::string, std::size_t> by_folded_name;    // Indices in `columns`. Data keeps it up to date.
   std::vector<std::pair<std::string, std::size_t>> aliases;  // Each with its index in `columns`.
   std::shared_ptr<const std::vector<std::size_t>> origins;   // Each row's line in the file or row in the first table.
   std::shared_ptr<const Dataset> fit;                        // In a table from draws_of(), the fit's settings.
+  std::vector<std::string> warnings;                         // See Data::warnings().
 };
 
 /// Without leading and trailing white space, no-break spaces included.
 std::string_view trimmed(std::string_view text);
 
-/// Trimmed and in lower case, as names are compared.
+/// `name` trimmed and in lower case, which is the form in which column names are compared.
 std::string folded(std::string_view name);
 
 bool is_utf8(std::string_view text);
-/// What a message says of text that is not.
-inline constexpr const char* not_utf8 = "is not UTF-8: name the file's encoding, as in --encoding windows-1252";
+/// The message for text that is not UTF-8, with the remedy.
+std::string not_utf8(std::string_view text);
 
-/// In quotes, short and free of control characters, for a message.
+/// `text` in quotes, shortened and free of control characters, for a message.
 std::string shown(std::string_view text);
 
 }  // namespace shoal::detail

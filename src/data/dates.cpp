@@ -154,8 +154,8 @@ double read_clock(Scanner& text) {
   return text.done() && minute.value < 60 && second.value <= 60 && seconds <= 86400 ? seconds - zone : NAN;
 }
 
-// Whether these are firsts of months that run on into a new year at their usual pace. Read the other way, they would be
-// the first few days of each January.
+// Whether these dates read as the first days of regularly spaced months that continue into a new year. With day and
+// month swapped, they would be the first few days of each January, which is far less likely.
 bool are_monthly(const std::vector<double>& dates) {
   using namespace std::chrono;
   std::set<year_month> all;
@@ -242,7 +242,7 @@ std::string format_date(double days) {
   using namespace std::chrono;
   constexpr double year_0 = -719528, year_10000 = 2932897;
   if (!(days >= year_0 && days < year_10000)) return fmt::format("{}", days);
-  // Arithmetic on days is out by about a microsecond, which must not show.
+  // A time held in days has a rounding error of about a microsecond, which must not appear in the text.
   const double exact = (days - std::floor(days)) * 86400e6, rounded = std::round(exact / 1000) * 1000;
   const auto time = sys_days(std::chrono::days(static_cast<int>(std::floor(days)))) +
                     microseconds(std::llround(std::abs(exact - rounded) < 2 + std::abs(days) * 4e-5 ? rounded : exact));

@@ -21,7 +21,7 @@ bool is_among(std::string_view word, std::string_view list) {
   return list.find(fmt::format(" {} ", word)) != list.npos;
 }
 
-// In lower case. "sampleTime" and "sample_time" have the same two.
+// The words of a header, in lower case. "sampleTime" and "sample_time" both give "sample" and "time".
 std::vector<std::string> words_of(const std::string& header) {
   std::vector<std::string> words(1);
   unsigned char last = ' ';
@@ -52,10 +52,11 @@ std::optional<int> fineness_of_word(const std::string& word) {
 
 struct TimeName {
   int fineness;
-  bool is_doubtful;  // it would also suit a covariate, as "observation_time" and "days_since_rain" would
+  bool is_doubtful;  // The name could also be a covariate's, like "observation_time" or "days_since_rain".
 };
 
-// For a header such as "Week", "time (h)", "study_day" or "days_since_onset", but not "day_length" or "days_to_expiry".
+// Recognises a header that names times, such as "Week", "time (h)", "study_day" or "days_since_onset", but not
+// "day_length" or "days_to_expiry".
 std::optional<TimeName> read_header(const std::string& header) {
   const std::vector<std::string> words = words_of(header);
   const auto is_unit = [](const std::string& word) {
@@ -75,14 +76,14 @@ std::optional<TimeName> read_header(const std::string& header) {
   return TimeName{*fineness, main != words.begin() || rest != words.end() || *main == "elapsed"};
 }
 
-// They keep to one direction, or run through the same values again and again.
+// Whether the values are monotone, or repeat one rising sequence as a panel's times do.
 bool behave_as_times(const std::vector<double>& values) {
   if (values.size() < fewest_telling_rows) return false;
   const auto again = std::ranges::is_sorted_until(values);
   return std::ranges::is_sorted(values, std::greater()) || std::equal(again, values.end(), values.begin());
 }
 
-// Such a column tells apart the rows of one year, but alone it could be anything.
+// Whether a header such as "q" or "season" could name a part of a year. It counts only beside a column of years.
 bool may_divide_a_year(const std::string& header) {
   return is_among(folded(header), " q m w mo mon period season half semester trimester biweek fortnight dekad ");
 }
@@ -143,8 +144,8 @@ void guess_times(TimeColumn& column) {
   }
 }
 
-// A column that runs one way but for a few missing cells still shows the rows' order and spacing. The holes are filled
-// evenly, and by steps of 1 at the ends. Nothing, for any other column.
+// The times of a column that is monotone apart from a few missing cells, which still shows the rows' order and spacing.
+// Missing cells are interpolated, or extrapolated by steps of 1 at the ends. Any other column gives no times.
 std::vector<double> times_across_holes(const Data& data, std::size_t index) {
   const DataTable::Column& column = data.table().columns[index];
   const Cells& cells = *column.cells;
@@ -251,7 +252,7 @@ std::optional<std::string> column_of_series(const Data& data, const std::vector<
     for (std::size_t row = 1; row < labels.size(); ++row) {
       if (labels[row] != labels[row - 1]) changes.push_back(row);
     }
-    // Other numbers are a covariate that changes once a year or once a day.
+    // Numbered units count up by 1. Other numbers are taken for a covariate that changes once a year or once a day.
     const auto is_next = [&](std::size_t row) {
       return std::isnan(numbers[row]) || numbers[row] == numbers[row - 1] + 1;
     };

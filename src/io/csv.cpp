@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <limits>
 #include <shoal/io/csv.hpp>
 #include <shoal/support/error.hpp>
@@ -10,18 +9,19 @@
 #include "io/csv_columns.hpp"
 #include "io/lines.hpp"
 #include "io/non_data_rows.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace io {
 namespace {
 
-enum class Pace { WholeFile, RowByRow };
+enum class Reading { WholeFile, RowByRow };
 
-// The rows of a table, from under its header, with their shape checked.
+// Reads the rows below a table's header, and checks each one's number of cells.
 class TableRows {
  public:
-  TableRows(Lines& lines, const CsvOptions& options, Pace pace)
-      : lines_(lines), warn_(options.warn), layout_(read_opening(pace)), splitter_(layout_.separator) {
+  TableRows(Lines& lines, const CsvOptions& options, Reading reading)
+      : lines_(lines), warn_(options.warn), layout_(read_layout(reading)), splitter_(layout_.separator) {
     bool has_title = false;
     for (const CsvRow* row = next_of_any_kind(); row && row->line < layout_.header_line; row = next_of_any_kind()) {
       has_title |= !row->blank();
@@ -30,23 +30,24 @@ class TableRows {
   }
 
   const CsvLayout& layout() const { return layout_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
   // The first line that was left out for holding only separators, with rows after it; 0 if there is none.
   std::size_t line_of_empty_cells() const { return line_of_empty_cells_; }
 
   const CsvRow* next() {
     const bool one_column = layout_.names.size() == 1;
-    std::size_t doubtful_line = 0;
+    std::size_t empty_line = 0;
     const CsvRow* row = next_of_any_kind();
     // A lone "" is how pandas writes a missing value.
     for (; row && row->blank() && !(one_column && row->cells.size() == 1); row = next_of_any_kind()) {
-      if (doubtful_line == 0 && (one_column || row->cells.size() > 1)) doubtful_line = row->line;
+      if (empty_line == 0 && (one_column || row->cells.size() > 1)) empty_line = row->line;
     }
     if (row == nullptr) {
-      if (doubtful_line != 0) warn(doubtful_line, "empty rows at the end are left out; write NA for a missing value");
+      if (empty_line != 0) warn(empty_line, "empty rows at the end are left out; write NA for a missing value");
       return nullptr;
     }
-    if (doubtful_line != 0 && one_column) fail_empty(doubtful_line);
-    if (line_of_empty_cells_ == 0) line_of_empty_cells_ = doubtful_line;
+    if (empty_line != 0 && one_column) fail_empty(empty_line);
+    if (line_of_empty_cells_ == 0) line_of_empty_cells_ = empty_line;
     check_shape(*row);
     return row;
   }
@@ -63,27 +64,28 @@ class TableRows {
     fail(line, "this looks like a row of totals or a note, not data; remove it");
   }
 
-  void warn(std::size_t line, std::string_view what) const {
+  void warn(std::size_t line, std::string_view what) {
     const std::string message = fmt::format("{}, line {}: {}", lines_.source(), line, what);
-    warn_ ? warn_(message) : void(std::fprintf(stderr, "warning: %s\n", message.c_str()));
+    warn_ ? warn_(message) : warnings_.push_back(message);
   }
 
  private:
-  // A stream must answer its first row before the next arrives, so its layout is found from no more than that.
-  CsvLayout read_opening(Pace pace) {
+  // Finds the separator and header from the first lines. A stream must not wait for a second row, so it uses only one.
+  CsvLayout read_layout(Reading reading) {
     constexpr std::size_t most_lines = 200;
-    for (std::size_t bytes = 0; opening_.size() < most_lines && (bytes < max_csv_row_bytes || opening_.size() < 3);) {
+    for (std::size_t bytes = 0;
+         first_lines_.size() < most_lines && (bytes < max_csv_row_bytes || first_lines_.size() < 3);) {
       std::optional<std::string_view> line = lines_.next();
       if (!line) break;
-      if (opening_.empty()) line = without_signature(*line);
-      check_length(opening_.size() + 1, line->size());
-      bytes += opening_.emplace_back(*line).size();
-      if (pace == Pace::RowByRow && find_layout(opening_).has_row) break;
+      if (first_lines_.empty()) line = without_signature(*line);
+      check_length(first_lines_.size() + 1, line->size());
+      bytes += first_lines_.emplace_back(*line).size();
+      if (reading == Reading::RowByRow && find_layout(first_lines_).has_row) break;
     }
-    CsvLayout layout = find_layout(opening_);
+    CsvLayout layout = find_layout(first_lines_);
     if (layout.names.empty()) {
       const bool has_quote =
-          std::ranges::any_of(opening_, [](const std::string& line) { return line.starts_with('"'); });
+          std::ranges::any_of(first_lines_, [](const std::string& line) { return line.starts_with('"'); });
       throw InputError(lines_.source() + (has_quote ? " starts with a quote that is never closed" : " is empty"));
     }
     if (layout.header_line == 0)
@@ -93,13 +95,14 @@ class TableRows {
 
   std::string_view without_signature(std::string_view first_line) const {
     if (first_line.starts_with("\xFF\xFE") || first_line.starts_with("\xFE\xFF")) {
-      throw InputError(lines_.source() + " is in UTF-16: give --encoding UTF-16");
+      throw InputError(lines_.source() + " is in UTF-16: give " + option_name("encoding", "UTF-16"));
     }
     if (first_line.find('\0') != std::string_view::npos || first_line.starts_with("PK\3\4") ||
         first_line.starts_with("\x89HDF")) {
       throw InputError(lines_.source() +
                        " is not text in UTF-8: if it is a workbook or is compressed, save it as CSV; if it is in "
-                       "UTF-16, give --encoding UTF-16");
+                       "UTF-16, give " +
+                       option_name("encoding", "UTF-16"));
     }
     return without_byte_order_mark(first_line);
   }
@@ -111,7 +114,7 @@ class TableRows {
   }
 
   std::optional<std::string_view> next_line() {
-    if (replayed_ < opening_.size()) return opening_[replayed_++];
+    if (replayed_ < first_lines_.size()) return first_lines_[replayed_++];
     return lines_.next();
   }
 
@@ -150,7 +153,8 @@ class TableRows {
 
   Lines& lines_;
   std::function<void(const std::string&)> warn_;
-  std::vector<std::string> opening_;
+  std::vector<std::string> warnings_;  // Kept only when there is no `warn_` to tell.
+  std::vector<std::string> first_lines_;
   std::size_t replayed_ = 0;
   CsvLayout layout_;
   RowSplitter splitter_;
@@ -159,7 +163,7 @@ class TableRows {
 };
 
 Data read_table(Lines& lines, const CsvOptions& options) {
-  TableRows rows(lines, options, Pace::WholeFile);
+  TableRows rows(lines, options, Reading::WholeFile);
   CsvColumns columns(rows.layout(), options.decimal);
   while (const CsvRow* row = rows.next()) {
     columns.add(*row);
@@ -177,6 +181,7 @@ Data read_table(Lines& lines, const CsvOptions& options) {
     if (!has_key_column(table)) rows.fail_empty(line);
     rows.warn(line, "rows with no values are left out; write NA for a missing value");
   }
+  table.warnings = rows.warnings();
   return Data(std::move(table));
 }
 
@@ -204,13 +209,13 @@ Data parse_csv(std::string_view text, const std::string& source, const CsvOption
 struct CsvStream::State {
   State(const std::string& path, const CsvOptions& options)
       : lines(path, std::numeric_limits<std::uint64_t>::max(), options.encoding, options.should_stop),
-        rows(lines, options, io::Pace::RowByRow),
+        rows(lines, options, io::Reading::RowByRow),
         columns(rows.layout(), options.decimal) {}
 
   io::Lines lines;
   io::TableRows rows;
   io::CsvColumns columns;
-  std::size_t leading_values = 0;  // Rows in a run that begin with a number or a date.
+  std::size_t leading_values = 0;  // How many consecutive rows have begun with a number or a date.
 };
 
 CsvStream::CsvStream(const std::string& path, const CsvOptions& options)
@@ -220,11 +225,13 @@ CsvStream::~CsvStream() = default;
 
 std::vector<std::string> CsvStream::names() const { return state_->columns.names(); }
 
+const std::vector<std::string>& CsvStream::warnings() const { return state_->rows.warnings(); }
+
 std::optional<Data> CsvStream::next() {
   const io::CsvRow* row = state_->rows.next();
   if (row == nullptr) return std::nullopt;
   if (const std::size_t line = state_->rows.line_of_empty_cells()) state_->rows.fail_empty(line);
-  // Without the rows to come, only a first column that turns from numbers or dates to text can show a footer.
+  // A stream cannot see whether a row is the last. So a footer is detected only by a first column that turns to text.
   const io::CellKind kind = io::kind_of(row->cells.front());
   if (row->cells.size() > 1 && state_->leading_values > 1 && io::is_text(kind) &&
       !io::read_number(row->cells[0]).point) {

@@ -31,7 +31,7 @@ std::optional<double> plain_number(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-// Thousands may be set off by the other mark, an apostrophe or a space of any width, but only in threes.
+// Groups of three digits may be separated by an apostrophe, any kind of space, or the mark that is not the decimal one.
 std::optional<double> written_number(std::string_view text, std::string_view mark, std::string_view other_mark) {
   std::string plain = !take(text, {"+"}) && take(text, {"-", "\u2212"}) ? "-" : "";
   const std::string_view first = take_digits(text);

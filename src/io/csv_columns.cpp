@@ -17,7 +17,7 @@ void push(Cells& cells, std::string_view text, double number, CellFlaw flaw = Ce
   cells.flaws.push_back(flaw);
 }
 
-// A program that writes 963 beside 1.120 is setting off thousands: with decimals it would write 963.000, or 1.12.
+// In a column with both 963 and 1.120, the point separates thousands: decimals would be written 963.000 or 1.12.
 bool points_look_like_thousands(const Cells& cells) {
   bool whole_number = false, final_zero = false;
   for (std::size_t row = 0; row < cells.flaws.size(); ++row) {
@@ -92,7 +92,7 @@ DecimalMark CsvColumns::mark_for(const Column& column, DecimalMark of_file) cons
   const Cells& cells = column.cells;
   const std::size_t unclear = std::ranges::find(cells.flaws, CellFlaw::UnclearMark) - cells.flaws.begin();
   const bool with_point = unclear < cells.flaws.size() && cells.text[unclear].find('.') != std::string_view::npos;
-  // Between commas, a list such as "1,2" in another column is likelier than a point that sets off thousands.
+  // In a comma-separated file, "1,2" in another column is likelier a list than a sign that points separate thousands.
   if (of_file == DecimalMark::Comma && with_point && separator_ == ',') return DecimalMark::Auto;
   if (of_file != DecimalMark::Auto) return of_file;
   const bool usual = separator_ == ',' || (separator_ != ';' && !points_look_like_thousands(cells));
@@ -105,7 +105,7 @@ detail::DataTable CsvColumns::take(const std::string& source) {
   const DecimalMark of_file = mark_of_file();
   for (Column& column : columns_) {
     const DecimalMark mark = mark_for(column, of_file);
-    // A stream's later rows must not be read in another way than these.
+    // Keep the decimal mark, so that a stream's later rows are read in the same way as these.
     if (std::ranges::count(column.cells.flaws, CellFlaw::UnclearMark) > 0) column.mark = mark;
     settle_unclear(column.cells, mark);
     Cells cells = std::exchange(column.cells, {});

@@ -16,14 +16,14 @@ class CsvColumns {
   void add(const CsvRow& row);
   std::size_t cell_count() const { return lines_.size() * columns_.size(); }
   std::vector<std::string> names() const;
-  /// The rows added since the last call. What they showed of the decimal marks holds for later rows.
+  /// Returns the rows added since the last call. The decimal marks found in them also apply to later rows.
   detail::DataTable take(const std::string& source);
 
  private:
   struct Column {
     std::string name;
-    std::size_t index = 0;                 // Of its cell in a row.
-    DecimalMark mark = DecimalMark::Auto;  // Until a cell can be read in only one way.
+    std::size_t index = 0;                 // The position of its cell in a row.
+    DecimalMark mark = DecimalMark::Auto;  // Auto until a cell is valid under only one mark.
     bool has_text = false;
     detail::Cells cells;
 

@@ -11,7 +11,7 @@
 namespace shoal::io {
 namespace {
 
-// Among a row's first `width` cells.
+// The kinds of cell are counted among a row's first `width` cells.
 struct Census {
   std::size_t words = 0;
   std::size_t values = 0;
@@ -47,7 +47,7 @@ std::size_t table_width(const std::vector<CsvRow>& rows) {
   return width;
 }
 
-// The header names the most columns. Among equals it holds no values, and data comes right after it.
+// The header is the row that names the most columns. Ties go to a row with no values that data follows directly.
 std::size_t header_index(const std::vector<CsvRow>& rows, const std::vector<Census>& census) {
   const auto rank = [&](std::size_t i) {
     return std::tuple(census[i].words, census[i].values == 0, i + 1 < rows.size() ? census[i + 1].not_text : 0);
@@ -60,9 +60,10 @@ std::size_t header_index(const std::vector<CsvRow>& rows, const std::vector<Cens
   return std::ranges::find(rows, rows[best].cells, &CsvRow::cells) - rows.begin();
 }
 
-// R's write.table() leaves the row names out of the header. A cell too many may also be a decimal comma or a column
-// with no name, so the names must be in quotes, as R puts them, or count a long way beside a lone column.
-// Between spaces it is enough that they count, unless the cell too many may be the thousands of 1 234.
+// R's write.table() leaves the row names out of the header. But an extra cell may also come from a decimal comma or an
+// unnamed column. So the first cells are taken for row names only if they are quoted, as R quotes them, or if they
+// number many rows beside a single column. In a space-separated file any numbering is enough, unless the extra cell
+// could be the thousands of a number such as 1 234.
 bool has_row_names(const std::vector<std::string>& lines, const std::vector<CsvRow>& rows, std::size_t header,
                    char separator) {
   const std::size_t named = rows[header].cells.size();
@@ -116,8 +117,8 @@ Reading read_with(const std::vector<std::string>& lines, char separator) {
   return reading;
 }
 
-// Whether the lines under the header are each one value, such as 1 234 or 22 Jan 1978. If what comes before the first
-// space counts the rows, they are a table all the same.
+// Whether the lines under the header are each one value, such as 1 234 or 22 Jan 1978. They are still a table if the
+// text before the first space numbers the rows.
 bool is_one_column(const std::vector<std::string>& lines, const CsvLayout& layout) {
   bool counts = true;
   double last = -INFINITY;

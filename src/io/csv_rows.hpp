@@ -16,7 +16,7 @@ struct CsvRow {
   bool blank() const;
 };
 
-/// Makes rows of lines, with libcsv. A space as the separator stands for any run of spaces and tabs.
+/// Splits lines into rows of cells, with libcsv. A space as the separator stands for any run of spaces and tabs.
 class RowSplitter {
  public:
   explicit RowSplitter(char separator);

@@ -6,14 +6,16 @@
 #include <cstdint>
 #include <shoal/support/error.hpp>
 
+#include "support/option_name.hpp"
+
 namespace shoal::io {
 
 Decoder::Decoder(std::string encoding, std::string source)
     : encoding_(std::move(encoding)), source_(std::move(source)), converter_(::iconv_open("UTF-8", encoding_.c_str())) {
   if (reinterpret_cast<std::intptr_t>(converter_) != -1) return;
-  throw InputError(fmt::format(
-      "'{}' is not an encoding: --encoding takes windows-1252, UTF-16, or any other name that `iconv -l` lists",
-      encoding_));
+  throw InputError(
+      fmt::format("'{}' is not an encoding: {} takes windows-1252, UTF-16, or any other name that `iconv -l` lists",
+                  encoding_, option_name("encoding")));
 }
 
 std::string Decoder::decode(std::string_view piece) {
@@ -24,7 +26,7 @@ std::string Decoder::decode(std::string_view piece) {
   std::size_t left = pending_.size(), room = text.size();
   const bool stopped = ::iconv(converter_, &from, &left, &to, &room) == static_cast<std::size_t>(-1);
   if (stopped && (errno != EINVAL || piece.empty())) {
-    throw InputError(fmt::format("{} is not text in {}: see --encoding", source_, encoding_));
+    throw InputError(fmt::format("{} is not text in {}: see {}", source_, encoding_, option_name("encoding")));
   }
   if (piece.empty()) ::iconv(converter_, nullptr, nullptr, &to, &room);
   pending_.erase(0, pending_.size() - left);

@@ -16,7 +16,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { ::iconv_close(converter_); }
 
-  /// A character that a piece cuts in two comes with the next. An empty piece is the end.
+  /// Decodes the next piece. A character that is split between two pieces comes with the second. "" marks the end.
   std::string decode(std::string_view piece);
 
  private:

@@ -9,7 +9,7 @@
 
 namespace shoal::io {
 
-/// Quoted where CSV needs it, and safe to open in a spreadsheet.
+/// `text` as a cell: quoted where CSV needs it, and escaped so that a spreadsheet does not run it.
 std::string text_cell(std::string_view text);
 void write_tidy_csv(const Dataset& dataset, WholeFile& file);
 Dataset read_tidy_csv(const std::string& path, const std::string& only);
@@ -29,7 +29,7 @@ std::string command_behind(const std::string& path);
 bool is_from_version_0_1(const Dataset& result);
 void check_unsealed_fit(const Dataset& fit, const std::string& path);
 
-/// Such as ".csv", in lower case.
+/// A path's extension in lower case, such as ".csv".
 std::string extension_of(const std::string& path);
 /// An InputError if `path` cannot be written, or is one of `keep` by any name.
 void check_destination(const std::string& path, const std::vector<std::string>& keep);

@@ -24,7 +24,7 @@ class Lines {
   Lines& operator=(const Lines&) = delete;
   ~Lines();
 
-  /// Without its ending, and valid until the next call.
+  /// The next line, without its ending. It is valid until the next call.
   std::optional<std::string_view> next();
   /// Lets a line be of any length.
   void lift_limit() { max_line_bytes_ = SIZE_MAX; }

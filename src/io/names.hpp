@@ -1,5 +1,5 @@
 #pragma once
-// Users' names on their way into files.
+// Turning names and values into the text that result files hold.
 
 #include <shoal/support/dataset.hpp>
 #include <string>
@@ -17,13 +17,13 @@ struct ElementName {
   std::string joined() const;
 };
 
-/// With U+FFFD for each byte that is not UTF-8, as in a file saved in a Windows code page.
+/// `text` with U+FFFD in place of each byte that is not UTF-8, as in a file saved in a Windows code page.
 std::string valid_utf8(std::string_view text);
 
 /// shoal's version, then the dataset's own attributes.
 std::vector<std::pair<std::string, Dataset::Value>> recorded_attributes(const Dataset& dataset);
 
-/// With every digit.
+/// A value as text, with every digit.
 std::string text_of(const Dataset::Value& value);
 /// A coordinate as a number, an ISO date or a label.
 std::string coordinate_text(const Dataset::Dimension& dimension, std::size_t index);

@@ -53,7 +53,7 @@ bool starts_with_units(const DataTable& table) {
 bool ends_with_footer(const DataTable& table) {
   const Cells& first = *table.columns.front().cells;
   const std::size_t last = first.text.size() - 1;
-  if (last < 2 || table.columns.size() == 1) return false;  // A lone column is sure to be used, and so checked.
+  if (last < 2 || table.columns.size() == 1) return false;  // The model checks a lone column itself.
   const CellKind kind = kind_at(first, last);
   const bool out_of_kind = !is_value(kind) && all_values(first, last - std::min<std::size_t>(last, 1000), last);
   if (out_of_kind && is_text(kind)) return true;

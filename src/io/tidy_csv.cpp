@@ -22,7 +22,7 @@ bool needs_apostrophe(std::string_view text) {
   return first != text.npos && std::string_view("=+-@\t\r'").find(text[first]) != text.npos;
 }
 
-// In an order that agrees with each variable's own, so that the file shows how its values are laid out.
+// The dimensions, in an order that agrees with each variable's own, so that the file shows how its values are laid out.
 Texts dimension_columns(const Dataset& dataset) {
   std::multimap<std::size_t, const Texts*, std::greater<>> longest_first;
   for (const Dataset::Group& group : dataset.groups()) {

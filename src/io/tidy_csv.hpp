@@ -12,10 +12,10 @@ namespace shoal::io {
 using Texts = std::vector<std::string>;
 
 inline constexpr std::string_view attribute_group = "attributes";
-// It comes first, so that a file which is cut short still has it.
+// The checksum is the first attribute, so that a truncated file still has it.
 inline constexpr std::string_view checksum_attribute = "checksum";
 
-// Of every line but its own, whatever ends them, since a transfer may change that.
+// The checksum of all lines but the one that holds it. Line endings are left out, since copying a file may change them.
 class LineChecksum {
  public:
   void add_lines(std::string_view text) {

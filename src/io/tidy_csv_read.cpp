@@ -52,7 +52,7 @@ Dataset::Value attribute_of(double number, const std::string& text) {
   return std::to_string(count) == text ? Dataset::Value(count) : Dataset::Value(text);
 }
 
-// Dates are `exact` when they are as shoal wrote them, and then a label such as 2020Q1 stays one.
+// With `exact`, only dates in shoal's own format count as dates, so a label such as 2020Q1 stays a label.
 void add_dimension(Dataset::Group& group, const std::string& name, Texts cells, bool exact) {
   std::vector<double> numbers, days;
   bool counts = true;

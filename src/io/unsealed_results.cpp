@@ -1,4 +1,4 @@
-// What can be seen of damage in a fit of version 0.1, which has no checksum: its parts must agree with each other.
+// Detects damage in a fit that version 0.1 wrote. Such a file has no checksum, so its parts are checked for agreement.
 
 #include <algorithm>
 #include <cmath>
@@ -25,7 +25,7 @@ void check_unsealed_fit(const Dataset& fit, const std::string& path) {
   const std::vector<double>& means = fit.group("summary").variable("mean").values;
   for (const Dataset::Variable& draws : fit.group("posterior").variables()) {
     const std::size_t place = std::ranges::find(names, draws.name) - names.begin();
-    // A copy with fewer draws has another mean too, but no blanks.
+    // A thinned copy also has a different mean, so only a difference together with blank draws counts as damage.
     if (place == names.size() || std::ranges::count(draws.values, 0.0) == 0) continue;
     const double mean =
         std::reduce(draws.values.begin(), draws.values.end()) / static_cast<double>(draws.values.size());

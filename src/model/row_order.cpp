@@ -140,7 +140,7 @@ std::vector<std::string> unit_labels(const Data& table, const std::string& unit,
     const std::string& label = labels[rows.front()];
     const auto fault = [&](const std::string& why) { return InputError(table.where(rows.front(), unit) + ": " + why); };
     if (label.empty()) throw fault("the unit is missing");
-    if (!is_utf8(label)) throw fault(fmt::format("{} {}", shown(label), not_utf8));
+    if (!is_utf8(label)) throw fault(not_utf8(label));
     const std::string plain = plain_spelling(label);
     for (auto [other, end] = spellings.equal_range(plain); other != end; ++other) {
       if (times.empty() && names_a_time_column(time) && table.has(time)) times = table.times(time);

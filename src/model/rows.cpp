@@ -223,7 +223,7 @@ void RowReader::read(const Data& data, std::vector<double>& rows, Observations o
   const auto review = std::make_shared<detail::TimeReview>(review_ ? *review_ : detail::TimeReview());
   // Future rows may be numbered from 1 again, which matters only to a model that reads the times.
   const bool is_ahead = !fresh && observations == Observations::Ignored;
-  if (!is_ahead || all.outline.needs->reads_gap || all.outline.needs->reads_time) review->add(all, data, done);
+  if (!is_ahead || all.outline.needs->reads_gap || all.outline.needs->reads_time) review->add(all, data, times, done);
   const double start = fresh ? all.start.value_or(times[0]) : last_[RowLayout::to];
   if (!(start <= times[0]) || !std::isfinite(start)) {
     throw InputError(fmt::format(
@@ -268,6 +268,9 @@ void RowReader::serialize(Archive& archive) { archive.record("RowReader").field(
 Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options, DataUse use, const Data& future)
     : layout(outline), units(1), lengths(1) {
   if (use == DataUse::Describe) return;
+  for (const Data* table : {&data, &options.inputs, &future}) {
+    warnings.insert(warnings.end(), table->warnings().begin(), table->warnings().end());
+  }
   const bool streaming = use == DataUse::Stream;
   if (!streaming && data.rows() == 0) {
     throw InputError(fmt::format("{} has no rows", data.source().empty() ? "the data" : data.source()));

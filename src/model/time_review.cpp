@@ -31,8 +31,8 @@ bool reads_places(const InputGrids& run) {
 bool reads_spacing(const InputGrids& run) { return run.outline.needs->reads_gap || reads_places(run); }
 
 // The run's column of times or, if it has none, the columns that look as if they hold times.
-std::vector<TimeColumn> columns_to_review(const InputGrids& run, const Data& rows) {
-  if (!run.time.empty()) return {{run.time, in_any_unit, rows.holds_dates(run.time), rows.times(run.time)}};
+std::vector<TimeColumn> columns_to_review(const InputGrids& run, const Data& rows, const std::vector<double>& times) {
+  if (!run.time.empty()) return {{run.time, in_any_unit, rows.holds_dates(run.time), times}};
   std::vector<TimeColumn> columns = time_columns_of(rows, columns_in_use(run));
   if (!columns.empty() || !reads_spacing(run) || rows.names().empty()) return columns;
   if (auto first = rising_first_column(rows, columns_in_use(run))) columns.push_back(std::move(*first));
@@ -248,9 +248,10 @@ std::optional<std::string> Gaps::warning(const InputGrids& run) const {
       column.empty() ? "" : " in the column " + shown(column), least, most);
 }
 
-void TimeReview::add(const InputGrids& run, const Data& rows, std::size_t rows_before) {
+void TimeReview::add(const InputGrids& run, const Data& rows, const std::vector<double>& times,
+                     std::size_t rows_before) {
   if (run.outline.is_static() || run.times_are_ignored) return;
-  std::vector<TimeColumn> columns = columns_to_review(run, rows);
+  std::vector<TimeColumn> columns = columns_to_review(run, rows, times);
   const auto continues = [](const TimeColumn& a, const TimeColumn& b) {
     return folded(a.name) == folded(b.name) && a.dates == b.dates && a.times.empty() == b.times.empty() &&
            !a.is_guessed() && !b.is_guessed();

@@ -34,8 +34,8 @@ struct Gaps {
 class TimeReview {
  public:
   // Throws an InputError if the run's times are dates written as numbers, or if the run puts the rows at 1, 2, 3... and
-  // a column of times contradicts that.
-  void add(const InputGrids& run, const Data& rows, std::size_t rows_before);
+  // a column of times contradicts that. `times` are those that the run gives to `rows`.
+  void add(const InputGrids& run, const Data& rows, const std::vector<double>& times, std::size_t rows_before);
 
   Gaps gaps;
 

@@ -51,6 +51,11 @@ void check_covers_spread(Run run) {
 
 BOOST_AUTO_TEST_SUITE(errors)
 
+BOOST_AUTO_TEST_CASE(the_warnings_of_reading_a_file_reach_the_result) {
+  const Data data = parse_csv("The Nile\nflow\n1120\n1160\n963\n");
+  BOOST_TEST(mentions(filter(examples::LocalLevel(), data, {.run = test::on_cpu()}).warnings, "left out"));
+}
+
 // The truth is known here, so the bias counts too. A panel's biases add up.
 BOOST_AUTO_TEST_CASE(a_pooled_error_covers_log_normal_estimates) {
   std::mt19937_64 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp)

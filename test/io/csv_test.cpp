@@ -77,11 +77,11 @@ BOOST_AUTO_TEST_CASE(a_mark_is_taken_from_the_file_or_asked_for) {
   check_y("x;y\n0,5;1.200\n2;963\n", {1200, 963});
   check_y("x,y\n0.5,\"1,200\"\n2,963\n", {1200, 963});
   for (const char* text : {"t;y\n1;1.200\n2;963\n", "y\n1.200\n963\n"}) {
-    check_refused(text, {"line 2", "1.200", "--decimal"});
+    check_refused(text, {"line 2", "1.200", "`decimal = comma`"});
     check_y(text, {1200, 963}, DecimalMark::Comma);
     check_y(text, {1.2, 963}, parse_decimal_mark("Point"));
   }
-  check_refused("t,y\n1,\"1,200\"\n", {"1,200", "--decimal"});
+  check_refused("t,y\n1,\"1,200\"\n", {"1,200", "`decimal = comma`"});
   check_refused("t;y\n1;1,5\n2;2.5\n", {"line 3", "decimal mark"});
   check_refused("t;y\n1;1.20.0\n2;3\n", {"line 2", "not a number"});
 }
@@ -93,6 +93,12 @@ BOOST_AUTO_TEST_CASE(an_empty_row_is_never_dropped_in_silence) {
     check_y(text, {1, 3, 2});
     BOOST_CHECK_MESSAGE(warnings.find("left out") != std::string::npos, text);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_warning_that_nobody_hears_stays_with_the_table) {
+  const std::string text = "The Nile\nflow\n1120\n1160\n963\n";
+  BOOST_TEST(parse(text).warnings().empty());
+  BOOST_TEST(test::mentions(parse_csv(text).warnings(), "left out"));
 }
 
 BOOST_AUTO_TEST_CASE(what_is_not_data_is_refused_with_its_place) {

@@ -21,8 +21,8 @@ BOOST_AUTO_TEST_CASE(names_match_loosely_and_an_exact_one_wins) {
   BOOST_CHECK(data.column("FLOW") == (Numbers{1120, 1160}));
   BOOST_CHECK(data.column("s") == (Numbers{3, 4}));
   BOOST_CHECK(data.has("débit") && !data.has("level"));
-  check_error<InputError>([&] { data.column("s "); }, {"2 columns", "--column NAME=HEADER"});
-  check_error<InputError>([&] { data.column("level"); }, {"no column", "level", "Flow", "--column NAME=HEADER"});
+  check_error<InputError>([&] { data.column("s "); }, {"2 columns", "NAME=HEADER"});
+  check_error<InputError>([&] { data.column("level"); }, {"no column", "level", "Flow", "NAME=HEADER"});
   check_error<InputError>([&] { Data(data).add("short", {1}); }, {"short", "1 rows", "has 2"});
 }
 

@@ -29,13 +29,12 @@ void use(const shoal::Data& data) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
-  const shoal::CsvOptions quiet{.warn = [](const std::string&) {}};
-  unless_refused([&] { use(shoal::parse_csv({bytes, size}, "input", quiet)); });
+  unless_refused([&] { use(shoal::parse_csv({bytes, size}, "input")); });
 
   static const int file = ::memfd_create("input", 0);
   if (::ftruncate(file, 0) != 0 || ::pwrite(file, bytes, size, 0) < 0) std::abort();
   unless_refused([&] {
-    shoal::CsvStream rows("/dev/fd/" + std::to_string(file), quiet);
+    shoal::CsvStream rows("/dev/fd/" + std::to_string(file));
     while (const auto row = rows.next()) use(*row);
   });
   return 0;

@@ -176,7 +176,7 @@ BOOST_AUTO_TEST_CASE(a_column_is_chosen_from_whichever_table_has_it) {
 BOOST_AUTO_TEST_CASE(a_stream_keeps_to_the_decimal_mark_that_it_began_with) {
   CsvStream rows(write("rows.txt", "t\ty\n1\t1.234\n2\t0,5\n"));
   BOOST_TEST(rows.next().value().column("y").at(0) == 1.234);
-  check_error<InputError>([&] { rows.next().value().column("y"); }, {"line 3", "--decimal"});
+  check_error<InputError>([&] { rows.next().value().column("y"); }, {"line 3", "`decimal"});
 }
 
 BOOST_AUTO_TEST_CASE(a_horizon_on_trading_days_skips_weekends) {

@@ -21,15 +21,16 @@ struct DataTable;
 ///
 /// A name finds its column whatever the letter case or padding, and an exact match wins. A name that finds no column,
 /// or several, is an InputError.
+/// \ingroup files
 class Data {
  public:
   /// A table with no columns and no rows.
   Data();
   /// A table written in code: `Data{{"year", {1871, 1872}}, {"flow", {1120, 1160}}}`.
   Data(std::initializer_list<std::pair<std::string, std::vector<double>>> columns);
-  /// For readers of files.
+  /// Wraps a table that a file reader has filled in.
   explicit Data(detail::DataTable table);
-  /// For shoal's own use.
+  /// The underlying table, for shoal's own use.
   const detail::DataTable& table() const { return *table_; }
 
   /// Adds a column of numbers, or replaces the one of exactly that name.
@@ -47,7 +48,10 @@ class Data {
   std::vector<std::string> names() const;
   /// The file that the table was read from; empty for one built in code.
   const std::string& source() const;
-  /// Whether any column answers to `name`.
+  /// The parts of the file that were left out and might have been data, unless CsvOptions::warn was told of them. An
+  /// algorithm adds these to the warnings of its result.
+  const std::vector<std::string>& warnings() const;
+  /// Whether `name` finds any column.
   bool has(std::string_view name) const;
 
   /// A column as numbers; an InputError names the first cell that is not one. The reference lasts as long as some
@@ -61,7 +65,7 @@ class Data {
   /// Whether times() reads this column as dates.
   bool holds_dates(std::string_view name) const;
 
-  /// The given rows, counted from 0, in the given order. They remember where they came from.
+  /// The given rows, counted from 0, in the given order. Messages still give their original lines.
   Data select(const std::vector<std::size_t>& indices) const;
   /// A cell's place, for messages: `nile.csv, line 5, column 2 ("flow")`, or `row 4, column "flow"` in a table
   /// built in code. `row` counts from 0, and the text from 1.

@@ -9,9 +9,11 @@ namespace shoal {
 
 /// One time as `--start` gives it: an ISO date or date-time if the table's times are `dates`, else a number.
 /// The other kind is an InputError, since it would lie on another scale.
+/// \ingroup files
 double parse_time(std::string_view text, bool dates);
 
 /// `1978-01-22`, or `1978-01-22T06:30:00` when `days` is not whole; to the microsecond.
+/// \ingroup files
 std::string format_date(double days);
 
 }  // namespace shoal

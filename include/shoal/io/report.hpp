@@ -11,6 +11,7 @@
 namespace shoal {
 
 /// Series over one pair of axes. Those with the same name share a colour. NaN leaves a gap.
+/// \ingroup files
 struct Plot {
   /// How a series is drawn.
   enum class Style {
@@ -47,9 +48,10 @@ struct Plot {
   Plot& histogram(std::string name, const std::vector<double>& values, const std::vector<double>& weights = {});
 };
 
-/// A page, built from top to bottom. Whatever text it is given stays text.
+/// A page, built from top to bottom. Text is shown literally, and never read as HTML.
 ///
 ///     Report("Nile: filter").add(result).write("nile.html");
+/// \ingroup files
 class Report {
  public:
   /// Rows of cells; the first is the header.
@@ -101,6 +103,7 @@ class Report {
 };
 
 /// As check_output(), for a report: its name ends in `.html`.
+/// \ingroup files
 void check_report(const std::string& path, const std::vector<std::string>& keep = {});
 
 }  // namespace shoal

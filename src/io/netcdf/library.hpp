@@ -7,7 +7,7 @@
 
 namespace shoal::io {
 
-/// netCDF-C, loaded at its first use. Linked in, it and the libraries under it would add tens of milliseconds to the
+/// netCDF-C, loaded at its first use. Linking it and its dependencies would add tens of milliseconds to the
 /// start of every program.
 class Netcdf {
   void* library_ = load();
@@ -17,7 +17,7 @@ class Netcdf {
  public:
   static Netcdf& get();
 
-  /// The library is not safe across threads.
+  /// netCDF-C is not thread-safe, so every use must hold this lock.
   std::mutex mutex;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
@@ -52,7 +52,7 @@ class Netcdf {
 #undef SHOAL_NETCDF_CALL
 };
 
-/// Closes a file unless release() has.
+/// Closes a file on destruction, unless release() has been called.
 class OpenNetcdf {
  public:
   OpenNetcdf() = default;

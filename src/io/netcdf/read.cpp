@@ -23,7 +23,7 @@ using NameBuffer = std::array<char, NC_MAX_NAME + 1>;
 class NetcdfReader {
  public:
   explicit NetcdfReader(const std::string& path) : path_(path) {
-    // netCDF would take some names for addresses to fetch.
+    // netCDF would treat some relative paths as URLs, and fetch them.
     std::error_code error;
     const std::string local = std::filesystem::canonical(path, error);
     if (error) fail(error.message());
@@ -165,7 +165,7 @@ class NetcdfReader {
     }
   }
 
-  // Its last dimensions, if they are called NAME_dim_K, are the indices of its elements.
+  // A variable's last dimensions, if they are called NAME_dim_K, are the indices of its elements.
   void read_array(Dataset::Group& group, int variable, const Stored& array) {
     std::vector<std::string> dimensions;
     std::vector<const Dataset::Dimension*> indices;

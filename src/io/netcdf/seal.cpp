@@ -48,14 +48,14 @@ class MappedFile {
   std::size_t size_ = 0;
 };
 
-// HDF5's numbers have their lowest byte first.
+// HDF5 stores integers in little-endian order.
 std::uint64_t number_at(std::string_view bytes, std::size_t place) {
   std::uint64_t number = 0;
   for (std::size_t k = 8; k-- > 0;) number = number << 8 | static_cast<unsigned char>(bytes[place + k]);
   return number;
 }
 
-// The file's length according to its superblock, whose versions 0 and 1 have longer openings than the later ones.
+// The file's length according to its superblock, whose versions 0 and 1 have longer headers than the later ones.
 std::uint64_t recorded_length(std::string_view bytes) {
   return number_at(bytes, bytes[8] == 0 ? 40 : bytes[8] == 1 ? 44 : 28);
 }
@@ -81,7 +81,7 @@ bool check_netcdf_seal(const std::string& path) {
 }
 
 void try_reading_apart(const std::string& path, const std::function<void()>& read) {
-  constexpr rlim_t bytes_a_second = 200'000;  // far fewer than the slowest sound file takes
+  constexpr rlim_t bytes_a_second = 200'000;  // far slower than any undamaged file is read
   const rlim_t seconds = 2 + std::filesystem::file_size(path) / bytes_a_second;
   std::array<int, 2> pipe{};
   if (::pipe2(pipe.data(), O_CLOEXEC) != 0) throw Error(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
@@ -103,7 +103,7 @@ void try_reading_apart(const std::string& path, const std::function<void()>& rea
   std::string verdict(PIPE_BUF, '\0');
   verdict.resize(std::max<ssize_t>(TEMP_FAILURE_RETRY(::read(pipe[0], verdict.data(), verdict.size())), 0));
   ::close(pipe[0]);
-  // A process too large to fork reads the file untried.
+  // If the process is too large to fork, the trial read is skipped.
   if (child < 0) return;
   TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0));
   if (verdict.empty()) fail_damaged(path, "the netCDF library cannot get through it");

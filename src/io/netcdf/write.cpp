@@ -19,7 +19,7 @@ namespace {
 using Dimension = Dataset::Dimension;
 using Kind = Dimension::Kind;
 
-// Variables that are stored as one, with their indices as the last dimensions.
+// Variables such as mean[0] and mean[1], which are stored as one array with their indices as the last dimensions.
 struct Array {
   std::string name;
   std::vector<const Dataset::Variable*> elements;  // The last index varies fastest.
@@ -83,7 +83,7 @@ std::vector<Array> arrays_of(const Dataset::Group& group) {
   return arrays;
 }
 
-// A name that netCDF allows and that is not yet taken. One that must change does not take the name of another.
+// A name that netCDF allows and that is not yet taken. A changed name never takes one that another array wants.
 std::string legal_name(std::string_view wanted, std::set<std::string>& taken,
                        const std::set<std::string>& others = {}) {
   std::string name = valid_utf8(wanted.substr(0, 60));
@@ -106,7 +106,7 @@ const DateUnit& unit_for(const std::vector<double>& dates) {
   return date_units.front();
 }
 
-// Equal pieces of at most 4 MiB, each of which has a checksum.
+// An array is stored in equal chunks of at most 4 MiB, each with a checksum.
 std::vector<std::size_t> chunk_of(std::vector<std::size_t> sizes) {
   std::size_t room = 1 << 19;
   for (auto size = sizes.rbegin(); size != sizes.rend(); room /= *size++) {
@@ -196,7 +196,7 @@ class NetcdfWriter {
       put_text(group_, variable, "calendar", "proleptic_gregorian");
     }
     if (values.empty()) return;
-    // Other programs know this checksum, and not the file's own.
+    // Other programs verify netCDF's Fletcher-32 checksum, but know nothing of shoal's seal.
     if (!dimensions.empty()) {
       std::vector<std::size_t> sizes(dimensions.size());
       std::ranges::transform(dimensions, sizes.begin(), [&](int id) { return sizes_.at(id); });
@@ -244,11 +244,11 @@ class NetcdfWriter {
   OpenNetcdf file_;
   int group_ = 0;
   std::set<std::string> names_;        // Used in the group.
-  std::set<std::string> array_names_;  // Wanted in it.
+  std::set<std::string> array_names_;  // The names that the group's arrays ask for.
   std::map<int, std::size_t> sizes_;   // Of each dimension.
 };
 
-// An upper bound, with room for HDF5's own records.
+// An upper bound on the file's size, with room for HDF5's own records.
 std::uint64_t bytes_for(const Dataset& dataset) {
   constexpr std::uint64_t record = 8192;
   std::uint64_t attributes = 4 * record, bytes = 0;

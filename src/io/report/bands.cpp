@@ -53,7 +53,8 @@ Quantiles quantiles_along(const Dataset::Dimension& probabilities, const Dataset
   return quantiles;
 }
 
-// The share of the data's variance that a curve leaves: under 1 only when the curve is in the data's units.
+// The share of the data's variance that a curve leaves unexplained. It is under 1 only when the curve is in the data's
+// units.
 double unexplained(const Numbers& data, const Numbers& curve) {
   double count = 0, mean = 0, spread = 0, residual = 0;
   for (std::size_t i = 0; i < data.size(); ++i) {

@@ -13,13 +13,13 @@ class Bands {
 
   /// Whether the variable is in one of the plots.
   bool holds(const Dataset::Variable& variable) const { return used_.contains(&variable); }
-  /// Those with data come first.
+  /// The plots, of which those that show data come first.
   void add_to(Report& report) const;
 
  private:
   using Numbers = std::vector<double>;
 
-  // One name in one group.
+  // The estimates of one quantity in one group.
   struct Estimate {
     std::string name;
     bool predicted = false;  // NAME_predicted_mean is drawn with NAME_mean.
@@ -40,7 +40,7 @@ class Bands {
   std::set<const Dataset::Variable*> used_;
 };
 
-/// Adds as many as a page can take.
+/// Adds plots to a report, up to the limit for one page.
 void add_plots(Report& report, std::vector<Plot> plots, int per_row);
 
 /// An empty plot along a dimension.

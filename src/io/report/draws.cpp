@@ -13,7 +13,7 @@ namespace {
 
 using Variable = Dataset::Variable;
 
-// A model may have a variable of this name too. Chains and paths, where shoal puts those, are never weighted.
+// A model's own variable may be called "weight". Model variables lie over chains or paths, which are never weighted.
 bool holds_weights(const Variable& variable) {
   const std::vector<double>& values = variable.values;
   const bool unweighted =

@@ -1,4 +1,4 @@
-// A whole result on a page.
+// Report::add(Dataset): choosing how to show each variable of a result.
 
 #include <fmt/core.h>
 
@@ -24,14 +24,14 @@ std::string rounded(double value) {
   return exact ? io::text_of(value) : fmt::format("{:.6g}", value);
 }
 
-// Such as a temperature, which climbs through orders of magnitude.
+// A logarithmic axis suits values that climb through orders of magnitude, such as a tempering schedule.
 bool needs_log_scale(const std::vector<double>& values) {
   const auto positive = std::ranges::find_if(values, [](double value) { return value != 0; });
   return positive != values.end() && positive <= values.begin() + 1 && *positive > 0 &&
          values.back() > 1000 * *positive && std::ranges::is_sorted(values);
 }
 
-// A histogram of so few draws would pass for their law.
+// So few draws are listed in a table, since a histogram of them would be mistaken for their distribution.
 bool is_few(const Variable& variable) {
   return variable.dimensions.size() == 1 && io::draw_rank(variable) == 1 && variable.values.size() <= most_listed_draws;
 }

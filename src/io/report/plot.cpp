@@ -81,7 +81,7 @@ Plot& Plot::histogram(std::string name, const Numbers& values, const Numbers& we
   }
   if (!std::isfinite(high - low)) return *this;
 
-  // Whole numbers get bins that each hold as many of them.
+  // For integer values, every bin covers the same number of integers.
   const double wanted = std::clamp(std::sqrt(static_cast<double>(values.size())), 8.0, 40.0);
   double width = (high - low) / wanted;
   if (whole || width == 0) {
