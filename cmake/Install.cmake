@@ -8,7 +8,8 @@ set_target_properties(shoal_tool PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS shoal_tool)
 install(TARGETS shoal EXPORT shoalTargets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/shoal TYPE INCLUDE)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md
+              ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 # These are compiled into the library, and their licences ask that their notices go with it.
 foreach(package libeigen3-dev libjs-chart.js libkissfft-dev librandom123-dev libxxhash-dev opencl-clhpp-headers)

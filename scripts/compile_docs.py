@@ -1,4 +1,4 @@
-"""Compiles each ```cpp block of the README and the manual as a file of its own: compile_docs.py [PAGE...]."""
+"""Compiles each ```cpp block of the Markdown pages as a file of its own: compile_docs.py [PAGE...]."""
 
 import os
 import re
@@ -24,7 +24,7 @@ def compiles(code: str) -> bool:
 
 
 def main() -> int:
-    pages = [Path(name) for name in sys.argv[1:]] or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    pages = [Path(name) for name in sys.argv[1:]] or sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(compiles, [block for page in pages for block in blocks_of(page)]))
     print(f"{sum(results)} of {len(results)} blocks compile")

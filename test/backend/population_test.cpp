@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "backend/harness.hpp"
-#include "common/checks.hpp"
 #include "backend/sorted_quantiles.hpp"
+#include "common/checks.hpp"
 #include "common/messages.hpp"
 
 using namespace shoal;

@@ -108,10 +108,10 @@ BOOST_AUTO_TEST_CASE(panels_lags_and_fits_are_circular) {
   const RunOptions run = {.device = "cpu", .seed = 1, .threads = 1};
   check_moments(smooth(model, data, {.lag = 3, .run = run}).smoothed["x"], 0, exact.first);
   check_moments(pmmh(model, data, {.draws = 500, .warmup = 100, .keep_paths = true, .run = run}).states["x"], 0,
-             exact.first, 300);
+                exact.first, 300);
   data.add_text("bird", {"a", "a", "a", "a"});
   check_moments(filter_panel(model, data, {.replicates = 2, .data = {.unit = "bird"}, .run = run}).filtered["x"], 3,
-             exact.last);
+                exact.last);
 }
 
 BOOST_AUTO_TEST_CASE(a_parameter_with_a_periodic_prior_is_circular) {

@@ -45,7 +45,7 @@ struct Moments {
 constexpr std::size_t replicates = 16;
 
 struct Accuracy {
-  double likelihood_error = 0.05;   // the relative standard error that the likelihood is estimated to
+  double likelihood_error = 0.05;  // the relative standard error that the likelihood is estimated to
   bool rows_share_errors = false;  // as when a state barely changes, so that its early particles serve every row
 };
 
@@ -56,7 +56,8 @@ void check_likelihood(BatchFilter& batch, const BoundModel& bound, double exact,
   Sample ratio;
   for (const double estimate : batch.log_likelihoods()) ratio.add(std::exp(estimate - exact));
   for (std::size_t done = 1; ratio.error() > goal && done < most_batches; ++done) {
-    for (const double estimate : batch.run(bound.outline().values(), done * replicates)) ratio.add(std::exp(estimate - exact));
+    for (const double estimate : batch.run(bound.outline().values(), done * replicates))
+      ratio.add(std::exp(estimate - exact));
   }
   BOOST_TEST(ratio.error() <= goal);
   BOOST_TEST(std::abs(ratio.mean() - 1) < 4.5 * ratio.error());
@@ -89,7 +90,8 @@ void check_exact(const Model& model, const Data& data, FilterDesign design, cons
       }
       BOOST_TEST_CONTEXT("monitor " << wanted.monitor << (sds ? ", sd" : ", mean")) {
         BOOST_TEST(worst < 8);
-        // The mean square is about 1.15, and varies more as rows share more of their errors. At worst it is one t squared.
+        // The mean square is about 1.15, and varies more as rows share more of their errors. At worst it is one t
+        // squared.
         BOOST_TEST(squares < (accuracy.rows_share_errors ? 4.5 * 4.5 : 5));
       }
     }
@@ -113,7 +115,8 @@ void check_reference_models(const test::TestBackend& backend) {
   check(StochasticVolatility(), "gbpusd_1981_85", 2000, -918.658477, {{"filt_mean", "filt_sd"}});
   check(Nutria(), "nutria", 4000, -78.315360, {{"filt_mean", "filt_sd"}});
   check(Sir(), "bsflu", 2000, -60.290264, {{"filt_mean_S", nullptr}, {"filt_mean_I", "filt_sd_I"}});
-  check(Tracking(), "smctc_tracking", 30'000, 19.453427, {{"filt_mean_x", nullptr}, {"filt_mean_y", nullptr}}, {.likelihood_error = 0.1});
+  check(Tracking(), "smctc_tracking", 30'000, 19.453427, {{"filt_mean_x", nullptr}, {"filt_mean_y", nullptr}},
+        {.likelihood_error = 0.1});
 }
 
 // The bootstrap filter as a textbook gives it, sharing no code with shoal.
@@ -165,7 +168,8 @@ BOOST_AUTO_TEST_CASE(nile) {
 }
 
 BOOST_AUTO_TEST_CASE(simulated_data) {
-  const auto check = [](const Model& model, const std::string& name, const std::vector<std::string>& states, const Accuracy& accuracy = {}) {
+  const auto check = [](const Model& model, const std::string& name, const std::vector<std::string>& states,
+                        const Accuracy& accuracy = {}) {
     const Data data = test::simulated_case(name);
     std::vector<Moments> moments;
     moments.reserve(states.size());
@@ -173,8 +177,9 @@ BOOST_AUTO_TEST_CASE(simulated_data) {
       moments.push_back({moments.size(), data.column("filt_mean_" + state), data.column("filt_sd_" + state)});
     }
     for (const auto& backend : test::backends_for_large_programs()) BOOST_TEST_CONTEXT(backend << ", " << name) {
-      check_exact(model, data, {.particles = name == "tracking" ? 50'000U : 4000U}, test::on(backend), data.column("log_likelihood").back(), moments, accuracy);
-    }
+        check_exact(model, data, {.particles = name == "tracking" ? 50'000U : 4000U}, test::on(backend),
+                    data.column("log_likelihood").back(), moments, accuracy);
+      }
   };
   check(StochasticVolatility(), "volatility", {"x"});
   check(make_model<Sir>({{"population", "40"}}), "sir", {"S", "I"});

@@ -214,13 +214,13 @@ BOOST_AUTO_TEST_CASE(a_density_reads_the_latest_draw) {
     const Real up = m.move_density({3, 4}), down = m.move_density({-1, 6});
     return Vector{initial, up, down};
   };
-  test::check_near(traced(bound, 1, densities),
-              {log_normal(1, 0.5), log_normal(3, 2) + log_normal(4, 5, 2), log_normal(-1, 4) + log_normal(6, 0, 3)});
+  test::check_near(traced(bound, 1, densities), {log_normal(1, 0.5), log_normal(3, 2) + log_normal(4, 5, 2),
+                                                 log_normal(-1, 4) + log_normal(6, 0, 3)});
 }
 
 BOOST_AUTO_TEST_CASE(missing_values_are_skipped) {
   test::check_near(filtered(Sketch({})).increments,
-              {log_normal(1, 1) + log_normal(2, 1), log_normal(5, 1), log_normal(3, 1)});
+                   {log_normal(1, 1) + log_normal(2, 1), log_normal(5, 1), log_normal(3, 1)});
 
   const Sketch joint({.observe = [](Sketch& m) {
     draw({m.y, m.z}, MultivariateNormal({m.a, m.b}, {{4, 1}, {1, 9}}));
@@ -387,7 +387,7 @@ BOOST_AUTO_TEST_CASE(a_static_model_loops_over_its_rows) {
     const BoundModel bound(model, {{"x", x}, {"y", y}});
     test::check_near(traced(bound, 0, [](ModelTrace& m) { return Vector{m.log_likelihood()}; }), {wanted}, 1e-11);
     test::check_near(traced(bound, 0, [](ModelTrace& m) { return Vector{m.log_likelihood(2, 2)}; }),
-                {log_normal(y[2], 0.5 + 0.5 * x[2], 2)});
+                     {log_normal(y[2], 0.5 + 0.5 * x[2], 2)});
     Trace trace(Precision::Double);
     trace.output(0, ModelTrace(bound, bound.outline().values()).log_likelihood());
     sizes.push_back(compile(*trace.finish()).operations);
@@ -480,7 +480,8 @@ BOOST_AUTO_TEST_CASE(an_angles_prior_covers_one_turn) {
   };
   test::check_near(density(3), {-std::log(2 * M_PI)});
   BOOST_TEST(density(4)[0] == -INFINITY);
-  test::check_near({log_density(Mixture({1, 1}, {VonMises(0, 0), Uniform(0, 1)}), 7).constant()}, {-std::log(4 * M_PI)});
+  test::check_near({log_density(Mixture({1, 1}, {VonMises(0, 0), Uniform(0, 1)}), 7).constant()},
+                   {-std::log(4 * M_PI)});
 }
 
 BOOST_AUTO_TEST_CASE(plain_variables_cannot_stand_in_for_reals) {
@@ -534,7 +535,8 @@ BOOST_AUTO_TEST_CASE(a_comparison_does_not_hide_a_missing_value) {
   const Sketch joint({.observe = [](Sketch& m) {
     draw({m.y, m.z}, MultivariateNormal({previous(m.z, 0), 0}, Matrix::identity(2)));
   }});
-  test::check_near(filtered(joint).increments, {log_normal(1, 0) + log_normal(2, 0), log_normal(5, 0), log_normal(3, 5)});
+  test::check_near(filtered(joint).increments,
+                   {log_normal(1, 0) + log_normal(2, 0), log_normal(5, 0), log_normal(3, 5)});
 }
 
 BOOST_AUTO_TEST_CASE(a_count_never_stalls_in_single_precision) {
@@ -594,8 +596,8 @@ BOOST_AUTO_TEST_CASE(a_guide_that_reads_a_missing_value_does_nothing) {
   };
   const Values blind = traced(bound, 1, code), guided = traced(bound, 2, code);
   test::check_near(blind, {0, 0, blind[2], 2 * blind[2]});
-  test::check_near(guided,
-              {log_normal(7, 5), log_normal(guided[2], 1) - log_normal(guided[2], 3, 0.5), guided[2], 2 * guided[2]});
+  test::check_near(
+      guided, {log_normal(7, 5), log_normal(guided[2], 1) - log_normal(guided[2], 3, 0.5), guided[2], 2 * guided[2]});
 }
 
 BOOST_AUTO_TEST_CASE(parameters_and_data_stay_out_of_the_compiled_plan) {

@@ -19,7 +19,6 @@ namespace utf = boost::unit_test;
 
 namespace {
 
-
 struct Coin : Model {
   Parameter p = parameter("p", 0.5);
   Observed heads = observed("heads");
@@ -546,7 +545,8 @@ BOOST_AUTO_TEST_CASE(bad_options_are_named) {
   refuses({.target = 1}, "strictly between 0 and 1");
   refuses({.blocks = {{"q"}}}, "no parameter named 'q'");
   refuses({.draws = SIZE_MAX}, "draws");
-  BOOST_TEST(test::mentions(sample(Coin(), tosses(), {.parameters = {.set = {{"p", 0.2}}}, .run = on_cpu()}).warnings, "no effect on p"));
+  BOOST_TEST(test::mentions(sample(Coin(), tosses(), {.parameters = {.set = {{"p", 0.2}}}, .run = on_cpu()}).warnings,
+                            "no effect on p"));
   test::check_error<ModelError>([] { sample(examples::LocalLevel(), test::nile()); }, {"not a static model"});
 }
 

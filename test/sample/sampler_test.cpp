@@ -82,7 +82,6 @@ kernel void walk(PARTICLES, real stages) {
 })";
 #endif
 
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(sampler)
