@@ -1,6 +1,7 @@
 #include "engine/data_0_1.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <shoal/support/archive.hpp>
 
 namespace shoal {
@@ -8,17 +9,18 @@ namespace {
 
 // The rows as 0.1 laid them out. A row had its index, two times, observations, inputs and any previous observations.
 // Then came three numbers for each input that was interpolated, and a short unit was padded with its last row under the
-// index -1.
-std::vector<double> values_in_0_1(const Rows& rows, const std::vector<bool>& had_span) {
+// index -1. Of the `spans` inputs that this version interpolates, input k had those numbers if bit k of `had_span` is
+// set. The highest bit stands for all later inputs too.
+std::vector<double> values_in_0_1(const Rows& rows, std::size_t spans, std::uint64_t had_span) {
   std::vector<double> values;
   for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
     for (std::size_t r = 0; r < rows.count; ++r) {
       const double* row = rows.row(std::min(r, rows.lengths[unit] - 1), unit).data();
       values.push_back(r < rows.lengths[unit] ? static_cast<double>(r) : -1);
       values.insert(values.end(), row + RowLayout::from, row + rows.layout.spans);
-      for (std::size_t k = 0; k < had_span.size(); ++k) {
+      for (std::size_t k = 0; k < spans; ++k) {
         const double* span = row + rows.layout.spans + k * RowLayout::span_width;
-        if (had_span[k]) values.insert(values.end(), span, span + 3);
+        if ((had_span >> std::min<std::size_t>(k, 63) & 1) != 0) values.insert(values.end(), span, span + 3);
       }
     }
   }
@@ -29,16 +31,12 @@ std::vector<double> values_in_0_1(const Rows& rows, const std::vector<bool>& had
 template <class Matches>
 bool any_layout_of_0_1(const BoundModel& model, const Matches& matches) {
   constexpr std::size_t most_layouts = 256;
-  std::vector<bool> had_span(std::ranges::count(model.outline().interpolated, true));
-  if (matches(values_in_0_1(model.rows(), std::vector<bool>(had_span.size(), true)))) return true;
-  for (std::size_t layout = 0; layout < most_layouts; ++layout) {
-    if (std::ranges::count(had_span, false) == 0) break;
-    if (matches(values_in_0_1(model.rows(), had_span))) return true;
-    const auto carry = std::find(had_span.begin(), had_span.end(), false);
-    std::fill(had_span.begin(), carry, false);
-    *carry = true;
+  const std::size_t spans = std::ranges::count(model.outline().interpolated, true);
+  bool found = matches(values_in_0_1(model.rows(), spans, UINT64_MAX));
+  for (std::uint64_t subset = 0; !found && subset < most_layouts && std::bit_width(subset + 1) <= spans; ++subset) {
+    found = matches(values_in_0_1(model.rows(), spans, subset));
   }
-  return false;
+  return found;
 }
 
 }  // namespace

@@ -19,12 +19,6 @@ double log_sum(std::span<const double> x, double a, std::span<const double> y, d
   return largest + std::log(sum);
 }
 
-// Shifts log weights so that the largest is 0, which lets single precision keep their differences.
-void subtract_largest(std::vector<double>& log_weights) {
-  const double largest = std::ranges::max(log_weights);
-  for (double& value : log_weights) value -= largest > -INFINITY ? largest : 0;
-}
-
 // Splits a double into three floats that sum to it, as a Tally holds log Z in single precision.
 std::array<double, 3> in_parts(double total) {
   std::array<double, 3> parts = {};
@@ -57,9 +51,11 @@ std::vector<double> ParticleStore::weights(std::size_t filter) const {
 void ParticleStore::set_log_weights(std::span<const double> values, std::size_t filter) {
   check_access(shape(), Population::log_weights, filter, values);
   std::vector<double> log_weights(values.begin(), values.end());
-  subtract_largest(log_weights);
+  // With the largest shifted to 0, single precision can keep their differences.
+  const double largest = std::ranges::max(log_weights);
+  for (double& value : log_weights) value -= largest > -INFINITY ? largest : 0;
   population().write(Population::log_weights, log_weights, filter);
-  if (std::ranges::max(log_weights) > -INFINITY) return;
+  if (largest > -INFINITY) return;
   std::vector<Tally> tallies = population().tallies();
   tallies.at(filter).collapsed_at = tallies.at(filter).collapsed_at.value_or(next_step_);
   population().set_tallies(tallies);

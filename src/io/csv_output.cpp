@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <shoal/io/csv_output.hpp>
 
 #include "io/formats.hpp"
@@ -19,11 +20,9 @@ void write_csv(const Data& table, const std::string& path) {
       *++line += separator + (cell.empty() ? "NA" : parse_number(cell) ? cell : io::text_cell(cell));
     }
   }
-  std::string text;
-  for (const std::string& line : lines) text.append(line).push_back('\n');
   WholeFile::remove_leftovers(path);
   WholeFile file(path);
-  file.write(text);
+  file.write(fmt::format("{}\n", fmt::join(lines, "\n")));
   file.commit();
 }
 

@@ -1,6 +1,8 @@
 #include "io/names.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
@@ -13,17 +15,12 @@ ElementName ElementName::of(std::string_view name) {
   const std::size_t open = name.find('['), close = name.rfind(']');
   if (open == 0 || open == name.npos || close == name.npos || close <= open + 1) return {std::string(name)};
   ElementName element{std::string(name.substr(0, open)).append(name.substr(close + 1))};
-  for (std::size_t start = open + 1, end = 0; start <= close; start = end + 1) {
-    end = std::min(name.find(',', start), close);
-    element.indices.emplace_back(name.substr(start, end - start));
-  }
+  boost::split(element.indices, name.substr(open + 1, close - open - 1), [](char c) { return c == ','; });
   return element;
 }
 
 std::string ElementName::joined() const {
-  std::string name = array;
-  for (std::size_t i = 0; i < indices.size(); ++i) (name += i == 0 ? '[' : ',') += indices[i];
-  return indices.empty() ? name : name + ']';
+  return indices.empty() ? array : fmt::format("{}[{}]", array, fmt::join(indices, ","));
 }
 
 std::string valid_utf8(std::string_view text) {

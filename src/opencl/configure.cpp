@@ -24,21 +24,6 @@ constexpr std::size_t smallest_useful_size = 64;
 
 std::size_t usual_size(const Device& device) { return device.is_gpu() ? usual_gpu_size : usual_cpu_size; }
 
-[[noreturn]] void refuse(const Device& device, const GroupConstraints& constraints, std::size_t size) {
-  std::string rules = fmt::format("the device allows up to {}", device.max_group_size());
-  if (constraints.limit != 0) rules += fmt::format("; the kernel allows up to {}", constraints.limit);
-  if (constraints.required != 0) rules += fmt::format("; the kernel requires {}", constraints.required);
-  if (constraints.granularity > 1) rules += fmt::format("; it must be a multiple of {}", constraints.granularity);
-  if (constraints.power_of_two) rules += "; it must be a power of two";
-  const std::uint64_t bytes = constraints.local_bytes + constraints.local_bytes_per_item * size;
-  if (bytes > device.local_memory()) {
-    rules += fmt::format("; it needs {} bytes of local memory, and the device has {}", bytes, device.local_memory());
-  }
-  throw InputError(fmt::format("a local size of {} is impossible{} on {}: {}", size,
-                               constraints.kernel.empty() ? "" : " for kernel " + constraints.kernel, device.name(),
-                               rules));
-}
-
 std::size_t choose(std::uint64_t items, const GroupConstraints& constraints, const Device& device) {
   const std::size_t granularity = std::max<std::size_t>(1, constraints.granularity);
   const std::size_t target = constraints.preferred != 0 ? constraints.preferred : usual_size(device);
@@ -92,7 +77,19 @@ bool allows(const Device& device, const GroupConstraints& constraints, std::size
 }
 
 void require_allowed(const Device& device, const GroupConstraints& constraints, std::size_t local_size) {
-  if (!allows(device, constraints, local_size)) refuse(device, constraints, local_size);
+  if (allows(device, constraints, local_size)) return;
+  std::string rules = fmt::format("the device allows up to {}", device.max_group_size());
+  if (constraints.limit != 0) rules += fmt::format("; the kernel allows up to {}", constraints.limit);
+  if (constraints.required != 0) rules += fmt::format("; the kernel requires {}", constraints.required);
+  if (constraints.granularity > 1) rules += fmt::format("; it must be a multiple of {}", constraints.granularity);
+  if (constraints.power_of_two) rules += "; it must be a power of two";
+  const std::uint64_t bytes = constraints.local_bytes + constraints.local_bytes_per_item * local_size;
+  if (bytes > device.local_memory()) {
+    rules += fmt::format("; it needs {} bytes of local memory, and the device has {}", bytes, device.local_memory());
+  }
+  throw InputError(fmt::format("a local size of {} is impossible{} on {}: {}", local_size,
+                               constraints.kernel.empty() ? "" : " for kernel " + constraints.kernel, device.name(),
+                               rules));
 }
 
 std::size_t CLConfigure::local_size(std::uint64_t items, const GroupConstraints& constraints,

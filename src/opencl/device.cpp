@@ -20,11 +20,6 @@ namespace {
 
 std::atomic<bool> closing = false;
 
-// Exit handlers run in reverse, so this one runs before any that the driver has registered so far.
-void notice_exit() {
-  std::atexit([] { closing = true; });
-}
-
 // A parameter that the device lacks reads as zero.
 template <class T>
 T value_of(const cl::Device& device, cl_device_info parameter) {
@@ -153,7 +148,8 @@ RawContext Device::context() const {
     cl::Context context(state_->device, properties.data(), nullptr, nullptr, &status);
     if (status != CL_SUCCESS) throw DriverError(status, "opening " + name());
     state_->context = std::move(context);
-    notice_exit();
+    // Exit handlers run in reverse, so this one runs before any that the driver has registered so far.
+    std::atexit([] { closing = true; });
   }
   return state_->context();
 }

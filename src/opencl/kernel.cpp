@@ -60,8 +60,7 @@ struct Kernel::State {
   Queue queue;
   RawContext context;
   GroupConstraints constraints;  // Its local bytes include those of the arguments.
-  std::vector<Slot> slots;
-  std::size_t open_arguments;
+  std::vector<Slot> slots = std::vector<Slot>(info.arguments.size());
   cl::Kernel kernel;
   cl_uint dimensions = 0;  // 0 until a size is given.
   std::array<std::size_t, 3> global{};
@@ -77,15 +76,6 @@ struct Kernel::State {
     slots[index].local_bytes = bytes;
     constraints.local_bytes = others + bytes;
   }
-
-  [[noreturn]] void refuse_launch(cl_int status) const {
-    std::string detail;
-    if (status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE) {
-      detail = fmt::format("Its work-groups have {} items; the driver promises up to {}.",
-                           local[0] * local[1] * local[2], info.max_group_size);
-    }
-    throw DriverError(status, fmt::format("launching kernel {} on {}", info.name, queue.device().name()), detail);
-  }
 };
 
 Kernel::Kernel(const Program& program, std::string_view name, const Queue& queue) {
@@ -99,17 +89,11 @@ Kernel::Kernel(const Program& program, std::string_view name, const Queue& queue
     throw InputError(fmt::format("kernel {} needs {} bytes of local memory, but {} has {}", name, info.local_memory,
                                  device.name(), device.local_memory()));
   }
-  const std::size_t count = info.arguments.size();
-  state_ = share(
-      new State{info, queue, device.context(), constraints_of(info, device), std::vector<State::Slot>(count), count});
+  state_ = share(new State{info, queue, device.context(), constraints_of(info, device)});
   cl_int status = CL_SUCCESS;
   state_->kernel = cl::Kernel(cl::Program(program.raw(), true), info.name.c_str(), &status);
   if (status != CL_SUCCESS) throw DriverError(status, "creating kernel " + info.name);
 }
-
-Kernel::Kernel(Kernel&& other) noexcept = default;
-Kernel& Kernel::operator=(Kernel&& other) noexcept = default;
-Kernel::~Kernel() = default;
 
 const KernelInfo& Kernel::info() const { return state_->info; }
 const Queue& Kernel::queue() const { return state_->queue; }
@@ -130,11 +114,9 @@ const ByteBuffer& Kernel::buffer(std::size_t index) const {
 }
 
 Kernel& Kernel::set(std::size_t index, const Argument& value) {
-  State& state = *state_;
-  if (index >= state.slots.size()) refuse_unknown(state.info, std::to_string(index));
+  if (index >= state_->slots.size()) refuse_unknown(info(), std::to_string(index));
   pass(index, value);
-  if (!state.slots[index].fixed) --state.open_arguments;
-  state.slots[index].fixed = true;
+  state_->slots[index].fixed = true;
   return *this;
 }
 
@@ -211,9 +193,9 @@ Kernel& Kernel::over_exactly(std::uint64_t items) {
 
 void Kernel::launch(std::initializer_list<Argument> values) {
   State& state = *state_;
-  if (values.size() != state.open_arguments) {
+  if (const auto open = std::ranges::count(state.slots, false, &State::Slot::fixed); std::ssize(values) != open) {
     throw InputError(fmt::format("kernel {} was called with {} arguments, but {} remain to be given: {}",
-                                 state.info.name, values.size(), state.open_arguments,
+                                 state.info.name, values.size(), open,
                                  declaration(state.info, [&](std::size_t i) { return !state.slots[i].fixed; })));
   }
   if (state.dimensions == 0) {
@@ -229,7 +211,14 @@ void Kernel::launch(std::initializer_list<Argument> values) {
   const cl_int status = clEnqueueNDRangeKernel(state.queue.raw(), state.kernel(), state.dimensions, nullptr,
                                                state.global.data(), state.local[0] != 0 ? state.local.data() : nullptr,
                                                0, nullptr, state.queue.profiles() ? &event : nullptr);
-  if (status != CL_SUCCESS) state.refuse_launch(status);
+  if (status != CL_SUCCESS) {
+    std::string detail;
+    if (status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE) {
+      detail = fmt::format("Its work-groups have {} items; the driver promises up to {}.", local_size(),
+                           info().max_group_size);
+    }
+    throw DriverError(status, fmt::format("launching kernel {} on {}", info().name, queue().device().name()), detail);
+  }
   if (event != nullptr) state.queue.record(state.info.name, event);
 }
 

@@ -22,8 +22,8 @@ constexpr std::array type_names{"char", "uchar", "short", "ushort", "int",  "uin
 ValueType parse_type(std::string name) {
   if (name.ends_with('*')) name = trimmed(name.substr(0, name.size() - 1));
   if (name.starts_with("unsigned ")) name.replace(0, sizeof("unsigned"), "u");
-  const auto found = std::ranges::find(type_names, std::string_view(name));
-  return found == type_names.end() ? ValueType::Other : static_cast<ValueType>(found - type_names.begin());
+  // A name that is not listed ends the search at the last entry, which is ValueType::Other.
+  return static_cast<ValueType>(std::find(type_names.begin(), type_names.end() - 1, name) - type_names.begin());
 }
 
 ArgumentInfo describe_argument(const cl::Kernel& kernel, cl_uint index) {
@@ -95,14 +95,11 @@ struct Program::Built {
 };
 
 Program::Program(const Device& device, std::string_view source, std::string_view options) : device_(device) {
-  struct Cache {
-    std::mutex mutex;
-    std::map<std::tuple<std::size_t, std::string, std::string>, Built> programs;
-  };
-  static auto* const cache = new Cache;  // Never destroyed: OpenCL calls from static destructors are not safe.
-
-  std::unique_lock cache_lock(cache->mutex);
-  auto& [key, built] = *cache->programs.try_emplace({device.index(), std::string(options), std::string(source)}).first;
+  static std::mutex cache_mutex;
+  // Never destroyed: OpenCL calls from static destructors are not safe.
+  static auto* const cache = new std::map<std::tuple<std::size_t, std::string, std::string>, Built>;
+  std::unique_lock cache_lock(cache_mutex);
+  auto& [key, built] = *cache->try_emplace({device.index(), std::string(options), std::string(source)}).first;
   cache_lock.unlock();
 
   // Threads that want this program wait here; those that want another go on.

@@ -122,11 +122,7 @@ Answer read_answer(std::string_view bytes, const DeviceParameter& parameter, con
       const auto at = [&](std::size_t i) { return static_cast<unsigned char>(bytes[i]); };
       return text_answer(fmt::format("{:02x}:{:02x}.{}", at(bus), at(bus + 1), at(bus + 2)));
     }
-    case Format::Numbers: {
-      Names parts;
-      for (const std::uint64_t each : numbers_in(bytes)) parts.push_back(std::to_string(each));
-      return {numbers_in(bytes), with_unit(joined(parts))};
-    }
+    case Format::Numbers: return {numbers_in(bytes), with_unit(fmt::to_string(fmt::join(numbers_in(bytes), ", ")))};
     default: {
       const Names names = list_in(bytes, parameter);
       return {names, names.empty() ? "none" : joined(names)};

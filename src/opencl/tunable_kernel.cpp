@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "shoal/support/error.hpp"
 
@@ -73,19 +74,13 @@ class KernelVariants {
 // Gives the kernel scratch copies of its buffers, so that a trial leaves the caller's alone. Arguments that share a
 // buffer share its copy.
 void replace_buffers_by_copies(Kernel& kernel) {
-  const Queue& queue = kernel.queue();
-  const std::size_t count = kernel.info().arguments.size();
-  std::vector<bool> replaced(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const ByteBuffer original = kernel.buffer(i);
-    if (replaced[i] || original.bytes() == 0) continue;
-    const ByteBuffer copy(queue.device(), original.bytes());
-    queue.copy(original, copy);
-    for (std::size_t j = i; j < count; ++j) {
-      if (kernel.buffer(j).raw() != original.raw()) continue;
-      kernel.set(j, copy);
-      replaced[j] = true;
-    }
+  std::map<RawBuffer, ByteBuffer> copies;
+  for (std::size_t i = 0; i < kernel.info().arguments.size(); ++i) {
+    const ByteBuffer& original = kernel.buffer(i);
+    if (original.bytes() == 0) continue;
+    const auto [copy, is_new] = copies.try_emplace(original.raw(), kernel.queue().device(), original.bytes());
+    if (is_new) kernel.queue().copy(original, copy->second);
+    kernel.set(i, copy->second);
   }
 }
 

@@ -19,36 +19,24 @@
 namespace shoal {
 namespace {
 
-// Each save replaces the checkpoint's own file, so the lock is on a hidden file beside it.
-class LockFile {
- public:
-  LockFile(std::string name, int descriptor) : name_(std::move(name)), descriptor_(descriptor) {}
-  LockFile(const LockFile&) = delete;
-  LockFile& operator=(const LockFile&) = delete;
-  ~LockFile() {
-    if (::getpid() == owner_) ::unlink(name_.c_str());
-    ::close(descriptor_);
-  }
-
- private:
-  std::string name_;
-  int descriptor_;
-  pid_t owner_ = ::getpid();
-};
-
 // False if the last holder removed the file between its opening and its locking.
 bool still_named(int descriptor, const std::string& name) {
   struct stat opened = {}, named = {};
   return ::fstat(descriptor, &opened) == 0 && ::stat(name.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
 }
 
-std::shared_ptr<const LockFile> acquire(const std::string& name, const std::string& path) {
+// Each save replaces the checkpoint's own file, so the lock is on a hidden file beside it, called `name`.
+std::shared_ptr<const void> acquire(const std::string& name, const std::string& path) {
   while (true) {
     const int descriptor = ::open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor < 0) return nullptr;
     // Any other failure is that of a file system without locks, where the run goes ahead unguarded.
     const bool taken = ::flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (!taken && still_named(descriptor, name)) return std::make_shared<const LockFile>(name, descriptor);
+    const auto release = [name, descriptor, owner = ::getpid()](const void*) {
+      if (::getpid() == owner) ::unlink(name.c_str());  // A forked child leaves the file to its parent.
+      ::close(descriptor);
+    };
+    if (!taken && still_named(descriptor, name)) return {nullptr, release};
     ::close(descriptor);
     if (!taken) continue;
     throw InputError("the checkpoint " + path + " is in use by another run: stop that one, or name another file");
@@ -65,11 +53,11 @@ std::shared_ptr<const void> lock_checkpoint(const std::string& path) {
 
   // A program may make a new Checkpoint while its options still hold the last one, so a process shares its lock.
   static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<const LockFile>> held;
+  static std::map<std::string, std::weak_ptr<const void>> held;
   const std::scoped_lock guard(mutex);
   std::erase_if(held, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<const LockFile> lock = held[name].lock();
-  if (!lock) held[name] = lock = acquire(name, path);
+  std::shared_ptr<const void> lock = held[name].lock();
+  if (lock.use_count() == 0) held[name] = lock = acquire(name, path);
   return lock;
 }
 

@@ -7,7 +7,8 @@
 namespace shoal {
 
 // Locks a checkpoint's path for as long as the result, or a copy of it, lives. It is an InputError if another process
-// has the lock. The system frees the lock of a process that is killed. Returns null if the folder cannot hold a lock.
+// has the lock. The system frees the lock of a process that is killed. Nothing is locked if the folder cannot hold a
+// lock.
 std::shared_ptr<const void> lock_checkpoint(const std::string& path);
 
 }  // namespace shoal

@@ -8,12 +8,6 @@
 namespace shoal {
 namespace {
 
-template <class Item>
-const Item* find_named(const std::vector<Item>& items, std::string_view name) {
-  const auto item = std::ranges::find(items, name, &Item::name);
-  return item == items.end() ? nullptr : &*item;
-}
-
 [[noreturn]] void fail(const Dataset::Group& group, const char* problem, std::string_view name) {
   throw Error("the result's group \"" + group.name() + "\" " + problem + " \"" + std::string(name) + '"');
 }
@@ -35,7 +29,8 @@ Dataset::Group& Dataset::Group::labels(std::string name, std::vector<std::string
 }
 
 Dataset::Group& Dataset::Group::insert(Dimension dimension) {
-  if (find_named(dimensions_, dimension.name)) fail(*this, "already has the dimension", dimension.name);
+  const bool is_taken = std::ranges::count(dimensions_, dimension.name, &Dimension::name) > 0;
+  if (is_taken) fail(*this, "already has the dimension", dimension.name);
   dimensions_.push_back(std::move(dimension));
   return *this;
 }
@@ -55,7 +50,8 @@ Dataset::Group& Dataset::Group::add(std::string name, std::vector<std::string> d
 }
 
 const Dataset::Dimension& Dataset::Group::dimension(std::string_view name) const {
-  if (const Dimension* found = find_named(dimensions_, name)) return *found;
+  const auto found = std::ranges::find(dimensions_, name, &Dimension::name);
+  if (found != dimensions_.end()) return *found;
   fail(*this, "has no dimension", name);
 }
 

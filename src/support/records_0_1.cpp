@@ -1,13 +1,14 @@
 #include "support/records_0_1.hpp"
 
-#include <algorithm>
 #include <map>
+
+#include "support/options.hpp"
 
 namespace shoal {
 
-std::vector<std::string_view> fields_in_0_1(std::string_view kind) {
+std::vector<std::string> fields_in_0_1(std::string_view kind) {
   // This describes files that exist, so it never changes.
-  static const std::map<std::string_view, std::string_view> records = {
+  static const std::map<std::string_view, std::string> records = {
       {"Block", "proposal scores"},
       {"ChainRun", "iteration walkers warmup pilots paths failures warmup_failures draws kept_paths method"},
       {"Counts", "proposals outside_prior zero_likelihood accepted"},
@@ -44,13 +45,7 @@ std::vector<std::string_view> fields_in_0_1(std::string_view kind) {
       {"Walkers", "points log_likelihoods counts round blocks"},
       {"Warmup", "window_start excursions heights walks jump_shares restarts repeated last_height"},
   };
-  std::vector<std::string_view> names;
-  const auto found = records.find(kind);
-  for (std::string_view rest = found == records.end() ? "" : found->second; !rest.empty();) {
-    names.push_back(rest.substr(0, rest.find(' ')));
-    rest.remove_prefix(std::min(rest.size(), names.back().size() + 1));
-  }
-  return names;
+  return records.contains(kind) ? items_of(records.at(kind), ' ') : std::vector<std::string>();
 }
 
 }  // namespace shoal

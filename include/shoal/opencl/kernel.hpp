@@ -28,11 +28,9 @@ class Kernel {
   /// The kernel `name` of `program`, to be launched on `queue`.
   Kernel(const Program& program, std::string_view name, const Queue& queue);
   /// Takes over another, which may then only be assigned to or destroyed.
-  Kernel(Kernel&& other) noexcept;
+  Kernel(Kernel&& other) noexcept = default;
   /// Takes over another, which may then only be assigned to or destroyed.
-  Kernel& operator=(Kernel&& other) noexcept;
-  /// Does not wait: launches that have been enqueued still run.
-  ~Kernel();
+  Kernel& operator=(Kernel&& other) noexcept = default;
 
   /// Gives an argument the value that it keeps until it is set again. A buffer is kept alive until then.
   Kernel& set(std::size_t index, const Argument& value);

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <shoal/support/error.hpp>
 
+#include "algorithm/common/indices.hpp"
 #include "algorithm/fit/fit_settings.hpp"
 #include "data/data_table.hpp"
 #include "engine/model_probe.hpp"
@@ -40,15 +40,12 @@ class Covariate {
  public:
   Covariate(const Data& table, const std::string& name, const std::string& time, const std::string& unit_column,
             const std::string& unit) {
-    std::vector<std::size_t> own(table.rows());
-    std::iota(own.begin(), own.end(), 0);
+    std::vector<std::size_t> own = consecutive(table.rows());
     if (!unit_column.empty() && table.has(unit_column)) {
       std::erase_if(own, [&, labels = table.labels(unit_column)](std::size_t row) { return labels[row] != unit; });
     }
     const Data rows = detail::in_time_order(table.select(own), time, "");
-    times.resize(rows.rows());
-    std::iota(times.begin(), times.end(), 1);
-    if (detail::names_a_time_column(time)) times = rows.times(time);
+    times = detail::names_a_time_column(time) ? rows.times(time) : consecutive(rows.rows(), 1.0);
     values_ = rows.column(name);
   }
 

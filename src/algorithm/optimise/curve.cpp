@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/math/special_functions/erf.hpp>
 #include <numeric>
 
 namespace shoal::fit {
@@ -98,16 +99,6 @@ double best_skew(const std::vector<Point>& points) {
   return best;
 }
 
-// The square of the normal quantile that leaves 1 - level in the two tails.
-double chi_squared(double level) {
-  double low = 0, high = 100;
-  for (int halving = 0; halving < 50; ++halving) {
-    const double middle = (low + high) / 2;
-    (std::erf(std::sqrt(middle / 2)) < level ? low : high) = middle;
-  }
-  return low;
-}
-
 }  // namespace
 
 // The Monte Carlo variance of the peak's position adds to its statistical variance, which widens the interval's cut-off
@@ -137,7 +128,8 @@ void summarise_curve(LikelihoodCurve& curve, double level) {
   curve.best = value_at(highest);
   const LocalFit peak = fit_at(highest);
   const double widening = peak.curvature < 0 ? peak.slope_variance / (-2 * peak.curvature) : 0;
-  const double cut = peak.value - chi_squared(level) / 2 * (1 + widening);
+  // The squared inverse error function is half the quantile of a chi-squared with one degree of freedom.
+  const double cut = peak.value - std::pow(boost::math::erf_inv(level), 2) * (1 + widening);
   std::size_t first = 0, last = fine_steps;
   while (heights.at(first) < cut) ++first;
   while (heights.at(last) < cut) --last;

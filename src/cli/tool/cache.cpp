@@ -6,23 +6,6 @@
 namespace shoal::tool {
 
 #if SHOAL_WITH_OPENCL
-namespace {
-
-void show(const opencl::TuningStore& store) {
-  const std::vector<opencl::StoredTuning> entries = store.entries();
-  fmt::print("Tunings in {}: {}\n", store.folder(), entries.size());
-  std::string heading;
-  for (const auto& [key, best] : entries) {
-    if (const std::string device = fmt::format("{} ({})", key.device, key.driver); device != heading) {
-      heading = device;
-      fmt::print("\n{}\n  {:>12}  local size  work per item  kernel\n", heading, "size");
-    }
-    fmt::print("  {:>12}  {:>10}  {:>13}  {}\n", fmt::format("2^{}..2^{}", key.size_class, key.size_class + 1),
-               best.local_size, best.work_per_item, key.kernel);
-  }
-}
-
-}  // namespace
 
 int run_cache(const Options& options) {
   const opencl::TuningStore store;
@@ -31,7 +14,16 @@ int run_cache(const Options& options) {
   } else if (options.clear) {
     fmt::print("Tunings removed from {}: {}\n", store.folder(), store.clear());
   } else {
-    show(store);
+    const std::vector<opencl::StoredTuning> entries = store.entries();
+    fmt::print("Tunings in {}: {}\n", store.folder(), entries.size());
+    for (std::string heading; const auto& [key, best] : entries) {
+      if (const std::string device = fmt::format("{} ({})", key.device, key.driver); device != heading) {
+        heading = device;
+        fmt::print("\n{}\n  {:>12}  local size  work per item  kernel\n", heading, "size");
+      }
+      fmt::print("  {:>12}  {:>10}  {:>13}  {}\n", fmt::format("2^{}..2^{}", key.size_class, key.size_class + 1),
+                 best.local_size, best.work_per_item, key.kernel);
+    }
   }
   return 0;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
+#include <boost/json/value_from.hpp>
 
 #include "cli/tool/command.hpp"
 #include "opencl/text.hpp"
@@ -22,9 +23,6 @@ using opencl::Device;
 using opencl::DeviceParameter;
 using Parameters = std::vector<DeviceParameter>;
 
-// The device that `--device auto` takes for a large job; none stands for the CPU backend.
-std::optional<Device> automatic_device() { return opencl::preferred_gpu(); }
-
 Parameters chosen_parameters(const Options& options) {
   Parameters chosen;
   for (const std::string& text : options.query) {
@@ -34,20 +32,6 @@ Parameters chosen_parameters(const Options& options) {
   }
   if (options.all) chosen.assign(opencl::device_parameters().begin(), opencl::device_parameters().end());
   return chosen;
-}
-
-json::value to_json(const opencl::Answer& answer) {
-  return std::visit(
-      []<class T>(const T& value) -> json::value {
-        if constexpr (std::is_same_v<T, std::monostate>) {
-          return nullptr;
-        } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
-          return json::value(value);
-        } else {
-          return json::array(value.begin(), value.end());
-        }
-      },
-      answer.value);
 }
 
 void print_json(const std::vector<Device>& devices, const Parameters& parameters) {
@@ -64,17 +48,18 @@ void print_json(const std::vector<Device>& devices, const Parameters& parameters
                        {"fp64", device.has_fp64()},
                        {"usable", device.properties().obstacle.empty()}};
     json::object answers;
-    for (const DeviceParameter& parameter : parameters) answers[parameter.name] = to_json(query(device, parameter));
+    for (const DeviceParameter& parameter : parameters)
+      answers[parameter.name] = json::value_from(query(device, parameter).value);
     if (!answers.empty()) entry["parameters"] = answers;
     list.push_back(entry);
   }
-  const std::optional<Device> automatic = automatic_device();
+  const std::optional<Device> automatic = opencl::preferred_gpu();
   const json::object all{{"auto", automatic ? std::to_string(automatic->index()) : "cpu"}, {"devices", list}};
   fmt::print("{}\n", json::serialize(all));
 }
 
 void print_list(const std::vector<Device>& devices) {
-  const std::optional<Device> automatic = automatic_device();
+  const std::optional<Device> automatic = opencl::preferred_gpu();
   for (const Device& device : devices) {
     fmt::print("{} {:<4} {}\n       {}, {} compute units, {}, {}; {} {}\n", device == automatic ? '*' : ' ',
                device.index(), device.name(), name_of(device.type()), device.compute_units(),

@@ -24,8 +24,7 @@ struct RandomWalk : Model {
   void observe() override { draw(y, Normal(x, 1)); }
 };
 
-class Verdicts {
- public:
+struct Verdicts {
   void add(const std::string& what, bool passed, const std::string& detail) {
     fmt::print("  {:<5} {:<18} {}\n", passed ? "ok" : "WRONG", what, detail);
     all_passed &= passed;
@@ -34,7 +33,7 @@ class Verdicts {
   bool all_passed = true;
 };
 
-// The exact log-likelihood is Kalman's.
+// Compares a particle filter's log-likelihood with the exact one, from the Kalman filter.
 void check_filter(const Data& data, const RunOptions& run, Verdicts& verdicts) {
   double mean = 0, variance = 0, exact = 0;
   for (const double y : data.column("y")) {
@@ -50,17 +49,6 @@ void check_filter(const Data& data, const RunOptions& run, Verdicts& verdicts) {
   verdicts.add("a small filter", std::fabs(found - exact) < bound,
                fmt::format("log-likelihood {:.4f}, exactly {:.4f}", found, exact));
 }
-
-#if SHOAL_WITH_OPENCL
-// Lockstep checks the scans, reductions and resampling against plain sums on the host.
-void check_collectives(const Data& data, const RunOptions& run, Verdicts& verdicts) {
-  const Validation result = validate(RandomWalk(), data, {.particles = 100'003, .threshold = 0.7, .run = run});
-  for (const Comparison* part : result.parts()) {
-    verdicts.add(part->name, part->passed(),
-                 part->passed() ? fmt::format("within {:.2g} of the CPU", part->largest) : part->failure);
-  }
-}
-#endif
 
 }  // namespace
 
@@ -81,7 +69,12 @@ int run_selftest(const Options& given) {
         verdicts.add(answer.name, answer.error <= answer.bound,
                      fmt::format("error {:.2g}, at most {:.2g}", answer.error, answer.bound));
       }
-      check_collectives(data, options, verdicts);
+      // validate() checks the device's scans, reductions and resampling against plain sums on the host.
+      const Validation result = validate(RandomWalk(), data, {.particles = 100'003, .threshold = 0.7, .run = options});
+      for (const Comparison* part : result.parts()) {
+        verdicts.add(part->name, part->passed(),
+                     part->passed() ? fmt::format("within {:.2g} of the CPU", part->largest) : part->failure);
+      }
     }
 #endif
     check_filter(data, options, verdicts);

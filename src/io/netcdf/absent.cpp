@@ -5,16 +5,11 @@
 #include "io/formats.hpp"
 
 namespace shoal::io {
-namespace {
-
-[[noreturn]] void fail_absent() {
+void require_netcdf() {
   throw InputError("this shoal was built without netCDF; use a .csv file, or build with -DSHOAL_WITH_NETCDF=ON");
 }
 
-}  // namespace
-
-void require_netcdf() { fail_absent(); }
-void write_netcdf(const Dataset&, WholeFile&) { fail_absent(); }
-Dataset read_netcdf(const std::string&, const std::string&) { fail_absent(); }
+void write_netcdf(const Dataset&, WholeFile&) { require_netcdf(); }
+Dataset read_netcdf(const std::string&, const std::string&) { return require_netcdf(), Dataset(); }
 
 }  // namespace shoal::io

@@ -2,6 +2,7 @@
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
+#include <boost/json/value_from.hpp>
 #include <cmath>
 #include <shoal/io/report.hpp>
 #include <shoal/support/error.hpp>
@@ -21,12 +22,6 @@ json::array json_of(const std::vector<double>& numbers) {
   for (const double x : numbers)
     array.push_back(std::abs(x) < 1e300 ? json::value(std::abs(x) < 1e-300 ? 0 : x) : nullptr);
   return array;
-}
-
-json::array json_of(const Report::Table& table) {
-  json::array rows;
-  for (const std::vector<std::string>& row : table) rows.push_back(json::array(row.begin(), row.end()));
-  return rows;
 }
 
 json::object json_of(const Plot& plot) {
@@ -70,7 +65,7 @@ std::string Report::html() const {
   for (const auto& block : blocks_) {
     json::object& item = blocks.emplace_back(json::object()).get_object();
     if (const auto* text = std::get_if<Text>(&block)) item = {{"tag", text->tag}, {"text", text->text}};
-    if (const auto* rows = std::get_if<Table>(&block)) item["table"] = json_of(*rows);
+    if (const auto* rows = std::get_if<Table>(&block)) item["table"] = json::value_from(*rows);
     if (const auto* plot = std::get_if<Plot>(&block)) item["plot"] = json_of(*plot);
   }
   std::string page = std::string(embedded::report_start) + R"(<script id="content" type="application/json">)";
