@@ -6,7 +6,7 @@
 
 namespace shoal::cli {
 
-// "120 of 945 rows, 35.2 rows/s, 23 s left", given the units done in the last `seconds`.
+// Text such as "120 of 945 rows, 35.2 rows/s, 23 s left", given the units done in the last `seconds`.
 std::string progress_text(const Progress& progress, double units, double seconds);
 
 // Progress on standard error: one line that is rewritten on a terminal, and a line now and then in a log.

@@ -27,9 +27,9 @@ void outlive_terminal();
 void stop_on_signals();
 bool was_signalled();
 
-// To standard output, at once. An Error if it cannot be written.
+// Writes to standard output, and flushes it. Throws an Error if it cannot be written.
 void print_out(const std::string& text);
-// To standard error, if it can be written.
+// Writes to standard error, and ignores a failure.
 void print_error(const std::string& text) noexcept;
 
 }  // namespace shoal::cli

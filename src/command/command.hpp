@@ -49,12 +49,11 @@ class Command : public Session {
 
   // Adds an algorithm's table, and what `add_more` adds, between the options for the data and those for the run.
   template <class Options>
-  void add_algorithm(
-      Options& options, const std::function<void()>& add_more = [] {}) {
+  void add_algorithm(Options& options, const std::function<void()>& add_more = nullptr) {
     add_data_options();
     if constexpr (requires { options.data; }) add_time_options();
     add_options(table, options);
-    add_more();
+    if (add_more) add_more();
     add_run_options(options.run);
     if constexpr (requires { options.checkpoint; }) add_output_options(), add_checkpoint_options();
     add_model_options();

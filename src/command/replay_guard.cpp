@@ -13,7 +13,7 @@ constexpr double chance_of_false_alarm = 1e-5;
 
 }  // namespace
 
-// As with a column of years that the model does not read.
+// Whether the columns that the model does not read tell every row apart, as a column of years would.
 bool ReplayGuard::labels_differ() const {
   std::set<std::uint64_t> labels;
   for (const Seen& row : earlier_) labels.insert(row.labels);
@@ -31,7 +31,7 @@ double ReplayGuard::chance_of_equal_rows() const {
 std::optional<std::size_t> ReplayGuard::add(const Data& row, const Outline& outline, std::size_t rows_before) {
   Seen next = {rows_before + 1};
   const auto is_read = [&](const std::string& column) {
-    const Data alone = Data().add(column, {0});  // It finds a column by a name as the model's reader does.
+    const Data alone = Data().add(column, {0});  // So that names match as they do when the model reads.
     const auto names_it = [&](const std::string& name) { return alone.has(name); };
     return std::ranges::any_of(outline.observations, names_it) || std::ranges::any_of(outline.inputs, names_it);
   };
@@ -54,9 +54,9 @@ std::optional<std::size_t> ReplayGuard::add(const Data& row, const Outline& outl
   seen_.push_back(next);
   if (matches_.empty()) return std::nullopt;
 
-  // Only a row that has come just once counts, since counts of 0 and the like come in runs.
+  // Only a row that occurred once is evidence of a replay, since common rows such as counts of 0 come in runs.
   if (std::ranges::count(earlier_, next.cells, &Seen::cells) == 1) chance_ *= chance_of_equal_rows();
-  // A replay from the very start has one place, and any other has many.
+  // A match at the first row had one chance to occur by accident, and a match anywhere else had many.
   const double places = matches_.front() == 0 ? 1 : static_cast<double>(earlier_.size());
   if (!labels_differ() && places * chance_ > chance_of_false_alarm) return std::nullopt;
   return earlier_[matches_.front()].number;

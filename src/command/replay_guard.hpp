@@ -1,6 +1,6 @@
 #pragma once
 // Rows without times are numbered as they come, so a resumed stream that is sent rows again would count them twice.
-// This remembers the first and the latest rows, and tells when a stream repeats them by more than chance.
+// A ReplayGuard remembers the first and the latest rows, and tells when a stream repeats them by more than chance.
 
 #include <shoal/data/data.hpp>
 #include <shoal/model/outline.hpp>
@@ -21,7 +21,7 @@ class ReplayGuard {
  private:
   struct Seen {
     std::size_t number = 0;
-    std::uint64_t cells = 0, labels = 0;  // digests of all of its cells, and of those that the model does not read
+    std::uint64_t cells = 0, labels = 0;  // Digests of all of its cells, and of those that the model does not read.
 
     void serialize(Archive& archive) { archive(number, cells, labels); }
   };
@@ -29,10 +29,10 @@ class ReplayGuard {
   bool labels_differ() const;
   double chance_of_equal_rows() const;
 
-  std::vector<Seen> seen_, earlier_;  // so far, and before it was resumed
-  std::size_t added_ = 0;
-  std::vector<std::size_t> matches_;  // the places in `earlier_` from which all rows since agree
-  double chance_ = 1;                 // that they would do so at any one place by accident
+  std::vector<Seen> seen_, earlier_;  // The rows so far, and those before the stream was resumed.
+  std::size_t added_ = 0;             // The number of rows since it was resumed.
+  std::vector<std::size_t> matches_;  // The places in `earlier_` from which all of those rows repeat it.
+  double chance_ = 1;                 // The probability that they would do so by accident at any one place.
 };
 
 }  // namespace shoal::command

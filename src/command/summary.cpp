@@ -124,13 +124,8 @@ std::string block(const std::string& title, const Summary::Texts& texts) {
 
 }  // namespace
 
-Summary& Summary::add(std::string key, Value value) {
-  entries.push_back({std::move(key), std::move(value), true});
-  return *this;
-}
-
-Summary& Summary::add_to_json(std::string key, Value value) {
-  entries.push_back({std::move(key), std::move(value), false});
+Summary& Summary::add(std::string key, Value value, bool shown) {
+  entries.push_back({std::move(key), std::move(value), shown});
   return *this;
 }
 

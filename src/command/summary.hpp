@@ -21,18 +21,18 @@ class Summary {
   };
   using Numbers = std::vector<std::pair<std::string, double>>;
   using Texts = std::vector<std::pair<std::string, std::string>>;
-  // The first stands for no value: null in JSON, and left out of the table.
+  // std::monostate stands for no value, which is null in JSON and is left out of the table.
   using Value = std::variant<std::monostate, bool, double, std::uint64_t, std::string, std::vector<double>,
                              std::vector<std::uint64_t>, std::vector<std::string>, Numbers, Texts, Grid>;
 
   // The table shows a key's underscores as spaces.
-  Summary& add(std::string key, Value value);
+  Summary& add(std::string key, Value value, bool shown = true);
   template <class T>
   Summary& add(std::string key, const std::optional<T>& value) {
     return add(std::move(key), value ? Value(*value) : Value());
   }
   // Adds an entry that the table leaves out, because it is too long or is said elsewhere.
-  Summary& add_to_json(std::string key, Value value);
+  Summary& add_to_json(std::string key, Value value) { return add(std::move(key), std::move(value), false); }
   Summary& add(const Estimation& choice) { return add("estimated", choice.estimated).add("held", choice.held); }
 
   std::string text() const;

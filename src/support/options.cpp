@@ -79,6 +79,10 @@ struct OptionText {
   std::string operator()(const Option::Custom& custom) const { return custom.text; }
 };
 
+std::string alternatives(const Option::Texts& names) {
+  return fmt::format("{} or {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
+}
+
 const void* member_address(const void* member) { return member; }
 const void* member_address(const Option::Custom& custom) { return custom.member; }
 
@@ -111,7 +115,7 @@ std::string Option::text() const { return std::visit(OptionText(), member); }
 std::string Option::full_help() const {
   std::string full = negated ? "leave out " + help : help;
   const Custom* custom = std::get_if<Custom>(&member);
-  if (custom != nullptr && !custom->choices.empty()) full += fmt::format(": {}", fmt::join(custom->choices, ", "));
+  if (custom != nullptr && !custom->choices.empty()) full += ": " + alternatives(custom->choices);
   if (!placeholder.empty() && !text().empty() && text() != "0") full += fmt::format(" (default {})", text());
   return repeatable() ? full + "; repeatable" : full;
 }
@@ -125,6 +129,13 @@ bool Option::truth_of(const std::string& value) const {
   if (lower == "true" || lower == "yes" || lower == "on" || lower == "1") return true;
   if (lower == "false" || lower == "no" || lower == "off" || lower == "0") return false;
   refuse("true or false", value);
+}
+
+std::size_t Option::choice() const {
+  const Texts& choices = std::get<Custom>(member).choices;
+  const auto found = std::ranges::find(choices, given.back());
+  if (found == choices.end()) refuse(alternatives(choices), given.back());
+  return found - choices.begin();
 }
 
 Option::NamedTexts Option::named_texts() const {

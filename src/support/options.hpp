@@ -37,7 +37,7 @@ struct Option {
                               std::optional<double>*, std::vector<double>*, Texts*, std::vector<Texts>*,
                               std::vector<std::pair<std::string, double>>*, NamedTexts*, Custom>;
 
-  std::string name;  // As in C++, such as "max_particles".
+  std::string name;  // Its name in C++, such as "max_particles".
   Member member;
   std::string placeholder;  // Stands for the value in the help. It is empty for a flag, and "FILE" for a path.
   std::string help;         // Without the default. For a flag that is true by default, it names what is included.
@@ -58,16 +58,17 @@ struct Option {
   // Gives it a word that is not simply its name with dashes. The word of a flag that is true by default turns it off.
   Option& spelled(std::string other_word);
 
-  const void* address() const;  // Of the member.
+  const void* address() const;  // The address of the member.
   bool repeatable() const;
   std::size_t typed() const { return given.size() - in_file; }  // How many values were given outside a config file.
   std::string text() const;                                     // The member's value, or a digest of a long one.
-  std::string full_help() const;                                // With the choices, and the member's value as default.
+  std::string full_help() const;                                // The help, with the choices and the default.
 
   // Sets the member from the given values, if there are any. One that cannot be read is an InputError.
   void read() const;
   bool truth_of(const std::string& value) const;  // Reads true, yes, on or 1, and their opposites.
   NamedTexts named_texts() const;                 // The given values, each of which must be NAME=TEXT.
+  std::size_t choice() const;                     // The place of the given value among Custom::choices.
   [[noreturn]] void refuse(const std::string& wanted, const std::string& value, const std::string& key = "") const;
 
   static std::string dashed(std::string name);
@@ -86,7 +87,7 @@ struct OptionTable : std::deque<Option> {
 // The member of an option whose value is one of an enumeration's.
 template <class Enum, std::size_t count>
 Option::Custom choice_of(Enum& member, const EnumNames<Enum, count>& names) {
-  const auto read = [&member, names](const Option& option) { member = names.parse(option.given.back()); };
+  const auto read = [&member](const Option& option) { member = static_cast<Enum>(option.choice()); };
   return {&member, read, {names.names.begin(), names.names.end()}, names[member]};
 }
 

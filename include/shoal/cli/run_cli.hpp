@@ -1,5 +1,6 @@
 #pragma once
 /// \file
+/// \ingroup models
 /// Making a model into a program.
 
 #include <functional>
