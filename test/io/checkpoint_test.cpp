@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(a_run_killed_at_any_moment_resumes_to_the_same_bits) {
 BOOST_AUTO_TEST_CASE(a_stop_request_saves_and_interrupts) {
   BOOST_CHECK(!Checkpoint(path("run"), 1000).due() && Checkpoint(path("run"), 0).due() && !Checkpoint().due());
   request_stop();
-  check_error<Interrupted>([&] { Walk().run(9, Checkpoint(path("run"), 1000)); }, {"--resume", path("run")});
+  check_error<Interrupted>([&] { Walk().run(9, Checkpoint(path("run"), 1000)); }, {"`resume`", path("run")});
   check_error<Interrupted>([&] { Walk().run(9); }, {"interrupted"});
   clear_stop_request();
   BOOST_CHECK(Walk().run(0, Checkpoint(path("run"), 1000, true)) == Walk().run(1));
@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(another_runs_file_is_refused_by_name) {
   check_error<InputError>([&] { resume().identify("data", "xyz").restore(walk.state()); }, {"data", "abc", "xyz"});
   check_error<InputError>([&] { resume().restore(walk.state()); }, {"data", "none now"});
   check_error<InputError>([&] { resume().identify("data", "abc").restore([](Archive&) {}); }, {"does not fit"});
-  check_error<InputError>([&] { Checkpoint{path("run")}; }, {"exists", "--resume"});
+  check_error<InputError>([&] { Checkpoint{path("run")}; }, {"exists", "`resume`"});
   check_error<InputError>([&] { Checkpoint{path("absent/run")}; }, {"folder does not exist"});
 }
 
