@@ -6,7 +6,6 @@
 
 #include "backend/cpu/code.hpp"
 #include "backend/cpu/kernels.hpp"
-#include "backend/cpu/links.hpp"
 #include "backend/cpu/native/generator.hpp"
 #include "trace/source_lines.hpp"
 

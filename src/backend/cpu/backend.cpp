@@ -50,7 +50,7 @@ class CpuBackend final : public Backend {
   std::unique_ptr<History> history(const Shape& shape, std::size_t slots) const override {
     check_shape(shape);
     if (slots == 0) throw InputError("a history needs at least 1 slot");
-    check_room("a history of " + std::to_string(slots) + " tile_ops", shape, CpuHistory<real>::bytes_for(shape, slots));
+    check_room("a history of " + std::to_string(slots) + " steps", shape, CpuHistory<real>::bytes_for(shape, slots));
     return std::make_unique<CpuHistory<real>>(shape, slots, *threads_);
   }
 

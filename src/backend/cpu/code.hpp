@@ -3,6 +3,7 @@
 // operations and turns the graph's branches and loops into jumps. assemble() gives their values places in memory and
 // joins runs of arithmetic into chains. A Machine runs the result.
 
+#include <functional>
 #include <memory>
 #include <shoal/backend/cpu/backend.hpp>
 #include <unordered_set>
@@ -71,6 +72,13 @@ struct Listing {
 };
 
 Listing translate(const Graph& graph);
+
+// Appends each chain's links to `links`, and returns where each chain starts. A value is stored to its slot only if
+// `read` says that something outside the chains reads it, or if a later link needs it after the accumulator has
+// changed.
+std::vector<std::uint32_t> link_chains(const std::vector<std::vector<TileOp>>& chains, std::vector<bool> read,
+                                       const std::function<std::uint32_t(std::uint32_t)>& address_of,
+                                       std::vector<Link>& links);
 
 // A stage that is ready to run. A machine's memory holds the scalars, then the slots, and then the particles' own
 // arrays as [array][position][lane].

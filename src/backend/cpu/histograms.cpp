@@ -152,15 +152,15 @@ void for_tiles(const Threads& threads, const Shape& shape, std::size_t workers, 
 
 template <class real>
 PopulationSummary CpuPopulation<real>::summarize(const HistogramRequest& request) const {
-  PopulationSummary survey = {.precision = sizeof(real) == 4 ? Precision::Single : Precision::Double,
-                              .sample = std::vector<double>(shape.columns * SAMPLE_SIZE),
-                              .tops = std::vector<double>(request.scales.size(), -INFINITY),
-                              .masses = std::vector<ulong>(request.scales.size())};
+  PopulationSummary summary = {.precision = sizeof(real) == 4 ? Precision::Single : Precision::Double,
+                               .sample = std::vector<double>(shape.columns * SAMPLE_SIZE),
+                               .tops = std::vector<double>(request.scales.size(), -INFINITY),
+                               .masses = std::vector<ulong>(request.scales.size())};
   for (std::size_t k = 0; k < SAMPLE_SIZE; ++k) {
     const real* values = row(0, k * shape.filters / SAMPLE_SIZE) + k * shape.particles / SAMPLE_SIZE;
-    for (std::size_t c = 0; c < shape.columns; ++c) survey.sample[c * SAMPLE_SIZE + k] = values[c * store_.stride];
+    for (std::size_t c = 0; c < shape.columns; ++c) summary.sample[c * SAMPLE_SIZE + k] = values[c * store_.stride];
   }
-  if (request.scales.empty()) return survey;
+  if (request.scales.empty()) return summary;
 
   std::vector<std::pair<real, ulong>> parts(shape.filters * stretches_in(shape), {-INFINITY, 0});
   const auto measure = [&](std::size_t filter, std::size_t first, std::size_t count, std::size_t) {
@@ -175,10 +175,10 @@ PopulationSummary CpuPopulation<real>::summarize(const HistogramRequest& request
   for_tiles(*threads_, shape, workers_for(*threads_, shape, 0.25), measure);
   for (std::size_t k = 0; k < parts.size(); ++k) {
     const std::size_t filter = k / stretches_in(shape);
-    survey.tops[filter] = std::max<double>(survey.tops[filter], parts[k].first);
-    survey.masses[filter] += parts[k].second;
+    summary.tops[filter] = std::max<double>(summary.tops[filter], parts[k].first);
+    summary.masses[filter] += parts[k].second;
   }
-  return survey;
+  return summary;
 }
 
 template <class real>

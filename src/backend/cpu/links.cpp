@@ -1,7 +1,9 @@
-#include "backend/cpu/links.hpp"
+// Turns a listing's links into those that simd/chain.hpp interprets, which pass one value along in the accumulator.
 
 #include <optional>
 #include <stdexcept>
+
+#include "backend/cpu/code.hpp"
 
 namespace shoal::cpu {
 namespace {

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "backend/common/slice.hpp"
-#include "backend/cpu/resize.hpp"
 
 namespace shoal::cpu {
 namespace {
@@ -157,13 +156,6 @@ void CpuPopulation<real>::copy_filters(const Population& source, std::span<const
       std::copy_n(other.row(0, from), shape.columns * store_.stride, row(0, to));
     });
   });
-}
-
-template <class real>
-void CpuPopulation<real>::resample_from(Population& source, Resampler resampler, const Script& script) {
-  const BoundScript bound(source, *this, script);
-  resample_into(*this, store_, static_cast<CpuPopulation&>(source).store_, resampler, script.ticks[0], bound, kernels_,
-                *threads_);
 }
 
 template class CpuPopulation<float>;

@@ -83,7 +83,7 @@ std::vector<LineTime> finish_line_profile() {
     double sum = 0;
     for (const auto& [place, weight] : weights) sum += weight;
     for (const auto& [place, weight] : weights)
-      seconds[place.empty() ? "shoal's own tile_ops" : place] += own * weight / sum;
+      seconds[place.empty() ? "shoal's own steps" : place] += own * weight / sum;
     own = 0;
   }
   std::vector<LineTime> times;

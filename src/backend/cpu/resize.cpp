@@ -1,8 +1,9 @@
-#include "backend/cpu/resize.hpp"
+// Resampling one population into another with a different number of particles.
 
 #include <algorithm>
 
 #include "backend/common/schemes.hpp"
+#include "backend/cpu/population.hpp"
 #include "backend/cpu/slice.hpp"
 
 namespace shoal::cpu {
@@ -47,19 +48,21 @@ Summed<real> sum_up(Store<real>& store, std::size_t filter, const Kernels<real>&
 }  // namespace
 
 template <class real>
-void resample_into(Population& population, Store<real>& to, Store<real>& from, Resampler resampler, const Tick& tick,
-                   const BoundScript& bound, const Kernels<real>& kernels, const Threads& threads) {
+void CpuPopulation<real>::resample_from(Population& source, Resampler resampler, const Script& script) {
+  const BoundScript bound(source, *this, script);
+  Store<real>&to = store_, &from = static_cast<CpuPopulation&>(source).store_;
+  const Tick& tick = script.ticks[0];
   const std::size_t filters = to.shape.filters, children = to.shape.particles;
   to.parents.assign(filters * children, 0);
   const auto resample = [&](std::size_t filter, Counter<real>& counter, Team& team) {
     Tally& tally = (to.states[filter] = {.tally = from.states[filter].tally}).tally;
-    const Summed<real> weights = sum_up(from, filter, kernels, team);
+    const Summed<real> weights = sum_up(from, filter, kernels_, team);
     if (weights.mass == 0 && !tally.collapsed_at) tally.collapsed_at = tick.step;
     std::fill_n(to.log_weights(filter), children, tally.collapsed_at ? -INFINITY : 0);
     if (tally.collapsed_at) return;
     if (from.slice) {
       const SliceParents<real> parents(weights, from.columns(0, from.states[0].side), from.shape.columns, from.stride);
-      return from.slice->resample_into(population, *to.slice, parents, resampler, tick, bound.keys[0]);
+      return from.slice->resample_into(*this, *to.slice, parents, resampler, tick, bound.keys[0]);
     }
     counter.count(team, weights, from.running_sums(filter, from.states[filter].side ^ 1), tick, bound.keys[filter]);
     team.for_each(tiles_in(children), [&](std::size_t tile, std::size_t) {
@@ -68,20 +71,20 @@ void resample_into(Population& population, Store<real>& to, Store<real>& from, R
       counter.find_parents(first, count, parents);
       std::copy_n(parents, count, &to.parents[filter * children + first]);
       for (std::size_t column = 0; column < to.shape.columns; ++column) {
-        kernels.gather(to.columns(filter, 0) + column * to.stride + first,
-                       from.columns(filter, from.states[filter].side) + column * from.stride, parents, count);
+        kernels_.gather(to.columns(filter, 0) + column * to.stride + first,
+                        from.columns(filter, from.states[filter].side) + column * from.stride, parents, count);
       }
     });
   };
 
   constexpr double seconds_per_number = 1e-9;
   const double seconds = seconds_per_number * filters * (from.shape.particles + children * (to.shape.columns + 1));
-  const std::size_t workers = threads.worthwhile(seconds, seconds / 4);
+  const std::size_t workers = threads_->worthwhile(seconds, seconds / 4);
   std::vector<Counter<real>> counters(filters < workers ? 1 : workers);
   for (Counter<real>& counter : std::span(counters).first(from.slice ? 0 : counters.size()))
-    counter.prepare(kernels, scheme_for_resizing(resampler, from.shape.particles, children), from.shape.particles,
+    counter.prepare(kernels_, scheme_for_resizing(resampler, from.shape.particles, children), from.shape.particles,
                     children);
-  threads.with_team(workers, [&](Team& team) {
+  threads_->with_team(workers, [&](Team& team) {
     if (filters < workers) {
       for (std::size_t filter = 0; filter < filters; ++filter) resample(filter, counters[0], team);
       return;
@@ -93,9 +96,7 @@ void resample_into(Population& population, Store<real>& to, Store<real>& from, R
   });
 }
 
-template void resample_into(Population&, Store<float>&, Store<float>&, Resampler, const Tick&, const BoundScript&,
-                            const Kernels<float>&, const Threads&);
-template void resample_into(Population&, Store<double>&, Store<double>&, Resampler, const Tick&, const BoundScript&,
-                            const Kernels<double>&, const Threads&);
+template void CpuPopulation<float>::resample_from(Population&, Resampler, const Script&);
+template void CpuPopulation<double>::resample_from(Population&, Resampler, const Script&);
 
 }  // namespace shoal::cpu
