@@ -11,8 +11,6 @@
 namespace shoal::io {
 namespace {
 
-bool starts_with_digit(std::string_view text) { return !text.empty() && text.front() >= '0' && text.front() <= '9'; }
-
 bool take(std::string_view& text, std::initializer_list<std::string_view> choices) {
   const auto* found = std::ranges::find_if(choices, [&](std::string_view start) { return text.starts_with(start); });
   if (found != choices.end()) text.remove_prefix(found->size());
@@ -20,9 +18,9 @@ bool take(std::string_view& text, std::initializer_list<std::string_view> choice
 }
 
 std::string_view take_digits(std::string_view& text) {
-  const std::string_view whole = text;
-  while (starts_with_digit(text)) text.remove_prefix(1);
-  return whole.substr(0, whole.size() - text.size());
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  return digits;
 }
 
 std::optional<double> plain_number(std::string_view text) {

@@ -199,10 +199,6 @@ bool has_diagnostics(const DrawSummaries& list) {
 
 }  // namespace
 
-double effective_sample_size(std::span<const double> draws, std::size_t chains) {
-  return can_diagnose(draws, chains) ? ess_of({draws, chains}, 1) : NAN;
-}
-
 DrawSummary summarise_chains(std::string name, std::span<const double> draws, std::size_t chains,
                              std::span<const double> levels, std::size_t threads) {
   check_quantile_levels(levels);

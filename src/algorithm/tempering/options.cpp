@@ -10,8 +10,6 @@ constexpr EnumNames<StepCriterion, 2> step_criteria = {"criterion", {"ess", "ces
 
 const char* name_of(SampleMethod method) { return sample_methods[method]; }
 const char* name_of(MoveKind move) { return move_kinds[move]; }
-SampleMethod parse_sample_method(std::string_view name) { return sample_methods.parse(name); }
-MoveKind parse_move_kind(std::string_view name) { return move_kinds.parse(name); }
 
 void add_options(OptionTable& table, SampleOptions& o) {
   add_options(table, o.parameters);

@@ -27,9 +27,7 @@ class NetcdfReader {
     std::error_code error;
     const std::string local = std::filesystem::canonical(path, error);
     if (error) fail(error.message());
-    int id = 0;
-    check(nc_.open(local.c_str(), NC_NOWRITE, &id));
-    file_.id = id;
+    check(nc_.open(local.c_str(), NC_NOWRITE, &file_.id));
   }
 
   Dataset read(const std::string& only) {

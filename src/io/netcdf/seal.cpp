@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <boost/endian/conversion.hpp>
 #include <climits>
 #include <csignal>
 #include <cstring>
@@ -48,16 +49,10 @@ class MappedFile {
   std::size_t size_ = 0;
 };
 
-// HDF5 stores integers in little-endian order.
-std::uint64_t number_at(std::string_view bytes, std::size_t place) {
-  std::uint64_t number = 0;
-  for (std::size_t k = 8; k-- > 0;) number = number << 8 | static_cast<unsigned char>(bytes[place + k]);
-  return number;
-}
-
 // The file's length according to its superblock, whose versions 0 and 1 have longer headers than the later ones.
 std::uint64_t recorded_length(std::string_view bytes) {
-  return number_at(bytes, bytes[8] == 0 ? 40 : bytes[8] == 1 ? 44 : 28);
+  const std::size_t place = bytes[8] == 0 ? 40 : bytes[8] == 1 ? 44 : 28;
+  return boost::endian::load_little_u64(reinterpret_cast<const unsigned char*>(&bytes[place]));
 }
 
 }  // namespace

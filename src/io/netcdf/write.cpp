@@ -119,9 +119,7 @@ std::vector<std::size_t> chunk_of(std::vector<std::size_t> sizes) {
 class NetcdfWriter {
  public:
   explicit NetcdfWriter(const WholeFile& file) : path_(file.path()) {
-    int id = 0;
-    check(nc_.create(file.draft().c_str(), NC_NETCDF4 | NC_CLOBBER, &id));
-    file_.id = id;
+    check(nc_.create(file.draft().c_str(), NC_NETCDF4 | NC_CLOBBER, &file_.id));
   }
 
   void write(const Dataset& dataset) {

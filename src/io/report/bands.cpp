@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "io/names.hpp"
 #include "io/report/draws.hpp"
 #include "support/fit_groups.hpp"
+#include "support/numbers.hpp"
 
 namespace shoal::io {
 namespace {
@@ -22,10 +22,7 @@ constexpr std::size_t most_lines = 20;
 // The probability in a suffix such as q5 or q97.5; NaN for any other.
 double probability_in(std::string_view suffix) {
   if (suffix == "median") return 0.5;
-  double number = NAN;
-  const char* end = suffix.data() + suffix.size();
-  if (suffix.size() < 2 || suffix.front() != 'q' || std::from_chars(&suffix[1], end, number).ptr != end) return NAN;
-  return number / 100;
+  return suffix.starts_with('q') ? parse_number(suffix.substr(1)).value_or(NAN) / 100 : NAN;
 }
 
 Quantiles quantiles_of_draws(const Dataset::Group& group, const Dataset::Variable& variable, std::size_t length) {

@@ -34,9 +34,6 @@ DrawSummary summarise_chains(std::string name, std::span<const double> draws, st
 DrawSummary summarise_weighted(std::string name, std::span<const double> values, std::span<const double> weights,
                                std::span<const double> levels = {});
 
-/// The effective sample size of the mean of chains of equal length, [chain][draw], each split in two.
-double effective_sample_size(std::span<const double> draws, std::size_t chains);
-
 /// The summaries of several variables, in the model's order.
 struct DrawSummaries : std::vector<DrawSummary> {
   std::vector<double> levels = {0.025, 0.5, 0.975};  ///< The probability levels of the quantiles.

@@ -30,10 +30,6 @@ enum class MoveKind {
 const char* name_of(SampleMethod method);
 /// "auto", "random-walk", "mala", "hmc" or "none".
 const char* name_of(MoveKind move);
-/// The method of that name. \throws InputError, listing the names.
-SampleMethod parse_sample_method(std::string_view name);
-/// The move of that name. \throws InputError, listing the names.
-MoveKind parse_move_kind(std::string_view name);
 
 /// The options of sample(), which the `sample` command has under the same names.
 struct SampleOptions {
