@@ -20,7 +20,7 @@
 #include <shoal/backend/opencl/backend.hpp>
 #include <shoal/opencl/diagnosis.hpp>
 
-#include "backend/opencl/hand_written.hpp"
+#include "backend/opencl/source.hpp"
 #endif
 
 namespace shoal {

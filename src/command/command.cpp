@@ -7,7 +7,7 @@
 #include <shoal/backend/profile.hpp>
 #include <shoal/support/communicator.hpp>
 
-#include "command/config.hpp"
+#include "command/session.hpp"
 
 namespace shoal::command {
 

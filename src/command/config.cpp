@@ -1,4 +1,6 @@
-#include "command/config.hpp"
+// Config files: lines of NAME = VALUE, which one file may hold for several commands.
+
+#include "command/session.hpp"
 
 #include <fmt/core.h>
 

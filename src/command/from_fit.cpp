@@ -1,4 +1,6 @@
-#include "command/from_fit.hpp"
+// The option `from`, which names a fit's result or a plain table of draws.
+
+#include "command/session.hpp"
 
 #include <fmt/core.h>
 

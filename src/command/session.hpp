@@ -84,4 +84,12 @@ class Session {
 // Of an option's values, each either VALUE or TABLE=VALUE, the one that holds for a table; empty if none does.
 std::string value_for_table(const std::vector<std::string>& values, const std::string& table);
 
+// Reads the draws, which are empty without `from`. The session takes those of the fit's settings that reading the data
+// and constructing the model need. `set` keeps the values that make a scenario, and loses those where the fit started.
+Data read_from(Session& session, ParameterValues& set);
+
+// Adds a file's values to a table's options, except those that the values already given override. It passes over the
+// options of other commands. If `unit` is among those, it returns its value.
+std::string add_config(const std::string& path, OptionTable& table);
+
 }  // namespace shoal::command

@@ -2,6 +2,7 @@
 // The compiler's passes from a tape to a graph, which compile() runs in order.
 
 #include "compiler/builder.hpp"
+#include "trace/tape.hpp"
 
 namespace shoal {
 
@@ -75,5 +76,9 @@ void for_nodes(const Graph& graph, std::uint32_t region, Visit&& visit) {
     if (graph[id].op == Op::Region) for_nodes(graph, graph[id].index, visit);
   }
 }
+
+// The same stage, except that after computing and writing column k, it continues with the value of column `given` + k.
+// The tape is returned unchanged if that would alter its draws.
+Tape with_outputs_substituted(const Tape& tape, std::uint32_t given);
 
 }  // namespace shoal

@@ -1,4 +1,7 @@
-#include "compiler/substitute_outputs.hpp"
+// Rewrites a stage for comparing two backends, so that a rounding difference in one output does not spread to the
+// outputs that are computed from it.
+
+#include "compiler/passes.hpp"
 
 #include <algorithm>
 #include <map>

@@ -14,7 +14,6 @@
 
 #include "distribution/limits.hpp"
 #include "distribution/normal_quantile.hpp"
-#include "distribution/positions.hpp"
 #include "distribution/special.hpp"
 
 namespace shoal {

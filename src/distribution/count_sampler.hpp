@@ -2,6 +2,7 @@
 // Exact draws of counts, by inversion. Nothing here checks its arguments, but every loop ends even if they are invalid.
 
 #include <optional>
+#include <shoal/trace/control.hpp>
 #include <shoal/trace/vector.hpp>
 
 namespace shoal {
@@ -48,5 +49,12 @@ Real categorical_draw(const Vector& weights);
 // Multinomial counts for the given weights. If `rest` is given, it is the weight of one more category, whose count is
 // not returned.
 Vector multinomial_draw(const Real& trials, const Vector& weights, const std::optional<Real>& rest = std::nullopt);
+
+// Runs a long `body` for each index below `count`. A few indices are unrolled, so that the compiler can still share
+// work between them. More become a loop, so that the kernel stays small.
+inline void for_each_position(std::size_t count, const std::function<void(const Real&)>& body) {
+  if (count > 8) return repeat(static_cast<double>(count), body);
+  for (std::size_t i = 0; i < count; ++i) body(static_cast<double>(i));
+}
 
 }  // namespace shoal

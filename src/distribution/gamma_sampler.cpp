@@ -4,9 +4,9 @@
 #include <shoal/trace/math.hpp>
 #include <shoal/trace/trace.hpp>
 
+#include "distribution/count_sampler.hpp"
 #include "distribution/limits.hpp"
 #include "distribution/normal_quantile.hpp"
-#include "distribution/positions.hpp"
 
 namespace shoal {
 namespace {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <shoal/io/csv.hpp>
+#include <string>
+#include <vector>
 
 #include "data/data_table.hpp"
-#include "io/csv_layout.hpp"
 #include "io/csv_rows.hpp"
 
 namespace shoal::io {
@@ -37,5 +38,16 @@ class CsvColumns {
   std::vector<Column> columns_;
   std::vector<std::size_t> lines_;
 };
+
+/// How a file lays out its table.
+struct CsvLayout {
+  char separator = '\t';           // In a file of one column it is a tab, so that a comma is part of a number.
+  std::size_t header_line = 0;     // From 1; 0 when no line could be the header.
+  std::vector<std::string> names;  // One for each cell of a row; "" where the header has none.
+  bool has_row = false;            // Whether a row with a number, a date or a missing value follows the header.
+};
+
+/// The layout that best explains a file's first lines.
+CsvLayout find_layout(const std::vector<std::string>& lines);
 
 }  // namespace shoal::io

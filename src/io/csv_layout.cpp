@@ -1,4 +1,4 @@
-#include "io/csv_layout.hpp"
+#include "io/csv_columns.hpp"
 
 #include <algorithm>
 #include <cmath>

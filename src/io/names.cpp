@@ -1,7 +1,6 @@
 #include "io/names.hpp"
 
 #include <fmt/format.h>
-#include <algorithm>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/locale/utf.hpp>
 #include <charconv>

@@ -6,8 +6,8 @@
 #include <shoal/model/bound_model.hpp>
 #include <shoal/support/error.hpp>
 
+#include "model/checks.hpp"
 #include "model/inspection.hpp"
-#include "model/proposal_coverage.hpp"
 #include "model/row_order.hpp"
 #include "model/tracer.hpp"
 

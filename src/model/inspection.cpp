@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <shoal/support/error.hpp>
 
+#include "model/checks.hpp"
 #include "model/row_needs.hpp"
-#include "model/side_effects.hpp"
 #include "model/tracer.hpp"
 #include "support/lists.hpp"
 

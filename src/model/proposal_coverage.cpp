@@ -1,4 +1,6 @@
-#include "model/proposal_coverage.hpp"
+// Checks that a proposal covers the model's own support. One that does not would bias the filter without any sign.
+
+#include "model/checks.hpp"
 
 #include <fmt/core.h>
 

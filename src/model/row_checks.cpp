@@ -1,4 +1,6 @@
-#include "model/row_checks.hpp"
+// Refuses rows that do not give a model what it needs. Each function throws an error that says what to change.
+
+#include "model/checks.hpp"
 
 #include <fmt/core.h>
 

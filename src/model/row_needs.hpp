@@ -2,7 +2,6 @@
 // What a model requires of its rows besides their columns. ModelInspection finds it by tracing the methods.
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 

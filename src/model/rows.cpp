@@ -8,8 +8,8 @@
 #include <shoal/support/archive.hpp>
 #include <shoal/support/error.hpp>
 
+#include "model/checks.hpp"
 #include "model/input_grids.hpp"
-#include "model/row_checks.hpp"
 #include "model/row_needs.hpp"
 #include "model/row_order.hpp"
 #include "model/time_review.hpp"

@@ -1,4 +1,7 @@
-#include "model/side_effects.hpp"
+// Catches a method that changes ordinary C++ variables. Its author expects that to happen at each step or for each
+// particle, but it happens only while the method is traced.
+
+#include "model/checks.hpp"
 
 #include <fmt/core.h>
 

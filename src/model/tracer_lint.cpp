@@ -10,7 +10,7 @@
 
 #include "distribution/limits.hpp"
 #include "model/tracer_frame.hpp"
-#include "trace/running_counts.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal::detail {
 

@@ -11,7 +11,6 @@
 
 #include "support/build.hpp"
 #include "support/checkpoint_file.hpp"
-#include "support/checkpoint_lock.hpp"
 #include "support/option_name.hpp"
 #include "support/ranks.hpp"
 

@@ -7,8 +7,10 @@
 // holds more than its own part and one piece. Only rank 0 touches the file.
 
 #include <fstream>
+#include <memory>
 #include <optional>
 #include <shoal/support/archive.hpp>
+#include <string>
 
 #include "support/whole_file.hpp"
 
@@ -45,5 +47,10 @@ class CheckpointReader final : public Archive::Annex {
   std::ifstream file_;
   std::uint64_t size_ = 0, bulk_left_ = 0;
 };
+
+// Locks a checkpoint's path for as long as the result, or a copy of it, lives. It is an InputError if another process
+// has the lock. The system frees the lock of a process that is killed. Nothing is locked if the folder cannot hold a
+// lock.
+std::shared_ptr<const void> lock_checkpoint(const std::string& path);
 
 }  // namespace shoal

@@ -1,6 +1,6 @@
 // Locking a checkpoint's path with flock().
 
-#include "support/checkpoint_lock.hpp"
+#include "support/checkpoint_file.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -12,7 +12,6 @@
 #include <shoal/support/communicator.hpp>
 #include <utility>
 
-#include "support/mpi/launcher.hpp"
 #include "support/mpi/transport.hpp"
 #include "support/ranks.hpp"
 

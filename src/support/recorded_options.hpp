@@ -2,6 +2,7 @@
 
 #include <shoal/support/dataset.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/options.hpp"
@@ -17,5 +18,13 @@ std::string record_of(const OptionTable& table);
 
 // Each value that a result's record holds for the option of that word.
 std::vector<std::string> recorded_option(const Dataset& result, const std::string& name);
+
+inline constexpr const char* fitted_group = "fitted_rows";            // each unit's number of rows, and their digest
+inline constexpr const char* inputs_group = "fitted_inputs";          // the table of inputs, under the model's names
+inline constexpr const char* input_rows_group = "fitted_input_rows";  // the time and unit of each of its rows
+
+inline bool is_settings_group(std::string_view name) {
+  return name == fitted_group || name == inputs_group || name == input_rows_group;
+}
 
 }  // namespace shoal

@@ -6,6 +6,7 @@
 #include <optional>
 #include <shoal/support/source_line.hpp>
 #include <shoal/trace/real.hpp>
+#include <shoal/trace/vector.hpp>
 
 #include "trace/tape.hpp"
 
@@ -110,5 +111,12 @@ void for_each_written(const Tape& tape, const Instruction& at, Visit visit) {
   if (at.out != none) visit(at.out);
   if (writes_array(at.op)) std::ranges::for_each(tape.arrays[at.index], visit);
 }
+
+// The position's value. Using it is an error unless it is a whole number from 0 to `size` - 1.
+Real checked_position(const Position& position, std::size_t size);
+
+// For each variable, whether its value may be one that the variables had at instruction `since`, plus or minus whole
+// numbers.
+std::vector<bool> running_counts(const std::vector<Slot>& variables, std::size_t since);
 
 }  // namespace shoal

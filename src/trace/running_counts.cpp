@@ -1,4 +1,7 @@
-#include "trace/running_counts.hpp"
+// Finds running counts: variables that have whole numbers added to them. Such a variable stops changing once it is so
+// large that the precision cannot represent an increase of 1.
+
+#include "trace/recorder.hpp"
 
 #include <cmath>
 #include <span>

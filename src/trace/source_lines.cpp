@@ -1,4 +1,6 @@
-#include "trace/source_lines.hpp"
+// Attributes a tape's instructions to lines of the user's model.
+
+#include "trace/tape.hpp"
 
 namespace shoal {
 

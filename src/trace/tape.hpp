@@ -46,4 +46,8 @@ struct Tape {
   std::vector<HostCall> calls;  // Indexed by array, for the arrays that a Call names.
 };
 
+// For each instruction, a line of the user's code, or an empty text. An overloaded operator cannot know its caller's
+// line, so arithmetic takes the line of the next draw, factor or other call that has one, or else of its loop.
+std::vector<std::string> source_lines(const Tape& tape);
+
 }  // namespace shoal

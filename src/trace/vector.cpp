@@ -8,7 +8,6 @@
 #include <shoal/trace/vector.hpp>
 
 #include "trace/limits.hpp"
-#include "trace/position.hpp"
 #include "trace/recorder.hpp"
 
 namespace shoal {

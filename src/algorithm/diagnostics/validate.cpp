@@ -12,7 +12,7 @@
 #include "algorithm/diagnostics/trial.hpp"
 #include "backend/common/forwarding.hpp"
 #include "backend/common/schemes.hpp"
-#include "compiler/substitute_outputs.hpp"
+#include "compiler/passes.hpp"
 
 namespace shoal {
 namespace {

@@ -15,7 +15,6 @@
 #include "engine/model_probe.hpp"
 #include "model/declarations.hpp"
 #include "model/row_order.hpp"
-#include "support/fit_groups.hpp"
 #include "support/numbers.hpp"
 #include "support/recorded_options.hpp"
 

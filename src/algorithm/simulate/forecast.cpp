@@ -8,7 +8,6 @@
 #include "algorithm/common/one_unit.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/simulate/forecast_start.hpp"
-#include "algorithm/simulate/rows_ahead.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
 #include "data/data_table.hpp"
 #include "model/row_order.hpp"

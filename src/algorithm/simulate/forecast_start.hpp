@@ -1,6 +1,8 @@
 #pragma once
 // The states and parameters that a forecast's paths start from.
 
+#include <shoal/algorithm/simulate/forecast.hpp>
+
 #include "algorithm/simulate/forecast_draws.hpp"
 #include "algorithm/simulate/path_simulator.hpp"
 
@@ -41,5 +43,8 @@ class ForecastStart {
   double effective_starts_ = INFINITY;
   bool done_ = false;
 };
+
+// The rows that a forecast goes through: `options.future`, or `options.horizon` more at the spacing of `data`.
+Data rows_ahead(const Data& data, const ForecastOptions& options);
 
 }  // namespace shoal

@@ -1,4 +1,6 @@
-#include "algorithm/simulate/rows_ahead.hpp"
+// The times of a forecast's rows, continued from those of the data.
+
+#include "algorithm/simulate/forecast_start.hpp"
 
 #include <fmt/core.h>
 

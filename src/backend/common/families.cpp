@@ -1,4 +1,4 @@
-#include "backend/common/families.hpp"
+// The part of Population::squared_shares() that is the same on every backend.
 
 #include <cmath>
 

@@ -47,4 +47,10 @@ std::vector<double> select_quantiles(
     std::span<const std::size_t> columns, std::span<const double> levels,
     const std::function<std::vector<std::uint64_t>(const HistogramRequest&)>& histograms);
 
+// A backend's part: it turns weights into masses by the scale, and sums them over consecutive runs of particles that
+// cover the filter. The sums are exact, so the lengths of the runs do not change the result.
+using SumFamilies = std::function<std::vector<histogram::FamilyMasses>(const histogram::Scale& scale)>;
+
+double squared_shares_from(const Population& population, const Families& families, const SumFamilies& sum_runs);
+
 }  // namespace shoal

@@ -2,7 +2,6 @@
 // Compiles the arithmetic that all backends share (weights.inl, moments.inl and schemes.inl) for the host, as the
 // static members of Weights<float> and Weights<double>. The OpenCL backend puts the same files into its kernels.
 
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 

@@ -7,7 +7,8 @@
 #include "backend/cpu/code.hpp"
 #include "backend/cpu/kernels.hpp"
 #include "backend/cpu/native/generator.hpp"
-#include "trace/source_lines.hpp"
+#include "support/environment.hpp"
+#include "trace/tape.hpp"
 
 namespace shoal::cpu {
 namespace {
@@ -214,10 +215,9 @@ Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, Cha
 
 Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions) {
   const Listing listing = translate(graph);
-  const char* const interpret = std::getenv("SHOAL_INTERPRET");
   // A long stage is interpreted, unless it has divergent branches: then a tile runs only a part of its code.
   const bool too_long = listing.frames == 1 && listing.tile_ops.size() > longest_generated_listing;
-  const bool generates = !too_long && (interpret == nullptr || std::string_view(interpret) != "1");
+  const bool generates = !too_long && environment("SHOAL_INTERPRET") != "1";
   if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {
     if (Code code = assembled(graph, tape, listing, generator.get()); code.generated) return code;
   }

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "backend/common/families.hpp"
 #include "backend/common/quantiles.hpp"
 #include "backend/cpu/population.hpp"
 

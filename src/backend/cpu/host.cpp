@@ -95,9 +95,7 @@ void* allocate_bytes(std::size_t bytes) {
   const std::size_t alignment = bytes >= huge_page ? huge_page : cache_line;
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, (bytes / cache_line + 1) * cache_line) != 0) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
   if (alignment == huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
   return memory;
 }
 

@@ -1,6 +1,7 @@
 #include "backend/cpu/instruction_set.hpp"
 
-#include <cstdlib>
+#include "support/enum_names.hpp"
+#include "support/environment.hpp"
 
 namespace shoal {
 
@@ -24,11 +25,10 @@ std::vector<InstructionSet> instruction_sets() {
 
 namespace cpu {
 
-constexpr std::array<const char*, 3> instruction_set_names = {"baseline", "avx2", "avx512"};
+constexpr EnumNames<InstructionSet, 3> instruction_set_names = {"SHOAL_INSTRUCTION_SET",
+                                                                {"baseline", "avx2", "avx512"}};
 
-std::string name_of(InstructionSet instructions) {
-  return instruction_set_names.at(static_cast<std::size_t>(instructions));
-}
+std::string name_of(InstructionSet instructions) { return instruction_set_names[instructions]; }
 
 const KernelSet& kernels_of([[maybe_unused]] InstructionSet instructions) {
 #if defined(__x86_64__)
@@ -39,12 +39,8 @@ const KernelSet& kernels_of([[maybe_unused]] InstructionSet instructions) {
 }
 
 InstructionSet default_instruction_set() {
-  const char* chosen = std::getenv("SHOAL_INSTRUCTION_SET");
-  if (chosen == nullptr || *chosen == 0) return instruction_sets().back();
-  for (std::size_t k = 0; k < instruction_set_names.size(); ++k) {
-    if (std::string(chosen) == instruction_set_names[k]) return static_cast<InstructionSet>(k);
-  }
-  throw InputError("SHOAL_INSTRUCTION_SET must be baseline, avx2 or avx512, but it is " + std::string(chosen));
+  const std::string chosen = environment("SHOAL_INSTRUCTION_SET");
+  return chosen.empty() ? instruction_sets().back() : instruction_set_names.parse(chosen);
 }
 
 }  // namespace cpu

@@ -1,7 +1,9 @@
 #pragma once
 // How a batch's particles are shared among work-items. No choice here changes a result's bits.
 
+#include <functional>
 #include <shoal/opencl/configure.hpp>
+#include <shoal/opencl/program.hpp>
 #include <shoal/opencl/tuning_store.hpp>
 
 #include "backend/common/compiled_plan.hpp"
@@ -57,5 +59,13 @@ Geometry collective_geometry(const Device& device, std::size_t particles);
 
 // The smaller groups of count_children in schemes.cl, given the sizes of that file's other kernels.
 Geometry counting_geometry(const Geometry& collective);
+
+// Finds sizes at which a program's kernels can be launched. `build` chooses its sizes from the device that it is given,
+// so this returns a copy of the device whose largest group has been lowered until they can.
+Device within_kernel_limits(Device device, const std::function<Program(const Device&)>& build);
+
+// The same for a collective_geometry().
+Geometry fitted_geometry(const Device& device, std::size_t particles,
+                         const std::function<Program(const Geometry&)>& build);
 
 }  // namespace shoal::opencl

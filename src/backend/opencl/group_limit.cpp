@@ -1,4 +1,6 @@
-#include "backend/opencl/group_limit.hpp"
+// A driver may allow a built kernel fewer work-items than the device's limit, as when it needs many registers.
+
+#include "backend/opencl/geometry.hpp"
 
 #include <algorithm>
 #include <bit>

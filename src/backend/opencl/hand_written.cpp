@@ -1,4 +1,4 @@
-#include "backend/opencl/hand_written.hpp"
+// The text that precedes a user's own kernel. DevicePopulation::run_kernel() launches such a kernel.
 
 #include <fmt/core.h>
 
@@ -58,7 +58,7 @@ void DevicePopulation::run_kernel(const KernelCode& code, std::uint32_t site, co
   DeviceRows inputs;
   if (!script.filters.empty()) {
     inputs = DeviceRows(queue.device(), precision, 1, script.filters.size());
-    inputs.write(queue, 0, script.filters);
+    inputs.write_at(queue, 0, script.filters);
   }
   const auto narrowed = [](std::size_t count) { return static_cast<std::uint32_t>(count); };
   const Tick& tick = script.ticks[0];

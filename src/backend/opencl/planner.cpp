@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/common/weights.hpp"
-#include "backend/opencl/group_limit.hpp"
+#include "backend/opencl/geometry.hpp"
 #include "backend/opencl/source.hpp"
 
 namespace shoal::opencl {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/opencl/group_limit.hpp"
+#include "backend/opencl/geometry.hpp"
 #include "backend/opencl/source.hpp"
 
 namespace shoal::opencl {

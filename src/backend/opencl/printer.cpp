@@ -6,7 +6,7 @@
 #include <map>
 
 #include "backend/opencl/expressions.hpp"
-#include "backend/opencl/stage_printer.hpp"
+#include "backend/opencl/subroutines.hpp"
 #include "compiler/passes.hpp"
 
 namespace shoal::opencl {

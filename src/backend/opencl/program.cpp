@@ -13,7 +13,7 @@ namespace {
 ByteBuffer uploaded(const Device& device, Precision precision, const std::vector<double>& values) {
   if (values.empty()) return {};
   const DeviceRows rows(device, precision, 1, values.size());
-  rows.write(Queue(device), 0, values);
+  rows.write_at(Queue(device), 0, values);
   return rows.buffer;
 }
 

@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "backend/common/weights.hpp"
-#include "backend/opencl/group_limit.hpp"
+#include "backend/opencl/geometry.hpp"
 #include "backend/opencl/planner.hpp"
 #include "backend/opencl/source.hpp"
 #include "backend/opencl/storage.hpp"

@@ -3,7 +3,6 @@
 
 #include <shoal/opencl/kernel.hpp>
 
-#include "backend/common/families.hpp"
 #include "backend/common/quantiles.hpp"
 #include "backend/opencl/script_buffer.hpp"
 

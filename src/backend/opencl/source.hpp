@@ -2,6 +2,8 @@
 // Puts together the source of each OpenCL program, from the files in kernels/ and the macros that they expect.
 
 #include <shoal/opencl/program.hpp>
+#include <string>
+#include <vector>
 
 #include "backend/opencl/filter_work.hpp"
 #include "backend/opencl/geometry.hpp"
@@ -34,5 +36,8 @@ Program bookkeeping_program(const Device& device, Precision precision, const Geo
 // The kernels that count children (schemes.cl). A section is short enough for its spacings to sum within 32 bits.
 inline constexpr std::size_t section_size = 8192;
 Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler);
+
+// particle.cl, and get_NAME() and set_NAME() for each column. Three more columns must follow the named ones.
+std::string particle_header(const std::vector<std::string>& columns);
 
 }  // namespace shoal::opencl

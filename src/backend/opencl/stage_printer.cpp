@@ -1,4 +1,6 @@
-#include "backend/opencl/stage_printer.hpp"
+// One stage's graph as OpenCL C.
+
+#include "backend/opencl/subroutines.hpp"
 
 #include <fmt/core.h>
 

@@ -82,10 +82,6 @@ std::vector<double> DeviceRows::read(const Queue& queue, std::size_t first, std:
   return values;
 }
 
-void DeviceRows::write(const Queue& queue, std::size_t first, std::span<const double> values) const {
-  write_at(queue, first * particles_, values);
-}
-
 DeviceHistory::DeviceHistory(const Device& device, Precision precision, const Shape& shape, std::size_t slots)
     : History(shape, slots),
       queue(device),
@@ -105,7 +101,7 @@ std::vector<double> DeviceHistory::read_slots(std::size_t column, std::size_t co
 void DeviceHistory::write(std::size_t column, std::size_t slot, std::span<const double> values) {
   check_slot(*this, column, slot);
   check_access(shape, column, Population::all_filters, values);
-  rows.write(queue, (column * slots + slot) * shape.filters, values);
+  rows.write_at(queue, (column * slots + slot) * values.size(), values);
 }
 
 void check_room(const Device& device, Precision precision, const std::string& what, const Shape& shape, double total,

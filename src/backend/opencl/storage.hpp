@@ -19,7 +19,6 @@ class DeviceRows {
   DeviceRows(const Device& device, Precision precision, std::size_t rows, std::size_t particles);
 
   std::vector<double> read(const Queue& queue, std::size_t first, std::size_t count) const;
-  void write(const Queue& queue, std::size_t first, std::span<const double> values) const;
   // Read or write consecutive values from place `first` of [row][particle], counted without the padding.
   void read_at(const Queue& queue, std::size_t first, std::span<double> values) const;
   void write_at(const Queue& queue, std::size_t first, std::span<const double> values) const;

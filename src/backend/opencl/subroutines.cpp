@@ -4,8 +4,6 @@
 
 #include <set>
 
-#include "backend/opencl/stage_printer.hpp"
-
 namespace shoal::opencl {
 namespace {
 

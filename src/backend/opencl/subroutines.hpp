@@ -2,6 +2,7 @@
 // A model that draws many counts holds the same sampler many times. Such branches are printed once, as subroutines,
 // which keeps the kernel in the instruction cache and shortens its build.
 
+#include <functional>
 #include <map>
 
 #include "backend/opencl/printer.hpp"
@@ -27,5 +28,20 @@ std::size_t length_of(const Graph& graph, const Subroutines::Calls& calls, Id id
 
 // How many values a branch's subroutine returns; a struct may not be empty.
 inline std::size_t outcome_size(const Region& branch) { return std::max<std::size_t>(branch.carried.size(), 1); }
+
+// The function stage_N(), after any that a long stage is split into.
+std::string print_stage(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
+                        const PackedTables& tables, const Subroutines& subroutines, std::size_t run);
+
+// A subroutine that runs a branch's body.
+struct PrintedBranch {
+  std::string text;           // its parameters and body
+  std::vector<Id> arguments;  // to call it with
+};
+
+// Prints any of the stage's branches, with calls of those that are among `subroutines` by then.
+std::function<PrintedBranch(const Region&)> branch_printer(const CompiledPlan& program, std::size_t stage,
+                                                           const FilterWork& work, const PackedTables& tables,
+                                                           const Subroutines& subroutines);
 
 }  // namespace shoal::opencl

@@ -4,7 +4,7 @@
 #include <shoal/io/csv_output.hpp>
 
 #include "command/command.hpp"
-#include "command/from_fit.hpp"
+#include "command/session.hpp"
 #include "model/row_order.hpp"
 
 namespace shoal::command {

@@ -5,7 +5,6 @@
 #include <shoal/support/error.hpp>
 #include <utility>
 
-#include "compiler/derivative/replay.hpp"
 #include "compiler/derivative/sweep.hpp"
 #include "compiler/derivative/tape_extractor.hpp"
 #include "compiler/passes.hpp"

@@ -1,4 +1,4 @@
-#include "compiler/derivative/replay.hpp"
+// Records a graph back onto the current tape. Each loop also updates the derivatives of its variables as it runs.
 
 #include <fmt/core.h>
 

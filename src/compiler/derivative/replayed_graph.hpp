@@ -4,7 +4,6 @@
 // This code keeps slots where other code keeps Reals, because it outlives the loops that it records and a Real cannot.
 
 #include <map>
-#include <optional>
 
 #include "compiler/derivative/activity.hpp"
 #include "trace/recorder.hpp"

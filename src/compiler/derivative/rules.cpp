@@ -1,4 +1,6 @@
-#include "compiler/derivative/rules.hpp"
+// The derivative of each arithmetic operation.
+
+#include "compiler/derivative/sweep.hpp"
 
 #include <numbers>
 #include <shoal/trace/math.hpp>

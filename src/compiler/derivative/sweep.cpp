@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/derivative/rules.hpp"
-
 namespace shoal {
 
 Real Term::or_zero() const { return mask == none ? read_slot(value) : select(condition_in(mask), read_slot(value), 0); }

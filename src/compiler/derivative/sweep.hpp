@@ -1,9 +1,12 @@
 #pragma once
 // Reverse-mode differentiation of one region's body.
 
+#include <array>
+#include <shoal/trace/real.hpp>
 #include <tuple>
 
 #include "compiler/derivative/replayed_graph.hpp"
+#include "trace/op.hpp"
 
 namespace shoal {
 
@@ -53,5 +56,11 @@ class Sweep {
   std::map<Id, Terms> terms_;
   std::map<std::tuple<Mask, Id, bool>, Mask> masks_;
 };
+
+// For y = op(in), returns `g` times the derivative of y by operand number `which`.
+Real chain_rule(Op op, int which, const Real& g, const std::array<Real, 3>& in, const Real& y);
+
+// Branches become selects, so that every value is still in scope for the reverse sweep. Outputs are not recorded.
+ReplayedGraph replay(const Tape& source, const Graph& graph, const Activity& active, SourceLine where);
 
 }  // namespace shoal

@@ -2,8 +2,12 @@
 
 #include <netcdf.h>
 
+#include <functional>
 #include <mutex>
+#include <string>
 #include <utility>
+
+#include "support/whole_file.hpp"
 
 namespace shoal::io {
 
@@ -64,5 +68,15 @@ class OpenNetcdf {
 
   int id = -1;
 };
+
+// Appends the seal to a temporary file that netCDF has closed.
+void seal_netcdf(WholeFile& file);
+
+// Throws InputError if the file is damaged. Returns false if it has no seal, being from version 0.1 or saved by another
+// program.
+bool check_netcdf_seal(const std::string& path);
+
+// Tries `read` on a file with no seal, in a child process with a time limit. Throws InputError if it fails there.
+void try_reading_apart(const std::string& path, const std::function<void()>& read);
 
 }  // namespace shoal::io

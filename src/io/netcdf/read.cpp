@@ -11,7 +11,6 @@
 #include "io/names.hpp"
 #include "io/netcdf/date_units.hpp"
 #include "io/netcdf/library.hpp"
-#include "io/netcdf/seal.hpp"
 
 namespace shoal::io {
 namespace {

@@ -1,4 +1,7 @@
-#include "io/netcdf/seal.hpp"
+// The seal is a line with the checksum of a whole .nc file, appended after the last byte that HDF5 reads. It is checked
+// before HDF5 opens the file, since that library can crash or loop for ever on a damaged one.
+
+#include "io/netcdf/library.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

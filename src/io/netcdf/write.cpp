@@ -10,7 +10,6 @@
 #include "io/names.hpp"
 #include "io/netcdf/date_units.hpp"
 #include "io/netcdf/library.hpp"
-#include "io/netcdf/seal.hpp"
 #include "support/names.hpp"
 
 namespace shoal::io {

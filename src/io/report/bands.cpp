@@ -6,9 +6,8 @@
 #include <cmath>
 
 #include "io/names.hpp"
-#include "io/report/draws.hpp"
-#include "support/fit_groups.hpp"
 #include "support/numbers.hpp"
+#include "support/recorded_options.hpp"
 
 namespace shoal::io {
 namespace {

@@ -1,6 +1,6 @@
 // Traces, marginals and pairs.
 
-#include "io/report/draws.hpp"
+#include "io/report/bands.hpp"
 
 #include <fmt/core.h>
 

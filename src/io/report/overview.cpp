@@ -9,8 +9,7 @@
 
 #include "io/names.hpp"
 #include "io/report/bands.hpp"
-#include "io/report/draws.hpp"
-#include "support/fit_groups.hpp"
+#include "support/recorded_options.hpp"
 
 namespace shoal {
 namespace {

@@ -1,4 +1,6 @@
-#include "support/mpi/launcher.hpp"
+// Detects whether mpirun or srun started this process, and which cores they have given it.
+
+#include "support/mpi/transport.hpp"
 
 #include <fmt/core.h>
 #include <sched.h>

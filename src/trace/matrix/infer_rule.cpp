@@ -1,4 +1,8 @@
-#include "trace/matrix/infer_rule.hpp"
+// A C++ loop that fills a matrix records one formula many times, with different constants or variables in each copy.
+// infer_rule() finds those formulas on the tape, so that a traced loop can compute any element from one copy of the
+// formula and a table of what differs.
+
+#include "trace/matrix/rule.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -7,7 +7,7 @@
 #include <shoal/trace/trace.hpp>
 
 #include "trace/derivative_scope.hpp"
-#include "trace/matrix/infer_rule.hpp"
+#include "trace/matrix/rule.hpp"
 
 namespace shoal {
 namespace {

@@ -7,7 +7,7 @@
 #include <shoal/trace/trace.hpp>
 
 #include "trace/matrix/loops.hpp"
-#include "trace/position.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal {
 namespace {

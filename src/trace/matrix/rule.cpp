@@ -1,6 +1,5 @@
 #include "trace/matrix/rule.hpp"
 
-#include "trace/matrix/infer_rule.hpp"
 #include "trace/recorder.hpp"
 
 namespace shoal {

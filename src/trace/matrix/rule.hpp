@@ -41,4 +41,10 @@ class MatrixRule {
 
 using SharedRule = std::shared_ptr<const MatrixRule>;
 
+// The rule for a matrix with these elements, given row after row. Elements that share no formula are kept in an array.
+SharedRule infer_rule(const Vector& elements, std::size_t columns);
+
+// Whether any of the values may differ between the particles of a filter.
+bool varies(const Vector& values);
+
 }  // namespace shoal

@@ -1,9 +1,21 @@
 #pragma once
-// Refuses rows that do not give a model what it needs. Each function throws an error that says what to change.
+// Checks of a model, and of its rows, that are made once when it is bound to its data.
+
+#include <shoal/model/bound_model.hpp>
 
 #include "model/input_grids.hpp"
+#include "model/inspection.hpp"
+#include "model/tracer.hpp"
 
 namespace shoal::detail {
+
+// Simulates the model over the first few rows, at the default parameters. Returns a message if a proposal gives zero
+// density to draws that hold a notable share of a row's likelihood.
+std::optional<std::string> proposal_coverage_problem(const BoundModel& model, const ModelInspection& inspection);
+
+// Throws a ModelError if what the method records depends on how often it has been called, or on whether the bodies of
+// its branches and loops were called.
+void check_no_side_effects(const Model& model, const Data& data, Method method);
 
 // Refuses a first row whose observations depend on a counter, if no move comes before it and so the counter is still 0.
 void check_counters_have_run(const InputGrids& all, const double* first_row, RowReader::Observations observations);
