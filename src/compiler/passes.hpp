@@ -1,7 +1,10 @@
 #pragma once
 // The compiler's passes from a tape to a graph, which compile() runs in order.
 
+#include <string>
+
 #include "compiler/builder.hpp"
+#include "compiler/graph.hpp"
 #include "trace/tape.hpp"
 
 namespace shoal {
@@ -80,5 +83,17 @@ void for_nodes(const Graph& graph, std::uint32_t region, Visit&& visit) {
 // The same stage, except that after computing and writing column k, it continues with the value of column `given` + k.
 // The tape is returned unchanged if that would alter its draws.
 Tape with_outputs_substituted(const Tape& tape, std::uint32_t given);
+
+// A line for each instruction. Variables are s0, s1...
+std::string print(const Tape& tape);
+
+// A line for each live node, after the host's programs. Values are numbered as they first appear, so that the text does
+// not depend on what the passes removed. A value is named v0, v1... if mark_varying() has found that it varies between
+// particles, and otherwise u0, u1...
+std::string print(const Graph& graph);
+
+// The tape, and its graph after the pass of that name, or after every pass if the name is "all".
+// Throws an InputError that lists the passes if there is no such pass.
+std::string print_compilation(const Tape& tape, const std::string& pass);
 
 }  // namespace shoal

@@ -1,4 +1,6 @@
-#include "compiler/print.hpp"
+// Tapes and graphs as text, for people and for the compiler's tests.
+
+#include "compiler/passes.hpp"
 
 #include <fmt/format.h>
 

@@ -8,7 +8,6 @@
 #include "io/csv_cell.hpp"
 #include "io/csv_columns.hpp"
 #include "io/lines.hpp"
-#include "io/non_data_rows.hpp"
 #include "support/option_name.hpp"
 
 namespace shoal {

@@ -9,6 +9,17 @@
 
 namespace shoal::io {
 
+/// How a file lays out its table.
+struct CsvLayout {
+  char separator = '\t';           // In a file of one column it is a tab, so that a comma is part of a number.
+  std::size_t header_line = 0;     // From 1; 0 when no line could be the header.
+  std::vector<std::string> names;  // One for each cell of a row; "" where the header has none.
+  bool has_row = false;            // Whether a row with a number, a date or a missing value follows the header.
+};
+
+/// The layout that best explains a file's first lines.
+CsvLayout find_layout(const std::vector<std::string>& lines);
+
 /// Gathers rows into columns of numbers, and works out each column's decimal mark.
 class CsvColumns {
  public:
@@ -39,15 +50,16 @@ class CsvColumns {
   std::vector<std::size_t> lines_;
 };
 
-/// How a file lays out its table.
-struct CsvLayout {
-  char separator = '\t';           // In a file of one column it is a tab, so that a comma is part of a number.
-  std::size_t header_line = 0;     // From 1; 0 when no line could be the header.
-  std::vector<std::string> names;  // One for each cell of a row; "" where the header has none.
-  bool has_row = false;            // Whether a row with a number, a date or a missing value follows the header.
-};
+/// Whether the first row holds no number or date, and holds text above a column of them.
+bool starts_with_units(const detail::DataTable& table);
 
-/// The layout that best explains a file's first lines.
-CsvLayout find_layout(const std::vector<std::string>& lines);
+/// Whether the last row is a row of totals or a note.
+bool ends_with_footer(const detail::DataTable& table);
+
+/// Whether some column tells the rows apart, as times do, so that a row of empty cells cannot be one of them.
+bool has_key_column(const detail::DataTable& table);
+
+/// Whether a quoted cell holds what looks like a whole row, as it does between two stray quotes.
+bool swallows_a_row(const CsvRow& row, char separator);
 
 }  // namespace shoal::io

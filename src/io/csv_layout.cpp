@@ -86,12 +86,12 @@ bool has_row_names(const std::vector<std::string>& lines, const std::vector<CsvR
   return last_column_used;
 }
 
-struct Reading {
+struct ScoredLayout {
   CsvLayout layout;
   std::size_t values = 0;  // Cells read as numbers or dates, plus 1; 0 if the separator separates nothing.
 };
 
-Reading read_with(const std::vector<std::string>& lines, char separator) {
+ScoredLayout read_with(const std::vector<std::string>& lines, char separator) {
   const std::vector<CsvRow> rows = filled_rows(lines, separator);
   if (rows.empty()) return {};
   const std::size_t width = table_width(rows);
@@ -103,7 +103,7 @@ Reading read_with(const std::vector<std::string>& lines, char separator) {
   }
   const std::size_t header = header_index(rows, census);
 
-  Reading reading{{separator, rows[header].line, rows[header].cells}, 1};
+  ScoredLayout reading{{separator, rows[header].line, rows[header].cells}, 1};
   std::vector<std::string>& names = reading.layout.names;
   if (census[header].words == 0) reading.layout.header_line = 0;
   if (names.front().starts_with("# ")) names.front().erase(0, 2);  // As NumPy writes a header.
@@ -137,13 +137,13 @@ bool is_one_column(const std::vector<std::string>& lines, const CsvLayout& layou
 }  // namespace
 
 CsvLayout find_layout(const std::vector<std::string>& lines) {
-  Reading best = read_with(lines, '\t');
+  ScoredLayout best = read_with(lines, '\t');
   for (const char separator : {';', ',', '|'}) {
     const auto holds_it = [&](const std::string& line) { return line.find(separator) != std::string::npos; };
     if (std::ranges::none_of(lines, holds_it)) continue;
-    if (Reading other = read_with(lines, separator); other.values > best.values) best = std::move(other);
+    if (ScoredLayout other = read_with(lines, separator); other.values > best.values) best = std::move(other);
   }
-  const Reading spaced = read_with(lines, ' ');
+  const ScoredLayout spaced = read_with(lines, ' ');
   if (spaced.values <= std::max<std::size_t>(best.values, 1) || spaced.layout.header_line == 0) return best.layout;
   if (best.values == 0) return is_one_column(lines, best.layout) ? best.layout : spaced.layout;
   // A title with a comma in it may have been taken for the header.

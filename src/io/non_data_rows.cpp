@@ -1,4 +1,7 @@
-#include "io/non_data_rows.hpp"
+// Rows that sit in a table but are not its data. Read as data, they would change a result with no bad cell in any
+// column that the model uses.
+
+#include "io/csv_columns.hpp"
 
 #include <algorithm>
 #include <cmath>

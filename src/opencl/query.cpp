@@ -2,7 +2,7 @@
 
 #include "shoal/opencl/query.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

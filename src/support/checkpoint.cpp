@@ -25,7 +25,8 @@ using Identity = std::vector<std::pair<std::string, std::string>>;
 
 Identity identity_in(const CheckpointReader& file) {
   Identity identity;
-  Archive(file.identity())(identity);
+  Archive stored(file.identity());
+  stored(identity);
   return identity;
 }
 

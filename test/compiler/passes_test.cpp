@@ -8,7 +8,7 @@
 #include <shoal/trace/vector.hpp>
 
 #include "common/messages.hpp"
-#include "compiler/print.hpp"
+#include "compiler/passes.hpp"
 
 using namespace shoal;
 

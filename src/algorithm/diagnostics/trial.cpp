@@ -6,7 +6,7 @@
 #include <shoal/backend/choice.hpp>
 
 #include "backend/common/forwarding.hpp"
-#include "compiler/print.hpp"
+#include "compiler/passes.hpp"
 #include "support/option_name.hpp"
 
 namespace shoal {
