@@ -88,7 +88,8 @@ void Archive::Record::fail_absent(std::string_view name) const {
   throw Error(fmt::format("the archive lacks the field {} of {}", name, kind_));
 }
 
-void Archive::block(void* data, std::size_t size) {
+// Where this is inlined, g++ 12 wrongly warns that a short string may be uninitialised.
+[[gnu::noinline]] void Archive::block(void* data, std::size_t size) {
   if (size == 0) return;
   if (!reading_) {
     bytes_.append(static_cast<const char*>(data), size);

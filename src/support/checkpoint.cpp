@@ -25,8 +25,7 @@ using Identity = std::vector<std::pair<std::string, std::string>>;
 
 Identity identity_in(const CheckpointReader& file) {
   Identity identity;
-  Archive stored(file.identity());
-  stored(identity);
+  Archive(file.identity())(identity);
   return identity;
 }
 

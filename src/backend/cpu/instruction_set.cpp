@@ -10,15 +10,12 @@ std::vector<InstructionSet> instruction_sets() {
 #if defined(__x86_64__)
   // The compiler's tests of the processor also check that the operating system saves the wide registers.
   __builtin_cpu_init();
-  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
-        __builtin_cpu_supports("bmi2"))) {
-    return sets;
-  }
-  sets.push_back(InstructionSet::Avx2);
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512vl")) {
-    sets.push_back(InstructionSet::Avx512);
-  }
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
+                    __builtin_cpu_supports("bmi2");
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  if (avx2) sets.push_back(InstructionSet::Avx2);
+  if (avx2 && avx512) sets.push_back(InstructionSet::Avx512);
 #endif
   return sets;
 }
