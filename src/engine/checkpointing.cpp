@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <shoal/engine/checkpointing.hpp>
 
-#include "engine/data_0_1.hpp"
 #include "engine/model_probe.hpp"
 #include "support/lists.hpp"
 #include "support/numbers.hpp"

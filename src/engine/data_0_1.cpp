@@ -1,4 +1,6 @@
-#include "engine/data_0_1.hpp"
+// Checks data against a checkpoint of shoal 0.1, which stored a digest of the rows in that version's memory layout.
+
+#include "engine/model_probe.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -24,4 +24,10 @@ std::string probe_dynamics(const BoundModel& model);
 // How a model's results differ from a record's, in words; nothing if they agree.
 std::optional<std::string> departure_from(const std::string& record, const BoundModel& model);
 
+// Whether 0.1 could have given `digest` to the whole of this data.
+bool is_data_digest_of_0_1(const std::string& digest, const BoundModel& model);
+
+// The same for the first `count` rows of one series.
+bool is_rows_digest_of_0_1(const std::string& digest, const BoundModel& model, std::size_t count);
+
 }  // namespace shoal
