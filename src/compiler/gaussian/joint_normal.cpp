@@ -1,0 +1,120 @@
+#include "compiler/gaussian/joint_normal.hpp"
+
+#include <algorithm>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
+
+#include "trace/limits.hpp"
+
+namespace shoal {
+namespace {
+
+// A measurement of h . x, before it is seen.
+struct Innovation {
+  SparseReal variance;    // in units of its noise's variance, if it has noise
+  SparseRow covariances;  // of h . x with each variable
+};
+
+// Carlson's (1973) update of the factor for one measurement of `slopes` . x, with noise of that precision or with none.
+// It scales each column and adds the later ones to it, so a lower triangle stays one.
+Innovation measure(std::vector<SparseRow>& factor, const SparseRow& slopes,
+                   const std::optional<SparseReal>& precision) {
+  const SparseRow loadings = combine_rows(slopes, factor);
+  const auto inverse_root = [&](const SparseReal& x) -> SparseReal {
+    if (x.is_zero()) return x;
+    return precision ? 1 / sqrt(x.real()) : inverse_root_or_zero(x.real());
+  };
+  Innovation found = {.variance = precision ? SparseReal(Real(1)) : SparseReal()};
+  for (std::size_t j = loadings.size(); j-- > 0;) {
+    if (loadings[j].is_zero()) continue;
+    const SparseReal weighted = precision ? *precision * loadings[j] : loadings[j];
+    const SparseReal before = found.variance, after = before + weighted * loadings[j];
+    const SparseReal inverse = inverse_root(before) * inverse_root(after), share = weighted * inverse;
+    const SparseReal kept =
+        precision ? before * inverse : select_sparse(after.real() < smallest_normal(), Real(1), before * inverse);
+    for (std::size_t i = 0; i < factor.size(); ++i) {
+      const SparseReal entry = factor[i][j];
+      factor[i].set(j, kept * entry - share * found.covariances[i]);
+      found.covariances.set(i, found.covariances[i] + loadings[j] * entry);
+    }
+    found.variance = after;
+  }
+  return found;
+}
+
+SparseReal mean_of(const AffineForm& form, const SparseRow& mean) {
+  return form.value + inner_product(form.slopes, mean);
+}
+
+}  // namespace
+
+AffineForm masked_base(const QuadraticForm::Square& square) {
+  const Bool counts = square.weight.real() != 0;
+  AffineForm base = {select_sparse(counts, square.base.value, {})};
+  for (std::size_t k = 0; k < square.base.slopes.size(); ++k) {
+    base.slopes.set(k, select_sparse(counts, square.base.slopes[k], {}));
+  }
+  return base;
+}
+
+std::size_t JointNormal::columns() const {
+  std::size_t widest = 0;
+  for (const SparseRow& row : factor) widest = std::max(widest, row.size());
+  return widest;
+}
+
+void JointNormal::extend(std::size_t count) {
+  for (std::size_t column = columns(); size() < count; ++column) factor.push_back(SparseRow::unit(column));
+}
+
+JointNormal JointNormal::image(const std::vector<AffineForm>& forms) const {
+  JointNormal result;
+  for (const AffineForm& form : forms) {
+    result.mean.set(result.size(), mean_of(form, mean));
+    result.factor.push_back(combine_rows(form.slopes, factor));
+  }
+  return result;
+}
+
+void JointNormal::triangularise() {
+  bool triangular = true;
+  for (std::size_t i = 0; i < size(); ++i) triangular = triangular && factor[i].size() <= i + 1;
+  if (!triangular) factor = triangular_factor(factor);
+}
+
+Real JointNormal::weigh(const QuadraticForm& log_factor) {
+  const SparseRow tilt = combine_rows(log_factor.affine.slopes, factor);
+  Real total = (mean_of(log_factor.affine, mean) + Real(0.5) * inner_product(tilt, tilt)).real();
+  for (std::size_t i = 0; i < size(); ++i) mean.set(i, mean[i] + inner_product(factor[i], tilt));
+
+  for (const QuadraticForm::Square& square : log_factor.squares) {
+    const AffineForm base = masked_base(square);
+    const SparseReal precision = Real(-2) * square.weight, residual = mean_of(base, mean);
+    const Innovation innovation = measure(factor, base.slopes, precision);
+    const Real variance = checked(innovation.variance.real(), !(innovation.variance.real() <= 0),
+                                  "a factor outgrows the normal distribution of the states, so the likelihood is "
+                                  "infinite: the ratio of their precisions after and before it must be positive",
+                                  innovation.variance.real(), SourceLine("", 0));
+    const SparseReal pull = precision * residual * (1 / variance);
+    mean.add(-pull, innovation.covariances);
+    total -= 0.5 * (log(variance) + (pull * residual).real());
+  }
+  return total;
+}
+
+SparseReal JointNormal::realise(const AffineForm& form) {
+  const SparseReal expected = mean_of(form, mean);
+  const Innovation innovation = measure(factor, form.slopes, std::nullopt);
+  const SparseReal step = standard_normal() * inverse_root_or_zero(innovation.variance.real());
+  mean.add(step, innovation.covariances);
+  return expected + step * innovation.variance;
+}
+
+SparseRow JointNormal::draw() const {
+  SparseRow normals, values;
+  for (std::size_t j = 0, count = columns(); j < count; ++j) normals.set(j, standard_normal());
+  for (std::size_t i = 0; i < size(); ++i) values.set(i, mean[i] + inner_product(factor[i], normals));
+  return values;
+}
+
+}  // namespace shoal

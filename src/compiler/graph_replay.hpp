@@ -1,0 +1,49 @@
+#pragma once
+// Writes a graph back onto the current tape, for a rewrite that records more beside each value. A branch becomes
+// selects, so that every value outside a loop stays in scope. The outputs are left to the caller.
+
+#include "compiler/derivative/transcript.hpp"
+
+namespace shoal {
+
+class GraphReplay {
+ public:
+  GraphReplay(const Tape& source, const Graph& graph, SourceLine where);
+  GraphReplay(const GraphReplay&) = delete;
+  GraphReplay& operator=(const GraphReplay&) = delete;
+  virtual ~GraphReplay() = default;
+
+  Real value(Id id) const;
+  Bool condition(Id id) const { return Recorder::condition(value(id)); }
+
+ protected:
+  // Records the whole graph, with the values of its nodes in `slots`.
+  void replay(std::vector<Slot>& slots);
+
+  // Each is called just after the plain values that it names are recorded. A loop's variables still have their old
+  // values at the end of a pass.
+  virtual void after_node(Id /*id*/) {}
+  virtual void after_branch(const Region& /*branch*/) {}
+  virtual void before_loop(std::uint32_t /*region*/) {}
+  virtual void before_pass(std::uint32_t /*region*/) {}
+  virtual void after_pass(std::uint32_t /*region*/) {}
+  virtual void after_loop(std::uint32_t /*region*/) {}
+
+  const Graph& graph_;
+
+ private:
+  void body(const Region& region, Mask reached);
+  Slot slot(Id id) const;
+  void set(Id id, const Real& value) { (*slots_)[id] = new_variable(value); }
+  Real compute(const Node& node, Mask reached) const;
+  void statement(const Node& node, Mask reached) const;
+  void branch(const Region& region, Mask reached);
+  void loop(std::uint32_t index, Mask reached);
+
+  Recorder& recorder_;
+  SourceLine where_;
+  Arrays arrays_;
+  std::vector<Slot>* slots_ = nullptr;
+};
+
+}  // namespace shoal

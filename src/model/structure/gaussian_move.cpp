@@ -1,0 +1,81 @@
+#include "model/structure/gaussian_move.hpp"
+
+#include <fmt/core.h>
+
+#include <shoal/support/error.hpp>
+
+#include "compiler/gaussian/gaussian_replay.hpp"
+#include "model/structure/method_graph.hpp"
+
+namespace shoal {
+namespace {
+
+FunctionGraph move_from_own_states(ModelTrace& model) {
+  return move_graph(model, model_variables(model.states(), model.states()));
+}
+
+Linearity linearity_in_draws(const FunctionGraph& function) {
+  return {function, {}, std::vector(function.results.size(), Degree::Affine)};
+}
+
+std::optional<std::string> why_not_gaussian(const BoundModel& bound, const char* method,
+                                            FunctionGraph (*graph_of)(ModelTrace&)) {
+  std::optional<std::string> reason;
+  try {
+    with_unknown_model(bound, [&](ModelTrace& model) {
+      const FunctionGraph function = graph_of(model);
+      reason = describe_sampled_draw(method, function, linearity_in_draws(function));
+    });
+  } catch (const ModelError& error) {
+    return error.what();
+  }
+  return reason;
+}
+
+GaussianMove mean_and_factor(const char* method, const FunctionGraph& function) {
+  const Linearity linearity = linearity_in_draws(function);
+  if (const auto reason = describe_sampled_draw(method, function, linearity)) throw ModelError(*reason);
+  JointNormal normals;
+  JointNormal next;
+  for (const QuadraticForm& form : replay_as_forms(function, linearity, {}, normals)) {
+    next.mean.set(next.size(), form.affine.value);
+    next.factor.push_back(form.affine.slopes);
+  }
+  if (next.columns() > next.size()) next.triangularise();
+
+  GaussianMove move = {Vector(next.size()), Matrix(next.size(), next.columns())};
+  for (std::size_t i = 0; i < next.size(); ++i) {
+    move.mean[i] = next.mean[i].real();
+    move.may_be_nonzero.emplace_back(move.factor.columns());
+    for (std::size_t j = 0; j < move.factor.columns(); ++j) {
+      move.factor(i, j) = next.factor[i][j].real();
+      move.may_be_nonzero[i][j] = !next.factor[i][j].is_zero();
+    }
+  }
+  return move;
+}
+
+}  // namespace
+
+Vector GaussianMove::states(const Vector& normals) const {
+  Vector values = mean;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    for (std::size_t j = 0; j < factor.columns(); ++j) {
+      if (may_be_nonzero[i][j]) values[i] += factor(i, j) * normals[j];
+    }
+  }
+  return values;
+}
+
+std::optional<std::string> why_move_is_not_gaussian(const BoundModel& model) {
+  return why_not_gaussian(model, "move()", move_from_own_states);
+}
+
+std::optional<std::string> why_initial_is_not_gaussian(const BoundModel& model) {
+  return why_not_gaussian(model, "initial()", initial_graph);
+}
+
+GaussianMove gaussian_move(ModelTrace& model) { return mean_and_factor("move()", move_from_own_states(model)); }
+GaussianMove gaussian_initial(ModelTrace& model) { return mean_and_factor("initial()", initial_graph(model)); }
+
+}  // namespace shoal
