@@ -123,7 +123,7 @@ std::shared_ptr<const Backend> local_backend(const RunOptions& options, const Jo
 Sharing sharing_for(const JobSize& job, std::size_t ranks, const WarningCallback& warn) {
   constexpr std::size_t least_slice = 1 << 14;  // With this many particles, a tick takes longer than its messages.
   const std::size_t filters = job.shape.filters;
-  if (filters >= ranks) return Sharing::Filters;
+  if (filters >= ranks || job.shape.particles <= most_packed_particles) return Sharing::Filters;
   const std::optional<std::string> obstacle = job.plan != nullptr ? obstacle_to_splitting(*job.plan) : std::nullopt;
   if (!obstacle && (filters == 1 || job.shape.particles >= least_slice * ranks)) return Sharing::Particles;
   if (filters == 1) {

@@ -52,6 +52,8 @@ find_program(OCLGRIND oclgrind)
 if(OCLGRIND)
   add_test(NAME opencl_races COMMAND ${OCLGRIND} --data-races --uniform-writes --max-errors 5 $<TARGET_FILE:test_opencl>
                                      --run_test=device_backend/small*,the_residual*,the_other*)
-  set_tests_properties(opencl_races PROPERTIES LABELS "slow;ci" TIMEOUT 600
-                                               FAIL_REGULAR_EXPRESSION "data race;Invalid;divergence;OCLGRIND")
+  add_test(NAME opencl_tiny_filters COMMAND ${OCLGRIND} --data-races --uniform-writes --max-errors 5
+                                            $<TARGET_FILE:test_backend> --run_test=tiny_filters)
+  set_tests_properties(opencl_races opencl_tiny_filters PROPERTIES LABELS "slow;ci" TIMEOUT 600
+                       FAIL_REGULAR_EXPRESSION "data race;Invalid;divergence;OCLGRIND")
 endif()

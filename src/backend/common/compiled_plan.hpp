@@ -11,6 +11,9 @@
 
 namespace shoal {
 
+// Filters of up to this many particles are tiny: a backend runs several in one tile or work-group.
+inline constexpr std::size_t most_packed_particles = 64;
+
 // A plan with its stages compiled to graphs. Each backend derives a class from this that adds its own code.
 class CompiledPlan {
  public:

@@ -47,6 +47,7 @@ struct Draws {
   std::uint32_t first;     // the first lane's particle, if the lanes hold consecutive particles
   const real* particles;   // otherwise each lane's particle, as Words
   const real* iterations;  // null when `iteration` serves all
+  const real* keys[2];     // the halves of each lane's own key, as Words; null when `key` serves all
   bool normal[2];          // by pair
   real* out[4];            // null for one that is not wanted, unless its pair is normal and wanted
 };
@@ -80,6 +81,19 @@ struct Reweighing {
   BlockWeights<real>* blocks;
   std::size_t count;
   std::uint32_t particles;  // in the whole filter
+};
+
+// A request to set the log weights of a pack of tiny filters to start + factor, and to sum up each filter's weights.
+template <class real>
+struct PackWeights {
+  std::size_t filters, particles;
+  const real* start;    // it may be `log_weights` or `normalised`
+  const real* factors;  // null for zeros
+  real* log_weights;
+  real* normalised;       // the log weights less the log of their filter's mean weight
+  real* weights;          // scaled so that each filter's largest is 1
+  real* log_means;        // by filter; -infinity if it has no weight
+  real* effective_sizes;  // by filter
 };
 
 // Where one block's children lie on the systematic grid: the arguments of Weights::children_through.
@@ -154,6 +168,7 @@ struct Kernels {
 
   // Rounds up to max_tile log weights to whole-number weights. Returns the largest exponent of their blocks.
   real (*quantise)(const Reweighing<real>& job);
+  void (*weigh_pack)(const PackWeights<real>& job);
   Masses (*sum_up)(BlockWeights<real>* blocks, std::size_t count, real largest, std::uint32_t particles);
   // The weighted moments of `values` in each block that quantise() has just made.
   void (*block_moments)(Moments* out, const real* values, const Reweighing<real>& job);

@@ -27,7 +27,7 @@ std::size_t word(real bits) {
 template <class real>
 void Machine<real>::reserve(const Code& code) {
   if (memory_.reserve(code.memory)) std::fill_n(memory_.get(), code.memory, 0);
-  if (shared_draws_.reserve(2 * max_tile)) std::fill_n(shared_draws_.get(), 2 * max_tile, 0);
+  if (shared_draws_.reserve(8 * max_tile)) std::fill_n(shared_draws_.get(), 8 * max_tile, 0);
   frames_.reserve(code.frames);
 }
 
@@ -201,7 +201,9 @@ void Machine<real>::draw(const TileOp& tile_op, Frame* frame) {
   for (std::size_t k = 0; k < tile_op.out.size(); ++k) {
     draws.out[k] = tile_op.out[k] == none ? nullptr : memory_.get() + tile_op.out[k];
   }
-  if (block.shared) {
+  if (context_.pack != nullptr) {
+    draw_in_pack(draws, block.shared, frame);
+  } else if (block.shared) {
     kernels_.draw_shared(draws, shared_draws_.get(), frame->count);
   } else {
     kernels_.draw(draws, frame->count);
@@ -212,10 +214,17 @@ void Machine<real>::draw(const TileOp& tile_op, Frame* frame) {
 // parent in the outermost frame, so those need no unpacking.
 template <class real>
 void Machine<real>::access(const TileOp& tile_op, Frame* frame) {
-  if (tile_op.op == Op::Lookup || tile_op.op == Op::SharedLoad) return look_up(tile_op, frame->count);
+  const bool in_pack = context_.pack != nullptr;
+  if (tile_op.op == Op::Lookup ||
+      (tile_op.op == Op::SharedLoad && (!in_pack || context_.graph->shared_arrays[tile_op.index].per_row))) {
+    return look_up(tile_op, frame->count);
+  }
   if (tile_op.op == Op::Load || tile_op.op == Op::Store) return access_array(tile_op, frame);
   if (tile_op.op == Op::Call) return call_host(tile_op, frame);
-  if (tile_op.op == Op::Recall || tile_op.op == Op::Keep) return access_history(tile_op, frame);
+  if (tile_op.op == Op::Recall || tile_op.op == Op::Keep) {
+    return in_pack ? access_history_in_pack(tile_op, frame) : access_history(tile_op, frame);
+  }
+  if (in_pack) return access_in_pack(tile_op, frame);
   real* const out = memory_.get() + tile_op.out[0];
   const std::size_t first = job_.first, count = frame->count;
   if (tile_op.op == Op::Column) {
@@ -328,6 +337,8 @@ void Machine<real>::access_history(const TileOp& tile_op, Frame* frame) {
     for (std::size_t i = 0; i < count; ++i) row(i)[job_.first + i] = other[i];
   }
 }
+
+#include "backend/cpu/machine_pack.inl"
 
 template class Machine<float>;
 template class Machine<double>;

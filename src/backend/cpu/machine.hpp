@@ -9,6 +9,15 @@
 
 namespace shoal::cpu {
 
+// What differs from lane to lane when a tile is a pack of tiny filters. Lane i belongs to filters[i % filters.size()].
+template <class real>
+struct PackLanes {
+  std::span<const std::size_t> filters;
+  const real* particles;      // each lane's place in its filter, as Words
+  const real* keys[2];        // the halves of each lane's key, as Words
+  const real* filter_values;  // [value][lane], with the columns' stride
+};
+
 // The inputs and outputs of one tick of one filter, which all its tiles share.
 template <class real>
 struct TickContext {
@@ -25,7 +34,8 @@ struct TickContext {
   real level;               // the log of the mean weight, which is subtracted from them
   CpuHistory<real>* history;
   std::size_t filter;
-  std::size_t origin;  // the place of a slice's first particle
+  std::size_t origin;           // the place of a slice's first particle
+  const PackLanes<real>* pack;  // null for a tile of one filter
 };
 
 // One tile of particles to run a stage for.
@@ -76,6 +86,10 @@ class Machine {
   void fetch(const TileOp& tile_op, double row, real* out) const;
   void look_up(const TileOp& tile_op, std::size_t count);
   void draw(const TileOp& tile_op, Frame* frame);
+  void read_lanes(real* out, const real* source, const std::uint32_t* parents, Frame* frame);
+  void access_in_pack(const TileOp& tile_op, Frame* frame);
+  void access_history_in_pack(const TileOp& tile_op, Frame* frame);
+  void draw_in_pack(Draws<real> draws, bool shared, Frame* frame);
   void retire(real* out, const real* in, const Frame& frame) const;
   void drop_leavers(Frame& frame) const;
   const real* particles_of(Frame* frame);

@@ -45,7 +45,11 @@ Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& 
   }
 
   ScriptRun<real> run = {kernels_, *compiled, script, bound, store_, history, records};
-  run_filters(run);
+  if (!store_.slice && runs_in_packs(shape, program.plan.resampler)) {
+    run_packs(run);
+  } else {
+    run_filters(run);
+  }
   if (run.first_fault == UINT64_MAX) return records;
   for (std::size_t column = 0; column < shape.columns; ++column) {
     run.fault.columns.push_back(row(column, run.fault.filter)[run.fault.parent]);
@@ -56,6 +60,39 @@ Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& 
       run.fault.columns = store_.slice->remote_parent_columns(run.fault.particle).value();
   }
   raise(run.fault, program, script);
+}
+
+// Filters that read the same data set are packed together, in packs that are short enough to give every thread one.
+template <class real>
+void CpuPopulation<real>::run_packs(ScriptRun<real>& run) {
+  std::vector<std::size_t> order(shape.filters);
+  std::iota(order.begin(), order.end(), 0);
+  const auto data_set = [&](std::size_t filter) { return run.data_set(filter); };
+  if (!run.script.data_sets.empty()) std::ranges::stable_sort(order, {}, data_set);
+  const std::size_t lanes = shape.filters * shape.particles;
+  const std::size_t data_sets = data_set(order.back()) + 1 - data_set(order.front());
+  const std::size_t tiles = std::max((lanes + granule - 1) / granule, std::min(data_sets, shape.filters));
+  const double seconds = tiles * seconds_for(run.program, run.script, granule * sizeof(real));
+  const std::size_t workers = std::min({threads_->worthwhile(seconds, seconds), tiles, shape.filters});
+
+  while (workspaces_.size() < workers) workspaces_.push_back(std::make_unique<Workspace<real>>(kernels_));
+  pack_steppers_.resize(workspaces_.size());
+  std::size_t capacity = 0;
+  for (std::size_t worker = 0; worker < workers; ++worker)
+    capacity = pack_steppers_[worker].prepare(run, workspaces_[worker]->machine);
+  capacity = std::min(capacity, (shape.filters + workers - 1) / workers);
+
+  std::vector<std::span<std::size_t>> packs;
+  for (std::size_t& filter : order) {
+    const bool joins =
+        !packs.empty() && packs.back().size() < capacity && data_set(packs.back()[0]) == data_set(filter);
+    if (joins) packs.back() = {packs.back().data(), packs.back().size() + 1};
+    if (!joins) packs.emplace_back(&filter, 1);
+  }
+  threads_->with_team(workers, [&](Team& team) {
+    team.for_each(packs.size(),
+                  [&](std::size_t pack, std::size_t worker) { pack_steppers_[worker].advance(packs[pack]); });
+  });
 }
 
 // Either each thread takes whole filters, which stay in its cache, or all share each filter in turn.

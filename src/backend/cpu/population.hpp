@@ -1,6 +1,7 @@
 #pragma once
 // A batch of filters on the CPU, and the choice of how threads share it.
 
+#include "backend/cpu/pack_stepper.hpp"
 #include "backend/cpu/stepper.hpp"
 
 namespace shoal::cpu {
@@ -26,6 +27,7 @@ class CpuPopulation final : public Population {
 
  private:
   real* row(std::size_t column, std::size_t filter) const;
+  void run_packs(ScriptRun<real>& run);
   void run_filters(ScriptRun<real>& run);
 
   const Kernels<real>& kernels_;
@@ -34,6 +36,7 @@ class CpuPopulation final : public Population {
   // One of each for every worker. They are kept between calls, so that a short script allocates nothing.
   std::vector<std::unique_ptr<Workspace<real>>> workspaces_;
   std::vector<Stepper<real>> steppers_;
+  std::vector<PackStepper<real>> pack_steppers_;
 };
 
 }  // namespace shoal::cpu

@@ -27,10 +27,6 @@ constexpr double cost_of_meeting = 2e5;
 
 }  // namespace
 
-CpuPlan::CpuPlan(const Plan& plan, Precision precision, InstructionSet instructions) : CompiledPlan(plan, precision) {
-  for (const Graph& graph : graphs) codes.push_back(assemble(graph, *plan.stages[codes.size()].tape, instructions));
-}
-
 template <class real>
 void Workspace<real>::reserve(const CpuPlan& program) {
   for (const Code& code : program.codes) machine.reserve(code);
@@ -74,7 +70,7 @@ void Stepper<real>::advance(std::size_t filter, Team& team) {
   real largest = -INFINITY;
   for (std::size_t block = 0; block < blocks_; ++block) largest = std::max(largest, blocks[block].exponent);
   sum_up(team, largest, 0);
-  if (totals_.mass == 0) return collapse();
+  if (totals_.mass == 0) return run_->note_collapse(tick_, filter_, resampling_.wanted);
 
   for (; tick_ < run_->script.ticks.size(); ++tick_) {
     plan(run_->script.ticks[tick_], team);
@@ -91,7 +87,7 @@ void Stepper<real>::advance(std::size_t filter, Team& team) {
     if (run_->abandoned(run_->rank(tick_, filter + 1, 0))) return slice() ? slice()->report_fault() : void();
     state().side ^= 1;
     if (!sum_up(team, largest_exponent(), run_->script.record ? stage().monitored.size() : 0)) return;
-    if (totals_.mass == 0) return collapse();
+    if (totals_.mass == 0) return run_->note_collapse(tick_, filter_, resampling_.wanted);
     record();
   }
 }
@@ -217,25 +213,13 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
     resampling_.grid = W::make_grid(totals_.mass, whole_);
     resampling_.offset = W::systematic_offset(resampling_.grid, grid_bits(tick, key));
   }
-  const std::size_t data_set = run.script.data_sets.empty() ? 0 : run.script.data_sets[filter_];
-  context_ = {.graph = &run.program.graphs[tick.stage],
-              .code = &run.program.codes[tick.stage],
-              .filter_values = run.bound.filter_values.data() + filter_ * run.program.filter_values +
-                               run.program.filter_offsets[tick.stage],
-              .row_values = run.bound.rows->values.data() +
-                            (data_set * run.script.ticks.size() + tick_) * run.program.row_values.width,
-              .all_row_values = run.bound.rows->values,
-              .key = key,
-              .step = tick.step,
-              .substream = tick.substream,
-              .columns = run.store.columns(filter_, state().side),
-              .outputs = run.store.columns(filter_, state().side ^ 1),
-              .column_stride = run.store.stride,
-              .log_weights = resampling_.wanted ? nullptr : run.store.log_weights(filter_),
-              .level = totals_.log_mean,
-              .history = run.history,
-              .filter = filter_,
-              .origin = slice() ? slice()->first : 0};
+  context_ = run.context(tick_, filter_);
+  context_.columns = run.store.columns(filter_, state().side);
+  context_.outputs = run.store.columns(filter_, state().side ^ 1);
+  context_.column_stride = run.store.stride;
+  context_.log_weights = resampling_.wanted ? nullptr : run.store.log_weights(filter_);
+  context_.level = totals_.log_mean;
+  context_.origin = slice() ? slice()->first : 0;
 }
 
 // A line starts after the children of all the parents before it.
@@ -411,22 +395,14 @@ void Stepper<real>::run_stage(std::size_t first, std::size_t count, const std::u
                                .rank = run_->rank(tick_, filter_, first + done)};
     if (run_->abandoned(job.rank)) return;
     if (const std::optional<std::size_t> lane = workspace.machine.run(job)) {
-      return note_fault(job.first + *lane, parents != nullptr ? job.parents[*lane] : job.first + *lane);
+      const auto particle = static_cast<std::uint32_t>(job.first + *lane);
+      return run_->note_fault({.tick = tick_,
+                               .filter = filter_,
+                               .particle = particle,
+                               .parent = parents != nullptr ? job.parents[*lane] : particle,
+                               .log_weight = resampling_.wanted ? 0 : context_.log_weights[particle] - context_.level});
     }
   }
-}
-
-template <class real>
-void Stepper<real>::note_fault(std::size_t particle, std::size_t parent) {
-  const std::uint64_t rank = run_->rank(tick_, filter_, particle);
-  const std::lock_guard lock(run_->fault_mutex);
-  if (run_->abandoned(rank)) return;
-  run_->first_fault = rank;
-  run_->fault = {.tick = tick_,
-                 .filter = filter_,
-                 .particle = static_cast<std::uint32_t>(particle),
-                 .parent = static_cast<std::uint32_t>(parent),
-                 .log_weight = resampling_.wanted ? 0 : context_.log_weights[particle] - context_.level};
 }
 
 template <class real>
@@ -446,16 +422,6 @@ void Stepper<real>::record() {
     const Moments& moments = moments_[k];
     records.moments[entry * records.monitors + k] = {static_cast<double>(moments.centre) + moments.offset,
                                                      std::sqrt(static_cast<double>(moments.variance))};
-  }
-}
-
-template <class real>
-void Stepper<real>::collapse() {
-  state().tally.collapsed_at = run_->script.ticks[tick_].step;
-  state().quantised = false;
-  std::fill_n(run_->store.log_weights(filter_), particles_, -INFINITY);
-  if (run_->script.record) {
-    run_->records.entries[tick_ * run_->records.filters + filter_] = {-INFINITY, 0, resampling_.wanted};
   }
 }
 

@@ -2,45 +2,10 @@
 // Runs a script's ticks on one filter at a time: resample if needed, run the stage, and sum the weights. One thread may
 // do this alone, or a team of threads may share the filter's particles.
 
-#include <mutex>
-
-#include "backend/common/fault.hpp"
 #include "backend/cpu/counter.hpp"
-#include "backend/cpu/machine.hpp"
-#include "backend/cpu/store.hpp"
+#include "backend/cpu/script_run.hpp"
 
 namespace shoal::cpu {
-
-// A plan's stages, compiled for the CPU.
-class CpuPlan final : public CompiledPlan {
- public:
-  CpuPlan(const Plan& plan, Precision precision, InstructionSet instructions);
-
-  std::vector<Code> codes;  // by stage
-};
-
-// What all the threads share during one call of Population::advance().
-template <class real>
-struct ScriptRun {
-  const Kernels<real>& kernels;
-  const CpuPlan& program;
-  const Script& script;
-  const BoundScript& bound;
-  Store<real>& store;
-  CpuHistory<real>* history;
-  Records& records;
-
-  // Orders all work by tick, then filter, then particle. The failure of lowest rank is the one that is reported, so the
-  // message does not depend on the threads. Work that ranks after a known failure is abandoned.
-  std::uint64_t rank(std::size_t tick, std::size_t filter, std::size_t particle) const {
-    return (tick * store.shape.filters + filter) * (store.stride / granule + 1) + particle / granule;
-  }
-  bool abandoned(std::uint64_t rank) const { return first_fault.load(std::memory_order_relaxed) < rank; }
-
-  std::atomic<std::uint64_t> first_fault = UINT64_MAX;
-  std::mutex fault_mutex;
-  Fault fault;
-};
 
 // A span is the run of blocks that a thread takes at one time. This is its greatest length.
 inline constexpr std::size_t max_span = 16;
@@ -104,10 +69,8 @@ class alignas(cache_line) Stepper {
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
   void run_stage(std::size_t first, std::size_t count, const std::uint32_t* parents, real* log_factors,
                  Workspace<real>& workspace);
-  void note_fault(std::size_t particle, std::size_t parent);
   Reweighing<real> reweighing(std::size_t side, std::size_t first, std::size_t count, Workspace<real>& workspace) const;
   void record();
-  void collapse();
 
   Summed<real> summed() const;
   Slice* slice() const { return run_->store.slice.get(); }

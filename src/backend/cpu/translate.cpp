@@ -85,7 +85,7 @@ class Translator {
     if (id == none) return none;
     const Node& node = graph_[id];
     if (values_[id] != none) return values_[id];
-    if (node.op == Op::FilterValue) return node.index;
+    if (node.op == Op::FilterValue && !node.varying) return node.index;
     if (node.op == Op::RowValue) return static_cast<Value>(graph_.per_filter.results.size()) + node.index;
     return values_[id] = node.op == Op::Constant ? scalar(node.value) : fresh(node.varying);
   }
@@ -181,8 +181,8 @@ class Translator {
     const Node& node = graph_[id];
     const Value a = at(node.in[0]), b = at(node.in[1]);
     if (is_arithmetic(node.op)) return arithmetic(node.op, at(id), a, b, at(node.in[2]));
+    if (node.op == Op::FilterValue && !node.varying) return;
     switch (node.op) {
-      case Op::FilterValue:
       case Op::RowValue: return;
       case Op::Output: return add({.kind = Kind::Link, .act = Act::Output, .index = node.index, .in = {a, none, none}});
       case Op::Weigh: link(Act::Weigh, none, a); return;

@@ -40,7 +40,7 @@ class DeviceBackend : public Backend {
 
   std::unique_ptr<History> history(const Shape& shape, std::size_t slots) const override {
     const double values = static_cast<double>(shape.columns) * static_cast<double>(slots);
-    check_room(device_, precision_, fmt::format("{} steps of history", slots), shape, values, values);
+    check_room(device_, precision_, fmt::format("{} steps of history", slots), shape, values, values, true);
     return std::make_unique<DeviceHistory>(device_, precision_, shape, slots);
   }
 
@@ -66,10 +66,11 @@ std::shared_ptr<const Backend> backend(const Device& device, Precision precision
 std::optional<std::string> obstacle_to(const Device& device, Precision precision, const Shape& shape,
                                        std::size_t history_values) {
   const Room room = population_room(shape.columns);
-  const auto history = static_cast<double>(history_values);
   try {
     device.require_precision(precision);
     if (shape.particles == 0) return std::nullopt;
+    const double history =
+        static_cast<double>(history_values) * compact_stride(shape.particles) / padded(shape.particles);
     check_room(device, precision, "a job", shape, room.total + history, std::max(room.largest, history));
   } catch (const InputError& error) {
     return error.what();

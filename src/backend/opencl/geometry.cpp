@@ -109,6 +109,19 @@ std::optional<Candidate> heavy_sizes(const Device& device, const Workload& workl
                                                                                          : std::nullopt;
 }
 
+// Small groups spread a few filters over many compute units. A CPU device packs only large batches of one-particle
+// filters: they need no barrier, and PoCL miscompiles barriers between branches that a group's filters take
+// differently.
+std::optional<Geometry> packed_geometry(const Device& device, const Workload& workload, const Shape& shape) {
+  constexpr std::size_t warp = 32, fewest_filters_on_a_cpu = 64;
+  const std::size_t lanes = std::bit_ceil(shape.particles), group = std::max(lanes, warp);
+  if (lanes > most_packed_particles || counts_children(workload.resampler) || group > device.max_group_size() ||
+      (!device.is_gpu() && (lanes > 1 || shape.filters < fewest_filters_on_a_cpu))) {
+    return std::nullopt;
+  }
+  return Geometry{.group = group, .items = 1, .resident = true, .lanes = lanes};
+}
+
 Candidate completed(const Device& device, std::uint64_t particles, Candidate wanted, std::size_t items) {
   if (wanted.local_size == 2 && miscompiles_groups_of_two(device)) {
     throw InputError("a local size of 2 gives wrong results with this version of PoCL: take 1 or 4");
@@ -161,6 +174,9 @@ GroupConstraints tile_constraints(const Device& device, std::size_t items) {
 }
 
 Geometry stage_geometry(const Device& device, const Workload& workload, const Shape& shape, const Candidate& wanted) {
+  if (const auto packed = wanted == Candidate{0, 0} ? packed_geometry(device, workload, shape) : std::nullopt) {
+    return *packed;
+  }
   std::optional<Candidate> sizes;
   if (wanted == Candidate{0, 0}) sizes = resident_sizes(device, workload, shape);
   if (wanted == Candidate{0, 0} && !sizes) sizes = own_planning_sizes(device, workload, shape);

@@ -37,10 +37,17 @@ struct Geometry {
   bool resident = false;    // a group holds a whole filter, and runs all of its ticks in one launch
   bool own_plans = false;   // each group plans its own tile, so that a tick is one launch
   std::size_t whole = 0;    // for a slice, the particles of its filter
+  std::size_t lanes = 0;    // if tiny filters share a group, and so are resident, the work-items of each
 
   std::size_t tile() const { return group * items; }
   Geometry sliced(std::size_t particles) const {
-    return {group, items, run, resident && particles == 0, own_plans && particles == 0, particles};
+    return {group,
+            items,
+            run,
+            resident && particles == 0,
+            own_plans && particles == 0,
+            particles,
+            particles == 0 ? lanes : 0};
   }
   auto operator<=>(const Geometry&) const = default;
 };

@@ -17,10 +17,11 @@ constexpr std::size_t filter_work_bytes = 16 << 20;
 // on work below takes the slowest GPUs about a quarter of a second and the fastest a few milliseconds, which still
 // dwarfs the cost of a launch.
 std::size_t ticks_in_a_launch(const Device& device, const DevicePlan& program, const Script& script,
-                              const BoundScript& bound, const Shape& shape) {
+                              const BoundScript& bound, const Shape& shape, const Geometry& geometry) {
   constexpr double most_work_of_a_unit = 5e8, cost_of_weighing = 60;
-  const auto particles =
-      static_cast<double>(groups_for(shape.filters, device.compute_units()) * padded(shape.particles));
+  const std::size_t each = geometry.lanes != 0 ? geometry.group : padded(shape.particles);
+  const std::size_t groups = geometry.lanes != 0 ? groups_for(shape.filters * geometry.lanes, each) : shape.filters;
+  const auto particles = static_cast<double>(groups_for(groups, device.compute_units()) * each);
   // The last tick's row tells how many substeps there are.
   const std::size_t width = program.row_values.width, data_set = script.data_sets.empty() ? 0 : script.data_sets[0];
   const auto row = std::span(bound.rows->values).subspan(((data_set + 1) * script.ticks.size() - 1) * width, width);
@@ -91,8 +92,10 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const CompiledPlan& p
   within_kernel_limits(queue.device(), [&](const Device& lesser) { return last_built.emplace(build(lesser)); });
   const Program code = last_built ? *last_built : build(queue.device());
   const auto kernel = [&] {
-    Kernel made(code, geometry.resident ? "resident" : "advance", queue);
-    if (geometry.resident) {
+    Kernel made(code, geometry.lanes != 0 ? "packed_filters" : geometry.resident ? "resident" : "advance", queue);
+    if (geometry.lanes != 0) {
+      made.over_groups(groups_for(shape.filters * geometry.lanes, geometry.group), geometry.group);
+    } else if (geometry.resident) {
       made.over_groups(shape.filters, geometry.group);
     } else {
       over_filters(made, shape.filters, groups_for(shape.particles, geometry.tile()) + geometry.own_plans, geometry);
@@ -120,7 +123,7 @@ std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const Devic
     kernel.set(next++, *buffer);
   }
   using Sizes = std::array<std::uint64_t, 4>;
-  kernel.set(next, history != nullptr ? Sizes{padded(history->shape.particles), history->slots, filter_work_size_}
+  kernel.set(next, history != nullptr ? Sizes{history->rows.stride, history->slots, filter_work_size_}
                                       : Sizes{0, 0, filter_work_size_});
   return next + 1;
 }
@@ -215,9 +218,9 @@ Records DevicePopulation::advance(const CompiledPlan& program, const Script& scr
   history_of(script, queue.device(), precision);
   const bool merges = script.record && program.monitors > 0;
   if (merges && !merger_) merger_.emplace(queue, precision, shape);
-  const std::size_t most_ticks = launcher.geometry.resident
-                                     ? ticks_in_a_launch(queue.device(), *launcher.program, script, bound, shape)
-                                     : longest_stretch;
+  const std::size_t most_ticks = launcher.geometry.resident ? ticks_in_a_launch(queue.device(), *launcher.program,
+                                                                                script, bound, shape, launcher.geometry)
+                                                            : longest_stretch;
   const std::size_t longest = reserve_filter_work(*launcher.program, bound, std::min(most_ticks, script.ticks.size()));
   const std::size_t stretch = merges ? merger_->prepare(program.monitors, longest) : longest;
   if (script.keep_parents)

@@ -35,8 +35,9 @@ std::string numbers_source(const Device& device, Precision precision) {
 
 std::string collectives_source(const Device& device, Precision precision, const Geometry& geometry) {
   return (geometry.whole != 0 ? fmt::format("#define WHOLE {}u\n", geometry.whole) : "") +
-         define("GROUP", geometry.group) + define("ITEMS", geometry.items) +
-         define("RESAMPLING_SITE", resampling_site) + numbers_source(device, precision) + embedded::collectives;
+         (geometry.lanes != 0 ? define("LANES", geometry.lanes) : "") + define("GROUP", geometry.group) +
+         define("ITEMS", geometry.items) + define("RESAMPLING_SITE", resampling_site) +
+         numbers_source(device, precision) + embedded::collectives;
 }
 
 std::string stages_source(const Device& device, const CompiledPlan& program, const Workload& workload,
@@ -52,7 +53,9 @@ std::string stages_source(const Device& device, const CompiledPlan& program, con
          define("STRATIFIED", workload.resampler == Resampler::Stratified) +
          define("ALTERNATES", !workload.has_open_loops) + collectives_source(device, workload.precision, geometry) +
          embedded::stage + stages + embedded::tile + (work.empty() ? "" : embedded::filter_work) +
-         (geometry.resident ? resident_source(workload.resampler) : embedded::advance);
+         (geometry.lanes != 0 ? embedded::packed
+          : geometry.resident ? resident_source(workload.resampler)
+                              : embedded::advance);
 }
 
 Program built(const Device& device, const std::string& source, std::size_t registers) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "backend/common/compiled_plan.hpp"
@@ -25,19 +26,21 @@ double load_real(const void* from, std::size_t index, Precision precision) {
   return precision == Precision::Double ? load(0.0) : load(0.0F);
 }
 
-DeviceRows::DeviceRows(const Device& device, Precision precision, std::size_t rows, std::size_t particles)
-    : precision_(precision), particles_(particles) {
-  if (rows > 0) buffer = ByteBuffer(device, rows * padded(particles), bytes_of(precision));
+std::size_t compact_stride(std::size_t particles) { return std::min(std::bit_ceil(particles), padded(particles)); }
+
+DeviceRows::DeviceRows(const Device& device, Precision precision, std::size_t rows, std::size_t particles, bool compact)
+    : stride(compact ? compact_stride(particles) : padded(particles)), precision_(precision), particles_(particles) {
+  if (rows > 0) buffer = ByteBuffer(device, rows * stride, bytes_of(precision));
 }
 
 std::size_t DeviceRows::offset_of(std::size_t place) const {
-  return (place / particles_ * padded(particles_) + place % particles_) * bytes_of(precision_);
+  return (place / particles_ * stride + place % particles_) * bytes_of(precision_);
 }
 
 // Calls visit(first, values, bytes on the device) for pieces, since a large population has no room for a second copy.
 template <class Value, class Visit>
 void DeviceRows::for_pieces(std::size_t first, std::span<Value> values, const Visit& visit) const {
-  const std::size_t most = (std::size_t{1} << 20) * particles_ / padded(particles_);
+  const std::size_t most = (std::size_t{1} << 20) * particles_ / stride;
   for (std::size_t done = 0; done < values.size(); done += most) {
     const std::size_t start = first + done, count = std::min(most, values.size() - done);
     visit(start, values.subspan(done, count), offset_of(start + count - 1) + bytes_of(precision_) - offset_of(start));
@@ -86,7 +89,7 @@ DeviceHistory::DeviceHistory(const Device& device, Precision precision, const Sh
     : History(shape, slots),
       queue(device),
       precision(precision),
-      rows(device, precision, shape.columns * slots * shape.filters, shape.particles) {}
+      rows(device, precision, shape.columns * slots * shape.filters, shape.particles, true) {}
 
 std::vector<double> DeviceHistory::read(std::size_t column, std::size_t slot) const {
   check_slot(*this, column, slot);
@@ -105,10 +108,11 @@ void DeviceHistory::write(std::size_t column, std::size_t slot, std::span<const 
 }
 
 void check_room(const Device& device, Precision precision, const std::string& what, const Shape& shape, double total,
-                double largest) {
+                double largest, bool compact) {
   check_shape(shape);
   const double row =
-      static_cast<double>(shape.filters) * static_cast<double>(padded(shape.particles) * bytes_of(precision));
+      static_cast<double>(shape.filters) *
+      static_cast<double>((compact ? compact_stride(shape.particles) : padded(shape.particles)) * bytes_of(precision));
   check_memory(what, shape, total * row, static_cast<double>(device.global_memory()), device.name());
   check_memory(what, shape, largest * row, static_cast<double>(device.max_allocation()),
                fmt::format("a single buffer on {}", device.name()));

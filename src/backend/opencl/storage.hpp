@@ -12,11 +12,14 @@ inline std::uint32_t narrowed(std::size_t count) { return static_cast<std::uint3
 void store_reals(std::span<const double> values, Precision precision, void* to);
 double load_real(const void* from, std::size_t index, Precision precision);
 
-// Rows of one value for each particle, each padded to whole blocks.
+// A history's rows are shorter than a block where they can be: a power of two keeps a run's stores aligned.
+std::size_t compact_stride(std::size_t particles);
+
+// Rows of one value for each particle, each padded to whole blocks or, if `compact`, to compact_stride().
 class DeviceRows {
  public:
   DeviceRows() = default;
-  DeviceRows(const Device& device, Precision precision, std::size_t rows, std::size_t particles);
+  DeviceRows(const Device& device, Precision precision, std::size_t rows, std::size_t particles, bool compact = false);
 
   std::vector<double> read(const Queue& queue, std::size_t first, std::size_t count) const;
   // Read or write consecutive values from place `first` of [row][particle], counted without the padding.
@@ -24,6 +27,7 @@ class DeviceRows {
   void write_at(const Queue& queue, std::size_t first, std::span<const double> values) const;
 
   ByteBuffer buffer;
+  std::size_t stride = 0;  // from one row to the next
 
  private:
   std::size_t offset_of(std::size_t place) const;
@@ -49,6 +53,6 @@ class DeviceHistory : public History {
 
 // Refuses a job unless its buffers fit: `total` values a particle, of which `largest` are in one buffer.
 void check_room(const Device& device, Precision precision, const std::string& what, const Shape& shape, double total,
-                double largest);
+                double largest, bool compact = false);
 
 }  // namespace shoal::opencl

@@ -17,12 +17,18 @@ constexpr size_t interleaved = SHOAL_VECTOR_BYTES == 64 ? 4 : 2;
 // The high half of each 64-bit lane. It is a shuffle, which more execution ports can do than a shift.
 SHOAL_INLINE U64s high_halves(U64s x) { return as<U64s>(shuffle<swapped<1>>(as<U32s>(x), as<U32s>(x))); }
 
-SHOAL_INLINE void philox_rounds(Counters (&counters)[interleaved], const uint64_t (&keys)[10][2]) {
-  SHOAL_UNROLL for (const auto& key : keys) {
-    SHOAL_UNROLL for (Counters& c : counters) {
+constexpr uint32_t key_increments[2] = {0x9E3779B9, 0xBB67AE85};  // from one round to the next
+
+// `key(round, vector, half)` gives a half of a round's key: one number for all lanes, or a vector.
+template <class Key>
+SHOAL_INLINE void philox_rounds(Counters (&counters)[interleaved], Key key) {
+  SHOAL_UNROLL for (uint32_t round = 0; round < 10; ++round) {
+    SHOAL_UNROLL for (size_t v = 0; v < interleaved; ++v) {
+      Counters& c = counters[v];
       const U64s first = multiply_low_halves(c.word[0], splat<U64s>(0xD2511F53));
       const U64s second = multiply_low_halves(c.word[2], splat<U64s>(0xCD9E8D57));
-      c = {{high_halves(second) ^ c.word[1] ^ key[0], second, high_halves(first) ^ c.word[3] ^ key[1], first}};
+      c = {{high_halves(second) ^ c.word[1] ^ key(round, v, 0), second,
+            high_halves(first) ^ c.word[3] ^ key(round, v, 1), first}};
     }
   }
 }
@@ -39,15 +45,15 @@ SHOAL_INLINE U64s whole_numbers(V x) {
 }
 
 // Sets each wanted output to its random bits.
-template <class real>
+template <bool own_keys, class real>
 [[gnu::noinline]] void draw_bits(const Draws<real>& draws, size_t count) {
   using V = Vec<real>;
   // In single precision a vector of lanes is two of counters: its even lanes, and its odd ones.
   constexpr size_t parts = 8 / sizeof(real), vectors = interleaved / parts;
   uint64_t keys[10][2];
   SHOAL_UNROLL for (uint32_t round = 0; round < 10; ++round) {
-    keys[round][0] = draws.key[0] + round * 0x9E3779B9;
-    keys[round][1] = draws.key[1] + round * 0xBB67AE85;
+    keys[round][0] = draws.key[0] + round * key_increments[0];
+    keys[round][1] = draws.key[1] + round * key_increments[1];
   }
   const U64s step = splat<U64s>(draws.step), site = splat<U64s>(draws.site);
   for (size_t first = 0; first < count; first += vectors * width<real>) {
@@ -63,7 +69,14 @@ template <class real>
         counters[v * parts + part] = {{particles >> 32 * part, step, site, iterations >> 32 * part}};
       }
     }
-    philox_rounds(counters, keys);
+    philox_rounds(counters, [&](uint32_t round, size_t v, size_t half) SHOAL_LAMBDA {
+      if constexpr (own_keys) {
+        const U64s own = as<U64s>(load(draws.keys[half] + first + v / parts * width<real>));
+        return (own >> 32 * (v % parts)) + round * key_increments[half];
+      } else {
+        return keys[round][half];
+      }
+    });
     SHOAL_UNROLL for (size_t k = 0; k < 2 * parts; ++k) {
       if (draws.out[k] == nullptr) continue;
       SHOAL_UNROLL for (size_t v = 0; v < vectors; ++v) {
@@ -111,7 +124,7 @@ template <class real>
 
 template <class real>
 void draw(const Draws<real>& draws, size_t count) {
-  draw_bits(draws, count);
+  draws.keys[0] != nullptr ? draw_bits<true>(draws, count) : draw_bits<false>(draws, count);
   for (size_t k = 0; k < 16 / sizeof(real); ++k) {
     real* const out = draws.out[k];
     if (out == nullptr) continue;

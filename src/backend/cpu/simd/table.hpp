@@ -5,6 +5,7 @@
 #include "backend/cpu/simd/chain.hpp"
 #include "backend/cpu/simd/histograms.hpp"
 #include "backend/cpu/simd/lanes.hpp"
+#include "backend/cpu/simd/packs.hpp"
 #include "backend/cpu/simd/random.hpp"
 #include "backend/cpu/simd/resampling.hpp"
 #include "backend/cpu/simd/schemes.hpp"
@@ -28,6 +29,7 @@ constexpr Kernels<real> kernels_for() {
           .recall = recall<real>,
           .look_up = look_up<real>,
           .quantise = quantise<real>,
+          .weigh_pack = weigh_pack<real>,
           .sum_up = sum_up<real>,
           .block_moments = block_moments<real>,
           .merge_moments = merge_moments<real>,

@@ -1,7 +1,9 @@
 // Scans and reductions over work-items. The host defines GROUP, the work-group's size, and ITEMS, the particles of one
 // work-item: a power of two, such that a group holds whole blocks. Every work-item of a group must make each call.
 
+#ifndef LANES  // the host defines it for packed.cl, whose blocks are shorter
 #define LANES (BLOCK_SIZE / ITEMS)  // the work-items of a block
+#endif
 #define TILE (GROUP * ITEMS)        // the particles of a group
 #define SHUFFLE (PTX && GROUP % 32 == 0)
 

@@ -50,14 +50,6 @@ INLINE Totals add_up(local const Exchange* shared, uint own_block, ulong* before
 }
 #endif
 
-INLINE BlockPlan plan_block(BlockWeights block, Totals totals, Grid grid, ulong before, ulong bits, uint particles) {
-  const ulong offset = COUNTED ? 0 : grid_offset(grid, bits, STRATIFIED), total = aligned(block.total, particles);
-  const uint depth = block_depth(block.exponent, totals.largest);
-  const BlockPlan plan = {grid_position(grid, before) + offset, block_slope(grid, total, depth, particles),
-                          grid_position(grid, before + block_mass(total, depth, particles)) + offset, bits};
-  return plan;
-}
-
 // Concludes `count` ticks from `first_tick`.
 INLINE void conclude_round(const Script* script, local Pending* pending, uint first_tick, uint count) {
   local_barrier();

@@ -43,6 +43,15 @@ typedef struct {
   ulong start, slope, next_start, grid_bits;
 } BlockPlan;
 
+// The plan of a block that has `before` of its filter's mass before it.
+INLINE BlockPlan plan_block(BlockWeights block, Totals totals, Grid grid, ulong before, ulong bits, uint particles) {
+  const ulong offset = COUNTED ? 0 : grid_offset(grid, bits, STRATIFIED), total = aligned(block.total, particles);
+  const uint depth = block_depth(block.exponent, totals.largest);
+  const BlockPlan plan = {grid_position(grid, before) + offset, block_slope(grid, total, depth, particles),
+                          grid_position(grid, before + block_mass(total, depth, particles)) + offset, bits};
+  return plan;
+}
+
 // The children of a parent and of all before it, but no more than `limit`, from its running sum. The host defines
 // STRATIFIED and COUNTED as 0 or 1; if COUNTED, the sums and plans are the counts and child_offsets of counts.cl.
 INLINE uint children_until(word sum, BlockPlan plan, uint limit, uint particles) {

@@ -1,0 +1,58 @@
+#pragma once
+// What the threads share while a population runs a script.
+
+#include <mutex>
+
+#include "backend/common/fault.hpp"
+#include "backend/cpu/machine.hpp"
+#include "backend/cpu/store.hpp"
+
+namespace shoal::cpu {
+
+// A plan's stages, compiled for the CPU.
+class CpuPlan final : public CompiledPlan {
+ public:
+  CpuPlan(const Plan& plan, Precision precision, InstructionSet instructions);
+
+  // The stages compiled for a pack of tiny filters, in which parameters differ from lane to lane. Made at first use.
+  const std::vector<Code>& pack_codes() const;
+
+  std::vector<Code> codes;  // by stage
+
+ private:
+  InstructionSet instructions_;
+  mutable std::once_flag packed_;
+  mutable std::vector<Code> pack_codes_;
+};
+
+// One call of Population::advance().
+template <class real>
+struct ScriptRun {
+  const Kernels<real>& kernels;
+  const CpuPlan& program;
+  const Script& script;
+  const BoundScript& bound;
+  Store<real>& store;
+  CpuHistory<real>* history;
+  Records& records;
+
+  // Orders all work by tick, then filter, then particle. The failure of lowest rank is the one that is reported, so the
+  // message does not depend on the threads. Work that ranks after a known failure is abandoned.
+  std::uint64_t rank(std::size_t tick, std::size_t filter, std::size_t particle) const {
+    return (tick * store.shape.filters + filter) * (store.stride / granule + 1) + particle / granule;
+  }
+  bool abandoned(std::uint64_t rank) const { return first_fault.load(std::memory_order_relaxed) < rank; }
+  void note_fault(const Fault& found);
+  // Stops a filter whose weights have all vanished.
+  void note_collapse(std::size_t tick, std::size_t filter, bool resampled);
+
+  std::size_t data_set(std::size_t filter) const { return script.data_sets.empty() ? 0 : script.data_sets[filter]; }
+  // What the script gives to one tick of one filter. The caller adds where the particles are.
+  TickContext<real> context(std::size_t tick, std::size_t filter) const;
+
+  std::atomic<std::uint64_t> first_fault = UINT64_MAX;
+  std::mutex fault_mutex;
+  Fault fault;
+};
+
+}  // namespace shoal::cpu

@@ -1,0 +1,51 @@
+#pragma once
+// The weights of a pack of tiny filters, whose lanes are laid out as [particle][filter]: see pack_stepper.hpp.
+
+#include "backend/cpu/simd/sweep.hpp"
+
+namespace shoal::cpu {
+namespace {
+
+// Sets each lane of `out` to that of `in` less its filter's value. A row need not be a whole number of vectors: what
+// its last vector spills into the next row is overwritten in that row's turn.
+template <class real>
+SHOAL_INLINE void subtract_by_filter(real* out, const real* in, const real* values, size_t filters, size_t lanes) {
+  for (size_t row = 0; row < lanes; row += filters) {
+    for (size_t k = 0; k < filters; k += width<real>) store(out + row + k, load(in + row + k) - load(values + k));
+  }
+}
+
+template <class real>
+void weigh_pack(const PackWeights<real>& job) {
+  using V = Vec<real>;
+  const auto [filters, particles, start, factors, log_weights, normalised, weights, log_means, effective_sizes] = job;
+  const size_t lanes = filters * particles;
+  for (size_t i = 0; i < lanes; i += width<real>) {
+    store(log_weights + i, factors != nullptr ? load(start + i) + load(factors + i) : load(start + i));
+  }
+  alignas(SHOAL_VECTOR_BYTES) real tops[max_tile];
+  for (size_t k = 0; k < filters; k += width<real>) {
+    V top = load(log_weights + k);
+    for (size_t row = filters; row < lanes; row += filters) top = greater(top, load(log_weights + row + k));
+    store(tops + k, top > -infinity<V> ? top : V{});
+  }
+  subtract_by_filter(weights, log_weights, tops, filters, lanes);
+  sweep<real>(Op::Exp, weights, weights, weights, lanes);
+
+  const V count = splat<V>(static_cast<real>(particles));
+  for (size_t k = 0; k < filters; k += width<real>) {
+    V sum = {}, squares = {};
+    for (size_t row = 0; row < lanes; row += filters) {
+      const V weight = load(weights + row + k);
+      sum += weight, squares = fma(weight, weight, squares);
+    }
+    store(effective_sizes + k, lesser(sum * (sum / squares), count));
+    store(log_means + k, sum / count);
+  }
+  sweep<real>(Op::Log, log_means, log_means, log_means, filters);
+  for (size_t k = 0; k < filters; k += width<real>) store(log_means + k, load(log_means + k) + load(tops + k));
+  subtract_by_filter(normalised, log_weights, log_means, filters, lanes);
+}
+
+}  // namespace
+}  // namespace shoal::cpu
