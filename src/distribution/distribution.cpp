@@ -108,10 +108,10 @@ std::optional<Real> Multivariate::log_marginal_density(const Vector& /*x*/) cons
 
 Real draw(const Distribution& law, SourceLine where) {
   Checks checks = checks_of(law, true);
-  const Real x = hooked_draw([&] { return law.sample(); }, [&](const Real& at) { return law.log_density(at); });
-  if (may_outgrow_precision(law.support()))
-    checks.require(x < 1 / roundoff(), std::string("a draw") + count_limit(), x);
   const Support support = law.support();
+  const Real x = hooked_draw([&] { return law.sample(); }, [&](const Real& at) { return law.log_density(at); },
+                             {&support, where});
+  if (may_outgrow_precision(support)) checks.require(x < 1 / roundoff(), std::string("a draw") + count_limit(), x);
   const bool angle = support.periodic && support.lower && support.upper;
   return checks.attach(support.kind == Support::Kind::Whole ? tagged(x, Tag::Count)
                        : angle                              ? as_angle(x, *support.lower, *support.upper)
@@ -123,12 +123,13 @@ Vector draw(const Multivariate& law, SourceLine where) {
   const Checks checks = checks_of(law, true);
   const auto sample = [&] { return law.sample(); };
   DrawHook* const hook = DrawHook::current();
-  Vector x = hook != nullptr ? hook->draw(law.size(), sample, [&](const Vector& at) { return law.log_density(at); })
-                             : sample();
+  const Support support = law.support();
+  const auto density = [&](const Vector& at) { return law.log_density(at); };
+  Vector x = hook != nullptr ? hook->draw(law.size(), sample, density, {&support, where}) : sample();
   check_size(law, x, where);
   // The checks are attached to one 0, which is added to every element, so that they are not repeated for each.
   const Real checked_zero = checks.attach(0, where);
-  const bool whole = law.support().kind == Support::Kind::Whole;
+  const bool whole = support.kind == Support::Kind::Whole;
   for (Real& element : x) element = (whole ? tagged(element, Tag::Count) : element) + checked_zero;
   return x;
 }
