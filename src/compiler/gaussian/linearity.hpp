@@ -8,7 +8,7 @@
 
 #include <optional>
 
-#include "compiler/gaussian/function_graph.hpp"
+#include "compiler/function_graph.hpp"
 
 namespace shoal {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <shoal/support/error.hpp>
 
 #include "compiler/gaussian/gaussian_replay.hpp"
@@ -11,7 +12,7 @@ namespace shoal {
 namespace {
 
 FunctionGraph move_from_own_states(ModelTrace& model) {
-  return move_graph(model, model_variables(model.states(), model.states()));
+  return move_graph(model, joined(model.states(), model.states()));
 }
 
 Linearity linearity_in_draws(const FunctionGraph& function) {
@@ -73,6 +74,20 @@ std::optional<std::string> why_move_is_not_gaussian(const BoundModel& model) {
 
 std::optional<std::string> why_initial_is_not_gaussian(const BoundModel& model) {
   return why_not_gaussian(model, "initial()", initial_graph);
+}
+
+bool gaussian_noise_reads_states(const BoundModel& model) {
+  bool reads = false;
+  with_unknown_model(model, [&](ModelTrace& traced) {
+    const auto factor_at = [&](const Vector& states) {
+      traced.set_states(states);
+      return Vector(gaussian_move(traced).factor.elements());
+    };
+    const FunctionGraph function(factor_at, traced.states());
+    const std::vector<bool> reached = function.downstream(function.inputs);
+    reads = std::ranges::any_of(function.results, [&](Id id) { return reached[id]; });
+  });
+  return reads;
 }
 
 GaussianMove gaussian_move(ModelTrace& model) { return mean_and_factor("move()", move_from_own_states(model)); }

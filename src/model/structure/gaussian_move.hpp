@@ -23,6 +23,8 @@ struct GaussianMove {
 std::optional<std::string> why_move_is_not_gaussian(const BoundModel& model);
 // The same for initial().
 std::optional<std::string> why_initial_is_not_gaussian(const BoundModel& model);
+// Whether the factor of a Gaussian move may depend on the last states.
+bool gaussian_noise_reads_states(const BoundModel& model);
 
 // Traces move() from the model's states, and draws nothing. The model is left as after a move whose normals were all
 // 0, so `model.set_states(move.states(normals))` completes it. Throws a ModelError if the move is not Gaussian.

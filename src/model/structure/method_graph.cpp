@@ -15,16 +15,21 @@ void with_unknown_model(const BoundModel& bound, const std::function<void(ModelT
   work(model);
 }
 
-Vector model_variables(const Vector& states, const Vector& previous) {
-  std::vector<Real> all(states.begin(), states.end());
-  for (const Real& value : previous) all.push_back(value);
+Vector joined(const Vector& first, const Vector& second) {
+  std::vector<Real> all(first.begin(), first.end());
+  for (const Real& value : second) all.push_back(value);
   return all;
 }
 
+Vector slice_of(const Vector& values, std::size_t first, std::size_t count) {
+  const auto start = values.begin() + static_cast<std::ptrdiff_t>(first);
+  return std::vector<Real>(start, start + static_cast<std::ptrdiff_t>(count));
+}
+
 void set_model_variables(ModelTrace& model, const Vector& variables) {
-  const auto middle = variables.begin() + std::ssize(variables) / 2;
-  model.set_states(std::vector<Real>(variables.begin(), middle));
-  model.set_previous_states(std::vector<Real>(middle, variables.end()));
+  const std::size_t states = variables.size() / 2;
+  model.set_states(slice_of(variables, 0, states));
+  model.set_previous_states(slice_of(variables, states, states));
 }
 
 FunctionGraph initial_graph(ModelTrace& model) {

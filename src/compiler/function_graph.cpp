@@ -1,4 +1,4 @@
-#include "compiler/gaussian/function_graph.hpp"
+#include "compiler/function_graph.hpp"
 
 #include <fmt/core.h>
 
@@ -84,21 +84,40 @@ std::array<Id, 3> FunctionGraph::operands(Id id) const {
   return node.in;
 }
 
-std::vector<std::uint32_t> FunctionGraph::arrays_with_gaussian_values() const {
-  std::vector<bool> reached(graph.nodes.size());
+std::vector<bool> FunctionGraph::downstream(const std::vector<Id>& sources) const {
+  std::vector<bool> reached(graph.nodes.size()), arrays(graph.array_sizes.size());
   const auto has = [&](Id id) { return id != none && reached[id]; };
-  for (const Id id : inputs) {
-    if (id != none) reached[id] = true;
-  }
-  for (bool changed = true; std::exchange(changed, false);) {
+  bool changed = true;
+  const auto add = [&](std::vector<bool>& flags, std::uint32_t place) {
+    if (place != none && !flags[place]) flags[place] = changed = true;
+  };
+  for (const Id id : sources) add(reached, id);
+  while (std::exchange(changed, false)) {
     for (const Id id : order) {
-      if (reached[id] || !(graph[id].op == Op::Normal || std::ranges::any_of(operands(id), has))) continue;
-      reached[id] = changed = true;
+      if (std::ranges::any_of(operands(id), has) || (graph[id].op == Op::Load && arrays[graph[id].index])) {
+        add(reached, id);
+      }
     }
+    for_nodes(graph, 0, [&](Id id) {
+      const Node& node = graph[id];
+      if (node.op == Op::Store && std::ranges::any_of(node.in, has)) add(arrays, node.index);
+      if (node.op != Op::Region || !has(graph.regions[node.index].control)) return;
+      for (const Carried& variable : graph.regions[node.index].carried) add(reached, variable.result);
+      for_nodes(graph, node.index, [&](Id inner) {
+        if (graph[inner].op == Op::Store) add(arrays, graph[inner].index);
+      });
+    });
   }
+  return reached;
+}
+
+std::vector<std::uint32_t> FunctionGraph::arrays_with_gaussian_values() const {
+  std::vector<Id> sources = inputs;
+  std::ranges::copy_if(order, std::back_inserter(sources), [&](Id id) { return graph[id].op == Op::Normal; });
+  const std::vector<bool> reached = downstream(sources);
   std::vector<std::uint32_t> arrays;
   for_nodes(graph, 0, [&](Id id) {
-    if (graph[id].op == Op::Store && has(graph[id].in[1])) arrays.push_back(graph[id].index);
+    if (graph[id].op == Op::Store && reached[graph[id].in[1]]) arrays.push_back(graph[id].index);
   });
   return arrays;
 }

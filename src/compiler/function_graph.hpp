@@ -16,6 +16,8 @@ struct FunctionGraph {
 
   // What a node's value is computed from; for a variable that a region changes, its first and later values.
   std::array<Id, 3> operands(Id id) const;
+  // By node, whether it may depend on one of `sources`, through arithmetic, arrays, branches or loops.
+  std::vector<bool> downstream(const std::vector<Id>& sources) const;
   // " (FILE:LINE)" for the user's statement that a node belongs to, " (near FILE:LINE)" if that statement has no line
   // of its own, and nothing if no line is known.
   std::string line_of(Id id) const;

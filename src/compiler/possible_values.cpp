@@ -1,0 +1,154 @@
+#include "compiler/possible_values.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/passes.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr std::size_t most_possible_values = 64;
+constexpr double most_followed_passes = 1024;
+
+PossibleValues value_set(std::vector<double> values) {
+  if (std::ranges::any_of(values, [](double x) { return std::isnan(x); })) return std::nullopt;
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values.size() <= most_possible_values ? PossibleValues(std::move(values)) : std::nullopt;
+}
+
+PossibleValues either_value(PossibleValues a, const PossibleValues& b) {
+  if (!a || !b) return std::nullopt;
+  a->insert(a->end(), b->begin(), b->end());
+  return value_set(std::move(*a));
+}
+
+bool is_only(const PossibleValues& values, double x) { return values && values->size() == 1 && values->front() == x; }
+
+class ValueSearch {
+ public:
+  explicit ValueSearch(const Graph& graph) : graph_(graph), values_(graph.nodes.size()) {
+    for (const std::uint32_t size : graph.array_sizes) arrays_.emplace_back(size);
+  }
+
+  PossibleValues operator[](Id id) const {
+    if (id == none) return std::vector{0.0};
+    return graph_[id].op == Op::Constant ? value_set({graph_[id].value}) : values_[id];
+  }
+  void assume(Id id, const PossibleValues& values) { values_[id] = values; }
+
+  void run(const Region& region, bool certain) {
+    for (const Id id : region.body) {
+      const Node& node = graph_[id];
+      if (node.op == Op::Region && graph_.regions[node.index].kind == Region::Kind::Branch) {
+        branch(graph_.regions[node.index], certain);
+      } else if (node.op == Op::Region) {
+        loop(node.index, certain);
+      } else if (node.op == Op::Store) {
+        store(node, certain);
+      } else if (node.op == Op::Load) {
+        values_[id] = load(node);
+      } else if (is_arithmetic(node.op) || node.op == Op::Copy || node.op == Op::Lookup) {
+        values_[id] = compute(node);
+      }
+    }
+  }
+
+ private:
+  PossibleValues compute(const Node& node) const {
+    const PossibleValues a = (*this)[node.in[0]], b = (*this)[node.in[1]], c = (*this)[node.in[2]];
+    if (node.op == Op::Copy) return a;
+    if (node.op == Op::Select) return is_only(a, 1) ? b : is_only(a, 0) ? c : either_value(b, c);
+    if (!a || !b || !c) return from_unknown(node.op, a, b);
+    std::vector<double> results;
+    for (const double x : *a) {
+      for (const double y : *b) {
+        for (const double z : *c) {
+          results.push_back(node.op == Op::Lookup ? entry_of(graph_.tables[node.index], x, y) : evaluate(node.op, x, y, z));
+        }
+      }
+    }
+    return value_set(std::move(results));
+  }
+
+  // A probability of 0 stays 0 whatever the parameters multiply it by, and so does its logarithm whatever is added.
+  static PossibleValues from_unknown(Op op, const PossibleValues& a, const PossibleValues& b) {
+    if (is_condition(op)) return std::vector{0.0, 1.0};
+    if (op != Op::Mul && op != Op::Div && op != Op::Add && op != Op::Sub) return std::nullopt;
+    const double absorbing = op == Op::Mul || op == Op::Div ? 0 : -INFINITY;
+    if (is_only(a, absorbing) || (commutes(op) && is_only(b, absorbing))) return std::vector{absorbing};
+    return std::nullopt;
+  }
+
+  std::vector<std::size_t> positions(const Node& node) const {
+    const PossibleValues known = (*this)[node.in[0]];
+    std::vector<std::size_t> places;
+    for (std::size_t k = 0; k < arrays_[node.index].size(); ++k) {
+      if (!known || std::ranges::binary_search(*known, static_cast<double>(k))) places.push_back(k);
+    }
+    return places;
+  }
+
+  PossibleValues load(const Node& node) const {
+    PossibleValues found = std::vector<double>();
+    for (const std::size_t k : positions(node)) found = either_value(found, arrays_[node.index][k]);
+    return found && found->empty() ? std::nullopt : found;
+  }
+
+  void store(const Node& node, bool certain) {
+    const std::vector<std::size_t> places = positions(node);
+    for (const std::size_t k : places) {
+      PossibleValues& element = arrays_[node.index][k];
+      element = certain && places.size() == 1 ? (*this)[node.in[1]] : either_value(element, (*this)[node.in[1]]);
+    }
+  }
+
+  void branch(const Region& region, bool certain) {
+    const bool always = is_only((*this)[region.control], 1), never = is_only((*this)[region.control], 0);
+    if (!never) run(region, certain && always);
+    for (const Carried& variable : region.carried) {
+      const PossibleValues before = (*this)[variable.initial], after = (*this)[variable.next];
+      values_[variable.result] = never ? before : always ? after : either_value(before, after);
+    }
+  }
+
+  void loop(std::uint32_t index, bool certain) {
+    const Region& region = graph_.regions[index];
+    const PossibleValues count = region.kind == Region::Kind::Counted ? (*this)[region.control] : std::nullopt;
+    if (!count || count->size() > 1 || count->front() > most_followed_passes) {
+      for (const Carried& variable : region.carried) values_[variable.result].reset();
+      for_nodes(graph_, index, [&](Id id) {
+        if (graph_[id].op == Op::Store) std::ranges::fill(arrays_[graph_[id].index], std::nullopt);
+      });
+      return;
+    }
+    for (const Carried& variable : region.carried) values_[variable.result] = (*this)[variable.initial];
+    for (int pass = 0; pass < count->front(); ++pass) {
+      values_[region.pass] = std::vector{static_cast<double>(pass)};
+      for (const Carried& variable : region.carried) values_[variable.inside] = values_[variable.result];
+      run(region, certain);
+      for (const Carried& variable : region.carried) values_[variable.result] = (*this)[variable.next];
+    }
+  }
+
+  const Graph& graph_;
+  std::vector<PossibleValues> values_;               // by node
+  std::vector<std::vector<PossibleValues>> arrays_;  // by array and element
+};
+
+}  // namespace
+
+std::vector<PossibleValues> possible_results(const FunctionGraph& function, const std::vector<PossibleValues>& inputs) {
+  ValueSearch search(function.graph);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (function.inputs[i] != none) search.assume(function.inputs[i], inputs[i]);
+  }
+  search.run(function.graph.regions[0], true);
+  std::vector<PossibleValues> results;
+  results.reserve(function.results.size());
+  for (const Id id : function.results) results.push_back(search[id]);
+  return results;
+}
+
+}  // namespace shoal

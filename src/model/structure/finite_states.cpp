@@ -1,0 +1,187 @@
+#include "model/structure/finite_states.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <shoal/support/error.hpp>
+#include <span>
+#include <utility>
+
+#include "compiler/possible_values.hpp"
+#include "model/sources.hpp"
+#include "model/structure/given_outcomes.hpp"
+#include "model/structure/method_graph.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr std::size_t most_configurations = 512, most_transitions = 1 << 16, most_finite_draws = 16;
+
+// A method as a function of the states and then the outcomes of its draws. Its results are the states, the largest
+// outcome of each draw, the number of draws, and the log probability.
+struct OutcomeGraph {
+  OutcomeGraph(const char* name, void (ModelTrace::*method)(), ModelTrace& model, std::size_t states)
+      : name(name),
+        function(
+            [&](const Vector& at) {
+              model.set_states(slice_of(at, 0, states));
+              const GivenOutcomes given(name, slice_of(at, states, most_finite_draws));
+              (model.*method)();
+              line = given.last_line();
+              return joined(joined(model.states(), given.largest_outcomes()), {given.draws(), given.log_probability()});
+            },
+            joined(model.states(), Vector(most_finite_draws))) {}
+
+  const char* name;
+  std::string line;
+  FunctionGraph function;
+};
+
+class FiniteStateSearch {
+ public:
+  FiniteStateSearch(const Outline& outline, ModelTrace& model, const std::vector<std::size_t>& variables)
+      : outline_(outline),
+        states_(outline.states.size()),
+        initial_("initial()", &ModelTrace::initial, model, states_),
+        move_("move()", &ModelTrace::move, model, states_) {
+    const std::vector<bool> random = random_states();
+    std::ranges::copy_if(variables, std::back_inserter(found.random_variables),
+                         [&](std::size_t v) { return random[v % states_]; });
+    if (found.random_variables.empty()) throw ModelError("no state depends on a draw");
+
+    Listing starts, moves;
+    list_transitions(initial_, 0, std::vector<double>(found.random_variables.size()), starts);
+    for (std::size_t from = 0; from < configurations_.size(); ++from) {
+      list_transitions(move_, from, configurations_[from], moves);
+    }
+    std::vector<double> values;
+    for (const std::vector<double>& row : configurations_) values.insert(values.end(), row.begin(), row.end());
+    found.configurations = Table(values, found.random_variables.size());
+    found.initial = starts.transitions(), found.move = moves.transitions();
+  }
+
+  FiniteStates found;
+
+ private:
+  struct Listing {
+    Transitions transitions() const {
+      std::vector<double> values;
+      const std::size_t width = Transitions::outcomes + draws;
+      for (const std::vector<double>& row : rows) values.insert(values.end(), row.data(), row.data() + width);
+      return {Table(values, width), uncertain};
+    }
+
+    std::vector<std::vector<double>> rows;
+    std::size_t draws = 1, tried = 0;
+    bool uncertain = false;
+  };
+
+  std::vector<bool> random_states() const {
+    std::vector<bool> random(states_);
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (const FunctionGraph* function : {&initial_.function, &move_.function}) {
+        std::vector<Id> sources;
+        for (std::size_t i = 0; i < function->inputs.size(); ++i) {
+          if (i >= states_ || random[i]) sources.push_back(function->inputs[i]);
+        }
+        const std::vector<bool> reached = function->downstream(sources);
+        for (std::size_t k = 0; k < states_; ++k) {
+          if (!random[k] && reached[function->results[k]]) random[k] = changed = true;
+        }
+      }
+    }
+    return random;
+  }
+
+  // Counts through the outcomes like an odometer. The range of each draw depends only on the earlier ones.
+  void list_transitions(const OutcomeGraph& method, std::size_t from, std::vector<double> start, Listing& listing) {
+    std::vector<PossibleValues> inputs(states_ + most_finite_draws);
+    for (std::size_t j = 0; j < start.size(); ++j) {
+      if (found.random_variables[j] < states_) inputs[found.random_variables[j]] = std::vector{start[j]};
+    }
+    for (std::vector<double> outcomes(most_finite_draws);;) {
+      for (std::size_t k = 0; k < most_finite_draws; ++k) inputs[states_ + k] = std::vector{outcomes[k]};
+      const std::vector<PossibleValues> results = possible_results(method.function, inputs);
+      const std::span largest(results.data() + states_, most_finite_draws);
+      const PossibleValues& draws = results[states_ + most_finite_draws];
+      if (!draws || !std::ranges::all_of(largest, &PossibleValues::has_value)) {
+        throw ModelError(fmt::format("the parameters or the data decide how many outcomes the draws of {} have{}",
+                                     method.name, method.line));
+      }
+      if (draws->back() > most_finite_draws || ++listing.tried > most_transitions) {
+        throw ModelError(fmt::format("{} makes more than {} draws, or has more than {} outcomes from all states{}",
+                                     method.name, most_finite_draws, most_transitions, method.line));
+      }
+      listing.draws = std::max(listing.draws, static_cast<std::size_t>(draws->back()));
+      if (results.back() != std::vector<double>{-INFINITY}) {
+        const std::vector<std::vector<double>> ends = possible_ends(method, inputs, results);
+        listing.uncertain |= ends.size() > 1;
+        for (const std::vector<double>& end : ends) {
+          std::vector<double>& row = listing.rows.emplace_back(outcomes);
+          row.insert(row.begin(), {static_cast<double>(from), static_cast<double>(number_of(end, method))});
+        }
+      }
+      std::size_t k = most_finite_draws;
+      for (; k > 0 && outcomes[k - 1] >= largest[k - 1]->back(); --k) outcomes[k - 1] = 0;
+      if (k == 0) return;
+      ++outcomes[k - 1];
+    }
+  }
+
+  std::vector<std::vector<double>> possible_ends(const OutcomeGraph& method, const std::vector<PossibleValues>& inputs,
+                                                 const std::vector<PossibleValues>& results) const {
+    std::vector<std::vector<double>> ends(1);
+    for (const std::size_t v : found.random_variables) {
+      const PossibleValues& values = v < states_ ? results[v] : inputs[v - states_];
+      if (!values) {
+        throw ModelError(fmt::format("{} gives {} a value that depends on the parameters or the data{}", method.name,
+                                     outline_.states[v], method.function.line_of(method.function.results[v])));
+      }
+      check_count(ends.size() * values->size(), method);
+      for (const std::vector<double>& end : std::exchange(ends, {})) {
+        for (const double value : *values) ends.emplace_back(end).push_back(value);
+      }
+    }
+    return ends;
+  }
+
+  std::size_t number_of(const std::vector<double>& configuration, const OutcomeGraph& method) {
+    const auto [place, added] = numbers_.emplace(configuration, configurations_.size());
+    if (added) configurations_.push_back(configuration);
+    check_count(configurations_.size(), method);
+    return place->second;
+  }
+
+  static void check_count(std::size_t count, const OutcomeGraph& method) {
+    if (count <= most_configurations) return;
+    throw ModelError(fmt::format("{} can give them more than {} different values{}", method.name, most_configurations,
+                                 method.line));
+  }
+
+  const Outline& outline_;
+  std::size_t states_;
+  OutcomeGraph initial_, move_;
+  std::vector<std::vector<double>> configurations_;
+  std::map<std::vector<double>, std::size_t> numbers_;
+};
+
+}  // namespace
+
+FiniteStates find_finite_states(const BoundModel& model, const std::vector<std::size_t>& variables) {
+  FiniteStates found;
+  try {
+    with_unknown_model(model, [&](ModelTrace& traced) {
+      found = FiniteStateSearch(model.outline(), traced, variables).found;
+      const std::size_t start = tape_length();
+      traced.derive();
+      found.derive_draws = draws_since(start);
+    });
+  } catch (const ModelError& error) {
+    return {.why_not = error.what()};
+  }
+  found.why_not = model.why_not(Capability::ExactLikelihood);
+  return found;
+}
+
+}  // namespace shoal
