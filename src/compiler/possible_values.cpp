@@ -34,6 +34,8 @@ class ValueSearch {
 
   PossibleValues operator[](Id id) const {
     if (id == none) return std::vector{0.0};
+    if (const auto holds = assumption(id)) return std::vector{*holds ? 1.0 : 0.0};
+    if (const auto arm = assumed_arm(id)) return (*this)[*arm];
     return graph_[id].op == Op::Constant ? value_set({graph_[id].value}) : values_[id];
   }
   void assume(Id id, const PossibleValues& values) { values_[id] = values; }
@@ -56,6 +58,25 @@ class ValueSearch {
   }
 
  private:
+  // Within a branch its condition holds, which settles what the other arm of an if-else did.
+  std::optional<bool> assumption(Id condition) const {
+    const auto is_negation = [&](Id a, Id b) { return graph_[a].op == Op::Not && graph_[a].in[0] == b; };
+    for (const auto& [assumed, holds] : assumptions_) {
+      if (condition == assumed) return holds;
+      if (is_negation(condition, assumed) || is_negation(assumed, condition)) return !holds;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Id> assumed_arm(Id id) const {
+    if (graph_[id].op != Op::Carried || graph_[id].in[0] == none) return std::nullopt;
+    const Region& region = graph_.regions[graph_[graph_[id].in[0]].index];
+    const std::optional<bool> ran = region.kind == Region::Kind::Branch ? assumption(region.control) : std::nullopt;
+    if (!ran) return std::nullopt;
+    const Carried& variable = *std::ranges::find(region.carried, id, &Carried::result);
+    return *ran ? variable.next : variable.initial;
+  }
+
   PossibleValues compute(const Node& node) const {
     const PossibleValues a = (*this)[node.in[0]], b = (*this)[node.in[1]], c = (*this)[node.in[2]];
     if (node.op == Op::Copy) return a;
@@ -106,17 +127,23 @@ class ValueSearch {
 
   void branch(const Region& region, bool certain) {
     const bool always = is_only((*this)[region.control], 1), never = is_only((*this)[region.control], 0);
-    if (!never) run(region, certain && always);
-    for (const Carried& variable : region.carried) {
-      const PossibleValues before = (*this)[variable.initial], after = (*this)[variable.next];
-      values_[variable.result] = never ? before : always ? after : either_value(before, after);
+    for (const Carried& variable : region.carried) values_[variable.result] = std::vector<double>();
+    for (const bool runs : {false, true}) {
+      if (runs ? never : always) continue;
+      assumptions_.emplace_back(region.control, runs);
+      if (runs) run(region, certain && always);
+      for (const Carried& variable : region.carried) {
+        PossibleValues& result = values_[variable.result];
+        result = either_value(result, (*this)[runs ? variable.next : variable.initial]);
+      }
+      assumptions_.pop_back();
     }
   }
 
   void loop(std::uint32_t index, bool certain) {
     const Region& region = graph_.regions[index];
     const PossibleValues count = region.kind == Region::Kind::Counted ? (*this)[region.control] : std::nullopt;
-    if (!count || count->size() > 1 || count->front() > most_followed_passes) {
+    if (!count || count->back() > most_followed_passes) {
       for (const Carried& variable : region.carried) values_[variable.result].reset();
       for_nodes(graph_, index, [&](Id id) {
         if (graph_[id].op == Op::Store) std::ranges::fill(arrays_[graph_[id].index], std::nullopt);
@@ -124,17 +151,22 @@ class ValueSearch {
       return;
     }
     for (const Carried& variable : region.carried) values_[variable.result] = (*this)[variable.initial];
-    for (int pass = 0; pass < count->front(); ++pass) {
+    for (int pass = 0; pass < count->back(); ++pass) {
       values_[region.pass] = std::vector{static_cast<double>(pass)};
       for (const Carried& variable : region.carried) values_[variable.inside] = values_[variable.result];
-      run(region, certain);
-      for (const Carried& variable : region.carried) values_[variable.result] = (*this)[variable.next];
+      const bool always = pass < count->front();
+      run(region, certain && always);
+      for (const Carried& variable : region.carried) {
+        const PossibleValues next = (*this)[variable.next];
+        values_[variable.result] = always ? next : either_value(values_[variable.inside], next);
+      }
     }
   }
 
   const Graph& graph_;
   std::vector<PossibleValues> values_;               // by node
   std::vector<std::vector<PossibleValues>> arrays_;  // by array and element
+  std::vector<std::pair<Id, bool>> assumptions_;
 };
 
 }  // namespace
