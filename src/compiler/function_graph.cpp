@@ -6,7 +6,7 @@
 #include <shoal/support/error.hpp>
 #include <span>
 
-#include "compiler/derivative/excerpt.hpp"
+#include "compiler/derivative/tape_extractor.hpp"
 #include "compiler/passes.hpp"
 #include "trace/prune.hpp"
 
@@ -15,15 +15,14 @@ namespace shoal {
 FunctionGraph::FunctionGraph(const std::function<Vector(const Vector&)>& function, const Vector& at) {
   Recorder& recorder = Recorder::current("an analysis of traced code");
   const Vector own = at;  // NOLINT(performance-unnecessary-copy-initialization): the function may read `at` otherwise
-  for (const Real& element : own) point_.push_back(recorder.read(element));
+  point_ = slots_of(own);
   const std::size_t start = recorder.tape().instructions.size();
-  Excerpt excerpt(recorder);
-  std::vector<Slot> values;
-  for (const Real& element : function(own)) values.push_back(recorder.read(element));
+  TapeExtractor extractor(recorder);
+  const std::vector<Slot> values = slots_of(function(own));
   if (std::ranges::count(std::span(recorder.tape().instructions).subspan(start), Op::Call, &Instruction::op) > 0) {
     throw ModelError("it calls plain C++, which shoal cannot look into");
   }
-  tape = excerpt.cut(values, SourceLine("", 0));
+  tape = extractor.cut(values, SourceLine("", 0));
   tape.messages = recorder.tape().messages;
   prune(tape);
   results.resize(values.size());

@@ -4,7 +4,7 @@
 
 #include <shoal/trace/control.hpp>
 
-#include "compiler/derivative/excerpt.hpp"
+#include "compiler/derivative/tape_extractor.hpp"
 
 namespace shoal {
 namespace {
@@ -29,7 +29,7 @@ GraphReplay::GraphReplay(const Tape& source, const Graph& graph, SourceLine wher
 
 Real GraphReplay::value(Id id) const {
   if (id == none) return 0;
-  return graph_[id].op == Op::Constant ? Real(graph_[id].value) : real_in((*slots_)[id]);
+  return graph_[id].op == Op::Constant ? Real(graph_[id].value) : read_slot((*slots_)[id]);
 }
 
 void GraphReplay::replay(std::vector<Slot>& slots) {
@@ -57,12 +57,12 @@ void GraphReplay::body(const Region& region, Mask reached) {
 Slot GraphReplay::slot(Id id) const { return id == none ? none : recorder_.read(value(id)); }
 
 Real GraphReplay::compute(const Node& node, Mask reached) const {
-  if (node.op == Op::Column && (node.index & outer_variable) != 0) return real_in(node.index & ~outer_variable);
+  if (node.op == Op::Column && (node.index & outer_variable) != 0) return read_slot(node.index & ~outer_variable);
   if (node.op == Op::Load) return arrays_.at(node.index).load(value(node.in[0]));
   if (is_draw(node.op)) return recorder_.value({.op = node.op});
   Instruction instruction = {
       .op = node.op, .in = {slot(node.in[0]), slot(node.in[1]), slot(node.in[2])}, .index = node.index};
-  if (node.op == Op::Recall) {  // nothing checks its positions, which only the branch may have kept in range
+  if (node.op == Op::Recall) {  // Recall's indices are unchecked, and may be in range only inside the branch.
     for (const int k : {0, 1}) instruction.in[k] = recorder_.read(only_where_reached(reached, value(node.in[k]), 0));
   }
   return recorder_.value(instruction);

@@ -2,7 +2,7 @@
 // Writes a graph back onto the current tape, for a rewrite that records more beside each value. A branch becomes
 // selects, so that every value outside a loop stays in scope. The outputs are left to the caller.
 
-#include "compiler/derivative/transcript.hpp"
+#include "compiler/derivative/replayed_graph.hpp"
 
 namespace shoal {
 
@@ -32,6 +32,7 @@ class GraphReplay {
   const Graph& graph_;
 
  private:
+  // `reached` is the condition under which the original code would run the region.
   void body(const Region& region, Mask reached);
   Slot slot(Id id) const;
   void set(Id id, const Real& value) { (*slots_)[id] = new_variable(value); }

@@ -86,7 +86,8 @@ class ValueSearch {
     for (const double x : *a) {
       for (const double y : *b) {
         for (const double z : *c) {
-          results.push_back(node.op == Op::Lookup ? entry_of(graph_.tables[node.index], x, y) : evaluate(node.op, x, y, z));
+          results.push_back(node.op == Op::Lookup ? entry_of(graph_.tables[node.index], x, y)
+                                                  : evaluate(node.op, x, y, z));
         }
       }
     }

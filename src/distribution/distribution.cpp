@@ -109,8 +109,8 @@ std::optional<Real> Multivariate::log_marginal_density(const Vector& /*x*/) cons
 Real draw(const Distribution& law, SourceLine where) {
   Checks checks = checks_of(law, true);
   const Support support = law.support();
-  const Real x = hooked_draw([&] { return law.sample(); }, [&](const Real& at) { return law.log_density(at); },
-                             {&support, where});
+  const Real x =
+      hooked_draw([&] { return law.sample(); }, [&](const Real& at) { return law.log_density(at); }, {&support, where});
   if (may_outgrow_precision(support)) checks.require(x < 1 / roundoff(), std::string("a draw") + count_limit(), x);
   const bool angle = support.periodic && support.lower && support.upper;
   return checks.attach(support.kind == Support::Kind::Whole ? tagged(x, Tag::Count)

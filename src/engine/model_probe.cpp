@@ -84,7 +84,8 @@ class DrawLog final : public DrawHook {
 
   const Real& log_density() const { return log_density_; }
 
-  Vector draw(std::size_t size, const Sample& sample, const LogDensity& log_density, const DrawSite& /*site*/) override {
+  Vector draw(std::size_t size, const Sample& sample, const LogDensity& log_density,
+              const DrawSite& /*site*/) override {
     current() = nullptr;
     if (!has_density(size, log_density)) {
       current() = this;  // A user's distribution with no density is logged through the draws inside it.

@@ -18,7 +18,8 @@ struct FiniteCase {
     std::mt19937 random(seed);
     const auto uniform = [&] { return static_cast<double>(random()) / 0x1p32; };
     regimes = 2 + random() % 3;
-    for (std::size_t k = 0; k < regimes * regimes; ++k) weights.push_back(k % regimes > 0 && uniform() < 0.3 ? 0 : uniform());
+    for (std::size_t k = 0; k < regimes * regimes; ++k)
+      weights.push_back(k % regimes > 0 && uniform() < 0.3 ? 0 : uniform());
     for (std::size_t k = 0; k < regimes; ++k) risks.push_back(uniform());
     for (std::size_t row = 0; row < finite_rows; ++row) {
       repairs.push_back(uniform() < 0.3 ? 1 : 0);
@@ -55,7 +56,8 @@ struct RandomFinite : Model {
       if (c.spelling == 1) return repeat(parts, [&] { working -= draw(Bernoulli(risk[regime])); });
       for (const int part : {0, 1}) working -= select(parts > part, draw(Bernoulli(risk[regime])), 0);
     };
-    branch(repair == 1, [&] { working = 2; }, wear);
+    branch(
+        repair == 1, [&] { working = 2; }, wear);
     clock += 0.5;
   }
   void observe() override {
@@ -73,7 +75,8 @@ void add_finite_moments(ExactMoments& moments, const std::vector<FinitePath>& pa
   for (std::size_t k = 0; k < 4; ++k) {
     const auto average = [&](auto function) {
       double total = 0, weight = 0;
-      for (const FinitePath& path : paths) total += path.probability * function(path.quantities[row][k]), weight += path.probability;
+      for (const FinitePath& path : paths)
+        total += path.probability * function(path.quantities[row][k]), weight += path.probability;
       return total / weight;
     };
     const double mean = average([](double x) { return x; });
@@ -88,7 +91,8 @@ double chance_of_step(const FiniteCase& c, const FinitePath& path, std::size_t r
   const double switches = weights[regime] / std::reduce(weights, weights + c.regimes);
   const double lost = path.quantities.back()[1] - working, risk = c.risks[regime];
   if (c.repairs[row] == 1) return working == 2 ? switches : 0;
-  return lost < 0 ? 0 : switches * std::pow(risk, lost) * std::pow(1 - risk, working) * (lost == 1 && working == 1 ? 2 : 1);
+  return lost < 0 ? 0
+                  : switches * std::pow(risk, lost) * std::pow(1 - risk, working) * (lost == 1 && working == 1 ? 2 : 1);
 }
 
 ExactAnswers sum_over_paths(const FiniteCase& c) {

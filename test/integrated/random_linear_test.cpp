@@ -124,7 +124,8 @@ struct RandomLinear : Model {
       case MoveSpelling::Substeps:
         return substeps(dt(), longest_step, [&](const Real& h) { x = x + h * slope(x) + shock(h); });
       case MoveSpelling::EulerMaruyama:
-        x = euler_maruyama(field, [&](const Vector&) { return matrix_of(c.noise); }, x, dt(), longest_step);
+        x = euler_maruyama(
+            field, [&](const Vector&) { return matrix_of(c.noise); }, x, dt(), longest_step);
         return;
       case MoveSpelling::RungeKutta: x = rk4(field, x, dt(), longest_step) + shock(dt()); return;
       default:
@@ -144,7 +145,8 @@ struct RandomLinear : Model {
     }
     for (std::size_t i = 0; i < c.outputs; ++i) {
       if (c.observes == ObserveSpelling::NamedDraws) draw(y[i], Normal(mean[i], sd[i]));
-      if (c.observes == ObserveSpelling::UnnamedNoise) draw(y[i], Normal(draw(Normal(mean[i], 0.6 * sd[i])), 0.8 * sd[i]));
+      if (c.observes == ObserveSpelling::UnnamedNoise)
+        draw(y[i], Normal(draw(Normal(mean[i], 0.6 * sd[i])), 0.8 * sd[i]));
       if (c.observes != ObserveSpelling::ByHand) continue;
       const Real error = y[i] - mean[i];
       factor(-0.5 * error * error / (sd[i] * sd[i]) - log(sd[i] * std::sqrt(2 * M_PI)));

@@ -55,8 +55,9 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
     : model_(model),
       method_(resolved(model, design.method)),
       angles_(design.moments || design.predicted ? std::make_shared<const Angles>(model) : nullptr),
-      sampler_({.particles = design.particles,
-                .columns = FilterSteps(model, design, method_, angles_.get()).columns(),
+      integrated_(IntegratedFilter::of(model, design, method_, angles_.get())),
+      sampler_({.particles = integrated_ ? integrated_->particles(design.particles) : design.particles,
+                .columns = FilterSteps(model, design, method_, angles_.get(), integrated_.get()).columns(),
                 .filters = design.filters,
                 .resampler = design.resampler,
                 .threshold = design.threshold,
@@ -66,7 +67,7 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
       inputs_(model.outline().parameters.size() + design.extra_inputs),
       empty_rows_are_neutral_(model.outline().ignores_empty_rows && !design.hooks_weigh),
       has_hooks_(design.before || design.after) {
-  const FilterSteps steps(model, design, method_, angles_.get());
+  const FilterSteps steps(model, design, method_, angles_.get(), integrated_.get());
   const Outline& outline = model.outline();
   const bool moves_first = model.rows().moves_first, auxiliary = method_ == FilterMethod::Auxiliary;
   if (design.moments) filtered_monitors_ = outline.states.size() + outline.derived.size();
@@ -99,6 +100,7 @@ BatchFilter::BatchFilter(const BatchFilter& like, Sampler sampler)
     : model_(like.model_),
       method_(like.method_),
       angles_(like.angles_),
+      integrated_(like.integrated_),
       sampler_(std::move(sampler)),
       first_row_(like.first_row_),
       later_rows_(like.later_rows_),
@@ -126,7 +128,7 @@ void BatchFilter::serialize(Archive& archive) { sampler_.serialize(archive, !ang
 BatchFilter BatchFilter::fork() { return {*this, sampler_.fork()}; }
 
 BatchFilter BatchFilter::resized(std::size_t filters, std::size_t particles) const {
-  BatchFilter other(*this, sampler_.resized(filters, particles));
+  BatchFilter other(*this, sampler_.resized(filters, integrated_ ? integrated_->particles(particles) : particles));
   other.set_defaults();
   return other;
 }
@@ -193,7 +195,7 @@ Schedule BatchFilter::schedule(const std::function<std::span<const double>(std::
 // and filtered moments are those of its last tick.
 Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t count) const {
   const bool has_angles = angles_ && angles_->any();
-  if (ticks.entries.size() == count * ticks.filters && !has_angles) return ticks;
+  if (ticks.entries.size() == count * ticks.filters && !has_angles && !integrated_) return ticks;
   const Outline& outline = model_.outline();
   std::vector<std::optional<AngleRange>> filtered(filtered_monitors_), predicted(predicted_monitors_);
   for (std::size_t k = 0, states = outline.states.size(); has_angles && k < states + outline.derived.size(); ++k) {
@@ -213,8 +215,11 @@ Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t co
         entry.increment = part == -INFINITY || entry.increment == -INFINITY ? -INFINITY : entry.increment + part;
       }
       ticks.entries[r * rows.filters + f] = entry;  // This overwrites a tick that has already been read.
+      const std::size_t prediction = first + pattern.prediction.value_or(0);
       append_moments(rows.moments, ticks, last, f, filtered);
-      append_moments(rows.moments, ticks, first + pattern.prediction.value_or(0), f, predicted);
+      if (integrated_) integrated_->filtered.overwrite_moments(rows.moments, ticks, last, f);
+      append_moments(rows.moments, ticks, prediction, f, predicted);
+      if (integrated_) integrated_->predicted.overwrite_moments(rows.moments, ticks, prediction, f);
     }
     first = last + 1;
   }

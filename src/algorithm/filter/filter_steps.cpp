@@ -9,11 +9,13 @@
 
 namespace shoal {
 
-FilterSteps::FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles)
+FilterSteps::FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles,
+                         const IntegratedFilter* integrated)
     : model_(model),
       design_(design),
       angles_(angles),
-      guided_(method != FilterMethod::Bootstrap),
+      integrated_(integrated),
+      guided_(method == FilterMethod::Guided || method == FilterMethod::Auxiliary),
       auxiliary_(method == FilterMethod::Auxiliary),
       states_(model.outline().states.size()),
       derived_(design.moments ? model.outline().derived.size() : 0),
@@ -25,6 +27,7 @@ std::vector<std::string> FilterSteps::columns() const {
   names.insert(names.end(), design_.extra_columns.begin(), design_.extra_columns.end());
   for (std::size_t k = 0; k < scratch_size_; ++k)
     names.push_back(k < derived_ ? model_.outline().derived[k] : "(scratch)");
+  if (integrated_ != nullptr) names.insert(names.end(), integrated_->columns(), "(summary)");
   return names;
 }
 
@@ -33,8 +36,23 @@ void FilterSteps::with_model(Particle& particle, bool starts, bool observes, con
   model.read_row(particle.trace());
   if (!starts) model.set_states(particle.get(0, states_));
   Real log_factor = 0;
-  FilterTick tick = {particle, model, starts, observes, log_factor};
+  Vector summary = integrated_ != nullptr ? integrated_->load(particle, scratch_ + scratch_size_, starts) : Vector();
+  FilterTick tick = {particle, model, starts, observes, log_factor, summary};
   body(tick);
+}
+
+void FilterSteps::draw_initial(FilterTick& tick) const {
+  integrated_ != nullptr ? integrated_->states->initial(tick.model, tick.summary) : tick.model.initial();
+}
+
+void FilterSteps::move(FilterTick& tick) const {
+  integrated_ != nullptr ? integrated_->states->move(tick.model, tick.summary) : tick.model.move();
+}
+
+void FilterSteps::record_formulas(FilterTick& tick, const FormulaEstimates& estimates) const {
+  Vector values(estimates.size());
+  if_within_unit(tick.model, [&] { values = estimates.values(*integrated_->states, tick.model, tick.summary); });
+  for (const Real& value : values) tick.particle.record(value);
 }
 
 // Skips the move of a unit that has ended, and of one whose first row is at the time of the initial state.
@@ -55,7 +73,12 @@ Sampler::Step FilterSteps::add_main(Sampler& sampler, bool starts, bool observes
   const auto whole = [&](FilterTick& tick) {
     if (design_.before) design_.before(tick);
     body(tick);
-    if (observes) if_within_unit(tick.model, [&] { tick.log_factor += tick.model.observe(); });
+    const auto observe = [&] {
+      tick.log_factor +=
+          integrated_ != nullptr ? integrated_->states->observe(tick.model, tick.summary) : tick.model.observe();
+    };
+    if (observes) if_within_unit(tick.model, observe);
+    if (integrated_ != nullptr) integrated_->show_states(tick.model, tick.summary);
     if (design_.after) design_.after(tick);
     tick.particle.set(0, tick.model.states());
     if (derived > 0) if_within_unit(tick.model, [&] { tick.particle.set(scratch_, tick.model.derive()); });
@@ -63,6 +86,8 @@ Sampler::Step FilterSteps::add_main(Sampler& sampler, bool starts, bool observes
       angles_->record(tick.particle, model_.outline().states, tick.particle.get(0, states_));
       angles_->record(tick.particle, model_.outline().derived, tick.particle.get(scratch_, derived));
     }
+    if (integrated_ != nullptr) integrated_->store(tick.particle, scratch_ + scratch_size_, tick.summary);
+    if (integrated_ != nullptr && observes) record_formulas(tick, integrated_->filtered);
     tick.particle.discard(scratch_ + derived, scratch_size_ - derived);
     if (observes || guided_ || design_.hooks_weigh) tick.particle.weigh(tick.log_factor);
   };
@@ -86,7 +111,7 @@ Sampler::Step FilterSteps::add_aside(Sampler& sampler, bool starts, std::size_t 
 
 Sampler::Step FilterSteps::start(Sampler& sampler, bool observes) const {
   return add_main(sampler, true, observes, [&](FilterTick& tick) {
-    if (!guided_) return tick.model.initial();
+    if (!guided_) return draw_initial(tick);
     tick.log_factor += tick.model.guided_initial();
   });
 }
@@ -95,7 +120,7 @@ Sampler::Step FilterSteps::advance(Sampler& sampler) const {
   return add_main(sampler, false, true, [&](FilterTick& tick) {
     if (auxiliary_) tick.log_factor -= tick.particle[scratch_];
     if_moving(tick.model, [&] {
-      if (!guided_) return tick.model.move();
+      if (!guided_) return move(tick);
       tick.log_factor += tick.model.guided_move();
     });
   });
@@ -116,10 +141,12 @@ Sampler::Step FilterSteps::look_ahead(Sampler& sampler) const {
 // The prediction makes a move of its own, because a guided filter draws its particles from the proposal instead.
 Sampler::Step FilterSteps::predict(Sampler& sampler, bool starts) const {
   return add_aside(sampler, starts, states_, true, [&](FilterTick& tick) {
-    if (starts) tick.model.initial();
-    if (!starts) if_moving(tick.model, [&] { tick.model.move(); });
-    if (angles_->any()) angles_->record(tick.particle, model_.outline().states, tick.model.states());
-    return tick.model.states();
+    starts ? draw_initial(tick) : if_moving(tick.model, [&] { move(tick); });
+    if (integrated_ != nullptr) integrated_->show_states(tick.model, tick.summary);
+    Vector states = tick.model.states();
+    if (angles_->any()) angles_->record(tick.particle, model_.outline().states, states);
+    if (integrated_ != nullptr) record_formulas(tick, integrated_->predicted);
+    return states;
   });
 }
 

@@ -3,13 +3,16 @@
 
 #include <shoal/algorithm/filter/batch_filter.hpp>
 
+#include "algorithm/integrated/integrated_filter.hpp"
+
 namespace shoal {
 
 // A particle's columns are the states, then the design's extra columns, then scratch columns. Scratch values last only
 // from one tick to the next, and are the look-ahead weight, the predicted states or the derived quantities.
 class FilterSteps {
  public:
-  FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles);
+  FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles,
+              const IntegratedFilter* integrated);
 
   std::vector<std::string> columns() const;
 
@@ -32,12 +35,16 @@ class FilterSteps {
   Sampler::Step add_aside(Sampler& sampler, bool starts, std::size_t outputs, bool monitored,
                           const std::function<Vector(FilterTick&)>& body) const;
   void with_model(Particle& particle, bool starts, bool observes, const Body& body) const;
+  void draw_initial(FilterTick& tick) const;
+  void move(FilterTick& tick) const;
+  void record_formulas(FilterTick& tick, const FormulaEstimates& estimates) const;
   void if_within_unit(const ModelTrace& model, const std::function<void()>& body) const;
   void if_moving(const ModelTrace& model, const std::function<void()>& body) const;
 
   const BoundModel& model_;
   const FilterDesign& design_;
-  const Angles* angles_;  // null unless the design asks for moments
+  const Angles* angles_;                // null unless the design asks for moments
+  const IntegratedFilter* integrated_;  // null unless the method is Exact or Marginal
   bool guided_, auxiliary_;
   std::size_t states_, derived_;        // how many there are
   std::size_t scratch_, scratch_size_;  // the first scratch column, and how many there are

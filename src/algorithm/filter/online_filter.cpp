@@ -14,6 +14,7 @@
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/filter/filter_errors.hpp"
+#include "algorithm/integrated/integrated_filter.hpp"
 #include "model/row_order.hpp"
 #include "support/option_name.hpp"
 
@@ -44,6 +45,7 @@ FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
     throw InputError("a filter takes one series, but the data has several units: use filter_panel()");
   FilterDesign design = design_of(options, options.replicates, options.particles);
   design.moments = options.moments || !options.quantiles.empty(), design.predicted = options.predicted;
+  design.quantiles = options.quantiles;
   if (model.rows().count == 0) design.passes = assumed_stream_rows;
   return design;
 }
@@ -86,7 +88,8 @@ OnlineFilter::OnlineFilter(const BoundModel& model, const FilterOptions& options
       reader_(model.rows().reader()),
       totals_(options.replicates) {
   batch_.set_parameters(model.outline().values(options.set));
-  if (options.genealogy && options.resampler == Resampler::Multinomial && options.replicates == 1) {
+  if (options.genealogy && options.resampler == Resampler::Multinomial && options.replicates == 1 &&
+      batch_.method() != FilterMethod::Exact) {
     batch_.sampler().population();  // This refuses a job that is too large before the genealogy takes any memory.
     lines_.emplace(options.particles);
   }
@@ -243,6 +246,9 @@ void OnlineFilter::add_quantiles(FilterResult& result) const {
   // The first columns are the states, and the derived quantities come straight after them.
   append_quantiles(result.filtered, batch_.sampler().population(), consecutive(result.filtered.size()), result.levels,
                    shares_of(totals_), batch_.angles());
+  if (const IntegratedFilter* integrated = batch_.integrated()) {
+    integrated->filtered.overwrite_quantiles(result.filtered, result.times.size() - 1, batch_.sampler());
+  }
 }
 
 void OnlineFilter::conclude(FilterResult& result) const {
@@ -253,7 +259,7 @@ void OnlineFilter::conclude(FilterResult& result) const {
   result.run = sampler.info();
 
   const StepTimes times = {result.times, result.dates, first_step};
-  add_weight_errors(result, options_.particles, times);
+  add_weight_errors(result, sampler.options().particles, times);
   if (result.log_likelihood == -INFINITY) {
     std::size_t step = 0;
     for (const Tally& tally : sampler.population().tallies())

@@ -135,7 +135,8 @@ Real ForwardStates::observe(ModelTrace& model, Vector& summary) const {
   Vector likelihoods(count_, -INFINITY), logs = log_probabilities(summary);
   for_possible_configurations(model, summary, [&](const Real& place) { likelihoods[place] = model.observe(); });
   const Real before = log_sum_exp(logs), after = log_sum_exp(logs + likelihoods);
-  for (std::size_t k = 0; k < count_; ++k) logs[k] = select(after > -INFINITY, logs[k] + likelihoods[k] - after, logs[k]);
+  for (std::size_t k = 0; k < count_; ++k)
+    logs[k] = select(after > -INFINITY, logs[k] + likelihoods[k] - after, logs[k]);
   pack(all_variables(summary), logs, summary);
   return after - before;
 }
@@ -164,7 +165,8 @@ Vector ForwardStates::earlier_hindsight(ModelTrace& model, const Vector& /*summa
   Vector predicted = earlier, logs(count_, -INFINITY);
   move(model, predicted);
   Vector ratios = log_probabilities(predicted);
-  for (std::size_t k = 0; k < count_; ++k) ratios[k] = select(hindsight[k] > -INFINITY, hindsight[k] - ratios[k], -INFINITY);
+  for (std::size_t k = 0; k < count_; ++k)
+    ratios[k] = select(hindsight[k] > -INFINITY, hindsight[k] - ratios[k], -INFINITY);
   for_transitions(model, earlier, false, [&](const Real& from, const Real& to, const Real& log_probability) {
     add_in_logs(logs, from, log_probability + std::as_const(ratios)[to]);
   });

@@ -31,7 +31,8 @@ class ForwardStates final : public IntegratedStates {
   std::size_t hindsight_width(bool /*drawn*/) const override { return count_; }
 
  private:
-  // Is given the two configurations of a transition, and the log probability of starting from one and going to the other.
+  // Is given the two configurations of a transition, and the log probability of starting from one and going to the
+  // other.
   using TransitionVisitor = std::function<void(const Real& from, const Real& to, const Real& log_probability)>;
 
   Vector log_probabilities(const Vector& summary) const;

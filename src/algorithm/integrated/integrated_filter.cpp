@@ -20,7 +20,8 @@ IntegratedFilter::IntegratedFilter(std::shared_ptr<const IntegratedStates> integ
   const bool exact = method == FilterMethod::Exact;
   const std::size_t count = outline.states.size();
   if (design.moments) {
-    filtered = {*states, outline, *angles, count + outline.derived.size(), exact ? design.quantiles : std::vector<double>()};
+    filtered = {*states, outline, *angles, count + outline.derived.size(),
+                exact ? design.quantiles : std::vector<double>()};
   }
   if (design.predicted) predicted = {*states, outline, *angles, count, {}};
   draws_ = design.draws || (design.after && !design.smooths) || (design.moments && !exact) || filtered.needs_draws() ||
@@ -32,7 +33,8 @@ IntegratedFilter::IntegratedFilter(std::shared_ptr<const IntegratedStates> integ
 
 Vector IntegratedFilter::load(Particle& particle, std::size_t first, bool starts) const {
   Vector summary(working_width_);
-  for (std::size_t k = 0; !starts && k < in_state_column_.size(); ++k) summary[k] = particle[in_state_column_[k] ? k : first++];
+  for (std::size_t k = 0; !starts && k < in_state_column_.size(); ++k)
+    summary[k] = particle[in_state_column_[k] ? k : first++];
   return summary;
 }
 

@@ -115,7 +115,8 @@ bool KalmanStates::keeps_states_gaussian(const FunctionGraph& function, const Li
 std::vector<QuadraticForm> KalmanStates::replay(const FunctionGraph& function, std::vector<Degree> degrees,
                                                 JointNormal& normal) const {
   const bool reads_states = !function.inputs.empty();
-  const Linearity linearity(function, reads_states ? linear_.gaussian_variables() : std::vector<bool>(), std::move(degrees));
+  const Linearity linearity(function, reads_states ? linear_.gaussian_variables() : std::vector<bool>(),
+                            std::move(degrees));
   if (!keeps_states_gaussian(function, linearity)) {
     throw ModelError("a method of the model was linear in its Gaussian states when it was analysed, and is not here");
   }
@@ -182,7 +183,9 @@ Real KalmanStates::weigh(ModelTrace& model, Vector& summary, const LogFactor& lo
   return log_likelihood;
 }
 
-Real KalmanStates::observe(ModelTrace& model, Vector& summary) const { return weigh(model, summary, observation_factor); }
+Real KalmanStates::observe(ModelTrace& model, Vector& summary) const {
+  return weigh(model, summary, observation_factor);
+}
 
 void KalmanStates::draw(ModelTrace& model, const Vector& summary) const {
   Belief belief = unpack(slice_of(summary, 0, width()));
@@ -202,7 +205,8 @@ Vector KalmanStates::estimates(ModelTrace& model, const Vector& summary, std::sp
   }
   std::vector<Real> found;
   for (const std::size_t k : quantities) {
-    const AffineForm form = k < states_ ? AffineForm{belief.values[k], SparseRow::unit(ranks_[k])} : derived[k - states_].affine;
+    const AffineForm form =
+        k < states_ ? AffineForm{belief.values[k], SparseRow::unit(ranks_[k])} : derived[k - states_].affine;
     const JointNormal quantity = belief.normal.image({form});
     const Real mean = quantity.mean[0].real(), variance = select(isnan(mean), mean, quantity.variance(0).real());
     found.push_back(mean);
@@ -241,7 +245,8 @@ Vector KalmanStates::earlier_hindsight(ModelTrace& /*model*/, const Vector& summ
                                        const Vector& hindsight) const {
   const JointNormal filtered = unpack(summary).normal;
   std::vector<AffineForm> last_row;
-  for (std::size_t i = gaussian_.size(); i < filtered.size(); ++i) last_row.push_back({filtered.mean[i], filtered.factor[i]});
+  for (std::size_t i = gaussian_.size(); i < filtered.size(); ++i)
+    last_row.push_back({filtered.mean[i], filtered.factor[i]});
   JointNormal sources = unpack_hindsight(hindsight);
   sources.extend(filtered.size());
   JointNormal earlier = sources.image(last_row);

@@ -57,13 +57,14 @@ class KalmanStates final : public IntegratedStates {
   Real weigh(ModelTrace& model, Belief& belief, const LogFactor& log_factor) const;
   FunctionGraph factor_graph(ModelTrace& model, const Vector& values, const LogFactor& log_factor) const;
   bool keeps_states_gaussian(const FunctionGraph& function, const Linearity& linearity) const;
-  std::vector<QuadraticForm> replay(const FunctionGraph& function, std::vector<Degree> degrees, JointNormal& normal) const;
+  std::vector<QuadraticForm> replay(const FunctionGraph& function, std::vector<Degree> degrees,
+                                    JointNormal& normal) const;
   JointNormal unpack_hindsight(const Vector& hindsight) const;
   Vector pack_hindsight(const JointNormal& normal) const;
 
   LinearStates linear_;
-  std::vector<std::size_t> gaussian_;  // the places in a summary of the Gaussian variables
-  std::vector<std::uint32_t> ranks_;   // by model variable, its place among those, or `none`
+  std::vector<std::size_t> gaussian_;                         // the places in a summary of the Gaussian variables
+  std::vector<std::uint32_t> ranks_;                          // by model variable, its place among those, or `none`
   std::vector<std::pair<std::size_t, std::size_t>> entries_;  // of S, that can be other than 0
 };
 

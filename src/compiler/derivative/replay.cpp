@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <shoal/support/error.hpp>
-#include <shoal/trace/control.hpp>
 #include <shoal/trace/trace.hpp>
 #include <utility>
 
 #include "compiler/derivative/sweep.hpp"
-#include "compiler/derivative/tape_extractor.hpp"
+#include "compiler/graph_replay.hpp"
 #include "compiler/passes.hpp"
 
 namespace shoal {
@@ -21,103 +20,18 @@ struct PassDerivatives {
   std::vector<std::optional<Term>> by_input;
 };
 
-class Replay {
+class Replay final : public GraphReplay {
  public:
   Replay(const Tape& source, const Graph& graph, const Activity& active, SourceLine where)
-      : out{graph, active}, graph_(graph), recorder_(*Recorder::active()), where_(where) {
-    for (std::uint32_t array = 0; array < graph.array_sizes.size(); ++array) {
-      const std::size_t size = graph.array_sizes[array];
-      if (size > source.arrays[array].size()) {
-        arrays_.emplace(array, Array::work(size));
-      } else if (size > 0) {
-        arrays_.emplace(array, Array::zeros(size));
-      }
-    }
-    body(graph.regions[0], none);
+      : GraphReplay(source, graph, where), out{graph, active}, where_(where) {
+    replay(out.slots);
   }
 
   ReplayedGraph out;
 
  private:
-  // Records a region's body. `reached` is the condition under which the original code would run it.
-  void body(const Region& region, Mask reached) {
-    for (const Id id : region.body) {
-      const Node& node = graph_[id];
-      if (node.op == Op::Region && graph_.regions[node.index].kind == Region::Kind::Branch) {
-        branch(graph_.regions[node.index], reached);
-      } else if (node.op == Op::Region) {
-        loop(node.index, reached);
-      } else if (node.op == Op::Store || node.op == Op::Check) {
-        statement(node, reached);
-      } else if (node.op != Op::Output) {
-        out.slots[id] = recorder_.read(value(node, reached));
-      }
-    }
-  }
-
-  Slot slot(Id id) { return id == none ? none : recorder_.read(out[id]); }
-
-  static Real where_reached(Mask reached, const Real& value, const Real& otherwise) {
-    return reached == none ? value : select(condition_in(reached), value, otherwise);
-  }
-
-  Real value(const Node& node, Mask reached) {
-    if (node.op == Op::Column && (node.index & outer_variable) != 0) return read_slot(node.index & ~outer_variable);
-    if (node.op == Op::Load) return arrays_.at(node.index).load(out[node.in[0]]);
-    Instruction instruction = {
-        .op = node.op, .in = {slot(node.in[0]), slot(node.in[1]), slot(node.in[2])}, .index = node.index};
-    if (node.op == Op::Recall) {  // Recall's indices are unchecked, and may be in range only inside the branch.
-      for (const int k : {0, 1}) instruction.in[k] = recorder_.read(where_reached(reached, out[node.in[k]], 0));
-    }
-    return recorder_.value(instruction);
-  }
-
-  void statement(const Node& node, Mask reached) {
-    if (node.op == Op::Check) {
-      const Mask needed = narrowed(reached, out.condition(node.in[1]));
-      recorder_.statement({.op = Op::Check, .in = {slot(node.in[0]), needed, slot(node.in[2])}, .index = node.index});
-      return;
-    }
-    const Array& array = arrays_.at(node.index);
-    array.store(out[node.in[0]], where_reached(reached, out[node.in[1]], array.load(out[node.in[0]])));
-  }
-
-  void branch(const Region& region, Mask reached) {
-    body(region, narrowed(reached, out.condition(region.control)));
-    for (const Carried& variable : region.carried) {
-      out.slots[variable.result] =
-          new_variable(select(out.condition(region.control), out[variable.next], out[variable.initial]));
-    }
-  }
-
-  void loop(std::uint32_t index, Mask reached) {
-    const Region& region = graph_.regions[index];
-    for (const Carried& variable : region.carried) out.slots[variable.result] = new_variable(out[variable.initial]);
-    Sensitivity sensitivity = starting_sensitivity(index);
-    const bool counted = region.kind == Region::Kind::Counted;
-    const auto pass = [&](const Real& number) {
-      if (region.pass != none) out.slots[region.pass] = recorder_.read(number);
-      for (const Carried& variable : region.carried) out.slots[variable.inside] = new_variable(out[variable.result]);
-      body(region, none);
-      advance(index, sensitivity);
-      for (const Carried& variable : region.carried) assign(out.slots[variable.result], out[variable.next]);
-      return counted ? none : slot(region.control);
-    };
-    const auto run = [&] {
-      const double limit =
-          recorder_.message(fmt::format("a loop had not ended after {} passes", max_open_passes), where_);
-      recorder_.record_region({.op = counted ? Op::BeginCounted : Op::BeginUntil,
-                               .in = {counted ? slot(region.control) : none, none, none},
-                               .value = limit},
-                              pass, where_);
-    };
-    if (reached == none) {
-      run();
-    } else {
-      shoal::branch(condition_in(reached), run);
-    }
-    out.loops[index] = std::move(sensitivity);
-  }
+  void before_loop(std::uint32_t index) override { out.loops[index] = starting_sensitivity(index); }
+  void after_pass(std::uint32_t index) override { advance(index, out.loops[index]); }
 
   void check_size(const Sensitivity& loop, std::size_t products) const {
     if (products * loop.inputs.size() <= max_operations / 8) return;
@@ -206,10 +120,7 @@ class Replay {
     }
   }
 
-  const Graph& graph_;
-  Recorder& recorder_;
   SourceLine where_;
-  Arrays arrays_;
 };
 
 }  // namespace

@@ -55,7 +55,7 @@ class CarriedRow {
 
   SparseRow read() const {
     SparseRow row;
-    for (const auto& [place, variable] : variables_) row.set(place, real_in(variable));
+    for (const auto& [place, variable] : variables_) row.set(place, read_slot(variable));
     return row;
   }
   void write(const SparseRow& row) const {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <shoal/trace/math.hpp>
 
-#include "compiler/derivative/transcript.hpp"
+#include "compiler/derivative/replayed_graph.hpp"
 #include "trace/limits.hpp"
 
 namespace shoal {
 
 SparseReal::SparseReal(const Real& value) : slot_(new_variable(value)) {}
-Real SparseReal::real() const { return is_zero() ? Real(0) : real_in(slot_); }
+Real SparseReal::real() const { return is_zero() ? Real(0) : read_slot(slot_); }
 
 SparseReal operator-(const SparseReal& a) { return a.is_zero() ? a : SparseReal(-a.real()); }
 

@@ -12,6 +12,7 @@
 #include "model/sources.hpp"
 #include "model/structure/given_outcomes.hpp"
 #include "model/structure/method_graph.hpp"
+#include "trace/tape_segment.hpp"
 
 namespace shoal {
 namespace {
@@ -155,8 +156,8 @@ class FiniteStateSearch {
 
   static void check_count(std::size_t count, const OutcomeGraph& method) {
     if (count <= most_configurations) return;
-    throw ModelError(fmt::format("{} can give them more than {} different values{}", method.name, most_configurations,
-                                 method.line));
+    throw ModelError(
+        fmt::format("{} can give them more than {} different values{}", method.name, most_configurations, method.line));
   }
 
   const Outline& outline_;
@@ -173,7 +174,7 @@ FiniteStates find_finite_states(const BoundModel& model, const std::vector<std::
   try {
     with_unknown_model(model, [&](ModelTrace& traced) {
       found = FiniteStateSearch(model.outline(), traced, variables).found;
-      const std::size_t start = tape_length();
+      const std::size_t start = tape_end().instruction;
       traced.derive();
       found.derive_draws = draws_since(start);
     });

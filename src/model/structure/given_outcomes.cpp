@@ -12,9 +12,11 @@ namespace shoal {
 GivenOutcomes::GivenOutcomes(const char* method, const Vector& outcomes)
     : method_(method), outcomes_(outcomes), largest_(outcomes.size()), outer_(std::exchange(current(), this)) {}
 
-Vector GivenOutcomes::draw(std::size_t size, const Sample& sample, const LogDensity& log_density, const DrawSite& site) {
+Vector GivenOutcomes::draw(std::size_t size, const Sample& sample, const LogDensity& log_density,
+                           const DrawSite& site) {
   const Support* support = site.support;
-  if (support == nullptr) throw ModelError(fmt::format("{} makes a draw with infinitely many outcomes{}", method_, line_));
+  if (support == nullptr)
+    throw ModelError(fmt::format("{} makes a draw with infinitely many outcomes{}", method_, line_));
   if (!in_sampler_) line_ = fmt::format(" ({})", site.where.text());
   if (support->kind != Support::Kind::Whole || !support->lower || !support->upper) {
     // A user's distribution may be made of finite draws, whatever support it declares.

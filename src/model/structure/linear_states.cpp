@@ -49,7 +49,8 @@ class LinearStateSearch {
       bool added = false;
       for (std::size_t k = 0; k < found.states.size(); ++k) {
         const Id result = function.results[k];
-        if (noisy.states[k] || !found.states[k] || !(linearity.is_gaussian(result) || linearity.obstacle(result))) continue;
+        if (noisy.states[k] || !found.states[k] || !(linearity.is_gaussian(result) || linearity.obstacle(result)))
+          continue;
         noisy.states[k] = added = true;
       }
       return added;
@@ -72,7 +73,8 @@ class LinearStateSearch {
         if (!cause || !kept[k]) continue;
         kept[k] = false;
         if (obstacle_) continue;
-        obstacle_ = fmt::format("{} is not linear-Gaussian in {}{}", method, outline_.states[k], function.line_of(*cause));
+        obstacle_ =
+            fmt::format("{} is not linear-Gaussian in {}{}", method, outline_.states[k], function.line_of(*cause));
       }
     };
     for_each_method(found.gaussian_variables(), products, give_up);
@@ -108,9 +110,8 @@ std::vector<bool> find_affine_derived(const BoundModel& bound, const std::vector
         std::vector degrees(affine.size(), Degree::Any);
         degrees[k] = Degree::Affine;
         const Linearity linearity(function, gaussian, degrees);
-        affine[k] = !linearity.sampled_draw() && std::ranges::none_of(function.order, [&](Id id) {
-          return linearity.obstacle(id).has_value();
-        });
+        affine[k] = !linearity.sampled_draw() &&
+                    std::ranges::none_of(function.order, [&](Id id) { return linearity.obstacle(id).has_value(); });
       }
     });
   } catch (const ModelError&) {  // It calls plain C++, so each is worked out from draws of the states.

@@ -10,16 +10,20 @@ namespace shoal {
 
 /// The variables of a model that are angles.
 class Angles;
+/// How an exact or a marginal filter holds the distributions of its states.
+class IntegratedFilter;
 
 /// Which of a model's methods a filter uses.
 enum class FilterMethod {
   Auto,       ///< All that the model has.
   Bootstrap,  ///< move() and observe() (Gordon, Salmond and Smith 1993).
   Guided,     ///< Also propose() and propose_initial() (Doucet, Godsill and Andrieu 2000).
-  Auxiliary   ///< Also look_ahead(), and the proposals if there are any (Pitt and Shephard 1999).
+  Auxiliary,  ///< Also look_ahead(), and the proposals if there are any (Pitt and Shephard 1999).
+  Exact,      ///< The Kalman filter of a linear-Gaussian model, or the forward algorithm of one with finite states.
+  Marginal    ///< A Kalman filter in each particle, for the states that are linear-Gaussian given the others.
 };
 
-/// "auto", "bootstrap", "guided" or "auxiliary".
+/// "auto", "bootstrap", "guided", "auxiliary", "exact" or "marginal".
 const char* name_of(FilterMethod method);
 
 /// The method of that name. \throws InputError, listing the names.
@@ -32,6 +36,7 @@ struct FilterTick {
   bool starts;         ///< Whether the tick draws the initial states, so that the extra columns hold nothing yet.
   bool observes;       ///< Whether the tick ends at a row, and weights the particle by that row's observations.
   Real& log_factor;    ///< What the tick will add to the log weight.
+  Vector& summary;     ///< In an exact or a marginal filter, the particle's distribution of the states; else empty.
 };
 
 /// The size, method and outputs of a BatchFilter.
@@ -56,6 +61,12 @@ struct FilterDesign {
   /// in a look-ahead or a prediction.
   std::function<void(FilterTick&)> after;
   bool hooks_weigh = false;  ///< Whether a hook changes FilterTick::log_factor.
+
+  /// For an exact or a marginal filter: the state columns must hold draws of the states that are integrated out.
+  /// Otherwise they may hold their means or likeliest values, and an exact filter may have just one particle.
+  bool draws = false;
+  bool smooths = false;           ///< For those too: `after` keeps FilterTick::summary for a smoother, not the states.
+  std::vector<double> quantiles;  ///< The levels at which an exact filter with `moments` works out quantiles.
 };
 
 /// Filters with their own parameters, streams and units of the data. The model is traced and compiled once, so a run
@@ -114,6 +125,9 @@ class BatchFilter {
   /// The variables that are angles, for pooling moments. It exists only if the design asks for moments.
   const Angles& angles() const { return *angles_; }
 
+  /// Null unless the method is Exact or Marginal.
+  const IntegratedFilter* integrated() const { return integrated_.get(); }
+
   Sampler& sampler() { return sampler_; }              ///< Gives the particles and the history, and copies filters.
   const Sampler& sampler() const { return sampler_; }  ///< Gives the particles and the history.
   /// Saves or restores all that changes as it runs.
@@ -137,6 +151,7 @@ class BatchFilter {
   BoundModel model_;
   FilterMethod method_;
   std::shared_ptr<const Angles> angles_;
+  std::shared_ptr<const IntegratedFilter> integrated_;
   Sampler sampler_;
   Pattern first_row_, later_rows_;
   std::size_t inputs_, filtered_monitors_ = 0, predicted_monitors_ = 0;
