@@ -6,6 +6,13 @@
 
 namespace shoal {
 
+void refuse_twisted(FilterMethod method, const std::string& what) {
+  if (method != FilterMethod::Twisted) return;
+  throw InputError(what +
+                   " cannot use the twisted filter, which looks ahead to the last row and gives only the likelihood of "
+                   "all the data and smoothed paths: use another method");
+}
+
 void restart(Sampler& sampler, std::uint64_t first) {
   sampler.set_streams(consecutive(sampler.options().filters, first));
   sampler.reset();

@@ -25,6 +25,9 @@ FilterDesign design_of(const Options& options, std::size_t filters, std::size_t 
           .passes = passes};
 }
 
+// Throws an InputError for the twisted method, which cannot serve `what` because that needs the rows so far alone.
+void refuse_twisted(FilterMethod method, const std::string& what);
+
 // Resets the sampler, and gives its filters the streams `first`, `first` + 1, and so on.
 void restart(Sampler& sampler, std::uint64_t first);
 

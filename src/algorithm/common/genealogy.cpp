@@ -61,7 +61,8 @@ Genealogy::Genealogy(const Outline& outline, bool weighted)
 
 void Genealogy::keep_rows(FilterDesign& design, const Outline& outline, std::size_t slots) const {
   const bool looks_ahead =
-      outline.has_look_ahead && (design.method == FilterMethod::Auto || design.method == FilterMethod::Auxiliary);
+      design.method == FilterMethod::Twisted ||
+      (outline.has_look_ahead && (design.method == FilterMethod::Auto || design.method == FilterMethod::Auxiliary));
   const std::size_t first_extra = outline.states.size(), extras = design.extra_columns.size();
   design.after = [=, parent = parent, weight = weight, columns = columns](FilterTick& tick) {
     tick.particle.discard(first_extra, extras);

@@ -5,8 +5,8 @@
 
 namespace shoal {
 
-constexpr EnumNames<FilterMethod, 6> filter_methods = {
-    "filter method", {"auto", "bootstrap", "guided", "auxiliary", "exact", "marginal"}};
+constexpr EnumNames<FilterMethod, 7> filter_methods = {
+    "filter method", {"auto", "bootstrap", "guided", "auxiliary", "exact", "marginal", "twisted"}};
 
 const char* name_of(FilterMethod method) { return filter_methods[method]; }
 FilterMethod parse_filter_method(std::string_view name) { return filter_methods.parse(name); }

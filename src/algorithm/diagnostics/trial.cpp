@@ -1,4 +1,5 @@
 #include "algorithm/diagnostics/trial.hpp"
+#include "algorithm/common/batch_control.hpp"
 
 #include <fmt/core.h>
 
@@ -29,6 +30,7 @@ RunInfo run_static(const BoundModel& model, const TrialOptions& options, const R
 }
 
 FilterDesign trial_design(const TrialOptions& options, std::size_t filters, std::size_t particles) {
+  refuse_twisted(options.method, "a trial of a device");
   return {particles, filters, options.method, options.resampler, options.threshold, options.moments};
 }
 

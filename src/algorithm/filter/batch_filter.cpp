@@ -7,10 +7,12 @@
 #include <cmath>
 #include <numeric>
 #include <shoal/algorithm/filter/batch_filter.hpp>
+#include <shoal/backend/choice.hpp>
 
 #include "algorithm/common/angles.hpp"
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/filter/filter_steps.hpp"
+#include "algorithm/twisted/twists.hpp"
 
 namespace shoal {
 namespace {
@@ -56,18 +58,20 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
       method_(resolved(model, design.method)),
       angles_(design.moments || design.predicted ? std::make_shared<const Angles>(model) : nullptr),
       integrated_(IntegratedFilter::of(model, design, method_, angles_.get())),
-      sampler_({.particles = integrated_ ? integrated_->particles(design.particles) : design.particles,
-                .columns = FilterSteps(model, design, method_, angles_.get(), integrated_.get()).columns(),
-                .filters = design.filters,
-                .resampler = design.resampler,
-                .threshold = design.threshold,
-                .expected_ticks = design.passes * std::max(mean_length(model.rows()), 1.0),
-                .run = options,
-                .typical_row = typical_row(model.rows())}),
+      twists_(method_ == FilterMethod::Twisted ? std::make_shared<twisted::Twists>(model, design, options) : nullptr),
+      sampler_(
+          {.particles = integrated_ ? integrated_->particles(design.particles) : design.particles,
+           .columns = FilterSteps(model, design, method_, angles_.get(), integrated_.get(), twists_.get()).columns(),
+           .filters = design.filters,
+           .resampler = design.resampler,
+           .threshold = design.threshold,
+           .expected_ticks = design.passes * std::max(mean_length(model.rows()), 1.0),
+           .run = options,
+           .typical_row = typical_row(model.rows())}),
       inputs_(model.outline().parameters.size() + design.extra_inputs),
-      empty_rows_are_neutral_(model.outline().ignores_empty_rows && !design.hooks_weigh),
+      empty_rows_are_neutral_(model.outline().ignores_empty_rows && !design.hooks_weigh && !twists_),
       has_hooks_(design.before || design.after) {
-  const FilterSteps steps(model, design, method_, angles_.get(), integrated_.get());
+  const FilterSteps steps(model, design, method_, angles_.get(), integrated_.get(), twists_.get());
   const Outline& outline = model.outline();
   const bool moves_first = model.rows().moves_first, auxiliary = method_ == FilterMethod::Auxiliary;
   if (design.moments) filtered_monitors_ = outline.states.size() + outline.derived.size();
@@ -93,6 +97,7 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
       first_row_ = {{{.stage = steps.predict(sampler_, true), .substream = prediction_substream}}, 0};
     first_row_.ticks.push_back({.stage = steps.start(sampler_, true), .substream = main_substream});
   }
+  if (twists_) twists_->prepare(sampler_);
   set_defaults();
 }
 
@@ -101,6 +106,7 @@ BatchFilter::BatchFilter(const BatchFilter& like, Sampler sampler)
       method_(like.method_),
       angles_(like.angles_),
       integrated_(like.integrated_),
+      twists_(like.twists_),
       sampler_(std::move(sampler)),
       first_row_(like.first_row_),
       later_rows_(like.later_rows_),
@@ -150,8 +156,25 @@ Records BatchFilter::feed(std::span<const double> rows, bool record, Families* l
   const std::size_t first = rows_done(), width = model_.rows().layout.width, count = rows.size() / width;
   Schedule ticks = schedule([&](std::size_t, std::size_t r) { return rows.subspan(r * width, width); }, 1, count);
   ticks.record = record, ticks.families = lines;
-  Records records = sampler_.run(std::move(ticks));
+  Records records = run_ticks(std::move(ticks));
   return record ? by_row(std::move(records), first, count) : records;
+}
+
+Records BatchFilter::run_ticks(Schedule ticks) {
+  if (!twists_) return sampler_.run(std::move(ticks));
+  if (twists_.use_count() > 1) twists_ = std::make_shared<twisted::Twists>(*twists_);
+  return twists_->run(sampler_, std::move(ticks), units_);
+}
+
+FilterCost BatchFilter::cost() const {
+  constexpr double each_tick = 200;  // to sum up a filter's weights and decide whether it resamples
+  const std::vector<double>& row = sampler_.options().typical_row;
+  FilterCost cost = {.each_filter = twists_ ? twists_->fit().operations(row) : 0};
+  for (const Tick& tick : later_rows_.ticks) {
+    cost.each_particle += operations_of({{sampler_.plan().stages[tick.stage]}}, row).each_tick;
+    cost.each_filter += each_tick;
+  }
+  return cost;
 }
 
 std::vector<double> BatchFilter::run(std::span<const double> parameters, std::uint64_t first_stream) {

@@ -33,8 +33,8 @@ std::vector<BatchFilter::Stretch> stretches_of(const std::vector<std::size_t>& l
 
 }  // namespace
 
-// A design's hooks may keep values in the history, which cannot be copied to a smaller sampler. With hooks, all the
-// rows therefore make one stretch.
+// A design's hooks may keep values in the history, which cannot be copied to a smaller sampler, and twists lie in a
+// history too. With either, all the rows therefore make one stretch.
 void BatchFilter::set_units(std::vector<std::uint32_t> units) {
   const Rows& rows = model_.rows();
   if (!units.empty() && std::ranges::max(units) >= rows.units.size()) {
@@ -43,7 +43,7 @@ void BatchFilter::set_units(std::vector<std::uint32_t> units) {
   sampler_.set_data_sets(units);
   units_ = std::move(units);
   std::vector<std::size_t> lengths(sampler_.options().filters, rows.count);
-  for (std::size_t f = 0; f < units_.size() && !has_hooks_; ++f) lengths[f] = rows.lengths[units_[f]];
+  for (std::size_t f = 0; f < units_.size() && !has_hooks_ && !twists_; ++f) lengths[f] = rows.lengths[units_[f]];
   stretches_ = stretches_of(lengths, rows.count);
 }
 
@@ -77,7 +77,7 @@ Records BatchFilter::advance_stretch(std::size_t count, bool record) {
   count = std::min(count, next.end - std::min(first, next.end));
   const bool apart = count > 0 && &next != &stretches_.front();
   const auto every = consecutive<std::uint32_t>(apart ? 0 : model_.rows().units.size());
-  Records records = apart ? run_apart(next, count, record) : sampler_.run(schedule_units(every, count, record));
+  Records records = apart ? run_apart(next, count, record) : run_ticks(schedule_units(every, count, record));
   return record ? by_row(std::move(records), first, count) : records;
 }
 

@@ -90,6 +90,7 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
   driver.save();
   if (rounding) check_rounding(*rounding, bound, online.batch().sampler());
   online.conclude(result);
+  if (result.method == FilterMethod::Twisted) result.increments.clear();
   warn_of_lost_states(result);
   if (result.run.precision == Precision::Single) warn_of_coarse_states(result, bound.outline().states.size());
   driver.finish(result, result.run);
@@ -99,7 +100,8 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
 Dataset FilterResult::dataset() const {
   Dataset all;
   Dataset::Group& group = all.group("filter").coordinates("time", times, dates);
-  group.add("increment", {"time"}, increments).add("ess", {"time"}, ess).add("resampled", {"time"}, resampled);
+  if (method != FilterMethod::Twisted) group.add("increment", {"time"}, increments);
+  group.add("ess", {"time"}, ess).add("resampled", {"time"}, resampled);
   filtered.write(group, levels);
   predicted.write(group, levels, "predicted");
   Dataset::Group& given = all.group("observed_data").coordinates("time", times, dates);

@@ -6,21 +6,24 @@
 
 #include "algorithm/common/angles.hpp"
 #include "algorithm/common/indices.hpp"
+#include "algorithm/twisted/twists.hpp"
 
 namespace shoal {
 
 FilterSteps::FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles,
-                         const IntegratedFilter* integrated)
+                         const IntegratedFilter* integrated, const twisted::Twists* twists)
     : model_(model),
       design_(design),
       angles_(angles),
       integrated_(integrated),
+      twists_(twists),
       guided_(method == FilterMethod::Guided || method == FilterMethod::Auxiliary),
       auxiliary_(method == FilterMethod::Auxiliary),
       states_(model.outline().states.size()),
       derived_(design.moments ? model.outline().derived.size() : 0),
       scratch_(states_ + design.extra_columns.size()),
-      scratch_size_(std::max<std::size_t>({derived_, auxiliary_, design.predicted ? states_ : 0})) {}
+      scratch_size_(
+          std::max<std::size_t>({derived_, auxiliary_ || twists_ != nullptr, design.predicted ? states_ : 0})) {}
 
 std::vector<std::string> FilterSteps::columns() const {
   std::vector<std::string> names = model_.outline().states;
@@ -42,10 +45,12 @@ void FilterSteps::with_model(Particle& particle, bool starts, bool observes, con
 }
 
 void FilterSteps::draw_initial(FilterTick& tick) const {
+  if (twists_ != nullptr) return twists_->move(tick, tick.particle[scratch_]);
   integrated_ != nullptr ? integrated_->states->initial(tick.model, tick.summary) : tick.model.initial();
 }
 
 void FilterSteps::move(FilterTick& tick) const {
+  if (twists_ != nullptr) return twists_->move(tick, tick.particle[scratch_]);
   integrated_ != nullptr ? integrated_->states->move(tick.model, tick.summary) : tick.model.move();
 }
 
@@ -88,8 +93,12 @@ Sampler::Step FilterSteps::add_main(Sampler& sampler, bool starts, bool observes
     }
     if (integrated_ != nullptr) integrated_->store(tick.particle, scratch_ + scratch_size_, tick.summary);
     if (integrated_ != nullptr && observes) record_formulas(tick, integrated_->filtered);
-    tick.particle.discard(scratch_ + derived, scratch_size_ - derived);
-    if (observes || guided_ || design_.hooks_weigh) tick.particle.weigh(tick.log_factor);
+    if (twists_ != nullptr) {
+      twists_->look_ahead(tick, tick.particle[scratch_]);
+    } else {
+      tick.particle.discard(scratch_ + derived, scratch_size_ - derived);
+    }
+    if (observes || guided_ || twists_ != nullptr || design_.hooks_weigh) tick.particle.weigh(tick.log_factor);
   };
   std::vector<std::size_t> monitored = consecutive(observes && design_.moments ? states_ : 0);
   std::ranges::copy(consecutive(derived, scratch_), std::back_inserter(monitored));

@@ -12,7 +12,7 @@ namespace shoal {
 class FilterSteps {
  public:
   FilterSteps(const BoundModel& model, const FilterDesign& design, FilterMethod method, const Angles* angles,
-              const IntegratedFilter* integrated);
+              const IntegratedFilter* integrated, const twisted::Twists* twists);
 
   std::vector<std::string> columns() const;
 
@@ -45,6 +45,7 @@ class FilterSteps {
   const FilterDesign& design_;
   const Angles* angles_;                // null unless the design asks for moments
   const IntegratedFilter* integrated_;  // null unless the method is Exact or Marginal
+  const twisted::Twists* twists_;       // null unless the filter is twisted
   bool guided_, auxiliary_;
   std::size_t states_, derived_;        // how many there are
   std::size_t scratch_, scratch_size_;  // the first scratch column, and how many there are

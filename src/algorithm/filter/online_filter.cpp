@@ -38,13 +38,18 @@ FilterOptions holding_warnings(FilterOptions options) {
   return options;
 }
 
+// The twisted filter has no filtered moments, so it leaves out those that are given by default.
+bool wants_moments(const FilterOptions& options) {
+  return (options.moments && options.method != FilterMethod::Twisted) || !options.quantiles.empty();
+}
+
 FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
   check_quantile_levels(options.quantiles);
   if (options.replicates == 0) throw InputError("the number of replicates must be at least 1");
   if (model.rows().units.size() > 1)
     throw InputError("a filter takes one series, but the data has several units: use filter_panel()");
   FilterDesign design = design_of(options, options.replicates, options.particles);
-  design.moments = options.moments || !options.quantiles.empty(), design.predicted = options.predicted;
+  design.moments = wants_moments(options), design.predicted = options.predicted;
   design.quantiles = options.quantiles;
   if (model.rows().count == 0) design.passes = assumed_stream_rows;
   return design;
@@ -177,7 +182,7 @@ void OnlineFilter::roll_back() {
 FilterResult OnlineFilter::blank_result() const {
   const Outline& outline = batch_.model().outline();
   FilterResult result = {.levels = options_.quantiles, .method = batch_.method(), .dates = batch_.model().rows().dates};
-  if (options_.moments || !options_.quantiles.empty()) {
+  if (wants_moments(options_)) {
     result.filtered.add(outline.states, result.levels.size());
     result.filtered.add(outline.derived, result.levels.size());
   }

@@ -181,12 +181,13 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   const std::size_t units = rows.units.size(), filters = units * options.replicates;
   check_range("the number of replicates", options.replicates, 1, max_filters / units);
   FilterDesign design = design_of(options, filters, options.particles);
-  design.moments = options.moments;
+  design.moments = options.moments && options.method != FilterMethod::Twisted;
   BatchFilter batch(bound, design, driver.options());
   batch.set_parameters(values_by_filter(bound, options));
   batch.sampler().set_streams(streams_by_label(rows.units, filters));
 
-  PanelResult result = blank_result(bound, options.moments);
+  PanelResult result = blank_result(bound, design.moments);
+  result.method = batch.method();
   std::vector<double> totals(filters);  // [unit][replicate]
   std::vector<double> variances(units);
 
@@ -221,6 +222,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   driver.save();
   check_rounding(bound, batch.sampler());
   conclude(result, totals, std::reduce(variances.begin(), variances.end()), options);
+  if (result.method == FilterMethod::Twisted) result.increments.clear();
   driver.finish(result, batch.sampler().info());
   return result;
 }
@@ -239,12 +241,14 @@ Dataset PanelResult::dataset() const {
     for (std::size_t u = 0; u < units.size(); ++u) places.insert(places.end(), lengths[u], static_cast<double>(u));
     group.counter("row", times.size()).add("unit_index", over, places);
   }
-  group.add("row_time", over, times, dates).add("increment", over, increments).add("ess", over, ess);
+  group.add("row_time", over, times, dates);
+  if (method != FilterMethod::Twisted) group.add("increment", over, increments);
+  group.add("ess", over, ess);
   for (const Estimates& estimates : filtered) {
     group.add(statistic_name(estimates.name, "mean"), over, estimates.mean);
     group.add(statistic_name(estimates.name, "sd"), over, estimates.sd);
   }
-  all.set("log_likelihood", log_likelihood);
+  all.set("log_likelihood", log_likelihood).set("method", name_of(method));
   if (standard_error) all.set("standard_error", *standard_error);
   return all;
 }

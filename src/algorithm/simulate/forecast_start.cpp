@@ -42,6 +42,7 @@ ForecastStart::ForecastStart(const BoundModel& model, const ForecastDraws& draws
                              std::size_t past, const RunOptions& run)
     : model_(model), draws_(draws), used_(consecutive(draws.weights.size())), shares_(draws.weights), ess_(past, 1) {
   if (draws.has_states) return;
+  refuse_twisted(options.method, "a forecast");
   if (used_.size() > max_filtered_draws) {
     used_.resize(max_filtered_draws), shares_.assign(max_filtered_draws, 1);
     Picks(draws.weights, used_.size(), run.seed.value_or(0), 0)

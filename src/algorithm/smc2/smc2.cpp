@@ -379,6 +379,7 @@ Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options
   const Rows& rows = bound.rows();
   bound.require("smc2", {Capability::States, Capability::Likelihood, Capability::PriorDensity, Capability::PriorDraws});
   require_one_series(bound, "smc2");
+  refuse_twisted(options.method, "smc2");
   check_range("the number of draws", options.draws, 10, max_filters);
   Smc2Result result = {.estimation = choose_parameters(bound.outline(), options.parameters),
                        .times = rows.times(),

@@ -60,7 +60,8 @@ void FilterCommand::filter_units() {
   for (std::size_t u = 0; u < panel.units.size(); ++u)
     units.rows.push_back({panel.units[u], {panel.log_likelihoods[u]}});
   summary.add("log_likelihood", panel.log_likelihood).add("standard_error", panel.standard_error);
-  summary.add("rows", data().rows()).add("particles", options.particles).add("units", units);
+  summary.add("rows", data().rows()).add("particles", options.particles).add("method", name_of(panel.method));
+  summary.add("units", units);
   finish_with(panel);
 }
 

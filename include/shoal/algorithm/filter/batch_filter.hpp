@@ -13,6 +13,12 @@ class Angles;
 /// How an exact or a marginal filter holds the distributions of its states.
 class IntegratedFilter;
 
+/// \cond
+namespace twisted {
+class Twists;
+}
+/// \endcond
+
 /// Which of a model's methods a filter uses.
 enum class FilterMethod {
   Auto,       ///< All that the model has.
@@ -20,10 +26,13 @@ enum class FilterMethod {
   Guided,     ///< Also propose() and propose_initial() (Doucet, Godsill and Andrieu 2000).
   Auxiliary,  ///< Also look_ahead(), and the proposals if there are any (Pitt and Shephard 1999).
   Exact,      ///< The Kalman filter of a linear-Gaussian model, or the forward algorithm of one with finite states.
-  Marginal    ///< A Kalman filter in each particle, for the states that are linear-Gaussian given the others.
+  Marginal,   ///< A Kalman filter in each particle, for the states that are linear-Gaussian given the others.
+  /// Gaussian moves, steered by a fitted approximation to the likelihood of all later rows (Vihola, Helske and Franks
+  /// 2020). It gives the likelihood of the whole data and smoothed paths, but nothing about the rows so far.
+  Twisted
 };
 
-/// "auto", "bootstrap", "guided", "auxiliary", "exact" or "marginal".
+/// Its name in lower case, as the `method` option takes it.
 const char* name_of(FilterMethod method);
 
 /// The method of that name. \throws InputError, listing the names.
@@ -67,6 +76,15 @@ struct FilterDesign {
   bool draws = false;
   bool smooths = false;           ///< For those too: `after` keeps FilterTick::summary for a smoother, not the states.
   std::vector<double> quantiles;  ///< The levels at which an exact filter with `moments` works out quantiles.
+};
+
+/// The work that a filter does at each row, counted in additions.
+struct FilterCost {
+  double each_particle = 0;  ///< To move, weigh and resample one particle.
+  double each_filter = 0;    ///< Whatever the number of particles.
+
+  /// Of a filter with so many particles.
+  double of(std::size_t particles) const { return each_filter + each_particle * static_cast<double>(particles); }
 };
 
 /// Filters with their own parameters, streams and units of the data. The model is traced and compiled once, so a run
@@ -120,6 +138,8 @@ class BatchFilter {
   std::size_t rows_done() const { return sampler_.next_step(); }
   /// As resolved: never Auto.
   FilterMethod method() const { return method_; }
+  /// Counted from its steps and, for a twisted filter, from the sweeps that its last fit took.
+  FilterCost cost() const;
   /// The model and data. Nothing here needs the Model itself once the batch is made.
   const BoundModel& model() const { return model_; }
   /// The variables that are angles, for pooling moments. It exists only if the design asks for moments.
@@ -144,6 +164,7 @@ class BatchFilter {
   void set_defaults();
   Schedule schedule(const std::function<std::span<const double>(std::size_t, std::size_t)>& row, std::size_t data_sets,
                     std::size_t count) const;
+  Records run_ticks(Schedule ticks);
   Records run_apart(const Stretch& stretch, std::size_t count, bool record);
   Schedule schedule_units(const std::vector<std::uint32_t>& units, std::size_t count, bool record) const;
   Records by_row(Records ticks, std::size_t first_row, std::size_t count) const;
@@ -152,6 +173,7 @@ class BatchFilter {
   FilterMethod method_;
   std::shared_ptr<const Angles> angles_;
   std::shared_ptr<const IntegratedFilter> integrated_;
+  std::shared_ptr<twisted::Twists> twists_;  // shared with copies of the batch until one of them runs
   Sampler sampler_;
   Pattern first_row_, later_rows_;
   std::size_t inputs_, filtered_monitors_ = 0, predicted_monitors_ = 0;

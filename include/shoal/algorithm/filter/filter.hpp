@@ -39,13 +39,15 @@ struct FilterResult {
   std::optional<double> standard_error;
   std::vector<double> replicates;  ///< The log-likelihood of each replicate.
 
-  std::vector<double> times;       ///< The time of each row.
-  std::vector<double> increments;  ///< By row: the log-likelihood of its observations, given those before.
-  std::vector<double> ess;         ///< By row: the effective sample size after weighting, averaged over the replicates.
-  std::vector<double> resampled;   ///< By row: the share of the replicates that resampled before moving to it.
-  EstimateList filtered;           ///< The states and then the Derived, given the rows up to each one.
-  EstimateList predicted;          ///< The states, given the rows before each one.
-  std::vector<double> levels;      ///< The probability levels of the quantiles.
+  std::vector<double> times;  ///< The time of each row.
+  /// By row: the log-likelihood of its observations, given those before. The twisted filter gives neither these nor
+  /// the filtered states, because its particles have seen the later rows.
+  std::vector<double> increments;
+  std::vector<double> ess;        ///< By row: the effective sample size after weighting, averaged over the replicates.
+  std::vector<double> resampled;  ///< By row: the share of the replicates that resampled before moving to it.
+  EstimateList filtered;          ///< The states and then the Derived, given the rows up to each one.
+  EstimateList predicted;         ///< The states, given the rows before each one.
+  std::vector<double> levels;     ///< The probability levels of the quantiles.
   /// The name of each observation, and its values in the data.
   std::vector<std::pair<std::string, std::vector<double>>> observed;
 

@@ -25,6 +25,7 @@ struct PanelResult {
   std::vector<double> ess;         ///< By row: the effective sample size, averaged over the replicates.
   EstimateList filtered;           ///< The means and sds by row of the states, and then of the Derived.
 
+  FilterMethod method = FilterMethod::Bootstrap;  ///< The method that was used. Twisted leaves `increments` empty.
   std::vector<std::string> warnings;  ///< Each reason to distrust the result, with the units that it concerns.
   bool dates = false;                 ///< Whether times are days since 1970-01-01.
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
