@@ -4,6 +4,7 @@
 
 #include <shoal/algorithm/diagnostics/tune.hpp>
 #include <shoal/algorithm/diagnostics/validate.hpp>
+#include <shoal/algorithm/filter/choose_method.hpp>
 #include <shoal/algorithm/filter/filter.hpp>
 #include <shoal/algorithm/filter/panel.hpp>
 #include <shoal/algorithm/mcmc/pgibbs.hpp>

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <shoal/algorithm/filter/choose_method.hpp>
 #include <shoal/algorithm/smooth/smooth.hpp>
 
 #include <shoal/engine/run_driver.hpp>
@@ -25,6 +26,7 @@ constexpr double too_few_ancestors = 50;
 Smoother resolved(const BoundModel& model, const SmoothOptions& options) {
   check_quantile_levels(options.quantiles);
   check_range("the number of moves", options.moves, 1, most_moves);
+  if (options.lag || options.smoother == Smoother::FixedLag) refuse_twisted(options.method, "the fixed-lag smoother");
   const bool needs_likelihood = model.outline().observes_previous_states;
   if (options.smoother == Smoother::Auto) {
     if (options.lag) return Smoother::FixedLag;
@@ -39,6 +41,28 @@ Smoother resolved(const BoundModel& model, const SmoothOptions& options) {
     if (needs_likelihood) model.require("backward simulation", {Capability::ExactLikelihood});
   }
   return options.smoother;
+}
+
+// Replaces the method Auto by the chooser's pick. A run that resumes keeps the method that it was saved with, and the
+// fixed-lag smoother keeps the model's own, since it needs the particles of the rows so far.
+void settle_method(const BoundModel& model, RunDriver& driver, SmoothOptions& options, Smoothing& result) {
+  constexpr double filters_worth_of_work = 8;  // in a filter with its history, the paths back and their quantiles
+  if (options.method != FilterMethod::Auto || result.smoother == Smoother::FixedLag) return;
+  if (const std::optional<std::string> saved = driver.checkpoint().recall("filter method")) {
+    options.method = parse_filter_method(*saved);
+    result.method_reason = "the checkpoint was saved with it";
+    return;
+  }
+  const MethodChoice choice =
+      choose_method(model, model.outline().values(options.set),
+                    {.particles = options.particles != 0 ? options.particles : SmoothingPass::usual_particles,
+                     .passes = filters_worth_of_work,
+                     .methods = {FilterMethod::Bootstrap, FilterMethod::Auto, FilterMethod::Twisted},
+                     .resampler = options.resampler,
+                     .threshold = options.threshold,
+                     .run = driver.options()});
+  options.method = choice.method;
+  result.method_reason = choice.reason;
 }
 
 // The passes of one call. There is one, unless the lag is to be chosen: then each pass has a longer lag than the last.
@@ -138,6 +162,7 @@ Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& give
   for (const double value : bound.outline().values(options.set)) {
     result.parameters.emplace_back(bound.outline().parameters[result.parameters.size()].name, value);
   }
+  settle_method(bound, driver, options, result);
   SmoothingPasses passes(bound, options, driver.options(), result);
 
   Checkpoint& checkpoint = driver.checkpoint();
@@ -169,6 +194,7 @@ Dataset Smoothing::dataset() const {
   }
   write_observed(all, observed, times, dates);
   all.set("log_likelihood", log_likelihood).set("smoother", name_of(smoother)).set("particles", particles);
+  all.set("method", name_of(method));
   if (smoother == Smoother::FixedLag) all.set("lag", lag);
   return all;
 }

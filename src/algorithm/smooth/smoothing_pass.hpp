@@ -22,6 +22,8 @@ namespace shoal {
 // particles, the pass starts again with more whenever a row rests on too few.
 class SmoothingPass {
  public:
+  static constexpr std::size_t usual_particles = 10'000;
+
   SmoothingPass(const BoundModel& model, const SmoothOptions& options, const RunOptions& run, const Angles& angles,
                 std::size_t lag, Smoothing& result)
       : model_(model),
@@ -35,6 +37,7 @@ class SmoothingPass {
         look_back_(model.outline(), slots_),
         batch_(model, design(), run),
         extra_step_(lagged_ ? look_back_.prepare(batch_.sampler()) : genealogy_.prepare(batch_.sampler(), slots_)) {
+    result.method = batch_.method();
     result.lag = lagged_ ? slots_ - 1 : 0;
     begin(std::max(result.particles, batch_.sampler().options().particles));
   }
@@ -79,12 +82,13 @@ class SmoothingPass {
   }
 
  private:
-  static constexpr std::size_t usual_particles = 10'000;
   // The particles are multiplied by `growth`, as long as they and the numbers in their history stay within the limits.
   static constexpr std::size_t growth = 4, most_chosen_particles = 640'000, most_chosen_history = 1 << 27;
 
   FilterDesign design() const {
     FilterDesign design = design_of(options_, 1, options_.particles != 0 ? options_.particles : usual_particles, 2);
+    // A search for a lag may follow a pass of the twisted filter, whose particles have seen past any lag.
+    if (lagged_ && design.method == FilterMethod::Twisted) design.method = FilterMethod::Auto;
     if (lagged_) look_back_.extend(design, model_.outline());
     if (!lagged_) genealogy_.keep_rows(design, model_.outline(), slots_);
     return design;

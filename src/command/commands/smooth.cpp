@@ -21,6 +21,8 @@ struct SmoothCommand : Command {
     prepare(options);
     result = smooth(model(), data(), options);
     summary.add("log_likelihood", result.log_likelihood).add("smoother", name_of(result.smoother));
+    summary.add("method", name_of(result.method));
+    summary.add("why", result.method_reason.empty() ? Summary::Value() : Summary::Value(result.method_reason));
     summary.add("rows", result.times.size()).add("particles", result.particles);
     summary.add("lag", result.smoother == Smoother::FixedLag ? std::optional(result.lag) : std::nullopt);
     summary.add("least_ancestors", std::ranges::min(result.ancestors)).add("parameters", result.parameters);

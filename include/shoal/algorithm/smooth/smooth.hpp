@@ -41,7 +41,7 @@ struct SmoothOptions {
   std::size_t moves = 4;
   std::size_t keep = 10;                                ///< How many paths the result holds whole.
   std::vector<double> quantiles = {0.025, 0.5, 0.975};  ///< The levels of the quantiles to report.
-  FilterMethod method = FilterMethod::Auto;             ///< Which of the model's methods the particle filters use.
+  FilterMethod method = FilterMethod::Auto;             ///< The filter. Auto leaves it to choose_method().
   Resampler resampler = Resampler::Systematic;          ///< The resampling scheme.
   /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
   double threshold = default_threshold;
@@ -67,12 +67,14 @@ struct Smoothing {
   std::vector<Column> paths;     ///< Each variable's values in the kept paths: [path][row].
   std::vector<Column> observed;  ///< The name of each observation, and its values in the data.
 
-  Smoother smoother = Smoother::Genealogy;  ///< The smoother that was used, which is never Auto.
-  std::size_t particles = 0;                ///< The number of particles, as given or chosen.
-  std::size_t lag = 0;                      ///< The lag that Smoother::FixedLag used.
-  ParameterValues parameters;               ///< The value that every parameter had.
-  std::vector<std::string> warnings;        ///< Each reason to distrust the result, with the times that it concerns.
-  RunInfo run;                              ///< The device, precision and seed that were used, and the time taken.
+  FilterMethod method = FilterMethod::Bootstrap;  ///< The filter that was used.
+  std::string method_reason;                      ///< Why that filter was chosen; empty if the options named it.
+  Smoother smoother = Smoother::Genealogy;        ///< The smoother that was used, which is never Auto.
+  std::size_t particles = 0;                      ///< The number of particles, as given or chosen.
+  std::size_t lag = 0;                            ///< The lag that Smoother::FixedLag used.
+  ParameterValues parameters;                     ///< The value that every parameter had.
+  std::vector<std::string> warnings;  ///< Each reason to distrust the result, with the times that it concerns.
+  RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
 
   /// The groups "smooth", "paths" and "observed_data", for writing to a file.
   Dataset dataset() const;

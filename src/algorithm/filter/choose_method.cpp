@@ -1,0 +1,216 @@
+// choose_method(): runs pilots of each method that the model allows, and compares their variance and counted work.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <shoal/algorithm/filter/choose_method.hpp>
+#include <shoal/backend/choice.hpp>
+#include <shoal/support/communicator.hpp>
+
+#include "algorithm/common/input_checks.hpp"
+#include "algorithm/filter/pilot_filters.hpp"
+
+namespace shoal {
+namespace {
+
+// The pilots' variances are uncertain by a third each, so another method must look this much better than the plainest.
+constexpr double needed_gain = 2;
+// Pilots run again with `pilot_growth` times the particles while their variance is above `telling_variance`, and all
+// their work stays within a share of the job's. Above that variance, it no longer falls as 1 / particles, and the mean
+// log-likelihood is too far below the true one to show what the twisted filter has missed.
+constexpr double telling_variance = 3, pilots_share = 0.1;
+constexpr std::size_t pilot_growth = 4;
+constexpr double least_lost_log_likelihood = 0.05, least_lost_share = 0.1;
+
+// The job may run on any device, but the pilots are small, and a GPU would take longer to compile them than to run
+// them.
+MethodChoiceOptions for_pilots(MethodChoiceOptions options) {
+  if (!(options.variance > 0))
+    throw InputError(fmt::format("the wanted variance must be above 0, but it is {}", options.variance));
+  check_range("the least number of particles", options.least_particles, 1, options.most_particles);
+  RunOptions& run = options.run;
+  run.backend = local_backend(
+      {.device = "cpu", .precision = run.backend ? run.backend->precision() : run.precision, .threads = run.threads});
+  if (!run.seed) run.seed = fresh_seed();
+  return options;
+}
+
+class MethodChooser {
+ public:
+  MethodChooser(const BoundModel& model, std::span<const double> parameters, const MethodChoiceOptions& options);
+
+  MethodChoice choose();
+
+ private:
+  std::size_t first_particles(FilterMethod method) const;
+  void run(PilotFilters& pilots, std::size_t particles);
+  void look_for_lost_modes();
+  double unit_variance(const PilotFilters& pilots) const;
+  std::size_t particles_for(const PilotFilters& pilots) const;
+  double work_for_variance(const PilotFilters& pilots) const;
+  PilotFilters& best();
+  PilotFilters* in_doubt();
+  std::string reason(const PilotFilters& chosen) const;
+
+  MethodChoiceOptions options_;
+  std::vector<PilotFilters> candidates_;  // the plainest first
+  double pilots_work_ = 0;                // at each row
+};
+
+MethodChooser::MethodChooser(const BoundModel& model, std::span<const double> parameters,
+                             const MethodChoiceOptions& options)
+    : options_(for_pilots(options)) {
+  using enum FilterMethod;
+  std::vector<FilterMethod> methods = options.methods;
+  if (methods.empty()) methods = {Exact, Bootstrap, Auto, Marginal, Twisted};
+  std::exception_ptr first_refusal;
+  for (const FilterMethod method : methods) {
+    try {
+      PilotFilters pilots(model, method, parameters, options_);
+      const auto same = [&](const PilotFilters& other) { return other.found.method == pilots.found.method; };
+      if (std::ranges::none_of(candidates_, same)) candidates_.push_back(std::move(pilots));
+      if (method == Exact) break;
+    } catch (const ModelError&) {
+      if (!first_refusal) first_refusal = std::current_exception();
+    }
+  }
+  if (candidates_.empty()) std::rethrow_exception(first_refusal);
+  std::ranges::sort(candidates_, {}, [](const PilotFilters& pilots) { return pilots.found.method; });
+}
+
+std::size_t MethodChooser::first_particles(FilterMethod method) const {
+  constexpr std::size_t fewest = 16;
+  const std::size_t usual = method == FilterMethod::Twisted ? 32 : 128;
+  return options_.particles == 0 ? usual : std::clamp(options_.particles / PilotFilters::replicates, fewest, usual);
+}
+
+void MethodChooser::run(PilotFilters& pilots, std::size_t particles) {
+  pilots.run(particles);
+  pilots_work_ += PilotFilters::replicates * pilots.found.cost.of(particles);
+}
+
+// More particles would not mend a twisted filter that has lost a mode, so it is ruled out.
+void MethodChooser::look_for_lost_modes() {
+  MethodPilot& twisted = candidates_.back().found;
+  if (twisted.method != FilterMethod::Twisted || !std::isfinite(twisted.variance)) return;
+  const PilotFilters& own = candidates_.back();
+  for (const PilotFilters& other : candidates_) {
+    if (&other == &own || other.found.flaw || twisted.flaw) continue;
+    const double level = own.pooled_log_likelihood();
+    if (own.shortfall(level, other) > least_lost_log_likelihood) {
+      twisted.flaw = fmt::format("its log-likelihood is {:.3g} below the {} filter's, so it has missed likely states",
+                                 other.found.mean - level, name_of(other.found.method));
+    } else if (own.missed_share(other) > least_lost_share) {
+      twisted.flaw =
+          fmt::format("the {} filter finds a mode of the states that it has missed", name_of(other.found.method));
+    }
+  }
+}
+
+// The variance of the log-likelihood times the particles. On average a log-likelihood falls short by half its variance,
+// so a mean below another method's shows a variance that the pilots were too few to see.
+double MethodChooser::unit_variance(const PilotFilters& pilots) const {
+  if (pilots.found.flaw) return INFINITY;
+  double variance = pilots.found.variance;
+  for (const PilotFilters& other : candidates_)
+    variance = std::max(variance, 2 * pilots.shortfall(pilots.found.mean, other));
+  return variance * static_cast<double>(pilots.found.particles);
+}
+
+std::size_t MethodChooser::particles_for(const PilotFilters& pilots) const {
+  if (options_.particles != 0) return options_.particles;
+  // Pilots whose weights vanished say only that they had too few particles.
+  const double wanted = std::isfinite(unit_variance(pilots))
+                            ? std::ceil(unit_variance(pilots) / options_.variance)
+                            : static_cast<double>(pilot_growth * pilots.found.particles);
+  return static_cast<std::size_t>(
+      std::clamp(wanted, static_cast<double>(options_.least_particles), static_cast<double>(options_.most_particles)));
+}
+
+// The work of a filter, times the number of such filters that it would take to reach the wanted variance.
+double MethodChooser::work_for_variance(const PilotFilters& pilots) const {
+  if (!std::isfinite(unit_variance(pilots))) return INFINITY;
+  const std::size_t particles = particles_for(pilots);
+  const double filters = unit_variance(pilots) / static_cast<double>(particles) / options_.variance;
+  return pilots.found.cost.of(particles) * (options_.particles != 0 ? filters : std::max(filters, 1.0));
+}
+
+// If no pilots kept their weights, the model's own proposal has the best chance.
+PilotFilters& MethodChooser::best() {
+  const auto handicapped = [&](const PilotFilters& pilots) {
+    const bool guided = pilots.found.method == FilterMethod::Guided || pilots.found.method == FilterMethod::Auxiliary;
+    return std::pair(work_for_variance(pilots) * (&pilots == candidates_.data() ? 1 : needed_gain), !guided);
+  };
+  return *std::ranges::min_element(candidates_, {}, handicapped);
+}
+
+// The pilots that most need to run again with more particles, if any do.
+PilotFilters* MethodChooser::in_doubt() {
+  PilotFilters& chosen = best();
+  const auto variance = [](const PilotFilters& pilots) {
+    return pilots.found.flaw ? std::pair(1, 0.0) : std::pair(0, pilots.found.variance);
+  };
+  const auto too_noisy = [](const PilotFilters& pilots) {
+    return !pilots.found.flaw && pilots.found.variance > telling_variance;
+  };
+  if (too_noisy(chosen) && (options_.particles == 0 || chosen.found.method == FilterMethod::Twisted)) return &chosen;
+  if (chosen.found.method != FilterMethod::Twisted || candidates_.size() == 1) return nullptr;
+  PilotFilters& witness = *std::ranges::min_element(candidates_.begin(), candidates_.end() - 1, {}, variance);
+  return too_noisy(witness) ? &witness : nullptr;
+}
+
+std::string MethodChooser::reason(const PilotFilters& chosen) const {
+  if (candidates_.size() == 1) return "no other method applies";
+  std::string text;
+  for (const PilotFilters& other : candidates_) {
+    if (&other == &chosen) continue;
+    const double ratio = work_for_variance(other) / work_for_variance(chosen);
+    text += fmt::format("{}the {} filter ", text.empty() ? "" : "; ", name_of(other.found.method));
+    text += other.found.flaw                       ? "is ruled out, as " + *other.found.flaw
+            : !std::isfinite(other.found.variance) ? "lost all its weight in a pilot"
+            : ratio > 1 ? fmt::format("would take {:.2g} times the work for the same variance", ratio)
+                        : "would gain too little";
+  }
+  return text;
+}
+
+MethodChoice MethodChooser::choose() {
+  const auto is_exact = [](const PilotFilters& pilots) { return pilots.found.method == FilterMethod::Exact; };
+  if (std::ranges::any_of(candidates_, is_exact)) {
+    return {FilterMethod::Exact, std::max<std::size_t>(options_.particles, 1), 0, "the model has an exact filter"};
+  }
+  if (candidates_.size() == 1 && options_.particles != 0) {
+    return {.method = candidates_[0].found.method, .particles = options_.particles, .reason = reason(candidates_[0])};
+  }
+  for (PilotFilters& pilots : candidates_) run(pilots, first_particles(pilots.found.method));
+  look_for_lost_modes();
+  while (PilotFilters* const pilots = in_doubt()) {
+    const std::size_t particles = pilot_growth * pilots->found.particles;
+    const double job_work = options_.passes * best().found.cost.of(particles_for(best()));
+    const double work = pilots_work_ + PilotFilters::replicates * pilots->found.cost.of(particles);
+    if (particles > options_.most_particles || work > pilots_share * job_work) break;
+    run(*pilots, particles);
+    look_for_lost_modes();
+  }
+  const PilotFilters& chosen = best();
+  MethodChoice choice = {.method = chosen.found.method, .particles = particles_for(chosen), .reason = reason(chosen)};
+  choice.variance = unit_variance(chosen) / static_cast<double>(choice.particles);
+  for (const PilotFilters& pilots : candidates_) choice.pilots.push_back(pilots.found);
+  return choice;
+}
+
+}  // namespace
+
+// Every rank runs the same pilots. Ranks with different instruction sets round differently, so the first one decides.
+MethodChoice choose_method(const BoundModel& model, std::span<const double> parameters,
+                           const MethodChoiceOptions& options) {
+  MethodChoice choice = MethodChooser(model, parameters, options).choose();
+  const Communicator& ranks = Communicator::current();
+  choice.method = ranks.agreed(choice.method), choice.particles = ranks.agreed(choice.particles);
+  choice.variance = ranks.agreed(choice.variance), choice.reason = ranks.agreed(choice.reason);
+  return choice;
+}
+
+}  // namespace shoal

@@ -1,0 +1,92 @@
+// The choice among filters, and the guards against a twisted filter that has lost a mode.
+
+#include <boost/test/unit_test.hpp>
+#include <shoal/algorithm/filter/choose_method.hpp>
+
+#include "models/sir.hpp"
+#include "models/stochastic_volatility.hpp"
+#include "twisted/models.hpp"
+
+using namespace shoal;
+using namespace shoal::test;
+
+namespace {
+
+MethodChoice choice_for(const Model& model, const Data& data, MethodChoiceOptions options, std::uint64_t seed = 1) {
+  const BoundModel bound(model, data);
+  options.run.seed = seed;
+  return choose_method(bound, bound.outline().values(), options);
+}
+
+std::string name_in(const MethodChoice& choice) { return name_of(choice.method); }
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(choosing_a_method)
+
+BOOST_AUTO_TEST_CASE(takes_the_twisted_filter_with_enough_particles) {
+  const examples::StochasticVolatility model;
+  const Data data = simulated(model, 600);
+  const MethodChoice choice = choice_for(model, data, {.variance = 0.005, .passes = 1000});
+  BOOST_TEST(name_in(choice) == "twisted");
+  BOOST_TEST(choice.variance <= 0.005);
+  BatchFilter batch(BoundModel(model, data), {.particles = choice.particles, .filters = 64, .method = choice.method},
+                    {.device = "cpu", .seed = 5});
+  batch.advance();
+  // The logs of the two variances have errors of 0.37 and 0.18.
+  BOOST_TEST(std::abs(std::log(sample_of(batch.log_likelihoods()).variance() / 0.005)) < 3 * 0.41);
+}
+
+BOOST_AUTO_TEST_CASE(passes_over_a_twisted_filter_that_loses_modes) {
+  const Squared model;
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    const Data data = simulated(model, 200, seed);
+    BOOST_TEST(name_in(choice_for(model, data, {.passes = 20'000}, seed)) == "bootstrap");
+    BOOST_TEST(name_in(choice_for(model, data, {.particles = 10'000, .passes = 8}, seed)) == "bootstrap");
+  }
+}
+
+// The state never changes sign, so the twisted filter has a tiny variance and loses only log 2.
+BOOST_AUTO_TEST_CASE(sees_a_mirror_image_of_the_whole_path) {
+  struct Mirrored : Squared {
+    void initial() override { draw(x, Normal(0.1, 3)); }
+    void move() override { draw(x, Normal(x, 0.1)); }
+    void observe() override { draw(y, Normal(x * x, 1)); }
+  } model;
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    const MethodChoice choice =
+        choice_for(model, {{"y", {9, 8.2, 9.9, 9.1, 8, 8.8, 10, 9.4}}}, {.particles = 10'000, .passes = 8}, seed);
+    BOOST_TEST(name_in(choice) == "bootstrap");
+    BOOST_TEST(choice.pilots.back().flaw.has_value());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(is_the_same_on_any_number_of_threads) {
+  const HeavyTails model;
+  const Data data = simulated(model, 100);
+  const MethodChoice one = choice_for(model, data, {.passes = 5000, .run = {.threads = 1}});
+  const MethodChoice two = choice_for(model, data, {.passes = 5000, .run = {.threads = 2}});
+  BOOST_TEST(one.particles == two.particles);
+  BOOST_TEST(one.variance == two.variance);
+  BOOST_TEST(one.reason == two.reason);
+}
+
+BOOST_AUTO_TEST_CASE(runs_no_pilots_if_there_is_nothing_to_choose) {
+  const examples::Sir model;
+  const MethodChoice choice = choice_for(model, simulated(model, 10), {.particles = 500});
+  BOOST_TEST(name_in(choice) == "bootstrap");
+  BOOST_TEST(choice.particles == 500U);
+  BOOST_TEST(choice.pilots.empty());
+}
+
+BOOST_AUTO_TEST_CASE(serves_smooth) {
+  const PoissonCounts counts;
+  const Squared squared;
+  const SmoothOptions options = {.particles = 2000, .run = {.device = "cpu", .seed = 1}};
+  BOOST_TEST(name_of(smooth(counts, simulated(counts, 100), options).method) == "twisted");
+  BOOST_TEST(name_of(smooth(squared, simulated(squared, 200), options).method) == "bootstrap");
+  BOOST_TEST(name_of(smooth(counts, simulated(counts, 20), {.particles = 100, .lag = 3}).method) == "bootstrap");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
