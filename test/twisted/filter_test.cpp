@@ -1,4 +1,4 @@
-// The twisted filter against exact answers, and against the variances that published trials of the method reach.
+// The twisted filter against exact answers, and against the variances that it is meant to reach.
 
 #include <boost/test/unit_test.hpp>
 #include <numbers>
@@ -148,11 +148,14 @@ BOOST_AUTO_TEST_CASE(meets_its_targets_on_simulated_data) {
   check_variance(ten, simulated(ten, 100), 0.02);
 }
 
-// Over 100 rows these states drift together. The variance grows with the counts, so the data starts them on their way
-// down, where the published trial's went.
-BOOST_AUTO_TEST_CASE(meets_its_target_with_twenty_states, *utf::label("slow") * utf::disabled()) {
-  const auto twenty = make_model<CoupledCounts>({{"size", "20"}});
-  check_variance(twenty, simulated(twenty, 100, 2), 0.02);
+// Twenty such states are not stationary, and drift up or down together. The target is for data that has drifted down,
+// to counts of about 2. The skew of larger counts, which no Gaussian twist can follow, gives a variance of about 0.035.
+BOOST_AUTO_TEST_CASE(meets_its_target_with_twenty_states) {
+  struct StartingLow : CoupledCounts {
+    void initial() override { draw(x, Normal(-4, 1)); }
+  };
+  const ModelOptions twenty = {{"size", "20"}};
+  check_variance(make_model<CoupledCounts>(twenty), simulated(make_model<StartingLow>(twenty), 100), 0.02);
 }
 
 BOOST_AUTO_TEST_CASE(meets_its_targets_on_real_data, *utf::precondition(has_references)) {

@@ -52,6 +52,7 @@ class MethodChooser {
   double work_for_variance(const PilotFilters& pilots) const;
   PilotFilters& best();
   PilotFilters* in_doubt();
+  void confirm_few_particles(const PilotFilters& chosen, MethodChoice& choice) const;
   std::string reason(const PilotFilters& chosen) const;
 
   MethodChoiceOptions options_;
@@ -161,6 +162,21 @@ PilotFilters* MethodChooser::in_doubt() {
   return too_noisy(witness) ? &witness : nullptr;
 }
 
+// With very few particles the variance may rise far faster than 1 / particles. So a number below the pilots' own is
+// tried, and doubled until its variance is within the error of the wanted one.
+void MethodChooser::confirm_few_particles(const PilotFilters& chosen, MethodChoice& choice) const {
+  constexpr double tolerance = 1.5;
+  if (choice.particles >= chosen.found.particles) return;
+  PilotFilters trial = chosen;
+  for (; choice.particles < chosen.found.particles && choice.particles < options_.most_particles;
+       choice.particles = std::min({2 * choice.particles, chosen.found.particles, options_.most_particles})) {
+    trial.run(choice.particles);
+    choice.variance = trial.found.variance;
+    if (choice.variance <= tolerance * options_.variance) return;
+  }
+  choice.variance = unit_variance(chosen) / static_cast<double>(choice.particles);
+}
+
 std::string MethodChooser::reason(const PilotFilters& chosen) const {
   if (candidates_.size() == 1) return "no other method applies";
   std::string text;
@@ -170,8 +186,9 @@ std::string MethodChooser::reason(const PilotFilters& chosen) const {
     text += fmt::format("{}the {} filter ", text.empty() ? "" : "; ", name_of(other.found.method));
     text += other.found.flaw                       ? "is ruled out, as " + *other.found.flaw
             : !std::isfinite(other.found.variance) ? "lost all its weight in a pilot"
-            : ratio > 1 ? fmt::format("would take {:.2g} times the work for the same variance", ratio)
-                        : "would gain too little";
+            : ratio > 1
+                ? fmt::format("would take {:.{}f} times the work for the same variance", ratio, ratio < 10 ? 1 : 0)
+                : "would gain too little";
   }
   return text;
 }
@@ -197,6 +214,7 @@ MethodChoice MethodChooser::choose() {
   const PilotFilters& chosen = best();
   MethodChoice choice = {.method = chosen.found.method, .particles = particles_for(chosen), .reason = reason(chosen)};
   choice.variance = unit_variance(chosen) / static_cast<double>(choice.particles);
+  if (options_.particles == 0) confirm_few_particles(chosen, choice);
   for (const PilotFilters& pilots : candidates_) choice.pilots.push_back(pilots.found);
   return choice;
 }

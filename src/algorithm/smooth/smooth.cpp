@@ -48,8 +48,9 @@ Smoother resolved(const BoundModel& model, const SmoothOptions& options) {
 void settle_method(const BoundModel& model, RunDriver& driver, SmoothOptions& options, Smoothing& result) {
   constexpr double filters_worth_of_work = 8;  // in a filter with its history, the paths back and their quantiles
   if (options.method != FilterMethod::Auto || result.smoother == Smoother::FixedLag) return;
-  if (const std::optional<std::string> saved = driver.checkpoint().recall("filter method")) {
-    options.method = parse_filter_method(*saved);
+  if (driver.checkpoint().resuming()) {
+    // Version 0.1 did not record its method, and used all that the model has.
+    options.method = parse_filter_method(driver.checkpoint().recall("filter method").value_or("auto"));
     result.method_reason = "the checkpoint was saved with it";
     return;
   }
