@@ -110,6 +110,17 @@ std::vector<bool> FunctionGraph::downstream(const std::vector<Id>& sources) cons
   return reached;
 }
 
+bool FunctionGraph::reads(std::size_t input) const {
+  const std::vector<bool> reached = downstream({inputs[input]});
+  const auto has = [&](Id id) { return id != none && reached[id]; };
+  bool found = std::ranges::any_of(results, has);
+  for_nodes(graph, 0, [&](Id id) {
+    found = found || (graph[id].op == Op::Check && std::ranges::any_of(graph[id].in, has)) ||
+            (graph[id].op == Op::Region && has(graph.regions[graph[id].index].control));
+  });
+  return found;
+}
+
 std::vector<std::uint32_t> FunctionGraph::arrays_with_gaussian_values() const {
   std::vector<Id> sources = inputs;
   std::ranges::copy_if(order, std::back_inserter(sources), [&](Id id) { return graph[id].op == Op::Normal; });

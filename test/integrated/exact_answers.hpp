@@ -10,6 +10,7 @@ namespace shoal::test {
 /// Moments by quantity and then by row.
 struct ExactMoments {
   explicit ExactMoments(std::size_t quantities = 0) : mean(quantities), sd(quantities) {}
+  ExactMoments(std::vector<Numbers> mean, std::vector<Numbers> sd) : mean(std::move(mean)), sd(std::move(sd)) {}
   void add(std::size_t quantity, double average, double variance) {
     mean[quantity].push_back(average);
     sd[quantity].push_back(std::sqrt(std::max(variance, 0.0)));
@@ -45,7 +46,6 @@ inline void check_exact_filter(const Model& model, const Data& data, const Exact
 
 inline void check_exact_smoother(const Model& model, const Data& data, const ExactAnswers& answers,
                                  const TestBackend& backend, const DataOptions& times = {}) {
-  if (!getenv("SM")) return;
   const Smoothing result = smooth(model, data, {.method = FilterMethod::Exact, .data = times, .run = on(backend)});
   check_moments(result.smoothed, answers.smoothed, exact_tolerance(backend));
 }

@@ -16,17 +16,16 @@ enum class MoveSpelling { NamedDraws, Assignments, JointDraw, Substeps, EulerMar
 enum class ObserveSpelling { NamedDraws, JointDraw, ByHand, Loop, UnnamedNoise, Count };
 
 constexpr double longest_step = 0.3;
-constexpr std::size_t most_repeats = 3;
 
 // x' = x + h (drift x + push dose) + sqrt(h) noise e, where h is the gap or a substep.
 // y = loadings x + lag previous(x[0]) + errors e. Where the dose is above 0.5, x[0] first takes a jump.
 struct LinearCase {
-  explicit LinearCase(unsigned seed)
+  explicit LinearCase(unsigned seed, std::size_t size = 0)
       : random(seed),
         moves(static_cast<MoveSpelling>(seed % static_cast<unsigned>(MoveSpelling::Count))),
         observes(static_cast<ObserveSpelling>(seed % static_cast<unsigned>(ObserveSpelling::Count))),
-        states(1 + random() % 4),
-        outputs(1 + random() % most_repeats),
+        states(size != 0 ? size : 1 + random() % 4),
+        outputs(size != 0 ? size : 1 + random() % 3),
         drift(grid(states, states, 0.4)),
         noise(grid(states, 1 + random() % (states + 1), 0.3)),
         loadings(grid(outputs, states, 0.2)),
@@ -40,8 +39,9 @@ struct LinearCase {
       for (std::size_t j = 0; j < outputs; ++j) errors[i][j] *= observes == ObserveSpelling::JointDraw && j < i ? 1 : 0;
       errors[i][i] = between(0.3, 1);
     }
-    y = grid(outputs, 7, 0);
-    for (std::size_t row = 0; row < 7; ++row) {
+    const std::size_t rows = size != 0 ? 3 : 7;
+    y = grid(outputs, rows, 0);
+    for (std::size_t row = 0; row < rows; ++row) {
       times.push_back((row > 0 ? times.back() : 0) + between(0.2, 1.3));
       doses.push_back(between(0, 1));
       for (Numbers& column : y) column[row] = row > 0 && random() % 4 == 0 ? NAN : 2 * column[row];
@@ -211,7 +211,7 @@ class NaiveKalman {
 
  private:
   static Combination constant(double value) {
-    Combination x(256);
+    Combination x(300);
     x[0] = value;
     return x;
   }
@@ -263,9 +263,9 @@ class NaiveKalman {
   Combinations all_;  // by row: the states, the Derived and the observations
 };
 
-void check_linear_case(unsigned seed, const TestBackend& backend) {
+void check_linear_case(unsigned seed, const TestBackend& backend, std::size_t size = 0) {
   BOOST_TEST_INFO_SCOPE("seed " << seed << " on " << backend);
-  const LinearCase c(seed);
+  const LinearCase c(seed, size);
   const ExactAnswers answers = NaiveKalman(c).answers();
   check_exact_filter(RandomLinear(c), c.data(), answers, backend, {.time = "time"});
   check_exact_smoother(RandomLinear(c), c.data(), answers, backend, {.time = "time"});
@@ -279,6 +279,8 @@ BOOST_AUTO_TEST_SUITE(random_linear_models)
 BOOST_AUTO_TEST_CASE(match_a_naive_kalman_filter_and_smoother) {
   for (unsigned seed = 0; seed < 70; ++seed) check_linear_case(seed, backends()[seed / 35]);
 }
+
+BOOST_AUTO_TEST_CASE(match_with_enough_states_for_loops) { check_linear_case(0, backends()[0], 40); }
 
 BOOST_AUTO_TEST_CASE(match_on_every_backend) {
   for (const TestBackend& backend : backends()) check_linear_case(3, backend);

@@ -3,6 +3,8 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 #include "algorithm/common/indices.hpp"
+#include "algorithm/integrated/integrated_states.hpp"
+#include "model/structure/method_graph.hpp"
 
 namespace shoal {
 namespace {
@@ -10,50 +12,56 @@ namespace {
 enum RowInput { slot_input, is_last_input, row_input };
 enum FilterInput { particles_input, parameters_input };
 
-std::vector<std::string> path_columns(const Outline& outline) {
-  std::vector<std::string> columns = Genealogy(outline).names;
-  columns.insert(columns.end(), {"(place)", "(ancestor)"});
-  return columns;
+std::vector<std::string> path_columns(std::vector<std::string> names, std::size_t own_columns) {
+  names.insert(names.end(), {"(place)", "(ancestor)"});
+  names.insert(names.end(), own_columns, "(hindsight)");
+  return names;
 }
 
-// Updates `child`, the particle whose parent becomes the path's ancestor, by independent Metropolis moves. The filter's
-// own ancestor is already a draw from the backward kernel, so the moves need only leave that kernel invariant. Each
-// proposes the parent of a uniformly chosen particle of this row, which resampling drew by the previous row's weights.
-void update_ancestor(Real& child, const Vector& states, Particle& path, const BoundModel& bound, std::size_t moves) {
-  const Outline& outline = bound.outline();
+void step_back_to_particle(const Outline& outline, std::size_t moves, PathStep& step) {
   const Genealogy genealogy(outline);
-  Trace& trace = path.trace();
-  const Real slot = trace.row_input(slot_input);
-  ModelTrace model(bound, path.filter_inputs(parameters_input, outline.parameters.size()));
-  model.read_row(trace, row_input);
-  const auto log_density_of = [&](const Real& place) {
-    model.set_states(recall_all(trace, states.size(), slot - 1, trace.recall(genealogy.parent, slot, place)));
-    return trace.recall(genealogy.weight, slot, place) + backward_density(model, outline, states);
+  Trace& trace = step.path.trace();
+  const std::size_t count = outline.states.size();
+  const Vector values = recall_all(trace, moves > 0 ? count : genealogy.names.size(), step.slot, step.place);
+  step.path.set(0, values);
+  if (moves == 0) return;
+  const auto log_density = [&](const Real& ancestor) {
+    step.model.set_states(recall_all(trace, count, step.slot - 1, ancestor));
+    return backward_density(step.model, outline, values);
   };
-  Real current = log_density_of(child);
-  repeat(static_cast<double>(moves), [&] {
-    const Real other = random_place(trace.filter_input(particles_input)), proposed = log_density_of(other);
-    const Bool accepted = log(standard_uniform()) < proposed - current;
-    child = select(accepted, other, child);
-    current = select(accepted, proposed, current);
-  });
-}
-
-// A derived quantity may read previous(), so it must be computed again for a path whose ancestor has changed.
-Vector derive_anew(const Vector& states, const Real& ancestor, Particle& path, const BoundModel& bound) {
-  Trace& trace = path.trace();
-  ModelTrace model(bound, path.filter_inputs(parameters_input, bound.outline().parameters.size()));
-  model.read_row(trace, row_input);
-  model.set_states(states);
-  model.set_previous_states(recall_all(trace, states.size(), max(trace.row_input(slot_input) - 1, 0), ancestor));
-  return model.derive();
+  branch(step.slot > 0, [&] { step.ancestor = simulate_ancestor(step, genealogy, moves, log_density); });
+  // A derived quantity may read previous(), so it must be computed again for a path whose ancestor has changed.
+  step.model.set_states(values);
+  step.model.set_previous_states(recall_all(trace, count, max(step.slot - 1, 0), step.ancestor));
+  step.path.set(count, step.model.derive());
 }
 
 }  // namespace
 
-Genealogy::Genealogy(const Outline& outline, bool weighted)
-    : names(outline.states),
-      parent(names.size() + outline.derived.size()),
+// The filter's own ancestor is already a draw from the backward kernel, so the moves need only leave that kernel
+// invariant. Each proposes the parent of a uniformly chosen particle of this row, which resampling drew by the previous
+// row's weights.
+Real simulate_ancestor(PathStep& step, const Genealogy& genealogy, std::size_t moves,
+                       const std::function<Real(const Real& ancestor)>& log_density) {
+  Trace& trace = step.path.trace();
+  const auto log_target = [&](const Real& child) {
+    const Real density = log_density(trace.recall(genealogy.parent, step.slot, child));
+    return trace.recall(genealogy.weight, step.slot, child) + density;
+  };
+  Real child = step.place, current = log_target(child);
+  repeat(static_cast<double>(moves), [&] {
+    const Real other = random_place(trace.filter_input(particles_input)), proposed = log_target(other);
+    const Bool accepted = log(standard_uniform()) < proposed - current;
+    child = select(accepted, other, child);
+    current = select(accepted, proposed, current);
+  });
+  return trace.recall(genealogy.parent, step.slot, child);
+}
+
+Genealogy::Genealogy(const Outline& outline, bool weighted, std::shared_ptr<const IntegratedStates> integrated)
+    : integrated(std::move(integrated)),
+      names(outline.states),
+      parent(std::max(names.size() + outline.derived.size(), this->integrated ? this->integrated->smoothing_width() : 0)),
       weight(parent + 1),
       columns(weight + (weighted ? 1 : 0)) {
   names.insert(names.end(), outline.derived.begin(), outline.derived.end());
@@ -64,15 +72,15 @@ void Genealogy::keep_rows(FilterDesign& design, const Outline& outline, std::siz
       design.method == FilterMethod::Twisted ||
       (outline.has_look_ahead && (design.method == FilterMethod::Auto || design.method == FilterMethod::Auxiliary));
   const std::size_t first_extra = outline.states.size(), extras = design.extra_columns.size();
-  design.after = [=, parent = parent, weight = weight, columns = columns](FilterTick& tick) {
+  design.smooths = integrated != nullptr;
+  design.after = [=, smooths = design.smooths, parent = parent, weight = weight, columns = columns](FilterTick& tick) {
     tick.particle.discard(first_extra, extras);
     if (!tick.observes) return;
     Trace& trace = tick.particle.trace();
     const Real slot = tick.model.row(RowLayout::index) % static_cast<double>(slots);
     std::size_t column = 0;
-    for (const Vector& values : {tick.model.states(), tick.model.derive()}) {
-      for (const Real& value : values) trace.keep(column++, slot, value);
-    }
+    const Vector states = tick.model.states();
+    for (const Real& value : smooths ? tick.summary : joined(states, tick.model.derive())) trace.keep(column++, slot, value);
     trace.keep(parent, slot, trace.parent());
     if (weight == columns) return;
     // The column after the extra ones has the look-ahead, which is no part of the filtered weight.
@@ -115,27 +123,26 @@ Real backward_density(ModelTrace& model, const Outline& outline, const Vector& n
 }
 
 PathSampler::PathSampler(const BoundModel& model, const Sampler& filter, std::size_t moves)
-    : model_(model),
-      sampler_(options_beside(filter, filter.options().particles, path_columns(model.outline()))),
-      simulates_(moves > 0) {
-  const Genealogy genealogy(model.outline());
-  const std::size_t names = genealogy.names.size(), states = model.outline().states.size();
-  const auto step_back = [&](Particle& path) {
+    : PathSampler(model, Genealogy(model.outline()), filter, filter.options().particles, 0,
+                  [&](PathStep& step) { step_back_to_particle(model.outline(), moves, step); }) {}
+
+PathSampler::PathSampler(const BoundModel& model, const Genealogy& genealogy, const Sampler& filter, std::size_t count,
+                         std::size_t own_columns, const std::function<void(PathStep&)>& step_back)
+    : model_(model), sampler_(options_beside(filter, count, path_columns(genealogy.names, own_columns))) {
+  const std::size_t names = genealogy.names.size();
+  const auto whole = [&](Particle& path) {
     Trace& trace = path.trace();
-    const Real slot = trace.row_input(slot_input);
-    Real place = path[names + 1];
-    branch(trace.row_input(is_last_input) > 0, [&] {
-      place = trace.recall(genealogy.parent, slot + 1, random_place(trace.filter_input(particles_input)));
+    ModelTrace traced(model, path.filter_inputs(parameters_input, model.outline().parameters.size()));
+    traced.read_row(trace, row_input);
+    PathStep step = {path, traced, trace.row_input(slot_input), trace.row_input(is_last_input) > 0, path[names + 1], 0, names + 2};
+    branch(step.is_last, [&] {
+      step.place = trace.recall(genealogy.parent, step.slot + 1, random_place(trace.filter_input(particles_input)));
     });
-    const Vector values = recall_all(trace, simulates_ ? states : names, slot, place);
-    Real child = place;
-    if (simulates_) branch(slot > 0, [&] { update_ancestor(child, values, path, model, moves); });
-    const Real ancestor = trace.recall(genealogy.parent, slot, child);
-    path.set(0, values);
-    if (simulates_ && names > states) path.set(states, derive_anew(values, ancestor, path, model));
-    path.set(names, Vector{place, ancestor});
+    step.ancestor = trace.recall(genealogy.parent, step.slot, step.place);
+    step_back(step);
+    path.set(names, Vector{step.place, step.ancestor});
   };
-  sampler_.add_step(step_back, consecutive(names));
+  sampler_.add_step(whole, consecutive(names));
   std::vector<double> inputs = {static_cast<double>(filter.options().particles)};
   inputs.insert(inputs.end(), filter.filter_inputs().begin(), filter.filter_inputs().end());
   sampler_.set_filter_inputs(inputs);

@@ -262,9 +262,10 @@ void OnlineFilter::conclude(FilterResult& result) const {
   result.replicates = batch_.log_likelihoods();
   result.log_likelihood = log_mean_exp(result.replicates);
   result.run = sampler.info();
+  result.particles = sampler.options().particles;
 
   const StepTimes times = {result.times, result.dates, first_step};
-  add_weight_errors(result, sampler.options().particles, times);
+  add_weight_errors(result, result.particles, times);
   if (result.log_likelihood == -INFINITY) {
     std::size_t step = 0;
     for (const Tally& tally : sampler.population().tallies())

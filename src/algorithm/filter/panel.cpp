@@ -142,7 +142,7 @@ void conclude(PanelResult& result, std::span<const double> totals, double varian
     const std::span replicates = totals.subspan(u * options.replicates, options.replicates);
     const PooledLikelihood pooled(replicates);
     const WeightDiagnosis weights(std::span(result.ess).subspan(result.starts[u], result.lengths[u]), {}, replicates,
-                                  options.particles);
+                                  result.particles);
     result.log_likelihoods[u] = pooled.value;
     whole += pooled;
     if (pooled.value == -INFINITY) {
@@ -160,7 +160,7 @@ void conclude(PanelResult& result, std::span<const double> totals, double varian
   if (!poor.empty()) {
     warnings.push_back(
         fmt::format("the ESS fell below {:.3g} for {}, so the states at some rows rest on a few particles: use more",
-                    low_ess(options.particles), listed(poor)));
+                    low_ess(result.particles), listed(poor)));
   }
   if (!understated.empty()) warnings.push_back(understated_error_warning(" of " + listed(understated)));
   if (options.replicates > 1 || !collapsed.empty()) return;
@@ -188,6 +188,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
 
   PanelResult result = blank_result(bound, design.moments);
   result.method = batch.method();
+  result.particles = batch.sampler().options().particles;
   std::vector<double> totals(filters);  // [unit][replicate]
   std::vector<double> variances(units);
 
@@ -210,7 +211,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   while (batch.rows_done() < rows.count) {
     const BatchFilter::Stretch& stretch = batch.stretch();
     const std::size_t running = stretch.filters.size();
-    ChunkSizer chunks(static_cast<double>(running * options.particles),
+    ChunkSizer chunks(static_cast<double>(running * result.particles),
                       most_records / running / (1 + result.filtered.size()));
     while (batch.rows_done() < stretch.end) {
       const std::size_t first = batch.rows_done();

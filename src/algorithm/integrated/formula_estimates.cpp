@@ -47,4 +47,12 @@ void FormulaEstimates::overwrite_quantiles(EstimateList& list, std::size_t row, 
   }
 }
 
+void FormulaEstimates::overwrite_row(EstimateList& list, std::size_t row, const Records& records,
+                                     const Sampler& sampler) const {
+  std::vector<Records::Moments> moments(count_);
+  overwrite_moments(moments, records, 0, 0);
+  for (const std::size_t k : quantities_) list[k].mean[row] = moments[k].mean, list[k].sd[row] = moments[k].sd;
+  overwrite_quantiles(list, row, sampler);
+}
+
 }  // namespace shoal

@@ -24,6 +24,8 @@ class FormulaEstimates {
                          std::size_t filter) const;
   // Overwrites their quantiles at a row, from the sampler's last tick. All of its particles must have had one summary.
   void overwrite_quantiles(EstimateList& list, std::size_t row, const Sampler& sampler) const;
+  // Overwrites both at a row, from a run of one tick.
+  void overwrite_row(EstimateList& list, std::size_t row, const Records& records, const Sampler& sampler) const;
 
  private:
   std::vector<std::size_t> quantities_;

@@ -20,16 +20,13 @@ void IntegratedStates::set_typical(ModelTrace& model, const Vector& summary) con
   set_model_variables(model, all_variables(summary));
 }
 
-Vector IntegratedStates::path_values(ModelTrace& model, const Vector& summary, const Vector& drawn) const {
-  set_typical(model, smoothed(summary, drawn));
-  return joined(model.states(), model.derive());
-}
-
 std::shared_ptr<const IntegratedStates> integrated_states(const BoundModel& model, FilterMethod method) {
   if (method != FilterMethod::Exact && method != FilterMethod::Marginal) return nullptr;
+  const std::string name = fmt::format("the {} filter", name_of(method));
+  model.require(name, {Capability::States, Capability::Likelihood});
   const ModelStructure structure(model);
   if (const auto reason = method == FilterMethod::Exact ? structure.why_not_exact() : structure.why_not_marginal()) {
-    throw ModelError(fmt::format("the {} filter cannot run {}: {}", name_of(method), model.outline().name, *reason));
+    throw ModelError(fmt::format("{} cannot run {}: {}", name, model.outline().name, *reason));
   }
   if (method == FilterMethod::Exact && structure.linear.why_not_wholly) {
     return std::make_shared<const ForwardStates>(model.outline(), structure);

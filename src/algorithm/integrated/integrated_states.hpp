@@ -51,8 +51,6 @@ class IntegratedStates {
   // The summary of a row given all rows.
   virtual Vector smoothed(const Vector& summary, const Vector& hindsight) const = 0;
   virtual std::size_t hindsight_width(bool drawn) const = 0;
-  // The states and then the Derived of a path, from the hindsight that was drawn for the model's row.
-  Vector path_values(ModelTrace& model, const Vector& summary, const Vector& drawn) const;
 
  protected:
   IntegratedStates(const Outline& outline, const ModelStructure& structure)

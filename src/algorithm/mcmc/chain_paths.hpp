@@ -14,7 +14,7 @@ class ChainPaths {
   // column.
   using FindParent = std::function<Real(Trace& trace, const Real& slot, const Real& kept)>;
 
-  ChainPaths(const Genealogy& genealogy, const Sampler& filters, std::size_t slots, const FindParent& find_parent = {});
+  ChainPaths(const BoundModel& model, const Genealogy& genealogy, const Sampler& filters, std::size_t slots, const FindParent& find_parent = {});
 
   // Draws a path from each `wanted` filter into `paths`, as [filter][slot][name]. Genealogy::close() must have been
   // called. The filters may have been resized since construction.
@@ -26,7 +26,7 @@ class ChainPaths {
   std::size_t names_;
   Sampler tracer_;  // Has one particle for each filter, which goes back one slot at each tick.
   Sampler slots_;   // Has one particle for each slot, so that whole paths are read back at once.
-  Schedule backward_ticks_ = {.row_inputs = 1, .record = false};
+  Schedule backward_ticks_ = {.record = false};
 };
 
 }  // namespace shoal::fit

@@ -14,6 +14,7 @@
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/fit/fit_settings.hpp"
+#include "algorithm/integrated/integrated_states.hpp"
 #include "algorithm/mcmc/chain_paths.hpp"
 #include "algorithm/mcmc/chain_run.hpp"
 #include "algorithm/mcmc/rank_lookahead.hpp"
@@ -41,7 +42,7 @@ class FiltersWithPaths final : public FilterLikelihood {
                    const Genealogy& genealogy, std::vector<double>& paths)
       : FilterLikelihood(space, design, run),
         closing_(genealogy.prepare(batch.sampler(), space.model().rows().count)),
-        chain_paths_(genealogy, batch.sampler(), space.model().rows().count),
+        chain_paths_(space.model(), genealogy, batch.sampler(), space.model().rows().count),
         paths_(paths) {}
 
   void accept(const Flags& cells) override {
@@ -67,6 +68,7 @@ class Pmmh final : public ChainRun {
 
   void add_to(PmmhResult& result) const {
     result.log_likelihood_sd = std::sqrt(variance_);
+    result.method = filters_->batch.method();
     result.restarts = warmup_.restarts();
     if (variance_ <= tolerable_variance) return;
     result.warnings.push_back(fmt::format(
@@ -124,7 +126,7 @@ class Pmmh final : public ChainRun {
         design_of(options, plan_.chains * space_.units(), chooses_particles_ ? 256 : options.particles,
                   static_cast<double>(plan_.iterations()));
     if (!plan_.keep_paths) return filters_for_ranks(space_, design, run, chains_);
-    const Genealogy genealogy(space_.model().outline(), false);
+    const Genealogy genealogy(space_.model().outline(), false, integrated_states(space_.model(), options.method));
     genealogy.keep_rows(design, space_.model().outline(), space_.model().rows().count);
     return std::make_unique<FiltersWithPaths>(space_, design, run, genealogy, paths_);
   }
@@ -150,6 +152,12 @@ class Pmmh final : public ChainRun {
 
 }  // namespace
 }  // namespace fit
+
+Dataset PmmhResult::dataset() const {
+  Dataset all = ChainResult::dataset();
+  all.set("method", name_of(method));
+  return all;
+}
 
 PmmhResult pmmh(const Model& model, const Data& data, const PmmhOptions& options) {
   RunDriver driver(options.run, options.checkpoint);

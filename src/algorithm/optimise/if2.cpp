@@ -82,6 +82,7 @@ class If2 {
   void run() {
     if (!resume()) start();
     search(searches_, "iterations");
+    result_.method = evaluator_.filters.batch.method();
     result_.particles = searches_.particles();
     evaluator_.filters.set_particles(ReplicatedLikelihood::particle_factor * result_.particles);
     const std::vector<double> estimate = choose_estimate();

@@ -62,6 +62,7 @@ Dataset If2Result::dataset() const {
   write_curves(all, "profile", profiles);
   estimation.write(all);
   all.set("log_likelihood", log_likelihood).set("standard_error", standard_error).set("particles", particles);
+  all.set("method", name_of(method));
   return all;
 }
 

@@ -104,6 +104,7 @@ Dataset Forecast::dataset() const {
   Dataset all = Simulation::dataset("forecast");
   Dataset::Group& given = all.group("observed_data").coordinates("time", past_times, dates);
   for (const auto& [name, values] : observed) given.add(name, {"time"}, values);
+  if (method) all.set("method", name_of(*method));
   return all;
 }
 

@@ -49,7 +49,9 @@ ForecastStart::ForecastStart(const BoundModel& model, const ForecastDraws& draws
         .take<std::size_t>(consecutive(draws.weights.size()), 0, used_);
   }
   const std::size_t usual = used_.size() == 1 ? 10'000 : 1'000;
-  batch_.emplace(model, design_of(options, used_.size(), options.particles != 0 ? options.particles : usual), run);
+  FilterDesign design = design_of(options, used_.size(), options.particles != 0 ? options.particles : usual);
+  design.draws = true;
+  batch_.emplace(model, design, run);
   ess_.assign(past, static_cast<double>(particles()));
   const std::vector<double> shared = model.outline().values(options.set);
   std::vector<double> values(used_.size() * shared.size());
@@ -117,6 +119,7 @@ void ForecastStart::conclude(Forecast& result) const {
         falling_behind_warning("at " + times.text(weights.low_ess_rows),
                                "the states that the forecast starts from may be wrong: use more particles"));
   }
+  if (batch_) result.method = batch_->method();
   result.effective_starts = effective_starts_;
   if (batch_ && batch_->sampler().info().device != result.run.device) {
     result.run.device = fmt::format("{}, then {}", batch_->sampler().info().device, result.run.device);

@@ -112,6 +112,7 @@ class Smc2 final : FilterLikelihood {
   // save.
   void conclude() {
     if (std::isnan(result_.acceptance.back())) rejuvenate(false);
+    result_.method = batch.method();
     result_.particles = particles();
     for (const auto& [name, place] : space_.reported()) {
       const std::vector<double>& draws = result_.parameters.emplace_back(name, values_of(place)).second;
@@ -433,6 +434,7 @@ Dataset Smc2Result::dataset() const {
   write_observed(all, observed, times, dates);
   estimation.write(all);
   all.set("log_evidence", log_evidence).set("standard_error", standard_error).set("particles", particles);
+  all.set("method", name_of(method));
   return all;
 }
 

@@ -5,14 +5,16 @@
 #include <shoal/trace/math.hpp>
 
 #include "algorithm/common/indices.hpp"
+#include "algorithm/integrated/integrated_paths.hpp"
 
 namespace shoal {
 
-LookBack::LookBack(const Outline& outline, std::size_t slots)
-    : genealogy_(outline, false),
-      states_(outline.states.size()),
+LookBack::LookBack(const BoundModel& model, std::size_t slots, std::shared_ptr<const IntegratedStates> integrated)
+    : model_(model),
+      genealogy_(model.outline(), false, std::move(integrated)),
+      states_(model.outline().states.size()),
       slots_(slots),
-      leap_(static_cast<std::size_t>(std::sqrt(static_cast<double>(slots)))) {}
+      leap_(genealogy_.integrated ? 1 : static_cast<std::size_t>(std::sqrt(static_cast<double>(slots)))) {}
 
 // Goes `count` times from a particle to its ancestor in `column` of the history, which is `rows` rows earlier.
 void LookBack::go_back(Trace& trace, Real& slot, Real& place, const Real& count, std::size_t column,
@@ -42,27 +44,42 @@ void LookBack::extend(FilterDesign& design, const Outline& outline) const {
   };
 }
 
+void LookBack::look_at_particle(Particle& particle) const {
+  Trace& trace = particle.trace();
+  Real slot = trace.row_input(0), place = trace.particle();
+  go_back(trace, slot, place, trace.row_input(1), genealogy_.columns, leap_);
+  go_back(trace, slot, place, trace.row_input(2), genealogy_.parent, 1);
+  particle.set(states_, recall_all(trace, genealogy_.names.size(), slot, place));
+  particle[states_ + genealogy_.names.size()] = place;
+}
+
+// The model has only the row that is looked back to, and a Kalman filter's way back reads no row.
+void LookBack::look_along_line(Particle& particle) const {
+  Trace& trace = particle.trace();
+  ModelTrace model(model_, particle.filter_inputs(0, model_.outline().parameters.size()));
+  model.read_row(trace, 3);
+  LineOfDescent line = {genealogy_, trace, trace.row_input(0), trace.particle()};
+  line.start();
+  repeat(trace.row_input(1), [&] { line.go_back(model, earlier(line.slot, 1)); });
+  particle.set(states_, line.values(model));
+  particle[states_ + genealogy_.names.size()] = line.place;
+}
+
 Sampler::Step LookBack::prepare(Sampler& filter) const {
-  const std::size_t names = genealogy_.names.size();
   filter.reserve_history(genealogy_.columns + 1, slots_);
-  const auto look = [&](Particle& particle) {
-    Trace& trace = particle.trace();
-    Real slot = trace.row_input(0), place = trace.particle();
-    go_back(trace, slot, place, trace.row_input(1), genealogy_.columns, leap_);
-    go_back(trace, slot, place, trace.row_input(2), genealogy_.parent, 1);
-    for (std::size_t k = 0; k < names; ++k) particle[states_ + k] = trace.recall(k, slot, place);
-    particle[states_ + names] = place;
-  };
-  return filter.add_step(look, consecutive(names, states_));
+  const auto look = [&](Particle& particle) { genealogy_.integrated ? look_along_line(particle) : look_at_particle(particle); };
+  return filter.add_step(look, consecutive(genealogy_.names.size(), states_));
 }
 
 Records LookBack::run(Sampler& filter, Sampler::Step step, std::size_t row) const {
   const std::uint32_t last = filter.next_step() - 1;
   const std::size_t leaps = (last - row) / leap_, rest = (last - row) % leap_;
-  return filter.run(
-      {.ticks = {{.stage = step, .step = last, .substream = Genealogy::path_substream}},
-       .row_inputs = 3,
-       .rows = {static_cast<double>(last % slots_), static_cast<double>(leaps), static_cast<double>(rest)}});
+  std::vector inputs = {static_cast<double>(last % slots_), static_cast<double>(leaps), static_cast<double>(rest)};
+  std::ranges::copy(model_.rows().row(row), std::back_inserter(inputs));
+  // Several rows are looked back to from the last, and their draws need not be independent of each other.
+  return filter.run({.ticks = {{.stage = step, .step = last, .substream = Genealogy::path_substream}},
+                     .row_inputs = inputs.size(),
+                     .rows = inputs});
 }
 
 }  // namespace shoal

@@ -8,9 +8,10 @@ namespace shoal {
 
 // The history is a ring with a slot for each of the last rows. Besides its parent, each particle keeps its ancestor
 // about sqrt(slots) rows back, so that an ancestor at any lag is found in about 2 sqrt(slots) reads.
+// A marginal filter goes back row by row instead, since it draws the integrated states on the way.
 class LookBack {
  public:
-  LookBack(const Outline& outline, std::size_t slots);
+  LookBack(const BoundModel& model, std::size_t slots, std::shared_ptr<const IntegratedStates> integrated);
 
   // The extra columns that run() fills start here. They are the Genealogy's names, and then the ancestor's place.
   std::size_t first_column() const { return states_; }
@@ -25,6 +26,10 @@ class LookBack {
   Real earlier(const Real& slot, std::size_t rows) const;
   void go_back(Trace& trace, Real& slot, Real& place, const Real& count, std::size_t column, std::size_t rows) const;
 
+  void look_at_particle(Particle& particle) const;
+  void look_along_line(Particle& particle) const;
+
+  BoundModel model_;
   Genealogy genealogy_;
   std::size_t states_, slots_;
   std::size_t leap_;  // how many rows back the distant ancestor is

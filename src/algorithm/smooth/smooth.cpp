@@ -11,6 +11,7 @@
 #include "algorithm/common/one_unit.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/row_outputs.hpp"
+#include "algorithm/integrated/kalman_states.hpp"
 #include "algorithm/smooth/lag_choice.hpp"
 #include "algorithm/smooth/smoothing_pass.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
@@ -23,15 +24,21 @@ constexpr std::size_t most_moves = 1000;
 constexpr double too_few_ancestors = 50;
 
 // The smoother that Auto stands for. Throws if the options are bad, or the model lacks what the smoother needs.
-Smoother resolved(const BoundModel& model, const SmoothOptions& options) {
+Smoother resolved(const BoundModel& model, const SmoothOptions& options, const IntegratedStates* integrated) {
   check_quantile_levels(options.quantiles);
   check_range("the number of moves", options.moves, 1, most_moves);
   if (options.lag || options.smoother == Smoother::FixedLag) refuse_twisted(options.method, "the fixed-lag smoother");
+  if (options.method == FilterMethod::Exact) {
+    if (!options.lag && (options.smoother == Smoother::Auto || options.smoother == Smoother::Backward)) return Smoother::Backward;
+    throw InputError(fmt::format("the exact method smooths backward from all rows, so it takes no {} or other {}",
+                                 option_name("lag"), option_name("smoother")));
+  }
+  const auto suits_filter = [&] { return integrated == nullptr || can_simulate_backward(model, *integrated); };
   const bool needs_likelihood = model.outline().observes_previous_states;
   if (options.smoother == Smoother::Auto) {
     if (options.lag) return Smoother::FixedLag;
     const bool scores = !needs_likelihood || model.can(Capability::ExactLikelihood);
-    return scores && model.can(Capability::TransitionDensity) ? Smoother::Backward : Smoother::Genealogy;
+    return scores && model.can(Capability::TransitionDensity) && suits_filter() ? Smoother::Backward : Smoother::Genealogy;
   }
   if (options.lag && options.smoother != Smoother::FixedLag) {
     throw InputError(fmt::format("the {} smoother takes no lag", name_of(options.smoother)));
@@ -39,8 +46,25 @@ Smoother resolved(const BoundModel& model, const SmoothOptions& options) {
   if (options.smoother == Smoother::Backward) {
     model.require("backward simulation", {Capability::States, Capability::TransitionDensity});
     if (needs_likelihood) model.require("backward simulation", {Capability::ExactLikelihood});
+    if (!suits_filter()) {
+      throw ModelError(fmt::format("backward simulation cannot follow the marginal filter of {}: its transition density is not "
+                                   "Gaussian in the linear states", model.outline().name));
+    }
   }
   return options.smoother;
+}
+
+// A smoother that the user names is one for particles. The marginal filter must not cost the model backward simulation.
+std::vector<FilterMethod> methods_to_choose_among(const BoundModel& model, const SmoothOptions& options, Smoother smoother) {
+  using enum FilterMethod;
+  std::vector methods = {Bootstrap, Auto, Twisted};
+  if (options.smoother != Smoother::Auto || !model.can(Capability::States) || !model.can(Capability::Likelihood)) return methods;
+  const ModelStructure structure(model);
+  if (!structure.why_not_exact()) return {Exact};
+  if (!structure.why_not_marginal() && (smoother != Smoother::Backward || can_simulate_backward(model, KalmanStates(model, structure)))) {
+    methods.push_back(Marginal);
+  }
+  return methods;
 }
 
 // Replaces the method Auto by the chooser's pick. A run that resumes keeps the method that it was saved with, and the
@@ -58,7 +82,7 @@ void settle_method(const BoundModel& model, RunDriver& driver, SmoothOptions& op
       choose_method(model, model.outline().values(options.set),
                     {.particles = options.particles != 0 ? options.particles : SmoothingPass::usual_particles,
                      .passes = filters_worth_of_work,
-                     .methods = {FilterMethod::Bootstrap, FilterMethod::Auto, FilterMethod::Twisted},
+                     .methods = methods_to_choose_among(model, options, result.smoother),
                      .resampler = options.resampler,
                      .threshold = options.threshold,
                      .run = driver.options()});
@@ -71,14 +95,15 @@ void settle_method(const BoundModel& model, RunDriver& driver, SmoothOptions& op
 // whole paths are kept.
 class SmoothingPasses {
  public:
-  SmoothingPasses(const BoundModel& model, const SmoothOptions& options, RunOptions run_options, Smoothing& result)
+  SmoothingPasses(const BoundModel& model, const SmoothOptions& options, RunOptions run_options, std::shared_ptr<const IntegratedStates> integrated, Smoothing& result)
       : model_(model),
         options_(options),
         run_options_(std::move(run_options)),
         result_(result),
         angles_(model),
+        integrated_(std::move(integrated)),
         chooses_lag_(result.smoother == Smoother::FixedLag && !options.lag),
-        pass_(std::make_unique<SmoothingPass>(model, options, run_options_, angles_,
+        pass_(std::make_unique<SmoothingPass>(model, options, run_options_, angles_, integrated_,
                                               options.lag.value_or(choice_.lag()), result)) {}
 
   SmoothingPass& current() { return *pass_; }
@@ -120,7 +145,7 @@ class SmoothingPasses {
     run_options_.backend = pass_->sampler().backend();
     result_.smoother = Smoother::FixedLag;
     pass_.reset();
-    pass_ = std::make_unique<SmoothingPass>(model_, options_, run_options_, angles_, choice_.lag(), result_);
+    pass_ = std::make_unique<SmoothingPass>(model_, options_, run_options_, angles_, integrated_, choice_.lag(), result_);
   }
 
   const BoundModel& model_;
@@ -128,6 +153,7 @@ class SmoothingPasses {
   RunOptions run_options_;
   Smoothing& result_;
   Angles angles_;
+  std::shared_ptr<const IntegratedStates> integrated_;
   LagChoice choice_;
   bool chooses_lag_;
   std::unique_ptr<SmoothingPass> pass_;
@@ -158,13 +184,15 @@ Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& give
                       .dates = bound.rows().dates,
                       .levels = options.quantiles,
                       .observed = observed_columns(bound),
-                      .smoother = resolved(bound, options),
+                      .smoother = resolved(bound, options, nullptr),
                       .warnings = bound.rows().warnings};
   for (const double value : bound.outline().values(options.set)) {
     result.parameters.emplace_back(bound.outline().parameters[result.parameters.size()].name, value);
   }
   settle_method(bound, driver, options, result);
-  SmoothingPasses passes(bound, options, driver.options(), result);
+  const std::shared_ptr<const IntegratedStates> integrated = integrated_states(bound, options.method);
+  if (integrated) result.smoother = resolved(bound, options, integrated.get());
+  SmoothingPasses passes(bound, options, driver.options(), integrated, result);
 
   Checkpoint& checkpoint = driver.checkpoint();
   SmoothOptions chosen = options;

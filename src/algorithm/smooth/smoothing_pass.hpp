@@ -10,6 +10,7 @@
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/rounding_check.hpp"
+#include "algorithm/integrated/integrated_paths.hpp"
 #include "algorithm/smooth/ancestor_count.hpp"
 #include "algorithm/smooth/lag_choice.hpp"
 #include "algorithm/smooth/look_back.hpp"
@@ -25,21 +26,26 @@ class SmoothingPass {
   static constexpr std::size_t usual_particles = 10'000;
 
   SmoothingPass(const BoundModel& model, const SmoothOptions& options, const RunOptions& run, const Angles& angles,
-                std::size_t lag, Smoothing& result)
+                const std::shared_ptr<const IntegratedStates>& integrated, std::size_t lag, Smoothing& result)
       : model_(model),
         angles_(angles),
         options_(options),
         result_(result),
-        genealogy_(model.outline(), result.smoother == Smoother::Backward),
+        genealogy_(model.outline(), result.smoother == Smoother::Backward, integrated),
         rows_(model.rows().count),
         lagged_(result.smoother == Smoother::FixedLag),
         slots_(lagged_ ? std::min(lag, rows_ - 1) + 1 : rows_),
-        look_back_(model.outline(), slots_),
+        look_back_(model, slots_, integrated),
         batch_(model, design(), run),
         extra_step_(lagged_ ? look_back_.prepare(batch_.sampler()) : genealogy_.prepare(batch_.sampler(), slots_)) {
     result.method = batch_.method();
     result.lag = lagged_ ? slots_ - 1 : 0;
-    begin(std::max(result.particles, batch_.sampler().options().particles));
+    if (options.method != FilterMethod::Exact) {
+      begin(std::max(result.particles, batch_.sampler().options().particles));
+      return;
+    }
+    exact_.emplace(*integrated, model.outline(), angles, genealogy_.names.size(), options.quantiles);
+    begin(std::max(options.keep, exact_->needs_draws() ? design().particles : 1));
   }
 
   const Sampler& sampler() const { return batch_.sampler(); }
@@ -120,7 +126,7 @@ class SmoothingPass {
 
   bool raise_particles() {
     const std::size_t more = growth * result_.particles;
-    const bool may = options_.particles == 0 && more <= most_chosen_particles &&
+    const bool may = !exact_ && options_.particles == 0 && more <= most_chosen_particles &&
                      more * slots_ * history_columns() <= most_chosen_history;
     if (may) begin(more);
     return may;
@@ -132,8 +138,8 @@ class SmoothingPass {
     result_.log_likelihood = tally.log_z();
     if (batch_.rows_done() == rows_) check_rounding(model_, sampler());
     if (!tally.collapsed_at || raise_particles()) return;
-    throw Error(fmt::format("all {} weights vanished at step {} (time {}), so there is no path to smooth",
-                            result_.particles, *tally.collapsed_at,
+    throw Error(fmt::format("{} at step {} (time {}), so there is no path to smooth",
+                            exact_ ? "the data is impossible" : fmt::format("all {} weights vanished", result_.particles), *tally.collapsed_at,
                             format_time(result_.times[*tally.collapsed_at], result_.dates)));
   }
 
@@ -146,7 +152,12 @@ class SmoothingPass {
     estimate(row, records, sampler().population(), first, ancestors);
   }
 
-  void begin_paths() { paths_.emplace(model_, sampler(), result_.smoother == Smoother::Backward ? options_.moves : 0); }
+  void begin_paths() {
+    const std::size_t moves = result_.smoother == Smoother::Backward ? options_.moves : 0;
+    paths_ = exact_                  ? exact_paths(model_, genealogy_, sampler(), result_.particles, *exact_, angles_)
+             : genealogy_.integrated ? marginal_paths(model_, genealogy_, sampler(), moves)
+                                     : PathSampler(model_, sampler(), moves);
+  }
 
   void step_back(std::size_t row) {
     if (estimated_ == 0) {
@@ -156,9 +167,10 @@ class SmoothingPass {
     try {
       const Records records = paths_->retreat(row);
       const Sampler& paths = paths_->sampler();
-      estimate(row, records, paths.population(), 0, count_.of_paths(paths, genealogy_.names.size()));
+      estimate(row, records, paths.population(), 0, exact_ ? INFINITY : count_.of_paths(paths, genealogy_.names.size()));
+      if (exact_) exact_->overwrite_row(result_.smoothed, row, records, paths);
     } catch (const ParticleError& error) {
-      if (result_.smoother != Smoother::Backward) throw;
+      if (result_.smoother != Smoother::Backward || exact_) throw;
       fall_back(error);
     }
   }
@@ -214,6 +226,7 @@ class SmoothingPass {
   BatchFilter batch_;
   Sampler::Step extra_step_;  // the look back, or else the resampling that closes the genealogy
   std::optional<PathSampler> paths_;
+  std::optional<FormulaEstimates> exact_;  // for an exact filter, whose `particles` are only the paths
   AncestorCount count_;
   std::size_t estimated_ = 0;
   ChunkSizer chunks_{static_cast<double>(sampler().options().particles)};

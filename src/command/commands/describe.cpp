@@ -1,8 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <shoal/algorithm/diagnostics/tune.hpp>
 
+#include "algorithm/twisted/twisted_model.hpp"
 #include "command/command.hpp"
+#include "model/structure/gaussian_move.hpp"
+#include "model/structure/structure.hpp"
 
 namespace shoal::command {
 namespace {
@@ -21,6 +25,29 @@ std::string verdict(const BoundModel& model, const std::vector<Capability>& need
     if (const auto reason = model.why_not(capability)) return "no: " + *reason;
   }
   return "yes";
+}
+
+// Adds what the analysis of the model's graph finds: the kinds of its states, and the methods that they allow.
+void add_structure(const BoundModel& model, Summary::Texts& kinds, Summary::Texts& methods) {
+  if (!model.can(States) || !model.can(Likelihood)) return;
+  const ModelStructure structure(model);
+  const bool finite = !structure.finite.why_not, wholly = !structure.linear.why_not_wholly;
+  const std::vector<std::string>& states = model.outline().states;
+  for (std::size_t k = 0; k < states.size(); ++k) {
+    const char* kind = wholly || finite ? "not random" : "sampled";
+    if (structure.linear.states[k]) kind = wholly ? "linear-Gaussian" : "linear-Gaussian given the rest";
+    if (finite && std::ranges::count(structure.finite.random_variables, k) > 0) kind = "finite";
+    kinds.emplace_back(states[k], kind);
+  }
+  const auto add = [&](const char* name, const std::optional<std::string>& reason, const std::string& how = "") {
+    methods.emplace_back(name, reason ? "no: " + *reason : "yes" + how);
+  };
+  add("exact filter", structure.why_not_exact(),
+      finite ? fmt::format(": the forward algorithm, over {} values", structure.finite.configurations.rows())
+             : ": the Kalman filter");
+  add("marginal filter", structure.why_not_marginal());
+  add("twisted filter", twisted::why_not_twisted(model));
+  add("Gaussian move", why_move_is_not_gaussian(model));
 }
 
 struct DescribeCommand : Command {
@@ -65,15 +92,18 @@ struct DescribeCommand : Command {
     for (const std::unique_ptr<Command>& command : commands()) {
       if (!command->needs.empty()) supported.emplace_back(command->name, verdict(bound, command->needs));
     }
-    const Summary::Texts methods = {{"guided filter", verdict(bound, {States, Proposal})},
+    Summary::Texts methods = {{"guided filter", verdict(bound, {States, Proposal})},
                                     {"auxiliary filter", verdict(bound, {States, LookAhead})},
                                     {"transition density", verdict(bound, {States, TransitionDensity})},
                                     {"draws from the prior", verdict(bound, {PriorDraws})}};
+    Summary::Texts kinds;
+    add_structure(bound, kinds, methods);
 
     summary.add("model", outline.name).add("kind", outline.is_static() ? "static" : "state-space");
     summary.add("states", outline.states).add("observations", outline.observations).add("inputs", outline.inputs);
     summary.add("derived", outline.derived).add("start", outline.start).add("parameters", parameters);
     summary.add("options", settings).add("commands", supported).add("methods", methods);
+    summary.add("kinds_of_state", kinds);
     show(summary, summary.text());
   }
 };

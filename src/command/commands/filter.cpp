@@ -45,7 +45,7 @@ void FilterCommand::filter_series() {
     resamplings += result.resampled[r];
   }
   summary.add("log_likelihood", result.log_likelihood).add("standard_error", result.standard_error);
-  summary.add("collapsed_at", result.collapsed_at).add("rows", result.times.size()).add("particles", options.particles);
+  summary.add("collapsed_at", result.collapsed_at).add("rows", result.times.size()).add("particles", result.particles);
   summary.add("replicates", options.replicates > 1 ? Summary::Value(result.replicates) : Summary::Value());
   summary.add("least_ess", least_ess).add("resamplings", resamplings).add("method", name_of(result.method));
   summary.add("parameters", result.parameters);
@@ -60,7 +60,7 @@ void FilterCommand::filter_units() {
   for (std::size_t u = 0; u < panel.units.size(); ++u)
     units.rows.push_back({panel.units[u], {panel.log_likelihoods[u]}});
   summary.add("log_likelihood", panel.log_likelihood).add("standard_error", panel.standard_error);
-  summary.add("rows", data().rows()).add("particles", options.particles).add("method", name_of(panel.method));
+  summary.add("rows", data().rows()).add("particles", panel.particles).add("method", name_of(panel.method));
   summary.add("units", units);
   finish_with(panel);
 }

@@ -35,7 +35,7 @@ struct If2Command : Command {
     result = if2(model(), data(), options);
     summary.add("log_likelihood", result.log_likelihood).add("standard_error", result.standard_error);
     summary.add(result.estimation).add("estimates", result.estimates).add("iterations", result.iterations);
-    summary.add("particles", result.particles).add("starts", searches(result));
+    summary.add("method", name_of(result.method)).add("particles", result.particles).add("starts", searches(result));
     summary.add("slices", intervals(result.slices)).add("profiles", intervals(result.profiles));
     finish_with(result);
   }

@@ -84,6 +84,7 @@ struct ForecastCommand : Command {
     if (has(future_source)) options.future = read_table(future_source);
     prepare(options);
     result = forecast(model(), data(), options);
+    if (result.method) summary.add("method", name_of(*result.method));
     add_paths(summary, result, false);
     finish_with(result);
   }

@@ -1,9 +1,12 @@
 #include "compiler/gaussian/joint_normal.hpp"
 
 #include <algorithm>
+#include <boost/dynamic_bitset.hpp>
+#include <optional>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
+#include "compiler/gaussian/looped.hpp"
 #include "trace/limits.hpp"
 
 namespace shoal {
@@ -42,6 +45,44 @@ Innovation measure(std::vector<SparseRow>& factor, const SparseRow& slopes,
   return found;
 }
 
+using Pattern = boost::dynamic_bitset<>;
+
+// By row, the entries that may be other than 0.
+std::vector<Pattern> patterns_of(const std::vector<SparseRow>& rows) {
+  std::vector patterns(rows.size(), Pattern(longest_row(rows)));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (std::size_t j = 0; j < rows[i].size(); ++j) patterns[i][j] = !rows[i][j].is_zero();
+  }
+  return patterns;
+}
+
+// Both counts follow the zeros as the step fills them in.
+std::size_t products_to_triangularise(const std::vector<SparseRow>& rows) {
+  std::vector<Pattern> patterns = patterns_of(rows);
+  std::size_t products = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (std::size_t k = i + 1; k < rows.size(); ++k) {
+      if (patterns[k].intersects(patterns[i])) patterns[k] |= patterns[i], products += 2 * patterns[i].count();
+    }
+  }
+  return products;
+}
+
+std::size_t products_to_measure(const std::vector<SparseRow>& factor, const std::vector<QuadraticForm::Square>& squares) {
+  std::vector<Pattern> patterns = patterns_of(factor);
+  std::size_t products = 0;
+  for (const QuadraticForm::Square& square : squares) {
+    Pattern loadings(longest_row(factor));
+    for (std::size_t k = 0; k < square.base.slopes.size(); ++k) {
+      if (!square.base.slopes[k].is_zero()) loadings |= patterns[k];
+    }
+    for (Pattern& row : patterns) {
+      if (row.intersects(loadings)) row |= loadings, products += 2 * loadings.count();
+    }
+  }
+  return products;
+}
+
 SparseReal mean_of(const AffineForm& form, const SparseRow& mean) {
   return form.value + inner_product(form.slopes, mean);
 }
@@ -57,10 +98,11 @@ AffineForm masked_base(const QuadraticForm::Square& square) {
   return base;
 }
 
-std::size_t JointNormal::columns() const {
-  std::size_t widest = 0;
-  for (const SparseRow& row : factor) widest = std::max(widest, row.size());
-  return widest;
+Real checked_innovation_variance(const Real& variance) {
+  return checked(variance, !(variance <= 0),
+                 "a factor outgrows the normal distribution of the states, so the likelihood is infinite: the ratio of "
+                 "their precisions after and before it must be positive",
+                 variance, SourceLine("", 0));
 }
 
 void JointNormal::extend(std::size_t count) {
@@ -69,17 +111,24 @@ void JointNormal::extend(std::size_t count) {
 
 JointNormal JointNormal::image(const std::vector<AffineForm>& forms) const {
   JointNormal result;
+  std::vector<SparseRow> slopes;
+  std::size_t products = 0;
   for (const AffineForm& form : forms) {
-    result.mean.set(result.size(), mean_of(form, mean));
-    result.factor.push_back(combine_rows(form.slopes, factor));
+    result.mean.set(slopes.size(), mean_of(form, mean));
+    slopes.push_back(form.slopes);
+    for (std::size_t k = 0; k < form.slopes.size(); ++k) products += form.slopes[k].is_zero() ? 0 : factor[k].nonzeros();
   }
+  if (products > most_unrolled_products) return {result.mean, looped_combinations(slopes, factor)};
+  for (const SparseRow& row : slopes) result.factor.push_back(combine_rows(row, factor));
   return result;
 }
 
 void JointNormal::triangularise() {
   bool triangular = true;
   for (std::size_t i = 0; i < size(); ++i) triangular = triangular && factor[i].size() <= i + 1;
-  if (!triangular) factor = triangular_factor(factor);
+  if (triangular) return;
+  const bool large = products_to_triangularise(factor) > most_unrolled_products;
+  factor = large ? looped_triangular_factor(factor) : triangular_factor(factor);
 }
 
 Real JointNormal::weigh(const QuadraticForm& log_factor) {
@@ -87,14 +136,12 @@ Real JointNormal::weigh(const QuadraticForm& log_factor) {
   Real total = (mean_of(log_factor.affine, mean) + Real(0.5) * inner_product(tilt, tilt)).real();
   for (std::size_t i = 0; i < size(); ++i) mean.set(i, mean[i] + inner_product(factor[i], tilt));
 
+  if (products_to_measure(factor, log_factor.squares) > most_unrolled_products) return total + looped_weigh(*this, log_factor.squares);
   for (const QuadraticForm::Square& square : log_factor.squares) {
     const AffineForm base = masked_base(square);
     const SparseReal precision = Real(-2) * square.weight, residual = mean_of(base, mean);
     const Innovation innovation = measure(factor, base.slopes, precision);
-    const Real variance = checked(innovation.variance.real(), !(innovation.variance.real() <= 0),
-                                  "a factor outgrows the normal distribution of the states, so the likelihood is "
-                                  "infinite: the ratio of their precisions after and before it must be positive",
-                                  innovation.variance.real(), SourceLine("", 0));
+    const Real variance = checked_innovation_variance(innovation.variance.real());
     const SparseReal pull = precision * residual * (1 / variance);
     mean.add(-pull, innovation.covariances);
     total -= 0.5 * (log(variance) + (pull * residual).real());

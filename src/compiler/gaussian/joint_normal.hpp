@@ -25,10 +25,14 @@ struct QuadraticForm {
 // The base of a square, with 0 in its place where the weight is 0.
 AffineForm masked_base(const QuadraticForm::Square& square);
 
+// The variance of a measurement in units of its noise's. Using it is an error unless it is positive, which only a square
+// with a positive weight can prevent.
+Real checked_innovation_variance(const Real& variance);
+
 // x = mean + factor x independent standard normals.
 struct JointNormal {
   std::size_t size() const { return factor.size(); }
-  std::size_t columns() const;
+  std::size_t columns() const { return longest_row(factor); }
   SparseReal variance(std::size_t variable) const { return inner_product(factor[variable], factor[variable]); }
 
   // Appends independent standard normal variables until there are `count` variables.

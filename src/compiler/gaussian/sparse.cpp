@@ -47,6 +47,14 @@ void SparseRow::add(const SparseReal& scale, const SparseRow& other) {
   for (std::size_t k = 0; k < other.size(); ++k) entries_[k] = entries_[k] + scale * other[k];
 }
 
+std::size_t SparseRow::nonzeros() const { return size() - std::ranges::count_if(entries_, &SparseReal::is_zero); }
+
+std::size_t longest_row(const std::vector<SparseRow>& rows) {
+  std::size_t longest = 0;
+  for (const SparseRow& row : rows) longest = std::max(longest, row.size());
+  return longest;
+}
+
 SparseRow SparseRow::part(std::size_t first, std::size_t last) const {
   SparseRow row;
   for (std::size_t k = std::min(last, size()); k-- > first;) row.set(k - first, entries_[k]);

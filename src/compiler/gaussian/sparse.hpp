@@ -38,11 +38,14 @@ class SparseRow {
   void set(std::size_t place, const SparseReal& value);
   // Adds `scale` times `other`.
   void add(const SparseReal& scale, const SparseRow& other);
+  std::size_t nonzeros() const;
   SparseRow part(std::size_t first, std::size_t last) const;
 
  private:
   std::vector<SparseReal> entries_;  // the last is never a known 0
 };
+
+std::size_t longest_row(const std::vector<SparseRow>& rows);
 
 SparseReal inner_product(const SparseRow& a, const SparseRow& b);
 

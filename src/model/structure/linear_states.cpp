@@ -11,8 +11,8 @@
 namespace shoal {
 namespace {
 
-// A Kalman step is recorded entry by entry, in about 4 n^3 operations, and a smoother's has twice the rows.
-constexpr std::size_t most_gaussian_variables = 32;
+// A step of the smoother takes about 40 n^2 operations, and a step may have max_operations.
+constexpr std::size_t most_gaussian_variables = 100;
 
 // Starts with every state taken for linear, and gives up each one that a method needs as a number, until none does.
 class LinearStateSearch {

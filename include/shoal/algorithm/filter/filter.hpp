@@ -60,6 +60,7 @@ struct FilterResult {
   bool dates = false;                             ///< Whether times are days since 1970-01-01.
   /// The device, precision and seed that were used, and the time taken.
   RunInfo run;
+  std::size_t particles = 0;  ///< The number in each filter. An exact filter may need only one.
 
   /// The groups "filter", "observed_data" and "parameters", for writing to a file.
   Dataset dataset() const;

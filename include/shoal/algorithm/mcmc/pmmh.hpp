@@ -37,6 +37,10 @@ struct PmmhOptions {
 struct PmmhResult : ChainResult {
   double log_likelihood_sd = 0;  ///< The sd of a log-likelihood estimate, as last measured in the warm-up.
   std::size_t restarts = 0;      ///< How often the warm-up moved a chain that was stuck far below the others.
+  FilterMethod method = FilterMethod::Bootstrap;  ///< The filter that was used.
+
+  /// The groups of a ChainResult, with the method.
+  Dataset dataset() const;
 };
 
 /// Draws the parameters from their posterior. Each iteration draws a proposal theta' from q(theta' | theta), estimates

@@ -93,6 +93,7 @@ struct If2Result {
 
   std::vector<std::string> warnings;  ///< Each reason to distrust the result.
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
+  FilterMethod method = FilterMethod::Bootstrap;  ///< The filter that was used.
 
   /// The estimate of that name. \throws InputError if there is none.
   double operator[](std::string_view name) const;

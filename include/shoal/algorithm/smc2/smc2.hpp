@@ -50,6 +50,7 @@ struct Smc2Result {
   std::size_t rejuvenations = 0;      ///< How often the parameter particles were resampled and moved.
   std::vector<std::string> warnings;  ///< Each reason to distrust the result.
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
+  FilterMethod method = FilterMethod::Bootstrap;  ///< The filter that was used.
 
   /// The groups "posterior" (as one chain), "summary", "sequence" and "observed_data", for writing to a file.
   Dataset dataset() const;
