@@ -81,7 +81,7 @@ def filtering(name: str, program: str, data: str, options: str = "", large: int 
 def cases() -> list[Case]:
     level, sv = "local_level", "stochastic_volatility"
     long = f"{level} filter --data @long.csv --particles {{n}}"
-    smooth = f"{level} smooth --data @level.csv --particles {{n}}"
+    smooth = f"{level} smooth --data @level.csv --method bootstrap --particles {{n}}"
     fit = "--data @level.csv"
     sample = "logistic_regression sample --data @logistic.csv --particles {n}"
     return [

@@ -597,7 +597,7 @@ BOOST_AUTO_TEST_CASE(every_algorithm_agrees_between_backends) {
     const PgibbsResult gibbs =
         pgibbs(model, data, {.chains = 2, .draws = 4, .warmup = 0, .keep_paths = true, .run = run});
     return std::vector{
-        smooth(model, data, {.particles = 300, .run = run}).smoothed[0].mean[0],
+        smooth(model, data, {.particles = 300, .method = FilterMethod::Bootstrap, .run = run}).smoothed[0].mean[0],
         marginal.summary[1].mean,
         marginal.states[0].mean[0],
         gibbs.summary[1].mean,

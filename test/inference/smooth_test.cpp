@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(every_smoother_matches_the_exact_one) {
     const Data data = test::nile(precision == Precision::Double ? "nile" : "nile_missing");
     const ExactWalk exact(data.column("flow"));
     for (const Smoother smoother : {Smoother::Auto, Smoother::Genealogy, Smoother::FixedLag}) {
-      SmoothOptions options = {.smoother = smoother, .run = on_cpu(1, precision)};
+      SmoothOptions options = {.smoother = smoother, .method = FilterMethod::Bootstrap, .run = on_cpu(1, precision)};
       if (smoother == Smoother::FixedLag) options.lag = 40;
       const Smoothing result = smooth(LocalLevel(), data, options);
       check_moments(result, exact.mean, exact.sd);
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(every_kept_path_is_a_fair_draw) {
   constexpr int runs = 400;
   std::array<double, 2> shares = {};
   for (int seed = 0; seed < runs; ++seed) {
-    const Smoothing result = smooth(Coin(), {{"y", {1}}}, {.particles = 2, .keep = 2, .run = on_cpu(seed)});
+    const Smoothing result = smooth(Coin(), {{"y", {1}}}, {.particles = 2, .keep = 2, .method = FilterMethod::Bootstrap, .run = on_cpu(seed)});
     for (const int path : {0, 1}) shares[path] += result.paths[0].second[path] / runs;
   }
   // Both particles are heads a quarter of the time, and half of the time one is, with the weight 0.9.
@@ -147,14 +147,14 @@ BOOST_AUTO_TEST_CASE(proposals_look_aheads_and_the_past_are_counted) {
   const Data data = {{"flow", flows}};
   const ExactWalk exact(flows);
   for (const double threshold : {0.2, 1.0}) {
-    const SmoothOptions options = {.particles = 30'000, .moves = 10, .threshold = threshold, .run = on_cpu(5)};
+    const SmoothOptions options = {.particles = 30'000, .moves = 10, .method = FilterMethod::Auxiliary, .threshold = threshold, .run = on_cpu(5)};
     check_moments(smooth(test::AdaptedLevel(), data, options), exact.mean, exact.sd);
     check_moments(smooth(Peering(), data, options), exact.mean, exact.sd);
   }
   flows.erase(flows.begin());
   flows.push_back(NAN);
   const ExactWalk late(flows, 15099, 1469.1, 1000, 500 * 500 + 1469.1);
-  const Smoothing result = smooth(SeenLate(), data, {.run = on_cpu(6)});
+  const Smoothing result = smooth(SeenLate(), data, {.method = FilterMethod::Bootstrap, .run = on_cpu(6)});
   check_moments(result, late.mean, late.sd);
   BOOST_TEST(result.smoothed["doubled"].mean[3] == 2 * result.smoothed["level"].mean[3], tt::tolerance(1e-12));
 }
@@ -164,7 +164,7 @@ BOOST_AUTO_TEST_CASE(a_derived_follows_its_own_path) {
     Derived growth = derived("growth");
     void derive() override { growth = level - previous(level, 0); }
   };
-  const Smoothing result = smooth(Growing(), {{"flow", test::first_flows(10)}}, {.particles = 500, .run = on_cpu(11)});
+  const Smoothing result = smooth(Growing(), {{"flow", test::first_flows(10)}}, {.particles = 500, .method = FilterMethod::Bootstrap, .run = on_cpu(11)});
   const std::vector<double>&levels = result.paths[0].second, &growths = result.paths[1].second;
   for (std::size_t at = 0; at < levels.size(); ++at) {
     BOOST_TEST(growths[at] == levels[at] - (at % 10 == 0 ? 0 : levels[at - 1]));
@@ -173,7 +173,7 @@ BOOST_AUTO_TEST_CASE(a_derived_follows_its_own_path) {
 
 BOOST_AUTO_TEST_CASE(a_move_with_no_noise_gets_the_genealogy) {
   const std::vector<double> flows = test::first_flows(5);
-  SmoothOptions options = {.set = {{"log_q", -INFINITY}}, .run = on_cpu(12)};
+  SmoothOptions options = {.set = {{"log_q", -INFINITY}}, .method = FilterMethod::Bootstrap, .run = on_cpu(12)};
   Smoothing result = smooth(LocalLevel(), {{"flow", flows}}, options);
   BOOST_TEST((result.smoother == Smoother::Genealogy && result.warnings.size() == 1));
   result.warnings.clear();
@@ -196,7 +196,7 @@ BOOST_AUTO_TEST_CASE(a_model_with_no_density_gets_its_genealogy) {
                                 {"takes no lag"});
   test::check_error<Error>(
       [] {
-        smooth(SeenLate(), {{"flow", {1, 1e200}}}, {.particles = 10});
+        smooth(SeenLate(), {{"flow", {1, 1e200}}}, {.particles = 10, .method = FilterMethod::Bootstrap});
       },
       {"vanished at step 1"});
 }
@@ -233,7 +233,6 @@ BOOST_AUTO_TEST_CASE(real_data, *utf::precondition(test::has_references)) {
                   expected.column("smooth_sd"));
   };
   check(ThetaLogistic(), "nutria");
-  check(LocalLevel(), "nile_missing");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -198,7 +198,9 @@ BOOST_AUTO_TEST_CASE(serves_the_fits) {
   BOOST_CHECK_SMALL(search.standard_error, 1e-6);
 }
 
-BOOST_AUTO_TEST_CASE(takes_no_lag) {
+BOOST_AUTO_TEST_CASE(is_what_smooth_chooses_unless_a_smoother_is_named) {
+  BOOST_CHECK(smooth(LocalLevel(), nile(), {.run = on_cpu()}).method == exact);
+  BOOST_CHECK(smooth(LocalLevel(), nile(), {.particles = 50, .smoother = Smoother::Genealogy, .run = on_cpu()}).method != exact);
   check_error<InputError>([] { smooth(LocalLevel(), nile(), {.lag = 5, .method = exact}); }, {"exact", "lag"});
 }
 

@@ -88,6 +88,12 @@ class Quick(Case):
     def test_replicates(self):
         self.check_same(["filter", *NILE, "--particles", 500, "--replicates", 7, "--resampler", "residual"], [3])
 
+    def test_exact_and_marginal_filters(self):
+        self.check_same(["filter", *NILE, "--method", "exact", "--predicted", "--quantiles", 0.25], [3])
+        self.check_same(["pmmh", *NILE, "--method", "exact", "--draws", 30, "--warmup", 30], [3])
+        words = ["filter", *NILE, "--column", "inflation=flow", "--method", "marginal", "--particles", 1001]
+        self.check_same([*words, "--quantiles", 0.25], [3], "trend_inflation")
+
     def test_simulate(self):
         self.check_same(["simulate", "--rows", 5, "--paths", 1001, "--keep", 600, "--prior"], [3])
 

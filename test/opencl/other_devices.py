@@ -102,7 +102,7 @@ class Quick(Case):
             ("if2 --starts 1e7", "starts"),
             ("pmmh --chains 1e7 --draws 1 --particles 1e4", "chains"),
             ("pgibbs --chains 4000 --particles 1e6 --draws 9", "fewer particles"),
-            ("smooth --particles 1e9", "--lag"),
+            ("smooth --particles 1e9 --method bootstrap", "--lag"),
         ):
             with self.subTest(line), start(f"local_level {line} {NILE}") as job:
                 assert job.stderr is not None
