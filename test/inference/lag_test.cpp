@@ -76,7 +76,8 @@ BOOST_AUTO_TEST_CASE(a_thin_genealogy_gives_way_to_a_lag) {
   Values y = noisy(0, 500);
   for (double& value : y) value *= 2;
   const Smoothing result =
-      smooth(Wide(), {{"y", y}}, {.set = {{"step_sd", 1}}, .quantiles = {}, .method = FilterMethod::Bootstrap, .run = test::on_cpu(1)});
+      smooth(Wide(), {{"y", y}},
+             {.set = {{"step_sd", 1}}, .quantiles = {}, .method = FilterMethod::Bootstrap, .run = test::on_cpu(1)});
   BOOST_TEST((result.smoother == Smoother::FixedLag && result.kept == 10 && result.paths[0].second.size() == 5000));
   const test::ExactWalk exact(y, 1, 1, 0, 1);
   double squares = 0;

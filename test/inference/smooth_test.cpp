@@ -103,7 +103,8 @@ BOOST_AUTO_TEST_CASE(every_kept_path_is_a_fair_draw) {
   constexpr int runs = 400;
   std::array<double, 2> shares = {};
   for (int seed = 0; seed < runs; ++seed) {
-    const Smoothing result = smooth(Coin(), {{"y", {1}}}, {.particles = 2, .keep = 2, .method = FilterMethod::Bootstrap, .run = on_cpu(seed)});
+    const Smoothing result = smooth(
+        Coin(), {{"y", {1}}}, {.particles = 2, .keep = 2, .method = FilterMethod::Bootstrap, .run = on_cpu(seed)});
     for (const int path : {0, 1}) shares[path] += result.paths[0].second[path] / runs;
   }
   // Both particles are heads a quarter of the time, and half of the time one is, with the weight 0.9.
@@ -112,7 +113,8 @@ BOOST_AUTO_TEST_CASE(every_kept_path_is_a_fair_draw) {
 
 BOOST_AUTO_TEST_CASE(backward_simulation_keeps_more_ancestors) {
   const auto first = [](Smoother smoother) {
-    return smooth(LocalLevel(), test::nile(), {.particles = 500, .smoother = smoother, .run = on_cpu(4)});
+    return smooth(LocalLevel(), test::nile(),
+                  {.particles = 500, .smoother = smoother, .method = FilterMethod::Bootstrap, .run = on_cpu(4)});
   };
   const Smoothing genealogy = first(Smoother::Genealogy);
   BOOST_TEST(first(Smoother::Backward).ancestors[0] > 3 * genealogy.ancestors[0]);
@@ -147,7 +149,8 @@ BOOST_AUTO_TEST_CASE(proposals_look_aheads_and_the_past_are_counted) {
   const Data data = {{"flow", flows}};
   const ExactWalk exact(flows);
   for (const double threshold : {0.2, 1.0}) {
-    const SmoothOptions options = {.particles = 30'000, .moves = 10, .method = FilterMethod::Auxiliary, .threshold = threshold, .run = on_cpu(5)};
+    const SmoothOptions options = {
+        .particles = 30'000, .moves = 10, .method = FilterMethod::Auxiliary, .threshold = threshold, .run = on_cpu(5)};
     check_moments(smooth(test::AdaptedLevel(), data, options), exact.mean, exact.sd);
     check_moments(smooth(Peering(), data, options), exact.mean, exact.sd);
   }
@@ -164,7 +167,8 @@ BOOST_AUTO_TEST_CASE(a_derived_follows_its_own_path) {
     Derived growth = derived("growth");
     void derive() override { growth = level - previous(level, 0); }
   };
-  const Smoothing result = smooth(Growing(), {{"flow", test::first_flows(10)}}, {.particles = 500, .method = FilterMethod::Bootstrap, .run = on_cpu(11)});
+  const Smoothing result = smooth(Growing(), {{"flow", test::first_flows(10)}},
+                                  {.particles = 500, .method = FilterMethod::Bootstrap, .run = on_cpu(11)});
   const std::vector<double>&levels = result.paths[0].second, &growths = result.paths[1].second;
   for (std::size_t at = 0; at < levels.size(); ++at) {
     BOOST_TEST(growths[at] == levels[at] - (at % 10 == 0 ? 0 : levels[at - 1]));

@@ -1,8 +1,8 @@
 // The exact method on the Nile's flow and on a switching model, through each algorithm that runs a filter.
 
+#include "inference/exact.hpp"
 #include "common/reference.hpp"
 #include "filter/kalman.hpp"
-#include "inference/exact.hpp"
 #include "integrated/exact_answers.hpp"
 #include "io/scratch.hpp"
 #include "models/regime_switching.hpp"
@@ -66,7 +66,9 @@ BOOST_AUTO_TEST_CASE(gives_the_moments_of_the_nile, *boost::unit_test::precondit
 }
 
 BOOST_AUTO_TEST_CASE(keeps_its_digits_under_a_diffuse_start) {
-  const auto run = [](const TestBackend& backend) { return filter(DiffuseLevel(), nile(), {.method = exact, .run = on(backend)}); };
+  const auto run = [](const TestBackend& backend) {
+    return filter(DiffuseLevel(), nile(), {.method = exact, .run = on(backend)});
+  };
   const FilterResult wanted = run(backends()[0]), found = run(backends()[1]);
   check_near({wanted.filtered[0].sd[0]}, {std::sqrt(15099.0)}, 1e-9);
   check_near(found.filtered[0].sd, wanted.filtered[0].sd, 1e-6);
@@ -90,19 +92,21 @@ BOOST_AUTO_TEST_CASE(gives_quantiles) {
 
 BOOST_AUTO_TEST_CASE(draws_whole_paths_and_nonlinear_derived_quantities) {
   constexpr std::size_t paths = 4000, row = 25, rows = 100;
-  const Smoothing result =
-      smooth(LevelWithDerived(), nile("nile_missing"), {.particles = paths, .keep = paths, .method = exact, .run = on_cpu()});
+  const Smoothing result = smooth(LevelWithDerived(), nile("nile_missing"),
+                                  {.particles = paths, .keep = paths, .method = exact, .run = on_cpu()});
   Sample level, rise;
   for (std::size_t at = row; at < paths * rows; at += rows) {
     const Numbers& levels = result.paths[0].second;
     level.add(levels[at]), rise.add(levels[at] - levels[at - 1]);
     check_near({result.paths[1].second[at]}, {levels[at] - levels[at - 1]}, 1e-9);
   }
-  for (const auto& [sample, estimates] : {std::pair{level, result.smoothed["level"]}, {rise, result.smoothed["rise"]}}) {
+  for (const auto& [sample, estimates] :
+       {std::pair{level, result.smoothed["level"]}, {rise, result.smoothed["rise"]}}) {
     BOOST_CHECK_SMALL(sample.mean() - estimates.mean[row], 4 * sample.error());
     BOOST_CHECK_SMALL(std::sqrt(sample.variance()) - estimates.sd[row], 3 * sample.error());
   }
-  const FilterResult filtered = filter(LevelWithDerived(), nile(), {.particles = paths, .method = exact, .run = on_cpu()});
+  const FilterResult filtered =
+      filter(LevelWithDerived(), nile(), {.particles = paths, .method = exact, .run = on_cpu()});
   BOOST_CHECK_SMALL(filtered.log_likelihood + 639.711715, 1e-6);
   for (const EstimateList& list : {result.smoothed, filtered.filtered}) {
     const double wanted = std::exp(list[0].mean[row] / 500 + std::pow(list[0].sd[row] / 500, 2) / 2);
@@ -112,7 +116,8 @@ BOOST_AUTO_TEST_CASE(draws_whole_paths_and_nonlinear_derived_quantities) {
 
 BOOST_AUTO_TEST_CASE(draws_paths_of_finite_states) {
   constexpr std::size_t paths = 4000;
-  const Smoothing result = smooth(examples::RegimeSwitching(), growth, {.keep = paths, .method = exact, .run = on_cpu()});
+  const Smoothing result =
+      smooth(examples::RegimeSwitching(), growth, {.keep = paths, .method = exact, .run = on_cpu()});
   for (std::size_t row = 0; row < growth.rows(); ++row) {
     Sample regime;
     for (std::size_t path = 0; path < paths; ++path) regime.add(result.paths[0].second[path * growth.rows() + row]);
@@ -185,7 +190,8 @@ BOOST_AUTO_TEST_CASE(serves_the_fits) {
   const DrawSummary& log_r = posterior.summary["log_r"];
   BOOST_CHECK_SMALL(log_r.mean - 9.620951, 4 * 0.200703 / std::sqrt(log_r.ess_bulk));
   Sample first_level;
-  for (std::size_t at = 0; at < posterior.paths[0].second.size(); at += 100) first_level.add(posterior.paths[0].second[at]);
+  for (std::size_t at = 0; at < posterior.paths[0].second.size(); at += 100)
+    first_level.add(posterior.paths[0].second[at]);
   BOOST_CHECK_SMALL(first_level.mean() - 1107.8203, 4 * 62.6713 / std::sqrt(log_r.ess_bulk));
   BOOST_CHECK_SMALL(std::sqrt(first_level.variance()) - 62.6713, 4 * 62.6713 / std::sqrt(log_r.ess_bulk));
 
@@ -200,7 +206,9 @@ BOOST_AUTO_TEST_CASE(serves_the_fits) {
 
 BOOST_AUTO_TEST_CASE(is_what_smooth_chooses_unless_a_smoother_is_named) {
   BOOST_CHECK(smooth(LocalLevel(), nile(), {.run = on_cpu()}).method == exact);
-  BOOST_CHECK(smooth(LocalLevel(), nile(), {.particles = 50, .smoother = Smoother::Genealogy, .run = on_cpu()}).method != exact);
+  BOOST_CHECK(
+      smooth(LocalLevel(), nile(), {.particles = 50, .smoother = Smoother::Genealogy, .run = on_cpu()}).method !=
+      exact);
   check_error<InputError>([] { smooth(LocalLevel(), nile(), {.lag = 5, .method = exact}); }, {"exact", "lag"});
 }
 

@@ -47,7 +47,8 @@ struct Coupled : Model {
   void derive() override { change = z[0] - previous(z[0], 0) + u - previous(u, 0); }
 };
 
-const Data coupled_data = {{"a", {0.3, 1.2, NAN, 0.1, -1.5, -0.7, 0.4, 1}}, {"b", {0.5, 0.1, -0.4, NAN, -0.9, 0, 0.8, 0.2}}};
+const Data coupled_data = {{"a", {0.3, 1.2, NAN, 0.1, -1.5, -0.7, 0.4, 1}},
+                           {"b", {0.5, 0.1, -0.4, NAN, -0.9, 0, 0.8, 0.2}}};
 constexpr std::size_t marginal_particles = 20'000;
 
 // Four standard errors, if a twentieth of the particles are effective.
@@ -59,13 +60,16 @@ void check_close_estimates(const EstimateList& found, const EstimateList& wanted
       const double tolerance = 4 * wanted[k].sd[row] / std::sqrt(marginal_particles / 20.0);
       BOOST_CHECK_SMALL(found[k].mean[row] - wanted[k].mean[row], tolerance);
       BOOST_CHECK_SMALL(found[k].sd[row] - wanted[k].sd[row], tolerance);
-      if (!wanted[k].quantiles.empty()) BOOST_CHECK_SMALL(found[k].quantiles[0][row] - wanted[k].quantiles[0][row], 1.5 * tolerance);
+      if (!wanted[k].quantiles.empty())
+        BOOST_CHECK_SMALL(found[k].quantiles[0][row] - wanted[k].quantiles[0][row], 1.5 * tolerance);
     }
   }
 }
 
-FilterResult replicated(const Model& model, const Data& data, FilterMethod method, std::size_t particles, std::size_t count) {
-  return filter(model, data, {.particles = particles, .method = method, .replicates = count, .moments = false, .run = on_cpu()});
+FilterResult replicated(const Model& model, const Data& data, FilterMethod method, std::size_t particles,
+                        std::size_t count) {
+  return filter(model, data,
+                {.particles = particles, .method = method, .replicates = count, .moments = false, .run = on_cpu()});
 }
 
 double variance_of(const FilterResult& result) {
@@ -98,7 +102,8 @@ BOOST_AUTO_TEST_CASE(filters_as_the_exact_method_does) {
 
 BOOST_AUTO_TEST_CASE(smooths_as_the_exact_method_does) {
   for (const Coupled::Moves moves : {Coupled::Moves::NamedDraws, Coupled::Moves::SharedNoise}) {
-    SmoothOptions options = {.particles = marginal_particles, .quantiles = {0.25}, .method = FilterMethod::Exact, .run = on_cpu()};
+    SmoothOptions options = {
+        .particles = marginal_particles, .quantiles = {0.25}, .method = FilterMethod::Exact, .run = on_cpu()};
     const Smoothing wanted = smooth(Coupled(moves, false), coupled_data, options);
     options.method = FilterMethod::Marginal;
     const Smoothing found = smooth(Coupled(moves, true), coupled_data, options);

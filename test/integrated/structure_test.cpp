@@ -45,7 +45,8 @@ ModelStructure structure_with(Pliable::Method Pliable::*which, const Pliable::Me
 }
 
 void check_mentions(const std::optional<std::string>& reason, const std::string& part) {
-  BOOST_CHECK_MESSAGE(reason.value_or("").find(part) != std::string::npos, reason.value_or("nothing") << " lacks " << part);
+  BOOST_CHECK_MESSAGE(reason.value_or("").find(part) != std::string::npos, reason.value_or("nothing")
+                                                                               << " lacks " << part);
 }
 
 std::string this_line(int line) { return "(structure_test.cpp:" + std::to_string(line) + ")"; }
@@ -64,7 +65,9 @@ BOOST_AUTO_TEST_CASE(a_nearly_linear_model_is_not_exact) {
       [](Pliable& m) { m.drift(select(m.x > 1e30, 0, m.x)); },
       [](Pliable& m) { m.drift(m.x / (1 + m.zero * m.v)); },
       [](Pliable& m) { m.drift(pow(m.x, 1.0000001)); },
-      [](Pliable& m) { m.drift(Vector{m.x, -m.x}[m.v > 1e30]); },
+      [](Pliable& m) {
+        m.drift(Vector{m.x, -m.x}[m.v > 1e30]);
+      },
       [](Pliable& m) { m.x += (1 + 1e-9 * m.x) * draw(Normal(0, 1)); },
       [](Pliable& m) { m.x += draw(StudentT(1e9)); },
       [](Pliable& m) { m.x += draw(TruncatedNormal(0, 1, -50, 50)); },
@@ -102,8 +105,11 @@ BOOST_AUTO_TEST_CASE(the_reason_names_the_line) {
   const auto counts = [](Pliable& m) { draw(m.y, Poisson(exp(m.x + m.v))); };
   check_mentions(structure_with(&Pliable::observes, counts).why_not_marginal(), this_line(__LINE__ - 1));
   check_mentions(ModelStructure(described(examples::Sir())).why_not_exact(), "sir.hpp:");
-  check_error<ModelError>([] { filter(examples::Tracking(), {{"x", {1}}, {"y", {1}}}, {.method = FilterMethod::Exact}); },
-                          {"the exact filter cannot run Tracking", "observe()", "position[0]", "tracking.hpp:"});
+  check_error<ModelError>(
+      [] {
+        filter(examples::Tracking(), {{"x", {1}}, {"y", {1}}}, {.method = FilterMethod::Exact});
+      },
+      {"the exact filter cannot run Tracking", "observe()", "position[0]", "tracking.hpp:"});
 }
 
 BOOST_AUTO_TEST_CASE(finds_the_states_that_are_linear_given_the_rest) {
@@ -111,7 +117,9 @@ BOOST_AUTO_TEST_CASE(finds_the_states_that_are_linear_given_the_rest) {
   BOOST_CHECK(ModelStructure(described(examples::TrendInflation())).linear.states == Flags({false, false, true}));
   BOOST_CHECK(ModelStructure(described(examples::Tracking())).linear.states == Flags({false, false, true, true}));
   BOOST_CHECK(ModelStructure(described(examples::Leverage())).why_not_marginal());
-  const auto linear_with = [](const Pliable::Method& move) { return structure_with(&Pliable::moves, move).linear.states; };
+  const auto linear_with = [](const Pliable::Method& move) {
+    return structure_with(&Pliable::moves, move).linear.states;
+  };
   BOOST_CHECK(linear_with([](Pliable& m) { m.drift(atan(m.x) + m.v); }) == Flags({false, true}));
   BOOST_CHECK(linear_with([](Pliable& m) { m.x += m.v * draw(Normal(0, 1)); }) == Flags({true, false}));
   BOOST_CHECK(linear_with([](Pliable& m) { m.x += draw(Bernoulli(0.1)) * draw(Normal(0, 5)); }) == Flags({true, true}));

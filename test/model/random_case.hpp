@@ -136,8 +136,9 @@ inline void check_against(const Model& model, const RandomCase& job, const std::
   const std::string only = job.units.size() > 1 ? job.units.back().label : "";
   for (const FilterMethod method : {FilterMethod::Bootstrap, FilterMethod::Auto}) {
     BOOST_TEST_INFO_SCOPE("smooth, " << name_of(method));
-    const Smoothing result =
-        smooth(model, data, {.particles = particles, .only = only, .quantiles = {}, .method = method, .data = job.options(), .run = run});
+    const Smoothing result = smooth(
+        model, data,
+        {.particles = particles, .only = only, .quantiles = {}, .method = method, .data = job.options(), .run = run});
     check_moments(result.smoothed, exact.back().smoothed, std::min(last_worth, std::ranges::min(result.ancestors)));
   }
   BOOST_TEST_CONTEXT("forecast") {

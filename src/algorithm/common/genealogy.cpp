@@ -61,7 +61,8 @@ Real simulate_ancestor(PathStep& step, const Genealogy& genealogy, std::size_t m
 Genealogy::Genealogy(const Outline& outline, bool weighted, std::shared_ptr<const IntegratedStates> integrated)
     : integrated(std::move(integrated)),
       names(outline.states),
-      parent(std::max(names.size() + outline.derived.size(), this->integrated ? this->integrated->smoothing_width() : 0)),
+      parent(
+          std::max(names.size() + outline.derived.size(), this->integrated ? this->integrated->smoothing_width() : 0)),
       weight(parent + 1),
       columns(weight + (weighted ? 1 : 0)) {
   names.insert(names.end(), outline.derived.begin(), outline.derived.end());
@@ -80,7 +81,8 @@ void Genealogy::keep_rows(FilterDesign& design, const Outline& outline, std::siz
     const Real slot = tick.model.row(RowLayout::index) % static_cast<double>(slots);
     std::size_t column = 0;
     const Vector states = tick.model.states();
-    for (const Real& value : smooths ? tick.summary : joined(states, tick.model.derive())) trace.keep(column++, slot, value);
+    for (const Real& value : smooths ? tick.summary : joined(states, tick.model.derive()))
+      trace.keep(column++, slot, value);
     trace.keep(parent, slot, trace.parent());
     if (weight == columns) return;
     // The column after the extra ones has the look-ahead, which is no part of the filtered weight.
@@ -134,7 +136,8 @@ PathSampler::PathSampler(const BoundModel& model, const Genealogy& genealogy, co
     Trace& trace = path.trace();
     ModelTrace traced(model, path.filter_inputs(parameters_input, model.outline().parameters.size()));
     traced.read_row(trace, row_input);
-    PathStep step = {path, traced, trace.row_input(slot_input), trace.row_input(is_last_input) > 0, path[names + 1], 0, names + 2};
+    PathStep step = {path, traced,   trace.row_input(slot_input), trace.row_input(is_last_input) > 0, path[names + 1],
+                     0,    names + 2};
     branch(step.is_last, [&] {
       step.place = trace.recall(genealogy.parent, step.slot + 1, random_place(trace.filter_input(particles_input)));
     });

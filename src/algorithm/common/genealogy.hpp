@@ -14,12 +14,13 @@ class IntegratedStates;
 struct Genealogy {
   static constexpr std::uint8_t closing_substream = BatchFilter::substreams, path_substream = closing_substream + 1;
 
-  explicit Genealogy(const Outline& outline, bool weighted = true, std::shared_ptr<const IntegratedStates> integrated = {});
+  explicit Genealogy(const Outline& outline, bool weighted = true,
+                     std::shared_ptr<const IntegratedStates> integrated = {});
 
   std::shared_ptr<const IntegratedStates> integrated;  // null for a plain particle filter
-  std::vector<std::string> names;  // of the states and the Derived
-  std::size_t parent;              // the column of the parent's place in the slot before
-  std::size_t weight;              // the column of the log weight before the row; only if `weighted`
+  std::vector<std::string> names;                      // of the states and the Derived
+  std::size_t parent;                                  // the column of the parent's place in the slot before
+  std::size_t weight;  // the column of the log weight before the row; only if `weighted`
   std::size_t columns;
 
   // Makes the design keep each row, in the slot of its number modulo `slots`.
@@ -49,8 +50,8 @@ struct PathStep {
   ModelTrace& model;  // with the filter's parameters and the slot's row
   const Real slot;
   const Bool is_last;
-  Real place;               // of the particle that the path is at
-  Real ancestor;            // the place that it goes to next, which is that particle's parent unless the step changes it
+  Real place;     // of the particle that the path is at
+  Real ancestor;  // the place that it goes to next, which is that particle's parent unless the step changes it
   std::size_t own_columns;  // the first of those that the step asked for
 };
 

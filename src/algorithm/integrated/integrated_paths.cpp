@@ -73,8 +73,9 @@ Vector LineOfDescent::values(ModelTrace& model) const {
 void LineOfDescent::go_back(ModelTrace& model, const Real& earlier_slot) {
   const IntegratedStates& states = *genealogy.integrated;
   const Real parent = trace.recall(genealogy.parent, slot, place);
-  hindsight = states.draw_hindsight(states.earlier_hindsight(model, kept_summary(genealogy, trace, slot, place),
-                                                             kept_summary(genealogy, trace, earlier_slot, parent), hindsight));
+  hindsight =
+      states.draw_hindsight(states.earlier_hindsight(model, kept_summary(genealogy, trace, slot, place),
+                                                     kept_summary(genealogy, trace, earlier_slot, parent), hindsight));
   slot = earlier_slot, place = parent;
 }
 
@@ -82,8 +83,7 @@ bool can_simulate_backward(const BoundModel& model, const IntegratedStates& stat
   bool can = false;
   with_unknown_model(model, [&](ModelTrace& traced) {
     const Vector next = traced.states();
-    can = dynamic_cast<const KalmanStates&>(states).can_weigh(
-        traced, density_of(model.outline(), next));
+    can = dynamic_cast<const KalmanStates&>(states).can_weigh(traced, density_of(model.outline(), next));
   });
   return can;
 }
@@ -114,7 +114,8 @@ PathSampler exact_paths(const BoundModel& model, const Genealogy& genealogy, con
       step.path.record(value);
     }
     branch(step.slot > 0, [&] {
-      hindsight = states.earlier_hindsight(step.model, summary, kept_summary(genealogy, trace, step.slot - 1, 0), hindsight);
+      hindsight =
+          states.earlier_hindsight(step.model, summary, kept_summary(genealogy, trace, step.slot - 1, 0), hindsight);
     });
     step.path.set(step.own_columns + drawn, hindsight);
   };

@@ -46,7 +46,8 @@ ChainPaths::ChainPaths(const BoundModel& model, const Genealogy& genealogy, cons
   const Sampler::Step back = tracer_.add_step([&](Particle& path) {
     Trace& trace = path.trace();
     const Real slot = trace.row_input(0);
-    const Vector values = genealogy.integrated ? draw_along_line(model, genealogy, slots, path) : recall_all(trace, names_ + 1, slot, path[0]);
+    const Vector values = genealogy.integrated ? draw_along_line(model, genealogy, slots, path)
+                                               : recall_all(trace, names_ + 1, slot, path[0]);
     for (std::size_t k = 0; k < values.size(); ++k) trace.keep(k, slot + 1, values[k]);
     if (!genealogy.integrated) path[0] = find_parent ? find_parent(trace, slot, values[names_]) : values[names_];
   });
@@ -55,7 +56,8 @@ ChainPaths::ChainPaths(const BoundModel& model, const Genealogy& genealogy, cons
                                      .step = static_cast<std::uint32_t>(slot),
                                      .substream = Genealogy::path_substream});
     backward_ticks_.rows.push_back(static_cast<double>(slot));
-    if (genealogy.integrated) std::ranges::copy(model.rows().row(std::min(slot, slots - 1)), back_inserter(backward_ticks_.rows));
+    if (genealogy.integrated)
+      std::ranges::copy(model.rows().row(std::min(slot, slots - 1)), back_inserter(backward_ticks_.rows));
   }
   backward_ticks_.row_inputs = backward_ticks_.rows.size() / backward_ticks_.ticks.size();
   slots_.add_step(

@@ -14,7 +14,8 @@ class ChainPaths {
   // column.
   using FindParent = std::function<Real(Trace& trace, const Real& slot, const Real& kept)>;
 
-  ChainPaths(const BoundModel& model, const Genealogy& genealogy, const Sampler& filters, std::size_t slots, const FindParent& find_parent = {});
+  ChainPaths(const BoundModel& model, const Genealogy& genealogy, const Sampler& filters, std::size_t slots,
+             const FindParent& find_parent = {});
 
   // Draws a path from each `wanted` filter into `paths`, as [filter][slot][name]. Genealogy::close() must have been
   // called. The filters may have been resized since construction.

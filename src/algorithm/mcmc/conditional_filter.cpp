@@ -50,7 +50,8 @@ ConditionalFilter::ConditionalFilter(const ParameterSpace& space, std::vector<do
           trace.keep(k, trace.row_input(slot_input) + 1, trace.row_input(1 + k));
         }
       })),
-      chain_paths_(space.model(), genealogy_, sampler_, slots_, std::bind_front(&ConditionalFilter::find_parent, this)) {}
+      chain_paths_(space.model(), genealogy_, sampler_, slots_,
+                   std::bind_front(&ConditionalFilter::find_parent, this)) {}
 
 // Ancestor sampling, by the Gumbel-max trick. Each particle keeps its log weight as an ancestor of the reference
 // particle, plus Gumbel noise, so the particle with the largest sum is a draw. The reference particle's parent is

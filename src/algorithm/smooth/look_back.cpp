@@ -67,7 +67,9 @@ void LookBack::look_along_line(Particle& particle) const {
 
 Sampler::Step LookBack::prepare(Sampler& filter) const {
   filter.reserve_history(genealogy_.columns + 1, slots_);
-  const auto look = [&](Particle& particle) { genealogy_.integrated ? look_along_line(particle) : look_at_particle(particle); };
+  const auto look = [&](Particle& particle) {
+    genealogy_.integrated ? look_along_line(particle) : look_at_particle(particle);
+  };
   return filter.add_step(look, consecutive(genealogy_.names.size(), states_));
 }
 

@@ -29,7 +29,8 @@ Smoother resolved(const BoundModel& model, const SmoothOptions& options, const I
   check_range("the number of moves", options.moves, 1, most_moves);
   if (options.lag || options.smoother == Smoother::FixedLag) refuse_twisted(options.method, "the fixed-lag smoother");
   if (options.method == FilterMethod::Exact) {
-    if (!options.lag && (options.smoother == Smoother::Auto || options.smoother == Smoother::Backward)) return Smoother::Backward;
+    if (!options.lag && (options.smoother == Smoother::Auto || options.smoother == Smoother::Backward))
+      return Smoother::Backward;
     throw InputError(fmt::format("the exact method smooths backward from all rows, so it takes no {} or other {}",
                                  option_name("lag"), option_name("smoother")));
   }
@@ -38,7 +39,8 @@ Smoother resolved(const BoundModel& model, const SmoothOptions& options, const I
   if (options.smoother == Smoother::Auto) {
     if (options.lag) return Smoother::FixedLag;
     const bool scores = !needs_likelihood || model.can(Capability::ExactLikelihood);
-    return scores && model.can(Capability::TransitionDensity) && suits_filter() ? Smoother::Backward : Smoother::Genealogy;
+    return scores && model.can(Capability::TransitionDensity) && suits_filter() ? Smoother::Backward
+                                                                                : Smoother::Genealogy;
   }
   if (options.lag && options.smoother != Smoother::FixedLag) {
     throw InputError(fmt::format("the {} smoother takes no lag", name_of(options.smoother)));
@@ -47,21 +49,26 @@ Smoother resolved(const BoundModel& model, const SmoothOptions& options, const I
     model.require("backward simulation", {Capability::States, Capability::TransitionDensity});
     if (needs_likelihood) model.require("backward simulation", {Capability::ExactLikelihood});
     if (!suits_filter()) {
-      throw ModelError(fmt::format("backward simulation cannot follow the marginal filter of {}: its transition density is not "
-                                   "Gaussian in the linear states", model.outline().name));
+      throw ModelError(
+          fmt::format("backward simulation cannot follow the marginal filter of {}: its transition density is not "
+                      "Gaussian in the linear states",
+                      model.outline().name));
     }
   }
   return options.smoother;
 }
 
 // A smoother that the user names is one for particles. The marginal filter must not cost the model backward simulation.
-std::vector<FilterMethod> methods_to_choose_among(const BoundModel& model, const SmoothOptions& options, Smoother smoother) {
+std::vector<FilterMethod> methods_to_choose_among(const BoundModel& model, const SmoothOptions& options,
+                                                  Smoother smoother) {
   using enum FilterMethod;
   std::vector methods = {Bootstrap, Auto, Twisted};
-  if (options.smoother != Smoother::Auto || !model.can(Capability::States) || !model.can(Capability::Likelihood)) return methods;
+  if (options.smoother != Smoother::Auto || !model.can(Capability::States) || !model.can(Capability::Likelihood))
+    return methods;
   const ModelStructure structure(model);
   if (!structure.why_not_exact()) return {Exact};
-  if (!structure.why_not_marginal() && (smoother != Smoother::Backward || can_simulate_backward(model, KalmanStates(model, structure)))) {
+  if (!structure.why_not_marginal() &&
+      (smoother != Smoother::Backward || can_simulate_backward(model, KalmanStates(model, structure)))) {
     methods.push_back(Marginal);
   }
   return methods;
@@ -95,7 +102,8 @@ void settle_method(const BoundModel& model, RunDriver& driver, SmoothOptions& op
 // whole paths are kept.
 class SmoothingPasses {
  public:
-  SmoothingPasses(const BoundModel& model, const SmoothOptions& options, RunOptions run_options, std::shared_ptr<const IntegratedStates> integrated, Smoothing& result)
+  SmoothingPasses(const BoundModel& model, const SmoothOptions& options, RunOptions run_options,
+                  std::shared_ptr<const IntegratedStates> integrated, Smoothing& result)
       : model_(model),
         options_(options),
         run_options_(std::move(run_options)),
@@ -145,7 +153,8 @@ class SmoothingPasses {
     run_options_.backend = pass_->sampler().backend();
     result_.smoother = Smoother::FixedLag;
     pass_.reset();
-    pass_ = std::make_unique<SmoothingPass>(model_, options_, run_options_, angles_, integrated_, choice_.lag(), result_);
+    pass_ =
+        std::make_unique<SmoothingPass>(model_, options_, run_options_, angles_, integrated_, choice_.lag(), result_);
   }
 
   const BoundModel& model_;

@@ -138,9 +138,10 @@ class SmoothingPass {
     result_.log_likelihood = tally.log_z();
     if (batch_.rows_done() == rows_) check_rounding(model_, sampler());
     if (!tally.collapsed_at || raise_particles()) return;
-    throw Error(fmt::format("{} at step {} (time {}), so there is no path to smooth",
-                            exact_ ? "the data is impossible" : fmt::format("all {} weights vanished", result_.particles), *tally.collapsed_at,
-                            format_time(result_.times[*tally.collapsed_at], result_.dates)));
+    throw Error(
+        fmt::format("{} at step {} (time {}), so there is no path to smooth",
+                    exact_ ? "the data is impossible" : fmt::format("all {} weights vanished", result_.particles),
+                    *tally.collapsed_at, format_time(result_.times[*tally.collapsed_at], result_.dates)));
   }
 
   void look_back(std::size_t row) {
@@ -167,7 +168,8 @@ class SmoothingPass {
     try {
       const Records records = paths_->retreat(row);
       const Sampler& paths = paths_->sampler();
-      estimate(row, records, paths.population(), 0, exact_ ? INFINITY : count_.of_paths(paths, genealogy_.names.size()));
+      estimate(row, records, paths.population(), 0,
+               exact_ ? INFINITY : count_.of_paths(paths, genealogy_.names.size()));
       if (exact_) exact_->overwrite_row(result_.smoothed, row, records, paths);
     } catch (const ParticleError& error) {
       if (result_.smoother != Smoother::Backward || exact_) throw;

@@ -93,9 +93,9 @@ struct DescribeCommand : Command {
       if (!command->needs.empty()) supported.emplace_back(command->name, verdict(bound, command->needs));
     }
     Summary::Texts methods = {{"guided filter", verdict(bound, {States, Proposal})},
-                                    {"auxiliary filter", verdict(bound, {States, LookAhead})},
-                                    {"transition density", verdict(bound, {States, TransitionDensity})},
-                                    {"draws from the prior", verdict(bound, {PriorDraws})}};
+                              {"auxiliary filter", verdict(bound, {States, LookAhead})},
+                              {"transition density", verdict(bound, {States, TransitionDensity})},
+                              {"draws from the prior", verdict(bound, {PriorDraws})}};
     Summary::Texts kinds;
     add_structure(bound, kinds, methods);
 

@@ -20,7 +20,9 @@ struct Smc2Command : Command {
     result = smc2(model(), data(), options);
     summary.add("log_evidence", result.log_evidence).add("standard_error", result.standard_error);
     summary.add(result.estimation).add("rows", result.times.size()).add("draws", options.draws);
-    summary.add("method", name_of(result.method)).add("particles", result.particles).add("rejuvenations", result.rejuvenations);
+    summary.add("method", name_of(result.method))
+        .add("particles", result.particles)
+        .add("rejuvenations", result.rejuvenations);
     summary.add("posterior", grid_of(result.summary));
     finish_with(result);
   }

@@ -68,7 +68,8 @@ std::size_t products_to_triangularise(const std::vector<SparseRow>& rows) {
   return products;
 }
 
-std::size_t products_to_measure(const std::vector<SparseRow>& factor, const std::vector<QuadraticForm::Square>& squares) {
+std::size_t products_to_measure(const std::vector<SparseRow>& factor,
+                                const std::vector<QuadraticForm::Square>& squares) {
   std::vector<Pattern> patterns = patterns_of(factor);
   std::size_t products = 0;
   for (const QuadraticForm::Square& square : squares) {
@@ -116,7 +117,8 @@ JointNormal JointNormal::image(const std::vector<AffineForm>& forms) const {
   for (const AffineForm& form : forms) {
     result.mean.set(slopes.size(), mean_of(form, mean));
     slopes.push_back(form.slopes);
-    for (std::size_t k = 0; k < form.slopes.size(); ++k) products += form.slopes[k].is_zero() ? 0 : factor[k].nonzeros();
+    for (std::size_t k = 0; k < form.slopes.size(); ++k)
+      products += form.slopes[k].is_zero() ? 0 : factor[k].nonzeros();
   }
   if (products > most_unrolled_products) return {result.mean, looped_combinations(slopes, factor)};
   for (const SparseRow& row : slopes) result.factor.push_back(combine_rows(row, factor));
@@ -136,7 +138,8 @@ Real JointNormal::weigh(const QuadraticForm& log_factor) {
   Real total = (mean_of(log_factor.affine, mean) + Real(0.5) * inner_product(tilt, tilt)).real();
   for (std::size_t i = 0; i < size(); ++i) mean.set(i, mean[i] + inner_product(factor[i], tilt));
 
-  if (products_to_measure(factor, log_factor.squares) > most_unrolled_products) return total + looped_weigh(*this, log_factor.squares);
+  if (products_to_measure(factor, log_factor.squares) > most_unrolled_products)
+    return total + looped_weigh(*this, log_factor.squares);
   for (const QuadraticForm::Square& square : log_factor.squares) {
     const AffineForm base = masked_base(square);
     const SparseReal precision = Real(-2) * square.weight, residual = mean_of(base, mean);

@@ -25,8 +25,8 @@ struct QuadraticForm {
 // The base of a square, with 0 in its place where the weight is 0.
 AffineForm masked_base(const QuadraticForm::Square& square);
 
-// The variance of a measurement in units of its noise's. Using it is an error unless it is positive, which only a square
-// with a positive weight can prevent.
+// The variance of a measurement in units of its noise's. Using it is an error unless it is positive, which only a
+// square with a positive weight can prevent.
 Real checked_innovation_variance(const Real& variance);
 
 // x = mean + factor x independent standard normals.

@@ -25,7 +25,8 @@ class StoredRows {
   void set(const Real& i, const Real& j, const Real& value) const { entries_.set(i * columns_ + j, value); }
   SparseRow row(std::size_t i, std::size_t size) const {
     SparseRow values;
-    for (std::size_t j = 0; j < size; ++j) values.set(j, entries_[static_cast<double>(i) * columns_ + static_cast<double>(j)]);
+    for (std::size_t j = 0; j < size; ++j)
+      values.set(j, entries_[static_cast<double>(i) * columns_ + static_cast<double>(j)]);
     return values;
   }
 
@@ -97,7 +98,8 @@ Real looped_weigh(JointNormal& normal, const std::vector<QuadraticForm::Square>&
     Real variance = 1;
     for_each_index(count, [&](const Real& i) { covariances.set(i, 0); });
     for_each_index(last_column + 1, [&](const Real& pass) {
-      const Real j = last_column - pass, loading = looped_sum(size, [&](const Real& i) { return given(m, i) * factor(i, j); });
+      const Real j = last_column - pass,
+                 loading = looped_sum(size, [&](const Real&i) { return given(m, i) * factor(i, j); });
       const Real after = variance + precision * square(loading), inverse = 1 / (sqrt(variance) * sqrt(after));
       for_each_index(count, [&](const Real& i) {
         const Real entry = factor(i, j), covariance = covariances[i];

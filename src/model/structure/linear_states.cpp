@@ -73,8 +73,8 @@ class LinearStateSearch {
         if (!cause || !kept[k]) continue;
         kept[k] = false;
         if (obstacle_) continue;
-        obstacle_ =
-            fmt::format("{} is not linear-Gaussian in {}{}", method, outline_.states[k], function.line_of(*cause));
+        obstacle_ = fmt::format("{} is not {} in {}{}", method, &function == &observe_ ? "Gaussian" : "linear",
+                                outline_.states[k], function.line_of(*cause));
       }
     };
     for_each_method(found.gaussian_variables(), products, give_up);

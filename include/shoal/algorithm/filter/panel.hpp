@@ -29,7 +29,7 @@ struct PanelResult {
   std::vector<std::string> warnings;  ///< Each reason to distrust the result, with the units that it concerns.
   bool dates = false;                 ///< Whether times are days since 1970-01-01.
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
-  std::size_t particles = 0;  ///< The number in each filter. An exact filter may need only one.
+  std::size_t particles = 0;          ///< The number in each filter. An exact filter may need only one.
 
   /// The groups "units" and "filter", for writing to a file.
   Dataset dataset() const;

@@ -38,8 +38,8 @@ inline constexpr std::size_t max_filtered_draws = 1000;
 
 /// The paths ahead, with the data behind them.
 struct Forecast : Simulation {
-  std::vector<double> past_times;  ///< The time of each row of the data.
-  std::vector<Column> observed;    ///< The name of each observation, and its values in the data.
+  std::vector<double> past_times;      ///< The time of each row of the data.
+  std::vector<Column> observed;        ///< The name of each observation, and its values in the data.
   std::optional<FilterMethod> method;  ///< The filter that was used; none if the draws had states.
 
   /// The groups "forecast", "paths" and "observed_data", for writing to a file.
