@@ -4,7 +4,7 @@
 #include <shoal/trace/math.hpp>
 #include "algorithm/common/indices.hpp"
 #include "algorithm/integrated/integrated_states.hpp"
-#include "model/structure/method_graph.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal {
 namespace {

@@ -13,6 +13,7 @@
 #include "model/sources.hpp"
 #include "support/lists.hpp"
 #include "support/option_name.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal::fit {
 namespace {
@@ -40,17 +41,7 @@ std::vector<bool> without(std::vector<bool> flags, const std::vector<bool>& othe
   return flags;
 }
 
-Vector joined(const Vector& first, const Vector& second) {
-  std::vector<Real> all(first.begin(), first.end());
-  all.insert(all.end(), second.begin(), second.end());
-  return all;
-}
-
 }  // namespace
-
-Vector part(const Vector& values, std::size_t first, std::size_t count) {
-  return std::vector<Real>(values.begin() + first, values.begin() + first + count);
-}
 
 PanelChoice::PanelChoice(const BoundModel& model, ParameterChoice choice)
     : common(std::move(choice)), unit_starts(take_unit_values(model, common.set)) {

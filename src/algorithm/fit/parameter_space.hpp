@@ -30,9 +30,6 @@ struct Points {
   }
 };
 
-// The `count` elements from `first` on.
-Vector part(const Vector& values, std::size_t first, std::size_t count);
-
 // A ParameterChoice, split into what applies to every unit and starting values for single units, such as `beta[Hull]`.
 struct PanelChoice {
   PanelChoice(const BoundModel& model, ParameterChoice choice);

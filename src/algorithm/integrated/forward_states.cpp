@@ -8,6 +8,7 @@
 #include "model/structure/given_outcomes.hpp"
 #include "model/structure/method_graph.hpp"
 #include "trace/limits.hpp"
+#include "trace/vector_parts.hpp"
 #include "trace/work_array.hpp"
 
 namespace shoal {
@@ -59,7 +60,7 @@ bool ForwardStates::has_formula(std::size_t quantity) const {
 }
 
 Vector ForwardStates::log_probabilities(const Vector& summary) const {
-  return slice_of(summary, variables_.size(), count_);
+  return part(summary, variables_.size(), count_);
 }
 
 // All of the model's variables, with the random ones as in a configuration.
@@ -104,7 +105,7 @@ void ForwardStates::for_transitions(ModelTrace& model, const Vector& summary, bo
     branch(logs[from] > -INFINITY, [&] {
       if (!starts) set_model_variables(model, variables_in(values, from));
       const GivenOutcomes given(starts ? "initial()" : "move()",
-                                slice_of(row, Transitions::outcomes, row.size() - Transitions::outcomes));
+                                part(row, Transitions::outcomes, row.size() - Transitions::outcomes));
       starts ? model.initial() : model.move();
       Bool arrives = true;
       if (transitions.uncertain) {
@@ -124,7 +125,7 @@ void ForwardStates::advance(ModelTrace& model, Vector& summary, bool starts) con
   for_transitions(model, summary, starts, [&](const Real&, const Real& to, const Real& log_probability) {
     add_in_logs(logs, to, log_probability);
   });
-  pack(joined(model.states(), slice_of(summary, 0, states_)), logs, summary);
+  pack(joined(model.states(), part(summary, 0, states_)), logs, summary);
 }
 
 void ForwardStates::initial(ModelTrace& model, Vector& summary) const { advance(model, summary, true); }

@@ -4,6 +4,7 @@
 
 #include "algorithm/integrated/kalman_states.hpp"
 #include "model/structure/method_graph.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal {
 namespace {

@@ -9,6 +9,7 @@
 #include "compiler/gaussian/gaussian_replay.hpp"
 #include "distribution/normal_quantile.hpp"
 #include "model/structure/method_graph.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal {
 namespace {
@@ -127,7 +128,7 @@ std::vector<QuadraticForm> KalmanStates::replay(const FunctionGraph& function, s
 KalmanStates::Belief KalmanStates::advanced(const FunctionGraph& method, Belief belief) const {
   const std::size_t sources = belief.normal.size();
   const std::vector<QuadraticForm> states = replay(method, linear_.state_degrees(), belief.normal);
-  Vector values = joined(Vector(states_), slice_of(belief.values, 0, states_));
+  Vector values = joined(Vector(states_), part(belief.values, 0, states_));
   for (std::size_t k = 0; k < states_; ++k) values[k] = states[k].affine.value.real();
   std::vector<AffineForm> forms;
   for (const std::size_t place : gaussian_) {
@@ -153,7 +154,7 @@ KalmanStates::Belief KalmanStates::moved(ModelTrace& model, Belief belief, bool 
 void KalmanStates::initial(ModelTrace& model, Vector& summary) const { pack(started(model), summary); }
 
 void KalmanStates::move(ModelTrace& model, Vector& summary) const {
-  pack(moved(model, unpack(slice_of(summary, 0, width())), summary.size() > width()), summary);
+  pack(moved(model, unpack(part(summary, 0, width())), summary.size() > width()), summary);
 }
 
 FunctionGraph KalmanStates::factor_graph(ModelTrace& model, const Vector& values, const LogFactor& log_factor) const {
@@ -188,7 +189,7 @@ Real KalmanStates::observe(ModelTrace& model, Vector& summary) const {
 }
 
 void KalmanStates::draw(ModelTrace& model, const Vector& summary) const {
-  Belief belief = unpack(slice_of(summary, 0, width()));
+  Belief belief = unpack(part(summary, 0, width()));
   const SparseRow deviations = belief.normal.draw();
   for (std::size_t i = 0; i < gaussian_.size(); ++i) belief.values[variables_[gaussian_[i]]] += deviations[i].real();
   set_model_variables(model, belief.values);
@@ -196,7 +197,7 @@ void KalmanStates::draw(ModelTrace& model, const Vector& summary) const {
 
 Vector KalmanStates::estimates(ModelTrace& model, const Vector& summary, std::span<const std::size_t> quantities,
                                std::span<const double> levels) const {
-  Belief belief = unpack(slice_of(summary, 0, width()));
+  Belief belief = unpack(part(summary, 0, width()));
   std::vector<QuadraticForm> derived;
   if (std::ranges::any_of(quantities, [&](std::size_t k) { return k >= states_; })) {
     std::vector<Degree> degrees;
@@ -262,7 +263,7 @@ Vector KalmanStates::draw_hindsight(const Vector& hindsight) const {
 }
 
 Vector KalmanStates::smoothed(const Vector& summary, const Vector& hindsight) const {
-  Vector result = slice_of(summary, 0, width());
+  Vector result = part(summary, 0, width());
   Belief belief = unpack(result);
   std::vector<AffineForm> deviations;
   for (const SparseRow& row : belief.normal.factor) deviations.push_back({{}, row});

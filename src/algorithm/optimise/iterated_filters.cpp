@@ -10,6 +10,7 @@
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/indices.hpp"
 #include "support/option_name.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal::fit {
 namespace {

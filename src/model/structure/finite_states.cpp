@@ -13,6 +13,7 @@
 #include "model/structure/given_outcomes.hpp"
 #include "model/structure/method_graph.hpp"
 #include "trace/tape_segment.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal {
 namespace {
@@ -26,8 +27,8 @@ struct OutcomeGraph {
       : name(name),
         function(
             [&](const Vector& at) {
-              model.set_states(slice_of(at, 0, states));
-              const GivenOutcomes given(name, slice_of(at, states, most_finite_draws));
+              model.set_states(part(at, 0, states));
+              const GivenOutcomes given(name, part(at, states, most_finite_draws));
               (model.*method)();
               line = given.last_line();
               return joined(joined(model.states(), given.largest_outcomes()), {given.draws(), given.log_probability()});

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "model/structure/method_graph.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal {
 namespace {

@@ -1,5 +1,7 @@
 #include "model/structure/method_graph.hpp"
 
+#include "trace/vector_parts.hpp"
+
 #include <fmt/core.h>
 
 namespace shoal {
@@ -15,21 +17,10 @@ void with_unknown_model(const BoundModel& bound, const std::function<void(ModelT
   work(model);
 }
 
-Vector joined(const Vector& first, const Vector& second) {
-  std::vector<Real> all(first.begin(), first.end());
-  for (const Real& value : second) all.push_back(value);
-  return all;
-}
-
-Vector slice_of(const Vector& values, std::size_t first, std::size_t count) {
-  const auto start = values.begin() + static_cast<std::ptrdiff_t>(first);
-  return std::vector<Real>(start, start + static_cast<std::ptrdiff_t>(count));
-}
-
 void set_model_variables(ModelTrace& model, const Vector& variables) {
   const std::size_t states = variables.size() / 2;
-  model.set_states(slice_of(variables, 0, states));
-  model.set_previous_states(slice_of(variables, states, states));
+  model.set_states(part(variables, 0, states));
+  model.set_previous_states(part(variables, states, states));
 }
 
 FunctionGraph initial_graph(ModelTrace& model) {

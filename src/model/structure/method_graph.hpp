@@ -10,9 +10,6 @@ namespace shoal {
 // Calls `work` in a trace of its own, with a model whose parameters, row and states are all unknown.
 void with_unknown_model(const BoundModel& bound, const std::function<void(ModelTrace&)>& work);
 
-Vector joined(const Vector& first, const Vector& second);
-Vector slice_of(const Vector& values, std::size_t first, std::size_t count);
-
 // A model's variables are its states and then their previous() values. A graph's inputs are those variables.
 void set_model_variables(ModelTrace& model, const Vector& variables);
 

@@ -5,6 +5,7 @@
 #include <shoal/support/error.hpp>
 
 #include "model/structure/method_graph.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal {
 namespace {
