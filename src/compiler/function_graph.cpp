@@ -110,8 +110,8 @@ std::vector<bool> FunctionGraph::downstream(const std::vector<Id>& sources) cons
   return reached;
 }
 
-bool FunctionGraph::reads(std::size_t input) const {
-  const std::vector<bool> reached = downstream({inputs[input]});
+bool FunctionGraph::reads(std::size_t first, std::size_t count) const {
+  const std::vector<bool> reached = downstream(std::vector(inputs.data() + first, inputs.data() + first + count));
   const auto has = [&](Id id) { return id != none && reached[id]; };
   bool found = std::ranges::any_of(results, has);
   for_nodes(graph, 0, [&](Id id) {

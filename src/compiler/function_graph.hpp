@@ -18,8 +18,8 @@ struct FunctionGraph {
   std::array<Id, 3> operands(Id id) const;
   // By node, whether it may depend on one of `sources`, through arithmetic, arrays, branches or loops.
   std::vector<bool> downstream(const std::vector<Id>& sources) const;
-  // Whether a result or a check may depend on an element of the argument.
-  bool reads(std::size_t input) const;
+  // Whether a result or a check may depend on one of `count` elements of the argument, from `first` on.
+  bool reads(std::size_t first, std::size_t count = 1) const;
   // " (FILE:LINE)" for the user's statement that a node belongs to, " (near FILE:LINE)" if that statement has no line
   // of its own, and nothing if no line is known.
   std::string line_of(Id id) const;

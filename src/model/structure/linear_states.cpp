@@ -122,7 +122,7 @@ std::vector<bool> find_affine_derived(const BoundModel& bound, const std::vector
 }
 
 LinearStates no_linear_states(const Outline& outline, const std::string& reason) {
-  return {std::vector<bool>(outline.states.size()), std::vector<bool>(outline.derived.size()), reason, reason};
+  return {std::vector<bool>(outline.states.size()), {}, reason, reason};
 }
 
 }  // namespace
@@ -153,6 +153,7 @@ LinearStates find_linear_states(const BoundModel& model, const std::vector<std::
     return no_linear_states(model.outline(), fmt::format("a Kalman filter may have {} states, and this would have {}",
                                                          most_gaussian_variables, count));
   }
+  if (found.why_none && found.why_not_wholly) return found;
   found.affine_derived = find_affine_derived(model, gaussian);
   return found;
 }

@@ -17,7 +17,7 @@ struct LinearStates {
   std::vector<Degree> state_degrees() const;
 
   std::vector<bool> states;          // by state, whether it is linear-Gaussian given the rest
-  std::vector<bool> affine_derived;  // by Derived, whether it is too
+  std::vector<bool> affine_derived;  // by Derived, whether it is too; empty if no Kalman filter applies
   // Why something must be sampled. If nothing must, the other states are functions of the parameters and the rows.
   std::optional<std::string> why_not_wholly;
   std::optional<std::string> why_none;  // if no state is linear-Gaussian

@@ -18,6 +18,7 @@ std::vector<std::size_t> variables_read_at_a_row(const BoundModel& bound) {
     try {
       with_unknown_model(bound, [&](ModelTrace& model) {
         const FunctionGraph function = graph_of(model, joined(model.states(), model.states()));
+        if (!function.reads(states, states)) return;
         for (std::size_t v = states; v < read.size(); ++v) read[v] = read[v] || function.reads(v);
       });
     } catch (const ModelError&) {  // It calls plain C++, so it may read any of them.
