@@ -47,16 +47,39 @@ BOOST_AUTO_TEST_CASE(passes_over_a_twisted_filter_that_loses_modes) {
   }
 }
 
-// The state never changes sign, so the twisted filter has a tiny variance and loses only log 2.
-BOOST_AUTO_TEST_CASE(sees_a_mirror_image_of_the_whole_path) {
-  struct Mirrored : Squared {
-    void initial() override { draw(x, Normal(0.1, 3)); }
-    void move() override { draw(x, Normal(x, 0.1)); }
-    void observe() override { draw(y, Normal(x * x, 1)); }
+// The state seldom comes near 0, and the observations are so sharp that bootstrap pilots say nothing.
+BOOST_AUTO_TEST_CASE(sees_a_second_mode_that_no_pilot_could) {
+  struct SeldomAmbiguous : Autoregression {
+    SeldomAmbiguous() : Autoregression(2, 0.5) {}
+    void observe() override { draw(y, Normal(x * x, 0.2)); }
   } model;
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    BOOST_TEST(name_in(choice_for(model, simulated(model, 500, seed), {.particles = 10'000}, seed)) == "bootstrap");
+  }
+  const HeavyTails one_mode;
+  BOOST_TEST(!choice_for(one_mode, simulated(one_mode, 200), {}).pilots.back().flaw.has_value());
+}
+
+// The modes come from the move, so each row's likelihood has just one. The twisted filter loses only log 2.
+BOOST_AUTO_TEST_CASE(sees_a_mirror_image_of_the_whole_path) {
+  struct Mirrored : Model {
+    State root = state("root"), x = state("x");
+    Observed y = observed("y");
+
+    void initial() override {
+      draw(root, Normal(0.3, 3));
+      draw(x, Normal(9, 1));
+    }
+    void move() override {
+      draw(x, Normal(root * root, 1));
+      draw(root, Normal(root, 0.1));
+    }
+    void observe() override { draw(y, Normal(x, 1)); }
+  } model;
+  const Data data = {{"y", {9, 8.2, 9.9, 9.1, 8, 8.8, 10, 9.4}}};
+  const std::vector methods = {FilterMethod::Bootstrap, FilterMethod::Twisted};
   for (std::uint64_t seed = 1; seed <= 5; ++seed) {
-    const MethodChoice choice =
-        choice_for(model, {{"y", {9, 8.2, 9.9, 9.1, 8, 8.8, 10, 9.4}}}, {.particles = 10'000, .passes = 8}, seed);
+    const MethodChoice choice = choice_for(model, data, {.particles = 10'000, .methods = methods}, seed);
     BOOST_TEST(name_in(choice) == "bootstrap");
     BOOST_TEST(choice.pilots.back().flaw.has_value());
   }

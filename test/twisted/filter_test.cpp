@@ -144,6 +144,10 @@ BOOST_AUTO_TEST_CASE(meets_its_targets_on_simulated_data) {
   check_variance(counts, simulated(counts, 500), 0.012);
   const HeavyTails heavy;  // Without its untwisted moves the variance is 0.75.
   check_variance(heavy, simulated(heavy, 300), 0.35);
+  struct Kinked : HeavyTails {
+    void observe() override { draw(y, Laplace(x, 0.2)); }
+  } kinked;  // The bootstrap filter's is about 6.
+  check_variance(kinked, simulated(kinked, 200), 0.5);
   const CoupledCounts ten;
   check_variance(ten, simulated(ten, 100), 0.02);
 }
@@ -182,7 +186,7 @@ BOOST_AUTO_TEST_CASE(agrees_with_the_bootstrap_filter_on_a_ragged_panel) {
 
 BOOST_AUTO_TEST_CASE(finds_a_state_far_from_a_diffuse_start) {
   struct Diffuse : PoissonCounts {
-    void initial() override { draw(x, Normal(-20, 1000)); }
+    void initial() override { draw(x, Normal(-20, 1e5)); }
   } model;
   const BoundModel bound(model, {{"y", {900, 500, 420, 300, 0, 150}}});
   for (const Precision precision : {Precision::Double, Precision::Single}) {

@@ -9,6 +9,7 @@
 
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/pooled_likelihood.hpp"
+#include "algorithm/twisted/valley_probe.hpp"
 
 namespace shoal {
 namespace {
@@ -57,6 +58,9 @@ void PilotFilters::run(std::size_t particles) {
   found.mean = std::reduce(totals_.begin(), totals_.end()) / replicates;
   if (std::isfinite(found.mean)) found.variance = sample_variance(totals_);
   found.cost = batch_.cost();
+  if (runs_ == 1 && batch_.twists() != nullptr && twisted::finds_valley(*batch_.twists())) {
+    found.flaw = "the likelihood of a row has more than one mode, and it would follow only one";
+  }
 }
 
 double PilotFilters::shortfall(double level, const PilotFilters& other) const {

@@ -13,7 +13,8 @@ class PilotFilters {
   PilotFilters(const BoundModel& model, FilterMethod method, std::span<const double> parameters,
                const MethodChoiceOptions& options);
 
-  // Runs the replicates with streams that no earlier run and no job uses. A fault becomes the flaw of `found`.
+  // Runs the replicates with streams that no earlier run and no job uses. A fault becomes the flaw of `found`, and so
+  // does a second mode of the likelihood, which the first run of a twisted filter looks for.
   void run(std::size_t particles);
 
   // How far the mean log-likelihood of `other` is above `level`, beyond what the errors of both could explain.

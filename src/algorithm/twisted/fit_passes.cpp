@@ -23,16 +23,12 @@ constexpr double undamped_sweeps = 4;
 // The first change is from the filtered means to the smoothed ones, which are about an sd apart in any case. If it is
 // no more than that and the tails are light, Newton's method has already come close enough.
 constexpr double settled_change = 0.01, settled_first_change = 5;
-constexpr double most_mode_trials = 50;
+// The search for a row's mode averages the curvature over this share of the predicted sds, which smooths over a kink.
+// Where the likelihood changes much even within that width, the width is cut by the same factor.
+constexpr double first_trial_width = 0.02, least_trial_width = 1e-8, most_mode_trials = 50;
 // An untwisted share of s adds at most about s / particles to the variance, so a share that equals the misfit costs no
 // more than the misfit does already. One below the least would protect too little to be worth its time.
 constexpr double least_untwisted_share = 1e-3, most_untwisted_share = 0.1;
-
-enum OwnInput : std::size_t { slot_input, slots_input };
-
-Real own_input(const TwistedModel& model, Particle& particle, OwnInput input) {
-  return particle.trace().row_input(model.bound().rows().layout.width + input);
-}
 
 Bool all_finite(const Vector& vector, const Matrix& matrix) { return isfinite(sum(vector) + sum(matrix.elements())); }
 
@@ -70,8 +66,8 @@ class FitTick {
         starts_(starts),
         size_(model.states()),
         row_(model.bound(), particle.trace()),
-        slot_(own_input(model, particle, slot_input)),
-        slots_(own_input(model, particle, slots_input)),
+        slot_(model.slot_input(particle.trace())),
+        slots_(model.unit_slots_input(particle.trace())),
         kept_(kept) {}
 
   void filter();
@@ -88,6 +84,7 @@ class FitTick {
   Matrix observed_root(const Matrix& covariance) const;
   bool observes() const { return !starts_ || !model_.bound().rows().moves_first; }
   ObservationFit fit_row(const Vector& states, const Matrix& root, const Vector& previous) const;
+  Real step_share(const Vector& step, const Matrix& covariance, const Twist& twist) const;
   Gaussian updated(const Gaussian& predicted, const Vector& previous) const;
 
   const TwistedModel& model_;
@@ -172,31 +169,34 @@ ObservationFit FitTick::fit_row(const Vector& states, const Matrix& root, const 
 }
 
 // Laplace's approximation to the states given this row too. The prediction may be far wider than the likelihood, so
-// the mode is found by Newton's method with halved steps, from the curvature at a point and not from its average.
+// the mode is found by Newton's method with halved steps, from the curvature over a small part of that width.
 // The search is over u, where the states are the predicted mean + root u.
 Gaussian FitTick::updated(const Gaussian& predicted, const Vector& previous) const {
   const Matrix root = Factorisation(predicted.covariance).lower;
-  const Matrix narrow = std::cbrt(roundoff()) * observed_root(predicted.covariance);
+  const Matrix observed = observed_root(predicted.covariance);
   Vector best(size_), step(size_);
   Matrix spread_root = Matrix::identity(size_);
-  Real highest = -infinity, first_height = 0, trials = 0;
+  Real highest = -infinity, first_height = 0, trials = 0, width = first_trial_width;
   repeat_until([&] {
     const Vector u = best + step, offset = root * u;
-    const ObservationFit fit = fit_row(predicted.mean + offset, narrow, previous);
+    const ObservationFit fit = fit_row(predicted.mean + offset, width * observed, previous);
     const TwistedSpread spread(root, fit.quadratic.curvature);
     const Vector newton = spread.mean(root, fit.quadratic.slope_at(-offset)) - u;
     const Real height = fit.value - 0.5 * dot(u, u);
     const Real squared_length = dot(newton, transpose(root) * fit.quadratic.slope - u);  // in sds given the row
-    const Bool higher = height > highest && all_finite(newton, spread.root);
+    const Real bend = square(width) * dot(fit.quadratic.curvature.elements(), predicted.covariance.elements());
+    const Bool too_wide = height > highest && !(bend + fit.tail_misfit < 1) && width > least_trial_width;
+    const Bool higher = height > highest && !too_wide && all_finite(newton, spread.root);
+    width = select(too_wide, first_trial_width * width, width);
     first_height = select(trials == 0, height, first_height);
     highest = select(higher, height, highest);
     best = either(higher, u, best);
-    step = either(higher, newton, 0.5 * step);
+    step = either(higher, newton, select(too_wide, 1, 0.5) * step);
     for (std::size_t i = 0; i < size_; ++i) {
       for (std::size_t j = 0; j <= i; ++j) spread_root(i, j) = select(higher, spread.root(i, j), spread_root(i, j));
     }
     trials += 1;
-    return (higher && squared_length < 1) || highest == -infinity || trials >= most_mode_trials;
+    return (higher && squared_length < 1) || (highest == -infinity && !too_wide) || trials >= most_mode_trials;
   });
   // The next row is likely to pull the states back about as hard as the prediction does. A mode that is not worth that
   // much is taken for an outlier and ignored, or the fit would never leave it. A log-concave likelihood has none such.
@@ -218,6 +218,18 @@ void FitTick::filter() {
   if (starts_) particle_[sweeps_column] = particle_[misfit_column] = 0;
 }
 
+// A likelihood with heavy tails or a kink has little curvature away from its peak, so a full step could run far past
+// the peak. The centre of a row with such an observation moves by about an sd at most.
+Real FitTick::step_share(const Vector& step, const Matrix& covariance, const Twist& twist) const {
+  Real longest = 0;  // squared, in sds
+  for (const std::size_t i : model_.observed_states()) {
+    const Bool is_observed = twist.psi.slope[i] != twist.look_ahead.slope[i];
+    longest = fmax(longest, select(is_observed, square(step[i]) / covariance(i, i), 0));
+  }
+  const Real share = select(particle_[sweeps_column] > undamped_sweeps, 0.5, 1);
+  return select(particle_[misfit_column] < least_untwisted_share, share, share / sqrt(1 + longest));
+}
+
 void FitTick::forward() {
   const Gaussian last = last_states();
   const Twist twist = model_.twist([&](std::size_t k) { return particle_.trace().recall(k, slot_, 0); });
@@ -237,7 +249,7 @@ void FitTick::forward() {
   }
   particle_[change_column] = (starts_ ? 0 : particle_[change_column]) + square(change) / slots_;
   if (starts_) particle_[sweeps_column] += 1;
-  keep_states(states, twist.centre + select(particle_[sweeps_column] > undamped_sweeps, 0.5, 1) * step);
+  keep_states(states, twist.centre + step_share(step, states.covariance, twist) * step);
 }
 
 void FitTick::backward() {
@@ -303,7 +315,7 @@ Sampler::Step FitPasses::add(Sampler& sampler, Direction direction, bool starts)
       if (!model_.bound().rows().ragged) return pass();
       branch(particle.trace().row_input(RowLayout::index) >= 0, pass);
     });
-    const Real slot = own_input(model_, particle, slot_input);
+    const Real slot = model_.slot_input(particle.trace());
     for (std::size_t k = 0; k < kept.size(); ++k) particle.trace().keep(first + k, slot, kept[k]);
   });
 }

@@ -10,8 +10,6 @@ namespace shoal::twisted {
 // The particle carries a vector and a symmetric matrix from slot to slot: going forward the mean and covariance of the
 // states, and going backward the slope and curvature of the look-ahead. After the Twist, a slot of the history has the
 // mean of the states and the Cholesky factor of the covariance of those that are observed.
-//
-// A tick's row inputs are the model's row, the slot, and the number of slots that its unit has.
 class FitPasses {
  public:
   enum class Direction {

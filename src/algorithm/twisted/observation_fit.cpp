@@ -44,7 +44,8 @@ ObservationFit fit_observation(const std::function<Real(const Vector&)>& log_lik
   const std::size_t size = centre.size();
   const ValueAndGradient middle = value_and_gradient(log_likelihood, centre);
   Vector slope = middle.gradient;
-  Matrix bends(size, size);  // row j is the mean curvature times column j of `root`
+  Matrix bends(size, size);                         // row j is the mean curvature times column j of `root`
+  Vector secant_slopes(size), secant_shares(size);  // along each column of `root`
   Real misfit = 0;
   for (std::size_t j = 0; j < size; ++j) {
     const Vector axis = root.column(j);
@@ -59,10 +60,19 @@ ObservationFit fit_observation(const std::function<Real(const Vector&)>& log_lik
     const Real curvature = dot(axis, bend);
     const Real fourth_derivative = 4 * ((2 * middle.value - above.value - below.value) * (1.0 / 3) - curvature);
     misfit += square(max(fourth_derivative, 0)) * (1.0 / 24) + square(min(curvature, 0)) * 0.5;
+
+    // Around a sharp peak, the gradient at the centre jumps from sweep to sweep, and the secant is the steadier slope.
+    secant_slopes[j] = (above.value - below.value) * (0.5 / outer_point);
+    secant_shares[j] = clamp(fourth_derivative, 0, 1);
+  }
+  Vector corrections(size);
+  for (std::size_t j = 0; j < size; ++j) {
+    corrections[j] =
+        select(secant_shares[j] > 0, secant_shares[j] * (secant_slopes[j] - dot(root.column(j), slope)), 0);
   }
   const Matrix scaled = bends * root, unscale = lower_inverse(root);
   const Matrix kept = without_negative_curvature(0.5 * (scaled + transpose(scaled)));
-  return {middle.value, {slope, transpose(unscale) * kept * unscale}, misfit};
+  return {middle.value, {slope + transpose(unscale) * corrections, transpose(unscale) * kept * unscale}, misfit};
 }
 
 }  // namespace shoal::twisted

@@ -10,46 +10,19 @@ namespace {
 
 constexpr std::size_t most_sweeps = 16;
 
-struct Pass {
-  Sampler::Step first_slot, later_slots;
-  bool backward = false;
-};
-
-// Past its end a unit repeats its last row, numbered -1.
-Schedule schedule_of(const TwistedModel& model, std::initializer_list<Pass> passes) {
-  const Rows& rows = model.bound().rows();
-  Schedule schedule = {.row_inputs = rows.layout.width + 2, .record = false};
-  for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
-    const std::size_t last_slot = model.slot_of(rows.lengths[unit] - 1);
-    for (const Pass& pass : passes) {
-      for (std::size_t k = 0; k < model.slots(); ++k) {
-        const std::size_t slot = pass.backward ? model.slots() - 1 - k : k;
-        const std::span<const double> row = rows.row(model.row_of(std::min(slot, last_slot)), unit);
-        const auto copy = schedule.rows.insert(schedule.rows.end(), row.begin(), row.end());
-        if (slot > last_slot) copy[RowLayout::index] = -1;
-        schedule.rows.insert(schedule.rows.end(), {static_cast<double>(slot), static_cast<double>(last_slot + 1)});
-        if (unit > 0) continue;
-        schedule.ticks.push_back(
-            {.stage = slot == 0 ? pass.first_slot : pass.later_slots, .step = static_cast<std::uint32_t>(slot)});
-      }
-    }
-  }
-  return schedule;
-}
-
 }  // namespace
 
 TwistFit::TwistFit(const TwistedModel& model, std::size_t filters, const RunOptions& run)
     : sampler_({.particles = 1, .columns = FitPasses(model).columns(), .filters = filters, .run = run}) {
   const FitPasses passes(model);
   const auto add = [&](FitPasses::Direction direction) {
-    return Pass{passes.add(sampler_, direction, true), passes.add(sampler_, direction, false),
-                direction == FitPasses::Direction::Backward};
+    return SlotPass{passes.add(sampler_, direction, true), passes.add(sampler_, direction, false),
+                    direction == FitPasses::Direction::Backward};
   };
-  const Pass filter = add(FitPasses::Direction::Filter), backward = add(FitPasses::Direction::Backward),
-             forward = add(FitPasses::Direction::Forward);
-  first_sweep_ = std::make_shared<const Schedule>(schedule_of(model, {filter, backward}));
-  later_sweep_ = std::make_shared<const Schedule>(schedule_of(model, {forward, backward}));
+  const SlotPass filter = add(FitPasses::Direction::Filter), backward = add(FitPasses::Direction::Backward),
+                 forward = add(FitPasses::Direction::Forward);
+  first_sweep_ = std::make_shared<const Schedule>(model.schedule({filter, backward}));
+  later_sweep_ = std::make_shared<const Schedule>(model.schedule({forward, backward}));
   sampler_.reserve_history(passes.history_columns(), model.slots());
 }
 

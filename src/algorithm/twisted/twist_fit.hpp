@@ -26,6 +26,7 @@ class TwistFit {
 
   // The first columns of its history hold each slot's Twist.
   const Sampler& sampler() const { return sampler_; }
+  const std::vector<std::uint32_t>& units() const { return units_; }  // as last given
   // The additions that the last fit took at a row like this one, in the filter that took the most.
   double operations(std::span<const double> row) const;
 

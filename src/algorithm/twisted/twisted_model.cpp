@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <shoal/compiler/derivative.hpp>
 #include <shoal/support/error.hpp>
 #include <shoal/trace/control.hpp>
@@ -74,6 +75,27 @@ Twist TwistedModel::twist(const std::function<Real(std::size_t)>& number) const 
 
 TwistedSpread TwistedModel::spread_of(const Matrix& noise, const Twist& twist, bool starts) const {
   return shares_noise_ && !starts ? twist.spread : TwistedSpread(noise, twist.psi.curvature);
+}
+
+Schedule TwistedModel::schedule(std::initializer_list<SlotPass> passes) const {
+  const Rows& rows = bound_.rows();
+  Schedule schedule = {.row_inputs = rows.layout.width + 2, .record = false};
+  for (std::size_t unit = 0; unit < rows.units.size(); ++unit) {
+    const std::size_t last_slot = slot_of(rows.lengths[unit] - 1);
+    for (const SlotPass& pass : passes) {
+      for (std::size_t k = 0; k < slots(); ++k) {
+        const std::size_t slot = pass.backward ? slots() - 1 - k : k;
+        const std::span<const double> row = rows.row(row_of(std::min(slot, last_slot)), unit);
+        const auto copy = schedule.rows.insert(schedule.rows.end(), row.begin(), row.end());
+        if (slot > last_slot) copy[RowLayout::index] = -1;
+        schedule.rows.insert(schedule.rows.end(), {static_cast<double>(slot), static_cast<double>(last_slot + 1)});
+        if (unit > 0) continue;
+        schedule.ticks.push_back(
+            {.stage = slot == 0 ? pass.first_slot : pass.later_slots, .step = static_cast<std::uint32_t>(slot)});
+      }
+    }
+  }
+  return schedule;
 }
 
 ModelRow::ModelRow(const BoundModel& model, Trace& trace)

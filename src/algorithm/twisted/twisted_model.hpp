@@ -1,7 +1,7 @@
 #pragma once
 // A model as the twisted filter and the fit of its twists both see it.
 
-#include <shoal/engine/particle.hpp>
+#include <shoal/engine/sampler.hpp>
 #include <shoal/model/model_trace.hpp>
 
 #include "algorithm/twisted/twist.hpp"
@@ -10,6 +10,12 @@ namespace shoal::twisted {
 
 // Why the twisted filter cannot run the model; nothing if it can.
 std::optional<std::string> why_not_twisted(const BoundModel& model);
+
+// The steps of one pass through the slots.
+struct SlotPass {
+  Sampler::Step first_slot, later_slots;
+  bool backward = false;
+};
 
 // There is a twist for each row and, if the initial states lie before the first row, one more for them. They are
 // numbered in the order of time, and each is kept in the history slot of that number.
@@ -29,6 +35,12 @@ class TwistedModel {
   std::size_t slot_of(std::size_t row) const { return row + (bound_.rows().moves_first ? 1 : 0); }
   // The row whose times and inputs the slot's states are drawn with.
   std::size_t row_of(std::size_t slot) const { return slot - std::min(slot, slot_of(0)); }
+
+  // The ticks of these passes, with a data set for each unit. A tick's row inputs are the model's row and then the two
+  // below. Past its end a unit repeats its last row, numbered -1.
+  Schedule schedule(std::initializer_list<SlotPass> passes) const;
+  Real slot_input(Trace& trace) const { return trace.row_input(bound_.rows().layout.width); }
+  Real unit_slots_input(Trace& trace) const { return trace.row_input(bound_.rows().layout.width + 1); }
 
   std::size_t twist_size() const { return Twist::size(states(), shared_draws_); }
   // The twist whose numbers `number` gives by their place. With no function, it is the one that changes nothing.

@@ -29,6 +29,7 @@ class Twists {
   // Runs the filters' next ticks, one for each slot, with the twists of their present parameters and units.
   Records run(Sampler& filters, Schedule schedule, const std::vector<std::uint32_t>& units);
 
+  const TwistedModel& model() const { return model_; }
   const TwistFit& fit() const { return *fit_; }
 
  private:

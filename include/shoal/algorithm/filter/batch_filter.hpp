@@ -147,6 +147,8 @@ class BatchFilter {
 
   /// Null unless the method is Exact or Marginal.
   const IntegratedFilter* integrated() const { return integrated_.get(); }
+  /// Null unless the method is Twisted.
+  const twisted::Twists* twists() const { return twists_.get(); }
 
   Sampler& sampler() { return sampler_; }              ///< Gives the particles and the history, and copies filters.
   const Sampler& sampler() const { return sampler_; }  ///< Gives the particles and the history.

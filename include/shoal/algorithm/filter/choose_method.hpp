@@ -52,8 +52,8 @@ struct MethodChoice {
 /// the least variance x work. The work is counted from the compiled steps, and the variance is that of seeded pilot
 /// filters, so the same seed gives the same choice on any number of threads or ranks.
 ///
-/// The twisted filter can miss a mode of the states and still have a small variance. It is passed over if the pilots of
-/// another method find more likelihood than its own do.
+/// The twisted filter can miss a mode of the states and still have a small variance. It is passed over if a row's
+/// likelihood has a second mode near its path, or if the pilots of another method find more likelihood than its own.
 ///
 /// \param model       With its data.
 /// \param parameters  Every parameter's value: [unit][parameter], or one unit's for all.
