@@ -9,6 +9,7 @@
 
 #include "distribution/count_sampler.hpp"
 
+#include <cmath>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
@@ -47,7 +48,9 @@ Real CountSampler::sample() const {
 Real CountSampler::search(const Real& above) const {
   const Real odds_of_any = expm1(trials_ ? *trials_ * -log1p(-p_) : mean_), inverse_q = 1 / (1 - p_);
   const Real odds = p_ * inverse_q, growth = mean_ * inverse_q + odds;
-  Real mass = 1 / (1 + odds_of_any), left = odds_of_any * mass, k = 0;
+  const Real mass_of_0 = 1 / (1 + odds_of_any);
+  Real mass = mass_of_0, left = odds_of_any * mass, k = 0;
+  const Bool far = above < left * std::sqrt(roundoff());
   // Rounding may leave a little of the tail's probability over. It goes to the last count whose mass is not negligible.
   const Real negligible = left * (roundoff() / 4);
   left -= above;
@@ -59,12 +62,28 @@ Real CountSampler::search(const Real& above) const {
     return beyond;
   };
   for (int next = 1; next <= first_terms; ++next) advance(next);
-  branch(k == first_terms && left > 0, [&] {
+  branch(far || (k == first_terms && left > 0), [&] {
     Real next = first_terms;
     repeat_until([&] {
       for (int term = 1; term < terms_per_pass; ++term) advance(next += 1);
       const Bool beyond = advance(next += 1);
       return !(beyond && next < longest_search);
+    });
+    // That far out, the subtractions have lost too many digits. The tail is summed from its far end instead.
+    branch(far, [&] {
+      k = 0, mass = mass_of_0;
+      repeat_until([&] {
+        k += 1;
+        mass *= growth / k - odds;
+        return !(mass > above * roundoff() && k < within_trials(longest_search));
+      });
+      Real tail = mass;
+      repeat_while([&] { return tail < above && k > 0; },
+                   [&] {
+                     mass /= growth / k - odds;
+                     tail += mass;
+                     k -= 1;
+                   });
     });
   });
   return within_trials(k);

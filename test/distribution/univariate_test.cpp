@@ -266,15 +266,18 @@ BOOST_AUTO_TEST_CASE(counts_are_exact_quantiles) {
         const auto expect_at = [&](double z, double count) {
           expect(std::erfc(z / std::sqrt(2)) / 2, std::erfc(-z / std::sqrt(2)) / 2, count);
         };
-        // A sum of masses from 0 is right to some roundings of P(K > 0), and the expansion to a share of each tail.
+        // A sum of masses from 0 is right to some roundings of P(K > 0). Its far upper tail, and the expansion, are
+        // right
+        // to a share of the tail.
         const bool summed = (a[1] == 0 ? a[0] : a[0] * a[1]) < CountSampler::small_mean;
         const auto any = static_cast<double>(law.exact(survival, {a[0], a[1]}, 0));
         const double slack = 16 * any * (backend.single() ? 0x1p-24 : 0x1p-53);
         for (int k = 0; k < 250; ++k) {
           const auto lower = static_cast<double>(law.exact(cdf, {a[0], a[1]}, k));
           const auto upper = static_cast<double>(law.exact(survival, {a[0], a[1]}, k));
-          if (std::min(lower, upper) < (summed ? 4 * slack : least_tail)) continue;
-          if (summed) {
+          const bool far = upper < 0.99 * any * std::sqrt(backend.single() ? 0x1p-24 : 0x1p-53);
+          if (std::min(lower, upper) < (summed && !far ? 4 * slack : least_tail)) continue;
+          if (summed && !far) {
             expect(upper + slack, lower - slack, k);
             expect(upper - slack, lower + slack, k + 1);
             continue;
@@ -287,7 +290,7 @@ BOOST_AUTO_TEST_CASE(counts_are_exact_quantiles) {
         for (int step = 1; step < 830; ++step) {
           const double z = step / 100.0, tail = std::erfc(z / std::sqrt(2)) / 2;
           if (tail < 0.99 * law.exact(cdf, {a[0], a[1]}, 0)) expect_at(-z, 0);
-          if (tail < 0.99 * std::pow(a[1], a[0]) - (summed ? slack : 0)) expect_at(z, a[0]);
+          if (tail < 0.99 * std::pow(a[1], a[0])) expect_at(z, a[0]);
         }
         BOOST_TEST((program(a[1] == 0 ? 1 : 0, rows) == expected), described(law, a));
       }
