@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,9 +12,10 @@ namespace shoal {
 
 /// How far one phase of a call has come.
 struct Progress {
-  std::string_view unit;    ///< What is counted, in the plural: "rows", "iterations".
-  std::uint64_t done = 0;   ///< Units finished.
-  std::uint64_t total = 0;  ///< Units in all, or 0 when that is not known.
+  std::string_view unit;                ///< What is counted, in the plural: "rows", "iterations".
+  std::uint64_t done = 0;               ///< Units finished.
+  std::uint64_t total = 0;              ///< Units in all, or 0 when that is not known.
+  std::optional<double> temperature{};  ///< The power of the likelihood that a tempering sampler has reached.
 };
 
 /// Called on the caller's thread between units of work. It may be empty, and may throw to end the call.
