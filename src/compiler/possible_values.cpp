@@ -78,8 +78,8 @@ class ValueSearch {
   }
 
   PossibleValues compute(const Node& node) const {
+    if (node.op == Op::Copy) return (*this)[node.in[0]];
     const PossibleValues a = (*this)[node.in[0]], b = (*this)[node.in[1]], c = (*this)[node.in[2]];
-    if (node.op == Op::Copy) return a;
     if (node.op == Op::Select) return is_only(a, 1) ? b : is_only(a, 0) ? c : either_value(b, c);
     if (!a || !b || !c) return from_unknown(node.op, a, b);
     std::vector<double> results;
