@@ -282,22 +282,20 @@ BOOST_AUTO_TEST_CASE(match_a_naive_kalman_filter_and_smoother) {
 
 BOOST_AUTO_TEST_CASE(match_with_enough_states_for_loops) { check_linear_case(0, backends()[0], 40); }
 
-// The twist is exact too, unless an observation reads the previous states.
+// Their twists are exact too, so every particle has the same weight.
 BOOST_AUTO_TEST_CASE(are_matched_by_the_twisted_filter) {
   for (unsigned seed = 0; seed < 40; ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     const LinearCase c(seed, 0);
     const RandomLinear model(c);
+    const BoundModel bound(model, c.data(), {.time = "time"});
+    if (!bound.can(Capability::ExactLikelihood)) continue;
     const FilterResult found = filter(model, c.data(),
-                                      {.particles = 500,
+                                      {.particles = 4,
                                        .method = FilterMethod::Twisted,
-                                       .replicates = 16,
                                        .data = {.time = "time"},
                                        .run = {.device = "cpu", .seed = seed}});
-    const double error = found.standard_error.value();
-    BOOST_TEST(std::abs(found.log_likelihood - NaiveKalman(c).answers().log_likelihood) < 5 * error + 1e-8);
-    const BoundModel bound(model, c.data(), {.time = "time"});
-    BOOST_TEST((error < 1e-6 || bound.outline().observes_previous_states), error);
+    BOOST_TEST(std::abs(found.log_likelihood - NaiveKalman(c).answers().log_likelihood) < 1e-6);
   }
 }
 

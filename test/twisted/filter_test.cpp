@@ -19,10 +19,9 @@ namespace utf = boost::unit_test;
 namespace {
 
 constexpr FilterMethod twisted_method = FilterMethod::Twisted;
-const RunOptions on_cpu = {.device = "cpu", .seed = 1};
 
 std::vector<double> estimates(const BoundModel& model, std::size_t filters, std::size_t particles,
-                              const RunOptions& run = on_cpu, FilterMethod method = twisted_method) {
+                              const RunOptions& run = on_cpu(), FilterMethod method = twisted_method) {
   BatchFilter batch(model, {.particles = particles, .filters = filters, .method = method}, run);
   return batch.run(model.outline().values(), 0);
 }
@@ -171,7 +170,7 @@ BOOST_AUTO_TEST_CASE(meets_its_targets_on_real_data, *utf::precondition(has_refe
 BOOST_AUTO_TEST_CASE(agrees_with_the_bootstrap_filter_on_a_ragged_panel) {
   const Awkward model;
   const BoundModel bound(model, awkward_panel, by_unit);
-  const std::vector<double> plain = estimates(bound, 3, 400'000, on_cpu, FilterMethod::Bootstrap);
+  const std::vector<double> plain = estimates(bound, 3, 400'000, on_cpu(), FilterMethod::Bootstrap);
   for (const auto& backend : backends()) {
     const std::vector<double> found = estimates(bound, 3 * 100, 32, {.seed = 4, .backend = backend});
     for (std::size_t unit = 0; unit < 3; ++unit) {
@@ -200,7 +199,7 @@ BOOST_AUTO_TEST_CASE(a_filter_depends_only_on_its_parameters_and_stream) {
   const HeavyTails model;
   const BoundModel bound(model, simulated(model, 50));
   const FilterDesign design = {.particles = 20, .filters = 3, .method = twisted_method};
-  BatchFilter batch(bound, design, on_cpu);
+  BatchFilter batch(bound, design, on_cpu());
   const std::vector<double> parameters = {0, 0.5, 2, 0.05, -1, 3};
   batch.run(std::vector{5.0, 0.1}, 100);
   BatchFilter copy = batch;
@@ -214,7 +213,7 @@ BOOST_AUTO_TEST_CASE(a_filter_depends_only_on_its_parameters_and_stream) {
   copy.advance(17);
   Archive saved;
   saved(copy);
-  BatchFilter restored(bound, design, on_cpu);
+  BatchFilter restored(bound, design, on_cpu());
   Archive(saved.bytes())(restored);
   restored.advance();
   BOOST_TEST(restored.log_likelihoods() == together, boost::test_tools::per_element());
@@ -222,13 +221,13 @@ BOOST_AUTO_TEST_CASE(a_filter_depends_only_on_its_parameters_and_stream) {
   // With a hook the twists travel in the rows, and not in the history.
   FilterDesign hooked = design;
   hooked.after = [](FilterTick&) {};
-  BOOST_TEST(BatchFilter(bound, hooked, on_cpu).run(parameters, 0) == together, boost::test_tools::per_element());
+  BOOST_TEST(BatchFilter(bound, hooked, on_cpu()).run(parameters, 0) == together, boost::test_tools::per_element());
 }
 
 BOOST_AUTO_TEST_CASE(gives_nothing_about_the_rows_so_far) {
   const Leverage model;
   const Data data = simulated(model, 30);
-  const FilterResult result = filter(model, data, {.particles = 100, .method = twisted_method, .run = on_cpu});
+  const FilterResult result = filter(model, data, {.particles = 100, .method = twisted_method, .run = on_cpu()});
   BOOST_TEST(std::isfinite(result.log_likelihood));
   BOOST_TEST(result.filtered.empty());
   BOOST_TEST(result.increments.empty());
@@ -263,8 +262,9 @@ BOOST_AUTO_TEST_CASE(smooths_as_the_kalman_smoother_does) {
     sd[r] = std::sqrt(sd[r] * sd[r] + gain * gain * (sd[r + 1] * sd[r + 1] - std::pow(kalman.predicted_sd[r + 1], 2)));
   }
   for (const Smoother smoother : {Smoother::Backward, Smoother::Genealogy}) {
-    const Smoothing found = smooth(LocalLevel(), nile("nile_missing"),
-                                   {.particles = 8000, .smoother = smoother, .method = twisted_method, .run = on_cpu});
+    const Smoothing found =
+        smooth(LocalLevel(), nile("nile_missing"),
+               {.particles = 8000, .smoother = smoother, .method = twisted_method, .run = on_cpu()});
     BOOST_TEST((found.method == twisted_method));
     for (std::size_t r = 0; r < flows.size(); ++r) {
       const double error = sd[r] / std::sqrt(found.ancestors[r]);

@@ -83,9 +83,9 @@ class FitTick {
   Matrix kept_root() const;
   Matrix observed_root(const Matrix& covariance) const;
   bool observes() const { return !starts_ || !model_.bound().rows().moves_first; }
-  ObservationFit fit_row(const Vector& states, const Matrix& root, const Vector& previous) const;
+  ObservationFit fit_row(const Vector& states, const Matrix& root) const;
   Real step_share(const Vector& step, const Matrix& covariance, const Twist& twist) const;
-  Gaussian updated(const Gaussian& predicted, const Vector& previous) const;
+  Gaussian updated(const Gaussian& predicted) const;
 
   const TwistedModel& model_;
   Particle& particle_;
@@ -147,14 +147,14 @@ Matrix FitTick::kept_root() const {
 }
 
 // The fit is made over the observed states, and its quadratic is given over all of them.
-ObservationFit FitTick::fit_row(const Vector& states, const Matrix& root, const Vector& previous) const {
+ObservationFit FitTick::fit_row(const Vector& states, const Matrix& root) const {
   const std::vector<std::size_t>& observed = model_.observed_states();
   Vector centre(observed.size());
   for (std::size_t i = 0; i < observed.size(); ++i) centre[i] = states[observed[i]];
   const auto log_likelihood = [&](const Vector& point) {
     Vector all = states;
     for (std::size_t i = 0; i < observed.size(); ++i) all[observed[i]] = point[i];
-    return row_.log_likelihood(all, previous);
+    return row_.log_likelihood(all);
   };
   const ObservationFit fit = fit_observation(log_likelihood, centre, root);
   const Bool usable = all_finite(fit.quadratic.slope, fit.quadratic.curvature);
@@ -171,7 +171,7 @@ ObservationFit FitTick::fit_row(const Vector& states, const Matrix& root, const 
 // Laplace's approximation to the states given this row too. The prediction may be far wider than the likelihood, so
 // the mode is found by Newton's method with halved steps, from the curvature over a small part of that width.
 // The search is over u, where the states are the predicted mean + root u.
-Gaussian FitTick::updated(const Gaussian& predicted, const Vector& previous) const {
+Gaussian FitTick::updated(const Gaussian& predicted) const {
   const Matrix root = Factorisation(predicted.covariance).lower;
   const Matrix observed = observed_root(predicted.covariance);
   Vector best(size_), step(size_);
@@ -179,7 +179,7 @@ Gaussian FitTick::updated(const Gaussian& predicted, const Vector& previous) con
   Real highest = -infinity, first_height = 0, trials = 0, width = first_trial_width;
   repeat_until([&] {
     const Vector u = best + step, offset = root * u;
-    const ObservationFit fit = fit_row(predicted.mean + offset, width * observed, previous);
+    const ObservationFit fit = fit_row(predicted.mean + offset, width * observed);
     const TwistedSpread spread(root, fit.quadratic.curvature);
     const Vector newton = spread.mean(root, fit.quadratic.slope_at(-offset)) - u;
     const Real height = fit.value - 0.5 * dot(u, u);
@@ -212,7 +212,7 @@ void FitTick::filter() {
   const LinearMove move = row_.linear_move(last.mean, starts_);
   const Gaussian predicted = {
       move.mean, move.jacobian * last.covariance * transpose(move.jacobian) + move.noise * transpose(move.noise)};
-  Gaussian states = observes() ? updated(predicted, last.mean) : predicted;
+  Gaussian states = observes() ? updated(predicted) : predicted;
   states.fall_back_to(last.mean);
   keep_states(states, states.mean);
   if (starts_) particle_[sweeps_column] = particle_[misfit_column] = 0;
@@ -255,7 +255,6 @@ void FitTick::forward() {
 void FitTick::backward() {
   Twist twist = model_.twist();
   twist.centre = kept_mean(slot_);
-  const Vector previous = starts_ ? Vector(size_) : kept_mean(slot_ - 1);
   auto [slope, curvature] = carried();
   const Bool is_last = slot_ == slots_ - 1;
   const Bool informed = !is_last && all_finite(slope, curvature);
@@ -265,7 +264,7 @@ void FitTick::backward() {
   twist.untwisted_share = share = select(is_last, select(misfit < least_untwisted_share, 0, misfit), share);
   misfit = select(is_last, 0, misfit);
   if (observes()) {
-    const ObservationFit fit = fit_row(twist.centre, kept_root(), previous);
+    const ObservationFit fit = fit_row(twist.centre, kept_root());
     twist.psi.slope += fit.quadratic.slope;
     twist.psi.curvature += fit.quadratic.curvature;
     misfit += fmin(fit.tail_misfit, most_untwisted_share) / slots_;
@@ -276,7 +275,7 @@ void FitTick::backward() {
         particle_[change_column] < select(easy, settled_first_change, settled_change);
   } else {
     // Integrating psi over the move's noise gives the look-ahead of the slot before.
-    const LinearMove move = row_.linear_move(previous, false);
+    const LinearMove move = row_.linear_move(kept_mean(slot_ - 1), false);
     const TwistedSpread spread(move.noise, twist.psi.curvature);
     const Matrix standardise = spread.root * transpose(move.noise), absorbed = standardise * twist.psi.curvature;
     const Vector pull = twist.psi.slope_at(move.mean - twist.centre);

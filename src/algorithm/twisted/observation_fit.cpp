@@ -13,15 +13,17 @@ constexpr double outer_point = std::numbers::sqrt3;
 
 // A positive semi-definite matrix near a symmetric one, which is returned unchanged if it is such a matrix already.
 // This is a modified Cholesky factorisation (Gill and Murray 1974): a pivot is raised to 0 at least, and then as far as
-// it takes for its column to add no more to a later diagonal element than the largest element of the matrix.
+// it takes for its column to add no more to a later diagonal element than that element has, or than the element
+// between them.
 Matrix without_negative_curvature(const Matrix& curvature) {
   const std::size_t size = curvature.rows();
   Matrix left = curvature, kept(size, size);
-  Real largest = smallest_normal();
-  for_lower_triangle(left, [&](const Real& element) { largest = max(largest, abs(element)); });
   for (std::size_t j = 0; j < size; ++j) {
     Real pivot = max(left(j, j), 0);
-    for (std::size_t i = j + 1; i < size; ++i) pivot = max(pivot, left(i, j) * (left(i, j) * (1 / largest)));
+    for (std::size_t i = j + 1; i < size; ++i) {
+      const Real below = abs(left(i, j));
+      pivot = max(pivot, below * (below / max(max(left(i, i), below), smallest_normal())));
+    }
     kept(j, j) += pivot;
     const Real reciprocal = select(pivot > 0, 1 / pivot, 0);
     for (std::size_t i = j + 1; i < size; ++i) {

@@ -8,7 +8,7 @@
 #include <shoal/trace/control.hpp>
 
 #include "model/sources.hpp"
-#include "model/structure/gaussian_move.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal::twisted {
 namespace {
@@ -21,7 +21,7 @@ using OfStates = std::function<Vector(const ModelRow& row, const Vector& states)
 // The states that the values of `function` depend on.
 std::set<std::size_t> states_behind(const BoundModel& model, const OfStates& function) {
   Trace trace(Precision::Double);
-  Vector states(model.outline().states.size());
+  Vector states(twisted_states(model));
   for (std::size_t k = 0; k < states.size(); ++k) states[k] = trace.column(k);
   const Vector values = function(ModelRow(model, trace), states);
   for (std::size_t k = 0; k < values.size(); ++k) trace.output(k, values[k]);
@@ -30,20 +30,35 @@ std::set<std::size_t> states_behind(const BoundModel& model, const OfStates& fun
 
 }  // namespace
 
+std::size_t twisted_states(const BoundModel& model) {
+  return model.outline().states.size() * (model.outline().observes_previous_states ? 2 : 1);
+}
+
+GaussianMove with_previous_states(const GaussianMove& move, const Vector& last, const BoundModel& model) {
+  if (!model.outline().observes_previous_states) return move;
+  GaussianMove whole = {joined(move.mean, last), Matrix(2 * last.size(), move.factor.columns()), move.may_be_nonzero};
+  whole.may_be_nonzero.resize(2 * last.size(), std::vector<bool>(move.factor.columns()));
+  for (std::size_t i = 0; i < last.size(); ++i) {
+    for (std::size_t j = 0; j < move.factor.columns(); ++j) whole.factor(i, j) = move.factor(i, j);
+  }
+  return whole;
+}
+
 std::optional<std::string> why_not_twisted(const BoundModel& model) {
   for (const Capability need : {Capability::States, Capability::ExactLikelihood}) {
     if (auto reason = model.why_not(need)) return reason;
   }
-  const std::size_t states = model.outline().states.size();
+  const std::size_t states = twisted_states(model);
   if (states > most_twisted_states) {
-    return fmt::format("it has {} states, and a twist can be fitted to {} at most", states, most_twisted_states);
+    return fmt::format("it has {} states, counting any previous ones, and a twist can be fitted to {} at most", states,
+                       most_twisted_states);
   }
   if (auto reason = why_initial_is_not_gaussian(model)) return reason;
   if (auto reason = why_move_is_not_gaussian(model)) return reason;
   try {
     states_behind(model, [](const ModelRow& row, const Vector& at) {
       row.linear_move(at, false);
-      return value_and_gradient([&](const Vector& x) { return row.log_likelihood(x, at); }, at).gradient;
+      return value_and_gradient([&](const Vector& x) { return row.log_likelihood(x); }, at).gradient;
     });
   } catch (const ModelError& error) {
     return fmt::format("the twist is fitted from derivatives of move() and observe(), but {}", error.what());
@@ -52,10 +67,8 @@ std::optional<std::string> why_not_twisted(const BoundModel& model) {
 }
 
 TwistedModel::TwistedModel(const BoundModel& model) : bound_(model) {
-  // A draw stands for the previous states, since the compiler can assume nothing about it.
-  const std::set<std::size_t> observed = states_behind(model, [](const ModelRow& row, const Vector& states) {
-    return Vector{row.log_likelihood(states, Vector(states.size(), standard_normal()))};
-  });
+  const std::set<std::size_t> observed = states_behind(
+      model, [](const ModelRow& row, const Vector& states) { return Vector{row.log_likelihood(states)}; });
   observed_states_.assign(observed.begin(), observed.end());
   const auto noise_elements = [&](const ModelRow& row, const Vector& states) {
     const Matrix noise = row.noise(states);
@@ -107,18 +120,27 @@ ModelRow::ModelRow(const BoundModel& model, Trace& trace)
 std::unique_ptr<ModelTrace> ModelRow::at(const Vector& states) const {
   auto model = std::make_unique<ModelTrace>(model_, parameters_);
   model->set_row(row_);
-  model->set_states(states);
+  const std::size_t own = model_.outline().states.size();
+  model->set_states(part(states, 0, own));
+  model->set_previous_states(part(states, states.size() - own, own));
   return model;
 }
 
-Matrix ModelRow::noise(const Vector& last) const { return gaussian_move(*at(last)).factor; }
+GaussianMove ModelRow::move_from(const Vector& last) const {
+  const std::unique_ptr<ModelTrace> model = at(last);
+  const Vector own = model->states();
+  return with_previous_states(gaussian_move(*model), own, model_);
+}
+
+Matrix ModelRow::noise(const Vector& last) const { return move_from(last).factor; }
 
 LinearMove ModelRow::linear_move(const Vector& last, bool starts) const {
   if (starts) {
-    const GaussianMove initial = gaussian_initial(*at(last));
+    const GaussianMove initial =
+        with_previous_states(gaussian_initial(*at(last)), Vector(model_.outline().states.size()), model_);
     return {initial.mean, Matrix(last.size(), last.size()), initial.factor};
   }
-  const ValueAndJacobian mean = value_and_jacobian([&](const Vector& x) { return gaussian_move(*at(x)).mean; }, last);
+  const ValueAndJacobian mean = value_and_jacobian([&](const Vector& x) { return move_from(x).mean; }, last);
   LinearMove move = {mean.value, mean.jacobian, noise(last)};
   if (!model_.rows().may_rest) return move;
   // A unit whose first row is at the time of the initial states makes no move into it.
@@ -128,10 +150,6 @@ LinearMove ModelRow::linear_move(const Vector& last, bool starts) const {
   return move;
 }
 
-Real ModelRow::log_likelihood(const Vector& states, const Vector& previous) const {
-  const std::unique_ptr<ModelTrace> model = at(states);
-  model->set_previous_states(previous);
-  return model->observe();
-}
+Real ModelRow::log_likelihood(const Vector& states) const { return at(states)->observe(); }
 
 }  // namespace shoal::twisted

@@ -5,11 +5,19 @@
 #include <shoal/model/model_trace.hpp>
 
 #include "algorithm/twisted/twist.hpp"
+#include "model/structure/gaussian_move.hpp"
 
 namespace shoal::twisted {
 
 // Why the twisted filter cannot run the model; nothing if it can.
 std::optional<std::string> why_not_twisted(const BoundModel& model);
+
+// How many states a twist is over. If observe() reads previous() of a state, the last row's states follow the row's
+// own, as states that move with no noise. A row's likelihood is then a function of its states alone.
+std::size_t twisted_states(const BoundModel& model);
+
+// Extends a move from `last` to all of the twisted_states().
+GaussianMove with_previous_states(const GaussianMove& move, const Vector& last, const BoundModel& model);
 
 // The steps of one pass through the slots.
 struct SlotPass {
@@ -25,7 +33,7 @@ class TwistedModel {
   explicit TwistedModel(const BoundModel& model);
 
   const BoundModel& bound() const { return bound_; }
-  std::size_t states() const { return bound_.outline().states.size(); }
+  std::size_t states() const { return twisted_states(bound_); }
   // The states that the likelihood of a row depends on, in rising order.
   const std::vector<std::size_t>& observed_states() const { return observed_states_; }
   // Whether the noise of a move is the same for every particle, so that the Twist can hold its spread.
@@ -61,7 +69,7 @@ struct LinearMove {
   Matrix jacobian, noise;
 };
 
-// The model at the row and the parameters of the tick that is being traced, to evaluate at any states.
+// The model at the row and the parameters of the tick that is being traced, to evaluate at any twisted_states().
 class ModelRow {
  public:
   ModelRow(const BoundModel& model, Trace& trace);
@@ -70,10 +78,11 @@ class ModelRow {
   LinearMove linear_move(const Vector& last, bool starts) const;
   // The noise of that move alone.
   Matrix noise(const Vector& last) const;
-  Real log_likelihood(const Vector& states, const Vector& previous) const;
+  Real log_likelihood(const Vector& states) const;
 
  private:
   std::unique_ptr<ModelTrace> at(const Vector& states) const;
+  GaussianMove move_from(const Vector& last) const;
 
   const BoundModel& model_;
   Vector parameters_, row_;

@@ -10,6 +10,7 @@
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "model/structure/gaussian_move.hpp"
+#include "trace/vector_parts.hpp"
 
 namespace shoal::twisted {
 namespace {
@@ -54,16 +55,21 @@ Twist Twists::twist_of(const FilterTick& tick) const {
 
 void Twists::move(FilterTick& tick, const Real& held) const {
   const Twist twist = twist_of(tick);
-  const GaussianMove own = tick.starts ? gaussian_initial(tick.model) : gaussian_move(tick.model);
+  const Vector last = tick.starts ? Vector(tick.model.states().size()) : tick.model.states();
+  const GaussianMove own = with_previous_states(tick.starts ? gaussian_initial(tick.model) : gaussian_move(tick.model),
+                                                last, model_.bound());
   const TwistedSpread spread = model_.spread_of(own.factor, twist, tick.starts);
   const TwistedDraw draw = draw_twisted(own.mean, own.factor, twist, spread, tick.starts ? 0 : held);
-  tick.model.set_states(draw.states);
+  tick.model.set_states(part(draw.states, 0, last.size()));
   tick.log_factor += draw.log_weight;
 }
 
 void Twists::look_ahead(FilterTick& tick, Real& held) const {
   const Twist twist = twist_of(tick);
-  Real next = twist.look_ahead_at(tick.model.states());
+  // The look-ahead does not depend on any previous states that the twist is over.
+  Vector states = twist.centre;
+  std::ranges::copy(tick.model.states(), states.begin());
+  Real next = twist.look_ahead_at(states);
   if (model_.bound().rows().ragged) next = select(tick.model.row(RowLayout::index) >= 0, next, 0);
   tick.log_factor += tick.starts ? next : next - held;
   held = next;

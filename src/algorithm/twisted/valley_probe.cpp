@@ -31,8 +31,8 @@ Bool probe_finds_valley(const TwistedModel& model, Trace& trace, bool starts) {
     const Real size = sqrt(dot(noise.row(state), noise.row(state))) + abs(centre[state] - previous[state]);
     step[state] = select(chosen == static_cast<double>(k), distance * size, 0);
   }
-  const Real ends = min(row.log_likelihood(centre, previous), row.log_likelihood(centre + step, previous));
-  const Real depth = ends - row.log_likelihood(centre + 0.5 * step, previous);
+  const Real ends = min(row.log_likelihood(centre), row.log_likelihood(centre + step));
+  const Real depth = ends - row.log_likelihood(centre + 0.5 * step);
   return trace.row_input(RowLayout::index) >= 0 && depth > least_valley_depth + 64 * roundoff() * abs(ends);
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/gaussian/gaussian_replay.hpp"
 #include "model/structure/method_graph.hpp"
+#include "trace/recorder.hpp"
 #include "trace/vector_parts.hpp"
 
 namespace shoal {
@@ -37,11 +38,17 @@ std::optional<std::string> why_not_gaussian(const BoundModel& bound, const char*
 GaussianMove mean_and_factor(const char* method, const FunctionGraph& function) {
   const Linearity linearity = linearity_in_draws(function);
   if (const auto reason = describe_sampled_draw(method, function, linearity)) throw ModelError(*reason);
+  std::vector<Instruction>& tape = Recorder::active()->tape().instructions;
+  const std::size_t first = tape.size();
   JointNormal normals;
   JointNormal next;
   for (const QuadraticForm& form : replay_as_forms(function, linearity, {}, normals)) {
     next.mean.set(next.size(), form.affine.value);
     next.factor.push_back(form.affine.slopes);
+  }
+  // A draw that is only multiplied by 0 is replayed as it is. It changes nothing, but would stop a derivative.
+  for (Instruction& instruction : std::span(tape).subspan(first)) {
+    if (instruction.op == Op::Normal) instruction = {.op = Op::Constant, .out = instruction.out};
   }
   if (next.columns() > next.size()) next.triangularise();
 
