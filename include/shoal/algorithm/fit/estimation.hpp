@@ -13,6 +13,9 @@ struct ParameterChoice {
   ParameterValues set;                ///< The value of a held parameter, or where an estimated one starts.
   ParameterValues fix;                ///< Parameters to hold, at these values.
   std::vector<std::string> estimate;  ///< The only parameters to estimate. By default, all that have a prior.
+  /// Points at which the searches or chains start, as starts_of() gives them. Number k takes point k, modulo their
+  /// number. `set` and `fix` override a point's values, and a parameter that it lacks starts as it would without it.
+  std::vector<ParameterValues> starts;
 };
 
 /// A ParameterChoice, checked against a model.
@@ -25,6 +28,8 @@ struct Estimation {
   ParameterValues held;                ///< The names and values of the other parameters.
   /// The model's name and options, and how the data was read, which a forecast takes from the fit.
   Dataset settings;
+  /// ParameterChoice::starts, with only the estimated parameters that are not set. A unit's is named like `beta[Hull]`.
+  std::vector<ParameterValues> starts;
 
   /// The indices of the estimated parameters.
   std::vector<std::size_t> places() const;
