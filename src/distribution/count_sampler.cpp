@@ -9,7 +9,6 @@
 
 #include "distribution/count_sampler.hpp"
 
-#include <cmath>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
@@ -50,7 +49,7 @@ Real CountSampler::search(const Real& above) const {
   const Real odds = p_ * inverse_q, growth = mean_ * inverse_q + odds;
   const Real mass_of_0 = 1 / (1 + odds_of_any);
   Real mass = mass_of_0, left = odds_of_any * mass, k = 0;
-  const Bool far = above < left * std::sqrt(roundoff());
+  const Bool far = above < left * (in_single() ? 0x1p-16 : 0x1p-26);
   // Rounding may leave a little of the tail's probability over. It goes to the last count whose mass is not negligible.
   const Real negligible = left * (roundoff() / 4);
   left -= above;

@@ -54,6 +54,11 @@ void Machine<real>::access_history_in_pack(const TileOp& tile_op, Frame* frame) 
     // All the particles of a filter read one value, so the first row of lanes is repeated.
     const real* const values = shared_slot + within(other[0], particles);
     for (std::size_t k = 0; k < width; ++k) out[k] = values[filters[k] * particles];
+    // Slots lie far apart, and a script usually walks through them one by one, forward or back.
+    for (const real ahead : {-2, 2}) {
+      const real* const later = history.at(tile_op.index, within(slot[0] + ahead, history.slots), 0);
+      for (std::size_t k = 0; k < width; k += 32 / sizeof(real)) __builtin_prefetch(later + filters[k] * particles);
+    }
     for (std::size_t done = width; done < count; done *= 2) std::copy_n(out, std::min(done, count - done), out + done);
   } else {
     const real* const lanes = particles_of(frame);
