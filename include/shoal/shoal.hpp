@@ -17,6 +17,7 @@
 #include <shoal/algorithm/tempering/sample.hpp>
 #include <shoal/cli/run_cli.hpp>
 #include <shoal/compiler/derivative.hpp>
+#include <shoal/compiler/rosenbrock.hpp>
 #include <shoal/distribution/distributions.hpp>
 #include <shoal/distribution/host_call.hpp>
 #include <shoal/engine/increment_probe.hpp>
@@ -32,4 +33,5 @@
 #include <shoal/trace/integrate.hpp>
 #include <shoal/trace/math.hpp>
 #include <shoal/trace/matrix.hpp>
+#include <shoal/trace/spline.hpp>
 #include <shoal/trace/vector.hpp>

@@ -231,6 +231,15 @@ std::vector<std::string> Data::labels(std::string_view name) const {
   return labels;
 }
 
+std::vector<bool> Data::missing(std::string_view name) const {
+  const Cells& cells = cells_of(*table_, name);
+  std::vector<bool> flags(rows());
+  for (std::size_t row = 0; row < flags.size(); ++row) {
+    flags[row] = std::isnan(cells.numbers[row]) && (cells.flaws.empty() || cells.flaws[row] == CellFlaw::None);
+  }
+  return flags;
+}
+
 bool Data::holds_dates(std::string_view name) const {
   const Cells& cells = cells_of(*table_, name);
   for (std::size_t row = 0; row < cells.flaws.size(); ++row) {

@@ -7,6 +7,7 @@
 #include <shoal/trace/math.hpp>
 
 #include "distribution/limits.hpp"
+#include "distribution/partial_correlations.hpp"
 #include "distribution/special.hpp"
 #include "distribution/unchecked.hpp"
 #include "trace/angle_finder.hpp"
@@ -76,6 +77,9 @@ Support Support::interval(const Real& lower, const Real& upper) { return {.lower
 Support Support::counts() { return {.kind = Kind::Whole, .lower = 0}; }
 Support Support::counts(const Real& most) { return {.kind = Kind::Whole, .lower = 0, .upper = most}; }
 Support Support::simplex() { return {.kind = Kind::Simplex, .lower = 0, .upper = 1}; }
+Support Support::ordered(const std::optional<Real>& lower, const std::optional<Real>& upper) {
+  return {.kind = Kind::Ordered, .lower = lower, .upper = upper};
+}
 
 Bool Support::contains(const Real& x) const {
   if (periodic || (kind == Kind::Continuous && !lower && !upper)) return true;
@@ -87,7 +91,8 @@ Bool Support::contains(const Real& x) const {
 Bool Support::contains(const Vector& x) const {
   Bool inside = kind == Kind::Simplex ? abs(sum(x) - 1) <= simplex_tolerance() : Bool(true);
   for (const Real& element : x) inside = inside && contains(element);
-  return inside;
+  for (std::size_t i = 1; kind == Kind::Ordered && i < x.size(); ++i) inside = inside && x[i - 1] <= x[i];
+  return holds_correlations(kind) ? inside && is_definite(kind, x) : inside;
 }
 
 Support Distribution::support() const { return Support::real(); }
@@ -99,12 +104,17 @@ Real Distribution::scaled_log_density(const Real& x, const Real& log_factor) con
 }
 Real Distribution::log_cdf(const Real& /*x*/) const { lacks(name(), "distribution function", "log_cdf"); }
 Real Distribution::log_survival(const Real& x) const { return log1m_exp(log_cdf(x)); }
+std::shared_ptr<const Distribution> Distribution::truncated(const Real& /*lower*/, const Real& /*upper*/) const {
+  return nullptr;
+}
+std::shared_ptr<const Distribution> Distribution::proper_substitute(double /*typical*/) const { return nullptr; }
 
 Support Multivariate::support() const { return Support::real(); }
 void Multivariate::check(Checks& /*checks*/) const {}
 Vector Multivariate::sample() const { lacks(name(), "sampler", "sample"); }
 Real Multivariate::log_density(const Vector& /*x*/) const { lacks(name(), "density", "log_density"); }
 std::optional<Real> Multivariate::log_marginal_density(const Vector& /*x*/) const { return std::nullopt; }
+std::shared_ptr<const Multivariate> Multivariate::proper_substitute(double /*typical*/) const { return nullptr; }
 
 Real draw(const Distribution& law, SourceLine where) {
   Checks checks = checks_of(law, true);

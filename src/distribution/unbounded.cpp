@@ -1,5 +1,6 @@
 // The normal, Student's t, Cauchy, Laplace and logistic distributions.
 
+#include <shoal/distribution/bounded.hpp>
 #include <shoal/distribution/unbounded.hpp>
 #include <shoal/trace/math.hpp>
 
@@ -58,6 +59,9 @@ Real Normal::scaled_log_density(const Real& x, const Real& log_factor) const {
 }
 Real Normal::log_cdf(const Real& x) const { return log_normal_cdf(standardised(x - mean_, sd_)); }
 Real Normal::log_survival(const Real& x) const { return log_normal_cdf(standardised(mean_ - x, sd_)); }
+std::shared_ptr<const Distribution> Normal::truncated(const Real& lower, const Real& upper) const {
+  return std::make_shared<const TruncatedNormal>(mean_, sd_, lower, upper);
+}
 
 void StudentT::check(Checks& checks) const {
   checks.positive("df", df_);

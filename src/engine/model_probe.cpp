@@ -59,7 +59,7 @@ Vector followed_by(const Vector& values, const Real& last) {
 }
 
 Vector trace_method(const std::string& method, ModelTrace& model) {
-  if (method == "prior()") return model.draw_prior(), model.parameters();
+  if (method == "prior()") return model.draw_start(), model.parameters();
   if (method == "the density of prior()") return {model.prior_density()};
   if (method == "initial()") return model.initial(), model.states();
   if (method == "move()") return model.move(), model.states();

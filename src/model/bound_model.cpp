@@ -21,7 +21,7 @@ using Reason = std::optional<std::string>;
 Reason unless(bool condition, const char* reason) { return condition ? Reason() : reason; }
 
 // Traces a method as an algorithm would, and returns the reason if that fails.
-Reason attempt(const BoundModel& model, Method method, Action action, bool may_be_random) {
+Reason attempt(const BoundModel& model, Method method, Action action, bool may_be_random, bool starting = false) {
   try {
     const Trace trace(Precision::Double);
     detail::Tracer tracer(model.model(), model.data(), nullptr);
@@ -29,6 +29,8 @@ Reason attempt(const BoundModel& model, Method method, Action action, bool may_b
     const Vector states(model.outline().states.size());
     const bool scores_states = action == Action::Score && (method == Method::Initial || method == Method::Move);
     detail::Call call = {.method = method, .action = action, .given = scores_states ? &states : nullptr};
+    detail::PriorDifference difference;
+    if (starting) call.difference = &difference;
     tracer.run(call);
     if (call.random && !may_be_random) return fmt::format("{} draws a value that is no variable", name_of(method));
     return std::nullopt;
@@ -84,12 +86,14 @@ Reason BoundModel::why_not(Capability capability) const {
     case Capability::States: return unless(!facts.is_static(), "it has no State");
     case Capability::Static: return unless(facts.is_static(), "it has a State, so it is not a static model");
     case Capability::PriorDraws:
+    case Capability::StartingValues:
     case Capability::PriorDensity:
       if (std::ranges::none_of(facts.parameters, &ParameterOutline::has_prior)) {
         return "it has no prior: override prior(), and draw the parameters in it";
       }
-      return capability == Capability::PriorDraws
-                 ? prefixed("its prior cannot be drawn from", attempt(*this, Method::Prior, Action::Sample, true))
+      return capability != Capability::PriorDensity
+                 ? prefixed("its prior cannot be drawn from", attempt(*this, Method::Prior, Action::Sample, true,
+                                                                      capability == Capability::StartingValues))
                  : prefixed("its prior has no density", attempt(*this, Method::Prior, Action::Score, false));
     case Capability::InitialDensity:
       return prefixed("its initial state has no density", attempt(*this, Method::Initial, Action::Score, false));

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <atomic>
+#include <map>
+#include <optional>
 #include <set>
 #include <shoal/model/model.hpp>
 #include <shoal/model/outline.hpp>
@@ -22,8 +24,8 @@ struct ByRole : std::array<T, 5> {
 struct Declaration {
   Role role;
   std::string name;
-  std::size_t first, size;  // Its range among all the elements of its role.
-  bool counter = false;
+  std::size_t first, size;       // Its range among all the elements of its role.
+  std::optional<Reset> counter;  // Set only for a counter.
 };
 
 struct Declarations {
@@ -32,6 +34,9 @@ struct Declarations {
   std::set<std::string> taken;
   std::vector<ParameterOutline> parameters;
   std::optional<double> start;
+  std::vector<Interpolation> interpolations;               // For each input.
+  std::map<std::string, std::vector<std::string>> levels;  // As in Outline.
+  std::map<std::string, std::size_t> lists;                // The column and the size of each observation list.
 
   ModelOptions given_options;
   std::vector<Outline::Option> read_options;

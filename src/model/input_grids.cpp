@@ -15,7 +15,7 @@ enum IntervalColumn { start_high, start_low, start_value, slope, interval_column
 enum SpanPlace { first_interval, last_interval, head_start };
 
 double slope_of(const Grid& grid, std::size_t k) {
-  const bool lasts = k + 1 < grid.times.size() && grid.times[k] < grid.times[k + 1];
+  const bool lasts = !grid.stepwise && k + 1 < grid.times.size() && grid.times[k] < grid.times[k + 1];
   return lasts ? (grid.values[k + 1] - grid.values[k]) / (grid.times[k + 1] - grid.times[k]) : 0;
 }
 
@@ -33,7 +33,7 @@ double Grid::at(double time) const {
 // Allows a little slack, because two files may round the same time differently.
 bool Grid::covers(double from, double to) const {
   const double slack = 1e-6 * (times.back() - times.front()) / static_cast<double>(times.size());
-  return from >= times.front() - slack && to <= times.back() + slack;
+  return from >= times.front() - slack && (stepwise || to <= times.back() + slack);
 }
 
 std::size_t InputGrids::span_of(std::size_t input) const {

@@ -1,5 +1,5 @@
 #pragma once
-// Covariates as piecewise linear functions of time.
+// Covariates as piecewise linear or constant functions of time.
 
 #include <shoal/model/rows.hpp>
 
@@ -9,6 +9,7 @@ namespace shoal::detail {
 struct Grid {
   std::vector<double> times, values;
   std::size_t offset = 0;  // The row of its first interval in the input's table.
+  bool stepwise = false;   // It keeps each value until the next knot, and the last one for ever.
 
   // The index of the interval that holds `time`, or of the nearest one.
   std::size_t interval(double time) const;

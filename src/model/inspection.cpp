@@ -21,6 +21,14 @@ class Inspector {
   Inspector(const Model& model, const Data& data, Outline& outline) : model_(model), data_(data), outline_(outline) {
     needs.read_at_start = needs.read_in_steps = std::vector<bool>(outline.inputs.size());
     needs.counter_behind.resize(outline.observations.size());
+    const Declarations& declared = declarations_of(model);
+    needs.interpolations = declared.interpolations;
+    needs.lists = declared.lists;
+    for (const Declaration& declaration : declared.all) {
+      if (!declaration.counter) continue;
+      needs.reads_time |= declaration.counter->period > 0;
+      outline.reads_previous_observations |= !declaration.counter->observation.empty();
+    }
   }
 
   // Traces a method without tracing its distributions, and notes what it reads, draws and assigns.
@@ -171,6 +179,7 @@ ModelInspection::ModelInspection(const Model& model, const Data& data) {
              .derived = declared.names[Role::Derived],
              .options = declared.read_options,
              .start = declared.start,
+             .levels = declared.levels,
              .interpolated = std::vector<bool>(declared.names[Role::Input].size())};
   Inspector inspector(model, data, outline);
   const Call prior = inspector.inspect(Method::Prior), initial = inspector.inspect(Method::Initial),
@@ -179,6 +188,7 @@ ModelInspection::ModelInspection(const Model& model, const Data& data) {
 
   for (std::size_t i = 0; i < outline.parameters.size(); ++i) {
     outline.parameters[i].has_prior = prior.uses[Role::Parameter][i].drawn();
+    outline.parameters[i].improper = prior.uses[Role::Parameter][i].improper;
     outline.parameters[i].read_at_start = initial.uses[Role::Parameter][i].read;
     outline.parameters[i].read_later = move.uses[Role::Parameter][i].read || observe.uses[Role::Parameter][i].read;
   }
@@ -187,6 +197,7 @@ ModelInspection::ModelInspection(const Model& model, const Data& data) {
     throw ModelError(fmt::format("observe() neither draws nor reads the observation {}, so its data would be ignored",
                                  outline.observations[i]));
   }
+  outline.has_prior_factor = prior.has_factor;
   weighs = observe.has_factor || any_drawn(observe, Role::Observed);
   outline.reads_gap = move.reads_gap || any(move.uses[Role::Input], &Use::interpolated);
   outline.observes_previous_states = any(observe.uses[Role::State], &Use::read_previous);

@@ -8,6 +8,7 @@
 #include <shoal/trace/trace.hpp>
 #include <utility>
 
+#include "model/declared_columns.hpp"
 #include "model/tracer.hpp"
 #include "support/numbers.hpp"
 #include "support/option_name.hpp"
@@ -27,7 +28,7 @@ void check_not_tracing(const Model& model, const std::string& what) {
 }
 
 detail::Place declare(const Model& model, Declarations& declarations, Role role, const std::string& name,
-                      const std::vector<std::string>& elements, bool counter = false) {
+                      const std::vector<std::string>& elements, const std::optional<Reset>& counter = {}) {
   check_not_tracing(model, name + " is declared");
   for (const std::string& element : elements) {
     if (element.empty()) throw ModelError("a variable needs a name");
@@ -38,6 +39,13 @@ detail::Place declare(const Model& model, Declarations& declarations, Role role,
   declarations.all.push_back({role, name, names.size(), elements.size(), counter});
   names.insert(names.end(), elements.begin(), elements.end());
   return {&model, declarations.all.size() - 1};
+}
+
+detail::Place declare_inputs(const Model& model, Declarations& declarations, const std::string& name,
+                             const std::vector<std::string>& columns, Interpolation between) {
+  const detail::Place place = declare(model, declarations, Role::Input, name, columns);
+  declarations.interpolations.resize(declarations.names[Role::Input].size(), between);
+  return place;
 }
 
 void check_array_size(const std::string& name, std::size_t size) {
@@ -51,6 +59,29 @@ std::vector<std::string> numbered(const std::string& name, std::size_t size) {
   check_array_size(name, size);
   std::vector<std::string> names(size);
   for (std::size_t i = 0; i < size; ++i) names[i] = fmt::format("{}[{}]", name, i);
+  return names;
+}
+
+// The names name[LABEL]. In such a name a comma would separate two indices and a bracket would end them, so those are
+// replaced.
+std::vector<std::string> labelled(const std::string& name, const Labels& labels) {
+  check_array_size(name, labels.size());
+  std::vector<std::string> names = labels.names();
+  for (std::string& label : names) {
+    for (char& c : label) c = c == ',' ? ';' : c == '[' ? '(' : c == ']' ? ')' : c;
+    label = fmt::format("{}[{}]", name, label);
+  }
+  return names;
+}
+
+// The names name[1,0], name[2,0], name[2,1]... of the elements below a square matrix's diagonal.
+std::vector<std::string> below_diagonal(const std::string& name, std::size_t rows) {
+  check_array_size(name, rows);
+  check_array_size(name, rows * (rows - 1) / 2);
+  std::vector<std::string> names;
+  for (std::size_t i = 1; i < rows; ++i) {
+    for (std::size_t j = 0; j < i; ++j) names.push_back(fmt::format("{}[{},{}]", name, i, j));
+  }
   return names;
 }
 
@@ -71,8 +102,15 @@ void add_defaults(Declarations& declarations, const std::vector<double>& values,
   }
 }
 
+detail::Place declare_correlations(const Model& model, Declarations& declarations, const std::string& name,
+                                   std::size_t rows, Support::Kind kind) {
+  const std::vector<std::string> names = below_diagonal(name, rows);
+  const detail::Place place = declare(model, declarations, Role::Parameter, name, names);
+  add_defaults(declarations, std::vector<double>(names.size()), {kind, -1, 1});
+  return place;
+}
+
 const Data& data_of(const Model& model) {
-  declarations_of(model).asked_for_columns = true;
   const Tracer* tracer = Tracer::of(model);
   return tracer != nullptr ? tracer->data() : declarations_of(model).data;
 }
@@ -85,6 +123,17 @@ const Data& data_for(const Model& model, const std::string& call) {
 }
 
 }  // namespace
+
+Reset Reset::every(double period, double origin) {
+  if (period > 0 && std::isfinite(period) && std::isfinite(origin)) return {.period = period, .origin = origin};
+  throw ModelError(
+      fmt::format("a counter's period must be positive and its origin finite, but they are {} and {}", period, origin));
+}
+
+Reset Reset::after(std::string observation) {
+  if (observation.empty()) throw ModelError("Reset::after() needs the name of an observation");
+  return {.observation = std::move(observation)};
+}
 
 detail::Construction::Construction(const ModelOptions& options, const Data& data) : options(options), data(data) {
   construction = this;
@@ -135,18 +184,49 @@ Parameters Model::parameters(const std::string& name, const std::vector<double>&
   return {place, values.size()};
 }
 
+Parameters Model::parameters(const std::string& name, const Labels& labels, double value, const Support& support) {
+  return parameters(name, labels, std::vector<double>(labels.size(), value), support);
+}
+
+Parameters Model::parameters(const std::string& name, const Labels& labels, const std::vector<double>& values,
+                             const Support& support) {
+  if (values.size() != labels.size()) {
+    throw ModelError(fmt::format("{} has {} labels, but {} default values", name, labels.size(), values.size()));
+  }
+  const detail::Place place = declare(*this, *declarations_, Role::Parameter, name, labelled(name, labels));
+  add_defaults(*declarations_, values, support);
+  return {place, values.size()};
+}
+
+Parameters Model::correlations(const std::string& name, std::size_t rows) {
+  return {declare_correlations(*this, *declarations_, name, rows, Support::Kind::Correlations), rows * (rows - 1) / 2};
+}
+
+Parameters Model::cholesky_correlations(const std::string& name, std::size_t rows) {
+  return {declare_correlations(*this, *declarations_, name, rows, Support::Kind::CholeskyCorrelations),
+          rows * (rows - 1) / 2};
+}
+
 State Model::state(const std::string& name) { return State(declare(*this, *declarations_, Role::State, name, {name})); }
 
 States Model::states(const std::string& name, std::size_t size) {
   return {declare(*this, *declarations_, Role::State, name, numbered(name, size)), size};
 }
 
-State Model::counter(const std::string& name) {
-  return State(declare(*this, *declarations_, Role::State, name, {name}, true));
+States Model::states(const std::string& name, const Labels& labels) {
+  return {declare(*this, *declarations_, Role::State, name, labelled(name, labels)), labels.size()};
 }
 
-States Model::counters(const std::string& name, std::size_t size) {
-  return {declare(*this, *declarations_, Role::State, name, numbered(name, size), true), size};
+State Model::counter(const std::string& name, const Reset& reset) {
+  return State(declare(*this, *declarations_, Role::State, name, {name}, reset));
+}
+
+States Model::counters(const std::string& name, std::size_t size, const Reset& reset) {
+  return {declare(*this, *declarations_, Role::State, name, numbered(name, size), reset), size};
+}
+
+States Model::counters(const std::string& name, const Labels& labels, const Reset& reset) {
+  return {declare(*this, *declarations_, Role::State, name, labelled(name, labels), reset), labels.size()};
 }
 
 Observed Model::observed(const std::string& column) {
@@ -165,20 +245,45 @@ Observations Model::observations(std::initializer_list<const char*> columns) {
   return observations(std::vector<std::string>(columns.begin(), columns.end()));
 }
 
-Input Model::input(const std::string& column) {
-  return Input(declare(*this, *declarations_, Role::Input, column, {column}));
+Observations Model::observations(const std::string& name, const Labels& labels) {
+  return {declare(*this, *declarations_, Role::Observed, name, labelled(name, labels)), labels.size()};
 }
 
-Inputs Model::inputs(const std::string& name, std::size_t size) {
-  return {declare(*this, *declarations_, Role::Input, name, numbered(name, size)), size};
+Observed Model::observed(const std::string& column, const Labels& levels) {
+  declarations_->levels[column] = levels.names();
+  return observed(column);
 }
 
-Inputs Model::inputs(const std::vector<std::string>& columns) {
-  return {declare(*this, *declarations_, Role::Input, list_name(columns), columns), columns.size()};
+Observations Model::observation_list(const std::string& column, std::size_t most) {
+  if (most == 0) throw ModelError(fmt::format("the list {} needs room for at least one observation", column));
+  declarations_->lists[column] = most;
+  return observations(column, most);
 }
 
-Inputs Model::inputs(std::initializer_list<const char*> columns) {
-  return inputs(std::vector<std::string>(columns.begin(), columns.end()));
+Input Model::input(const std::string& column, Interpolation between) {
+  return Input(declare_inputs(*this, *declarations_, column, {column}, between));
+}
+
+// A value between the positions of two labels would mean nothing.
+Input Model::input(const std::string& column, const Labels& levels) {
+  declarations_->levels[column] = levels.names();
+  return input(column, Interpolation::Step);
+}
+
+Inputs Model::inputs(const std::string& name, std::size_t size, Interpolation between) {
+  return {declare_inputs(*this, *declarations_, name, numbered(name, size), between), size};
+}
+
+Inputs Model::inputs(const std::string& name, const Labels& labels, Interpolation between) {
+  return {declare_inputs(*this, *declarations_, name, labelled(name, labels), between), labels.size()};
+}
+
+Inputs Model::inputs(const std::vector<std::string>& columns, Interpolation between) {
+  return {declare_inputs(*this, *declarations_, list_name(columns), columns, between), columns.size()};
+}
+
+Inputs Model::inputs(std::initializer_list<const char*> columns, Interpolation between) {
+  return inputs(std::vector<std::string>(columns.begin(), columns.end()), between);
 }
 
 Derived Model::derived(const std::string& name) {
@@ -187,6 +292,10 @@ Derived Model::derived(const std::string& name) {
 
 Array<Derived> Model::derived(const std::string& name, std::size_t size) {
   return {declare(*this, *declarations_, Role::Derived, name, numbered(name, size)), size};
+}
+
+Array<Derived> Model::derived(const std::string& name, const Labels& labels) {
+  return {declare(*this, *declarations_, Role::Derived, name, labelled(name, labels)), labels.size()};
 }
 
 void Model::start_at(double time) {
@@ -224,12 +333,23 @@ double Model::number_option(const std::string& name, double fallback, bool whole
 }
 
 const std::vector<double>& Model::column(const std::string& name) const {
+  declarations_->asked_for_columns = true;
   return data_for(*this, fmt::format("column(\"{}\")", name)).column(name);
 }
 
-bool Model::has_column(const std::string& name) const { return data_of(*this).has(name); }
+bool Model::has_column(const std::string& name) const {
+  declarations_->asked_for_columns = true;
+  return data_of(*this).has(name);
+}
 
-std::vector<std::string> Model::column_names() const { return data_for(*this, "column_names()").names(); }
+std::vector<std::string> Model::column_names() const {
+  declarations_->asked_for_columns = true;
+  return data_for(*this, "column_names()").names();
+}
+
+Labels Model::levels(const std::string& name) const {
+  return detail::levels_of(data_for(*this, fmt::format("levels(\"{}\")", name)), name);
+}
 
 Real Model::time() const { return Tracer::current(this, "time()").time(); }
 Real Model::dt() const { return Tracer::current(this, "dt()").gap(); }

@@ -99,6 +99,26 @@ Real ModelTrace::prior_density(const std::vector<bool>& free, const Chooser& cho
   return run_density(*tracer_, {Method::Prior, Action::Score, free, nullptr, choose ? &choose : nullptr});
 }
 
+Real ModelTrace::draw_start(const std::vector<bool>& free, const PriorPart& part) {
+  check_mask(free, model_.outline());
+  detail::PriorDifference difference = {part};
+  run(*tracer_, {.method = Method::Prior, .action = Action::Sample, .chosen = free, .difference = &difference});
+  return difference.only_in_prior - difference.only_in_start;
+}
+
+ModelTrace::PriorTerms ModelTrace::prior_terms(const std::vector<bool>& free, const Chooser& choose,
+                                               const PriorPart& part) {
+  check_mask(free, model_.outline());
+  detail::PriorDifference difference = {part};
+  const Real common = run_density(*tracer_, {.method = Method::Prior,
+                                             .action = Action::Score,
+                                             .chosen = free,
+                                             .choose = choose ? &choose : nullptr,
+                                             .difference = &difference});
+  const Real &prior = difference.only_in_prior, &start = difference.only_in_start;
+  return {common + prior, common + start, select(prior == -INFINITY, prior, prior - start)};
+}
+
 void ModelTrace::initial() { run(*tracer_, {Method::Initial, Action::Sample}); }
 void ModelTrace::move() { run(*tracer_, {Method::Move, Action::Sample}); }
 

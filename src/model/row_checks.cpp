@@ -55,6 +55,12 @@ void check_missing_values(const InputGrids& all, const Data& data, std::span<con
     const bool blames_before = problem || now.empty();
     if (!problem && now.size() + before.size() > 0) problem = needs.missing_values.broken_by(row);
     if (!problem) continue;
+    // Of several missing values, one that alone would mend the row is named.
+    std::ranges::stable_partition(now, [&](std::size_t i) {
+      std::vector<double> mended = row;
+      mended[RowLayout::observations + i] = 0;
+      return !blames_before && !needs.missing_values.broken_by(mended);
+    });
     const std::string& name = all.outline.observations[blames_before ? before[0] : now[0]];
     if (simulated) throw ModelError(fmt::format("the last value of {} is missing: {}", name, *problem));
     throw ModelError(fmt::format("{} {}: {}", data.where(r, name),

@@ -1,7 +1,9 @@
 #pragma once
 // What a model requires of its rows besides their columns. ModelInspection finds it by tracing the methods.
 
+#include <map>
 #include <optional>
+#include <shoal/model/model.hpp>
 #include <string>
 #include <vector>
 
@@ -31,6 +33,9 @@ struct RowNeeds {
 
   std::vector<bool> read_at_start;  // For each input: initial() reads it.
   std::vector<bool> read_in_steps;  // For each input: a move reads it in a substep or a solver.
+
+  std::vector<Interpolation> interpolations;  // For each input.
+  std::map<std::string, std::size_t> lists;   // The column and the size of each Model::observation_list().
 
   // For each observation, the name of a counter that it depends on and that initial() does not set. Otherwise empty.
   std::vector<std::string> counter_behind;

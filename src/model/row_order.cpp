@@ -35,20 +35,6 @@ std::string transliterated(std::string_view text) {
   return plain;
 }
 
-// A label without the differences that typing and spreadsheets introduce: case, accents, spaces, punctuation at its
-// ends, and 7 written as 07 or 7.0.
-std::string plain_spelling(const std::string& label) {
-  const bool is_ascii = std::ranges::all_of(label, [](unsigned char c) { return c < 0x80; });
-  std::string plain = folded(is_ascii ? label : transliterated(label));
-  if (const std::optional<double> number = parse_number(plain); number && std::abs(*number) < 1e15) {
-    return fmt::format("{}", *number);
-  }
-  std::erase_if(plain, [](unsigned char c) { return c <= ' '; });
-  constexpr const char* marks = ".,;:*_'\"`";
-  plain.erase(plain.find_last_not_of(marks) + 1);
-  return plain.erase(0, plain.find_first_not_of(marks));
-}
-
 // Whether two units are mostly observed at the same times. Such units are distinct even if their labels are alike, as
 // with the genotypes Aa and aa. A mistyped label would instead fill a gap in the other unit's times.
 bool run_side_by_side(const std::vector<double>& times, const std::vector<std::size_t>& a,
@@ -83,6 +69,18 @@ void check_no_stray_row(const Data& table, const std::string& unit, const std::s
 }
 
 }  // namespace
+
+std::string plain_spelling(const std::string& label) {
+  const bool is_ascii = std::ranges::all_of(label, [](unsigned char c) { return c < 0x80; });
+  std::string plain = folded(is_ascii ? label : transliterated(label));
+  if (const std::optional<double> number = parse_number(plain); number && std::abs(*number) < 1e15) {
+    return fmt::format("{}", *number);
+  }
+  std::erase_if(plain, [](unsigned char c) { return c <= ' '; });
+  constexpr const char* marks = ".,;:*_'\"`";
+  plain.erase(plain.find_last_not_of(marks) + 1);
+  return plain.erase(0, plain.find_first_not_of(marks));
+}
 
 bool names_a_time_column(const std::string& time) { return !time.empty() && time != "none"; }
 

@@ -13,6 +13,10 @@ std::string time_column_of_inputs(const DataOptions& options);
 // A table with just one column, which holds these times.
 Data table_of_times(const std::string& column, const std::vector<double>& times, bool dates);
 
+// A label without the differences that typing and spreadsheets introduce: case, accents, spaces, punctuation at its
+// ends, and 7 written as 07 or 7.0.
+std::string plain_spelling(const std::string& label);
+
 using RowsByUnit = std::vector<std::vector<std::size_t>>;
 
 // The row numbers of each unit, given each row's label. Units are in order of appearance.

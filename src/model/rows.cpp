@@ -9,6 +9,7 @@
 #include <shoal/support/error.hpp>
 
 #include "model/checks.hpp"
+#include "model/declared_columns.hpp"
 #include "model/input_grids.hpp"
 #include "model/row_needs.hpp"
 #include "model/row_order.hpp"
@@ -36,6 +37,12 @@ std::vector<Unit> split(const Data& table, const std::string& column, const std:
   std::vector<Unit> units;
   units.reserve(members.size());
   for (const std::vector<std::size_t>& rows : members) units.push_back({labels[rows[0]], data.select(rows)});
+  return units;
+}
+
+// The same units, with their columns as the model declared them.
+std::vector<Unit> declared_units(const Outline& outline, std::vector<Unit> units, const std::string& time) {
+  for (Unit& unit : units) unit.data = detail::as_declared(outline, unit.data, time);
   return units;
 }
 
@@ -122,7 +129,8 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
   if (given && options.inputs.rows() == 0) throw InputError("the table of inputs has no rows");
   if (given) all.dates = options.inputs.holds_dates(time);
   const bool by_unit = !options.unit.empty() && options.inputs.has(options.unit);
-  const std::vector<Unit> inputs = split(options.inputs, by_unit ? options.unit : "", time);
+  const std::vector<Unit> inputs =
+      declared_units(outline, split(options.inputs, by_unit ? options.unit : "", time), time);
   for (const Unit& unit : inputs) {
     if (given && !unit.data.holds_dates(time)) detail::check_not_packed(unit.data.times(time), unit.data, time);
   }
@@ -135,6 +143,7 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
     }
     std::vector<Grid>& grids = all.grids.emplace_back(all.separate[i] || outline.interpolated[i] ? units.size() : 0);
     for (std::size_t u = 0; u < grids.size(); ++u) {
+      grids[u].stepwise = outline.needs->interpolations[i] == Interpolation::Step;
       if (all.separate[i]) {
         extend(grids[u], data_of(inputs, units[u].label, "the table of inputs"), time, name, Jumps::Allowed);
         const Data& ahead = data_of(future, units[u].label, "the table of future rows");
@@ -213,6 +222,10 @@ RowLayout::RowLayout(const Outline& outline)
       width(spans + span_width * static_cast<std::size_t>(std::ranges::count(outline.interpolated, true))) {}
 
 void RowReader::read(const Data& data, std::vector<double>& rows, Observations observations) {
+  read_declared(detail::as_declared(grids_->outline, data, grids_->time), rows, observations);
+}
+
+void RowReader::read_declared(const Data& data, std::vector<double>& rows, Observations observations) {
   if (data.rows() == 0) return;
   const InputGrids& all = *grids_;
   const RowLayout& layout = all.layout;
@@ -277,9 +290,10 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
   }
   // A static model that reads nothing of the row gets one row, or its likelihood would count once for each.
   const bool runs_once = use == DataUse::Fit && outline.is_static() && !outline.needs->reads_row;
-  const std::vector<Unit> past =
-      split(runs_once ? data.select({0}) : data, streaming ? "" : options.unit, options.time);
-  const std::vector<Unit> coming = split(future, future.has(options.unit) ? options.unit : "", options.time);
+  const std::vector<Unit> past = declared_units(
+      outline, split(runs_once ? data.select({0}) : data, streaming ? "" : options.unit, options.time), options.time);
+  const std::vector<Unit> coming =
+      declared_units(outline, split(future, future.has(options.unit) ? options.unit : "", options.time), options.time);
   const bool timed = detail::names_a_time_column(options.time);
   InputGrids all = {.outline = outline,
                     .layout = layout,
@@ -304,8 +318,8 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
   for (std::size_t u = 0; u < past.size(); ++u) {
     RowReader reader(grids_, u);
     using enum RowReader::Observations;
-    reader.read(past[u].data, by_unit[u], use == DataUse::Fit ? Required : Ignored);
-    reader.read(data_of(coming, past[u].label, "the table of future rows"), by_unit[u], Ignored);
+    reader.read_declared(past[u].data, by_unit[u], use == DataUse::Fit ? Required : Ignored);
+    reader.read_declared(data_of(coming, past[u].label, "the table of future rows"), by_unit[u], Ignored);
     gaps.include(reader.review_->gaps);
     units[u] = past[u].label;
     lengths[u] = by_unit[u].size() / layout.width;

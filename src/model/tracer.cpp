@@ -102,9 +102,7 @@ Real Tracer::run(Call& call) {
     set(role, Vector(declarations_.names[role].size(), NAN));
   }
   if (moves(method)) set_previous(Role::State, get(Role::State));
-  for (std::size_t d = 0; d < values_.size() && (starts(method) || moves(method)); ++d) {
-    if (declarations_.all[d].counter) std::ranges::fill(values_[d], Real(0));
-  }
+  if (starts(method) || moves(method)) reset_counters(method);
 
   Frame frame(*this, call);
   frame.given.reserve(values_.size());

@@ -41,11 +41,20 @@ struct Use {
   bool read_previous = false;        // Read through previous().
   bool interpolated = false;         // Read through Input::after().
   bool read_in_steps = false;        // Read in a substep or a solver during a move.
+  bool improper = false;             // Drawn from an improper prior.
 
   bool drawn() const { return draws + branch_draws > 0 || drawn_by_position; }
   bool drawn_twice() const { return drawn_in_loop || (draws > 0 && draws + branch_draws > 1); }
   // Only a run can tell how often it is drawn.
   bool needs_counting() const { return branch_draws > 0 || drawn_by_position; }
+};
+
+// How a prior differs from the distribution that fits start from. A call of prior() that is given one draws from a
+// proper substitute for each improper distribution, and adds to these sums what does not belong in both densities.
+struct PriorDifference {
+  PriorPart part;
+  Real only_in_prior = 0;  // The factors, and the log densities of the improper distributions.
+  Real only_in_start = 0;  // The log densities of the substitutes.
 };
 
 // One call of a method. The first members are the request, and those from `uses` on report what the method did.
@@ -61,6 +70,7 @@ struct Call {
   Rules rules = Rules::None;  // Unless None, only these checks are recorded.
   // If not empty, flags the states to look for in the density of each observation. See `watched_behind`.
   std::vector<bool> watched;
+  PriorDifference* difference = nullptr;
 
   ByRole<std::vector<Use>> uses;
   // Maps an observation to a watched state that its density depends on.
@@ -134,7 +144,14 @@ class Tracer {
   // What statements mean (tracer_statements.cpp and tracer_time.cpp).
   Action begin_draw(const Place& place, SourceLine where);  // Counts a draw, and gives what to do for this variable.
   Real scored(const Real& density, const Bool& present, const std::vector<Place>& own, SourceLine where);
+  template <class Law>
+  std::shared_ptr<const Law> substitute_for(const Law& law, const Place& place);
+  template <class Law, class Value>
+  void add_density(Action action, const Law& law, const Law* substitute, const Value& value, SourceLine where);
+  bool is_in_part(const Real& log_factor, const PriorPart& part) const;
   void tag_results();
+  void reset_counters(Method method);
+  Bool resets(const Declaration& counter, std::size_t element) const;
   Real read_input(const Place& place);
   Real interpolate(const Place& place, const Real& elapsed) const;
   void check_rule(Tag tag, const Bool& valid, const std::string& message) const;

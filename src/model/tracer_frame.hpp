@@ -44,7 +44,8 @@ struct Tracer::Frame {
   std::size_t start = tape_end().instruction, depth = nesting_depth();
   const SubstepScope* substep = SubstepScope::current();
   bool in_retracing = retracing();
-  bool read_data = false;  // The method has read an observation, of this row or the previous one.
+  bool read_data = false;                       // The method has read an observation, of this row or the previous one.
+  std::map<std::size_t, std::size_t> drawn_at;  // For each parameter that was drawn, the instruction after its draw.
   Real total = 0;
   std::vector<Vector> given, draws;  // For each declaration: the values to score, and the run-time count of draws.
 };

@@ -84,19 +84,40 @@ Action Tracer::begin_draw(const Place& place, SourceLine where) {
   return count != 0 ? call.action : role == Role::Parameter ? Action::Keep : Action::Sample;
 }
 
+// The proper distribution that this call uses in place of an improper prior, or null.
+template <class Law>
+std::shared_ptr<const Law> Tracer::substitute_for(const Law& law, const Place& place) {
+  if (declared(place).role != Role::Parameter) return nullptr;
+  auto substitute = law.proper_substitute(declarations_.parameters[index_of(place)].value);
+  uses(place)[0].improper = substitute != nullptr;
+  return frame_->call.difference != nullptr ? substitute : nullptr;
+}
+
+// Adds the log density of a parameter or a state to the sums that the call asks for.
+template <class Law, class Value>
+void Tracer::add_density(Action action, const Law& law, const Law* substitute, const Value& value, SourceLine where) {
+  if (substitute != nullptr) {
+    frame_->call.difference->only_in_prior += log_density(law, value, where);
+    frame_->call.difference->only_in_start += log_density(*substitute, value, where);
+  } else if (action != Action::Sample) {
+    frame_->total += log_density(law, value, where);
+  }
+}
+
 void Tracer::draw(const Place& place, const Distribution& law, SourceLine where) {
   const Action action = begin_draw(place, where);
   const Role role = declared(place).role;
   if (action == Action::Keep) return;
   if (role == Role::Parameter) check_prior_support(place, law.support(), law.name(), where);
+  const auto substitute = substitute_for(law, place);
   if (action == Action::Inspect) {
     if (role == Role::State) store(values_, place, 0);
     return;
   }
 
   if (action == Action::Propose) frame_->call.bounded |= has_bound(law.support());
-  Real value =
-      action != Action::Score ? shoal::draw(law, where) : load(role == Role::State ? frame_->given : values_, place);
+  Real value = action != Action::Score ? shoal::draw(substitute ? *substitute : law, where)
+                                       : load(role == Role::State ? frame_->given : values_, place);
   if (const ModelTrace::Chooser* choose = frame_->call.choose) value = (*choose)(index_of(place), 1, law.support())[0];
   if (action == Action::Score && role == Role::Observed) {
     const bool certain = place.position == nullptr && !complete.empty() && complete[index_of(place)];
@@ -104,12 +125,13 @@ void Tracer::draw(const Place& place, const Distribution& law, SourceLine where)
     frame_->total += scored(log_density(law, own, where), certain ? Bool(true) : !isnan(own), {place}, where);
     return;
   }
-  if (action != Action::Sample) frame_->total += log_density(law, value, where);
+  add_density(action, law, substitute.get(), value, where);
   if (Support turn = action == Action::Score && role == Role::Parameter ? law.support() : Support(); turn.periodic) {
     turn.periodic = false;  // A periodic prior is confined to one turn, or its total mass would be infinite.
     frame_->total += select(turn.contains(value), 0, -INFINITY);
   }
   store(values_, place, value);
+  if (role == Role::Parameter) frame_->drawn_at[index_of(place)] = tape_end().instruction;
 }
 
 void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, SourceLine where) {
@@ -128,10 +150,12 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
     if (role == Role::Parameter) check_prior_support(place, law.support(), law.name(), where);
     if (action == Action::Inspect && role == Role::State) store(values_, place, 0);
   }
-  if (action == Action::Keep || action == Action::Inspect) return;
+  if (action == Action::Keep) return;
+  const auto substitute = substitute_for(law, places[0]);
+  if (action == Action::Inspect) return;
 
   if (action == Action::Propose) frame_->call.bounded |= has_bound(law.support());
-  Vector values = action != Action::Score ? shoal::draw(law, where) : Vector(places.size());
+  Vector values = action != Action::Score ? shoal::draw(substitute ? *substitute : law, where) : Vector(places.size());
   for (std::size_t i = 0; action == Action::Score && i < places.size(); ++i) {
     values[i] = load(role == Role::State ? frame_->given : values_, places[i]);
   }
@@ -150,8 +174,11 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
     frame_->total += scored(log_marginal_density(law, own, where), any, {places.begin(), places.end()}, where);
     return;
   }
-  if (action != Action::Sample) frame_->total += log_density(law, values, where);
-  for (std::size_t i = 0; i < places.size(); ++i) store(values_, places[i], values[i]);
+  add_density(action, law, substitute.get(), values, where);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    store(values_, places[i], values[i]);
+    if (role == Role::Parameter) frame_->drawn_at[index_of(places[i])] = tape_end().instruction;
+  }
 }
 
 // The term that the observations `own` add to the log weight, which is 0 unless they are `present`. If their
@@ -166,12 +193,27 @@ Real Tracer::scored(const Real& density, const Bool& present, const std::vector<
       where);
 }
 
+// Whether a factor in prior() counts in this part of a panel's prior.
+bool Tracer::is_in_part(const Real& log_factor, const PriorPart& part) const {
+  for (std::size_t i = 0; i < part.per_unit.size(); ++i) {
+    if (!part.per_unit[i]) continue;
+    const auto drawn = frame_->drawn_at.find(i);
+    const std::size_t since = drawn != frame_->drawn_at.end() ? drawn->second : frame_->start;
+    if (sources({log_factor}, since, Role::Parameter)[i]) return part.of_unit;
+  }
+  return !part.of_unit;
+}
+
 void Tracer::factor(const Real& log_factor, SourceLine where) {
   Call& call = frame_->call;
-  if (!weighs(call.method)) refuse("calls factor(), which belongs in observe()", where.text());
-  if (call.action == Action::Sample) refuse("calls factor(), which has no sampler", where.text());
+  if (!weighs(call.method) && call.method != Method::Prior) {
+    refuse("calls factor(), which belongs in observe() or prior()", where.text());
+  }
+  if (call.action == Action::Sample && call.difference == nullptr) {
+    refuse("calls factor(), which has no sampler", where.text());
+  }
   call.has_factor = true;
-  if (call.bare) return;
+  if (call.bare || (call.difference != nullptr && !is_in_part(log_factor, call.difference->part))) return;
 
   if (call.action == Action::Inspect && ignores_row(log_factor)) call.rowless_factor = where;
   note_watched(log_factor, {});
@@ -179,7 +221,8 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
                             "a factor reads an observation that is missing together with one that is present, which "
                             "would be lost: test it with missing(), or give each observation a factor of its own",
                             where);
-  frame_->total += checked(kept, kept < INFINITY, "factor: a log factor must be a number below infinity", kept, where);
+  Real& total = call.difference != nullptr ? call.difference->only_in_prior : frame_->total;
+  total += checked(kept, kept < INFINITY, "factor: a log factor must be a number below infinity", kept, where);
 }
 
 Real Tracer::previous(const Place& place, const Real& first_value) {

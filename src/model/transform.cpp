@@ -13,86 +13,14 @@
 
 #include "compiler/interpreter.hpp"
 #include "distribution/limits.hpp"
+#include "model/constraints.hpp"
 #include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
 
+using detail::is_unbounded;
 using Kind = Support::Kind;
-
-// The logarithm of the least distance from a bound that counts as inside. Samplers clamp their draws just below this.
-double least_log_gap() { return std::log(smallest_normal()) + 1; }
-
-// The bounds of a support. One that is infinite at run time is replaced by a finite number, so that the arm of a select
-// that is not chosen has no NaN derivative.
-struct Bounds {
-  explicit Bounds(const Support& support)
-      : below(support.lower.value_or(-infinity) > -infinity),
-        above(support.upper.value_or(infinity) < infinity),
-        lower(select(below, support.lower.value_or(0), 0)),
-        upper(select(above, support.upper.value_or(0), lower + 1)) {}
-
-  // Chooses among four values, according to which of the bounds exist.
-  Real pick(const Real& both, const Real& only_below, const Real& only_above, const Real& neither) const {
-    return select(below, select(above, both, only_below), select(above, only_above, neither));
-  }
-  Bool surround(const Real& x) const { return (!below || x > lower) && (!above || x < upper); }
-  // Whether `x` is far enough from the bounds to be trusted. The number next to a bound stands for every draw that
-  // rounded to it, and so has more mass than its density says.
-  Bool resolve(const Real& x) const {
-    const double margin = 1.5 * roundoff();
-    return (!below || x - lower > margin * abs(lower)) && (!above || upper - x > margin * abs(upper));
-  }
-
-  Bool below, above;
-  Real lower, upper;
-};
-
-bool is_unbounded(const Support& support) {
-  return support.kind == Kind::Continuous && !support.lower && !support.upper;
-}
-
-// Accumulates the log Jacobian, and whether every parameter can be told apart from its bounds.
-struct Change {
-  Real log_jacobian = 0;
-  Bool resolved = true;
-};
-
-// The parameter at coordinate `u`. It adds the log Jacobian to `change`.
-Real constrain_number(const Real& u, const Support& support, Change& change) {
-  if (is_unbounded(support)) return u;
-  const Bounds bounds(support);
-  if (support.kind == Kind::Whole) {
-    change.resolved = change.resolved && support.contains(u);
-    return select(support.contains(u), u, select(bounds.below, bounds.lower, bounds.upper));
-  }
-  const Real width = bounds.upper - bounds.lower, gap = width * max(inv_logit(-abs(u)), smallest_normal());
-  const Real x = bounds.pick(select(u < 0, bounds.lower + gap, bounds.upper - gap),
-                             bounds.lower + representable(exp(u)), bounds.upper - representable(exp(-u)), u);
-  change.log_jacobian += bounds.pick(log(width) - abs(u) - 2 * log1p_exp(-abs(u)), u, -u, 0);
-  change.resolved =
-      change.resolved && bounds.resolve(x) && (abs(u) < -least_log_gap() || !(bounds.below || bounds.above));
-  return x;
-}
-
-Real unconstrain_number(const Real& x, const Support& support) {
-  if (support.kind == Kind::Whole || is_unbounded(support)) return x;
-  const Bounds bounds(support);
-  const Real from_lower = log(representable(x - bounds.lower)), from_upper = log(representable(bounds.upper - x));
-  return bounds.pick(from_lower - from_upper, from_lower, -from_upper, x);
-}
-
-// The proportions whose log ratios to the last one are `ratios`. It adds the log Jacobian to `change`.
-Vector constrain_simplex(Vector ratios, Change& change) {
-  const Real total = log_sum_exp(ratios);
-  for (Real& element : ratios) {
-    const Real log_share = element - total;
-    change.log_jacobian += log_share;
-    change.resolved = change.resolved && log_share > least_log_gap();
-    element = max(exp(log_share), smallest_normal());
-  }
-  return ratios;
-}
 
 Support declared_support(const ParameterOutline& parameter) {
   const auto bound = [](double x) { return std::isfinite(x) ? std::optional<Real>(x) : std::nullopt; };
@@ -139,8 +67,9 @@ struct Transform::HostCode {
   Graph graph;
 };
 
-Transform::Transform(const BoundModel& model, std::vector<double> values, std::vector<bool> free, Integers integers)
-    : model_(model), values_(std::move(values)), free_(std::move(free)) {
+Transform::Transform(const BoundModel& model, std::vector<double> values, std::vector<bool> free, Integers integers,
+                     PriorPart part)
+    : model_(model), values_(std::move(values)), free_(std::move(free)), part_(std::move(part)) {
   const std::vector<ParameterOutline>& all = model_.outline().parameters;
   for (std::size_t i = free_.empty() ? 0 : all.size(); i < all.size(); ++i) free_.push_back(all[i].has_prior);
   check_size("values of parameters", values_.size(), all.size());
@@ -156,13 +85,13 @@ Transform::Transform(const BoundModel& model, std::vector<double> values, std::v
     });
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i].kind == Kind::Simplex && free_[i] != free_[all[i].array_first]) {
-      throw InputError(fmt::format("{} and {} belong to one simplex, so both must be estimated or both held",
+    if (Support::is_joint(all[i].kind) && free_[i] != free_[all[i].array_first]) {
+      throw InputError(fmt::format("{} and {} are constrained together, so both must be estimated or both held",
                                    all[all[i].array_first].name, all[i].name));
     }
     if (!free_[i] || all[i].has_prior) continue;
-    if (all[i].kind == Kind::Simplex) {
-      found[all[i].array_first] = {all[i].array_size, Kind::Simplex, false};
+    if (Support::is_joint(all[i].kind)) {
+      found[all[i].array_first] = {all[i].array_size, all[i].kind, false};
     } else {
       found[i] = {1, all[i].kind, is_unbounded(declared_support(all[i]))};
     }
@@ -170,7 +99,7 @@ Transform::Transform(const BoundModel& model, std::vector<double> values, std::v
   for (const auto& [first, group] : found) {
     const auto [size, kind, unbounded] = group;
     groups_.push_back({first, size, coordinates_.size(), all[first].has_prior});
-    for (std::size_t i = 0; i < size - (kind == Kind::Simplex ? 1 : 0); ++i) {
+    for (std::size_t i = 0; i < detail::coordinate_count(kind, size); ++i) {
       coordinates_.push_back({first + i, kind == Kind::Whole, kind == Kind::Whole || unbounded});
     }
   }
@@ -217,10 +146,10 @@ void Transform::require_continuous(const std::string& move, std::span<const std:
   }
 }
 
-// Replaces each group of free parameters by what `choose` gives, and returns the log prior. Parameters without a prior
-// go first, because the prior of another may read them.
+// Replaces each group of free parameters by what `choose` gives, and returns the prior's terms. Parameters without a
+// prior go first, because the prior of another may read them.
 template <class Choose>
-Real Transform::visit(Vector& parameters, Choose choose) const {
+auto Transform::visit(Vector& parameters, Choose choose) const {
   check_size("parameters", parameters.size(), values_.size());
   for (const Group& group : groups_) {
     if (group.has_prior) continue;
@@ -228,45 +157,32 @@ Real Transform::visit(Vector& parameters, Choose choose) const {
                       parameters.begin() + group.first);
   }
   ModelTrace model(model_, parameters);
-  const Real log_prior = model.prior_density(free_, [&](std::size_t first, std::size_t, const Support& support) {
+  const auto chosen = [&](std::size_t first, std::size_t, const Support& support) {
     return choose(*std::ranges::lower_bound(groups_, first, {}, &Group::first), support);
-  });
+  };
+  ModelTrace::PriorTerms prior = model.prior_terms(free_, chosen, part_);
   parameters = model.parameters();
-  return log_prior;
+  return prior;
 }
 
 Transform::Point Transform::constrain(const Vector& coordinates, const Vector& held) const {
   check_size("coordinates", coordinates.size(), size());
   Vector parameters = held.empty() ? Vector(values_) : held;
-  Change change;
-  const Real log_prior = visit(parameters, [&](const Group& group, const Support& support) {
-    Vector values(group.size);
-    const bool simplex = support.kind == Kind::Simplex;
-    for (std::size_t i = 0; i < group.size - (simplex ? 1 : 0); ++i) {
-      const Real& u = coordinates[group.coordinate + i];
-      values[i] = simplex ? u : constrain_number(u, support, change);
-    }
-    return simplex ? constrain_simplex(values, change) : values;
+  detail::Change change;
+  const auto prior = visit(parameters, [&](const Group& group, const Support& support) {
+    const std::size_t count = detail::coordinate_count(support.kind, group.size);
+    return detail::constrained(subvector(coordinates, group.coordinate, count), support, change);
   });
-  return {parameters, select(change.resolved, log_prior, -infinity), change.log_jacobian};
+  return {parameters, select(change.resolved, prior.log_prior, -infinity), change.log_jacobian,
+          select(change.resolved, prior.log_start, -infinity), prior.log_weight};
 }
 
 Vector Transform::unconstrain(const Vector& parameters, Vector& inside) const {
   Vector coordinates(size()), given = parameters;
   visit(given, [&](const Group& group, const Support& support) {
     const Vector values = subvector(parameters, group.first, group.size);
-    const auto log_share = [&](std::size_t i) { return log(max(values[i], smallest_normal())); };
-    for (std::size_t i = 0; i < group.size; ++i) {
-      if (support.kind != Kind::Simplex) {
-        coordinates[group.coordinate + i] = unconstrain_number(values[i], support);
-      } else if (i + 1 < group.size) {
-        coordinates[group.coordinate + i] = log_share(i) - log_share(group.size - 1);
-      }
-      inside[group.first + i] = support.kind == Kind::Whole ? support.contains(values[i])
-                                : support.kind == Kind::Simplex
-                                    ? support.contains(values) && values[i] > 0
-                                    : isfinite(values[i]) && Bounds(support).surround(values[i]);
-    }
+    std::ranges::copy(detail::unconstrained(values, support), coordinates.begin() + group.coordinate);
+    std::ranges::copy(detail::strictly_inside(values, support), inside.begin() + group.first);
     return values;
   });
   return coordinates;
@@ -285,7 +201,7 @@ Bool Transform::contains(const Vector& parameters) const {
 
 Vector Transform::draw() const {
   ModelTrace model(model_, values_);
-  model.draw_prior(free_);
+  model.draw_start(free_, part_);
   return unconstrain(model.parameters());
 }
 

@@ -67,6 +67,12 @@ Bool missing(const Observed& observed) { return tracer_of(observed.place()).miss
 Bool missing(const Observations::Element& observed) { return tracer_of(observed.place()).missing(observed.place()); }
 Bool missing(const Real& value) { return ask_missing(value); }
 
+Real count_present(const Observations& observations) {
+  Real count = 0;
+  for (const Observed& observed : observations) count += !missing(observed);
+  return count;
+}
+
 Bool isnan(const Observed& observed) { return missing(observed); }
 Bool isnan(const Observations::Element& observed) { return missing(observed); }
 Bool isfinite(const Observed& observed) { return !missing(observed) && isfinite(Real(observed)); }

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <shoal/support/source_line.hpp>
+#include <utility>
 
 #include "trace/recorder.hpp"
 
@@ -12,6 +13,19 @@ namespace shoal {
 // that are exactly 0, and the derivatives of those terms need not be 0.
 class DerivativeScope {
  public:
+  // Sets aside any scope while it exists, for an inner derivative that the outer one will treat as a constant.
+  class Pause {
+   public:
+    explicit Pause(Recorder& recorder) : recorder_(recorder), start_(std::exchange(recorder.derivative_start, {})) {}
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause() { recorder_.derivative_start = start_; }
+
+   private:
+    Recorder& recorder_;
+    std::optional<std::size_t> start_;
+  };
+
   DerivativeScope(Recorder& recorder, SourceLine where);
   DerivativeScope(const DerivativeScope&) = delete;
   DerivativeScope& operator=(const DerivativeScope&) = delete;

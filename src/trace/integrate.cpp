@@ -10,6 +10,7 @@
 #include <shoal/trace/integrate.hpp>
 #include <shoal/trace/math.hpp>
 
+#include "trace/adaptive_solver.hpp"
 #include "trace/limits.hpp"
 #include "trace/substep_scope.hpp"
 #include "trace/switches.hpp"
@@ -24,12 +25,6 @@ constexpr double written_rounding = 1e-6;  // The rounding error of a time writt
 constexpr double negligible_error = 1e-9;
 // The least number of pieces of a gap in which the time of a jump cannot be computed.
 constexpr double fallback_pieces = 32;
-
-// Adapts dynamics that take no time to the form that does.
-template <class Result>
-std::function<Result(const Real&, const Vector&)> timeless(const std::function<Result(const Vector&)>& field) {
-  return [&field](const Real&, const Vector& x) { return field(x); };
-}
 
 // Returns `result`, after checking that it has the size of the state `x`.
 Vector sized_like(const Vector& x, const Vector& result, const char* what, SourceLine where) {
@@ -64,6 +59,21 @@ Vector combination(const std::array<double, 7>& weights, const std::vector<Vecto
   return total;
 }
 
+SubstepResult dormand_prince_substep(const TrialSubstep& substep) {
+  const Real h = substep.length();
+  std::vector<Vector> slopes = {substep.first_slope};
+  slopes.reserve(stage_times.size());
+  Vector next = substep.state;
+  for (std::size_t k = 1; k < stage_times.size(); ++k) {
+    next = substep.state + h * combination(stage_weights[k], slopes);
+    slopes.push_back(substep.piece.evaluate(substep.slope, substep.offset(stage_times[k]), next));
+  }
+  return {next, slopes.back(), h * combination(error_weights, slopes)};
+}
+
+constexpr AdaptiveMethod dormand_prince_method = {
+    "dormand_prince", "be stiff or blow up (see rosenbrock and StepControl)", 5, dormand_prince_substep};
+
 // The largest element of `change`, as a multiple of the error allowed between the two states. It is NaN if any is.
 Real in_tolerances(const Vector& change, const Vector& from, const Vector& to, double relative, double absolute) {
   Real largest = 0;
@@ -75,14 +85,14 @@ Real in_tolerances(const Vector& change, const Vector& from, const Vector& to, d
   return largest;
 }
 
-void check_control(const StepControl& control, SourceLine where) {
+void check_control(const AdaptiveMethod& method, const StepControl& control, SourceLine where) {
   if (control.relative >= 0 && control.absolute >= 0 && control.longest > 0 && control.most_steps > 0 &&
       static_cast<double>(control.most_steps) <= max_open_passes) {
     return;
   }
-  throw ModelError(fmt::format(
-      "{}: dormand_prince needs tolerances of at least 0, a positive longest step, and most_steps from 1 to {}",
-      where.text(), max_open_passes));
+  throw ModelError(
+      fmt::format("{}: {} needs tolerances of at least 0, a positive longest step, and most_steps from 1 to {}",
+                  where.text(), method.name, max_open_passes));
 }
 
 // Calls body(elapsed, h) for each of the fewest equal steps that cover `gap`.
@@ -106,22 +116,6 @@ void run_substeps(const TimeInterval& interval, double longest,
     return min(rounding, ignored_excess / 4 * min(interval.gap, longest));
   });
 }
-
-// A part of a time interval within which the dynamics are smooth in the time.
-struct Piece {
-  // Evaluates the dynamics at `offset` from the piece's beginning. The time is kept `margin` inside both ends, so that
-  // rounding never puts it on the other side of a jump.
-  template <class Field>
-  auto evaluate(const Field& field, const Real& offset, const Vector& x) const {
-    const Real elapsed = begin + (margin ? clamp(offset, *margin, length - *margin) : offset);
-    const SubstepScope substep(interval, tagged(elapsed, Tag::SolverTime), 0);
-    return field(tagged(interval.start + elapsed, Tag::SolverTime), x);
-  }
-
-  const TimeInterval& interval;
-  Real begin, length;
-  std::optional<Real> margin;  // Set only if the dynamics have switches on time.
-};
 
 enum class Stepping { Equal, Adaptive };
 
@@ -183,8 +177,8 @@ Vector solve_by_rk4(const TimedVectorField& slope, const Vector& x, const TimeIn
 // Each element's error is measured against its own size. No substep can meet that tolerance while an element grows from
 // 0 as a high power of the time, or is only rounding noise. So a short substep is also allowed an absolute error of
 // `negligible_error`.
-Vector adapt_steps(const TimedVectorField& slope, const Vector& x, const Piece& piece, const StepControl& control,
-                   SourceLine where) {
+Vector adapt_steps(const AdaptiveMethod& method, const TimedVectorField& slope, const Vector& x, const Piece& piece,
+                   const StepControl& control, SourceLine where) {
   const double most_steps = static_cast<double>(control.most_steps), short_share = 10 / std::max(most_steps, 1e3);
   const double lenient = std::max(control.absolute, negligible_error);
   const Real span = piece.length, widest = fmin(control.longest / abs(span), 1);
@@ -199,15 +193,9 @@ Vector adapt_steps(const TimedVectorField& slope, const Vector& x, const Piece& 
   }
   const auto attempt = [&] {
     const Real reached = detached(select(done + 1.01 * stride >= 1, 1, done + stride));
-    const Real share = reached - done, h = span * share;
-    std::vector<Vector> slopes = {first};
-    slopes.reserve(stage_times.size());
-    Vector next = state;
-    for (std::size_t k = 1; k < stage_times.size(); ++k) {
-      next = state + h * combination(stage_weights[k], slopes);
-      slopes.push_back(piece.evaluate(slope, span * (done + stage_times[k] * share), next));
-    }
-    const Vector estimate = h * combination(error_weights, slopes);
+    const Real share = reached - done;
+    const SubstepResult tried = method.attempt({slope, piece, done, share, state, first, where});
+    const Vector &next = tried.state, &estimate = tried.error;
     const Real strict = detached(in_tolerances(estimate, state, next, control.relative, control.absolute));
     Real error = strict;
     branch(strict > 1 && share <= 1.02 * short_share,
@@ -215,33 +203,25 @@ Vector adapt_steps(const TimedVectorField& slope, const Vector& x, const Piece& 
     const Bool accepted = error <= 1;
     for (std::size_t i = 0; i < x.size(); ++i) {
       state[i] = select(accepted, next[i], state[i]);
-      first[i] = select(accepted, slopes.back()[i], first[i]);
+      first[i] = select(accepted, tried.last_slope[i], first[i]);
     }
     done = select(accepted, reached, done);
-    const Real suited = share * fmin(fmax(0.9 * exp(log(error) * -0.2), 0.2), 10);
+    const Real suited = share * fmin(fmax(0.9 * exp(log(error) * (-1.0 / method.error_order)), 0.2), 10);
     stride = min(select(error < strict, min(suited, short_share), suited), widest);
     steps += 1;
     return done == 1 || share == 0 || steps >= most_steps || unusable != 0;
   };
   repeat_until(attempt, where);
   const Real started =
-      checked(0, unusable == 0, "dormand_prince: the state and its slope must be finite at the start", unusable, where);
-  const Real checked_zero = checked(
-      started, done == 1,
-      fmt::format("dormand_prince needs more than {} steps, or shorter ones than the precision allows, so the system "
-                  "may be stiff or blow up (see StepControl): the share of the gap that it covered must be 1",
-                  control.most_steps),
-      done, where);
+      checked(0, unusable == 0, fmt::format("{}: the state and its slope must be finite at the start", method.name),
+              unusable, where);
+  const Real checked_zero =
+      checked(started, done == 1,
+              fmt::format("{} needs more than {} steps, or shorter ones than the precision allows, so the system "
+                          "may {}: the share of the gap that it covered must be 1",
+                          method.name, control.most_steps, method.failure),
+              done, where);
   return state + Vector(x.size(), checked_zero);
-}
-
-Vector solve_adaptively(const TimedVectorField& slope, const Vector& x, const TimeInterval& interval,
-                        const StepControl& control, SourceLine where) {
-  check_control(control, where);
-  Vector state = x;
-  const auto solve = [&](const Piece& piece) { state = adapt_steps(slope, state, piece, control, where); };
-  split_at_switches(interval, slope, state, Stepping::Adaptive, solve, where);
-  return state;
 }
 
 // The noise term of one Euler-Maruyama substep, whose length is the square of `root_h`.
@@ -277,6 +257,15 @@ Vector diffuse(const TimedVectorField& drift, const Noise& noise, const Vector& 
 
 }  // namespace
 
+Vector solve_adaptively(const AdaptiveMethod& method, const TimedVectorField& slope, const Vector& x,
+                        const TimeInterval& interval, const StepControl& control, SourceLine where) {
+  check_control(method, control, where);
+  Vector state = x;
+  const auto solve = [&](const Piece& piece) { state = adapt_steps(method, slope, state, piece, control, where); };
+  split_at_switches(interval, slope, state, Stepping::Adaptive, solve, where);
+  return state;
+}
+
 Real substep_count(const Real& gap, double longest, SourceLine where) {
   if (!(longest > 0)) {
     throw ModelError(fmt::format("{}: the longest substep must be positive, but it is {}", where.text(), longest));
@@ -308,12 +297,12 @@ Vector rk4(const TimedVectorField& slope, const Vector& x, const Real& start, co
 
 Vector dormand_prince(const VectorField& slope, const Vector& x, const Real& gap, const StepControl& control,
                       SourceLine where) {
-  return solve_adaptively(timeless(slope), x, {0, gap, false}, control, where);
+  return solve_adaptively(dormand_prince_method, timeless(slope), x, {0, gap, false}, control, where);
 }
 
 Vector dormand_prince(const TimedVectorField& slope, const Vector& x, const Real& start, const Real& gap,
                       const StepControl& control, SourceLine where) {
-  return solve_adaptively(slope, x, {start, gap, true}, control, where);
+  return solve_adaptively(dormand_prince_method, slope, x, {start, gap, true}, control, where);
 }
 
 Vector euler_maruyama(const VectorField& drift, const VectorField& noise, const Vector& x, const Real& gap,

@@ -111,6 +111,46 @@ Exact mixture(Function f, const Arguments& a, Exact x) {
          (a[0] + 2);
 }
 
+// The mass above `from` and up to `to`, from whichever tail is smaller.
+Exact mass_between(const ExactFunctions& law, const Arguments& a, Exact from, Exact to, bool whole) {
+  if (!(from < to)) return 0;
+  const auto tail = [&](Function f, Exact x) { return std::isinf(x) ? outside(f, x < 0) : law(f, a, x); };
+  const Function side = tail(cdf, from) > 0.5 ? survival : cdf;
+  const Exact near = tail(side, from), mass = std::fabs(tail(side, to) - near);
+  if (whole || mass >= 1e-5L * near) return mass;
+  // Simpson's rule, where the difference cancels.
+  return (to - from) * (law(density, a, from) + 4 * law(density, a, (from + to) / 2) + law(density, a, to)) / 6;
+}
+
+// The last two of the four arguments are the bounds.
+ExactFunctions truncated(const ExactFunctions& law, bool whole = false) {
+  return [=](Function f, const Arguments& a, Exact x) {
+    const Exact from = whole ? std::ceil(a[2] - 1e-3L) - 1 : a[2], to = whole ? std::floor(a[3] + 1e-3L) : a[3];
+    if (x < from + (whole ? 1 : 0) || x > to) return outside(f, x < to);
+    const Exact part =
+        f == density ? law(f, a, x) : mass_between(law, a, f == cdf ? from : x, f == cdf ? x : to, whole);
+    return part / mass_between(law, a, from, to, whole);
+  };
+}
+
+Exact rounded_normal(Function f, const Arguments& a, Exact x) {
+  if (x < 0) return outside(f, true);
+  if (f != density) return two<bm::normal_distribution>(f, a, x + 0.5L);
+  return mass_between(two<bm::normal_distribution>, a, x == 0 ? -inf : x - 0.5L, x + 0.5L, false);
+}
+
+template <class Law>
+Reference truncation_of(const std::string& name, const ExactFunctions& law, const Rows& grid, bool whole = false) {
+  return {
+      .name = "Truncated " + name,
+      .make = [](const Reals& a) { return std::make_unique<Truncated>(Law(a[0], a[1]), a[2], a[3]); },
+      .exact = truncated(law, whole),
+      .grid = grid,
+      .whole = whole,
+      .divisor =
+          [=](const Arguments& a) { return mass_between(law, a, whole ? std::ceil(a[2]) - 1 : a[2], a[3], whole); }};
+}
+
 template <class Law, std::size_t... K>
 std::unique_ptr<Distribution> make(const Reals& a) {
   return std::make_unique<Law>(a[K]...);
@@ -149,6 +189,21 @@ std::vector<Reference> listed() {
         {0, 1e4, 1, 2},
         {0.5, 100, 0, 1},
         {0, 1, 0.5, 0.9}}},
+      truncation_of<Cauchy>("Cauchy", two<bm::cauchy_distribution>,
+                            {{0, 5, 0, inf}, {1, 2, -1, 2}, {0, 1, -inf, -1e6}, {0, 1e6, -1, 1}, {0, 1, -inf, inf}}),
+      truncation_of<Logistic>("Logistic", two<bm::logistic_distribution>,
+                              {{0, 1, 500, inf}, {1, 2, -1, 2}, {0, 1, -301, -300}}),
+      truncation_of<Gamma>("Gamma", two<bm::gamma_distribution>,
+                           {{2, 1, 1, inf}, {3, 2, 2, 9}, {2, 1, 200, inf}, {30, 1, -inf, 0.5}}),
+      truncation_of<NegativeBinomial>(
+          "NegativeBinomial", negative_binomial,
+          {{3, 2, 1, inf}, {5, 1, 1.5, 7.5}, {1e-4, 2, 1, inf}, {2, 5, 300, inf}, {1e3, 30, 0, 100}, {3, 2, 4, 4}},
+          true),
+      {"Rounded Normal",
+       [](const Reals& a) { return std::make_unique<Rounded>(Normal(a[0], a[1])); },
+       rounded_normal,
+       {{0, 1}, {3.3, 2}, {-20, 1}, {40, 0.25}, {2e3, 300}, {1e5, 2e4}},
+       true},
       {"VonMises",
        make<VonMises, 0, 1>,
        von_mises,

@@ -20,6 +20,8 @@ struct Reference {
   bool whole = false;
   bool has_cdf = true;
   bool counts_trials = false;  // its first argument is a whole number
+  // For a truncated law, the probability that its functions are divided by.
+  std::function<Exact(const Arguments&)> divisor;
 
   // The least float at which the CDF reaches `tail` or, if `upper`, the survival function falls to it.
   double quantile(const Arguments& arguments, double tail, bool upper) const;

@@ -80,6 +80,8 @@ struct Expected {
       return std::log(law.exact(f, moved, moved.back()));
     };
     value = static_cast<double>(log_at(0, 0));
+    // A truncated law's logarithm is a difference of two of about this size, each with its own rounding error.
+    if (law.divisor) condition = -static_cast<double>(std::log(law.divisor(point))) / 4;
     for (std::size_t k = 0; k < row.size() && std::isfinite(value); ++k) {
       const bool counted = k == most_arguments ? law.whole : k == 0 && law.counts_trials;
       if (counted || row[k] == 0 || std::isinf(row[k])) continue;
@@ -203,6 +205,11 @@ BOOST_AUTO_TEST_CASE(gradients_match_finite_differences) {
       {"Uniform", {{-1, 2, 0.5}}},
       {"Beta", {{1, 1, 0.25}, {2, 3, 0.75}, {40, 0.5, 0.875}}},
       {"TruncatedNormal", {{0, 1, 0, inf, 0.5}, {1, 2, -inf, 3, 1}, {0, 1, 8, 9, 8.25}, {0, 9, 1, 1.5, 1.25}}},
+      {"Truncated Cauchy", {{0, 5, 0, inf, 2}, {1, 2, -1, 2, 0.5}, {0, 100, 1, 1.5, 1.25}}},
+      {"Truncated Logistic", {{0, 1, 50, inf, 51}, {1, 2, -inf, 2, 0.5}}},
+      {"Truncated Gamma", {{2, 1, 1, inf, 3}, {3, 2, 2, 9, 4}}},
+      {"Truncated NegativeBinomial", {{3, 2, 1, inf, 2}, {5, 1, 1.5, 7.5, 4}}},
+      {"Rounded Normal", {{3.25, 2, 0}, {3.25, 2, 5}, {1, 1, 30}, {200, 60, 180}}},
       {"VonMises", {{1, 2, 0.5}, {0.5, 30, 0.75}}},
       {"Mixture", {{1, -2, 3, 1.5}, {1, -2, 3, -1}}},
       {"Bernoulli", {{0.25, 0}, {0.25, 1}}},

@@ -59,6 +59,9 @@ class Data {
   const std::vector<double>& column(std::string_view name) const;
   /// A column as text, without padding. A missing number is "".
   std::vector<std::string> labels(std::string_view name) const;
+  /// Flags the cells of a column that hold a missing value, such as NA or nothing, whether the rest are text or
+  /// numbers.
+  std::vector<bool> missing(std::string_view name) const;
   /// A column as times: numbers as they are, dates as days since 1970-01-01. Each must be present and finite. Their
   /// order is not checked, since the units of a panel each have their own.
   std::vector<double> times(std::string_view name) const;

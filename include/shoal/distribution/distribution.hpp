@@ -4,6 +4,7 @@
 /// What a distribution is, and the functions that use one. Derive from Distribution or Multivariate to add your own.
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <shoal/support/source_line.hpp>
 #include <shoal/trace/real.hpp>
@@ -19,7 +20,12 @@ struct Support {
   enum class Kind {
     Continuous,  ///< Any real number within the bounds.
     Whole,       ///< Whole numbers within the bounds.
-    Simplex      ///< Elements that are at least 0 and sum to 1.
+    Simplex,     ///< Elements that are at least 0 and sum to 1.
+    Ordered,     ///< Elements that increase, within the bounds.
+    /// The elements below the diagonal of a correlation matrix, row after row.
+    Correlations,
+    /// The elements below the diagonal of the Cholesky factor of a correlation matrix, row after row.
+    CholeskyCorrelations
   };
 
   Kind kind = Kind::Continuous;  ///< The kind of its values.
@@ -33,10 +39,15 @@ struct Support {
   static Support counts();                                        ///< 0, 1, 2 and so on.
   static Support counts(const Real& most);                        ///< 0, 1, 2 and so on up to `most`.
   static Support simplex();                                       ///< Proportions that sum to 1.
+  /// Elements that increase. `Support::ordered(0)` is positive as well.
+  static Support ordered(const std::optional<Real>& lower = {}, const std::optional<Real>& upper = {});
+
+  /// Whether a kind constrains the elements of a vector together, and not each on its own.
+  static bool is_joint(Kind kind) { return kind != Kind::Continuous && kind != Kind::Whole; }
 
   /// Whether `x` belongs, the bounds included. Every value belongs to a periodic support.
   Bool contains(const Real& x) const;
-  /// Whether each element belongs and, for a simplex, they sum to 1 to rounding.
+  /// Whether each element belongs, and together they are of the right kind. A simplex must sum to 1 to rounding.
   Bool contains(const Vector& x) const;
 };
 
@@ -100,6 +111,11 @@ class Distribution {
   virtual Real log_cdf(const Real& x) const;
   /// log P(X > x), for `x` in the support; from log_cdf(), unless overridden.
   virtual Real log_survival(const Real& x) const;
+  /// A distribution that Truncated should use in place of its general method; none, unless overridden.
+  virtual std::shared_ptr<const Distribution> truncated(const Real& lower, const Real& upper) const;
+  /// For an improper prior, a proper distribution with the same support, from which fits draw their starting values.
+  /// `typical` is the parameter's default value. Unless overridden it gives none, which means that this one is proper.
+  virtual std::shared_ptr<const Distribution> proper_substitute(double typical) const;
 };
 
 /// The distribution of a Vector. As with Distribution, its members do only the arithmetic, and the free functions add
@@ -123,6 +139,8 @@ class Multivariate {
   /// The marginal log density of the elements of `x` that are not NaN, each of which is within the support's bounds.
   /// Unless overridden it gives nothing, and a partly missing vector is then an error.
   virtual std::optional<Real> log_marginal_density(const Vector& x) const;
+  /// As Distribution::proper_substitute().
+  virtual std::shared_ptr<const Multivariate> proper_substitute(double typical) const;
 };
 
 /// A fresh draw from `law`.

@@ -22,6 +22,7 @@ class Normal : public Distribution {
   Real scaled_log_density(const Real& x, const Real& log_factor) const final;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
+  std::shared_ptr<const Distribution> truncated(const Real& lower, const Real& upper) const override;
 
  private:
   Real mean_, sd_;

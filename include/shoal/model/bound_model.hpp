@@ -18,6 +18,7 @@ enum class Capability {
   States,             ///< It has states.
   Static,             ///< It has no states.
   PriorDraws,         ///< ModelTrace::draw_prior(), of at least one parameter.
+  StartingValues,     ///< ModelTrace::draw_start(), of at least one parameter.
   PriorDensity,       ///< ModelTrace::prior_density(), of at least one parameter.
   InitialDensity,     ///< ModelTrace::initial_density().
   TransitionDensity,  ///< ModelTrace::move_density().

@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 #include <shoal/data/data.hpp>
+#include <shoal/model/labels.hpp>
 #include <shoal/model/variables.hpp>
 #include <string>
 #include <utility>
@@ -15,6 +16,25 @@ namespace shoal {
 
 /// Values for a model's option() calls, as pairs of name and text.
 using ModelOptions = std::vector<std::pair<std::string, std::string>>;
+
+/// What a covariate does between the times at which it is given.
+enum class Interpolation {
+  Linear,  ///< It follows the straight line from each value to the next.
+  Step     ///< It keeps each value until the next, and the last one from then on.
+};
+
+/// When a counter goes back to 0. By default it does so as every move starts.
+struct Reset {
+  /// At the times `origin + k * period`, once any row at that time has been observed. None may fall between two rows.
+  static Reset every(double period, double origin = 0);
+  /// After each row that has this observation, so that the counter runs on through the rows that lack it. For an array
+  /// of counters it may name an array of observations of the same size.
+  static Reset after(std::string observation);
+
+  double period = 0;        ///< From every(), or else 0.
+  double origin = 0;        ///< From every().
+  std::string observation;  ///< From after(), or else empty.
+};
 
 /// \cond
 namespace detail {
@@ -46,7 +66,7 @@ class Model {
   Model& operator=(const Model&) = delete;
   virtual ~Model();
 
-  /// Draws the parameters. One that it does not draw stays fixed.
+  /// Draws the parameters, and may add a factor() to their density. One that it does not draw stays fixed.
   virtual void prior();
   /// Sets every state. It reads the first row's inputs.
   virtual void initial();
@@ -76,25 +96,56 @@ class Model {
                         const Support& support = Support::real()) {
     return parameters(name, std::vector<double>(values), support);
   }
+  /// Declares a parameter `name[LABEL]` for each label, all with one default value.
+  Parameters parameters(const std::string& name, const Labels& labels, double value = 0,
+                        const Support& support = Support::real());
+  /// Declares a parameter `name[LABEL]` for each label, each with its default value.
+  Parameters parameters(const std::string& name, const Labels& labels, const std::vector<double>& values,
+                        const Support& support = Support::real());
+  /// Declares the elements `name[1,0]`, `name[2,0]`, `name[2,1]`... below the diagonal of a correlation matrix. They
+  /// are 0 by default. See LKJ and correlation_matrix().
+  Parameters correlations(const std::string& name, std::size_t rows);
+  /// As correlations(), for the matrix's Cholesky factor. See LKJCholesky and correlation_cholesky().
+  Parameters cholesky_correlations(const std::string& name, std::size_t rows);
 
-  State state(const std::string& name);                      ///< Declares a state.
-  States states(const std::string& name, std::size_t size);  ///< Declares the states `name[0]`, `name[1]`...
+  State state(const std::string& name);                          ///< Declares a state.
+  States states(const std::string& name, std::size_t size);      ///< Declares the states `name[0]`, `name[1]`...
+  States states(const std::string& name, const Labels& labels);  ///< Declares a state `name[LABEL]` for each label.
   /// Declares a state that is 0 at first and as each move() starts, so that it counts what happens between two rows.
-  State counter(const std::string& name);
-  States counters(const std::string& name, std::size_t size);  ///< Declares an array of counters.
+  /// `reset` may make it count for longer.
+  State counter(const std::string& name, const Reset& reset = {});
+  /// Declares an array of counters.
+  States counters(const std::string& name, std::size_t size, const Reset& reset = {});
+  /// Declares a counter `name[LABEL]` for each label.
+  States counters(const std::string& name, const Labels& labels, const Reset& reset = {});
 
-  Observed observed(const std::string& column);                           ///< Declares an observation.
-  Observations observations(const std::string& name, std::size_t size);   ///< The columns `name[0]`, `name[1]`...
-  Observations observations(const std::vector<std::string>& columns);     ///< The named columns, as an array.
-  Observations observations(std::initializer_list<const char*> columns);  ///< The named columns, as an array.
+  Observed observed(const std::string& column);                              ///< Declares an observation.
+  Observations observations(const std::string& name, std::size_t size);      ///< The columns `name[0]`, `name[1]`...
+  Observations observations(const std::vector<std::string>& columns);        ///< The named columns, as an array.
+  Observations observations(std::initializer_list<const char*> columns);     ///< The named columns, as an array.
+  Observations observations(const std::string& name, const Labels& labels);  ///< The columns `name[LABEL]`.
+  /// Declares an observation whose column holds these labels. Its value is the position of the row's label.
+  Observed observed(const std::string& column, const Labels& levels);
+  /// Declares up to `most` observations at each time. The data has a line for each of them, and the lines that share a
+  /// time become one row, which has their values first and is missing in the rest. See count_present().
+  Observations observation_list(const std::string& column, std::size_t most);
 
-  Input input(const std::string& column);                     ///< Declares a covariate.
-  Inputs inputs(const std::string& name, std::size_t size);   ///< The columns `name[0]`, `name[1]`...
-  Inputs inputs(const std::vector<std::string>& columns);     ///< The named columns, as an array.
-  Inputs inputs(std::initializer_list<const char*> columns);  ///< The named columns, as an array.
+  /// Declares a covariate.
+  Input input(const std::string& column, Interpolation between = Interpolation::Linear);
+  /// Declares a covariate whose column holds these labels. Its value is the position of the row's label.
+  Input input(const std::string& column, const Labels& levels);
+  /// The columns `name[0]`, `name[1]`...
+  Inputs inputs(const std::string& name, std::size_t size, Interpolation between = Interpolation::Linear);
+  /// The columns `name[LABEL]`.
+  Inputs inputs(const std::string& name, const Labels& labels, Interpolation between = Interpolation::Linear);
+  /// The named columns, as an array.
+  Inputs inputs(const std::vector<std::string>& columns, Interpolation between = Interpolation::Linear);
+  /// The named columns, as an array.
+  Inputs inputs(std::initializer_list<const char*> columns, Interpolation between = Interpolation::Linear);
 
-  Derived derived(const std::string& name);                           ///< Declares a quantity to report.
-  Array<Derived> derived(const std::string& name, std::size_t size);  ///< Declares an array of such quantities.
+  Derived derived(const std::string& name);                               ///< Declares a quantity to report.
+  Array<Derived> derived(const std::string& name, std::size_t size);      ///< Declares an array of such quantities.
+  Array<Derived> derived(const std::string& name, const Labels& labels);  ///< Declares `name[LABEL]` for each label.
 
   /// Puts the initial state at `time`, so that there is a move before the first row. Call it in the constructor.
   void start_at(double time);
@@ -119,6 +170,9 @@ class Model {
   bool has_column(const std::string& name) const;
   /// The names of the data's columns, available when column() is.
   std::vector<std::string> column_names() const;
+  /// The distinct values of a column of text or numbers, sorted, and available when column() is.
+  /// \throws InputError if two of them may be spellings of one.
+  Labels levels(const std::string& name) const;
 
   /// The time of the states as the method starts: the row's time in observe(), and the previous row's in move().
   Real time() const;

@@ -50,10 +50,22 @@ class ModelTrace {
   Real row(std::size_t place) const;
 
   /// Draws the parameters from prior(). If `free` is given, only the flagged ones are drawn; the rest keep their
-  /// values.
+  /// values. A prior that has a factor or is improper has no such draws: see draw_start().
   void draw_prior(const std::vector<bool>& free = {});
   /// The log prior density of the free parameters. If `choose` is given, it supplies their values, which are stored.
   Real prior_density(const std::vector<bool>& free = {}, const Chooser& choose = {});
+
+  /// The prior at a point, as the distribution that fits start from times a weight. Fits start from the prior's draws
+  /// without its factors, and with a proper substitute for each improper distribution.
+  struct PriorTerms {
+    Real log_prior;   ///< As prior_density() gives it.
+    Real log_start;   ///< The log density of the distribution that draw_start() draws from.
+    Real log_weight;  ///< `log_prior - log_start`. It is exactly 0 for an ordinary prior, and may be -infinity.
+  };
+  /// As draw_prior(), for any prior. It gives the log weight that makes the values a weighted draw from the prior.
+  Real draw_start(const std::vector<bool>& free = {}, const PriorPart& part = {});
+  /// As prior_density(), with the starting distribution's density and the weight too.
+  PriorTerms prior_terms(const std::vector<bool>& free = {}, const Chooser& choose = {}, const PriorPart& part = {});
 
   /// Draws the initial states.
   void initial();

@@ -4,6 +4,7 @@
 /// What algorithms know of a model without running it.
 
 #include <cmath>
+#include <map>
 #include <memory>
 #include <optional>
 #include <shoal/distribution/distribution.hpp>
@@ -32,6 +33,14 @@ struct ParameterOutline {
   bool read_at_start = false;       ///< initial() reads it.
   bool read_later = false;          ///< move() or observe() reads it.
   bool sets_initial_state = false;  ///< initial() computes a state from it without a draw.
+  bool improper = false;            ///< Its prior is improper, as Flat is.
+};
+
+/// Which of the factors in prior() count. A panel's prior is in parts: a factor that reads a parameter of which each
+/// unit has its own counts in each unit's part, and any other counts in the shared part. By default they all count.
+struct PriorPart {
+  std::vector<bool> per_unit;  ///< Flags the parameters of which each unit has its own, if there are any.
+  bool of_unit = false;        ///< Whether this is a unit's part.
 };
 
 /// \cond
@@ -57,6 +66,10 @@ struct Outline {
   std::vector<Option> options;               ///< The model's options, in the order first read.
   std::optional<double> start;               ///< The time given to Model::start_at(), if any.
 
+  /// For each observation or input whose column holds text, the labels that its values 0, 1, 2... stand for.
+  std::map<std::string, std::vector<std::string>> levels;
+
+  bool has_prior_factor = false;      ///< prior() calls factor().
   bool has_proposal = false;          ///< It overrides propose().
   bool has_initial_proposal = false;  ///< It overrides propose_initial().
   bool has_look_ahead = false;        ///< It overrides look_ahead().
@@ -71,6 +84,8 @@ struct Outline {
 
   /// Whether it has no states.
   bool is_static() const { return states.empty(); }
+  /// Why the model has no evidence, if one of the `free` parameters has an improper prior. Empty flags mean all.
+  std::optional<std::string> why_no_evidence(const std::vector<bool>& free = {}) const;
   /// The parameters' names.
   std::vector<std::string> parameter_names() const;
   /// The index of the parameter of that name, or the indices of the array's elements. \throws InputError if there is

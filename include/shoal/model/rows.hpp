@@ -21,7 +21,7 @@ struct DataOptions {
   /// that contradicts this is refused. "none" puts the rows at 1, 2, 3... whatever the table holds.
   std::string time;
   std::optional<double> start;  ///< The time of the initial state; by default the model's, or else the first row's.
-  /// Covariates at times of their own, interpolated linearly. Its times are in the column named by `time`, or "time".
+  /// Covariates at times of their own, which are interpolated. Its times are in the column named by `time`, or "time".
   Data inputs;
   /// The column that names each row's unit in a panel. It also splits `inputs`, if that has the column.
   std::string unit;
@@ -72,6 +72,8 @@ class RowReader {
   friend class Rows;
   RowReader(std::shared_ptr<const detail::InputGrids> grids, std::size_t unit)
       : grids_(std::move(grids)), unit_(unit) {}
+  // As read(), for a table that has been through detail::as_declared().
+  void read_declared(const Data& data, std::vector<double>& rows, Observations observations);
 
   std::shared_ptr<const detail::InputGrids> grids_;
   std::size_t unit_;

@@ -22,6 +22,8 @@ namespace shoal {
 /// | below b | -log(b - x) |
 /// | from a to b | log(x - a) - log(b - x) |
 /// | simplex of K | log(x[k] / x[K - 1]) for each k below K - 1 |
+/// | ordered | as for a number whose lower bound is the element before |
+/// | correlations, or their Cholesky factor | atanh of each canonical partial correlation |
 ///
 /// Coordinates are in the order of the parameters. Copies are cheap, and threads may share one.
 class Transform {
@@ -47,6 +49,12 @@ class Transform {
     /// supports.
     Real log_prior;
     Real log_jacobian;  ///< Added to `log_prior`, it gives the log density of the coordinates.
+    /// The log density of the distribution that draw() draws the parameters from, and -infinity near a bound as
+    /// `log_prior` is. For an ordinary prior it is `log_prior`.
+    Real log_start;
+    /// `log_prior - log_start`, which is exactly 0 for an ordinary prior. Its weights can have an infinite variance, so
+    /// a sampler should bring it in gradually, as it does the likelihood.
+    Real log_start_weight;
   };
 
   /// A Point in plain numbers, for use outside traced code.
@@ -57,10 +65,10 @@ class Transform {
   };
 
   /// `values` has every parameter's value, as from Outline::values(). Parameters that are not `free` are held at those
-  /// values. An empty `free` means all that have a prior. \throws ModelError, or InputError if a simplex is only partly
-  /// free.
+  /// values. An empty `free` means all that have a prior. \throws ModelError, or InputError if an array with a joint
+  /// support, such as a simplex, is only partly free.
   Transform(const BoundModel& model, std::vector<double> values, std::vector<bool> free = {},
-            Integers integers = Integers::Refuse);
+            Integers integers = Integers::Refuse, PriorPart part = {});
 
   std::size_t size() const { return coordinates_.size(); }                     ///< The number of coordinates.
   const std::vector<Coordinate>& coordinates() const { return coordinates_; }  ///< Describes each one.
@@ -77,7 +85,8 @@ class Transform {
   Vector unconstrain(const Vector& parameters) const;
   /// Whether each free parameter is strictly inside its support, so that its coordinates represent it exactly.
   Bool contains(const Vector& parameters) const;
-  /// The coordinates of a fresh draw from the prior. Free parameters with no prior start at their values().
+  /// The coordinates of a fresh draw by ModelTrace::draw_start(), whose weight is Point::log_start_weight. Free
+  /// parameters with no prior start at their values().
   Vector draw() const;
 
   /// constrain() in double precision, outside any trace. \throws ModelError if a check in prior() fails.
@@ -95,12 +104,13 @@ class Transform {
   struct HostCode;
 
   template <class Choose>
-  Real visit(Vector& parameters, Choose choose) const;
+  auto visit(Vector& parameters, Choose choose) const;
   Vector unconstrain(const Vector& parameters, Vector& inside) const;
 
   BoundModel model_;
   std::vector<double> values_;
   std::vector<bool> free_;
+  PriorPart part_;
   std::vector<Group> groups_;  // In order of their first parameters.
   std::vector<Coordinate> coordinates_;
   std::shared_ptr<const HostCode> forward_, backward_;

@@ -106,7 +106,7 @@ class Observed : public Variable {
 /// A covariate: a column of the data, or of a table with times of its own. No value may be missing.
 class Input : public Variable {
  public:
-  /// In move(), the value at `time() + elapsed`, by linear interpolation. `elapsed` is from 0 to `dt()`.
+  /// In move(), the value at `time() + elapsed`, by its Interpolation. `elapsed` is from 0 to `dt()`.
   Real after(const Real& elapsed, SourceLine where = {}) const;
 
  private:
@@ -237,8 +237,9 @@ void draw(const detail::DrawnTogether& variables, const Multivariate& law, Sourc
 /// Draws each element of an array or list from `law`, independently.
 void draw(const detail::DrawnTogether& variables, const Distribution& law, SourceLine where = {});
 
-/// Adds `log_factor` to the log weight, in observe() or look_ahead(). It adds nothing if it depends on an observation
-/// that is missing in this row, unless it also depends on missing() of that observation.
+/// Adds `log_factor` to the log weight in observe() or look_ahead(), or to the log prior density in prior(). It adds
+/// nothing if it depends on an observation that is missing in this row, unless it also depends on missing() of that
+/// observation.
 void factor(const Real& log_factor, SourceLine where = {});
 
 /// The state at the previous row, or `first_value` at the first row.
@@ -255,6 +256,9 @@ Bool missing(const Real& value);
 
 /// Whether this row lacks the observation. It is always false when simulating.
 Bool missing(const Observations::Element& observed);
+
+/// How many elements of an array this row has. When simulating, it has them all.
+Real count_present(const Observations& observations);
 
 Bool isnan(const Observed& observed);                  ///< The same as missing().
 Bool isnan(const Observations::Element& observed);     ///< The same as missing().

@@ -42,7 +42,7 @@ Vector rk4(const VectorField& slope, const Vector& x, const Real& gap, double lo
 Vector rk4(const TimedVectorField& slope, const Vector& x, const Real& start, const Real& gap, double longest,
            SourceLine where = {});
 
-/// How dormand_prince() chooses the length of its substeps.
+/// How dormand_prince() and rosenbrock() choose the length of their substeps.
 struct StepControl {
   /// The error allowed in each substep, relative to the size of each element of the state. A value smaller than the
   /// precision can reach is raised.

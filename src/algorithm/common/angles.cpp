@@ -90,7 +90,7 @@ Angles::Angles(const BoundModel& model, bool simulated) {
     return values;
   };
 
-  if (model.can(Capability::PriorDraws)) traced.draw_prior();
+  if (model.can(Capability::StartingValues)) traced.draw_start();
   note(parameters, traced.parameters());
   traced.set_parameters(unknown(parameters, false));
   if (!outline.is_static()) {

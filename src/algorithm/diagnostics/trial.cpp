@@ -15,13 +15,13 @@ namespace {
 
 // The trial of a static model: each tick draws from the prior, and weighs by a small power of the likelihood.
 RunInfo run_static(const BoundModel& model, const TrialOptions& options, const RunOptions& run, std::size_t steps) {
-  model.require("a trial run", {Capability::PriorDraws, Capability::Likelihood});
+  model.require("a trial run", {Capability::StartingValues, Capability::Likelihood});
   const std::vector<double> values = model.outline().values(options.set);
   const std::vector<std::string> names = model.outline().parameter_names();
   Sampler sampler({options.particles, names, options.filters, options.resampler, resample_always, 0, run});
   const auto step = [&](Particle& particle) {
     ModelTrace trace(model, values);
-    trace.draw_prior();
+    trace.draw_start();
     particle.set(0, trace.parameters());
     particle.weigh(trace.log_likelihood() / static_cast<double>(model.rows().count));
   };

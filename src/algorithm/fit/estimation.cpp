@@ -42,9 +42,9 @@ Estimation choose_parameters(const Outline& outline, const ParameterChoice& choi
       throw ModelError(
           fmt::format("{} cannot be estimated, since {}::prior() does not draw it", parameter.name, outline.name));
     }
-    if (parameter.kind == Support::Kind::Simplex && free != result.free[parameter.array_first]) {
-      throw InputError(
-          fmt::format("{} and the rest of its array sum to 1, so estimate or fix them together", parameter.name));
+    if (Support::is_joint(parameter.kind) && free != result.free[parameter.array_first]) {
+      throw InputError(fmt::format(
+          "{} and the rest of its array are constrained together, so estimate or fix them together", parameter.name));
     }
     if (free) result.estimated.push_back(parameter.name);
     if (!free) result.held.emplace_back(parameter.name, result.values[i]);

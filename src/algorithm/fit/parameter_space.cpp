@@ -58,8 +58,9 @@ ParameterSpace::ParameterSpace(const BoundModel& model, Estimation estimation, c
     : model_(model),
       estimation_(std::move(estimation)),
       seed_(seed),
-      own_(model, estimation_.values, own_flags(model, estimation_, per_unit), integers),
-      shared_(model, estimation_.values, without(estimation_.free, own_.free()), integers),
+      own_(model, estimation_.values, own_flags(model, estimation_, per_unit), integers,
+           {own_flags(model, estimation_, per_unit), true}),
+      shared_(model, estimation_.values, without(estimation_.free, own_.free()), integers, {own_.free(), false}),
       constrain_(
           width(), parameters() + 2, [&](const Vector& in) { return constrain(in, estimation_.values); }, seed,
           HostFunction::Purpose::Constrain),
@@ -167,7 +168,7 @@ void ParameterSpace::fill_from_coordinates(Points& points) {
 // The traced function behind draw(). `unit_start` has the values set for one unit, and NaN elsewhere.
 Vector ParameterSpace::drawn(const Bool& as_set, const Bool& scatters, const Vector& unit_start) const {
   ModelTrace model(model_, estimation_.values);
-  model.draw_prior(estimation_.free);
+  model.draw_start(estimation_.free);
   Vector values = model.parameters();
   for (const std::size_t place : estimation_.places()) {
     if (estimation_.given[place]) values[place] = select(as_set, estimation_.values[place], values[place]);

@@ -94,7 +94,7 @@ class Pgibbs final : public ChainRun {
 
 Estimation checked_estimation(const BoundModel& model, const PgibbsOptions& options) {
   model.require("pgibbs", {Capability::States, Capability::ExactLikelihood, Capability::InitialDensity,
-                           Capability::TransitionDensity, Capability::PriorDensity, Capability::PriorDraws});
+                           Capability::TransitionDensity, Capability::PriorDensity, Capability::StartingValues});
   require_one_series(model, "pgibbs");
   check_range("the number of particles", options.particles, 2, 1 << 20);
   check_range("the number of moves", options.moves, 0, most_moves);

@@ -162,7 +162,8 @@ Dataset PmmhResult::dataset() const {
 PmmhResult pmmh(const Model& model, const Data& data, const PmmhOptions& options) {
   RunDriver driver(options.run, options.checkpoint);
   const BoundModel bound(model, data, options.data);
-  bound.require("pmmh", {Capability::States, Capability::Likelihood, Capability::PriorDensity, Capability::PriorDraws});
+  bound.require("pmmh",
+                {Capability::States, Capability::Likelihood, Capability::PriorDensity, Capability::StartingValues});
   const fit::PanelChoice choice(bound, options.parameters);
   fit::ParameterSpace space(bound, choose_parameters(bound.outline(), choice.common), options.per_unit,
                             Transform::Integers::Keep, driver.seed(), choice.unit_starts);

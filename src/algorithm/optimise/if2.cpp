@@ -35,7 +35,7 @@ Estimation estimation_for(const Outline& outline, ParameterChoice choice) {
   for (const std::size_t place : all.places()) {
     const ParameterOutline& parameter = outline.parameters[place];
     const std::span array = std::span(outline.parameters).subspan(parameter.array_first, parameter.array_size);
-    if (parameter.kind == Support::Kind::Simplex ? std::ranges::any_of(array, is_read) : is_read(parameter)) continue;
+    if (Support::is_joint(parameter.kind) ? std::ranges::any_of(array, is_read) : is_read(parameter)) continue;
     if (std::ranges::count(choice.estimate, parameter.name) > 0) {
       throw InputError(
           fmt::format("if2 cannot estimate {}, since the likelihood does not depend on it", parameter.name));

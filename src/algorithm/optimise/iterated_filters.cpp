@@ -71,7 +71,7 @@ FilterDesign IteratedFilters::design(std::size_t particles) const {
 bool IteratedFilters::is_initial(std::size_t k) const {
   const std::vector<ParameterOutline>& all = space_.model().outline().parameters;
   const ParameterOutline& own = all[space_.coordinate(k).parameter];
-  if (own.kind != Support::Kind::Simplex) return !own.read_later;
+  if (!Support::is_joint(own.kind)) return !own.read_later;
   return std::ranges::none_of(std::span(all).subspan(own.array_first, own.array_size), &ParameterOutline::read_later);
 }
 

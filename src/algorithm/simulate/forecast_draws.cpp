@@ -195,8 +195,9 @@ void ForecastDraws::apply_scenario(const ParameterValues& set) {
   }
   for (std::size_t i = 0; i < ahead.size(); ++i) {
     const ParameterOutline& parameter = outline.parameters[i];
-    if (parameter.kind == Support::Kind::Simplex && ahead[i] != ahead[parameter.array_first]) {
-      throw InputError(fmt::format("{} and the rest of its array sum to 1, so set them together", parameter.name));
+    if (Support::is_joint(parameter.kind) && ahead[i] != ahead[parameter.array_first]) {
+      throw InputError(
+          fmt::format("{} and the rest of its array are constrained together, so set them together", parameter.name));
     }
     if (in_past[i] && !ahead[i] && parameter.read_at_start && !parameter.read_later && outline.derived.empty()) {
       warnings.push_back(

@@ -253,7 +253,8 @@ Simulation PathSimulator::result() const {
                        .kept = kept,
                        .warnings = rows.warnings,
                        .run = sampler_.info(),
-                       .observations = outline.observations};
+                       .observations = outline.observations,
+                       .labels = outline.levels};
   for (std::size_t k = 0; k < reported_.size(); ++k) {
     std::vector<double>& by_path = result.paths.emplace_back(reported_[k], kept * length).second;
     for (std::size_t i = 0; i < by_path.size(); ++i) by_path[i] = kept_[k][i % length * kept + i / length];

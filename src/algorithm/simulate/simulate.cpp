@@ -11,6 +11,7 @@
 #include "algorithm/simulate/path_simulator.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
 #include "model/declarations.hpp"
+#include "model/declared_columns.hpp"
 #include "model/row_order.hpp"
 #include "support/names.hpp"
 #include "support/option_name.hpp"
@@ -94,7 +95,7 @@ Data Simulation::table(std::size_t path, const std::string& time) const {
     const double* first = values.data() + path * times.size();
     table.add(name == header ? spare_name(name, is_variable) : name, {first, first + times.size()});
   }
-  return table;
+  return detail::with_labels(labels, table);
 }
 
 Dataset Simulation::dataset(const std::string& name) const {

@@ -16,6 +16,19 @@
 namespace shoal {
 namespace {
 
+// Withholds the evidence under an improper prior, and says what it means under a prior with a factor.
+void qualify_evidence(SampleResult& result, const Outline& outline) {
+  if (const auto reason = outline.why_no_evidence(result.estimation.free)) {
+    result.log_evidence = result.standard_error = result.path_log_evidence = result.path_standard_error = NAN;
+    for (SampleStage& stage : result.stages) stage.log_evidence = NAN;
+    result.warnings.push_back(*reason);
+  } else if (outline.has_prior_factor) {
+    result.warnings.emplace_back(
+        "the evidence counts the factor in prior() as it is written, so it compares with another model's only if the "
+        "prior, with that factor, integrates to 1");
+  }
+}
+
 using namespace tempering;
 
 constexpr std::size_t most_stages_in_a_batch = 100'000, most_draws = 100'000'000;
@@ -132,6 +145,7 @@ class SmcSampler {
     mixing_.conclude(result, target_, path_.total_shortfall(), unmoved);
     warn_of_precision(result, target_, sampler().population());
     warn_of_unused_values(result, target_.model().outline());
+    qualify_evidence(result, target_.model().outline());
     return result;
   }
 

@@ -4,6 +4,7 @@
 
 #include <shoal/algorithm/tempering/static_target.hpp>
 #include <shoal/model/model_trace.hpp>
+#include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 #include "algorithm/common/indices.hpp"
 
@@ -13,21 +14,41 @@ namespace {
 BoundModel bound_static(const Model& model, const Data& data) {
   const BoundModel described(model, data, {}, DataUse::Describe);
   described.require("sample",
-                    {Capability::Static, Capability::PriorDraws, Capability::PriorDensity, Capability::Likelihood});
+                    {Capability::Static, Capability::StartingValues, Capability::PriorDensity, Capability::Likelihood});
   const Outline& outline = described.outline();
   const bool needs_none = outline.observations.empty() && outline.inputs.empty() && data.names().empty();
   return {model, needs_none ? Data{{"row", {1}}} : data};
 }
 
+// The row whose batch brings in the starting weight. Under an improper prior that is the last, because a few rows may
+// not make the posterior proper.
+double weighted_row(const StaticTarget& target) {
+  const bool improper = target.model().outline().why_no_evidence(target.estimation().free).has_value();
+  return improper ? static_cast<double>(target.model().rows().count) - 1 : 0;
+}
+
+// The log-likelihood of some rows, plus the starting weight if it belongs to them. The model is not evaluated where a
+// factor in its prior rules the point out.
+Real weighted_log_likelihood(const StaticTarget& target, const Transform::Point& point,
+                             const StaticTarget::Batch& rows) {
+  ModelTrace model(target.model(), point.parameters);
+  const Outline& outline = target.model().outline();
+  if (!outline.has_prior_factor && !outline.why_no_evidence()) return model.log_likelihood(rows.first, rows.count);
+  const Bool weighted = rows.first <= weighted_row(target) && weighted_row(target) < rows.first + rows.count;
+  Real total = select(rows.count > 0, -INFINITY, 0);
+  branch(point.log_start_weight > -INFINITY,
+         [&] { total = model.log_likelihood(rows.first, rows.count) + select(weighted, point.log_start_weight, 0); });
+  return total;
+}
+
 Chain::Point evaluate(const StaticTarget& target, const Vector& coordinates,
                       const std::optional<StaticTarget::Batch>& batch) {
   const Transform::Point point = target.transform().constrain(coordinates);
-  ModelTrace model(target.model(), point.parameters);
   return {coordinates,
           point.parameters,
-          batch ? point.log_prior + model.log_likelihood(0, batch->first) : point.log_prior,
+          batch ? point.log_start + weighted_log_likelihood(target, point, {0, batch->first}) : point.log_start,
           point.log_jacobian,
-          batch ? model.log_likelihood(batch->first, batch->count) : model.log_likelihood(),
+          target.tempered_term(point, batch),
           false};
 }
 
@@ -64,6 +85,10 @@ Sampler StaticTarget::sampler(SamplerOptions options) const {
   sampler.add_cache(cache());
   sampler.set_initializer(sampler.add_step([&](Particle& particle) { particle.set(0, transform_.draw()); }));
   return sampler;
+}
+
+Real StaticTarget::tempered_term(const Transform::Point& point, const std::optional<Batch>& batch) const {
+  return weighted_log_likelihood(*this, point, batch.value_or(Batch{0, static_cast<double>(model_.rows().count)}));
 }
 
 Vector StaticTarget::parameters(Particle& particle) const {

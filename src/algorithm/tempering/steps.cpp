@@ -146,13 +146,12 @@ TracedSteps::TracedSteps(const StaticTarget& target, const SampleOptions& option
     const Vector coordinates = target.transform().draw();
     const Transform::Point point = target.transform().constrain(coordinates);
     particle.set(0, coordinates);
-    particle.set(prior, {point.log_prior + point.log_jacobian, 0});
+    particle.set(prior, {point.log_start + point.log_jacobian, 0});
   });
   batch_ = add([&](Particle& particle) {
-    ModelTrace model(target.model(), target.parameters(particle));
-    const std::optional<Chain::Batch> batch = batch_of(particle);
+    const Transform::Point point = target.transform().constrain(particle.get(0, size));
     particle[prior] += particle[likelihood];
-    particle[likelihood] = batch ? model.log_likelihood(batch->first, batch->count) : model.log_likelihood();
+    particle[likelihood] = target.tempered_term(point, batch_of(particle));
     require(
         particle[likelihood] < INFINITY,
         "the log-likelihood is NaN or infinite: an argument of a law may have overflowed, as under a very wide prior",

@@ -13,6 +13,8 @@ namespace {
 
 std::string support_text(const ParameterOutline& parameter) {
   if (parameter.kind == Support::Kind::Simplex) return "on a simplex, ";
+  if (parameter.kind == Support::Kind::Ordered) return "ordered, ";
+  if (Support::is_joint(parameter.kind)) return "of a correlation matrix, ";
   std::string text = parameter.kind == Support::Kind::Whole ? "whole, " : "";
   const bool below = std::isfinite(parameter.lower), above = std::isfinite(parameter.upper);
   if (below && above) return text + fmt::format("from {} to {}, ", parameter.lower, parameter.upper);

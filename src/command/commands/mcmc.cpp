@@ -24,7 +24,7 @@ struct PmmhCommand : Command {
 
   PmmhCommand()
       : Command("pmmh", "Draw the parameters from their posterior by particle marginal Metropolis-Hastings",
-                {States, Likelihood, PriorDensity, PriorDraws}) {
+                {States, Likelihood, PriorDensity, StartingValues}) {
     add_algorithm(options, [&] { add_unit_option(); });
   }
 
@@ -45,7 +45,7 @@ struct PgibbsCommand : Command {
 
   PgibbsCommand()
       : Command("pgibbs", "Draw the parameters and the states by particle Gibbs with ancestor sampling",
-                {States, ExactLikelihood, InitialDensity, TransitionDensity, PriorDensity, PriorDraws}) {
+                {States, ExactLikelihood, InitialDensity, TransitionDensity, PriorDensity, StartingValues}) {
     add_algorithm(options);
   }
 

@@ -15,7 +15,7 @@ struct SampleCommand : Command {
 
   SampleCommand()
       : Command("sample", "Sample a static model's posterior, and estimate its evidence",
-                {Static, PriorDraws, PriorDensity, Likelihood}) {
+                {Static, StartingValues, PriorDensity, Likelihood}) {
     add_algorithm(options, [&] {
       table.add("stages", &stages, "T", "a fixed schedule, whose temperature at stage t is (t / T)^4").rival =
           &options.temperatures;

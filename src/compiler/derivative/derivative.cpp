@@ -3,8 +3,10 @@
 
 #include <shoal/compiler/derivative.hpp>
 #include <shoal/support/error.hpp>
+#include <shoal/trace/math.hpp>
 #include <utility>
 
+#include "compiler/derivative/detached_jacobian.hpp"
 #include "compiler/derivative/sweep.hpp"
 #include "compiler/derivative/tape_extractor.hpp"
 #include "compiler/passes.hpp"
@@ -83,6 +85,15 @@ ValueAndJacobian value_and_jacobian(const std::function<Vector(const Vector&)>& 
   }
   recorder.deepest_body = deepest_body;
   return found;
+}
+
+Matrix detached_jacobian(const std::function<Vector(const Vector&)>& function, const Vector& x, SourceLine where) {
+  const DerivativeScope::Pause pause(Recorder::current("a derivative"));
+  Matrix jacobian = value_and_jacobian(function, x, where).jacobian;
+  for (std::size_t i = 0; i < jacobian.rows(); ++i) {
+    for (std::size_t j = 0; j < jacobian.columns(); ++j) jacobian(i, j) = detached(jacobian(i, j));
+  }
+  return jacobian;
 }
 
 ValueAndGradient value_and_gradient(const std::function<Real(const Vector&)>& function, const Vector& x,

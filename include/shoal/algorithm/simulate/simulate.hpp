@@ -3,6 +3,7 @@
 /// \ingroup simulation
 /// Drawing paths from a model: made-up data, prior predictions, and plain Monte Carlo.
 
+#include <map>
 #include <shoal/algorithm/common/estimates.hpp>
 #include <shoal/backend/run_options.hpp>
 #include <shoal/model/bound_model.hpp>
@@ -52,6 +53,8 @@ struct Simulation {
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
 
   std::vector<std::string> observations;  ///< The names of the variables in `paths` that are observations.
+  /// For each observation or covariate whose column holds text, the labels that its values 0, 1, 2... stand for.
+  std::map<std::string, std::vector<std::string>> labels;
 
   /// In a forecast, the effective number of different particles or draws that the paths start from.
   double effective_starts = INFINITY;

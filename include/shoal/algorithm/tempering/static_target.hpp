@@ -42,6 +42,10 @@ class StaticTarget {
   /// The Cache that keeps those two columns up to date, for the Batch that `batch` gives, or else for all rows.
   Cache cache(std::function<std::optional<Batch>(Particle&)> batch = {}) const;
 
+  /// What is tempered in at a point: the log-likelihood of the Batch, or else of all rows. Where the prior has a factor
+  /// or is improper, one batch also brings in Transform::Point::log_start_weight, and "log_prior" lacks it until then.
+  Real tempered_term(const Transform::Point& point, const std::optional<Batch>& batch) const;
+
   /// All of the model's parameters, at a particle.
   Vector parameters(Particle& particle) const;
   /// One parameter, at a particle. \throws InputError if there is none of that name.

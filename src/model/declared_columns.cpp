@@ -1,0 +1,160 @@
+#include "model/declared_columns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <shoal/support/error.hpp>
+
+#include "data/data_table.hpp"
+#include "model/row_needs.hpp"
+#include "model/row_order.hpp"
+#include "support/lists.hpp"
+#include "support/numbers.hpp"
+
+namespace shoal::detail {
+namespace {
+
+bool all_numbers(const std::vector<std::string>& labels) {
+  return std::ranges::all_of(labels, [](const std::string& label) { return parse_number(label).has_value(); });
+}
+
+// Each cell's position among `labels`, or NaN where it is missing. A cell that is none of them exactly may be another
+// spelling of one. In a table built in code, it may also be the position itself.
+std::vector<double> positions_of(const Data& data, const std::string& column, const std::vector<std::string>& labels) {
+  std::map<std::string, double> known;
+  std::multimap<std::string, double> spellings;
+  for (std::size_t k = 0; k < labels.size(); ++k) {
+    known.emplace(labels[k], k);
+    spellings.emplace(plain_spelling(labels[k]), k);
+  }
+  for (std::size_t k = 0; data.source().empty() && k < labels.size() && !all_numbers(labels); ++k) {
+    known.emplace(std::to_string(k), k);
+  }
+  const std::vector<std::string> cells = data.labels(column);
+  const std::vector<bool> missing = data.missing(column);
+  std::vector<double> positions(cells.size(), NAN);
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    if (!known.contains(cells[row])) {
+      if (missing[row]) continue;
+      const std::string plain = plain_spelling(cells[row]);
+      if (spellings.count(plain) != 1) {
+        throw InputError(fmt::format("{}: {} is not one of the model's labels, which are {}", data.where(row, column),
+                                     shown(cells[row]), listed(labels)));
+      }
+      known.emplace(cells[row], spellings.find(plain)->second);
+    }
+    positions[row] = known.at(cells[row]);
+  }
+  return positions;
+}
+
+// One value of a column for each time. The lines of a time must agree on it, but all except one may leave it out.
+std::vector<double> merged(const Data& data, const std::string& column, const std::vector<std::size_t>& row_of) {
+  const std::vector<double>& cells = data.column(column);
+  std::vector<double> values(row_of.back() + 1, NAN);
+  for (std::size_t line = 0; line < cells.size(); ++line) {
+    double& value = values[row_of[line]];
+    if (std::isnan(value)) value = cells[line];
+    if (std::isnan(cells[line]) || cells[line] == value) continue;
+    throw InputError(
+        fmt::format("{}: this differs from another line of the same time: if each line has its own, declare it with "
+                    "observation_list()",
+                    data.where(line, column)));
+  }
+  return values;
+}
+
+// Gathers the lines of each time into one row. All of the lists take a line's values into the same element.
+Data gathered(const Outline& outline, const Data& data, const std::string& time,
+              const std::map<std::string, std::size_t>& lists) {
+  const std::vector<double> times = names_a_time_column(time) ? data.times(time) : std::vector<double>();
+  std::vector<std::size_t> first_lines, row_of;
+  for (std::size_t line = 0; line < data.rows(); ++line) {
+    if (line == 0 || times.empty() || times[line] != times[line - 1]) first_lines.push_back(line);
+    row_of.push_back(first_lines.size() - 1);
+  }
+  Data rows = data.select(first_lines);
+  for (const std::vector<std::string>* columns : {&outline.observations, &outline.inputs}) {
+    for (const std::string& column : *columns) {
+      if (data.has(column)) rows.add(column, merged(data, column, row_of));
+    }
+  }
+
+  std::vector<bool> used(data.rows());  // Whether the line has a value of some list.
+  for (const auto& [column, size] : lists) {
+    const std::vector<double>& cells = data.column(column);
+    for (std::size_t line = 0; line < cells.size(); ++line) used[line] = used[line] || !std::isnan(cells[line]);
+  }
+  for (const auto& [column, size] : lists) {
+    const std::vector<double>& cells = data.column(column);
+    std::vector<std::vector<double>> elements(size, std::vector<double>(rows.rows(), NAN));
+    std::vector<std::size_t> counts(rows.rows());
+    for (std::size_t line = 0; line < cells.size(); ++line) {
+      if (!used[line]) continue;
+      const std::size_t element = counts[row_of[line]]++;
+      if (element == size) {
+        throw InputError(fmt::format("{}: this time has more than the {} values that observation_list() makes room for",
+                                     data.where(line, column), size));
+      }
+      elements[element][row_of[line]] = cells[line];
+    }
+    for (std::size_t k = 0; k < size; ++k) rows.add(fmt::format("{}[{}]", column, k), std::move(elements[k]));
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::vector<std::string> levels_of(const Data& data, const std::string& column) {
+  const std::vector<std::string> cells = data.labels(column);
+  const std::vector<bool> missing = data.missing(column);
+  std::map<std::string, std::string> by_spelling;
+  for (const std::vector<std::size_t>& rows : rows_by_unit(cells)) {
+    const std::string& cell = cells[rows[0]];
+    if (missing[rows[0]] || cell.empty()) continue;
+    const auto fault = [&](const std::string& why) { return InputError(data.where(rows[0], column) + ": " + why); };
+    if (!is_utf8(cell)) throw fault(not_utf8(cell));
+    const auto [other, added] = by_spelling.emplace(plain_spelling(cell), cell);
+    if (added) continue;
+    throw fault(fmt::format("{} and {} may be one level or two: spell them alike, or list the Labels in the model",
+                            shown(cell), shown(other->second)));
+  }
+  std::vector<std::string> levels;
+  levels.reserve(by_spelling.size());
+  for (const auto& [plain, cell] : by_spelling) levels.push_back(cell);
+  if (all_numbers(levels)) std::ranges::sort(levels, {}, [](const std::string& level) { return parse_number(level); });
+  return levels;
+}
+
+Data with_labels(const std::map<std::string, std::vector<std::string>>& levels, Data data) {
+  for (const auto& [column, labels] : levels) {
+    if (!data.has(column)) continue;
+    std::vector<std::string> cells;
+    for (const double position : data.column(column)) {
+      const bool valid =
+          position >= 0 && position < static_cast<double>(labels.size()) && position == std::floor(position);
+      if (!valid && !std::isnan(position)) {
+        throw ModelError(
+            fmt::format("{} has {} labels, so its values must be whole numbers from 0 to {}, but one is {}", column,
+                        labels.size(), labels.size() - 1, position));
+      }
+      cells.push_back(valid ? labels[static_cast<std::size_t>(position)] : "");
+    }
+    data.add_text(column, cells);
+  }
+  return data;
+}
+
+Data as_declared(const Outline& outline, const Data& data, const std::string& time) {
+  std::map<std::string, std::size_t> lists = outline.needs->lists;
+  // A table may already have a column for each element, as simulated data does.
+  std::erase_if(lists, [&](const auto& list) { return !data.has(list.first); });
+  Data numbers = data;
+  for (const auto& [column, labels] : outline.levels) {
+    if (data.has(column)) numbers.add(column, positions_of(data, column, labels));
+  }
+  return lists.empty() || data.rows() == 0 ? numbers : gathered(outline, numbers, time, lists);
+}
+
+}  // namespace shoal::detail
