@@ -181,6 +181,36 @@ def cases() -> list[Case]:
             for m in ["waste-free", "tempering", "ibis"]
         ),
         *(Case(f"sample {m}", f"{sample} --move {m}", (2**12, 2**14), 1, "particles") for m in ["random-walk", "mala"]),
+        *language_cases(),
+    ]
+
+
+def language_cases() -> list[Case]:
+    def filtered(name: str, model: str, options: str, sizes: tuple[int, ...]) -> Case:
+        return Case(f"language: {name}", f"bench_features {model} filter --particles {{n}} {options}", sizes, 100)
+
+    def sampled(name: str, model: str, options: str) -> Case:
+        return Case(f"language: {name}", f"bench_features {model} sample {options}", (4096,), 1, "particles")
+
+    seasons = "--data @seasons.csv --time time --inputs @closures.csv"
+    return [
+        *(
+            filtered(f"stiff solver, {k} states", "stiff", f"--data @stiff.csv --option size={k}", (256, 4096))
+            for k in (3, 12)
+        ),
+        *(
+            filtered(f"{k} splines, steps, counters", "seasons", f"{seasons} --option size={k}", (10**4, 2**17))
+            for k in (6, 52)
+        ),
+        *(
+            filtered(f"lists of {k}", "repeats", f"--data @list{k}.csv --time time --option size={k}", (10**4, 2**17))
+            for k in (4, 64)
+        ),
+        *(sampled(f"{k} labels, flat prior, factor", "groups", f"--data @groups{k}.csv") for k in (4, 100)),
+        *(
+            sampled(f"LKJ and ordered, {k} rows", "correlated", f"--data @normals{k}.csv --option size={k}")
+            for k in (3, 8)
+        ),
     ]
 
 
@@ -247,6 +277,21 @@ class Bench:
         self.write(
             "logistic", "a,b,c,d,e,y", (",".join(map(str, [*x, y])) for x, y in zip(points, outcomes, strict=True))
         )
+        self.make_language_data(chance)
+
+    def make_language_data(self, chance: random.Random) -> None:
+        days = range(1, 101)
+        self.write("stiff", "y", (str(chance.gauss(1, 0.2)) for _ in days))
+        self.write("seasons", "time,cases", (f"{t},{chance.randint(3, 8) if t % 3 == 0 else 'NA'}" for t in days))
+        self.write("closures", "time,closed", ["0,0", "20.5,1", "60,0"])
+        for most in (4, 64):
+            lines = (f"{t},{chance.gauss(0, 1)}" for t in days for _ in range(chance.randint(1, most)))
+            self.write(f"list{most}", "time,y", lines)
+        for count in (4, 100):
+            self.write(f"groups{count}", "group,y", (f"g{i % count},{chance.gauss(5, 1)}" for i in range(5 * count)))
+        for size in (3, 8):
+            draws = (",".join(str(chance.gauss(k / 2, 1)) for k in range(size)) for _ in days)
+            self.write(f"normals{size}", ",".join(f"y[{k}]" for k in range(size)), draws)
 
     def write(self, name: str, header: str, rows: Iterable[str]) -> None:
         (self.folder / f"{name}.csv").write_text("\n".join([header, *rows, ""]))
