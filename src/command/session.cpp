@@ -121,8 +121,7 @@ void Session::check_column_names(const Data& rows) {
 void Session::warn_of_empty_columns() {
   std::vector<std::string> empty;
   for (const std::string& observed : declarations_of(*model_).names[detail::Role::Observed]) {
-    const auto is_missing = [](double y) { return std::isnan(y); };
-    if (data().has(observed) && std::ranges::all_of(data().column(observed), is_missing)) empty.push_back(observed);
+    if (data().has(observed) && std::ranges::count(data().missing(observed), false) == 0) empty.push_back(observed);
   }
   if (!empty.empty())
     warn_at_once({fmt::format("every value of {} is missing in {}", listed(empty), data_source.path)});

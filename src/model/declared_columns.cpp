@@ -127,6 +127,19 @@ std::vector<std::string> levels_of(const Data& data, const std::string& column) 
   return levels;
 }
 
+Data with_positions(const Outline& outline, Data data) {
+  for (const auto& [column, labels] : outline.levels) {
+    if (data.has(column)) data.add(column, positions_of(data, column, labels));
+  }
+  return data;
+}
+
+std::vector<double> storable_column(const Outline& outline, const Data& data, const std::string& column) {
+  const auto levels = outline.levels.find(column);
+  const bool is_text = levels != outline.levels.end() && !all_numbers(levels->second);
+  return is_text ? positions_of(data, column, levels->second) : data.column(column);
+}
+
 Data with_labels(const std::map<std::string, std::vector<std::string>>& levels, Data data) {
   for (const auto& [column, labels] : levels) {
     if (!data.has(column)) continue;
@@ -150,10 +163,7 @@ Data as_declared(const Outline& outline, const Data& data, const std::string& ti
   std::map<std::string, std::size_t> lists = outline.needs->lists;
   // A table may already have a column for each element, as simulated data does.
   std::erase_if(lists, [&](const auto& list) { return !data.has(list.first); });
-  Data numbers = data;
-  for (const auto& [column, labels] : outline.levels) {
-    if (data.has(column)) numbers.add(column, positions_of(data, column, labels));
-  }
+  const Data numbers = with_positions(outline, data);
   return lists.empty() || data.rows() == 0 ? numbers : gathered(outline, numbers, time, lists);
 }
 

@@ -10,6 +10,12 @@ namespace shoal::detail {
 // The distinct values of a column, in order of size if all are numbers, and otherwise in alphabetical order.
 std::vector<std::string> levels_of(const Data& data, const std::string& column);
 
+// The table with each of the model's text columns replaced by positions.
+Data with_positions(const Outline& outline, Data data);
+
+// A column as numbers that the model reads as it would the column itself, for storing with a result.
+std::vector<double> storable_column(const Outline& outline, const Data& data, const std::string& column);
+
 // The table with each column that `levels` names turned from positions back into labels.
 Data with_labels(const std::map<std::string, std::vector<std::string>>& levels, Data data);
 

@@ -31,18 +31,40 @@ std::size_t place_of(const std::string& name) {
 
 const Reference& named(const std::string& name) { return references().at(place_of(name)); }
 
-Compiled for_each_law(const TestBackend& backend, std::size_t results,
-                      const std::function<Reals(const Reference&, const Reals&)>& code) {
-  std::vector<Code> pieces;
-  for (const Reference& law : references()) pieces.emplace_back([&](const Reals& in) { return code(law, in); });
-  return {backend, pieces, most_arguments + 1, results};
-}
+// Runs `code` for any law. The basic laws share one program. One that is built from another, and so has two words in
+// its name, has a program of its own, because a device's compiler is far slower on one large program.
+class LawPrograms {
+ public:
+  using LawCode = std::function<Reals(const Reference&, const Reals&)>;
+
+  LawPrograms(const TestBackend& backend, std::size_t results, const LawCode& code) {
+    std::vector<std::vector<Code>> groups(1);
+    for (const Reference& law : references()) {
+      const std::size_t group = law.name.find(' ') == std::string::npos ? 0 : groups.size();
+      groups.resize(std::max(groups.size(), group + 1));
+      places_.emplace_back(group, groups[group].size());
+      groups[group].emplace_back([&](const Reals& in) { return code(law, in); });
+    }
+    for (const auto& pieces : groups) programs_.emplace_back(backend, pieces, most_arguments + 1, results);
+  }
+
+  Rows operator()(std::size_t law, const Rows& arguments) const {
+    return programs_[places_[law].first](places_[law].second, arguments);
+  }
+  Rows draws(std::size_t law, const Values& arguments, std::size_t count) const {
+    return programs_[places_[law].first].draws(places_[law].second, arguments, count);
+  }
+
+ private:
+  std::vector<Compiled> programs_;
+  std::vector<std::pair<std::size_t, std::size_t>> places_;  // For each law: its program, and its piece of that.
+};
 
 // Each program is compiled once for all the cases that use it.
-const Compiled& sampler(const TestBackend& backend) {
-  static std::map<const Backend*, std::optional<Compiled>> known;
+const LawPrograms& sampler(const TestBackend& backend) {
+  static std::map<const Backend*, std::optional<LawPrograms>> known;
   auto& program = known[backend.get()];
-  if (!program) program = for_each_law(backend, 1, [](auto& law, auto& in) { return Reals{draw(*law.make(in))}; });
+  if (!program) program = LawPrograms(backend, 1, [](auto& law, auto& in) { return Reals{draw(*law.make(in))}; });
   return *program;
 }
 
@@ -53,14 +75,14 @@ Vector functions_at(const Reference& reference, const Reals& in) {
   return {log_density(*law, x), log_cdf(*law, x), log_survival(*law, x)};
 }
 
-const Compiled& functions(const TestBackend& backend) {
-  static std::map<const Backend*, std::optional<Compiled>> known;
+const LawPrograms& functions(const TestBackend& backend) {
+  static std::map<const Backend*, std::optional<LawPrograms>> known;
   auto& program = known[backend.get()];
   const auto code = [](const Reference& law, const Reals& in) {
     const Vector found = functions_at(law, in);
     return Reals(found.begin(), found.end());
   };
-  if (!program) program = for_each_law(backend, 3, code);
+  if (!program) program = LawPrograms(backend, 3, code);
   return *program;
 }
 
@@ -227,7 +249,7 @@ BOOST_AUTO_TEST_CASE(gradients_match_finite_differences) {
     return Reals(slopes.begin(), slopes.end());
   };
   for (const auto& backend : backends_for_large_programs()) {
-    const Compiled program = for_each_law(backend, 3 * inputs, code);
+    const LawPrograms program(backend, 3 * inputs, code);
     for (const Reference& law : references()) {
       for (const Values& point : points.at(law.name)) {
         const Values row = with_value({point.begin(), point.end() - 1}, point.back());

@@ -87,4 +87,31 @@ BOOST_AUTO_TEST_CASE(lines_of_one_time_become_one_row) {
   check_error<Error>([] { sensor_increments("1,5,0,1\n1,5,NA,1\n"); }, {"sensor[1]", "missing"});
 }
 
+BOOST_AUTO_TEST_CASE(a_fit_to_text_and_lists_can_be_forecast_from) {
+  struct Seasons : Model {
+    Parameter shift = parameter("shift");
+    State x = state("x");
+    Input season = input("season", Labels{"wet", "dry"}), zone = input("zone", Labels{"10", "0"});
+    Observations y = observation_list("y", 2);
+    Observed rain = observed("rain", Labels{"no", "yes"});
+
+    void prior() override { draw(shift, Normal(0, 1)); }
+    void initial() override { x = 0; }
+    void move() override { x = season + 2 * zone; }
+    void observe() override {
+      draw(y, Normal(shift, 1));
+      draw(rain, Bernoulli(0.5));
+    }
+  } model;
+  const Data data = parse_csv("time,y,rain\n1,0,no\n1,1,no\n2,0,yes\n3,1,NA\n3,2,no\n");
+  const DataOptions options = {.time = "time", .inputs = parse_csv("time,season,zone\n1,wet,0\n4,dry,0\n5,dry,10\n")};
+  const Data draws = draws_of(pmmh(model, data, {.data = options, .run = on_cpu()}).dataset());
+  for (const DataOptions& again : {options, DataOptions()}) {
+    const Forecast ahead =
+        forecast(model, data, {.horizon = 2, .draws = draws, .paths = {.count = 10}, .data = again, .run = on_cpu()});
+    check_near(ahead.past_times, {1, 2, 3});
+    check_near(ahead.estimates["x"].mean, {3, 1});
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

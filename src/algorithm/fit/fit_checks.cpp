@@ -10,6 +10,8 @@
 #include "data/data_table.hpp"
 #include "engine/model_probe.hpp"
 #include "model/declarations.hpp"
+#include "model/declared_columns.hpp"
+#include "model/row_needs.hpp"
 #include "model/row_order.hpp"
 #include "support/numbers.hpp"
 #include "support/option_name.hpp"
@@ -35,11 +37,12 @@ bool same_option_value(const std::string& a, const std::string& b) {
   return a == b || number(a) == number(b);
 }
 
-// One unit's values of a covariate, with straight lines between them.
+// One unit's values of a covariate, with straight lines or steps between them.
 class Covariate {
  public:
-  Covariate(const Data& table, const std::string& name, const std::string& time, const std::string& unit_column,
-            const std::string& unit) {
+  Covariate(const Outline& outline, const Data& table, const std::string& name, const std::string& time,
+            const std::string& unit_column, const std::string& unit)
+      : between_(outline.needs->interpolations[std::ranges::find(outline.inputs, name) - outline.inputs.begin()]) {
     std::vector<std::size_t> own = consecutive(table.rows());
     if (!unit_column.empty() && table.has(unit_column)) {
       std::erase_if(own, [&, labels = table.labels(unit_column)](std::size_t row) { return labels[row] != unit; });
@@ -52,12 +55,14 @@ class Covariate {
   double at(double time) const {
     const std::size_t next = std::ranges::upper_bound(times, time) - times.begin();
     if (next == 0 || next == times.size()) return next == 0 ? values_.front() : values_.back();
+    if (between_ == Interpolation::Step) return values_[next - 1];
     return std::lerp(values_[next - 1], values_[next], (time - times[next - 1]) / (times[next] - times[next - 1]));
   }
 
   std::vector<double> times;
 
  private:
+  Interpolation between_;
   std::vector<double> values_;
 };
 
@@ -222,15 +227,16 @@ void FitSettings::check_inputs(const BoundModel& other, const Data& data, const 
   const std::string& label = other.rows().units.front();
   const std::size_t count = rows.at(unit.empty() ? "" : label).count;
   DataOptions fitted = options;
-  fitted.inputs = inputs_table(options);
+  fitted.inputs = detail::with_positions(outline, inputs_table(options));
+  const Data inputs = detail::with_positions(outline, options.inputs);
   for (std::size_t i = 0; i < outline.inputs.size(); ++i) {
     const std::string& name = outline.inputs[i];
     const bool was_separate = fitted.inputs.has(name);
     if (!options.inputs.has(name) || !(was_separate || (inputs_file.empty() && data.has(name)))) continue;
-    const Covariate now(options.inputs, name, detail::time_column_of_inputs(options), options.unit, label);
-    const Covariate then =
-        was_separate ? Covariate(fitted.inputs, name, detail::time_column_of_inputs(fitted), options.unit, label)
-                     : Covariate(data, name, options.time, "", "");
+    const Covariate now(outline, inputs, name, detail::time_column_of_inputs(options), options.unit, label);
+    const Covariate then = was_separate ? Covariate(outline, fitted.inputs, name, detail::time_column_of_inputs(fitted),
+                                                    options.unit, label)
+                                        : Covariate(outline, data, name, options.time, "", "");
     for (const double when :
          times_to_compare(other.rows(), count, outline.interpolated[i] || other.rows().follows_time(i), now, then)) {
       const double a = then.at(when), b = now.at(when);

@@ -14,6 +14,7 @@
 #include "data/data_table.hpp"
 #include "engine/model_probe.hpp"
 #include "model/declarations.hpp"
+#include "model/declared_columns.hpp"
 #include "model/row_order.hpp"
 #include "support/numbers.hpp"
 #include "support/recorded_options.hpp"
@@ -107,7 +108,7 @@ void write_inputs(Dataset& record, const BoundModel& model, const DataOptions& o
   const Data table = options.inputs.select(used);
   Dataset::Group& values = record.group(inputs_group).counter("row", used.size());
   for (const std::string& name : model.outline().inputs) {
-    if (table.has(name)) values.add(name, {"row"}, table.column(name));
+    if (table.has(name)) values.add(name, {"row"}, detail::storable_column(model.outline(), table, name));
   }
   const std::string time = detail::time_column_of_inputs(options);
   Dataset::Group& rows = record.group(input_rows_group).counter("row", used.size());

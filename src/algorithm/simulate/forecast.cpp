@@ -10,6 +10,7 @@
 #include "algorithm/simulate/forecast_start.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
 #include "data/data_table.hpp"
+#include "model/declared_columns.hpp"
 #include "model/row_order.hpp"
 #include "support/option_name.hpp"
 
@@ -20,7 +21,7 @@ namespace {
 struct ForecastRequest {
   FitSettings fit;
   ForecastOptions options;  // with the fit's choice of columns, and the unit's own parameters under their plain names
-  Data data;                // the rows of one unit, in order of time
+  Data data;                // the rows of one unit, in order of time and as the model declared its columns
   BoundModel model;         // with those rows, and then the rows ahead
 };
 
@@ -35,7 +36,8 @@ ForecastRequest settle_request(const Model& model, const Data& all_data, Forecas
   const BoundModel described(model, ordered, options.data, DataUse::Describe);
   fit.check_options(described);
   const OneUnit unit(ordered, options.data, options.only, "a forecast");
-  const Data future = rows_ahead(unit.rows(), options);
+  const Data past = detail::as_declared(described.outline(), unit.rows(), options.data.time);
+  const Data future = rows_ahead(past, options);
   described.require("a forecast", {Capability::States});
   for (const std::string& name : described.outline().inputs) {
     if (future.has(name) || options.data.inputs.has(name)) continue;
@@ -45,7 +47,7 @@ ForecastRequest settle_request(const Model& model, const Data& all_data, Forecas
   const BoundModel bound = described.with_rows(unit.rows(), options.data, future);
   fit.check_start(bound);
   options.set = unit.settings(bound.outline(), options.set);
-  return {fit, std::move(options), unit.rows(), bound};
+  return {fit, std::move(options), past, bound};
 }
 
 void identify_forecast(Checkpoint& checkpoint, const ForecastRequest& request, const ForecastDraws& draws,
