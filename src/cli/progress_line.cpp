@@ -23,6 +23,7 @@ std::string progress_text(const Progress& progress, double units, double seconds
   const bool bounded = progress.total >= progress.done && progress.total > 0;
   std::string text =
       fmt::format("{}{} {}", progress.done, bounded ? fmt::format(" of {}", progress.total) : "", progress.unit);
+  if (progress.temperature) text += fmt::format(", temperature {:.2g}", *progress.temperature);
   if (!(units > 0 && seconds > 0)) return text;
   const double rate = units / seconds;
   text +=

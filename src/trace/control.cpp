@@ -7,6 +7,7 @@
 #include <shoal/trace/math.hpp>
 
 #include "trace/recorder.hpp"
+#include "trace/solver_failure_scope.hpp"
 
 namespace shoal {
 
@@ -62,8 +63,9 @@ void repeat_until(const std::function<Bool()>& attempt, SourceLine where) {
 
 void require(const Bool& condition, const std::string& message, SourceLine where) {
   Recorder& recorder = Recorder::current("require()");
-  recorder.statement(
-      {.op = Op::Check, .in = {recorder.read(condition), none, none}, .index = recorder.message(message, where)});
+  recorder.statement({.op = Op::Check,
+                      .in = {recorder.read(SolverFailureScope::excused(condition)), none, none},
+                      .index = recorder.message(message, where)});
 }
 
 Real checked(const Real& value, const Bool& valid, const std::string& message, const Real& shown, SourceLine where) {
@@ -72,9 +74,10 @@ Real checked(const Real& value, const Bool& valid, const std::string& message, c
     if (Real(valid).constant() != 0) return value;
     throw InputError(fmt::format("{}: {}, but it is {}", where.text(), message, shown.constant()));
   }
-  return recorder->value({.op = Op::Guard,
-                          .in = {recorder->read(value), recorder->read(valid), recorder->read(shown)},
-                          .index = recorder->message(message, where)});
+  return recorder->value(
+      {.op = Op::Guard,
+       .in = {recorder->read(value), recorder->read(SolverFailureScope::excused(valid)), recorder->read(shown)},
+       .index = recorder->message(message, where)});
 }
 
 }  // namespace shoal

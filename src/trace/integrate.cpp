@@ -12,6 +12,7 @@
 
 #include "trace/adaptive_solver.hpp"
 #include "trace/limits.hpp"
+#include "trace/solver_failure_scope.hpp"
 #include "trace/substep_scope.hpp"
 #include "trace/switches.hpp"
 
@@ -191,6 +192,8 @@ Vector adapt_steps(const AdaptiveMethod& method, const TimedVectorField& slope, 
   for (std::size_t i = 0; i < x.size(); ++i) {
     unusable = select(isfinite(x[i]), select(isfinite(first[i]), unusable, first[i]), x[i]);
   }
+  // After one failure the result is of no use, so later solves stop at once.
+  if (const auto failed = SolverFailureScope::begin_solve()) unusable = select(*failed, 1, unusable);
   const auto attempt = [&] {
     const Real reached = detached(select(done + 1.01 * stride >= 1, 1, done + stride));
     const Real share = reached - done;
@@ -212,6 +215,7 @@ Vector adapt_steps(const AdaptiveMethod& method, const TimedVectorField& slope, 
     return done == 1 || share == 0 || steps >= most_steps || unusable != 0;
   };
   repeat_until(attempt, where);
+  if (SolverFailureScope::note(done != 1 || unusable != 0)) return state;
   const Real started =
       checked(0, unusable == 0, fmt::format("{}: the state and its slope must be finite at the start", method.name),
               unusable, where);

@@ -261,6 +261,8 @@ BOOST_AUTO_TEST_CASE(a_profile_names_the_models_lines_and_changes_no_result) {
 BOOST_AUTO_TEST_CASE(progress_has_a_rate_and_the_time_left) {
   BOOST_TEST(cli::progress_text({"rows", 120, 945}, 100, 20) == "120 of 945 rows, 5 rows/s, 2 min 45 s left");
   BOOST_TEST(cli::progress_text({"stages", 3, 0}, 0, 0) == "3 stages");
+  BOOST_TEST(cli::progress_text({"stages", 4, 9, 0.0123}, 4, 2) ==
+             "4 of 9 stages, temperature 0.012, 2 stages/s, 3 s left");
 }
 
 BOOST_AUTO_TEST_CASE(sample_is_the_library_call) {

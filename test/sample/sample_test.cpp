@@ -12,9 +12,10 @@
 #include "io/scratch.hpp"
 #include "models/local_level.hpp"
 #include "models/logistic_regression.hpp"
+#include "sample/targets.hpp"
 
 using namespace shoal;
-using test::on_cpu;
+using test::check_coverage, test::check_evidence, test::check_mean, test::on_cpu, test::Target;
 namespace utf = boost::unit_test;
 
 namespace {
@@ -54,34 +55,6 @@ double location_evidence(const std::vector<double>& y) {
   const double n = static_cast<double>(y.size()), total = std::accumulate(y.begin(), y.end(), 0.0);
   const double squares = std::inner_product(y.begin(), y.end(), y.begin(), 0.0);
   return -(n * std::log(2 * M_PI) + std::log(1 + 100 * n) + squares - total * total / (n + 0.01)) / 2;
-}
-
-// A model with no data: parameters "x", a prior and a log factor.
-struct Target : Model {
-  using Prior = std::function<void(Parameters&)>;
-  using Factor = std::function<Real(const Vector&)>;
-  Target(std::size_t size, Prior draws, Factor log_factor)
-      : x(parameters("x", size)), draws(std::move(draws)), log_factor(std::move(log_factor)) {}
-  void prior() override { draws(x); }
-  void observe() override { factor(log_factor(x)); }
-
-  Parameters x;
-  Prior draws;
-  Factor log_factor;
-};
-
-// Five standard errors, which come from 16 islands, are passed once in 6000 runs. `largest_error` keeps them honest.
-void check_evidence(const SampleResult& result, double exact, double largest_error = 0.1) {
-  BOOST_TEST(std::abs(result.log_evidence - exact) < 5 * result.standard_error + 1e-5);
-  BOOST_TEST(result.standard_error < largest_error);
-}
-
-void check_mean(const SampleResult& result, const std::string& name, double mean, double sd) {
-  BOOST_TEST_INFO_SCOPE(name);
-  const DrawSummary& found = result.posterior[name];
-  BOOST_TEST(std::abs(found.mean - mean) < 5 * found.standard_error);
-  BOOST_TEST(found.standard_error < 0.06 * sd);
-  BOOST_TEST(std::abs(found.sd / sd - 1) < 0.1);
 }
 
 struct Radiata : Model {
@@ -134,22 +107,6 @@ void check_references(bool on_opencl, bool all) {
   }
 }
 
-// Whether the standard errors over `runs` seeds are those of the errors, and cover the truth as often as they should.
-void check_coverage(const Model& model, const Data& data, SampleOptions options, double exact, int runs) {
-  double covered = 0, errors = 0, reported = 0;
-  for (int seed = 1; seed <= runs; ++seed) {
-    options.run.seed = seed;
-    const SampleResult result = sample(model, data, options);
-    covered += std::abs(result.log_evidence - exact) < 2 * result.standard_error;
-    errors += std::pow(result.log_evidence - exact, 2);
-    reported += std::pow(result.standard_error, 2);
-  }
-  BOOST_TEST_MESSAGE("covered " << covered << " of " << runs << ", rms error " << std::sqrt(errors / runs)
-                                << ", rms standard error " << std::sqrt(reported / runs));
-  BOOST_TEST(covered / runs > 0.936 - 3 * std::sqrt(0.06 / runs));  // Student's t with 15 degrees of freedom
-  BOOST_TEST(std::abs(std::log(errors / reported)) < 3 * std::sqrt(2.2 / runs));
-}
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(static_models)
@@ -171,6 +128,7 @@ BOOST_AUTO_TEST_CASE(every_method_schedule_and_move) {
   using enum SampleMethod;
   const std::vector<double> fixed = {0, 0.01, 0.05, 0.2, 0.5, 1};
   const std::vector<SampleOptions> all = {
+      {.method = WasteFree},
       {.method = Tempering},
       {.method = Tempering, .criterion = StepCriterion::ConditionalEss, .target = 0.95, .moves = 2},
       {.method = Tempering, .temperatures = fixed, .move = MoveKind::Mala},
@@ -323,11 +281,12 @@ BOOST_AUTO_TEST_CASE(mass_that_the_weights_miss_restarts_the_run) {
   for (double x = -8; x < 12; x += 0.01) {
     evidence += 0.01 * std::exp(-x * x / 2) / std::sqrt(2 * M_PI) * std::pow(1 + (x - 8) * (x - 8) / 0.36, -12.5);
   }
-  SampleResult result = sample(conflict, {}, {.particles = 2048, .draws = 0, .run = on_cpu()});
+  SampleResult result =
+      sample(conflict, {}, {.particles = 2048, .method = SampleMethod::WasteFree, .draws = 0, .run = on_cpu()});
   BOOST_TEST(result.restarts > 0);
   check_evidence(result, std::log(evidence), 0.15);
 
-  result = sample(conflict, {}, {.temperatures = {0.2, 0.4, 0.6, 0.8, 1}, .run = on_cpu()});
+  result = sample(conflict, {}, {.temperatures = {0.2, 0.4, 0.6, 0.8, 1}, .moves = 20, .run = on_cpu()});
   BOOST_TEST(result.restarts == 0);
   BOOST_TEST(test::mentions(result.warnings, "may be too low"));
 }

@@ -43,6 +43,9 @@ PooledEvidence::PooledEvidence(const std::vector<double>& log_estimates) : log_m
   // The jackknife error is too small when no island has drawn from the long upper tail. The error of the mean of the
   // logarithms does not depend on that tail, so the larger of the two is taken.
   standard_error = std::fmax(PooledLikelihood(log_estimates).standard_error(), standard_error_of_mean(log_estimates));
+  // The spread of a few islands is itself uncertain, so this is the sd of Student's t for their mean.
+  const auto count = static_cast<double>(log_estimates.size());
+  if (count > 3) standard_error *= std::sqrt((count - 1) / (count - 3));
 }
 
 void PathIntegral::begin_batch(const Records& records) {
@@ -64,6 +67,11 @@ void PathIntegral::rise(double by, const Records& records) {
 }
 
 void PathIntegral::moved(const Records& records) {
+  climbs_.clear();
+  for (std::size_t island = 0; island < latest_.size(); ++island) {
+    const Records::Moments& now = records.moments_at(0, island, 0);
+    climbs_.push_back((now.mean - latest_[island].first) / now.sd);
+  }
   latest_.clear();
   for (std::size_t island = 0; island < totals_.size(); ++island) {
     latest_.emplace_back(records.moments_at(0, island, 0).mean, records.moments_at(0, island, 0).sd);
@@ -92,6 +100,8 @@ IslandMean PathIntegral::last_shortfall() const {
   for (std::size_t island = 0; island < totals_.size(); ++island) shortfalls.push_back(shortfall_of(island));
   return island_mean(shortfalls);
 }
+
+IslandMean PathIntegral::last_climb() const { return island_mean(climbs_); }
 
 IslandMean PathIntegral::total_shortfall() const { return island_mean(shortfalls_); }
 

@@ -38,6 +38,9 @@ class PathIntegral {
   IslandMean last_shortfall() const;   // of the last rise, as the moves since then show it
   IslandMean total_shortfall() const;  // of all the rises; call totals() first
 
+  // How far the last moves raised the mean log-likelihood, in units of its sd after them.
+  IslandMean last_climb() const;
+
   void serialize(Archive& archive) {
     archive.record("PathIntegral")
         .field("totals", totals_)
@@ -55,8 +58,9 @@ class PathIntegral {
   double shortfall_of(std::size_t island) const { return rise_ * (latest_[island].first - weighed_[island].first); }
 
   std::vector<double> totals_, shortfalls_;
-  std::vector<double> increments_;                         // of the log evidence, in the last rise
-  double rise_ = 0;                                        // the last rise, until close()
+  std::vector<double> climbs_;      // Only the moves that have just been made set these, so they are not saved.
+  std::vector<double> increments_;  // of the log evidence, in the last rise
+  double rise_ = 0;                 // the last rise, until close()
   std::vector<std::pair<double, double>> below_, latest_;  // the log-likelihood's mean and sd at each end of it
   std::vector<std::pair<double, double>> weighed_;         // those at the upper end, before any move
 };

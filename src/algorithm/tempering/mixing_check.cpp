@@ -42,11 +42,13 @@ bool MixingCheck::calls_for_restart(const Sampler& sampler, std::size_t stages, 
   return error > std::max(harmless_error, error_in_noises * noise() * std::sqrt(stages));
 }
 
-void MixingCheck::conclude(SampleResult& result, const StaticTarget& target, const IslandMean& shortfall,
-                           double unmoved) const {
-  // Shorter rises shrink the shortfall, but what is left is the same in every island, so their spread cannot show it.
-  if (fell_short || restarts > 0)
-    result.standard_error = std::hypot(result.standard_error, std::fmax(shortfall.mean, 0));
+// Shorter rises shrink the shortfall, but what is left is the same in every island, so their spread cannot show it.
+double MixingCheck::widened(double standard_error, const IslandMean& shortfall) const {
+  return fell_short || restarts > 0 ? std::hypot(standard_error, std::fmax(shortfall.mean, 0)) : standard_error;
+}
+
+void MixingCheck::warn(SampleResult& result, const StaticTarget& target, const IslandMean& shortfall,
+                       double unmoved) const {
   const bool missed_mass = (fell_short || !unmixed.empty()) && shortfall.exceeds(harmless_error);
   if (missed_mass) {
     result.warnings.push_back(fmt::format(

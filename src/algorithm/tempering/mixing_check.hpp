@@ -16,9 +16,11 @@ struct MixingCheck {
   void note(const MoveOutcome& moved, const PathIntegral& path, const SampleStage& stage);
   // `finished` says whether the particles have reached the posterior, which took this many `stages`.
   bool calls_for_restart(const Sampler& sampler, std::size_t stages, bool finished) const;
-  // Widens the result's standard error by the evidence's shortfall, and adds warnings. `unmoved` is the share of the
-  // particles that the last stage left where they were.
-  void conclude(SampleResult& result, const StaticTarget& target, const IslandMean& shortfall, double unmoved) const;
+  // The standard error of the product of the mean weights, widened by its `shortfall` if that has been large.
+  double widened(double standard_error, const IslandMean& shortfall) const;
+  // Adds warnings. `shortfall` is that of the reported evidence, and `unmoved` is the share of the particles that the
+  // last stage left where they were.
+  void warn(SampleResult& result, const StaticTarget& target, const IslandMean& shortfall, double unmoved) const;
 
   const SampleOptions& options;
   double particles;  // over all islands

@@ -138,6 +138,11 @@ std::size_t Mover::most_moves() const {
   return steps_.kind == MoveKind::Hmc ? 48 : steps_.kind == MoveKind::Mala ? 192 + 2 * size : 192 + 20 * size;
 }
 
+std::size_t Mover::hurried_moves() const {
+  if (options_.moves != 0) return options_.moves;
+  return steps_.kind == MoveKind::Hmc ? 3 : steps_.kind == MoveKind::Mala ? 8 : 4 + 2 * target_.size();
+}
+
 MoveOutcome Mover::move(const TemperedRows& at, bool resamples, double next_rise,
                         const std::function<void()>& after_tick) {
   const std::vector<double> sds = fit();
@@ -147,7 +152,7 @@ MoveOutcome Mover::move(const TemperedRows& at, bool resamples, double next_rise
   Distances distances;
   MoveOutcome moved;
   double accepted = 0, proposed = 0, unmoved_by_chance = 1;
-  std::size_t least = options_.moves, most = most_moves();
+  std::size_t least = options_.moves, most = hurried ? hurried_moves() : most_moves();
   for (bool mixed = false; moved.moves < (mixed ? std::min(least, most) : most); request.first = false) {
     request.moves = std::min(next_count(moved.moves), most) - moved.moves;
     moved.records = steps_.move(at, request);
@@ -168,6 +173,8 @@ MoveOutcome Mover::move(const TemperedRows& at, bool resamples, double next_rise
       }
       request.varied = moved.unmoved > most_stuck + 3 * unmoved_by_chance;
       if (request.varied) least = std::max(least, moved.moves + most_moves() / 2);
+      // Even a pilot waits for stuck particles. If they cannot follow their mode as it narrows, the mode is lost.
+      if (request.varied && hurried && options_.moves == 0) most = least;
     }
     if (options_.moves != 0 || mixed) continue;
     for (std::size_t k = 0; k < sds.size(); ++k) {

@@ -21,6 +21,10 @@ class Mover {
   Mover(const StaticTarget& target, const SampleOptions& options, TracedSteps& steps)
       : target_(target), options_(options), steps_(steps) {}
 
+  // Whether a stage ends after a few moves, mixed or not, unless some particles are stuck. That suits a pilot, which
+  // need only find the posterior.
+  bool hurried = false;
+
   // Moves the particles until they have mixed. `resamples` and `next_rise` are as in MoveRequest, and `after_tick` is
   // for showing progress.
   MoveOutcome move(const TemperedRows& at, bool resamples, double next_rise, const std::function<void()>& after_tick);
@@ -31,6 +35,7 @@ class Mover {
   std::vector<double> fit();
   void tune(const Records& records);
   std::size_t most_moves() const;
+  std::size_t hurried_moves() const;
 
   const StaticTarget& target_;
   const SampleOptions& options_;

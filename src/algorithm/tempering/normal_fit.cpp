@@ -15,10 +15,12 @@ constexpr double reach = 4;
 constexpr double least_share = 1e-6;
 
 // The Cholesky factor of a covariance whose correlations are shrunk towards 0: by more the fewer the particles, and
-// then further until the factor exists.
+// then further until the factor exists. With many particles for each coordinate the shrinkage is negligible, since even
+// a little would hide the narrow directions of a regression whose covariates are nearly collinear.
 Eigen::MatrixXd factor_of(const Eigen::MatrixXd& covariance, double particles) {
   const double ratio = static_cast<double>(covariance.rows()) / particles;
-  for (double shrinkage = std::clamp(ratio * ratio, 1e-12, 1.0);; shrinkage = std::min(1.0, 10 * shrinkage)) {
+  const double first = ratio * ratio * std::min(1.0, std::pow(2 * ratio, 4));
+  for (double shrinkage = std::clamp(first, 1e-12, 1.0);; shrinkage = std::min(1.0, 10 * shrinkage)) {
     Eigen::MatrixXd shrunk = covariance * (1 - shrinkage);
     shrunk.diagonal() = covariance.diagonal();
     const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> in_place(shrunk);

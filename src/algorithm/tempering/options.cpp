@@ -4,7 +4,7 @@
 
 namespace shoal {
 
-constexpr EnumNames<SampleMethod, 3> sample_methods = {"method", {"waste-free", "tempering", "ibis"}};
+constexpr EnumNames<SampleMethod, 4> sample_methods = {"method", {"waste-free", "tempering", "ibis", "auto"}};
 constexpr EnumNames<MoveKind, 5> move_kinds = {"move", {"auto", "random-walk", "mala", "hmc", "none"}};
 constexpr EnumNames<StepCriterion, 2> step_criteria = {"criterion", {"ess", "cess"}};
 
@@ -14,7 +14,10 @@ const char* name_of(MoveKind move) { return move_kinds[move]; }
 void add_options(OptionTable& table, SampleOptions& o) {
   add_options(table, o.parameters);
   table.add("particles", &o.particles, "N", "the number of particles, such as 100000 or 1e5");
-  table.add("method", choice_of(o.method, sample_methods), "M", "the sampler (ibis adds rows in batches)").identifies();
+  table
+      .add("method", choice_of(o.method, sample_methods), "M",
+           "the sampler (auto starts from a pilot run; ibis adds rows in batches)")
+      .identifies();
   table.add("islands", &o.islands, "K", "independent populations, for the standard errors; by default 16, or 8");
   const std::size_t first_of_schedule = table.size();
   table.add("criterion", choice_of(o.criterion, step_criteria), "C", "the kind of ESS that sets the next temperature");

@@ -108,6 +108,31 @@ void summarise(const std::vector<std::string>& names, const std::vector<std::vec
   }
 }
 
+void qualify_evidence(SampleResult& result, const Outline& outline) {
+  if (const auto reason = outline.why_no_evidence(result.estimation.free)) {
+    result.log_evidence = result.standard_error = result.path_log_evidence = result.path_standard_error = NAN;
+    result.bridge_log_evidence = result.bridge_standard_error = NAN;
+    for (SampleStage& stage : result.stages) stage.log_evidence = NAN;
+    result.warnings.push_back(*reason);
+  } else if (outline.has_prior_factor) {
+    result.warnings.emplace_back(
+        "the evidence counts the factor in prior() as it is written, so it compares with another model's only if the "
+        "prior, with that factor, integrates to 1");
+  }
+}
+
+void warn_of_failed_solves(SampleResult& result, std::size_t on_the_way, const BridgeEstimate& bridge) {
+  result.failed_solves = on_the_way + bridge.failed_solves;
+  if (result.failed_solves == 0) return;
+  const std::string where = bridge.draws == 0 ? ""
+                                              : fmt::format("; it failed at {} of {} draws from around the posterior",
+                                                            bridge.failed_solves, bridge.draws);
+  result.warnings.push_back(fmt::format(
+      "a solver failed at {} draws, which were given a likelihood of 0. That is right only if the data rules out their "
+      "parameters{}",
+      result.failed_solves, where));
+}
+
 void warn_of_unused_values(SampleResult& result, const Outline& outline) {
   std::vector<std::string> names;
   for (const std::size_t place : result.estimation.places()) {

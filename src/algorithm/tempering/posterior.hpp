@@ -4,6 +4,7 @@
 #include <shoal/algorithm/tempering/sample.hpp>
 
 #include "algorithm/common/angles.hpp"
+#include "algorithm/tempering/bridge.hpp"
 #include "algorithm/tempering/evidence.hpp"
 
 namespace shoal::tempering {
@@ -15,6 +16,10 @@ void summarise(const std::vector<std::string>& names, const std::vector<std::vec
 
 // Warns if particles are stuck at a bound, or the log-likelihood is too large, in single precision.
 void warn_of_precision(SampleResult& result, const StaticTarget& target, const Population& population);
+// Withholds the evidence under an improper prior, and says what it means under a prior with a factor.
+void qualify_evidence(SampleResult& result, const Outline& outline);
+// Counts the draws at which a solver failed, on the way to the posterior and then around it, and warns of them.
+void warn_of_failed_solves(SampleResult& result, std::size_t on_the_way, const BridgeEstimate& bridge);
 // Warns of values that the user set for estimated parameters, since sample() has no use for a starting point.
 void warn_of_unused_values(SampleResult& result, const Outline& outline);
 

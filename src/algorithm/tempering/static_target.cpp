@@ -7,6 +7,7 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 #include "algorithm/common/indices.hpp"
+#include "trace/solver_failure_scope.hpp"
 
 namespace shoal {
 namespace {
@@ -18,6 +19,15 @@ BoundModel bound_static(const Model& model, const Data& data) {
   const Outline& outline = described.outline();
   const bool needs_none = outline.observations.empty() && outline.inputs.empty() && data.names().empty();
   return {model, needs_none ? Data{{"row", {1}}} : data};
+}
+
+bool likelihood_has_solver(const BoundModel& model) {
+  Trace trace(Precision::Double);
+  Vector parameters(model.outline().parameters.size());
+  for (std::size_t k = 0; k < parameters.size(); ++k) parameters[k] = trace.column(k);
+  SolverFailureScope solvers;
+  ModelTrace(model, parameters).log_likelihood();
+  return solvers.has_solver();
 }
 
 // The row whose batch brings in the starting weight. Under an improper prior that is the last, because a few rows may
@@ -41,23 +51,13 @@ Real weighted_log_likelihood(const StaticTarget& target, const Transform::Point&
   return total;
 }
 
-Chain::Point evaluate(const StaticTarget& target, const Vector& coordinates,
-                      const std::optional<StaticTarget::Batch>& batch) {
-  const Transform::Point point = target.transform().constrain(coordinates);
-  return {coordinates,
-          point.parameters,
-          batch ? point.log_start + weighted_log_likelihood(target, point, {0, batch->first}) : point.log_start,
-          point.log_jacobian,
-          target.tempered_term(point, batch),
-          false};
-}
-
 }  // namespace
 
 StaticTarget::StaticTarget(const Model& model, const Data& data, const ParameterChoice& choice)
     : model_(bound_static(model, data)),
       estimation_(choose_parameters(model_.outline(), choice)),
-      transform_(model_, estimation_.values, estimation_.free, Transform::Integers::Keep) {
+      transform_(model_, estimation_.values, estimation_.free, Transform::Integers::Keep),
+      has_solver_(likelihood_has_solver(model_)) {
   if (size() == 0) throw InputError("there is nothing to estimate: a simplex of one element is always 1");
 }
 
@@ -72,7 +72,7 @@ std::vector<std::string> StaticTarget::columns() const {
 
 Cache StaticTarget::cache(std::function<std::optional<Batch>(Particle&)> batch) const {
   const auto compute = [target = *this, batch = std::move(batch)](Particle& particle) {
-    const Chain::Point point = evaluate(target, particle.get(0, target.size()), batch ? batch(particle) : std::nullopt);
+    const Terms point = target.terms(particle.get(0, target.size()), batch ? batch(particle) : std::nullopt);
     particle.set(target.prior_column(), {point.log_prior + point.log_jacobian, point.log_likelihood});
   };
   return {consecutive(size()), {prior_column(), likelihood_column()}, compute};
@@ -83,12 +83,32 @@ Sampler StaticTarget::sampler(SamplerOptions options) const {
   options.columns.insert(options.columns.begin(), own.begin(), own.end());
   Sampler sampler(std::move(options));
   sampler.add_cache(cache());
-  sampler.set_initializer(sampler.add_step([&](Particle& particle) { particle.set(0, transform_.draw()); }));
+  sampler.set_initializer(sampler.add_step([&](Particle& particle) { particle.set(0, draw()); }));
   return sampler;
 }
 
-Real StaticTarget::tempered_term(const Transform::Point& point, const std::optional<Batch>& batch) const {
-  return weighted_log_likelihood(*this, point, batch.value_or(Batch{0, static_cast<double>(model_.rows().count)}));
+StaticTarget::Terms StaticTarget::terms(const Vector& coordinates, const std::optional<Batch>& batch) const {
+  if (reference_ && batch) throw InputError("a target that starts from a reference has no batches");
+  const Transform::Point point = transform_.constrain(coordinates);
+  std::optional<SolverFailureScope> solvers;
+  if (has_solver_) solvers.emplace();
+  Real base = batch ? point.log_start + weighted_log_likelihood(*this, point, {0, batch->first}) : point.log_start;
+  Real tempered =
+      weighted_log_likelihood(*this, point, batch.value_or(Batch{0, static_cast<double>(model_.rows().count)}));
+  if (reference_) {
+    // A reference can draw points too extreme for the model's arithmetic. They get no weight, as proposals there do.
+    const Real log_reference = reference_->log_density(coordinates) - point.log_jacobian;
+    const Real log_ratio = tempered + (base - log_reference);
+    base = log_reference, tempered = select(log_ratio < INFINITY, log_ratio, -INFINITY);
+  }
+  const Bool failed = solvers ? solvers->failed() : Bool(false);
+  return {point.parameters, point.log_jacobian, base, select(failed, -INFINITY, tempered), failed};
+}
+
+StaticTarget StaticTarget::starting_from(Reference reference) const {
+  StaticTarget other = *this;
+  other.reference_ = std::move(reference);
+  return other;
 }
 
 Vector StaticTarget::parameters(Particle& particle) const {
@@ -123,7 +143,10 @@ Chain::Point Chain::current() const {
           false};
 }
 
-Chain::Point Chain::at(const Vector& coordinates) const { return evaluate(target_, coordinates, batch_); }
+Chain::Point Chain::at(const Vector& coordinates) const {
+  const StaticTarget::Terms terms = target_.terms(coordinates, batch_);
+  return {coordinates, terms.parameters, terms.log_prior, terms.log_jacobian, terms.log_likelihood, false};
+}
 
 Chain::Point Chain::at_parameters(const Vector& parameters) const {
   const Bool inside = target_.transform().contains(parameters);

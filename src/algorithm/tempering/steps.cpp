@@ -39,20 +39,6 @@ struct Layout {
   std::size_t total;  // waste-free: the log of the sum of the states' weights
 };
 
-// The cost in operations of the log posterior, with or without its gradient.
-double evaluation_cost(const StaticTarget& target, bool with_gradient) {
-  Trace trace(Precision::Double);
-  Vector coordinates(target.size());
-  for (std::size_t k = 0; k < target.size(); ++k) coordinates[k] = trace.column(k);
-  const auto log_density = [&](const Vector& x) {
-    const Transform::Point point = target.transform().constrain(x);
-    return point.log_prior + point.log_jacobian + ModelTrace(target.model(), point.parameters).log_likelihood();
-  };
-  trace.output(0,
-               with_gradient ? sum(value_and_gradient(log_density, coordinates).gradient) : log_density(coordinates));
-  return cost_of(compile(*trace.finish()));
-}
-
 // Whether HMC is likely to beat a random walk. A walk needs evaluations in proportion to the number of coordinates,
 // while HMC needs about the same number of gradients for any. A gradient usually costs under two evaluations, but
 // through an ODE solver's loop its cost grows with the coordinates.
@@ -129,6 +115,19 @@ void keep_where(const Bool& condition, Particle& particle, std::size_t first, co
 
 }  // namespace
 
+double evaluation_cost(const StaticTarget& target, bool with_gradient) {
+  Trace trace(Precision::Double);
+  Vector coordinates(target.size());
+  for (std::size_t k = 0; k < target.size(); ++k) coordinates[k] = trace.column(k);
+  const auto log_density = [&](const Vector& x) {
+    const Transform::Point point = target.transform().constrain(x);
+    return point.log_prior + point.log_jacobian + ModelTrace(target.model(), point.parameters).log_likelihood();
+  };
+  trace.output(0,
+               with_gradient ? sum(value_and_gradient(log_density, coordinates).gradient) : log_density(coordinates));
+  return cost_of(compile(*trace.finish()));
+}
+
 TracedSteps::TracedSteps(const StaticTarget& target, const SampleOptions& options, std::size_t islands)
     : kind(chosen_kind(target, options)),
       blocks(blocks_of(target, options, kind)),
@@ -143,15 +142,13 @@ TracedSteps::TracedSteps(const StaticTarget& target, const SampleOptions& option
   sampler.add_cache(target.cache([this](Particle& particle) { return batch_of(particle); }));
 
   draw_ = add([&](Particle& particle) {
-    const Vector coordinates = target.transform().draw();
-    const Transform::Point point = target.transform().constrain(coordinates);
-    particle.set(0, coordinates);
-    particle.set(prior, {point.log_start + point.log_jacobian, 0});
+    particle.set(0, target.draw());
+    particle.set(prior, {0, 0});
   });
   batch_ = add([&](Particle& particle) {
-    const Transform::Point point = target.transform().constrain(particle.get(0, size));
-    particle[prior] += particle[likelihood];
-    particle[likelihood] = target.tempered_term(point, batch_of(particle));
+    const StaticTarget::Terms terms = target.terms(particle.get(0, size), batch_of(particle));
+    particle.set(prior, {terms.log_prior + terms.log_jacobian, terms.log_likelihood});
+    particle.record(terms.solver_failed);
     require(
         particle[likelihood] < INFINITY,
         "the log-likelihood is NaN or infinite: an argument of a law may have overflowed, as under a very wide prior",
@@ -255,6 +252,13 @@ void TracedSteps::draw_prior() {
 }
 
 Records TracedSteps::begin_batch(const TemperedRows& at) { return tick(batch_, row_at(at)); }
+
+// A failed particle has no weight, so the weighted monitor cannot count it.
+std::size_t TracedSteps::failed_solves() const {
+  if (!target_.has_solver()) return 0;
+  return static_cast<std::size_t>(std::ranges::count(sampler.recorded(0, Population::all_filters), 1));
+}
+
 Records TracedSteps::weigh(double rise) { return tick(weigh_, {0, 0, 0, 0, rise}); }
 Records TracedSteps::pick(std::size_t moves) { return tick(pick_, {0, 0, 0, 0, 0, static_cast<double>(moves)}); }
 

@@ -28,6 +28,9 @@ struct MoveRequest {
   std::span<const double> sds;  // of each coordinate, then of the log-likelihood
 };
 
+// The cost in operations of the log posterior, with or without its gradient.
+double evaluation_cost(const StaticTarget& target, bool with_gradient);
+
 // The sampler and its steps. Each function runs one tick, whose first monitor is the log-likelihood.
 class TracedSteps {
  public:
@@ -45,6 +48,8 @@ class TracedSteps {
   void draw_prior();
   // Evaluates the likelihood of a new batch, and gives a weight of 0 to each particle for which it is 0.
   Records begin_batch(const TemperedRows& at);
+  // The number of particles at which a solver failed, straight after begin_batch().
+  std::size_t failed_solves() const;
   Records weigh(double rise);
   // `normals` has, for each island, the mean and Cholesky factor of each block.
   void set_scales(std::span<const double> normals) { sampler.set_filter_inputs(normals); }

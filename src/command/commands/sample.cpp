@@ -48,9 +48,13 @@ struct SampleCommand : Command {
     for (const SampleStage& stage : result.stages) moves += stage.moves;
     summary.add("log_evidence", result.log_evidence).add("standard_error", result.standard_error);
     summary.add("path_log_evidence", result.path_log_evidence).add("path_standard_error", result.path_standard_error);
+    summary.add("bridge_log_evidence", result.bridge_log_evidence);
+    summary.add("bridge_standard_error", result.bridge_standard_error);
     summary.add("posterior", grid_of(result.posterior)).add(result.estimation).add("method", name_of(result.method));
     summary.add("move", name_of(result.move)).add("particles", result.particles).add("islands", result.islands);
     summary.add("stages", result.stages.size()).add("moves", moves).add("restarts", result.restarts);
+    summary.add("start", result.from_reference ? "reference" : "prior")
+        .add_to_json("failed_solves", result.failed_solves);
     finish_with(result);
   }
 };

@@ -14,7 +14,10 @@ namespace shoal {
 enum class SampleMethod {
   WasteFree,  ///< Tempering that weights every state that a chain visits (Dau and Chopin 2022).
   Tempering,  ///< Tempering that weights only each chain's last state (Del Moral, Doucet and Jasra 2006).
-  Ibis        ///< Adds the rows in batches (Chopin 2002), and tempers a batch that is too informative to add at once.
+  Ibis,       ///< Adds the rows in batches (Chopin 2002), and tempers a batch that is too informative to add at once.
+  /// A quick pilot run from the prior, and then WasteFree from a reference distribution that is fitted to the pilot's
+  /// particles, or from the prior if that suits better. A fixed schedule or a custom move makes it plain WasteFree.
+  Auto
 };
 
 /// The kind of Markov move. Each takes its scales from the particles, and tunes its own step size.
@@ -26,7 +29,7 @@ enum class MoveKind {
   None         ///< No move but SampleOptions::custom_moves.
 };
 
-/// "waste-free", "tempering" or "ibis".
+/// "waste-free", "tempering", "ibis" or "auto".
 const char* name_of(SampleMethod method);
 /// "auto", "random-walk", "mala", "hmc" or "none".
 const char* name_of(MoveKind move);
@@ -37,8 +40,8 @@ struct SampleOptions {
   /// The number of independent populations, whose spread gives the standard errors. 0 means 16, or 8 if there are fewer
   /// than 4096 particles.
   std::size_t islands = 0;
-  ParameterChoice parameters;                     ///< Which parameters are estimated, and which are held.
-  SampleMethod method = SampleMethod::WasteFree;  ///< How the particles go from the prior to the posterior.
+  ParameterChoice parameters;                ///< Which parameters are estimated, and which are held.
+  SampleMethod method = SampleMethod::Auto;  ///< How the particles go from the prior to the posterior.
 
   /// A fixed schedule of temperatures that rises to 1. By default the schedule adapts.
   std::vector<double> temperatures;
@@ -91,11 +94,17 @@ struct SampleStage {
 
 /// What sample() found. With one island there are no standard errors, and they are NaN.
 struct SampleResult {
-  double log_evidence = NAN;       ///< The log marginal likelihood, from the product of the stages' mean weights.
-  double standard_error = NAN;     ///< The Monte Carlo standard error of `log_evidence`, from the islands.
-  double path_log_evidence = NAN;  ///< A second estimate of it, by path sampling (Gelman and Meng 1998).
+  /// The log marginal likelihood. It is the last stage's, from the product of the stages' mean weights, unless
+  /// `bridge_log_evidence` is clearly the better estimate.
+  double log_evidence = NAN;
+  double standard_error = NAN;     ///< The Monte Carlo standard error of `log_evidence`.
+  double path_log_evidence = NAN;  ///< Another estimate of it, by path sampling (Gelman and Meng 1998).
   /// The standard error of `path_log_evidence`, without the error of its quadrature.
   double path_standard_error = NAN;
+  /// An estimate from the posterior's draws alone, by bridge sampling (Meng and Wong 1996). It is NaN with fewer than 4
+  /// islands, or if a parameter is a whole number or has draws that round to a bound.
+  double bridge_log_evidence = NAN;
+  double bridge_standard_error = NAN;  ///< The standard error of `bridge_log_evidence`.
 
   /// A summary of each estimated parameter, and then of each Derived. R-hat and the ESS are computed from up to 2^16 of
   /// `draws`.
@@ -104,15 +113,19 @@ struct SampleResult {
   /// particles side by side, and count as `islands` chains of equal length.
   std::vector<std::vector<double>> draws;
 
-  std::vector<SampleStage> stages;                ///< Every stage, in order.
+  std::vector<SampleStage> stages;                ///< Every stage, in order, but for the pilot's.
   Estimation estimation;                          ///< What was estimated, and what was held.
-  SampleMethod method = SampleMethod::WasteFree;  ///< The method that was asked for.
+  SampleMethod method = SampleMethod::WasteFree;  ///< The method, as given or chosen.
   MoveKind move = MoveKind::Auto;                 ///< The kind of move, as given or chosen.
   std::size_t particles = 0;                      ///< The total number of particles.
   std::size_t islands = 0;                        ///< The number of islands, as given or chosen.
   /// How often it started again with smaller rises in temperature, because the moves found posterior mass that the
   /// weights had missed.
   std::size_t restarts = 0;
+  /// Whether the stages began at a reference distribution that was fitted to a pilot run, and not at the prior.
+  bool from_reference = false;
+  /// The number of draws from the prior or a reference at which a solver failed. Their likelihood counts as 0.
+  std::size_t failed_solves = 0;
   std::vector<std::string> warnings;  ///< Each reason to distrust the result.
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
 
@@ -129,7 +142,8 @@ struct SampleResult {
 ///
 /// where L is the likelihood. Stage k weights each particle by L^(b[k] - b[k-1]), resamples, and applies Markov moves
 /// that leave its target invariant. The product of the stages' mean weights estimates the evidence (Del Moral, Doucet
-/// and Jasra 2006).
+/// and Jasra 2006). By default a small pilot goes that way, and the particles then take the much shorter path
+/// q^(1 - b) (p L)^b from a reference distribution q that is fitted to the pilot's.
 /// \throws ModelError, InputError, ParticleError, and Error if no draw from the prior can explain the data.
 SampleResult sample(const Model& model, const Data& data, const SampleOptions& options = {});
 

@@ -33,6 +33,7 @@ class StaticTarget {
   std::size_t size() const { return transform_.size(); }        ///< The number of coordinates.
   std::size_t prior_column() const { return size(); }           ///< The index of "log_prior".
   std::size_t likelihood_column() const { return size() + 1; }  ///< The index of "log_likelihood".
+  bool has_solver() const { return has_solver_; }               ///< Whether the likelihood calls an adaptive solver.
   std::vector<std::string> columns() const;                     ///< The names of all of these columns.
 
   /// A sampler whose columns are these and then the options' own, and whose initialiser draws from the prior. After any
@@ -42,9 +43,30 @@ class StaticTarget {
   /// The Cache that keeps those two columns up to date, for the Batch that `batch` gives, or else for all rows.
   Cache cache(std::function<std::optional<Batch>(Particle&)> batch = {}) const;
 
-  /// What is tempered in at a point: the log-likelihood of the Batch, or else of all rows. Where the prior has a factor
-  /// or is improper, one batch also brings in Transform::Point::log_start_weight, and "log_prior" lacks it until then.
-  Real tempered_term(const Transform::Point& point, const std::optional<Batch>& batch) const;
+  /// The model, evaluated at some coordinates.
+  struct Terms {
+    Vector parameters;  ///< All of the model's parameters there.
+    Real log_jacobian;  ///< Added to a log density of the parameters, it gives that of the coordinates.
+    /// What is not tempered: the parameters' log prior density, plus the log-likelihood of any rows before the Batch.
+    Real log_prior;
+    /// What is tempered: the log-likelihood of the Batch, or else of all rows. Where the prior has a factor or is
+    /// improper, one batch also brings in Transform::Point::log_start_weight, which `log_prior` lacks until then.
+    Real log_likelihood;
+    Bool solver_failed;  ///< Whether an adaptive solver gave up there, which makes the likelihood 0.
+  };
+  /// Traces the model at some coordinates, for a Batch or else for all rows.
+  Terms terms(const Vector& coordinates, const std::optional<Batch>& batch = {}) const;
+  /// The coordinates of a draw from the target at a temperature of 0.
+  Vector draw() const { return reference_ ? reference_->draw() : transform_.draw(); }
+
+  /// A distribution of the coordinates, in traced code.
+  struct Reference {
+    std::function<Vector()> draw;                    ///< Makes a draw from it.
+    std::function<Real(const Vector&)> log_density;  ///< Gives its normalised log density.
+  };
+  /// The same posterior and evidence, reached from a reference q. The place of the prior is taken by q, and that of the
+  /// likelihood by prior x likelihood / q. Such a target has no batches.
+  StaticTarget starting_from(Reference reference) const;
 
   /// All of the model's parameters, at a particle.
   Vector parameters(Particle& particle) const;
@@ -57,6 +79,8 @@ class StaticTarget {
   BoundModel model_;
   Estimation estimation_;
   Transform transform_;
+  bool has_solver_;
+  std::optional<Reference> reference_;
 };
 
 /// A normal distribution that is close to the target in some of the coordinates, from which a move takes its scales.

@@ -1,0 +1,44 @@
+#pragma once
+// The runs that sample() makes, and the choice between starting from the prior and from a fitted reference.
+
+#include <memory>
+
+#include "algorithm/tempering/smc_sampler.hpp"
+#include "algorithm/tempering/student_fit.hpp"
+
+namespace shoal::tempering {
+
+// A named method is one run from the prior. The method auto first runs a pilot from the prior, which finds the modes by
+// their mass but moves too little to give a good evidence. It then tempers from a distribution that is fitted to the
+// pilot (Fan and others 2011), which usually takes one or two stages. It goes from the prior after all if the prior is
+// about as close to the posterior, or if the run from the reference misses mass that the pilot found.
+class Route {
+ public:
+  Route(const StaticTarget& target, SampleOptions options, RunDriver& driver);
+
+  // The run in progress.
+  SmcSampler& run() { return *run_; }
+  // Goes on from where run() is to the result.
+  SampleResult follow();
+
+  void serialize(Archive& archive);
+
+ private:
+  void prepare(Leg leg);
+  void begin(Leg leg);
+  // Fits the reference to the finished pilot, and says which leg should follow.
+  Leg study_pilot();
+  bool missed_what_the_pilot_found();
+
+  const StaticTarget& target_;
+  SampleOptions options_;
+  RunDriver& driver_;
+  std::unique_ptr<SmcSampler> run_;
+
+  StudentFit reference_;
+  double least_log_evidence_ = -INFINITY;  // The pilot's, less a margin for its error.
+  // A value of log(prior x likelihood / reference) that a small share of the pilot's draws exceed.
+  double high_log_ratio_ = -INFINITY;
+};
+
+}  // namespace shoal::tempering

@@ -1,0 +1,104 @@
+#include "algorithm/tempering/student_fit.hpp"
+
+#define EIGEN_MPL2_ONLY
+#include <Eigen/Core>
+#include <numbers>
+#include <shoal/distribution/positive.hpp>
+#include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
+
+#include "algorithm/common/indices.hpp"
+#include "algorithm/tempering/normal_fit.hpp"
+#include "algorithm/tempering/scale_factor.hpp"
+
+namespace shoal::tempering {
+namespace {
+
+using MatrixByRows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Vector as_constants(const std::vector<double>& values) {
+  Vector constants(values.size());
+  for (std::size_t k = 0; k < values.size(); ++k) constants[k] = values[k];
+  return constants;
+}
+
+}  // namespace
+
+StudentFit::StudentFit(std::span<const Snapshot::Island> islands) {
+  const std::size_t size = islands.front().draws.front().coordinates.size();
+  std::vector<std::vector<double>> columns(size);
+  std::vector<double> sds;
+  for (std::size_t k = 0; k < size; ++k) {
+    for (const Snapshot::Island& island : islands) {
+      for (const Snapshot::Draw& draw : island.draws) columns[k].push_back(draw.coordinates[k]);
+    }
+    sds.push_back(trim_and_scale(columns[k]));
+  }
+  mean_ = fit_normals(columns, sds, consecutive(size), 1).front();
+  factor_.assign(mean_.begin() + static_cast<std::ptrdiff_t>(size), mean_.end());
+  mean_.resize(size);
+}
+
+// A near-normal posterior in many dimensions lies in a thin shell, which few degrees of freedom would mostly miss.
+double StudentFit::degrees_of_freedom() const { return 6 + static_cast<double>(mean_.size()); }
+
+double StudentFit::log_constant() const {
+  const double nu = degrees_of_freedom(), half_size = static_cast<double>(mean_.size()) / 2;
+  double total = std::lgamma(nu / 2 + half_size) - std::lgamma(nu / 2) - half_size * std::log(nu * std::numbers::pi);
+  for (std::size_t k = 0; k < mean_.size(); ++k) total -= std::log(factor_[is_diagonal() ? k : k * (k + 3) / 2]);
+  return total;
+}
+
+std::vector<double> StudentFit::whitening() const {
+  const Eigen::Index size = std::ssize(mean_);
+  MatrixByRows inverse;
+  if (is_diagonal()) {
+    inverse = Eigen::Map<const Eigen::VectorXd>(factor_.data(), size).cwiseInverse();
+  } else {
+    MatrixByRows factor = MatrixByRows::Zero(size, size);
+    for (Eigen::Index i = 0; i < size; ++i) std::copy_n(&factor_[i * (i + 1) / 2], i + 1, &factor(i, 0));
+    inverse = factor.triangularView<Eigen::Lower>().solve(MatrixByRows::Identity(size, size));
+  }
+  return {inverse.data(), inverse.data() + inverse.size()};
+}
+
+std::vector<double> StudentFit::log_densities(std::span<const Snapshot::Draw> draws) const {
+  const Eigen::Index size = std::ssize(mean_);
+  const std::vector<double> entries = whitening();
+  const Eigen::Map<const MatrixByRows> inverse(entries.data(), size, is_diagonal() ? 1 : size);
+  const Eigen::Map<const Eigen::VectorXd> mean(mean_.data(), size);
+  const double nu = degrees_of_freedom(), constant = log_constant();
+  std::vector<double> values;
+  for (const Snapshot::Draw& draw : draws) {
+    const Eigen::VectorXd offset = Eigen::Map<const Eigen::VectorXd>(draw.coordinates.data(), size) - mean;
+    const double distance =
+        is_diagonal() ? inverse.col(0).cwiseProduct(offset).squaredNorm() : (inverse * offset).squaredNorm();
+    values.push_back(constant - (nu + static_cast<double>(size)) / 2 * std::log1p(distance / nu));
+  }
+  return values;
+}
+
+StaticTarget::Reference StudentFit::traced() const {
+  const std::size_t size = mean_.size();
+  const double nu = degrees_of_freedom();
+  const auto random_point = [size, nu, mean = mean_, factor = factor_] {
+    const Scales scales = {consecutive(size), as_constants(mean), as_constants(factor)};
+    Vector normals(size, 1 / sqrt(draw(Gamma(nu / 2, 2 / nu))));
+    for (Real& value : normals) value *= standard_normal();
+    return scales.mean + ScaleFactor(scales).times(normals);
+  };
+  const auto density = [size, nu, mean = mean_, constant = log_constant(),
+                        inverse = Table(whitening(), is_diagonal() ? 1 : size)](const Vector& x) {
+    const Vector offset = x - as_constants(mean);
+    Real distance = 0;
+    if (inverse.columns() == 1) {
+      for (std::size_t k = 0; k < size; ++k) distance += square(inverse.values()[k] * offset[k]);
+    } else {
+      repeat(static_cast<double>(size), [&](const Real& row) { distance += square(dot(inverse.row(row), offset)); });
+    }
+    return constant - (nu + static_cast<double>(size)) / 2 * log1p(distance * (1 / nu));
+  };
+  return {random_point, density};
+}
+
+}  // namespace shoal::tempering
