@@ -10,6 +10,7 @@
 #include <shoal/algorithm/mcmc/pgibbs.hpp>
 #include <shoal/algorithm/mcmc/pmmh.hpp>
 #include <shoal/algorithm/optimise/if2.hpp>
+#include <shoal/algorithm/optimise/mle.hpp>
 #include <shoal/algorithm/simulate/forecast.hpp>
 #include <shoal/algorithm/simulate/simulate.hpp>
 #include <shoal/algorithm/smc2/smc2.hpp>

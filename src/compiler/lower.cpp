@@ -6,6 +6,7 @@
 #include <shoal/trace/control.hpp>
 
 #include "compiler/passes.hpp"
+#include "trace/failure_tally.hpp"
 #include "trace/work_array.hpp"
 
 namespace shoal {
@@ -22,7 +23,8 @@ class Lowering {
   Lowering(const Tape& tape, Purpose purpose, const std::vector<bool>& in_memory, const std::vector<bool>& in_registers)
       : tape_(tape), purpose_(purpose), in_memory_(in_memory), in_registers_(in_registers), builder_(tape.precision) {
     // Each loop also has a variable that counts its passes. These follow the tape's slots: see passes_slot().
-    values_.assign(tape.declared_at.size() + tape.instructions.size(), builder_.constant(0));
+    // The last variable is failed_slot().
+    values_.assign(tape.declared_at.size() + tape.instructions.size() + 1, builder_.constant(0));
     places_.resize(values_.size());
     for (std::uint32_t array = 0; array < tape.arrays.size(); ++array) {
       const auto size = static_cast<std::uint32_t>(in_memory[array] ? tape.arrays[array].size() : 0);
@@ -40,6 +42,7 @@ class Lowering {
   Builder run() {
     lower_range(0, tape_.instructions.size());
     resolve_guards(builder_, purpose_);
+    if (tallies_failures_) weigh_and_tally_failures();
     return std::move(builder_);
   }
 
@@ -69,6 +72,45 @@ class Lowering {
   }
 
   Slot passes_slot(std::size_t begin) const { return static_cast<Slot>(tape_.declared_at.size() + begin); }
+  // With tally_failures(), the variable that is 1 once the particle has failed a check.
+  Slot failed_slot() const { return static_cast<Slot>(values_.size() - 1); }
+
+  // Removes the open region's statements that pass `test`, and returns them.
+  template <class Test>
+  std::vector<Node> take_statements(Test test) {
+    std::vector<Node> taken;
+    std::erase_if(builder_.region().body, [&](Id id) {
+      if (test(id)) taken.push_back(builder_.graph[id]);
+      return test(id);
+    });
+    return taken;
+  }
+
+  // Replaces the open region's Checks by changes to failed_slot(). Returns whether the particle has failed.
+  Id absorb_checks() {
+    Id failed = builder_.arithmetic(Op::NotEqual, values_[failed_slot()], builder_.constant(0));
+    for (const Node& check : take_statements([&](Id id) { return builder_.graph[id].op == Op::Check; })) {
+      const Id fails = builder_.arithmetic(Op::And, check.in[1], builder_.arithmetic(Op::Not, check.in[0]));
+      failed = builder_.arithmetic(Op::Or, failed, fails);
+    }
+    values_[failed_slot()] = builder_.arithmetic(Op::Select, failed, builder_.constant(1), builder_.constant(0));
+    return failed;
+  }
+
+  // Ends a stage that has called tally_failures().
+  void weigh_and_tally_failures() {
+    Id failed = absorb_checks(), log_factor = builder_.constant(0);
+    for (const Node& weigh : take_statements([&](Id id) { return builder_.graph[id].op == Op::Weigh; })) {
+      log_factor = weigh.in[0];
+    }
+    const Id is_weight = builder_.arithmetic(Op::Less, log_factor, builder_.constant(INFINITY));
+    failed = builder_.arithmetic(Op::Or, failed, builder_.arithmetic(Op::Not, is_weight));
+    log_factor = builder_.arithmetic(Op::Select, failed, builder_.constant(-INFINITY), log_factor);
+    builder_.pinned({.op = Op::Weigh, .in = {log_factor, none, none}});
+    const auto [slot, earlier, increment] = tally_.in;
+    const Id total = builder_.arithmetic(Op::Select, failed, builder_.arithmetic(Op::Add, earlier, increment), earlier);
+    builder_.pinned({.op = Op::Keep, .in = {slot, total, none}, .index = tally_.index});
+  }
 
   void lower_range(std::size_t first, std::size_t last) {
     for (std::size_t at = first; at < last; ++at) {
@@ -82,6 +124,10 @@ class Lowering {
       const Node node = {.op = instruction.op,
                          .in = {read(instruction.in[0]), read(instruction.in[1]), read(instruction.in[2])},
                          .index = instruction.index};
+      if (is_failure_tally(instruction)) {
+        tally_ = node;
+        continue;
+      }
       const Id value = instruction.op == Op::Constant ? builder_.constant(instruction.value) : lower_node(node);
       if (instruction.out != none) write(instruction.out, value);
     }
@@ -183,6 +229,7 @@ class Lowering {
       const bool loops = instruction.op == Op::BeginCounted || instruction.op == Op::BeginUntil;
       if (loops && (at == begin || draws_in(at))) slots.push_back(passes_slot(at));
     }
+    if (tallies_failures_) slots.push_back(failed_slot());
     std::ranges::sort(slots);
     slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
     return slots;
@@ -260,6 +307,12 @@ class Lowering {
     builder_.region().control = control;
     builder_.region().carried = carried;
     resolve_guards(builder_, purpose_);
+    if (tallies_failures_) {
+      // A loop that waits for a condition might never end for a particle that has failed.
+      const Id failed = absorb_checks();
+      builder_.region().carried.back().next = values_[failed_slot()];
+      if (kind == Region::Kind::Until) builder_.region().control = builder_.arithmetic(Op::Or, control, failed);
+    }
 
     const std::uint32_t region = builder_.close();
     builder_.origin = static_cast<std::uint32_t>(begin);
@@ -302,6 +355,8 @@ class Lowering {
   std::vector<Place> places_;                        // Indexed by slot.
   std::map<std::vector<Id>, std::uint32_t> shared_;  // The shared array or constant table for some elements.
   Id iteration_;                                     // The iteration in the address of the draws being lowered.
+  bool tallies_failures_ = std::ranges::any_of(tape_.instructions, is_failure_tally);
+  Node tally_;  // The statement that tally_failures() recorded.
 };
 
 }  // namespace

@@ -510,7 +510,7 @@ BOOST_FIXTURE_TEST_CASE(a_unit_has_its_own_start_and_forecast, Panel) {
   };
   refuses({.set = {{"origin[Ely]", 500}}}, "names no unit");
   refuses({.set = {{"log_r[York]", 9}}}, "only where log_r is estimated per unit");
-  refuses({.fix = {{"origin[York]", 500}}}, "input()");
+  refuses({.fix = {{"origin[York]", 500}}}, "every other unit");
 }
 
 BOOST_AUTO_TEST_CASE(a_forecast_uses_kept_states_only_with_their_data) {

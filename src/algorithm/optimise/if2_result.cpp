@@ -1,9 +1,9 @@
-// Looking up the estimates of an If2Result, and laying it out as a Dataset.
+// Looking up the estimates of an If2Result, and laying it or an MleResult out as a Dataset.
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <shoal/algorithm/optimise/if2.hpp>
+#include <shoal/algorithm/optimise/mle.hpp>
 
 #include "support/lists.hpp"
 #include "support/names.hpp"
@@ -63,6 +63,27 @@ Dataset If2Result::dataset() const {
   estimation.write(all);
   all.set("log_likelihood", log_likelihood).set("standard_error", standard_error).set("particles", particles);
   all.set("method", name_of(method));
+  all.set("on_bounds", listed(on_bounds, SIZE_MAX)).set("restarts", restarts).set("failed_particles", failed_particles);
+  return all;
+}
+
+Dataset MleResult::dataset() const {
+  Dataset all = If2Result::dataset();
+  std::vector<std::string> names;
+  for (const auto& [name, value] : standard_errors) {
+    all.group("standard_error").add(name, {}, {value});
+    names.push_back(name);
+  }
+  all.group("correlation")
+      .labels("row", names)
+      .labels("column", names)
+      .add("correlation", {"row", "column"}, correlations);
+  if (!step_log_likelihoods.empty()) {
+    all.group("steps")
+        .counter("step", step_log_likelihoods.size())
+        .add("log_likelihood", {"step"}, step_log_likelihoods);
+  }
+  all.set("aic", aic).set("search", search);
   return all;
 }
 

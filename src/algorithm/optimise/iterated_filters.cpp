@@ -6,10 +6,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <shoal/trace/math.hpp>
 
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/indices.hpp"
-#include "support/option_name.hpp"
+#include "trace/failure_tally.hpp"
 #include "trace/vector_parts.hpp"
 
 namespace shoal::fit {
@@ -38,7 +39,7 @@ std::vector<double> given_sds(const ParameterSpace& space, const If2Options& opt
 
 }  // namespace
 
-IteratedFilters::IteratedFilters(ParameterSpace& space, const If2Options& options, std::size_t count,
+IteratedFilters::IteratedFilters(SearchSpace& space, const If2Options& options, std::size_t count,
                                  std::size_t particles, std::uint64_t family, const RunOptions& run)
     : space_(space),
       options_(options),
@@ -49,11 +50,7 @@ IteratedFilters::IteratedFilters(ParameterSpace& space, const If2Options& option
       family_(family),
       given_sds_(given_sds(space, options)),
       batch_(space.model(), design(particles), run),
-      closing_(add_closing()),
-      constrain_(
-          width_ + space.parameters(), space.parameters() + 2,
-          [&](const Vector& in) { return space.constrain(part(in, 0, width_), part(in, width_, space.parameters())); },
-          0, HostFunction::Purpose::Constrain) {
+      closing_(add_closing()) {
   batch_.set_units({});
 }
 
@@ -63,8 +60,32 @@ FilterDesign IteratedFilters::design(std::size_t particles) const {
   FilterDesign design = design_of(options_, count_, particles, static_cast<double>(options_.iterations * units_));
   design.extra_columns.assign(width_, "(coordinate)");
   design.extra_inputs = width_ + 1;
-  design.before = [this](FilterTick& tick) { perturb(tick); };
+  design.hooks_weigh = !failures_.first.empty();
+  design.before = [this](FilterTick& tick) {
+    perturb(tick);
+    if (!failures_.first.empty()) tally(tick);
+  };
   return design;
+}
+
+// Makes a failed check give the particle weight 0. The failures are counted in the history, because resampling would
+// drop them from a column. A tick cannot recall the slot that it keeps, so the rows take turns with two slots.
+void IteratedFilters::tally(FilterTick& tick) const {
+  Trace& trace = tick.particle.trace();
+  const Real parity = fmod(tick.model.row(RowLayout::index), 2);
+  if (tick.starts) return tally_failures(space_.own(), tick.observes ? 0 : 1, 0, 1);
+  const Real had_weight = select(trace.log_weight() > -INFINITY, 1, 0);
+  tally_failures(space_.own(), parity, trace.recall(space_.own(), 1 - parity, trace.particle()), had_weight);
+}
+
+// Counting failures slows every tick, so the filters are compiled to do it only once a particle has failed.
+void IteratedFilters::tolerate_failures() {
+  RunOptions run = sampler().options().run;
+  run.backend = sampler().backend();
+  batch_ = BatchFilter(space_.model(), design(particles()), run);
+  closing_ = add_closing();
+  batch_.sampler().reserve_history(space_.own() + 1, std::max<std::size_t>(units_, 2));
+  batch_.set_units({});
 }
 
 // Whether coordinate k affects only the initial state. It is then perturbed only at the first row.
@@ -102,25 +123,29 @@ Sampler::Step IteratedFilters::add_closing() {
   return batch_.sampler().add_step(store_own, consecutive(width_, first_column_));
 }
 
-void IteratedFilters::begin(const std::vector<double>& starts, const std::vector<double>& held) {
-  held_.resize(count_ * space_.parameters());
+void IteratedFilters::begin(const std::vector<double>& starts, const std::vector<double>& held,
+                            const std::vector<double>& scales) {
+  held_.resize(count_ * units_ * space_.parameters());
   for (std::size_t at = 0; at < held_.size(); ++at) held_[at] = held[at % held.size()];
   means_ = starts;
   log_likelihoods_.clear();
   collapses_ = 0;
 
-  // A coordinate's scale is its prior sd. A vague prior says nothing useful, so the size of the starting value caps it.
-  const std::vector<double> prior = space_.prior_sds();
   largest_sds_.resize(starts.size());
   for (std::size_t at = 0; at < starts.size(); ++at) {
-    largest_sds_[at] = first_reach * std::min(prior[at % width_], std::max(1.0, std::abs(starts[at]) / 2));
+    const double known = scales.empty() ? 0 : scales[at % scales.size()];
+    largest_sds_[at] = first_reach * std::max(space_.guessed_scale(at % width_, starts[at]), known);
   }
   particle_sds_ = largest_sds_;
+  place_particles(starts);
+}
 
+// Puts all the particles of each search at the coordinates of its cells.
+void IteratedFilters::place_particles(const std::vector<double>& coordinates) {
   std::vector<double> values(count_);
   for (std::size_t k = 0; k < width_; ++k) {
     for (std::size_t unit = 0; unit < (k < space_.shared() ? 1 : units_); ++unit) {
-      for (std::size_t s = 0; s < count_; ++s) values[s] = starts[(s * units_ + unit) * width_ + k];
+      for (std::size_t s = 0; s < count_; ++s) values[s] = coordinates[(s * units_ + unit) * width_ + k];
       if (k < space_.shared()) {
         batch_.sampler().population().fill(first_column_ + k, values, Population::all_filters);
       } else {
@@ -151,19 +176,17 @@ void IteratedFilters::filter_unit(std::size_t unit, std::vector<double>& means, 
   const std::size_t parameters = space_.parameters();
   std::vector<double> inputs;
   for (std::size_t s = 0; s < count_; ++s) {
-    inputs.insert(inputs.end(), &held_[s * parameters], &held_[s * parameters] + parameters);
+    const double* held = &held_[(s * units_ + unit) * parameters];
+    inputs.insert(inputs.end(), held, held + parameters);
     for (std::size_t k = 0; k < width_; ++k) inputs.push_back(step_sd(s * units_ + unit, k));
     inputs.push_back(static_cast<double>(unit));
   }
   batch_.set_parameters(inputs);
   batch_.restart(first_stream(static_cast<std::uint32_t>(iterations() * units_ + unit), family_));
-  try {
-    batch_.feed({rows.row(0, unit).data(), rows.lengths[unit] * rows.layout.width}, false);
-  } catch (const ParticleError& error) {
-    throw Error(
-        fmt::format("in iteration {}, {}; if perturbed parameters caused it, declare their support, start "
-                    "nearer with {}, or give smaller steps with {}",
-                    iterations() + 1, error.what(), option_name("set"), option_name("perturb")));
+  batch_.feed({rows.row(0, unit).data(), rows.lengths[unit] * rows.layout.width}, false);
+  if (!failures_.first.empty()) {
+    const std::vector<double> counts = batch_.sampler().history().read(space_.own(), (rows.lengths[unit] - 1) % 2);
+    failures_.count += static_cast<std::size_t>(std::reduce(counts.begin(), counts.end()));
   }
   const std::vector<double> log_likelihoods = batch_.log_likelihoods();
   const Tick closing = {.stage = closing_,
@@ -193,7 +216,15 @@ void IteratedFilters::filter_unit(std::size_t unit, std::vector<double>& means, 
 
 void IteratedFilters::iterate() {
   std::vector<double> means(means_.end() - std::ssize(particle_sds_), means_.end()), totals(count_);
-  for (std::size_t unit = 0; unit < units_; ++unit) filter_unit(unit, means, totals);
+  try {
+    for (std::size_t unit = 0; unit < units_; ++unit) filter_unit(unit, means, totals);
+  } catch (const ParticleError& error) {
+    if (!failures_.first.empty()) throw;
+    failures_.first = fmt::format("in iteration {}, {}", iterations() + 1, error.what());
+    tolerate_failures();
+    place_particles(coordinates(iterations(), iterations()));
+    return iterate();
+  }
   means_.insert(means_.end(), means.begin(), means.end());
   log_likelihoods_.insert(log_likelihoods_.end(), totals.begin(), totals.end());
 }
@@ -226,24 +257,22 @@ std::vector<double> IteratedFilters::coordinates(std::size_t first, std::size_t 
   return average;
 }
 
-std::vector<double> IteratedFilters::parameters(const std::vector<double>& coordinates) {
-  const std::size_t cells = coordinates.size() / width_, parameters = space_.parameters();
-  std::vector<double> inputs, result;
-  for (std::size_t cell = 0; cell < cells; ++cell) {
-    const double *own = &coordinates[cell * width_], *held = &held_[cell / units_ * parameters];
-    inputs.insert(inputs.end(), own, own + width_);
-    inputs.insert(inputs.end(), held, held + parameters);
+std::size_t IteratedFilters::highest() const {
+  std::vector<double> totals(count_);
+  for (std::size_t at = (iterations() - 1 - iterations() / 5) * count_; at < log_likelihoods_.size(); ++at) {
+    totals[at % count_] += log_likelihoods_[at];
   }
-  constrain_.run(cells, inputs);
-  constrain_.read(0, parameters, result);
-  return result;
+  return static_cast<std::size_t>(std::ranges::max_element(totals) - totals.begin());
 }
 
 void IteratedFilters::serialize(Archive& archive) {
   std::size_t size = particles();
   Archive::Record record = archive.record("Swarms");
-  record.field("particles", size);
+  record.field("particles", size)
+      .optional_field("failed_particles", failures_.count)
+      .optional_field("first_failure", failures_.first);
   resize(size);
+  if (archive.reading() && !failures_.first.empty()) tolerate_failures();
   record.field("batch", batch_)
       .field("held", held_)
       .field("reaches", largest_sds_)
@@ -251,6 +280,11 @@ void IteratedFilters::serialize(Archive& archive) {
       .field("means", means_)
       .field("log_likelihoods", log_likelihoods_)
       .field("collapses", collapses_);
+  // Version 0.1 saved one set of held values for each search, which all its units shared.
+  if (const std::size_t each = space_.parameters(); held_.size() < count_ * units_ * each) {
+    const std::vector<double> by_search = std::exchange(held_, std::vector<double>(count_ * units_ * each));
+    for (std::size_t at = 0; at < held_.size(); ++at) held_[at] = by_search[at / (units_ * each) * each + at % each];
+  }
 }
 
 }  // namespace shoal::fit

@@ -7,10 +7,11 @@ namespace shoal {
 namespace {
 
 // The member of an option whose values are each NAME=FROM:TO or NAME=FROM:TO:POINTS.
-Option::Custom ranges_of(std::vector<ParameterRange>& ranges) {
-  const auto read = [&ranges](const Option& option) {
+Option::Custom ranges_of(std::vector<ParameterRange>& ranges, bool takes_points = true) {
+  const auto read = [&ranges, takes_points](const Option& option) {
     for (const auto& [name, text] : option.named_texts()) {
       std::vector<std::string> parts = items_of(text, ':');
+      if (parts.size() != 2 && !takes_points) option.refuse("NAME=FROM:TO", (name + '=').append(text));
       if (parts.size() == 2) parts.push_back(std::to_string(ParameterRange().points));
       if (parts.size() != 3) parts.assign(3, "");
       const std::optional<double> from = parse_number(parts[0]), to = parse_number(parts[1]);
@@ -28,7 +29,8 @@ void add_options(OptionTable& table, If2Options& o) {
   const std::string perturbations = fingerprint_of(o.cooling, o.perturb), range = "NAME=FROM:TO[:N]";
   add_options(table, o.parameters);
   add_per_unit_option(table, o.per_unit);
-  table.add("starts", &o.starts, "K", "how many searches run at once");
+  table.add("box", ranges_of(o.box, false), "NAME=FROM:TO", "estimate it, from starts in a range that it may leave");
+  table.add("starts", &o.starts, "K", "how many searches run at once; by default 8 or more");
   table.add("particles", &o.particles, "N", "particles in each search; by default 2000, raised while it is too noisy")
       .identifies("number of particles", o.particles == 0 ? "chosen" : "given");
   table.add("iterations", &o.iterations, "N", "passes through the data; a resumed run may ask for more");

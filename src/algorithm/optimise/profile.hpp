@@ -1,5 +1,7 @@
 #pragma once
-// The grid of one parameter's values along which if2() takes a slice or a profile of the log-likelihood.
+// The grid of one parameter's values along which if2() or mle() takes a slice or a profile of the log-likelihood.
+
+#include <shoal/algorithm/optimise/if2.hpp>
 
 #include "algorithm/optimise/replicated_likelihood.hpp"
 

@@ -17,10 +17,14 @@ struct ParameterRange {
   std::size_t points = 13;  ///< The number of values, which must be at least 5.
 };
 
-/// The options of if2(), which the `if2` command has under the same names.
+/// The options of if2() and mle(), which their commands have under the same names.
 struct If2Options {
-  std::size_t starts = 8;        ///< The number of searches, which run as one batch of filters.
-  std::size_t iterations = 100;  ///< The number of passes through the data. A resumed run may ask for more.
+  /// The number of searches, which run as one batch. 0 means 8, or for mle() by iterated filtering twice the number of
+  /// parameters if that is more.
+  std::size_t starts = 0;
+  /// The number of passes of iterated filtering through the data. A resumed run may ask for more. With 50 or more, the
+  /// searches begin again from their ends for as long as the likelihood is clearly higher nearby.
+  std::size_t iterations = 100;
   /// The number of particles in each search. 0 means 2,000, raised while the log-likelihood is too noisy.
   std::size_t particles = 0;
   double cooling = 0.1;  ///< The share of the perturbations' sd that is left after 50 iterations.
@@ -36,6 +40,9 @@ struct If2Options {
   double level = 0.95;  ///< The confidence level of the slices' and profiles' intervals.
   /// Which parameters to estimate. A search starts from the prior, except for those that are set.
   ParameterChoice parameters;
+  /// Ranges from which some parameters' starts are drawn uniformly, in place of their priors; `points` is not read.
+  /// These parameters are estimated even if they have no prior, and the searches may leave the box.
+  std::vector<ParameterRange> box;
   std::vector<std::string> per_unit;            ///< The parameters that have a separate value in each unit of a panel.
   FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods the particle filters use.
   Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
@@ -83,10 +90,14 @@ struct If2Result {
   double log_likelihood = 0;
   double standard_error = 0;  ///< The Monte Carlo standard error of `log_likelihood`.
   std::vector<Start> starts;  ///< Every search.
+  /// The names of the estimates that lie on a bound of their support, as far as the likelihood can tell.
+  std::vector<std::string> on_bounds;
 
-  std::size_t particles = 0;                      ///< The number in each search, as given or chosen.
-  std::size_t iterations = 0;                     ///< The number that each search took.
-  std::vector<Column> traces;                     ///< The particles' mean of each parameter: [start][iteration].
+  std::size_t particles = 0;   ///< The number in each search, as given or chosen.
+  std::size_t iterations = 0;  ///< The number that each search took.
+  std::size_t restarts = 0;  ///< How often the searches began again to climb further. The traces are of the last time.
+  std::size_t failed_particles = 0;  ///< How many particles failed a check of the model, and were given weight 0.
+  std::vector<Column> traces;        ///< The particles' mean of each parameter: [start][iteration].
   std::vector<double> perturbed_log_likelihoods;  ///< The perturbed filters' log-likelihoods: [start][iteration].
   std::vector<LikelihoodCurve> slices;            ///< One for each of the options' `slices`.
   std::vector<LikelihoodCurve> profiles;          ///< One for each of the options' `profiles`.
