@@ -25,13 +25,13 @@ class Summary {
   using Value = std::variant<std::monostate, bool, double, std::uint64_t, std::string, std::vector<double>,
                              std::vector<std::uint64_t>, std::vector<std::string>, Numbers, Texts, Grid>;
 
-  // The table shows a key's underscores as spaces.
+  // Adds an entry. text() prints the underscores of its key as spaces.
   Summary& add(std::string key, Value value, bool shown = true);
   template <class T>
   Summary& add(std::string key, const std::optional<T>& value) {
     return add(std::move(key), value ? Value(*value) : Value());
   }
-  // Adds an entry that the table leaves out, because it is too long or is said elsewhere.
+  // Adds an entry that only json() gives, because it is too long to print or is printed elsewhere.
   Summary& add_to_json(std::string key, Value value) { return add(std::move(key), std::move(value), false); }
   Summary& add(const Estimation& choice) { return add("estimated", choice.estimated).add("held", choice.held); }
 
@@ -41,7 +41,7 @@ class Summary {
   struct Entry {
     std::string key;
     Value value;
-    bool shown;  // Whether the table has it.
+    bool shown;  // Whether text() prints it. json() has every entry.
   };
   std::vector<Entry> entries;
 };

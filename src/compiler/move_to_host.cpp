@@ -10,8 +10,8 @@
 namespace shoal {
 namespace {
 
-// A constant loop with more passes than this gets no table of passes. It is a loop over data, which tabulate() handles
-// without any work for each row.
+// The most passes that a loop of constant length may have and still get a PassTable, in which the host computes values
+// for each pass at each row. A longer one is a loop over data, which tabulate() handles without any work for each row.
 constexpr double most_constant_passes = 4096;
 
 // What a value depends on: a Dependence, and perhaps the pass of one loop.
@@ -60,8 +60,8 @@ class HostWork {
     graph_.regions[0].body = std::move(body);
   }
 
-  // Merges the checks of a region that one table of passes can decide. One check remains for each condition under which
-  // they are needed.
+  // In each region, joins with And the checks whose conditions depend only on the row and the pass of one loop, so that
+  // the host evaluates them together. One check remains for each condition under which they are needed.
   void merge_checks() {
     const Id always = add({.op = Op::Constant, .value = 1, .integer = true});
     for (Region& region : graph_.regions) {
@@ -207,7 +207,7 @@ class HostWork {
   Graph& graph_;
   std::vector<Level> levels_;
   std::map<Id, Id> counts_;  // The count of each loop that gets a table, keyed by its Pass.
-  std::map<Id, Id> merged_;  // The merged condition of each Check that has one.
+  std::map<Id, Id> merged_;  // For each Check whose condition merge_checks() rebuilt, the node of the new condition.
 };
 
 }  // namespace

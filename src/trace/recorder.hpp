@@ -38,14 +38,16 @@ class Recorder {
   void statement(const Instruction& instruction);
   void outermost_statement(const Instruction& instruction);  // Throws inside a branch or loop.
 
-  // Record an access to an array or a table, at a position that is known to be in range. `work_size` is the size of a
-  // WorkArray, or 0 for an array that has a slot for each element.
+  // These record an access to an array or a table, at a position that the caller knows to be in range. An ordinary
+  // array has a variable of the tape (a slot) for each element, and its `work_size` is 0. For a WorkArray, which is
+  // scratch memory with no such variables, `work_size` is its number of elements.
   Real load(std::uint32_t array, const Real& position, double work_size = 0);
   void store(std::uint32_t array, const Real& position, const Real& value, double work_size = 0);
   Real lookup(const Table& entries, const Real& row, const Real& column);
 
-  // Records `body` between `begin` and an End. `body` is given the number of the pass, and returns the End's operand. A
-  // loop's body is then traced a second time, to check that it records the same.
+  // Records a branch or a loop: the instruction `begin`, then `body`, then an End. `body` is given the number of the
+  // pass, and returns the operand of the End, such as a loop's condition for stopping. A loop's body is then traced a
+  // second time, to check that it records the same operations.
   void region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
   // As region(), but without the second tracing.
   void record_region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
@@ -115,8 +117,8 @@ void for_each_written(const Tape& tape, const Instruction& at, Visit visit) {
 // The position's value. Using it is an error unless it is a whole number from 0 to `size` - 1.
 Real checked_position(const Position& position, std::size_t size);
 
-// For each variable, whether its value may be one that the variables had at instruction `since`, plus or minus whole
-// numbers.
+// For each variable, whether it may be a running count: a value that one of `variables` had at instruction `since`,
+// plus or minus whole numbers.
 std::vector<bool> running_counts(const std::vector<Slot>& variables, std::size_t since);
 
 }  // namespace shoal

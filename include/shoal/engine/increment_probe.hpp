@@ -13,17 +13,20 @@ enum class StepCriterion {
   ConditionalEss  ///< Trial::conditional_ess, which leaves out how uneven the weights were already.
 };
 
-/// Says what multiplying a sampler's weights by w^power would do, and changes neither them nor the particles.
+/// Says what would happen to the ESS and log Z if each particle's weight were multiplied by w^power, where the
+/// increment w is a function of the particle, such as its likelihood. It changes neither the weights nor the particles.
 ///
 ///     IncrementProbe probe(sampler, [](Particle& p) { return p["log_likelihood"]; });
 ///     probe.load(sampler);
 ///     const double step = probe.power_for(0.5, StepCriterion::Ess, 1 - temperature);
 class IncrementProbe {
  public:
-  /// Adds a step that computes log w, which may be -infinity, and two columns of history.
+  /// `log_increment` gives a particle's log w, which may be -infinity. The sampler gains one step and two columns of
+  /// history, in which the probe stores log w and the log weights.
   IncrementProbe(Sampler& sampler, const Sampler::Expression& log_increment);
 
-  /// Stores log w and the weights of that sampler, or of a copy of it. at() and power_for() use what was stored last.
+  /// Computes each particle's log w, and stores it with the particle's present weight, for at() and power_for() to use
+  /// until the next call. `sampler` must be the one given to the constructor, or a copy of it.
   void load(Sampler& sampler);
 
   /// What each of the powers would do: [power][filter]. They must not be negative. A power of 0 is the limit from

@@ -7,10 +7,11 @@ namespace shoal {
 
 class IntegratedStates;
 
-// The layout of the history. Each row has a slot, which holds for each particle the states, the derived quantities, and
-// the columns `parent` and `weight`. One more slot after the last row's holds the parents of a closing resampling,
-// which are draws by the final weights. An exact or a marginal filter keeps each particle's summary in place of its
-// states and derived quantities.
+// The layout of the history. A slot of the history holds one row: for each particle, the states, the derived
+// quantities, and the columns `parent` and `weight`. After the last row the filter resamples once more, which is called
+// closing it. One extra slot holds the parents that this chooses, which are draws by the final weights. An exact or a
+// marginal filter keeps each particle's summary in place of its states and derived quantities. A particle's place is
+// its index in its filter.
 struct Genealogy {
   static constexpr std::uint8_t closing_substream = BatchFilter::substreams, path_substream = closing_substream + 1;
 
@@ -23,7 +24,7 @@ struct Genealogy {
   std::size_t weight;  // the column of the log weight before the row; only if `weighted`
   std::size_t columns;
 
-  // Makes the design keep each row, in the slot of its number modulo `slots`.
+  // Adds a hook to `design` that stores each row in the history, in the slot of the row's number modulo `slots`.
   void keep_rows(FilterDesign& design, const Outline& outline, std::size_t slots) const;
   // Reserves the history, and adds the step that close() takes.
   Sampler::Step prepare(Sampler& filters, std::size_t slots) const;
@@ -31,7 +32,7 @@ struct Genealogy {
   static void close(Sampler& filters, Sampler::Step closing);
 };
 
-// The options of a second sampler that can borrow the history of `filters`.
+// The options for a second sampler, which can read the history of `filters` without copying it.
 SamplerOptions options_beside(const Sampler& filters, std::size_t particles, std::vector<std::string> columns);
 
 // The first `columns` values that the particle at `place` kept in `slot`.
@@ -44,15 +45,17 @@ Real random_place(const Real& count);
 // previous states, their log density is added.
 Real backward_density(ModelTrace& model, const Outline& outline, const Vector& next);
 
-// One path in the traced step that takes it back to a slot.
+// What the traced code sees of one path, in the step that moves the path back to `slot`.
 struct PathStep {
   Particle& path;
   ModelTrace& model;  // with the filter's parameters and the slot's row
   const Real slot;
   const Bool is_last;
-  Real place;     // of the particle that the path is at
-  Real ancestor;  // the place that it goes to next, which is that particle's parent unless the step changes it
-  std::size_t own_columns;  // the first of those that the step asked for
+  Real place;  // the index of the particle that the path passes through in this slot
+  // The index of the particle that the path passes through in the slot before. It starts as the parent of the particle
+  // at `place`, and backward simulation may draw another.
+  Real ancestor;
+  std::size_t own_columns;  // the index of the first of the `own_columns` given to PathSampler
 };
 
 // Draws the path's ancestor from the backward kernel, by `moves` Metropolis updates (Bunch and Godsill 2013).
@@ -60,18 +63,19 @@ struct PathStep {
 Real simulate_ancestor(PathStep& step, const Genealogy& genealogy, std::size_t moves,
                        const std::function<Real(const Real& ancestor)>& log_density);
 
-// Paths through the Genealogy of one filter, from the last slot to the first. A path's columns are the Genealogy's
-// names, then the place of the particle that it is at, and then that of the ancestor that it goes to next.
+// Paths through the Genealogy of one filter, from the last slot to the first. Each path is a particle of a Sampler. Its
+// columns are the states and derived quantities, then PathStep::place, and then PathStep::ancestor.
 class PathSampler {
  public:
   // There are as many paths as the closed filter has particles. With `moves` this is backward simulation. With none,
   // the paths follow the filter's own ancestors.
   PathSampler(const BoundModel& model, const Sampler& filter, std::size_t moves);
-  // `count` paths with `own_columns` more columns. `step_back` must set the columns of the names.
+  // Makes `count` paths, each with `own_columns` extra columns for the use of `step_back`. That function must set the
+  // columns of the states and derived quantities.
   PathSampler(const BoundModel& model, const Genealogy& genealogy, const Sampler& filter, std::size_t count,
               std::size_t own_columns, const std::function<void(PathStep&)>& step_back);
 
-  // Takes the paths to `slot`. The records have the moments of each name.
+  // Moves the paths back to `slot`. The records have the moments of each state and derived quantity.
   Records retreat(std::size_t slot);
 
   Sampler& sampler() { return sampler_; }

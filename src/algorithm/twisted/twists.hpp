@@ -1,5 +1,5 @@
 #pragma once
-// The twists of a BatchFilter: the traced code that follows them, and the runs of its ticks with them fitted.
+// The twisted filter's part of a BatchFilter. It traces the twisted moves, and fits the twists before the ticks run.
 
 #include <shoal/algorithm/filter/batch_filter.hpp>
 
@@ -7,9 +7,9 @@
 
 namespace shoal::twisted {
 
-// The filters read their twists from the history of the fit, which they borrow. Two kinds of batch cannot: one whose
-// hooks may need a history of their own, and one that is split among ranks. For those the host reads the twists, and
-// appends each to its row's inputs.
+// The twists are fitted by a sampler of their own, and the filters normally read them straight from that sampler's
+// history. Two kinds of batch cannot: one whose hooks may need a history of their own, and one that is split among
+// ranks. For those the host reads the twists, and appends each to its row's inputs.
 class Twists {
  public:
   // Throws a ModelError or an InputError if the twisted filter cannot run the model with this design.
@@ -17,16 +17,18 @@ class Twists {
   // It shares the compiled fit, but not the fitted twists.
   Twists(const Twists& other);
 
-  // Traced: draws the initial states or makes the move, and adds its weight to the tick's. Unless the tick starts,
-  // `held` is the look-ahead of the particle's last states.
+  // Traces the twisted draw of the initial states or of the move, and adds its log weight to the tick's. Unless the
+  // tick draws the initial states, `held` is what look_ahead() stored for the particle at the row before.
   void move(FilterTick& tick, const Real& held) const;
-  // Traced, after the move: weighs by the look-ahead of the new states, in place of the one held, and holds it. The
-  // look-ahead only steers the resampling, and it is 0 at a unit's last row.
+  // Traces the look-ahead, which approximates the log-likelihood of the later rows given the particle's new states. It
+  // adds that to the log weight, subtracts the last row's look-ahead, which is in `held`, and stores the new one there.
+  // So the look-ahead only steers the resampling, and cancels from the likelihood. It is 0 at a unit's last row.
   void look_ahead(FilterTick& tick, Real& held) const;
 
-  // Traces the fit, once the filters have their steps.
+  // Traces the code that fits the twists. Call it after the filters' steps have been added.
   void prepare(const Sampler& filters);
-  // Runs the filters' next ticks, one for each slot, with the twists of their present parameters and units.
+  // Fits the twists for the filters' present parameters and units, if those have changed, and runs the ticks of
+  // `schedule`.
   Records run(Sampler& filters, Schedule schedule, const std::vector<std::uint32_t>& units);
 
   const TwistedModel& model() const { return model_; }

@@ -14,7 +14,9 @@ namespace shoal {
 // What the search needs to know before it can choose its first bins.
 struct PopulationSummary {
   Precision precision = Precision::Double;
-  std::vector<double> sample;         // [column][SAMPLE_SIZE], spread over the whole batch
+  // The values of SAMPLE_SIZE evenly spaced particles of the batch, as [column][particle]. They set the range of each
+  // column's first histogram.
+  std::vector<double> sample;
   std::vector<double> tops;           // The largest log weight of each filter.
   std::vector<std::uint64_t> masses;  // The total mass of each filter.
   long affordable = 0;                // How many values the host can search in the time that one more pass would take.
@@ -29,7 +31,7 @@ struct HistogramRequest {
   std::size_t size() const { return windows.empty() ? 0 : members_at(windows.back()) + 2 * windows.back().capacity; }
   // Adds a window, whose findings will follow those of the others.
   void add(histogram::Window window);
-  // The same windows, with no room for members and no scales.
+  // A request for the same histograms that lists no particles' values, and has no scales.
   HistogramRequest unlisted() const;
   // Adds the findings in one part of a population to those in others.
   void merge(std::vector<std::uint64_t>& all, std::span<const std::uint64_t> part) const;
@@ -47,10 +49,12 @@ std::vector<double> select_quantiles(
     std::span<const std::size_t> columns, std::span<const double> levels,
     const std::function<std::vector<std::uint64_t>(const HistogramRequest&)>& histograms);
 
-// A backend's part: it turns weights into masses by the scale, and sums them over consecutive runs of particles that
-// cover the filter. The sums are exact, so the lengths of the runs do not change the result.
+// What a backend supplies to squared_shares_from(). It turns weights into masses by the scale, and sums them over
+// consecutive runs of particles that cover the filter. The sums are exact, so the lengths of the runs do not change the
+// result.
 using SumFamilies = std::function<std::vector<histogram::FamilyMasses>(const histogram::Scale& scale)>;
 
+// Implements Population::squared_shares(): the sum over the families of the square of each one's share of the weight.
 double squared_shares_from(const Population& population, const Families& families, const SumFamilies& sum_runs);
 
 }  // namespace shoal

@@ -19,11 +19,12 @@ std::optional<std::size_t> core_quota();
 // The distance that keeps two threads' data apart. It is two 64-byte lines, since processors fetch lines in pairs.
 inline constexpr std::size_t cache_line = 128;
 
-// Uninitialised memory that shares no cache line with anything else; a large piece gets huge pages. It throws
-// std::bad_alloc.
+// Frees memory that came from allocate_bytes().
 struct Release {
   void operator()(void* memory) const;
 };
+// Allocates uninitialised memory that shares no cache line with anything else. A large piece gets huge pages. It throws
+// std::bad_alloc.
 void* allocate_bytes(std::size_t bytes);
 
 template <class T>
@@ -34,7 +35,7 @@ Memory<T> allocate(std::size_t count) {
   return Memory<T>(static_cast<T*>(allocate_bytes(count * sizeof(T))));
 }
 
-// Scratch memory of that kind. Growing it does not keep its contents.
+// A buffer from allocate() that grows on demand. Growing it discards its contents.
 template <class T>
 class Scratch {
  public:

@@ -34,7 +34,9 @@ struct FormulaGroup {
 struct FormulaGroups {
   std::vector<FormulaGroup> all;
   std::vector<Real> variables;  // Copies of the variables that fill blanks.
-  // A row for each element: its group if there are several, and then its value for each blank that differs.
+  // The constants and variables that differ between elements, with a row for each element of the matrix. If there are
+  // several groups, the first column says which one the element is in. Each other column is for one blank (a leaf of a
+  // Formula) that differs within its group.
   std::optional<Table> blanks;
 
   Real element(const Real& place) const {
@@ -143,8 +145,9 @@ class RuleFinder {
     return true;
   }
 
-  // Appends the formula of the value that instruction `place` wrote to `slot`. Returns false if the formula needs a
-  // value that has since been overwritten.
+  // Appends to `formula_` the formula of the value that instruction `place` wrote to `slot`. Unless it is `certain`
+  // that the reader sees that instruction's value, the variable itself becomes a leaf. Returns false if the formula
+  // needs a value that has since been overwritten.
   bool describe(Slot slot, std::uint32_t place, bool certain) {
     if (place == none || formula_.size() >= longest_formula) return false;
     const Definitions::Definition& value = definitions_[place];

@@ -1,4 +1,5 @@
-// What a hand-written step is given. The host defines COLUMNS and the accessors of each named column.
+// The Particle type and the functions that a step written in OpenCL C can use. The host defines COLUMNS, the number of
+// a particle's columns, and an accessor for each named column.
 
 // The first arguments of the kernel. Even and odd columns lie in two buffers: [column / 2][filter][padded particle].
 #define PARTICLES                                                                       \
@@ -8,17 +9,17 @@
 typedef struct {
   bool present;  // false for the work-items that fill up a group, which must not use the accessors
   uint index, filter, count;
-  global const real* inputs;  // the filter's
+  global const real* inputs;  // the filter's inputs, such as its parameters
   global real *even, *odd;
   ulong stride;
   uint2 key, address;
-  uint blocks;  // of random words, used so far
+  uint blocks;  // how many sets of four random words the particle has drawn in this tick
 } Particle;
 
 #define OPEN_PARTICLE open_particle(even_columns, odd_columns, filter_keys, filter_inputs, batch_shape, tick_address)
 
-// `shape` is the particles, the same padded, the filters and the inputs of each. A key's third word is 0 if the
-// filter's weights have vanished.
+// Finds this work-item's particle. `shape` holds four counts: the particles in a filter, the same with padding, the
+// filters, and the inputs of each filter. A key's third word is 0 if the filter's weights have vanished.
 INLINE Particle open_particle(global real* even, global real* odd, global const uint4* keys, global const real* inputs,
                               uint4 shape, uint2 address) {
   const ulong item = get_global_id(0);
@@ -34,7 +35,7 @@ INLINE Particle open_particle(global real* even, global real* odd, global const 
   return p;
 }
 
-// The particle's own value in a column. Those of the rest of its filter lie on either side.
+// Points at the particle's value in a column. The values of its filter's other particles are before and after it.
 INLINE global real* column_at(const Particle* p, uint column) {
   return (column % 2 ? p->odd : p->even) + column / 2 * p->stride;
 }

@@ -1,6 +1,7 @@
-// What differs when a filter is one rank's slice of a larger one: see backend/common/slice.hpp. For that the host defines
-// WHOLE, the larger one's particles. In the kernels `particles` is still the slice's own, except in the weights'
-// arithmetic, so that is redirected, here and in mass_bits().
+// Macros and functions for a filter that is split among MPI ranks, so that this device holds one slice of its
+// particles: see backend/common/slice.hpp. The host then defines WHOLE as the number of particles on all ranks. In the
+// kernels, `particles` counts only the slice's own. The arithmetic on weights needs the whole count, so the macros
+// below and mass_bits() substitute WHOLE.
 
 #ifdef WHOLE
 #define SLICED 1
@@ -12,16 +13,17 @@
 #define wants_resampling(threshold, ess, particles) wants_resampling(threshold, ess, WHOLE)
 #define log_mean_weight(mass, largest, particles) log_mean_weight(mass, largest, WHOLE)
 
-// Parents from other ranks are numbered on from the slice's own particles.
+// A parent's value in a column. Parents copied from other ranks have the indices after the slice's own particles.
 #define PARENT(column, parent)                         \
   ((parent) <= c->last_particle ? FROM(column)[parent] \
                                 : c->remote_parents[(ulong)(column)*c->remote_count + ((parent)-c->last_particle - 1)])
 
-// A child's place in the slice that starts at `origin`, or else the nearer end.
+// Turns a child's index in the whole filter into its index in the slice that starts at `origin`. The result is clamped
+// to the range from 0 to `particles`.
 INLINE uint within_slice(uint child, uint origin, uint particles) { return min(child - min(child, origin), particles); }
 
-// Points the children whose parents live on other ranks at the copies of those parents. The children from own.x to
-// own.y keep the parents that they found in the slice.
+// Gives each child whose parent is on another rank the index of the local copy of that parent. `ends` holds one past
+// the last child of each such parent. The children from own.x up to own.y have parents in this slice, and keep them.
 INLINE void adopt_remote_parents(uint* parent, uint first, uint particles, uint2 own, global const uint* ends, uint remote_parents) {
   FOR_ITEMS(k) {
     const uint child = first + k;

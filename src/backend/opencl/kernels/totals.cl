@@ -14,7 +14,9 @@ INLINE real largest_exponent(BlockRows rows, uint particles, local ulong* scratc
   return largest;
 }
 
-// Adds four blocks at every `stride` from `first` to `last`; `before` gains the mass of those below `split`.
+// Adds the masses and squared weights of some blocks to `totals`. It takes four consecutive blocks at `first`, four
+// more at `first` + `stride`, and so on up to `last`. It also adds to `before` the mass of each set of four that starts
+// below `split`.
 INLINE void add_blocks(Totals* totals, ulong* before, BlockRows rows, uint first, uint last, uint stride, uint split,
                        uint particles) {
 #pragma unroll 2
@@ -35,7 +37,8 @@ INLINE void add_blocks(Totals* totals, ulong* before, BlockRows rows, uint first
   }
 }
 
-// Concludes the tick before `tick`, and notes how this one starts. One work-item does this for each filter.
+// Writes the record of the tick before `tick` and adds its increment to log Z, and then notes whether `tick` resamples.
+// It halts a filter that is not `alive`. One work-item does this for each filter.
 INLINE void conclude_tick(const Script* script, uint tick, Totals totals, bool alive, bool resamples) {
   if (script->status[STATUS_HALT] != RUNNING) return;
   if (!alive) {
