@@ -1,5 +1,6 @@
-// The lower pass, which turns a tape into a graph. It replaces slots by values in single assignment, unrolls short
-// loops, decides which arrays stay in registers, and numbers the iterations of the draws in loops.
+// The lower pass, which turns a tape into a graph. A tape's variables, called slots, can be assigned many times, and
+// this pass replaces them by values that are each defined once. It also unrolls short loops, decides which arrays stay
+// in registers, and numbers the iterations of the draws in loops.
 
 #include <algorithm>
 #include <map>
@@ -183,7 +184,8 @@ class Lowering {
     return loaded;
   }
 
-  // What the elements of an array depend on. For a derivative they count as varying, so that each stays visible.
+  // What the elements of an array depend on, such as the row or the filter. When differentiating they count as varying,
+  // so that the array is not handed to the host, where its elements would have no derivatives.
   unsigned dependence_of(const std::vector<Slot>& slots) const {
     unsigned dependence = purpose_ == Purpose::Differentiate ? on_anything : on_nothing;
     for (const Slot slot : slots) dependence |= builder_.dependence(values_[slot]);
@@ -351,10 +353,15 @@ class Lowering {
   const std::vector<bool>& in_memory_;
   const std::vector<bool>& in_registers_;
   Builder builder_;
-  std::vector<Id> values_;                           // The present value of each slot.
-  std::vector<Place> places_;                        // Indexed by slot.
-  std::map<std::vector<Id>, std::uint32_t> shared_;  // The shared array or constant table for some elements.
-  Id iteration_;                                     // The iteration in the address of the draws being lowered.
+  // For each variable of the tape, the node that holds its latest value.
+  std::vector<Id> values_;
+  // For each variable of the tape, where it is in memory, if anywhere.
+  std::vector<Place> places_;
+  // The index of the shared array or constant table that load_shared() has made for each list of elements.
+  std::map<std::vector<Id>, std::uint32_t> shared_;
+  // How many passes the enclosing loop has made: see count_pass(). It is part of each draw's address in the random
+  // stream, so that each pass draws anew.
+  Id iteration_;
   bool tallies_failures_ = std::ranges::any_of(tape_.instructions, is_failure_tally);
   Node tally_;  // The statement that tally_failures() recorded.
 };
