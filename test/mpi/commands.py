@@ -135,6 +135,11 @@ class Fits(Case):
     def test_pgibbs(self):
         self.check_same(["pgibbs", *NILE, "--chains", 5, "--warmup", 20, "--draws", 20], [2, 3])
 
+    def test_mle(self):
+        self.check_same(["mle", *NILE, "--starts", 3], [2])
+        noisy = ["--method", "bootstrap", "--iterations", 4, "--particles", 100]
+        self.check_same(["mle", *NILE, "--starts", 3, *noisy], [2])
+
     def test_if2(self):
         self.check_same(["if2", *NILE, "--starts", 5, "--iterations", 4, "--particles", 300], [2, 3])
         self.check_same(["if2", *NILE, "--starts", 1, "--iterations", 2, "--particles", 1001], [3])

@@ -11,7 +11,8 @@ If2Result if2(const Model& model, const Data& data, const If2Options& options) {
   bound.require("if2", {Capability::States, Capability::Likelihood});
   If2Result result;
   fit::Maximisation fit(bound, options, driver, result);
-  fit::IteratedSearch search(fit, options.method, fit.search_count());
+  constexpr std::size_t most_particles = 32'000;
+  fit::IteratedSearch search(fit, options.method, fit.search_count(), most_particles);
 
   fit.identify("if2", search.sampler());
   const bool resumed = driver.resume([&](Archive& archive) {

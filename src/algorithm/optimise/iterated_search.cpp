@@ -11,7 +11,7 @@ namespace {
 
 // Unless the number of particles is given, it grows while the variance of a search's log-likelihood is above the
 // tolerable one after trial_passes iterations. A run of fewer iterations is meant to be brief, and never begins again.
-constexpr std::size_t first_particles = 2000, particle_growth = 4, most_search_particles = 32'000, trial_passes = 50;
+constexpr std::size_t first_particles = 2000, particle_growth = 4, trial_passes = 50;
 constexpr double tolerable_search_variance = 9;
 constexpr std::size_t most_search_restarts = 10;
 
@@ -22,10 +22,11 @@ If2Options with_method(If2Options options, FilterMethod method) {
 
 }  // namespace
 
-IteratedSearch::IteratedSearch(Maximisation& fit, FilterMethod method, std::size_t count)
+IteratedSearch::IteratedSearch(Maximisation& fit, FilterMethod method, std::size_t count, std::size_t most_particles)
     : fit_(fit),
       space_(fit.space),
       options_(with_method(fit.options, method)),
+      most_particles_(most_particles),
       searches_(space_, options_, count, options_.particles != 0 ? options_.particles : first_particles, 1,
                 fit.driver.options()),
       filters_(fit.use_filters(
@@ -73,7 +74,7 @@ void IteratedSearch::begin() {
 // explain some row would otherwise move the parameters to explain that row without them.
 void IteratedSearch::raise_particles() {
   const std::size_t more = particle_growth * searches_.particles();
-  if (options_.particles != 0 || more > most_search_particles || searches_.iterations() != trial_passes) return;
+  if (options_.particles != 0 || more > most_particles_ || searches_.iterations() != trial_passes) return;
   if (searches_.log_likelihood_variance() <= tolerable_search_variance) return;
   searches_.resize(more);
   searches_.begin(searches_.coordinates(0, 0), space_.held(), scales_);

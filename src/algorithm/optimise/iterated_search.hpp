@@ -9,8 +9,9 @@ namespace shoal::fit {
 
 class IteratedSearch {
  public:
-  // It makes the fit's evaluator use filters of `method`, on the device that is chosen for the searches.
-  IteratedSearch(Maximisation& fit, FilterMethod method, std::size_t count);
+  // It makes the fit's evaluator use filters of `method`, on the device that is chosen for the searches. Unless the
+  // options give the number of particles, noise may raise it as far as `most_particles`.
+  IteratedSearch(Maximisation& fit, FilterMethod method, std::size_t count, std::size_t most_particles);
 
   const Sampler& sampler() const { return searches_.sampler(); }
 
@@ -43,6 +44,7 @@ class IteratedSearch {
   Maximisation& fit_;
   SearchSpace& space_;
   If2Options options_;
+  std::size_t most_particles_;
   IteratedFilters searches_;
   FilterSurface& filters_;
   SearchStarts starts_;

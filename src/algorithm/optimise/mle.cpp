@@ -279,7 +279,9 @@ std::unique_ptr<ScoreSteps> Mle::climb_from_best_ends(const IteratedSearch& sear
 
 void Mle::fit_iterated(FilterMethod method) {
   result_.search = "iterated filtering, then steps along the score";
-  IteratedSearch search(fit_, method, fit_.search_count(2 * space_.width()));
+  // The steps along the score have up to 5 times the particles, so these searches need fewer than those of if2().
+  constexpr std::size_t most_search_particles = 8000;
+  IteratedSearch search(fit_, method, fit_.search_count(2 * space_.width()), most_search_particles);
   resume(search.sampler());
   searches_.run(
       search, [&] { search.begin(); }, [&] { search.run(); });
