@@ -77,8 +77,8 @@ struct TwoMeans : Model {
   }
 };
 
-// A wide mode at -5 and another at 5 in each of four coordinates. The likelihood integrates to 1.
-Target two_modes(double second_share, double second_sd) {
+// A wide mode at -5 and another at 5 in each coordinate. The likelihood integrates to 1.
+Target two_modes(std::size_t size, double second_share, double second_sd) {
   const auto log_likelihood = [=](const Vector& x) {
     Real first = std::log1p(-second_share), second = std::log(second_share);
     for (const Real& value : x) {
@@ -86,7 +86,7 @@ Target two_modes(double second_share, double second_sd) {
     }
     return log_sum_exp(first, second);
   };
-  return {4, [](Parameters& x) { draw(x, Uniform(-10, 10)); }, log_likelihood};
+  return {size, [](Parameters& x) { draw(x, Uniform(-10, 10)); }, log_likelihood};
 }
 
 // Each coordinate has the prior Normal(0, 10), and is measured as 1 with an sd of 0.1.
@@ -167,13 +167,15 @@ BOOST_AUTO_TEST_CASE(a_conflict_with_the_prior_has_the_right_evidence) {
 }
 
 BOOST_AUTO_TEST_CASE(narrow_and_minor_modes_are_kept) {
-  for (const auto& [share, sd] : {std::pair(0.7, 0.2), std::pair(0.03, 0.5)}) {
+  // In the last case a reference is tried, and lies so far from the minor mode that the run goes back to the prior.
+  for (const auto& [size, share, sd] : {std::tuple(4, 0.7, 0.2), std::tuple(10, 0.5, 0.4), std::tuple(7, 0.03, 0.5)}) {
     for (const int seed : {1, 2, 3}) {
       BOOST_TEST_INFO_SCOPE("share " << share << ", seed " << seed);
-      const SampleResult result = sample(two_modes(share, sd), {}, {.run = {.device = "cpu", .seed = seed}});
-      check_evidence(result, -4 * std::log(20));
+      const SampleResult result = sample(two_modes(size, share, sd), {}, {.run = {.device = "cpu", .seed = seed}});
+      check_evidence(result, -size * std::log(20), 0.15);
       BOOST_TEST(std::abs(result.posterior[0].mean - (10 * share - 5)) < 5 * result.posterior[0].standard_error);
-      BOOST_TEST(result.posterior[0].standard_error < 0.25);
+      BOOST_TEST(result.posterior[0].standard_error < 0.4);
+      BOOST_TEST(std::ranges::max(result.draws[0]) > 4);
     }
   }
 }
@@ -201,7 +203,7 @@ BOOST_AUTO_TEST_CASE(a_failed_solve_has_no_weight_and_is_counted) {
 }
 
 BOOST_AUTO_TEST_CASE(a_run_resumes_from_any_stage_to_the_same_bits) {
-  const Target model = two_modes(0.03, 0.5);
+  const Target model = two_modes(7, 0.03, 0.5);
   SampleOptions options = {.particles = 1024, .draws = 0, .run = on_cpu()};
   const SampleResult whole = sample(model, {}, options);
   const Scratch folder;

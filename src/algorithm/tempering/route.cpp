@@ -5,6 +5,7 @@
 #include <shoal/algorithm/common/estimates.hpp>
 
 #include "algorithm/common/batch_control.hpp"
+#include "algorithm/tempering/normal_fit.hpp"
 
 namespace shoal::tempering {
 namespace {
@@ -19,20 +20,26 @@ constexpr std::size_t draws_per_coordinate = 48, least_fitted_draws = 1024, most
 // An island is in a mode of no importance if its log evidence and its mean log posterior density are both this far
 // below the best. The evidence alone is too noisy to tell, and the density alone ignores a mode's width.
 constexpr double negligible_gap = 10;
-// The reference must be nearer to the posterior than the prior is by this much Kullback-Leibler divergence. The prior
-// has the advantage that it shares the posterior's funnels and tails.
-constexpr double least_gain = 2;
+// The gain is how much nearer to the posterior the reference is than the prior, in Kullback-Leibler divergence. The
+// prior has the advantage that it covers the posterior's funnels and tails. So the gain that is asked of the reference
+// grows with the excess of the high log ratios over their median, which shows a tail where the reference is too thin.
+// Past the ample gain, the path from the prior has too many stages to be worth it.
+constexpr double least_gain = 2, ample_gain = 10, gain_per_excess = 3;
 // The run from the reference has missed mass if this share of the pilot's draws have a log ratio far above its own.
 constexpr double missed_share = 0.003;
 
 SampleOptions pilot_options(const StaticTarget& target, SampleOptions options) {
-  const auto affordable = static_cast<std::size_t>(pilot_operations / std::max(evaluation_cost(target, false), 1.0));
+  // Each step of a move also multiplies by the factor of its scales, and by its transpose.
+  const double cost = evaluation_cost(target, false) + 4 * static_cast<double>(factor_size(target.size()));
+  const auto affordable = static_cast<std::size_t>(pilot_operations / cost);
   const std::size_t wanted =
       std::max({std::bit_floor(affordable), least_pilot_particles, options.particles / least_pilot_part});
   options.particles = std::min(options.particles, wanted);
   options.islands = std::min(pilot_islands, options.particles / pilot_islands);
   options.method = SampleMethod::Tempering;
   options.criterion = StepCriterion::Ess;
+  // Under systematic resampling small islands are run as a pack, which is slow for moves with many scales to read.
+  options.resampler = Resampler::Stratified;
   return options;
 }
 
@@ -116,8 +123,11 @@ Leg Route::study_pilot() {
     }
   }
   gain /= static_cast<double>(log_ratios.size());
-  high_log_ratio_ = weighted_quantiles(log_ratios, {}, std::array{1 - missed_share})[0];
-  return gain > (run_->fell_short() ? 0 : least_gain) ? Leg::FromReference : Leg::FromPrior;
+  const std::vector<double> levels = weighted_quantiles(log_ratios, {}, std::array{0.5, 1 - missed_share});
+  high_log_ratio_ = levels[1];
+  const double needed =
+      run_->fell_short() ? 0 : std::clamp(gain_per_excess * (levels[1] - levels[0]), least_gain, ample_gain);
+  return gain > needed ? Leg::FromReference : Leg::FromPrior;
 }
 
 bool Route::missed_what_the_pilot_found() {
