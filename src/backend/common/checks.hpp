@@ -11,7 +11,7 @@ inline void require_input(bool condition, const char* message) {
 
 // Refuses an empty batch, or a filter with too many particles.
 void check_shape(const Shape& shape);
-// Refuses `what`, which needs more bytes than `device` has available.
+// Throws if `needed` bytes are more than `device` has `available`. `what` names the allocation in the message.
 void check_memory(const std::string& what, const Shape& shape, double needed, double available,
                   const std::string& device);
 

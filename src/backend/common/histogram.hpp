@@ -39,10 +39,11 @@ SHARED real value_of(long key) {
 
 inline constexpr long most_bins = 2048;
 
-// A window whose `high` is this key takes every value, including NaN. No other window has a NaN as a member.
+// A Window whose `high` is this key includes every value, even NaN. No other window includes NaN.
 inline constexpr long any_key = INT64_MAX;
 
-// Counts a member, and lists it if there is room. It does not add to any bin. `findings` are those of all windows.
+// Counts a particle that lies in the window, and lists its key and mass if there is room. It does not add to any bin.
+// `findings` holds the results of all windows.
 SHARED void list_member(const Window& window, ulong* findings, long key, ulong mass) {
   ulong* const found = findings + window.at;
   found[FOUND_ONES] |= key;

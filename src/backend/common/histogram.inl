@@ -21,7 +21,7 @@ typedef struct {
 enum {
   FOUND_COUNT,      // The number of members. Counting may stop anywhere above the capacity.
   FOUND_ONES,       // The bitwise OR of the members' keys. It may stop being updated once two keys differ.
-  FOUND_ZEROS,      // The same for the keys' complements. If the two share no bit, all members have one value.
+  FOUND_ZEROS,      // The bitwise OR of their complements. If the two ORs share no bit, all keys are equal.
   FOUND_FRACTIONS,  // This is 0 only if all members are whole numbers.
   FOUND_MASSES      // The mass of each bin starts here. That of the NaNs follows, and then each listed key and mass.
 };

@@ -78,7 +78,7 @@ class Selection {
   }
 
  private:
-  // A quantile that is still sought, with its place in the result and the window that holds it.
+  // A quantile that is still sought, with its index in the result and the index of the window that holds it.
   struct Target {
     std::size_t place, window;
     ulong wanted = 0;  // The cumulative mass at the quantile, counted from the start of its window.
@@ -114,7 +114,8 @@ class Selection {
     if (low > high) low = high = 0;
     const double margin = high > low ? (high - low) / 4 : std::abs(high) + 1;
     window.gap = key(least < INFINITY ? std::min(least / 8, whole ? 0.25 : least) : 0.25);
-    // Counts often pile up at 0. An end bin is unbounded, so 0 is kept out of it, and one pass can then identify it.
+    // Counts often pile up at 0. The two end bins are unbounded, so 0 is kept out of them, and one pass can then find
+    // that a quantile is 0.
     const double origin = low >= 0 ? std::max(0.0, low - margin) : low - margin;
     const long last = squeezed(key(high + margin), window.gap);
     return divided(window, origin == 0 ? -last / 16 : squeezed(key(origin), window.gap), last,
@@ -164,7 +165,8 @@ class Selection {
       return true;
     }
     target.wanted -= before;
-    // A column's targets come one after another, so only the last few windows can be its own.
+    // A narrower window may already exist for this bin. A column's quantiles are handled in order, so only the last few
+    // windows need to be searched.
     for (target.window = narrower.windows.size(); target.window-- > 0;) {
       const Window& other = narrower.windows[target.window];
       if (other.column != window.column) break;

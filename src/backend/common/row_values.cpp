@@ -114,7 +114,7 @@ std::shared_ptr<const RowResults> RowValues::of(const Script& script) const {
   if (!has_tables_) return std::make_shared<const RowResults>(computed(script));
   std::vector<double> key = key_of(script);
   const std::lock_guard lock(mutex_);
-  // Rows hold NaN, so their bytes are compared.
+  // The keys are compared as bytes, since a missing observation is NaN, which equals nothing.
   if (key.size() != last_key_.size() || std::memcmp(key.data(), last_key_.data(), key.size() * sizeof(double)) != 0) {
     last_results_ = std::make_shared<const RowResults>(computed(script));
     last_key_ = std::move(key);

@@ -27,7 +27,8 @@ SHARED ulong slope_over(ulong width, ulong aligned_total) {
   return (mul_hi(reciprocal(aligned_total << lead), (width + 1) << lead) + 1) << 2;
 }
 
-// Residuals have this many bits, so that a block's running sums of them take the form of single-precision weights'.
+// A residual has this many bits, so that a block's running sums of residuals fit in 32 bits, as those of
+// single-precision weights do.
 enum { RESIDUAL_BITS = 22, RESIDUAL_MASK = (1 << RESIDUAL_BITS) - 1 };
 
 // A block's slope, rescaled so that gaps come out with RESIDUAL_BITS below the binary point. Like `slope` it is rounded

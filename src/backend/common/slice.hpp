@@ -78,7 +78,7 @@ class Slice {
   const std::size_t unit;          // Every slice starts at a multiple of this many blocks, which is a power of two.
   const std::size_t first, count;  // This rank's particles.
 
-  // The particles of any rank.
+  // The range of particles that a given rank holds.
   Extent share(std::size_t rank) const;
 
   // Sums the weights of the whole filter, or gives nothing if a particle has failed on any rank. sum(least) must sum

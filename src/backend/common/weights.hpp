@@ -27,7 +27,7 @@ struct Weights {
   SHARED double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
 #include "backend/common/weights.inl"
-// These build on the weights.
+// The files below use the definitions in weights.inl, so they must follow it.
 #include "backend/common/moments.inl"
 #include "backend/common/schemes.inl"
 

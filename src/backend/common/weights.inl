@@ -114,8 +114,9 @@ typedef struct {
 // 2^126 / divisor from below, for a divisor with its top bit set. This is Newton's method: 64-bit division is slow on a
 // GPU, and a float's is not portable.
 SHARED ulong reciprocal(ulong divisor) {
-  const uint high = (uint)(divisor >> 32), rough = (0xFFFFFFFFu / ((high >> 16) + 1)) << 14;  // to 14 bits
-  const ulong inverse = (ulong)(rough + mul_hi(rough, ((1u << 30) - mul_hi(high, rough)) << 2) - 3) << 32;  // to 27
+  const uint high = (uint)(divisor >> 32), rough = (0xFFFFFFFFu / ((high >> 16) + 1)) << 14;  // accurate to 14 bits
+  // Accurate to 27 bits.
+  const ulong inverse = (ulong)(rough + mul_hi(rough, ((1u << 30) - mul_hi(high, rough)) << 2) - 3) << 32;
   return inverse + mul_hi(inverse, (((ulong)1 << 62) - mul_hi(divisor, inverse)) << 2) - 2;
 }
 

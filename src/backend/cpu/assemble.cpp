@@ -1,4 +1,5 @@
-// Turns a Listing into Code: it joins arithmetic into chains, gives values their slots and chooses the size of a tile.
+// Turns a Listing into Code. It joins runs of cheap arithmetic into chains (see link.hpp), gives each varying value a
+// slot (scratch memory for one tile of it), and chooses the size of a tile.
 
 #include <algorithm>
 #include <numeric>
@@ -51,12 +52,12 @@ std::vector<Life> lives_in(const Listing& listing) {
 }
 
 struct Slots {
-  std::vector<std::uint32_t> of;  // by varying value; `none` for one that needs no slot
+  std::vector<std::uint32_t> of;  // each varying value's slot, or `none` if it needs no memory
   std::uint32_t count = 0;
 };
 
-// Linear-scan allocation of slots. The slot that was freed last is taken first: it is still in the cache, and a copy of
-// the value that died there then needs no work.
+// Gives the varying values their slots of scratch memory, by linear-scan register allocation. The slot that was freed
+// last is reused first: it is still in the cache, and copying its last value into it then needs no work.
 Slots allocate(const Listing& listing, const std::vector<bool>& wanted) {
   const std::vector<Life> lives = lives_in(listing);
   std::vector<std::vector<Value>> born(listing.tile_ops.size()), ended(listing.tile_ops.size());
@@ -81,8 +82,9 @@ Slots allocate(const Listing& listing, const std::vector<bool>& wanted) {
   return slots;
 }
 
-// The number of particles in a tile: as many as keep the slots in the first-level cache, but at least what a chain
-// holds in registers. A stage with divergent branches starts with more, since few lanes may take a branch.
+// Chooses the number of particles in a tile: as many as keep the stage's scratch memory in the first-level cache, but
+// at least as many as the interpreter holds in registers. A stage with divergent branches gets more, since few of a
+// tile's particles may take a branch.
 std::size_t tile_for(const Graph& graph, const Listing& listing, std::size_t slots) {
   constexpr std::size_t cache_bytes = 24 << 10, accumulator_bytes = 1 << 10, array_bytes = 1 << 20;
   constexpr std::size_t many_slots = 128;  // with this many no tile fits the cache, so longer tiles are better
@@ -106,7 +108,8 @@ bool jumps(Kind kind) {
          kind == Kind::DropLeavers;
 }
 
-// A listing with each run of links as one Chain operation, whose `index` is its number, and with its jumps resolved.
+// A Listing in which each run of cheap arithmetic has become one Chain operation, whose `index` points into `chains`.
+// Its jumps have their final targets.
 struct Chained {
   Chained(const Listing& listing, std::size_t longest) : read_by_ops(listing.varying_values) {
     std::vector<std::uint32_t> labels(listing.labels);
@@ -117,7 +120,7 @@ struct Chained {
       chains.push_back(std::exchange(open, {}));
     };
     for (const TileOp& tile_op : listing.tile_ops) {
-      // A scalar that is set only here can be computed ahead of the open chain.
+      // An operation on scalars does not end the open chain, since it can run before the chain does.
       if (tile_op.kind == Kind::Link ? open.size() == longest : !is_scalar(tile_op.kind)) end_chain();
       if (tile_op.kind == Kind::Label) {
         labels[tile_op.index] = static_cast<std::uint32_t>(tile_ops.size());
@@ -137,7 +140,7 @@ struct Chained {
     if (is_varying(value)) marks[value - first_varying] = true;
   }
 
-  // The values that pass from one operation to another. The rest live and die in one chain.
+  // For each varying value, whether it passes from one operation to another. The rest are used in only one chain.
   std::vector<bool> between_ops() const {
     std::vector<bool> passed = read_by_ops;
     std::vector<std::size_t> set_in(passed.size(), SIZE_MAX);
@@ -157,11 +160,11 @@ struct Chained {
 
   std::vector<TileOp> tile_ops;
   std::vector<std::vector<TileOp>> chains;
-  std::vector<bool> read_by_ops;  // by varying value
+  std::vector<bool> read_by_ops;  // whether an operation outside any chain reads each varying value
 };
 
-// For the profiler: tells it which lines of the model each operation comes from. A chain's time is divided equally
-// among its links.
+// Tells the profiler which lines of the model each operation comes from. A chain's time is divided equally among the
+// operations in it.
 void name_activities(Chained& chained, const Tape& tape) {
   const std::vector<std::string> lines = source_lines(tape);
   for (TileOp& tile_op : chained.tile_ops) {
@@ -172,7 +175,7 @@ void name_activities(Chained& chained, const Tape& tape) {
   }
 }
 
-// Assembles the listing. Without a generator of machine code, its chains are left to the interpreter.
+// Turns the listing into Code. If `generator` is null, the arithmetic is interpreted and not compiled to machine code.
 Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, ChainGenerator* generator) {
   Chained chained(listing, generator != nullptr ? longest_generated_chain : SIZE_MAX);
   if (is_sampling()) name_activities(chained, tape);
@@ -215,7 +218,8 @@ Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, Cha
 
 Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions) {
   const Listing listing = translate(graph);
-  // A long stage is interpreted, unless it has divergent branches: then a tile runs only a part of its code.
+  // A very long stage is interpreted, since its machine code would not fit the cache. A stage with divergent branches
+  // is exempt, since each tile runs only a part of its code.
   const bool too_long = listing.frames == 1 && listing.tile_ops.size() > longest_generated_listing;
   const bool generates = !too_long && environment("SHOAL_INTERPRET") != "1";
   if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {

@@ -28,7 +28,8 @@ void Counter<real>::prepare(const Kernels<real>& kernels, Resampler resampler, s
   }
 }
 
-// Calls work(first, last) for runs of blocks. Each but the last is a whole number of tiles.
+// Shares the blocks among the team's threads, calling work(first, last) for each range of them. Every range but the
+// last is a whole number of tiles.
 template <class real>
 template <class Work>
 void Counter<real>::for_runs(Team& team, std::size_t blocks, const Work& work) {
@@ -72,7 +73,8 @@ BlockParents Counter<real>::among_points(std::size_t block) const {
   return block_parents;
 }
 
-// Sums the parents' whole parts and residuals block by block, and returns the totals.
+// For residual resampling: sums the whole and the fractional parts of the parents' expected numbers of children, block
+// by block, and returns the totals.
 template <class real>
 std::uint64_t Counter<real>::split_residuals(Team& team) {
   for_runs(team, blocks_, [this](std::size_t first, std::size_t last) {

@@ -24,7 +24,8 @@ std::size_t bisect(std::size_t first, std::size_t last, Reached reached) {
   return first;
 }
 
-// A filter's weights, or a slice's, summed up in sections of 2^section_shift blocks.
+// The summed weights of a filter, or of this rank's slice of one. Sums are kept for each block, and for each section of
+// 2^section_shift blocks.
 template <class real>
 struct Summed {
   using W = Weights<real>;
@@ -42,8 +43,8 @@ struct Summed {
   const BlockWeights<real>* blocks;
   const std::uint64_t* mass_before;  // by section
   std::size_t section_shift;
-  std::uint32_t particles, whole;    // of this slice, and of all
-  std::uint64_t mass_through, mass;  // of this slice and those before it, and of all
+  std::uint32_t particles, whole;    // the particles on this rank, and on all ranks
+  std::uint64_t mass_through, mass;  // the mass on this rank and earlier ones, and on all ranks
   real largest;
 };
 
@@ -55,7 +56,7 @@ class Counter {
   // Counts every parent's children. `idle` is the unused half of the double-buffered running sums, which it may
   // overwrite.
   void count(Team& team, const Summed<real>& weights, Word<real>* idle, const Tick& tick, const PhiloxKey& key);
-  // Finds the parents of `count` children from `first`. It may overwrite a granule past them.
+  // Finds the parents of `count` children from `first`. It may overwrite `granule` entries past the last parent.
   void find_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const;
   // The number of children of a parent and of all the parents before it.
   std::uint32_t children_through(std::size_t parent) const {
@@ -80,9 +81,9 @@ class Counter {
   std::size_t blocks_ = 0;
   Summed<real> weights_ = {};
   typename W::Grid grid_ = {}, point_grid_ = {};
-  std::uint64_t offset_ = 0;  // of positions among the points
+  std::uint64_t offset_ = 0;  // added to a parent's position before the points below it are counted
   Points points_ = {};
-  Scratch<Residuals> residuals_;          // before each block
+  Scratch<Residuals> residuals_;          // the sums over all earlier blocks, for each block
   Scratch<std::uint32_t> ends_;           // the children of each block and those before it
   Scratch<std::uint32_t> more_spacings_;  // room for the spacings when there are more children than parents
   Scratch<std::uint64_t> spacing_starts_;

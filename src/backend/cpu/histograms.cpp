@@ -19,8 +19,8 @@ ulong whole_part(real mass) {
   return static_cast<std::int64_t>(mass);  // one instruction, unlike an unsigned conversion
 }
 
-// One thread's results. Each thread has its own histograms. The lists of particles are common to all threads, since
-// each thread's own would have to be as long.
+// One thread's part of the results. Each thread has its own histograms. The lists of particles are shared, since a
+// separate list for each thread would need room for all the particles.
 class alignas(cache_line) Share {
  public:
   struct Common {
@@ -111,7 +111,7 @@ class TileHistograms {
     };
     std::size_t k = 0;
     for (; k < count && found[FOUND_COUNT] <= capacity; ++k) list(k);
-    // Once a list is full, it only matters whether all its members have one value.
+    // Once a window's list of particles is full, all that remains to learn is whether they all have the same value.
     const real first = value_of<real>(static_cast<long>(found[FOUND_ONES]));
     for (; k < count && (found[FOUND_ONES] & found[FOUND_ZEROS]) == 0; ++k) {
       if (values[k] != first) list(k);

@@ -1,5 +1,5 @@
 #pragma once
-// Which of the compiled tables of kernels to run.
+// Chooses the instruction set, such as AVX2, whose vectorised functions the CPU backend runs.
 
 #include <shoal/backend/cpu/backend.hpp>
 
@@ -10,7 +10,7 @@ namespace shoal::cpu {
 std::string name_of(InstructionSet instructions);
 const KernelSet& kernels_of(InstructionSet instructions);
 
-// The one that the environment names, or else the fastest.
+// The instruction set that an environment variable names, or else the fastest that the processor has.
 InstructionSet default_instruction_set();
 
 }  // namespace shoal::cpu

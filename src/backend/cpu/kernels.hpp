@@ -19,25 +19,25 @@ inline constexpr std::size_t granule = 64;
 // The most particles that a graph is run for at once.
 inline constexpr std::size_t max_tile = 1024;
 
-// A whole number as wide as a real. A slot of reals may hold these instead.
+// An unsigned integer as wide as a real. Scratch memory for reals may hold these instead.
 template <class real>
 using Word = std::conditional_t<sizeof(real) == 4, std::uint32_t, std::uint64_t>;
 
-// What a chain works on.
+// The memory that a chain of arithmetic (see link.hpp) reads and writes for one tile of particles.
 template <class real>
 struct Tile {
-  real* memory;   // scalars, then slots
-  real* outputs;  // the tile's place in column 0
+  real* memory;   // the values that all particles share, and then an array for each varying value
+  real* outputs;  // the tile's first particle in output column 0
   std::size_t column_stride;
   real* log_factors;
   std::size_t count;
 };
 
-// Some of a tile's lanes.
+// A subset of a tile's particles, such as those that take a branch: `count` of the first `among`.
 struct Selection {
   std::size_t among, count;
-  std::uint16_t masks[max_tile / 8];        // for each vector, where the instruction set can use them
-  std::uint32_t lanes[max_tile + granule];  // in order
+  std::uint16_t masks[max_tile / 8];        // a bit mask for each vector, if the instruction set has masks
+  std::uint32_t lanes[max_tile + granule];  // the indices of the selected particles, in order
 };
 
 // A request for one RandomBlock of draws for each lane.
@@ -48,8 +48,8 @@ struct Draws {
   const real* particles;   // otherwise each lane's particle, as Words
   const real* iterations;  // null when `iteration` serves all
   const real* keys[2];     // the halves of each lane's own key, as Words; null when `key` serves all
-  bool normal[2];          // by pair
-  real* out[4];            // null for one that is not wanted, unless its pair is normal and wanted
+  bool normal[2];          // whether each pair of draws is normal, and not uniform
+  real* out[4];            // null for an unwanted draw, unless it is in a normal pair whose other draw is wanted
 };
 
 // A request for one entry of a table for each lane.
@@ -64,8 +64,8 @@ struct Lookups {
 // The totals of one block's weights: see backend/common/weights.inl.
 template <class real>
 struct BlockWeights {
-  std::uint64_t total;        // of its whole-number weights, as an aligned sum
-  std::uint64_t mass_before;  // of the earlier blocks in its section of the filter
+  std::uint64_t total;        // the sum of its whole-number weights, as an aligned sum
+  std::uint64_t mass_before;  // the mass of the earlier blocks in its section of the filter
   real exponent, squares;
 };
 
@@ -76,7 +76,7 @@ struct Reweighing {
   real level;
   const real* factors;  // null for zeros
   real* log_weights;
-  real* weights;  // as they were rounded, each on its block's scale; it may be `factors` or `log_weights`
+  real* weights;  // the rounded weights, each on its block's scale; may alias `factors` or `log_weights`
   Word<real>* running_sums;
   BlockWeights<real>* blocks;
   std::size_t count;
@@ -96,7 +96,7 @@ struct PackWeights {
   real* effective_sizes;  // by filter
 };
 
-// Where one block's children lie on the systematic grid: the arguments of Weights::children_through.
+// What systematic resampling needs to count the children of one block: the arguments of Weights::children_through.
 struct BlockOffspring {
   std::uint64_t start, slope;
   std::uint32_t end, fraction_bits;
@@ -115,7 +115,7 @@ struct Residuals {
   std::uint64_t whole, mass;
 };
 
-// Where one block's parents lie among the resampler's points.
+// The positions that one block of parents covers among the resampler's random points: see Points, below.
 struct BlockParents {
   std::uint64_t start, slope, next_start;  // among the points, for Weights::position_through
   std::uint64_t gap_slope;
@@ -140,9 +140,10 @@ template <class real>
 struct Kernels {
   using Moments = typename Weights<real>::Moments;
 
-  // Interprets a chain. Returns the first lane that failed a check, or at least `tile.count` if none did.
+  // Interprets a chain of arithmetic (see link.hpp). Returns the first lane that failed a check, or at least
+  // `tile.count` if none did.
   std::size_t (*chain)(const Link* links, const Tile<real>& tile);
-  // Applies a function that is too costly to be a link, such as exp, to every lane.
+  // Applies a costly function, such as exp, to every lane.
   void (*sweep)(Op op, real* out, const real* a, const real* b, std::size_t count);
   // Writes first, first + 1, ..., as reals or as Words.
   void (*count_up)(real* out, std::size_t first, bool words, std::size_t count);
@@ -154,7 +155,7 @@ struct Kernels {
 
   // Lists the lanes whose condition equals `wanted`.
   void (*select)(Selection& selection, const real* conditions, bool wanted, std::size_t count);
-  // Moves selected lanes to the front, and follows them with a granule of zeros at most. It may work in place.
+  // Copies the selected lanes to the front of `out`, and writes up to `granule` zeros after them. `out` may be `in`.
   void (*pack)(real* out, const real* in, const Selection& selection);
   // Undoes pack(), and leaves the lanes that are not selected as they are.
   void (*unpack)(real* out, const real* in, const Selection& selection);
@@ -180,14 +181,14 @@ struct Kernels {
   void (*scale_weights)(real* masses, const real* log_weights, const histogram::Scale& scale, std::size_t count);
   // For quantiles: finds each value's bin of a histogram. Returns whether any value is not a whole number.
   bool (*find_bins)(Word<real>* bins, const real* values, const histogram::Window& window, std::size_t count);
-  // Lists the places of the values from `low` to `high`, and returns how many they are.
+  // Lists the indices of the values that lie between `low` and `high`, and returns how many there are.
   std::size_t (*find_between)(std::uint32_t* places, const real* values, real low, real high, std::size_t count);
 
   // Among `count` children from `first`, writes each parent's number at its first child. It also overwrites
   // marks[count].
   void (*mark_first_children)(std::uint32_t* marks, std::uint32_t first, std::uint32_t count,
                               const Word<real>* running_sums, const BlockOffspring& offspring);
-  // Gives each child the largest mark so far, which is its parent.
+  // Replaces the marks that mark_first_children() wrote by their running maximum, which is each child's parent.
   void (*spread_marks)(std::uint32_t* marks, std::size_t count);
 
   Residuals (*total_residuals)(const Word<real>* running_sums, const BlockParents& block_parents);
@@ -197,7 +198,8 @@ struct Kernels {
   // previous block returned, or unknown_points.
   std::uint32_t (*count_children)(Word<real>* running_sums, const BlockParents& block_parents, const Points& points,
                                   std::uint32_t known);
-  // mark_first_children() for such counts. The block's children start at `begin`.
+  // Does what mark_first_children() does, but from the counts that count_children() wrote. The block's children start
+  // at `begin`.
   void (*mark_counted)(std::uint32_t* marks, std::uint32_t first, std::uint32_t count, const std::uint32_t* counts,
                        std::uint32_t begin, std::uint32_t first_parent, std::uint32_t parents);
 };

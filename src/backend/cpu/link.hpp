@@ -7,7 +7,8 @@
 
 namespace shoal::cpu {
 
-// Where an operand is: the accumulator, a slot of varying values, a scalar, or nowhere.
+// Where an operand is: A, in the accumulator; V, in a slot (an array with a value for each particle of the tile); S, in
+// a scalar that all particles share; or N, absent.
 enum class Place : std::uint8_t { A, V, S, N };
 
 // clang-format off
@@ -31,7 +32,7 @@ enum class Act : std::uint8_t {
   X(act, V, A, V) X(act, V, A, S) X(act, S, A, V) X(act, S, A, S) X(act, V, V, A) X(act, S, V, A)
 #define SHOAL_REQUIRED(X, act) X(act, V, A, S) X(act, S, A, S) X(act, A, V, S) X(act, A, S, S)
 
-// Every kind of link: its act, and the places of a, b and c.
+// Every instruction that the interpreter has: its operation, and where each of its operands a, b and c is.
 #define SHOAL_LINKS(X) \
   X(Load, V, N, N) X(Load, S, N, N) X(Store, A, N, N) X(Output, A, N, N) X(Weigh, A, N, N) \
   X(AddScaled, V, S, N) \
@@ -56,7 +57,7 @@ enum class LinkKind : std::uint8_t {
 
 struct Link {
   LinkKind kind;
-  std::uint32_t a, b, c;  // places in the machine's memory, counted in numbers
+  std::uint32_t a, b, c;  // the operands' offsets in Tile::memory, counted in reals
 };
 
 }  // namespace shoal::cpu

@@ -59,7 +59,8 @@ class Linker {
       hold(tile_op.in[0]);
       return append({tile_op.act == Act::Output ? LinkKind::OutputANN : LinkKind::WeighANN, tile_op.index});
     }
-    // A regression's gradient adds one value, times each of a row's numbers, to many running sums.
+    // The update sum += value * scalar has its own instruction, which leaves `value` in the accumulator. A regression's
+    // gradient does this with one value for many sums.
     if (const auto [a, b, c] = tile_op.in;
         tile_op.act == Act::Fma && c == out && c != held_ && is_varying(a) != is_varying(b)) {
       hold(is_varying(a) ? a : b);
@@ -80,8 +81,8 @@ class Linker {
     if (read_[out - first_varying]) append({LinkKind::StoreANN, address_of_(out)});
   }
 
-  // Adds an arithmetic link. One operand comes from the accumulator, and is loaded into it first if none is there; a
-  // varying operand is preferred.
+  // Adds one arithmetic instruction. One of its operands must be in the accumulator. If none is, one is loaded first,
+  // and a varying operand is preferred.
   void compute(const TileOp& tile_op) {
     const auto [a, b, c] = tile_op.in;
     const auto if_varying = [](Value value) { return is_varying(value) ? value : none; };
@@ -112,7 +113,7 @@ class Linker {
     return false;
   }
 
-  std::vector<bool> read_;  // by varying value
+  std::vector<bool> read_;  // whether each varying value is ever read from memory
   const std::function<Value(Value)>& address_of_;
   std::vector<Link>& links_;
   Value held_ = none;  // the value that the accumulator holds

@@ -33,7 +33,8 @@ class CpuPopulation final : public Population {
   const Kernels<real>& kernels_;
   std::shared_ptr<const Threads> threads_;
   Store<real> store_;
-  // One of each for every worker. They are kept between calls, so that a short script allocates nothing.
+  // Each worker thread has one entry in each of these. They are kept between calls, so that a short script allocates
+  // nothing.
   std::vector<std::unique_ptr<Workspace<real>>> workspaces_;
   std::vector<Stepper<real>> steppers_;
   std::vector<PackStepper<real>> pack_steppers_;

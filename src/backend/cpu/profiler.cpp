@@ -42,7 +42,7 @@ struct Sampling {
   std::jthread sampler;
 };
 
-// Never destroyed, as TBB's threads may outlive static objects.
+// The profiler's state. It is never destroyed, as TBB's threads may outlive static objects.
 Sampling& sampling() {
   static auto* const state = new Sampling;
   return *state;

@@ -14,10 +14,10 @@ inline constexpr Activity idle = 0, resampling_and_weights = 1;
 
 bool is_sampling();
 
-// An activity whose time is divided among lines in proportion to their weights.
+// Registers an activity. Its time will be divided among the model's source lines in proportion to `weights`.
 Activity new_activity(const std::map<std::string, double>& weights);
 
-// Where this thread says what it is doing.
+// The variable in which the calling thread publishes its current activity.
 std::atomic<Activity>& own_activity();
 
 }  // namespace shoal::cpu

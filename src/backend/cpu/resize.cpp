@@ -30,7 +30,7 @@ Summed<real> sum_up(Store<real>& store, std::size_t filter, const Kernels<real>&
                       .count = std::min(max_tile, particles - first),
                       .particles = whole});
   });
-  store.states[filter].quantised = false;  // the counts will take the sums' place
+  store.states[filter].quantised = false;  // counts of children will overwrite the running sums
   const real largest =
       std::ranges::max(std::span(blocks, store.block_count), {}, &BlockWeights<real>::exponent).exponent;
   Slice::Sums own = {};

@@ -38,8 +38,8 @@ class SliceParents final : public ParentReader {
   std::size_t column_count_, stride_;
 };
 
-// For those of `count` children from `first` whose parents live on other ranks: copies each such parent into the
-// columns, at places from `room` on, and points its children at the copy.
+// Looks at `count` children from `first`. Each parent of theirs that lives on another rank is copied into the columns,
+// at indices from `room` on, and its children's entries in `parents` are set to the copy.
 template <class real>
 void adopt_remote_parents(const Slice& slice, std::size_t first, std::size_t count, std::uint32_t* parents,
                           real* columns, std::size_t stride, std::size_t room) {

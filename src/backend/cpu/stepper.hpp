@@ -7,7 +7,7 @@
 
 namespace shoal::cpu {
 
-// A span is the run of blocks that a thread takes at one time. This is its greatest length.
+// The most blocks in a span, which is the range of blocks that a thread takes at one time.
 inline constexpr std::size_t max_span = 16;
 
 // One thread's scratch memory.
@@ -21,7 +21,8 @@ struct alignas(cache_line) Workspace {
   std::uint32_t parents[max_span * block_size + granule];
   Machine<real> machine;
   Scratch<typename Weights<real>::Moments> moments;  // [monitor][block of the span]
-  alignas(cache_line) real largest = 0;              // the largest exponent of the blocks that it has quantised
+  // The largest exponent of the blocks that this thread has weighed.
+  alignas(cache_line) real largest = 0;
 };
 
 // Threads take a filter's blocks in spans to run the stage, and in sections (several spans) to sum the weights. Both
@@ -43,7 +44,7 @@ class alignas(cache_line) Stepper {
     Masses sums;
   };
   struct Totals {
-    std::uint64_t mass, mass_through;  // the whole filter's, and that of the slices up to and including this one
+    std::uint64_t mass, mass_through;  // the whole filter's mass, and the mass on this rank and earlier ones
     real largest, ess, log_mean;
   };
   // Whether the current tick resamples, and the systematic grid if it does.
@@ -94,8 +95,8 @@ class alignas(cache_line) Stepper {
   // equal shares of the particles, ignoring the blocks' bounds, and then weigh by blocks.
   // The size of such a share, and how many particles it saves the busiest thread.
   std::size_t even_share_ = 0, particles_spared_ = 0;
-  bool moved_ahead_ = false;   // whether the current tick does so
-  Scratch<real> log_factors_;  // of the whole filter
+  bool moved_ahead_ = false;   // whether the current tick moves the particles in such shares
+  Scratch<real> log_factors_;  // what the stage adds to each particle's log weight
 
   std::size_t filter_ = 0, tick_ = 0;
   const BlockWeights<real>* given_blocks_ = nullptr;

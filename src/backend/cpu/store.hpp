@@ -26,7 +26,8 @@ class Store {
            (rows * stride_for(shape.particles) * sizeof(real) + blocks * sizeof(BlockWeights<real>) + sizeof(State));
   }
 
-  // In a slice, each row ends with `room` places for copies of parents that live on other ranks.
+  // If the filter is split among ranks, each row ends with `room` extra entries, for copies of parents from other
+  // ranks.
   explicit Store(const Shape& shape, std::shared_ptr<Slice> slice = {}, std::size_t room = 0)
       : shape(shape),
         slice(std::move(slice)),
@@ -58,10 +59,11 @@ class Store {
  private:
   static std::size_t blocks_in(std::size_t particles) { return (particles + block_size - 1) / block_size; }
 
-  // The blocks of one filter: both sides, rounded up to whole cache lines.
+  // The number of BlockWeights that are stored for each filter: two for each block, rounded up to whole cache lines.
   static std::size_t block_stride_for(std::size_t particles) { return (2 * blocks_in(particles) + 7) / 8 * 8; }
 
-  // Long rows are an odd number of granules, so that they do not compete for the same sets of the cache.
+  // The padded length of a row. A long row is an odd multiple of `granule`, so that rows do not compete for the same
+  // sets of the cache.
   static std::size_t stride_for(std::size_t particles) {
     const std::size_t granules = (particles + granule - 1) / granule;
     return (granules >= 64 ? granules | 1 : granules) * granule;

@@ -19,8 +19,8 @@ constexpr std::uint64_t count_bits = UINT32_MAX;
 // that one sleeping thread does not send the others to sleep.
 class Backoff {
  public:
-  // Whether a few microseconds have passed. By then a share's own thread would have started on it, so others may take
-  // it.
+  // Whether this thread has waited for a few microseconds. Any thread that is running would have started its own items
+  // by then, so this one may take those that are unclaimed.
   bool has_waited() const { return spins_ > 128; }
 
   void wait() {
@@ -52,7 +52,8 @@ void Team::work_on_share(Stamped phase, std::size_t share, std::size_t worker) {
   const std::uint64_t first = items * share / size_, count = items * (share + 1) / size_ - first;
   std::atomic<Stamped>& claimed = workers_[share].claimed;
   std::uint64_t done = 0;
-  // A claim can succeed only while its phase is open, so call_ and context_ are then that phase's.
+  // An item can be claimed only during the for_each() call that it belongs to, so `call_` and `context_` are valid
+  // after a successful claim.
   for (Stamped seen = claimed.load(std::memory_order_relaxed); std::max(seen, opening) < opening + count;) {
     const Stamped next = std::max(seen, opening);
     if (!claimed.compare_exchange_weak(seen, next + 1, std::memory_order_relaxed)) continue;
@@ -126,7 +127,7 @@ std::size_t Threads::worthwhile(double seconds, double seconds_per_phase) const 
   return static_cast<std::size_t>(std::min(seconds_per_phase / least_share, static_cast<double>(count())));
 }
 
-// The calling thread does not join TBB's arena, so it never waits for a free slot there, nor for a worker that is busy
+// The calling thread does not join TBB's task arena, so it never waits for room there, nor for a worker that is busy
 // with another team.
 void Threads::with_team(std::size_t size, const std::function<void(Team&)>& job) const {
   if (size == 1) {

@@ -39,7 +39,7 @@ class Team {
  private:
   friend class Threads;
 
-  // A count in the low 32 bits, stamped with the number of its phase in the high 32 bits.
+  // A count in the low 32 bits, with the number of its phase (its call of for_each()) in the high 32 bits.
   using Stamped = std::uint64_t;
   static constexpr Stamped dismissed = UINT64_MAX;
 

@@ -45,7 +45,8 @@ class DistributedHistory final : public History {
   std::vector<std::unique_ptr<History>> parts;
 
  private:
-  // A history is read and written only a whole slot at a time, so these are always given all of a part's values.
+  // Callbacks that write and read one column at one stored step. A history is always transferred a whole step at a
+  // time, so they ignore the offset.
   Layout::Write writer(std::size_t column, std::size_t slot) {
     return [=, this](std::size_t part, std::size_t, auto values) { parts[part]->write(column, slot, values); };
   }

@@ -25,11 +25,11 @@ auto collect_values(const Communicator& ranks, const Work& work) {
 
 class Layout {
  public:
-  // What one population or history of the local backend holds.
+  // A range of filters, and of their particles, that one rank holds in one population or history of its local backend.
   struct Part {
     Extent filters, particles;
   };
-  // These read or write some of a part's values, [filter][particle], from place `first` on.
+  // Callbacks that read or write consecutive values of one Part, from index `first` of its [filter][particle].
   using Read = std::function<void(std::size_t part, std::size_t first, std::span<double> values)>;
   using Write = std::function<void(std::size_t part, std::size_t first, std::span<const double> values)>;
 
@@ -50,8 +50,8 @@ class Layout {
     return {part.filters.first * shape.particles + part.particles.first, part.filters.count * part.particles.count};
   }
 
-  // `values` stand for the batch's particles from `first` on. This calls visit(part, first place in it, values) for
-  // each of a rank's parts that holds some of them.
+  // Divides `values`, which belong to the batch's particles from `first` on, among a rank's parts. It calls visit(part,
+  // first index in that part, its values) for each part that holds some.
   template <class Value, class Visit>
   void for_held(std::size_t rank, std::size_t first, std::span<Value> values, const Visit& visit) const {
     const std::vector<Part> own = parts_of(rank);
@@ -65,7 +65,8 @@ class Layout {
 
   // Gives every rank the values of the batch's particles from `first` on.
   void gather(std::size_t first, std::span<double> values, const Read& read) const;
-  // Saves or restores the values of the whole batch through an annex, so that no rank holds more than its own share.
+  // Saves or restores the values of the whole batch. Each rank handles only its own share, through an annex of the
+  // Archive, so none needs room for the whole.
   void transfer(Archive& archive, const Read& read, const Write& write) const;
 };
 

@@ -17,8 +17,8 @@ std::string_view bytes_in(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
-// Ranks compare this digest, because ranks that were given different data or options would silently give a wrong
-// result.
+// A digest of a script. Ranks compare theirs, because ranks that were given different data or options would silently
+// give a wrong result.
 std::uint64_t digest_of(const Script& script) {
   std::uint64_t digest = script.seed;
   for (const Tick& tick : script.ticks) {

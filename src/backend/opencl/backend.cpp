@@ -16,7 +16,8 @@ struct Room {
   double total, largest;
 };
 
-// Two sides of the columns, each in two buffers; two of the running sums; the log weights; and a little for each block.
+// Each particle needs two copies of its columns (a tick reads one and writes the other), two running sums, a log
+// weight, and a small share of its block's totals. One buffer holds the even or the odd columns of one copy.
 Room population_room(std::size_t columns) {
   return {2 * static_cast<double>(columns) + 3.05, std::max(1.0, std::ceil(static_cast<double>(columns) / 2))};
 }

@@ -9,7 +9,7 @@
 namespace shoal::opencl {
 namespace {
 
-// The operands are {0}, {1} and {2}.
+// The OpenCL C expression for an operation, as a format string in which {0}, {1} and {2} are the operands.
 const char* formula(Op op) {
   switch (op) {
     case Op::Neg: return "-{0}";
@@ -208,8 +208,8 @@ std::string Expressions::passes(std::size_t table) const {
   return split_ ? fmt::format("PASS_TABLE({})", place_of_start(graph_, table)) : fmt::format("passes{}", table);
 }
 
-// The expression for a filter's value. A function loads a few of them at its top, but a whole matrix there would
-// overflow the registers.
+// The expression that reads one result of the per-filter prologue. Each function of a split stage keeps its first 16
+// such values in local variables, and reads the rest from memory, since more would overflow the registers.
 std::string Expressions::filter_value(std::uint32_t index) {
   constexpr std::size_t most_held = 16;
   if (function != 0 && filter_values_read.size() < most_held) filter_values_read.insert(index);

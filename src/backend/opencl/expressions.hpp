@@ -1,5 +1,6 @@
 #pragma once
-// A graph's values as expressions of OpenCL C. A `lane` is one of the particles of a run.
+// Prints a graph's values as expressions of OpenCL C. One call of a stage moves a run of neighbouring particles, and
+// `lane` here is a particle's index in that run.
 
 #include <map>
 #include <optional>
@@ -18,36 +19,36 @@ class Expressions {
   Expressions(const CompiledPlan& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
               bool split);
 
-  // What goes before " = " to define a value in the current function.
+  // The left-hand side of the statement that defines a value in the current function.
   std::string declare(Id id, int lane, bool constant = true);
   std::string name(Id id, int lane);
 
-  // A value as each of the three types that it may be wanted in.
+  // These print a value as a real number, as an integer and as a Boolean.
   std::string real(Id id, int lane);
   std::string whole(Id id, int lane);
   std::string condition(Id id, int lane);
 
-  std::string value(const Node& node, int lane);    // how it is computed
-  std::string element(const Node& node, int lane);  // that a Load or a Store names
+  std::string value(const Node& node, int lane);    // the expression that computes a node
+  std::string element(const Node& node, int lane);  // the array element of a Load or a Store
 
-  // Whether it is read where it is used, and never defined.
+  // Whether a value is read from memory at each use, and so has no variable.
   bool read_in_place(Id id) const;
   // The declarations of the struct's members, or of a whole stage's arrays.
   std::vector<std::string> members(int lane) const;
 
-  // While a branch is printed as a subroutine, values are named as they first appear, so that branches which do the
-  // same have the same text. One that is read but never declared is an argument.
+  // While a branch is printed as a subroutine, its values are numbered in order of appearance, so that branches which
+  // do the same work get the same text. A value that the branch reads but does not define becomes an argument.
   struct SubroutineNames {
     std::map<Id, std::size_t> numbers;
     std::vector<Id> arguments;
   };
   std::optional<SubroutineNames> subroutine;
-  // A value's type and name.
+  // A value's type and name, as they appear in a subroutine's list of parameters.
   std::string parameter(Id id);
 
-  bool prints_filter_work = false;  // and so computes what a stage would read
-  std::size_t function = 0;         // that is being printed; 0 is the stage's own
-  // Those that a part of a split stage reads, and so must define as f0, f1...
+  bool prints_filter_work = false;  // whether do_filter_work() is being printed, and not a stage
+  std::size_t function = 0;         // the function being printed; 0 is the stage's main one
+  // The per-filter values that the current function of a split stage reads. It must define them as f0, f1 and so on.
   std::set<std::uint32_t> filter_values_read;
 
  private:

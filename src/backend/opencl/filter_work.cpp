@@ -5,7 +5,8 @@
 namespace shoal::opencl {
 namespace {
 
-// Less than this, in additions, is not worth a launch and the loads.
+// Shared work that costs less than `least_cost` additions stays in the stage, since an extra launch would cost more.
+// The estimate assumes that a loop makes `guessed_passes` passes.
 constexpr double least_cost = 40, guessed_passes = 8;
 
 struct Facts {

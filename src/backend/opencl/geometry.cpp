@@ -26,7 +26,8 @@ std::size_t longest_run(const Device& device, const Workload& workload) {
   return workload.columns * width <= 2 && workload.length <= 100 ? 8 : workload.columns * width <= 16 ? 4 : 2;
 }
 
-// A work-item's fixed costs are spread over its particles, but enough work-items must remain to hide latency.
+// The default number of particles for each work-item. More of them spread a work-item's fixed costs, but enough
+// work-items must remain to hide latency.
 std::size_t usual_items(const Device& device, const Workload& workload, const Shape& shape) {
   if (!device.is_gpu()) return block_size;
   std::size_t items = std::max<std::size_t>(longest_run(device, workload), workload.columns <= 4 ? 2 : 1);
@@ -35,9 +36,9 @@ std::size_t usual_items(const Device& device, const Workload& workload, const Sh
   return items;
 }
 
-// Whether one work-group can hold a whole filter. A CPU device never does, so that one kernel serves every size: there,
-// compiling takes longer than launching. A scheme that counts children also needs its points to sum within 31 bits, and
-// as much local memory again as the marks.
+// Whether one work-group can hold a whole filter. On a CPU device the answer is always no, so that one kernel serves
+// every size: compiling there takes longer than launching. A resampling scheme that counts children also needs its
+// random points to sum within 31 bits, and local memory to hold them.
 bool holds_filter(const Device& device, const Workload& workload, const Shape& shape, const Geometry& geometry) {
   if (!device.is_gpu() || geometry.tile() < shape.particles) return false;
   const GroupConstraints marking = tile_constraints(device, geometry.items);
@@ -47,7 +48,8 @@ bool holds_filter(const Device& device, const Workload& workload, const Shape& s
           marking.local_bytes + geometry.group * marking.local_bytes_per_item + points <= device.local_memory());
 }
 
-// One group for each filter saves two launches a tick, but leaves compute units idle when the filters are few.
+// The launch sizes with which one work-group runs a whole filter, if that is worthwhile. It saves two launches a tick,
+// but leaves compute units idle when there are few filters.
 std::optional<Candidate> resident_sizes(const Device& device, const Workload& workload, const Shape& shape) {
   if (!device.is_gpu()) return std::nullopt;
   constexpr double work_of_two_launches = 2.5e6, cost_of_weighing = 60;
@@ -58,8 +60,8 @@ std::optional<Candidate> resident_sizes(const Device& device, const Workload& wo
       (workload.cost + cost_of_weighing) * width * static_cast<double>(particles) > work_saved) {
     return std::nullopt;
   }
-  // With many filters only the total work counts. With few, more work-items hide more latency, but add to the
-  // collectives' cost and leave each fewer registers.
+  // With many filters only the total work matters. With few, more work-items hide more latency, but they make the scans
+  // and reductions slower and have fewer registers each.
   const bool many = shape.filters >= 4 * device.compute_units();
   std::size_t items = !many ? 1 : run == 8 && width == 1 && particles % 512 == 0 ? 16 : run;
   while (items < std::min<std::size_t>(4, 2 * run) && particles / items > 256) items *= 2;
@@ -70,8 +72,8 @@ std::optional<Candidate> resident_sizes(const Device& device, const Workload& wo
   return holds_filter(device, workload, shape, {group, items}) ? std::optional(Candidate{group, items}) : std::nullopt;
 }
 
-// Planning the resampling inside each group saves a launch, but adds to every work-item's time and registers. So it
-// pays only while a launch is short and all its groups run at once.
+// If each work-group finds its particles' parents by itself (own_plans.cl), a tick needs one launch fewer, but every
+// work-item needs more time and registers. That pays only if a launch is short and all its groups run at once.
 constexpr double short_work_for_each_unit = 1e6;
 constexpr std::size_t own_planners_for_each_unit = 512, most_blocks_each = 16;
 
@@ -109,9 +111,9 @@ std::optional<Candidate> heavy_sizes(const Device& device, const Workload& workl
                                                                                          : std::nullopt;
 }
 
-// Small groups spread a few filters over many compute units. A CPU device packs only large batches of one-particle
-// filters: they need no barrier, and PoCL miscompiles barriers between branches that a group's filters take
-// differently.
+// The launch sizes with which several tiny filters share a work-group (packed.cl). Groups are small, to spread a few
+// filters over many compute units. A CPU device does this only for large batches of one-particle filters, which need no
+// barrier: PoCL miscompiles barriers between branches that a group's filters take differently.
 std::optional<Geometry> packed_geometry(const Device& device, const Workload& workload, const Shape& shape) {
   constexpr std::size_t warp = 32, fewest_filters_on_a_cpu = 64;
   const std::size_t lanes = std::bit_ceil(shape.particles), group = std::max(lanes, warp);
@@ -161,8 +163,8 @@ Workload::Workload(const CompiledPlan& program)
 }
 
 GroupConstraints tile_constraints(const Device& device, std::size_t items) {
-  // A CPU gains nothing from more than one work-item in a group, and loses much at each barrier. It keeps all of
-  // a group's private memory on one thread's stack, which 1,024 of them overflow.
+  // A CPU device gains nothing from more than one work-item in a group, and loses much at each barrier. It also keeps a
+  // group's private memory on one thread's stack, which 1,024 work-items would overflow.
   return {
       .kernel = fmt::format("advance, with {} particles for each work-item,", items),
       .granularity = block_size / items,
@@ -191,8 +193,8 @@ Geometry stage_geometry(const Device& device, const Workload& workload, const Sh
   return geometry;
 }
 
-// For two common shapes of stage, NVIDIA's compiler takes a few more registers than these, which leaves room for fewer
-// groups. Other stages get no limit, since the compiler uses all of any limit and spills the rest.
+// Limits the registers for two common kinds of stage. Left alone, NVIDIA's compiler takes a few more, so that fewer
+// groups fit a compute unit. Other stages get no limit, since the compiler uses all of any limit and spills the rest.
 std::size_t stage_registers(const Workload& workload, const Geometry& geometry) {
   if (geometry.resident || geometry.own_plans || geometry.group > 512) return 0;
   const std::size_t words = workload.columns * bytes_of(workload.precision) / 4;

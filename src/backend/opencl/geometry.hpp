@@ -21,7 +21,7 @@ struct Workload {
   double cost = 0;         // see cost_of()
   std::size_t length = 0;  // the operations in the code, each loop counted once
   std::size_t columns = 0;
-  bool divergent = false;  // it has branches or loops that particles take differently
+  bool divergent = false;  // whether particles may take its branches or loops differently
   bool has_open_loops = false;
   bool has_arrays = false;
   bool reads_log_weight = false;
@@ -33,11 +33,11 @@ struct Workload {
 struct Geometry {
   std::size_t group = 1;    // work-items in a group
   std::size_t items = 256;  // particles of a work-item
-  std::size_t run = 1;      // of those, how many move together
+  std::size_t run = 1;      // particles that one call of the stage moves together
   bool resident = false;    // a group holds a whole filter, and runs all of its ticks in one launch
-  bool own_plans = false;   // each group plans its own tile, so that a tick is one launch
-  std::size_t whole = 0;    // for a slice, the particles of its filter
-  std::size_t lanes = 0;    // if tiny filters share a group, and so are resident, the work-items of each
+  bool own_plans = false;   // each group finds its tile's parents by itself, so a tick is one launch
+  std::size_t whole = 0;    // if the filter is split among ranks, its particles on all of them
+  std::size_t lanes = 0;    // work-items for each filter if several filters share a group, or else 0
 
   std::size_t tile() const { return group * items; }
   Geometry sliced(std::size_t particles) const {
@@ -55,7 +55,8 @@ struct Geometry {
 // What a group's size must satisfy, for a given number of particles for each work-item.
 GroupConstraints tile_constraints(const Device& device, std::size_t items);
 
-// Zeros in `wanted` are chosen. An impossible size is an InputError that gives the limits.
+// Chooses the launch sizes of a plan's kernel. Any size in `wanted` that is not 0 is kept, and an impossible one throws
+// an InputError that gives the limits.
 Geometry stage_geometry(const Device& device, const Workload& workload, const Shape& shape, const Candidate& wanted);
 
 // The most registers that a work-item should have, or 0 to leave that to the compiler.
@@ -64,14 +65,14 @@ std::size_t stage_registers(const Workload& workload, const Geometry& geometry);
 // The sizes for the kernels that run between ticks, which are the same for every model.
 Geometry collective_geometry(const Device& device, std::size_t particles);
 
-// The smaller groups of count_children in schemes.cl, given the sizes of that file's other kernels.
+// The launch sizes of the kernel count_children, whose groups are smaller than the other kernels' in schemes.cl.
 Geometry counting_geometry(const Geometry& collective);
 
 // Finds sizes at which a program's kernels can be launched. `build` chooses its sizes from the device that it is given,
 // so this returns a copy of the device whose largest group has been lowered until they can.
 Device within_kernel_limits(Device device, const std::function<Program(const Device&)>& build);
 
-// The same for a collective_geometry().
+// A collective_geometry() whose groups are small enough for the kernels that `build` makes to be launched.
 Geometry fitted_geometry(const Device& device, std::size_t particles,
                          const std::function<Program(const Geometry&)>& build);
 

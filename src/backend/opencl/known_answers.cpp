@@ -54,7 +54,8 @@ std::vector<KnownAnswer> known_answers(const Device& device, Precision precision
                       used = i < 2 ? PhiloxWords{-i, -i, -i, -i} : drawn;
     note(0, found_words[i] != drawn);
     note(1, std::fabs(value(uniform) - uniform_pair(used, 0, precision)[0]));
-    // The logarithm's error is absolute, so it counts for more in a pair that lies near 0.
+    // The Box-Muller transform's logarithm has a fixed absolute error, which is magnified in a pair of normals near 0.
+    // So the error is scaled by the pair's distance from 0.
     const auto [first, second] = normal_pair(used, 0, precision);
     note(2, std::hypot(value(first_normal) - first, value(second_normal) - second) *
                 std::fmin(1, std::hypot(first, second)));

@@ -1,5 +1,5 @@
 #pragma once
-// A device's random numbers and fast functions, against the host's.
+// The result of comparing one of a device's random generators or fast functions with the host's version.
 
 #include <shoal/opencl/device.hpp>
 
@@ -7,7 +7,7 @@ namespace shoal::opencl {
 
 struct KnownAnswer {
   std::string name;
-  double error, bound;  // the largest that was found, and the most that docs/opencl.md allows
+  double error, bound;  // the largest error found, and the largest that docs/opencl.md allows
 };
 
 std::vector<KnownAnswer> known_answers(const Device& device, Precision precision);

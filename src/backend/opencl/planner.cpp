@@ -9,7 +9,8 @@
 namespace shoal::opencl {
 namespace {
 
-// Up to this many blocks in a filter, every part of `plan` adds them all up for itself, which saves a launch.
+// If a filter has at most this many blocks, every work-group of the kernel `plan` sums all their weights itself, which
+// saves a launch of `subtotal`.
 constexpr std::size_t most_blocks_added_twice = 16384;
 constexpr std::size_t scheme_rows = 3, scale_bytes = 40, block_parents_bytes = 48;  // see sections.cl and schemes.cl
 

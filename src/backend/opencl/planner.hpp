@@ -11,7 +11,7 @@ namespace shoal::opencl {
 
 class Planner {
  public:
-  // For a slice, `whole` is its filter's particles.
+  // If the filter is split among ranks, `whole` is its number of particles on all of them.
   Planner(const Queue& queue, Precision precision, const Shape& shape, std::size_t whole = 0);
 
   // Sets `sums[0]` and `blocks` from log weights.
@@ -21,10 +21,11 @@ class Planner {
   // moves, or 0 if only the counts of children are wanted.
   void prepare(const ScriptBuffer& script_buffer, Resampler resampler, std::size_t children, std::size_t tile);
 
-  // Concludes the tick before `tick`, and plans this one's resampling from `sums[side]`, if it `may_resample`.
+  // Records the result of the tick before `tick`. If `may_resample`, it then works out this tick's resampling from the
+  // running sums in `sums[side]`.
   void plan(std::uint32_t tick, std::size_t side, bool may_resample);
 
-  // For a slice, these two take the place of plan().
+  // A filter that is split among ranks calls these two methods instead of plan().
   std::optional<Slice::Sums> sum_over_ranks(Slice& slice, const std::function<bool()>& faulted);
   void plan_slice(std::uint32_t tick) { plan_(tick); }
 
@@ -38,7 +39,7 @@ class Planner {
   std::array<ByteBuffer, 2> sums;
   ByteBuffer blocks, plans, first_blocks;
   ByteBuffer child_offsets;  // for a scheme that counts children: see counts.cl
-  ByteBuffer other_blocks;   // groups that make their own plans read one side of the blocks as they write the other
+  ByteBuffer other_blocks;   // with Geometry::own_plans, a tick reads one of this and `blocks`, and writes the other
 
  private:
   struct Scheme {
@@ -58,11 +59,11 @@ class Planner {
   std::optional<Kernel> subtotal_;
   std::map<Resampler, Scheme> schemes_;
   Resampler resampler_ = Resampler::Systematic;
-  Scheme* scheme_ = nullptr;  // of this script, if it needs one
+  Scheme* scheme_ = nullptr;  // the kernels that count children, if this script's resampler needs them
   ByteBuffer subtotals_, block_parts_, more_spacings_, totals_, wholes_, starts_, scales_, block_parents_;
 };
 
-// Sizes a launch for own_place(), with `groups` for each filter.
+// Sets a launch to `groups` work-groups for each filter, in the layout that own_place() in collectives.cl expects.
 inline Kernel& over_filters(Kernel& kernel, std::size_t filters, std::size_t groups, const Geometry& geometry) {
   return kernel.over_grid({groups, filters, 1}, {geometry.group, 1, 1});
 }

@@ -61,7 +61,7 @@ class DevicePopulation : public Population {
   std::size_t row_of(std::size_t column, std::size_t filter) const;
   std::size_t columns_in(std::size_t bank) const { return (shape.columns + 1 - bank) / 2; }
 
-  // These are in slice.cpp.
+  // The code for a filter that is split among ranks. It is defined in slice.cpp.
   class SliceParents;
   void launch_slice(Launcher& launcher, const Script& script, const PhiloxKey& key, std::size_t stretch, bool merges);
   void resample_slice(DevicePopulation& from, Resampler resampler, const Tick& tick, const PhiloxKey& key);

@@ -12,7 +12,7 @@
 namespace shoal::opencl {
 namespace {
 
-// One stage's part of do_filter_work().
+// Prints the code of do_filter_work() for one stage: the arithmetic that all of a filter's particles share.
 std::string print_filter_work(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                               const PackedTables& tables) {
   const Graph& graph = program.graphs[stage];
@@ -97,7 +97,8 @@ std::string print_stages(const CompiledPlan& program, const FilterWork& work, co
       text += print_filter_work(program, stage, work, tables);
     text += "}\n\n";
   }
-  // If all the stages monitor the same columns, the lookup ignores the stage, so that the compiler can fold it.
+  // If all the stages monitor the same columns, monitored_column() ignores the stage, so that the OpenCL compiler can
+  // reduce it to a constant.
   const bool alike = std::ranges::all_of(
       program.plan.stages, [&](const Stage& stage) { return stage.monitored == program.plan.stages[0].monitored; });
   return text + fmt::format(R"(INLINE uint run_stage(uint stage, STAGE_ARGUMENTS) {{

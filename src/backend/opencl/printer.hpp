@@ -21,7 +21,8 @@ struct PackedTables {
 // several functions. Such a stage moves one particle at a time.
 inline constexpr std::size_t longest_whole_stage = 2500, longest_part = 1000;
 
-// Each stage moves `run` neighbouring particles, which share their uniform work and their blocks of random words.
+// Prints all of a plan's stages. One call of a stage moves `run` neighbouring particles, so that the values and random
+// words that they have in common are computed once.
 std::string print_stages(const CompiledPlan& program, const FilterWork& work, const PackedTables& tables,
                          std::size_t run);
 

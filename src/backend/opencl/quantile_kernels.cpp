@@ -45,7 +45,8 @@ QuantileKernels::QuantileKernels(const Queue& queue, Precision precision, const 
       descend_(program_, "descend", queue),
       family_masses_(program_, "family_masses", queue) {}
 
-// Enough groups to fill the device, each with enough particles to be worth its histogram.
+// How many parts to divide the particles into: enough for the groups to fill the device, but few enough that each has
+// many particles to add to its histogram.
 std::size_t QuantileKernels::parts_for(std::size_t particles, std::size_t jobs) const {
   constexpr std::size_t groups_per_unit = 8, least_particles = 2048;
   return std::min(groups_for(particles, least_particles),

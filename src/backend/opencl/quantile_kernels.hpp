@@ -1,5 +1,5 @@
 #pragma once
-// The launches of histograms.cl. Each call that gives a result is one round trip.
+// Launches the kernels of histograms.cl. Each method that returns a result waits for the device once.
 
 #include <shoal/opencl/kernel.hpp>
 
@@ -20,8 +20,8 @@ class QuantileKernels {
   std::vector<histogram::FamilyMasses> family_masses(const ByteBuffer& log_weights, const Families& families,
                                                      const histogram::Scale& scale);
 
-  // For following families: call these before a script, after each tick's children are counted, and after the
-  // script. None of them waits for the device.
+  // These keep track of the particles' families through resampling. Call send_families() before a script, descend()
+  // after each tick's children are counted, and fetch_families() after the script. None waits for the device.
   void send_families(const Families& families, const ScriptBuffer& script_buffer);
   void descend(const ByteBuffer& counts, const ByteBuffer& child_offsets);
   void fetch_families(Families& families);

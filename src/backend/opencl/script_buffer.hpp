@@ -20,17 +20,17 @@ class ScriptBuffer {
   void send(const Script& script, const BoundScript& bound, const std::vector<bool>& weighs, std::size_t monitors,
             const std::vector<Tally>& tallies);
 
-  // Sets a kernel's SCRIPT_ARGUMENTS, which start at `first`, and returns the place after them.
+  // Sets a kernel's SCRIPT_ARGUMENTS, which start at argument `first`, and returns the index of the next argument.
   std::size_t bind(Kernel& kernel, std::size_t first) const;
 
   // Waits for the kernels, and reads their outcome back.
   void receive();
   void receive_statuses(Blocking blocking);
 
-  // These read the outcome that was received.
+  // The methods below read the host's copy of the outcome, so receive() must come first.
   void update(std::vector<Tally>& tallies, const Script& script) const;
   void fill(Records& records, const CompiledPlan& program, const Script& script) const;
-  std::optional<Fault> fault() const;  // the earliest, without its columns or log weight
+  std::optional<Fault> fault() const;  // the earliest failed check, without the particle's columns or log weight
   bool resampled_last(std::size_t filter) const { return status(filter, layout::STATUS_RESAMPLES) != 0; }
   bool faulted(std::size_t filter) const { return status(filter, layout::STATUS_FAULT_PARTICLE) != UINT32_MAX; }
   double shift(std::size_t filter) const;

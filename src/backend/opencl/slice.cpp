@@ -1,5 +1,5 @@
-// The OpenCL backend's side of backend/common/slice.hpp. The sums and plans stay on the device; the host sees a few
-// totals, and the blocks whose children lie in other slices.
+// Runs one rank's slice of a filter on an OpenCL device: see backend/common/slice.hpp. The running sums stay on the
+// device. The host reads only a few totals, and the blocks whose children belong to other ranks.
 
 #include "backend/common/slice.hpp"
 
@@ -80,7 +80,8 @@ void MomentMerger::merge(Slice& slice, const CompiledPlan& program, const Script
   }
 }
 
-// After each tick the sums of the log weights are in `sums[0]`, and the columns on `side_`.
+// Runs a script on this rank's slice. After each tick the running sums of the weights are in `sums[0]`, and the columns
+// are in `columns_[side_]`.
 void DevicePopulation::launch_slice(Launcher& launcher, const Script& script, const PhiloxKey& key, std::size_t stretch,
                                     bool merges) {
   if (tallies_[0].collapsed_at) return;

@@ -9,7 +9,8 @@
 namespace shoal::opencl {
 namespace {
 
-// In longer stages the draws are calls, which shortens the build and costs little.
+// In a stage of more operations than this, random draws are function calls and are not inlined. That shortens the build
+// and costs little.
 constexpr std::size_t longest_inlined_draws = 1000;
 
 std::string scheme_parts_source(Resampler resampler) {
@@ -59,8 +60,8 @@ std::string stages_source(const Device& device, const CompiledPlan& program, con
 }
 
 Program built(const Device& device, const std::string& source, std::size_t registers) {
-  // Correct rounding is faster than the refinement in division.cl.
-  // A compiler may print its warnings about generated code to standard error.
+  // The option -w stops the compiler from printing warnings about generated code to standard error. Correctly rounded
+  // division is used where the device has it, since it is faster than the refinement in division.cl.
   const std::string options = device.properties().rounds_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
   if (registers == 0 || !has_nvidia_driver(device)) return {device, source, options};
   return {device, source, fmt::format("{} -D LIMITS_REGISTERS -cl-nv-maxrregcount={}", options, registers)};

@@ -16,10 +16,10 @@ std::string define(const char* name, std::size_t value);
 // The source that every kernel starts with: Random123, the working precision and random draws.
 std::string numbers_source(const Device& device, Precision precision);
 
-// That source, followed by the scans and reductions for work-groups of one geometry.
+// numbers_source(), followed by the scans and reductions for work-groups of one geometry.
 std::string collectives_source(const Device& device, Precision precision, const Geometry& geometry);
 
-// The kernel `advance` or `resident`, around the stages that print_stages() gave.
+// The whole source of the kernel that runs a plan, such as `advance` or `resident`. `stages` is from print_stages().
 std::string stages_source(const Device& device, const CompiledPlan& program, const Workload& workload,
                           const FilterWork& work, const Geometry& geometry, const std::string& stages);
 
@@ -37,7 +37,8 @@ Program bookkeeping_program(const Device& device, Precision precision, const Geo
 inline constexpr std::size_t section_size = 8192;
 Program schemes_program(const Device& device, Precision precision, const Geometry& geometry, Resampler resampler);
 
-// particle.cl, and get_NAME() and set_NAME() for each column. Three more columns must follow the named ones.
+// The text that precedes a user's kernel: particle.cl, and get_NAME() and set_NAME() for each column. Three more
+// columns must follow the named ones, for the log factor and the counts of acceptances and proposals.
 std::string particle_header(const std::vector<std::string>& columns);
 
 }  // namespace shoal::opencl

@@ -17,10 +17,10 @@ namespace {
 
 using Lanes = std::vector<int>;  // which of a run's particles are being printed
 
-// Loads go out this many values before their first use, so that their latencies overlap.
+// Loads from memory are printed this many values ahead of their first use, so that their latencies overlap.
 constexpr std::size_t loads_in_flight = 32;
 constexpr std::size_t fewest_copied_columns = 24;
-constexpr std::size_t longest_unrolled = 160;  // operations in a pass
+constexpr std::size_t longest_unrolled = 160;  // the most operations in the body of a loop that is unrolled
 
 template <class Text>
 std::string listed(const Lanes& lanes, const char* separator, Text text) {
@@ -110,7 +110,7 @@ class StagePrinter {
     }
     print_body(graph_.regions[0], all_);
     for (const auto& [first, last] : copied_columns_) line("copy_columns(PASS_STAGE_ARGUMENTS, {}, {});", first, last);
-    // Last, since the stage may read the log weight that it started with.
+    // The log weight is updated last, since the stage may read the one that it started with.
     for (const int lane : factor_ == none ? Lanes() : all_)
       line("log_weight[{}] += {};", lane, values_.real(factor_, lane));
     line("return {};", listed(all_, " | ", [](int lane) { return fmt::format("(uint)bad{0} << {0}", lane); }));
@@ -119,7 +119,7 @@ class StagePrinter {
 
   // A long run of columns that the stage leaves as they are is copied by a loop, which is far quicker to compile.
   void find_copies() {
-    std::map<std::uint32_t, Id> outputs;  // that write a column's own value
+    std::map<std::uint32_t, Id> outputs;  // the Output nodes that write a column back unchanged
     std::vector<std::uint32_t> reads(graph_.nodes.size());
     for_nodes(graph_, 0, [&](Id id) {
       const Node& node = graph_[id];
@@ -221,7 +221,8 @@ class StagePrinter {
         for (const int lane : lanes) line("{} = {};", values_.element(node, lane), values_.real(b, lane));
         return;
       case Op::Check:
-        // Only the first particle to fail is reported, but each must know to leave an open loop.
+        // Only the first particle to fail a check is reported. But if the stage has a loop with no fixed count, every
+        // particle must record its failure, so that it can leave the loop.
         for (const int lane : has_open_loops_ ? lanes : lanes_of(id, lanes)) {
           const bool always = graph_[b].op == Op::Constant && graph_[b].value != 0;
           line("bad{} |= !{}{};", lane, values_.condition(a, lane), always ? "" : " & " + values_.condition(b, lane));
@@ -245,8 +246,8 @@ class StagePrinter {
     }
   }
 
-  // Prints a draw whose block of random words serves several particles. A run starts at a multiple of its length, so
-  // only a run shorter than the block has to compute its place in it.
+  // Prints a draw whose Philox block of random words serves several particles. The particles that one call moves start
+  // at a multiple of their number, so the offset in the block is a constant unless they are fewer than it serves.
   void print_shared_draws(const Node& node, const Lanes& lanes) {
     const RandomBlock& block = graph_.blocks[node.index];
     const int per_block = draws_per_block(graph_.precision), run = static_cast<int>(all_.size());
@@ -337,14 +338,14 @@ class StagePrinter {
   const Subroutines::Calls& calls_;
   std::size_t stage_;
   bool split_;
-  bool called_;  // in a long program, since compiling the stages apart is quicker
+  bool called_;  // whether the stage is kept out of line, which makes a long program quicker to compile
   bool has_open_loops_;
   Expressions values_;
   Lanes all_;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> copied_columns_;  // half-open ranges
   std::set<Id> unprinted_;
-  std::string text_, parts_;  // of the function being printed, and of those that it calls
-  std::deque<Id> loads_;      // that the function has yet to make, in the order of first use
+  std::string text_, parts_;  // the text of the current function, and of those that it calls
+  std::deque<Id> loads_;      // the loads that are still to be printed, in order of first use
   std::size_t depth_ = 0, functions_ = 0;
   Id factor_ = none;
 };

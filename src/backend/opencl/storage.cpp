@@ -37,7 +37,8 @@ std::size_t DeviceRows::offset_of(std::size_t place) const {
   return (place / particles_ * stride + place % particles_) * bytes_of(precision_);
 }
 
-// Calls visit(first, values, bytes on the device) for pieces, since a large population has no room for a second copy.
+// Divides a transfer into pieces, and calls visit(first, values, bytes on the device) for each. The host may have no
+// room to convert a large population all at once.
 template <class Value, class Visit>
 void DeviceRows::for_pieces(std::size_t first, std::span<Value> values, const Visit& visit) const {
   const std::size_t most = (std::size_t{1} << 20) * particles_ / stride;

@@ -6,13 +6,14 @@
 
 namespace shoal::opencl {
 
-// A count as a kernel takes it.
+// Converts a count to the 32-bit integer that kernels take.
 inline std::uint32_t narrowed(std::size_t count) { return static_cast<std::uint32_t>(count); }
 
 void store_reals(std::span<const double> values, Precision precision, void* to);
 double load_real(const void* from, std::size_t index, Precision precision);
 
-// A history's rows are shorter than a block where they can be: a power of two keeps a run's stores aligned.
+// The padded length of a history's row. For few particles it is a power of two and not a whole block, which saves
+// memory and still keeps vector stores aligned.
 std::size_t compact_stride(std::size_t particles);
 
 // Rows of one value for each particle, each padded to whole blocks or, if `compact`, to compact_stride().
@@ -22,12 +23,12 @@ class DeviceRows {
   DeviceRows(const Device& device, Precision precision, std::size_t rows, std::size_t particles, bool compact = false);
 
   std::vector<double> read(const Queue& queue, std::size_t first, std::size_t count) const;
-  // Read or write consecutive values from place `first` of [row][particle], counted without the padding.
+  // These read or write consecutive values of [row][particle], from index `first`. Indices do not count the padding.
   void read_at(const Queue& queue, std::size_t first, std::span<double> values) const;
   void write_at(const Queue& queue, std::size_t first, std::span<const double> values) const;
 
   ByteBuffer buffer;
-  std::size_t stride = 0;  // from one row to the next
+  std::size_t stride = 0;  // the distance between rows, in reals
 
  private:
   std::size_t offset_of(std::size_t place) const;

@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::size_t shortest_subroutine = 24;
 
-// Visits the divergent branches that could be subroutines, inner ones first. They do nothing but compute and check.
+// Visits the branches that could be printed as subroutines, inner ones first. Such a branch is one that particles take
+// differently, and that holds only arithmetic and checks.
 template <class Visit>
 std::optional<std::size_t> for_plain_branches(const Graph& graph, const Region& region, const Visit& visit) {
   std::size_t length = 0;

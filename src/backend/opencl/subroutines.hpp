@@ -23,23 +23,24 @@ struct Subroutines {
 
 Subroutines find_subroutines(const CompiledPlan& program, const FilterWork& work, const PackedTables& tables);
 
-// The operations that a node is printed as.
+// The number of operations that are printed for a node, counting a subroutine's call as one.
 std::size_t length_of(const Graph& graph, const Subroutines::Calls& calls, Id id);
 
 // How many values a branch's subroutine returns; a struct may not be empty.
 inline std::size_t outcome_size(const Region& branch) { return std::max<std::size_t>(branch.carried.size(), 1); }
 
-// The function stage_N(), after any that a long stage is split into.
+// Prints the function stage_N(). If the stage is long, the functions that it is split into come first.
 std::string print_stage(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                         const PackedTables& tables, const Subroutines& subroutines, std::size_t run);
 
 // A subroutine that runs a branch's body.
 struct PrintedBranch {
   std::string text;           // its parameters and body
-  std::vector<Id> arguments;  // to call it with
+  std::vector<Id> arguments;  // the values to pass to it
 };
 
-// Prints any of the stage's branches, with calls of those that are among `subroutines` by then.
+// Returns a function that prints one of the stage's branches. Inner branches that are already in `subroutines` are
+// printed as calls.
 std::function<PrintedBranch(const Region&)> branch_printer(const CompiledPlan& program, std::size_t stage,
                                                            const FilterWork& work, const PackedTables& tables,
                                                            const Subroutines& subroutines);

@@ -55,7 +55,7 @@ TuningResult tune(const Backend& backend, const Plan& plan, const Shape& shape, 
     return Measurement{scratch.queue.take_profile().seconds(), digest_of_run(records, scratch)};
   };
   space.allowed = [&](const Candidate& candidate) {
-    // A group that is mostly padding cannot win.
+    // Sizes at which a group would be mostly padding are not tried, since they cannot be the fastest.
     return allows(device, tile_constraints(device, candidate.work_per_item), candidate.local_size) &&
            candidate.local_size * candidate.work_per_item <= std::bit_ceil(padded(shape.particles));
   };

@@ -24,8 +24,9 @@ struct Test {
 };
 
 struct Formula {
-  // Besides arithmetic, it is Store (to address `place`), Output (to column `place`), Weigh, or RequireEqual, which
-  // requires the test to hold unless the scalar at `place` is 0. Select chooses in[0] where the test holds.
+  // The operation. Besides arithmetic, it may be Store (to the address `place`), Output (to the column `place`), Weigh,
+  // or RequireEqual, which requires `test` to hold unless the scalar at `place` is 0. Select gives in[0] where `test`
+  // holds.
   Act act;
   Term out = none;
   std::array<Term, 3> in = {none, none, none};
@@ -43,7 +44,7 @@ struct Formula {
 
 struct Formulas {
   struct Source {
-    std::uint32_t address = none;  // in the machine's memory, for a value that the chain is given
+    std::uint32_t address = none;  // the offset in Tile::memory of a value that is an input of the chain
     bool scalar = false;
     bool never_nan = false;
   };
@@ -52,7 +53,8 @@ struct Formulas {
   std::vector<Formula> list;
 };
 
-// `address_of` gives a value's place in the machine's memory, or `none` if no other operation reads it.
+// Converts a chain's operations to Formulas. `address_of` gives a value's offset in Tile::memory, or `none` if nothing
+// outside the chain reads it.
 Formulas formulas_of(std::span<const TileOp> links, const Listing& listing,
                      const std::function<std::uint32_t(std::uint32_t)>& address_of);
 

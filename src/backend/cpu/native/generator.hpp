@@ -9,20 +9,21 @@
 
 namespace shoal::cpu {
 
-// The most links in one generated loop. A longer one would not fit the processor's cache of decoded instructions.
+// The most operations in one generated loop. A longer loop would not fit the processor's cache of decoded instructions.
 inline constexpr std::size_t longest_generated_chain = 256;
-// The most operations in a stage that gets machine code. More would not fit the second-level cache, and the
-// interpreter's links are much smaller.
+// The most operations in a stage that gets machine code. More would not fit the second-level cache, whereas the
+// interpreter's instructions are much smaller.
 inline constexpr std::size_t longest_generated_listing = 1 << 15;
 
 class ChainGenerator {
  public:
   virtual ~ChainGenerator() = default;
 
-  // Adds a function like Kernels::chain, whose only argument is the Tile. Returns its place in the code.
+  // Generates a function that does what Kernels::chain does, with the Tile as its only argument. Returns its offset in
+  // the code.
   virtual std::uint32_t add(const Formulas& chain) = 0;
 
-  // The code, ready to call; null if the operating system lets no program make code.
+  // Returns the generated code in executable memory, or null if the operating system forbids that.
   virtual std::shared_ptr<const std::byte> finish() = 0;
 };
 

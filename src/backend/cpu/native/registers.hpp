@@ -6,7 +6,7 @@
 
 namespace shoal::cpu {
 
-// Where a term is when no register holds it: a slot of the machine's memory, or a place on the stack.
+// Where a value is kept when no register holds it: an offset in Tile::memory, or on the stack.
 struct Home {
   std::uint32_t place = none;
   bool on_stack = false;
@@ -16,7 +16,7 @@ struct Home {
 
 class Registers {
  public:
-  // Writes the instructions that move a register to or from a home.
+  // Writes the instructions that load a register from memory, or store it there.
   using Move = std::function<void(int reg, Home home, bool to_register)>;
 
   Registers(const Formulas& chain, int count, Move move);
@@ -26,14 +26,14 @@ class Registers {
 
   // The register of an operand, which is loaded if need be. It stays there until release().
   int read(Term term);
-  // Ends the reads of one instruction, freeing the registers of terms that have no more.
+  // Call this after an instruction's read() calls. It frees the registers of the values that are never read again.
   void release();
   bool is_free(int reg) const { return holders_[reg] == none; }
-  // A register for a new term: `wanted`, which must be free, or else any.
+  // Gives a new value a register: `wanted`, which must be free, or any register if `wanted` is -1.
   int write(Term term, int wanted = -1);
 
   bool is_at(Term term, std::uint32_t address) const { return homes_[term] == Home{address}; }
-  // Call this before storing a value in a slot. It first saves any other value that is still to be read from that slot.
+  // Call this before storing a value at `address`. It first saves any other value that is still to be read from there.
   void claim_slot(Term term, std::uint32_t address);
 
   std::uint32_t stack_places = 0;
@@ -43,10 +43,10 @@ class Registers {
   std::size_t next_read(Term term) const { return reads_[term].empty() ? SIZE_MAX : reads_[term].back(); }
 
   Move move_;
-  std::vector<Term> holders_;                    // by register
-  std::vector<Term> held_;                       // for the current instruction
-  std::vector<Home> homes_;                      // by term
-  std::vector<std::vector<std::size_t>> reads_;  // by term, those to come, latest first
+  std::vector<Term> holders_;                    // the value in each register
+  std::vector<Term> held_;                       // the values that the current instruction reads
+  std::vector<Home> homes_;                      // where each value is kept in memory
+  std::vector<std::vector<std::size_t>> reads_;  // each value's remaining reads, latest first
 };
 
 }  // namespace shoal::cpu

@@ -17,7 +17,7 @@ namespace {
 
 using Xbyak::Xmm;
 
-// An instruction in the working precision.
+// Emits the single-precision or the double-precision form of a vector instruction.
 #define SHOAL_PACKED(name, ...) (single_ ? name##ps(__VA_ARGS__) : name##pd(__VA_ARGS__))
 
 // The general registers are: rdi the Tile, rsi the machine's memory, rcx the offset of the loop's first particle in
@@ -77,7 +77,7 @@ class ChainWriter : public Xbyak::CodeGenerator {
   Xmm reg(int number) const { return avx512_ ? Xmm(Xbyak::Zmm(number)) : Xmm(Xbyak::Ymm(number)); }
   Xmm at(Source source, int vector) const { return reg(source.first + source.step * vector); }
   Source group(int number) const { return {number * vectors_, 1}; }
-  int scratch(int number) const { return (avx512_ ? 28 : 12) + number; }  // 0 to 2 hold scalars
+  int scratch(int number) const { return (avx512_ ? 28 : 12) + number; }  // scratch 0 to 2 hold scalar operands
   Xmm spare() const { return reg(scratch(3)); }
   // Where a test's outcome is: for AVX-512 a mask register, and otherwise a vector of all ones or all zeros.
   Xbyak::Opmask mask(int vector) const { return Xbyak::Opmask(1 + vector); }
@@ -141,7 +141,8 @@ class ChainWriter : public Xbyak::CodeGenerator {
     }
   }
 
-  // The chain goes on if the check is not needed, or if only padding failed it.
+  // Writes the code that runs when a check fails. It resumes the chain if the check does not apply, or if only padding
+  // failed it.
   void write(Failure& failure, Xbyak::Label& done) {
     L(failure.entry);
     const std::size_t needed = std::size_t{failure.needed} * real_bytes();

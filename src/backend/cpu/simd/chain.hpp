@@ -1,6 +1,6 @@
 #pragma once
-// Runs the links of link.hpp. The accumulator is an array of vectors that the compiler keeps in registers, so nothing
-// here may call a function or index it by a variable.
+// The interpreter for the instructions of link.hpp. The accumulator is an array of vectors that the compiler keeps in
+// registers, so nothing here may call a function or index that array by a variable.
 
 #include "backend/cpu/simd/vector.hpp"
 
@@ -28,7 +28,8 @@ SHOAL_INLINE V computed(V a, V b, V c) {
   if constexpr (act == Act::Fms) return fma(a, b, -c);
   if constexpr (act == Act::Fnma) return fma(-a, b, c);
   if constexpr (act == Act::Select) return a != 0 ? b : c;
-  // A check adds 1 to c where it holds, and resets c to 0 where it fails.
+  // For a check, c counts the vectors that have passed in each lane. It goes up by 1 where the check holds, and the
+  // result is 0 where it fails.
   if constexpr (act == Act::RequireLess) return a < b ? c + one : zero;
   if constexpr (act == Act::RequireLessEqual) return a <= b ? c + one : zero;
   if constexpr (act == Act::RequireEqual) return a == b ? c + one : zero;
@@ -49,7 +50,7 @@ struct Operand {
   }
 };
 
-// Runs one link on n vectors. For each lane, `sound` counts the vectors before the first that has failed a check.
+// Runs one instruction on n vectors. For each lane, `sound` counts the vectors before the first that failed a check.
 template <Act act, Place pa, Place pb, Place pc, class real, size_t n>
 SHOAL_INLINE void run_link(Vec<real> (&accumulator)[n], Vec<real>& sound, const Link& link, const Tile<real>& tile,
                            const real* scalars, real* slots, size_t first) {

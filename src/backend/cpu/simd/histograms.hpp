@@ -1,5 +1,5 @@
 #pragma once
-// One tile's part in the findings of backend/common/histogram.hpp.
+// Vectorised steps of the weighted histograms from which quantiles are found: see backend/common/histogram.inl.
 
 #include "backend/cpu/simd/math.hpp"
 
@@ -32,7 +32,8 @@ void scale_weights(real* masses, const real* log_weights, const histogram::Scale
   });
 }
 
-// histogram::bin_of() for each value, or the bin of NaNs. Returns whether any is no whole number.
+// Finds each value's bin, as histogram::bin_of() does; a NaN gets an extra bin. Returns whether any value is not a
+// whole number.
 template <class real>
 bool find_bins(Word<real>* bins, const real* values, const histogram::Window& window, size_t count) {
   using V = Vec<real>;

@@ -15,7 +15,7 @@ void count_up(real* out, size_t first, bool words, size_t count) {
   }
 }
 
-// For each 8-bit mask, the positions of its set bits, with their count in the last place.
+// For each 8-bit mask, the positions of its set bits. Entry 8 holds the number of them.
 struct SetLanes {
   std::uint8_t of[256][9] = {};
 
@@ -82,7 +82,7 @@ void pack(real* out, const real* in, const Selection& selection) {
   }
 #endif
   for (; done < count; ++done) out[done] = in[selection.lanes[done]];
-  // Stale lanes could hold denormals, which some processors are very slow on.
+  // The lanes after the last are set to 0. Old values there could be denormals, which are very slow on some processors.
   constexpr size_t padding = SHOAL_VECTOR_BYTES == 64 ? 4 : 8;
   SHOAL_UNROLL for (size_t k = 0; k < padding; ++k) store(out + count + k * width<real>, Vec<real>{});
 }
@@ -134,8 +134,8 @@ void gather(real* out, const real* in, const uint32_t* indices, size_t count) {
   }
 }
 
-// Reads the history. All the places are computed first, so that the reads follow each other closely and their cache
-// misses overlap.
+// Reads a row of the history at given positions. All the indices are computed first, so that the reads follow each
+// other closely and their cache misses overlap.
 template <class real>
 void recall(real* out, const real* row, size_t size, const real* positions, real origin, size_t count) {
   using V = Vec<real>;
@@ -150,7 +150,8 @@ void recall(real* out, const real* row, size_t size, const real* positions, real
   SHOAL_UNROLL for (size_t i = 0; i < count; ++i) out[i] = row[places[i]];
 }
 
-// Places are found in double precision, as a table may have more than 2^24 entries.
+// Reads one entry of a table for each lane. Indices are computed in double precision, as a table may have more than
+// 2^24 entries.
 template <class real>
 void look_up(real* out, const Lookups<real>& job, size_t count) {
   typedef real Narrow

@@ -56,7 +56,7 @@ SHOAL_INLINE V log_two_low() {
   return pick<V>(0x1.7f7d1cp-20F, 0x1.a39ef35793c76p-33);
 }
 
-// The whole n nearest to x / log 2, and x - n log 2.
+// Range reduction for exp: twos_in() gives the whole n nearest to x / log 2, and less_twos() gives x - n log 2.
 template <class V>
 SHOAL_INLINE Group<V> twos_in(const Group<V>& x) {
   const V log2_e = splat<V>(Weights<Lane<V>>::log2_e);
@@ -68,7 +68,8 @@ SHOAL_INLINE Group<V> less_twos(const Group<V>& x, const Group<V>& n) {
   return each([](V y, V k) SHOAL_LAMBDA { return fma(k, -log_two_low<V>(), y); }, rough, n);
 }
 
-// p 2^n, which is exp(x). Arithmetic that underflows is very slow, and mixtures are full of it, so this avoids it.
+// The last step of exp(x): computes p 2^n. It avoids arithmetic that underflows, which is very slow, and is common in
+// the densities of mixtures.
 template <class V>
 SHOAL_INLINE V finished_exp(V p, V n, V x) {
   if constexpr (SHOAL_VECTOR_BYTES == 64) return x < pick<V>(-104, -746) ? V{} : scaled(p, n);
@@ -179,7 +180,8 @@ SHOAL_INLINE Group<V> log_of_normal(const Group<V>& x) {
   return log_of_parts(each(exponent_of, x), each(fraction_of, x));
 }
 
-// `ordinary` where x is positive and finite, else the logarithm of x.
+// Adds the special cases to a logarithm: gives `ordinary` where x is positive and finite, and elsewhere -infinity,
+// infinity or NaN.
 constexpr auto with_edges_of_log = []<class V>(V ordinary, V x) SHOAL_LAMBDA {
   const V edge = x == 0 ? splat<V>(-infinity<V>) : splat<V>(__builtin_nanf(""));
   return x > 0 ? (x < infinity<V> ? ordinary : x) : edge;
@@ -208,7 +210,8 @@ SHOAL_INLINE Group<V> log1p(const Group<V>& x) {
 template <class V>
 SHOAL_INLINE Group<V> log1p_exp(const Group<V>& x) {
   const Group<V> f = exp_of_bounded(each([](V y) SHOAL_LAMBDA { return -abs(y); }, x));
-  // A small f is its own log1p, and its square would underflow.
+  // For a small f, log1p(f) equals f to working precision. The series is not given such an f, whose square would
+  // underflow.
   const V small = pick<V>(0x1p-25F, 0x1p-54);
   const Group<V> rest = log1p_series(
       each([&](V y) SHOAL_LAMBDA { return greater(y, small); }, f), {0.6666641F, 0.400217F, 0.27999142F, 0.2802446F},

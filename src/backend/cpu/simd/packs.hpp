@@ -6,8 +6,8 @@
 namespace shoal::cpu {
 namespace {
 
-// Sets each lane of `out` to that of `in` less its filter's value. A row need not be a whole number of vectors: what
-// its last vector spills into the next row is overwritten in that row's turn.
+// Sets each lane of `out` to that of `in`, minus its filter's entry in `values`. A row need not be a whole number of
+// vectors: whatever its last vector writes into the next row is overwritten when that row is done.
 template <class real>
 SHOAL_INLINE void subtract_by_filter(real* out, const real* in, const real* values, size_t filters, size_t lanes) {
   for (size_t row = 0; row < lanes; row += filters) {

@@ -17,9 +17,9 @@ constexpr size_t interleaved = SHOAL_VECTOR_BYTES == 64 ? 4 : 2;
 // The high half of each 64-bit lane. It is a shuffle, which more execution ports can do than a shift.
 SHOAL_INLINE U64s high_halves(U64s x) { return as<U64s>(shuffle<swapped<1>>(as<U32s>(x), as<U32s>(x))); }
 
-constexpr uint32_t key_increments[2] = {0x9E3779B9, 0xBB67AE85};  // from one round to the next
+constexpr uint32_t key_increments[2] = {0x9E3779B9, 0xBB67AE85};  // added to the key after each round
 
-// `key(round, vector, half)` gives a half of a round's key: one number for all lanes, or a vector.
+// Philox's ten rounds. `key(round, vector, half)` gives half of a round's key: one number for all lanes, or a vector.
 template <class Key>
 SHOAL_INLINE void philox_rounds(Counters (&counters)[interleaved], Key key) {
   SHOAL_UNROLL for (uint32_t round = 0; round < 10; ++round) {
@@ -44,11 +44,12 @@ SHOAL_INLINE U64s whole_numbers(V x) {
   }
 }
 
-// Sets each wanted output to its random bits.
+// Fills each output of `draws` that is not null with raw random bits.
 template <bool own_keys, class real>
 [[gnu::noinline]] void draw_bits(const Draws<real>& draws, size_t count) {
   using V = Vec<real>;
-  // In single precision a vector of lanes is two of counters: its even lanes, and its odd ones.
+  // A counter takes a 64-bit lane, so a vector of floats needs two vectors of counters: one for its even lanes, and one
+  // for its odd lanes.
   constexpr size_t parts = 8 / sizeof(real), vectors = interleaved / parts;
   uint64_t keys[10][2];
   SHOAL_UNROLL for (uint32_t round = 0; round < 10; ++round) {

@@ -1,5 +1,5 @@
 #pragma once
-// From running sums to parents, with no branch that depends on a weight.
+// Systematic resampling in vectors: finds the parents from the running sums, with no branch that depends on a weight.
 
 #include "backend/cpu/simd/vector.hpp"
 
@@ -15,12 +15,12 @@ SHOAL_INLINE U64s multiply_high(U64s a, U64s b) {
   return multiply_low_halves(a_high, b_high) + (cross >> 32) + (middle >> 32);
 }
 
-// The same for an aligned sum in single precision, which is the low half of `word` times 2^32.
+// multiply_high(word << 32, b), in two products and not four. It serves single precision, whose sums have 32 bits.
 SHOAL_INLINE U64s scaled_word(U64s word, U64s b) {
   return multiply_low_halves(word, b >> 32) + (multiply_low_halves(word, b) >> 32);
 }
 
-// Weights::children_through for a vector of particles, before it is held to the block's end.
+// Weights::children_through for a vector of particles, without the cap at the block's last child.
 SHOAL_INLINE U32s children_through(const uint32_t* sums, const BlockOffspring& offspring) {
   const auto ends = [&](U64s sum) SHOAL_LAMBDA {
     return (offspring.start + scaled_word(sum, splat<U64s>(offspring.slope))) >> offspring.fraction_bits;

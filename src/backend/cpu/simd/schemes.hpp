@@ -11,12 +11,13 @@ using I32s = Vec<std::int32_t>;
 
 SHOAL_INLINE U32s narrowed(U64s first, U64s second) { return shuffle<even_lanes>(as<U32s>(first), as<U32s>(second)); }
 
-// Lanes past the last parent repeat its position.
+// The number of lanes to process for a block: its parents, rounded up to a multiple of `granule`. The extra lanes
+// repeat the last parent's position.
 SHOAL_INLINE size_t lanes_for(const BlockParents& block_parents) {
   return (block_parents.parents + granule - 1) / granule * granule;
 }
 
-// Sets each parent's place(distance along the block).
+// For each parent, finds how far its position lies past the block's start, and stores place(that distance) in `out`.
 template <class Sum, class Place>
 SHOAL_INLINE void set_places(uint64_t* out, const Sum* sums, uint64_t block_slope, const BlockParents& block_parents,
                              Place place) {
@@ -36,7 +37,7 @@ SHOAL_INLINE void set_places(uint64_t* out, const Sum* sums, uint64_t block_slop
   for (size_t i = block_parents.parents; i < lanes; ++i) out[i] = out[i - 1];
 }
 
-// Weights::position_through.
+// Computes Weights::position_through() for every parent of a block.
 template <class Sum>
 SHOAL_INLINE void set_positions(uint64_t* out, const Sum* sums, const BlockParents& block_parents) {
   const U64s start = splat<U64s>(block_parents.start), end = splat<U64s>(block_parents.next_start);
@@ -66,7 +67,7 @@ Residuals total_residuals(const Word<real>* running_sums, const BlockParents& bl
   return {Weights<real>::whole_parts(distances[block_parents.parents - 1], total), total};
 }
 
-// The running sums of both parts of the gaps.
+// Splits each parent's expected number of children into a whole part and a residual, and sets the running sums of both.
 template <class Sum>
 SHOAL_INLINE void split_gaps(uint32_t* wholes, uint32_t* residuals, const Sum* sums,
                              const BlockParents& block_parents) {
@@ -83,7 +84,8 @@ SHOAL_INLINE void split_gaps(uint32_t* wholes, uint32_t* residuals, const Sum* s
   });
 }
 
-// Adds Weights::strata_below of each position.
+// For stratified resampling: adds to each of `ends` the number of points below that parent's position, as
+// Weights::strata_below() does.
 [[gnu::noinline]] inline void add_strata(uint32_t* ends, const uint64_t* positions, size_t lanes,
                                          const Points& points) {
   constexpr size_t together = 2 * interleaved;
@@ -126,8 +128,8 @@ SHOAL_INLINE I32s permuted(I32s x, I32s places) {
 #endif
 }
 
-// How many of a vector of sorted points, raised by `start`, are at most each of `values`. Each quarter's last point is
-// compared at once, since a bisection's steps would wait for each other.
+// For each of `values`, counts how many of one vector of sorted `points`, each plus `start`, are at most that value. It
+// first compares with the last point of each quarter, since a bisection's steps would wait for each other.
 SHOAL_INLINE I32s ranks_among(const uint32_t* points, uint32_t start, I32s values) {
   constexpr int quarter = width<uint32_t> / 4;
   const I32s lowered = as<I32s>(as<U32s>(values) - start), all = as<I32s>(load(points));
@@ -141,8 +143,8 @@ SHOAL_INLINE I32s ranks_among(const uint32_t* points, uint32_t start, I32s value
   return splat<I32s>(static_cast<int>(points[4 * quarter - 1])) <= lowered ? splat<I32s>(4 * quarter) : rank;
 }
 
-// Adds the number of points up to each of `reached`, which are all less than 2^30 past `base`. `known` points are at
-// most `base`. This merges two sorted lists a vector at a time: the one that ends lower moves on.
+// Adds to each ends[i] the number of points that are at most reached[i], which must be less than `base` + 2^30. `known`
+// points are at most `base`. The two sorted lists are merged a vector at a time.
 [[gnu::noinline]] inline uint32_t add_points(uint32_t* ends, const uint64_t* reached, size_t lanes, uint64_t base,
                                              uint32_t known, const Points& points) {
   constexpr size_t step = width<uint32_t>;
@@ -171,7 +173,7 @@ SHOAL_INLINE I32s ranks_among(const uint32_t* points, uint32_t start, I32s value
   return lesser(static_cast<uint32_t>(counts[lanes - 1]), points.count);
 }
 
-// How many points are at most `reached`, given that `low` are.
+// Counts by bisection the points that are at most `reached`. The count is known to be at least `low`.
 inline uint32_t search_points(const Points& points, uint64_t reached, uint32_t low) {
   for (uint32_t high = points.count; low < high;) {
     const uint32_t middle = low + (high - low) / 2;
@@ -222,7 +224,8 @@ uint32_t count_children(Word<real>* running_sums, const BlockParents& block_pare
   return known;
 }
 
-// Weights::whole_spacing for the uniforms of `draws`, as running sums within each block.
+// Draws the exponential spacings of multinomial resampling, as Weights::whole_spacing() defines them. It sets their
+// running sums within each block, and each block's total.
 inline void draw_spacings(uint32_t* within, uint64_t* totals, const Draws<float>& draws, size_t count) {
   alignas(SHOAL_VECTOR_BYTES) float uniforms[max_tile], scratch[2 * max_tile];
   Draws<float> own = draws;

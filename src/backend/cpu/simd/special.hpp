@@ -13,7 +13,8 @@ SHOAL_INLINE V held_for_lgamma(V x) {
   return lesser(greater(x, splat<V>(1e-30F)), splat<V>(1e30F));
 }
 
-// Below 7.5, the recurrence leads to 2 + t, with |t| at most 1/2. From there on it is Stirling's series.
+// lgamma(x) for a positive x. Below 7.5 the recurrence gamma(x + 1) = x gamma(x) reduces x to 2 + t, with |t| at most
+// 1/2. Larger x use Stirling's series.
 template <class V>
 SHOAL_INLINE Group<V> lgamma_of_positive(const Group<V>& x) {
   const V large = splat<V>(7.5), half = splat<V>(0.5), one = splat<V>(1);

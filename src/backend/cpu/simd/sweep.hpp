@@ -1,6 +1,6 @@
 #pragma once
-// Costly functions such as exp and lgamma, each applied to a whole tile. Beside them a load and a store cost little, so
-// they are not links of a chain.
+// Costly functions such as exp and lgamma, each applied to a whole tile. A load and a store add little to their cost,
+// so they do not need the accumulator of link.hpp.
 
 #include "backend/cpu/simd/special.hpp"
 
@@ -13,7 +13,7 @@
 namespace shoal::cpu {
 namespace {
 
-// Returns whether SLEEF has the function.
+// Applies `op` with the SLEEF library's vector function. Returns false if SLEEF has none for it.
 template <class real>
 bool sweep_with_sleef([[maybe_unused]] Op op, [[maybe_unused]] real* out, [[maybe_unused]] const real* a,
                       [[maybe_unused]] const real* b, [[maybe_unused]] size_t count) {
@@ -58,7 +58,8 @@ bool sweep_with_sleef([[maybe_unused]] Op op, [[maybe_unused]] real* out, [[mayb
   for (size_t i = 0; i < count; i += width<real>) {
     const Vec<real> x = load(a + i), y = binary != nullptr ? load(b + i) : x;
     Vec<real> result = binary != nullptr ? binary(x, y) : unary(x);
-    // At the ends of its range SLEEF gives up early, with infinity or NaN. The C library has the last word on those.
+    // Near the ends of a function's range SLEEF gives infinity or NaN too early, so the C library recomputes such
+    // lanes.
     for (unsigned doubtful = nonzero_lanes(result * 0); doubtful != 0; doubtful &= doubtful - 1) {
       const size_t lane = __builtin_ctz(doubtful);
       if (i + lane < count) result[lane] = static_cast<real>(evaluate(op, x[lane], y[lane]));
@@ -113,7 +114,7 @@ template <class real>
       sweep_slowly(Op::Pow, out + i, bases + i, powers + i, lesser(size, count - i));
       continue;
     }
-    // An exponent is often a parameter that is left at 1.
+    // The work is skipped if every exponent is 1, which is a common value of a parameter.
     const bool raises = any(each([](V power) SHOAL_LAMBDA { return abs(power - 1); }, y));
     Group<V> result = raises ? ordinary_pow(x, y) : x;
     if (raises && any(each([](V own) SHOAL_LAMBDA { return own * 0; }, result))) [[unlikely]] {

@@ -85,7 +85,7 @@ SHOAL_INLINE void prefetch_ahead(const T* current) {
 // Loops take this many vectors at a time, so that their chains of latency overlap.
 constexpr size_t unrolled = 4;
 
-// A long chain of operations is written for a whole group, a step at a time.
+// Four vectors. A long formula is applied to all four one step at a time, so that their latencies overlap.
 template <class V>
 struct Group {
   V a, b, c, d;
@@ -150,7 +150,7 @@ constexpr size_t last_lane(size_t) {
   return n - 1;
 }
 
-// The first or second half of a0 b0 a1 b1...
+// Interleaves a and b as a0 b0 a1 b1..., and gives the first or the second half of that sequence.
 template <size_t half, class V>
 SHOAL_INLINE V zip(V a, V b) {
   return shuffle<zipped<half, width<Lane<V>>>>(a, b);
@@ -171,7 +171,7 @@ SHOAL_INLINE V scan(V x, Combine combine) {
   }
 }
 
-// All lanes combined, in every lane.
+// Combines all the lanes of x, and gives the result in every lane.
 template <size_t by = 1, class V, class Combine>
 SHOAL_INLINE V reduce(V x, Combine combine) {
   if constexpr (by == width<Lane<V>>) {

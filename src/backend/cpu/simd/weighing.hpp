@@ -12,7 +12,7 @@ SHOAL_INLINE Lane<V> total_of(const V (&x)[unrolled], Combine combine) {
   return reduce(combine(combine(x[0], x[1]), combine(x[2], x[3])), combine)[0];
 }
 
-// Calls visit(vector, place) for each vector of a block.
+// Calls visit(k, i) for each vector of a block, where i is its first particle and k cycles through 0 to 3.
 template <class real, class Visit>
 SHOAL_INLINE void for_vectors(size_t block, size_t count, Visit visit) {
   const size_t last = lesser(count, (block + 1) * block_size);
@@ -97,7 +97,8 @@ Masses sum_up(BlockWeights<real>* blocks, size_t count, real largest, uint32_t p
   return sums;
 }
 
-// A particle of no weight counts for nothing, even if its value is NaN.
+// Finds the weighted mean and variance of `values` in each block. A particle of zero weight is ignored, even if its
+// value is NaN.
 template <class real>
 void block_moments(typename Weights<real>::Moments* out, const real* values, const Reweighing<real>& job) {
   using V = Vec<real>;

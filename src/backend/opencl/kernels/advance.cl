@@ -22,8 +22,8 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
                            SLICE_ARGUMENT(global const uint* restrict remote_ends)) {
   local uint marks[TILE] __attribute__((aligned(16)));
   local ulong scratch[SCRATCH_SIZE];
-  // Tiles are taken in rising and falling order in turn, so that a tick starts with what the last one left in the
-  // cache. A stage with an open loop needs rising order: see abandoned().
+  // Work-groups take the tiles in rising and falling order on alternate ticks, so that a tick starts with what the last
+  // one left in the cache. A stage with a loop of no fixed count needs rising order: see abandoned().
   const Place place = own_place(ALTERNATES && tick % 2 == 0);
   const uint filter = place.filter, tile_start = place.index * TILE;
   const uint first = tile_start + item_id() * ITEMS;
@@ -41,7 +41,7 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
   const BlockRows from_rows = block_rows((global real*)from_blocks, filter, particles);
   const Parents from = {own.plans, 0, from_sums + context.filter_start, grid_bits(&script, tick), particles};
   const real threshold = script.thresholds[tick];
-  const bool concludes = tile_start >= particles;  // the group after the last tile
+  const bool concludes = tile_start >= particles;  // an extra group, which records the previous tick
   Share share;
   const Totals totals =
       add_shares(&share, from_rows, concludes || (threshold > 0 && threshold < 1), particles, scratch);
@@ -49,12 +49,12 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
   const bool resamples = alive && resamples_before(threshold, totals, particles);
   if (concludes && item_id() == 0) conclude_tick(&script, tick, totals, alive, resamples);
   if (!concludes && !alive && item_id() == 0) to_rows.exponents[tile_start / BLOCK_SIZE] = INFINITY;
-  if (concludes || !alive) return;  // the whole group does
+  if (concludes || !alive) return;  // the whole group returns together
 #else
   global const uint* own_blocks = first_blocks + (filter * ((particles - 1) / TILE + 2) + place.index);
   const uint low = own_blocks[0], high = own_blocks[1];
   const bool resamples = script.status[STATUS_RESAMPLES];
-  if (script.status[STATUS_HALT] != RUNNING) return;  // the whole group does
+  if (script.status[STATUS_HALT] != RUNNING) return;  // the whole group returns together
 #endif
 
   uint parent[ITEMS];
@@ -87,7 +87,7 @@ ADVANCE_KERNEL advance(const uint tick, const uint slot, SCRIPT_ARGUMENTS, COLUM
   }
 
   const bool failed = move_and_weigh(&script, tick, &context, PASS_STAGE_BUFFERS, parents, first, parent, log_weight);
-  // After a fault the old log weights stay, for the host to replay the particle from.
+  // If a particle fails a check, the old log weights are kept, so that the host can run it again to report the error.
   if (present && !failed && (flags & STORES_LOG_WEIGHTS))
     store_reals(log_weights + context.filter_start + first, log_weight, ITEMS);
   if (OWN_PLANS && failed) FOR_ITEMS(k) log_weight[k] = INFINITY;

@@ -2,7 +2,7 @@
 
 typedef struct {
   real exponent, squares;
-  word total, before;  // the sum before this work-item's particles
+  word total, before;  // the block's total, and its running sum before this work-item's particles
 } BlockWeights;
 
 // Sets the rounded `weights` and their running `sums` from the block's start.
@@ -31,7 +31,7 @@ INLINE BlockWeights quantise(const real* log_weights, real* weights, word* sums,
 // A work-item whose particles start at `first` may lie past the last block; then it reads and writes nothing.
 INLINE bool in_blocks(uint first, uint particles) { return first / BLOCK_SIZE < blocks_of(particles); }
 
-// Padding has no weight.
+// Gives zero weight to the unused entries after a filter's last particle.
 INLINE void clear_padding(real* log_weights, uint first, uint particles) {
   if (first + ITEMS > particles) FOR_ITEMS(k) log_weights[k] = first + k < particles ? log_weights[k] : -INFINITY;
 }
@@ -57,14 +57,14 @@ INLINE void store_block(BlockWeights block, const word* sums, global word* all_s
   rows.exponents[index] = block.exponent, rows.totals[index] = block.total, rows.squares[index] = block.squares;
 }
 
-// Records `block` as the first parent block of each tile whose first child is among its children, which run from
-// `begin` to `end`. One more entry follows the last tile's. Every work-item of a group must make the call.
+// Sets `first_blocks` to `block` for every tile whose first particle is a child of this block. The block's children run
+// from `begin` to `end`. One more entry follows the last tile's. Every work-item of a group must make the call.
 INLINE void claim_tiles(global uint* first_blocks, uint filter, uint block, uint begin, uint end, uint tile_size,
                         uint particles) {
   global uint* own = first_blocks + filter * ((particles - 1) / tile_size + 2);
   uint first = (begin + tile_size - 1) / tile_size;
   const uint last = (end + tile_size - 1) / tile_size + (begin < end && end == particles);
-#if SHUFFLE  // a block with much of the weight gets its whole warp's help
+#if SHUFFLE  // if a block's children cover many tiles, the whole warp helps to write them
   const bool heavy = last - first > 32;
   for (uint waiting = warp_ballot(heavy); waiting != 0; waiting &= waiting - 1) {
     const uint lane = 31 - clz(waiting & -waiting), its_last = from_uint(last, lane),

@@ -18,7 +18,7 @@
 
 INLINE uint item_id() { return (uint)get_local_id(0); }
 
-// A group's place in a launch that has a row of groups for each filter, counted up or `down`.
+// A work-group's filter, and its index among that filter's groups. With `down`, groups are numbered in reverse.
 typedef struct {
   uint filter, index;
 } Place;
@@ -59,7 +59,7 @@ INLINE uint warp_ballot(uint vote) {
   return votes;
 }
 
-// Adds the value of the lane that is `by` below, if there is one in the same `width`.
+// One step of a warp's scan: adds x from the lane `by` below, if that lane is in the same segment of `width` lanes.
 INLINE uint add_below(uint x, uint by, uint width) {
   __asm__ volatile("{ .reg .pred p; .reg .u32 y; shfl.sync.up.b32 y|p, %0, %1, %2, -1; @p add.u32 %0, %0, y; }"
                    : "+r"(x)
@@ -169,7 +169,8 @@ DEFINE_SCAN(group_count_before, uint, PLUS, 0, GROUP)
 DEFINE_SCAN(group_sum_before, ulong, PLUS, 0, GROUP)
 DEFINE_SCAN(group_fmax_before, real, larger, -INFINITY, GROUP)
 
-// The largest of the earlier work-items' marks, which rise wherever they are not 0.
+// A scan that gives each work-item the last nonzero `mark` before it. A mark is a parent's index, so the last is also
+// the largest.
 #if SHUFFLE
 INLINE uint latest_below(uint mark, uint lane) {
   const uint marked = warp_ballot(mark) & ((1u << lane) - 1), nearest = from_uint(mark, 31 - clz(marked));
@@ -195,7 +196,8 @@ INLINE uint latest_before(uint mark, local ulong* scratch) {
 }
 #endif
 
-// The sum over a block of each work-item's ITEMS terms, which it overwrites. The tree goes on inside the work-item.
+// Sums the ITEMS `terms` of every work-item of a block, and overwrites them. The terms are added in one balanced tree,
+// so the result does not depend on ITEMS.
 INLINE real block_sum_of(real* terms, local ulong* scratch) {
   UNROLLED for (uint span = 1; span < ITEMS; span *= 2) {
     UNROLLED for (uint k = 0; k < ITEMS; k += 2 * span) terms[k] += terms[k + span];
@@ -213,7 +215,7 @@ INLINE void block_barrier() {
 #endif
 }
 
-// Moves `count` neighbours between a buffer and a private array, four at a time where it can.
+// Copies `count` consecutive values between a buffer and a private array, four at a time where it can.
 #define DEFINE_TRANSFERS(type)                                                                 \
   INLINE void load_##type##s(type* to, global const type* from, const uint count) {            \
     UNROLLED for (uint k = 0; k + 4 <= count; k += 4) {                                        \

@@ -1,5 +1,6 @@
-// Does what each filter's particles share, for some ticks ahead: see backend/opencl/filter_work.hpp. A few work-items take one
-// filter and tick, and divide its passes among them. The generated code supplies do_filter_work().
+// Computes the values that all of a filter's particles share, for several ticks at once: see filter_work.hpp.
+// PASS_WORKERS work-items take one filter and tick, and divide a loop's passes among them. The generated code supplies
+// do_filter_work().
 
 kernel void share_filter_work(const uint first_tick, const uint tick_count, SCRIPT_ARGUMENTS, global const real* restrict tables,
                         global real* restrict results, const ulong size) {

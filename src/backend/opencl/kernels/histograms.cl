@@ -29,8 +29,9 @@ INLINE ulong mass_of(real log_weight, real2 scale) {
 DEFINE_WIDE_ADD(add_local, local)
 DEFINE_WIDE_ADD(add_global, global)
 
-// Each group gives the key of the top log weight and the mass in one part of a filter; the keys of the sample follow.
-// With no parts there is only the sample, and with no scales no mass.
+// Fills a PopulationSummary. Each group writes the largest log weight (as a sortable key) and the total mass of one
+// part of a filter. The keys of a sample of each column follow in `out`. If `parts` is 0 only the sample is written,
+// and unless `scaled` no mass is summed.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void summarize(ROWS_ARGUMENTS, const uint columns,
                                                                       const uint parts, const uint scaled,
                                                                       global const real2* restrict scales,
@@ -64,9 +65,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void summarize(ROWS_AR
   if (id == 0 && parts > 0) out[2 * (ulong)group] = tops[0], out[2 * (ulong)group + 1] = (long)masses[0];
 }
 
-// Each group takes one window over one part of the batch. Neighbours take the same part, and so share it in the cache.
-// `request` has the filters' scales, if they are weighted, and the windows from `windows_at`.
-// `findings` start as 0, unless there is one part: then each group clears its own, which saves a command.
+// Each group makes the histogram of one Window over one part of the batch. Neighbouring groups read the same part, and
+// so share it in the cache. `request` holds the filters' scales, if they are weighted, and then the windows from
+// `windows_at`. `findings` must start as 0, unless there is one part: then each group clears its own.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void histograms(ROWS_ARGUMENTS, const uint window_count,
                                                                     const ulong windows_at,
                                                                     global const long* restrict request,
@@ -84,7 +85,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void histograms(ROWS_A
   const real low = copysign(REAL(as_float, as_double)((word)abs(window.low)), (real)(window.low < 0 ? -1 : 1));
   const real high = copysign(REAL(as_float, as_double)((word)abs(window.high)), (real)(window.high < 0 ? -1 : 1));
   bool lists = window.capacity > 0, fractions = false;
-  ulong ones = 0, zeros = 0, pending = 0;  // a run of members in one bin is added at once, since ties would contend
+  // Consecutive particles in one bin are added at once, since their atomic additions would contend.
+  ulong ones = 0, zeros = 0, pending = 0;
   uint pending_bin = 0;
   for (ulong at = 4 * ((ulong)((uint)get_group_id(0) / window_count) * GROUP + id); at < filters * STRIDE;
        at += 4 * (ulong)((uint)get_num_groups(0) / window_count) * GROUP) {
@@ -130,8 +132,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void histograms(ROWS_A
   }
 }
 
-// A line starts after the children of all the parents before it. Each work-item takes a word of `from`, and leaves it
-// 0, as `to` must be.
+// Carries families through one resampling. `from` and `to` have a bit for each particle, which is set where a family
+// starts. A family's new start is the number of children of all the parents before it. Each work-item takes one word of
+// `from` and clears it; `to` must already be clear.
 kernel void descend(global const word* restrict counts, global const ulong2* restrict child_offsets,
                     global uint* restrict from, global uint* restrict to, global const uchar* inputs,
                     global const uchar* outcome, const ulong8 sections, const uint ticks, const uint filters,
@@ -155,7 +158,7 @@ kernel void descend(global const word* restrict counts, global const ulong2* res
   if (pending != 0) atomic_or(to + at, pending);
 }
 
-// Each work-item takes one run of a lone filter.
+// Sums the masses of the families in a batch of one filter. Each work-item takes RUN_LENGTH consecutive particles.
 kernel void family_masses(const uint particles, global const real* restrict log_weights,
                         global const uint* restrict starts, global const real2* restrict scale,
                         global FamilyMasses* restrict runs) {

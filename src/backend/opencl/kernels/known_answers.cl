@@ -1,4 +1,5 @@
-// What `shoal selftest` compares with the host. The first two work-items take the extreme words.
+// Computes random numbers and fast functions for `shoal selftest` to compare with the host's. The first two work-items
+// use random words of all zeros and all ones.
 
 kernel void known_answers(const uint count, global uint4* all_words, global real* values) {
   const uint i = (uint)get_global_id(0);
@@ -20,7 +21,8 @@ kernel void known_answers(const uint count, global uint4* all_words, global real
   for (uint k = 0; k < 11; ++k) values[k * count + i] = own[k];
 }
 
-// Whether any of some whole quotients and roots is wrong, as the device gives them or refined from 3 ULP out.
+// Tests divisions and square roots whose exact results are whole numbers. It sets `wrong` if the device's result is
+// inexact, or if division.cl fails to correct an error of up to 3 ULP.
 kernel void whole_quotients(const uint count, global uint* wrong) {
   const uint i = (uint)get_global_id(0);
   if (i >= count) return;

@@ -1,8 +1,9 @@
-// Finding the parents of one tile's children, from the plans of their blocks.
+// Finds the parents of one tile's children. Each parent writes its index (a mark) at its first child, and a scan then
+// passes the mark on to its other children.
 
 #define CHUNK (ITEMS < 8 ? ITEMS : 8)  // parents that a work-item marks at a time
 
-// A tile's parents usually lie in a few blocks. Where they are spread wider than this, each child searches.
+// A tile's parents usually lie in a few blocks. If they span this many or more, each child searches for its parent.
 #define WIDEST_SPAN (4 * TILE / BLOCK_SIZE + 2)
 
 typedef struct {
@@ -58,7 +59,8 @@ INLINE void load_halves(uint* to, global const ushort* halves, uint parent) {
   to[CHUNK] = parent % BLOCK_SIZE == 0 ? 0 : halves[-1];
 }
 
-// Loads a chunk's running sums, or its counts' low halves, in the same order.
+// Loads the running sums of CHUNK parents, and then the one before them. If COUNTED, it loads the low halves of their
+// counts of children instead.
 INLINE void load_chunk(word* to, global const word* sums, uint parent) {
   if (COUNTED) {
     uint halves[CHUNK + 1];
@@ -78,16 +80,16 @@ INLINE void add_high_halves(word* to, global const word* sums, uint parent) {
   for (uint k = 0; k <= CHUNK; ++k) to[k] |= halves[k] << 16;
 }
 
-// Marks the children in a tile of the parents in blocks `low` to `high`.
+// For each parent in blocks `low` to `high`, writes its index in `marks` at its first child in the tile.
 INLINE void mark_tile(local uint* marks, uint tile_start, Parents from, uint low, uint high) {
   if (high - low >= WIDEST_SPAN) {
     for (uint k = item_id(); k < TILE && tile_start + k < from.particles; k += GROUP) {
-      if (OWN_PLANS && tile_start + k < children_before_block(from, low)) continue;  // an earlier round has it
+      if (OWN_PLANS && tile_start + k < children_before_block(from, low)) continue;  // an earlier call marked it
       marks[k] = search_parent(from, tile_start + k, low, high);
     }
     return;
   }
-  // The parents seldom fit in one round, so two rounds' loads go out together.
+  // A group seldom covers all the parents with one chunk for each work-item, so each loads two chunks at once.
   const uint end = (high + 1) * BLOCK_SIZE;
   for (uint first = low * BLOCK_SIZE + item_id() * CHUNK; first < end; first += 2 * GROUP * CHUNK) {
     word own[2][CHUNK + 1];

@@ -1,9 +1,10 @@
 // For a filter that one work-group holds, what schemes.cl does in several launches. It computes exactly the same.
 
-#define POINT_PLACES (MULTINOMIAL ? TILE + TILE / 64 : 1)  // those after the tile's are past any parent
+#define POINT_PLACES (MULTINOMIAL ? TILE + TILE / 64 : 1)  // extra points at the end lie past every parent
 
-// Replaces each of a work-item's running sums by the children of that parent and all before it. `total` is its block's,
-// aligned. `plan` has no offset, and the filter's last position is `mass`.
+// Replaces each of a work-item's running sums by the number of children of that parent and all before it. `total` is
+// the block's total weight as an aligned sum (see weights.inl). `plan` must have no random offset, and `mass` is the
+// position of the filter's last parent.
 INLINE void count_own_children(word* sums, ulong total, BlockPlan plan, ulong mass, const Script* script, uint tick,
                                uint last_spacing, local int* points, local ulong* scratch) {
   const uint particles = script->particles, first = item_id() * ITEMS;
@@ -14,7 +15,8 @@ INLINE void count_own_children(word* sums, ulong total, BlockPlan plan, ulong ma
   if (RESIDUAL) {
     const ulong slope = gap_slope(span.slope, span.next_start - span.start, fraction_bits(particles));
     const uint residual = split_gaps(ends, residuals, sums, slope, particles, scratch);
-    // A tile's whole parts fit in 16 bits, so they and the residuals are scanned together as one number.
+    // The whole parts of a tile's expected numbers of children sum within 16 bits, so they are packed with the
+    // fractional parts (the residuals) and scanned as one number.
     const ulong own = item_id() % LANES == LANES - 1 ? (ulong)residual << 16 | ends[ITEMS - 1] : 0;
     const ulong before = group_sum_before(own, &mass, scratch);
     FOR_ITEMS(k) ends[k] += (ushort)before;

@@ -5,7 +5,7 @@
 // through the blocks: an exponent of +infinity makes the total mass 0.
 
 #if OWN_PLANS
-// A work-item's run of blocks.
+// The consecutive blocks that one work-item sums, with the mass before them and their own mass.
 typedef struct {
   uint first, last;
   ulong before, mass;
@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
   ulong2 plans[GROUP + 1];
   ulong before;      // the mass before `first`
-  uint first, last;  // the shares that have the tile's children lie between these blocks
-  uint low, high;    // and its first and last children belong to these
+  uint first, last;  // a range of blocks that includes all the tile's parents
+  uint low, high;    // the blocks of the parents of the tile's first and last children
 } OwnPlans;
 
 INLINE Totals add_shares(Share* share, BlockRows rows, bool with_squares, uint particles, local ulong* scratch) {

@@ -7,7 +7,7 @@
 #define FILTER_BARRIER() \
   if (LANES > 1) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-// A child's parent, given for each particle the number of its children and of those of the particles before it.
+// Finds a child's parent by bisection. `children_through` holds the cumulative numbers of children.
 INLINE uint parent_of(uint child, local const uint* children_through) {
   uint parent = 0;
 #pragma unroll
@@ -30,7 +30,7 @@ GROUP_KERNEL packed_filters(const uint first_tick, const uint last_tick, SCRIPT_
   if (lane == 0 && running) log_z = load_log_z(&script), script.tally[TALLY_SHIFT] = 0;
 
   for (uint tick = first_tick;; ++tick) {
-    // Sum up the weights that the last tick left. By now `from` is what it wrote.
+    // Sum the weights that the last tick left. The buffers have been swapped, so `from` holds that tick's columns.
     FILTER_BARRIER();
     const uint done = tick - first_tick;
     real weight, monitored;
@@ -66,7 +66,7 @@ GROUP_KERNEL packed_filters(const uint first_tick, const uint last_tick, SCRIPT_
       parent = parent_of(parent, ends + place * LANES), log_weight = 0;
     } else if (running) {
       log_weight -= log_mean_weight(totals.mass, totals.largest, particles);
-      // Should this tick fault, the host replays the particle from here.
+      // The log weight is saved so that, if a check fails in this tick, the host can run the particle again.
       if (READS_LOG_WEIGHT) *own_log_weight = log_weight;
     }
     const Context context = make_context(&script, tick, done, filter_work, sizes);

@@ -28,8 +28,8 @@ INLINE Part own_part(uint parts, uint groups, uint particles) {
   return part;
 }
 
-// For filters of very many blocks, each part's (mass, squares, largest exponent), so that `plan` need not read them
-// all.
+// For filters of very many blocks, each work-group first sums one part of them. It writes the part's mass, sum of
+// squared weights and largest exponent, so that the groups of `plan` need not each read every block.
 GROUP_KERNEL subtotal(const uint particles, const uint parts, global real* restrict blocks,
                       global ulong4* restrict subtotals SLICE_ARGUMENT(const real least)) {
   local ulong scratch[SCRATCH_SIZE];
@@ -46,8 +46,8 @@ GROUP_KERNEL subtotal(const uint particles, const uint parts, global real* restr
   if (item_id() == 0) subtotals[get_group_id(0)] = (ulong4)(totals.mass, totals.squares, as_word(totals.largest), 0);
 }
 
-// Concludes the last tick and plans the resampling of `tick`. `subtotals` may be null. With a `tile_size` of 0,
-// schemes.cl places the children.
+// Records the previous tick, and works out where each block's children lie if `tick` resamples. `subtotals` may be
+// null. If `tile_size` is 0, the kernels of schemes.cl count the children instead.
 GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const uint tile_size, const uint stratified,
                   const uint parts, global real* restrict blocks, global const ulong4* restrict subtotals,
                   global ulong2* restrict plans,
@@ -77,7 +77,7 @@ GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const 
   group_sum_before(totals.mass, &totals.mass, scratch);
   group_sum_before(totals.squares, &totals.squares, scratch);
   group_sum_before(before, &before, scratch);
-#if SLICED  // the other slices' mass and squares, the mass of those before this one, and its origin
+#if SLICED  // `others`: the other slices' mass and squares, the mass before this slice, and its first index
   totals.mass += others.x, totals.squares += others.y, before += others.z;
 #endif
 
@@ -102,7 +102,7 @@ GROUP_KERNEL plan(const uint tick, SCRIPT_ARGUMENTS, const uint children, const 
         if (b + 1 == blocks_of(particles)) own[1] = (ulong2)(next, 0);
         begin = children_below(start, random_bits, grid.fraction_bits, stratified);
         end = children_below(next, random_bits, grid.fraction_bits, stratified);
-#if SLICED  // children with parents on other ranks go to the first and last blocks, for now
+#if SLICED  // children of remote parents go to the end blocks until adopt_remote_parents() corrects them
         begin = b == 0 ? 0 : within_slice(begin, (uint)others.w, particles);
         end = b + 1 == blocks_of(particles) ? particles : within_slice(end, (uint)others.w, particles);
 #endif

@@ -1,6 +1,6 @@
 // Drawing and finding a large filter's multinomial points, which are the running sums of its spacings.
 
-// Sets the running sums within each section that has points, and its total.
+// Draws the exponential spacings. Each group takes a section of them, and writes their running sums and their total.
 GROUP_KERNEL draw_spacings(SCHEME_ARGUMENTS, global const uint* restrict all_wholes, global uint* restrict spacings,
                            global ulong* restrict totals) {
   local ulong scratch[SCRATCH_SIZE];
@@ -22,7 +22,7 @@ GROUP_KERNEL draw_spacings(SCHEME_ARGUMENTS, global const uint* restrict all_who
 
 typedef struct {
   global const uint* within;   // each point, from the start of its section
-  global const ulong* starts;  // of the sections
+  global const ulong* starts;  // the sum of the spacings before each section
 } Points;
 
 #define OWN_POINTS(filter) \
@@ -38,8 +38,8 @@ typedef struct {
   long guess;
 } Search;
 
-// Looks at four neighbours, and returns whether more steps are needed. It has no branch, so that two searches wait for
-// memory together.
+// One step of a Search: compares four consecutive points with `reached`, and returns whether more steps are needed. It
+// has no branch, so that the loads of two searches can overlap.
 INLINE bool narrow(Search* search, Points points) {
   const bool open = search->low < search->high;
   const uint first = open ? (uint)min(max(search->guess, (long)search->low), (long)search->high - 1) / 4 * 4 : 0;
@@ -52,14 +52,15 @@ INLINE bool narrow(Search* search, Points points) {
   return search->low < search->high;
 }
 
-// How many points are at most `reached`, which is `further` than where there are `low`.
+// Counts the points that are at most `reached`, given that `low` of them are at most `reached` - `further`.
 INLINE uint count_onward(Points points, ulong reached, ulong further, uint low, uint high) {
   Search search = {reached, low, high, low + points_over((long)further)};
   for (bool open = further > 0; open;) open = narrow(&search, points);
   return search.low;
 }
 
-// A block's points usually fit in local memory, as offsets from its start.
+// The points that fall on one block of parents usually fit in local memory. A Window holds them there, as offsets from
+// the block's start.
 #define WINDOW (RESIDUAL ? BLOCK_SIZE : 2 * BLOCK_SIZE)
 #define SEARCHED (WINDOW - WINDOW / 64)
 typedef struct {

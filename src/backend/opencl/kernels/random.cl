@@ -1,4 +1,5 @@
-// Random words into numbers, as compiler/philox.hpp lays down. Random123's Philox comes before this file.
+// Turns random words into uniform and normal draws, as compiler/philox.hpp specifies. Random123's source must come
+// before this file.
 
 INLINE uint4 random_block(uint2 key, uint particle, uint step, uint site, uint iteration) {
   const philox4x32_key_t k = {{key.x, key.y}};
@@ -7,7 +8,7 @@ INLINE uint4 random_block(uint2 key, uint particle, uint step, uint site, uint i
   return (uint4)(words.v[0], words.v[1], words.v[2], words.v[3]);
 }
 
-// The words of a stratum and its partner: see schemes.inl.
+// For stratified resampling: the random words of the pair of strata that includes `stratum`. See schemes.inl.
 INLINE uint2 stratum_words(ulong grid_bits, uint stratum) {
   const philox2x32_key_t key = {{(uint)grid_bits}};
   const philox2x32_ctr_t counter = {{stratum / 2, (uint)(grid_bits >> 32)}};

@@ -82,7 +82,8 @@ INLINE real log1p_exp(real x) {
 // The larger of two numbers, where a NaN need not be handled: fmax is slow in double precision.
 INLINE real larger(real a, real b) { return REAL(fmax(a, b), a > b ? a : b); }
 
-// The rest are for the limited arguments of weights and draws, so they need none of the built-in functions' branches.
+// The functions below serve only weights and random draws. Their arguments have a limited range, so they need none of
+// the built-in functions' branches.
 #if DOUBLE
 #define DEFINE_SERIES(name, list)                                                             \
   INLINE double name(double x) {                                                              \

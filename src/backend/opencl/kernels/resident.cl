@@ -3,13 +3,13 @@
 
 #define TILE_BLOCKS (TILE / BLOCK_SIZE)
 
-// Each tick has a little serial work: drawing its grid and writing its record. It is put off and done for this many
-// ticks at once, by as many work-items.
+// Each tick has a little serial work: drawing the resampler's random offset and writing the record. That is done for
+// this many ticks at once, with one work-item for each tick.
 #define ROUND 32
 
 typedef struct {
   real exponents[TILE_BLOCKS], squares[TILE_BLOCKS];
-  ulong totals[TILE_BLOCKS];  // aligned
+  ulong totals[TILE_BLOCKS];  // as aligned sums: see weights.inl
 } Exchange;
 
 typedef struct {
@@ -50,7 +50,7 @@ INLINE Totals add_up(local const Exchange* shared, uint own_block, ulong* before
 }
 #endif
 
-// Concludes `count` ticks from `first_tick`.
+// Writes the records of `count` ticks from `first_tick`, and adds their increments to log Z.
 INLINE void conclude_round(const Script* script, local Pending* pending, uint first_tick, uint count) {
   local_barrier();
   for (uint k = item_id(); k < count; k += GROUP) {
@@ -67,7 +67,7 @@ GROUP_KERNEL resident(const uint first_tick, const uint last_tick, SCRIPT_ARGUME
                         COLUMN_BUFFERS(/* they swap roles at each tick */), TICK_ARGUMENTS) {
   local uint marks[TILE] __attribute__((aligned(16)));
   local ulong scratch[SCRATCH_SIZE], bits[ROUND];
-  local Exchange exchanges[2];  // in turn, since a tick that does not resample has only one barrier
+  local Exchange exchanges[2];  // ticks use these alternately, as one that does not resample has only one barrier
   local Pending pending[ROUND];
   local uint faulted[2];
 #if COUNTED
@@ -78,7 +78,7 @@ GROUP_KERNEL resident(const uint first_tick, const uint last_tick, SCRIPT_ARGUME
   const uint first = item_id() * ITEMS, own_block = first / BLOCK_SIZE;
   const bool present = in_blocks(first, particles), leader = item_id() == 0;
   global real* own_log_weights = log_weights + (ulong)script.filter * blocks_of(particles) * BLOCK_SIZE + first;
-  if (script.status[STATUS_HALT] != RUNNING) return;  // the whole group does
+  if (script.status[STATUS_HALT] != RUNNING) return;  // the whole group returns together
 
   real log_weight[ITEMS];
   if (present) load_reals(log_weight, own_log_weights, ITEMS);
@@ -88,7 +88,7 @@ GROUP_KERNEL resident(const uint first_tick, const uint last_tick, SCRIPT_ARGUME
 
   bool resamples = false;
   for (uint tick = first_tick;; ++tick) {
-    // Sum up the weights that the last tick left. By now `from` is what it wrote.
+    // Sum the weights that the last tick left. The buffers have been swapped, so `from` holds that tick's columns.
     const uint done = tick - first_tick;
     const Context last = make_context(&script, done > 0 ? tick - 1 : tick, 0, filter_work, sizes);
     real weights[ITEMS], monitored[ITEMS];
@@ -148,7 +148,7 @@ GROUP_KERNEL resident(const uint first_tick, const uint last_tick, SCRIPT_ARGUME
       own_parents(parent, first, particles);
       const real shift = log_mean_weight(totals.mass, totals.largest, particles);
       FOR_ITEMS(k) log_weight[k] -= shift;
-      // Should this tick fault, the host replays the particle from here.
+      // The log weights are saved so that, if a check fails in this tick, the host can run the particle again.
       if (READS_LOG_WEIGHT && present) store_reals(own_log_weights, log_weight, ITEMS);
     }
     const Context context = make_context(&script, tick, done, filter_work, sizes);

@@ -1,4 +1,5 @@
-// Totalling the whole parts and residuals of a large filter.
+// For residual resampling of a large filter: splits each parent's expected number of children into a whole part and a
+// fraction (the residual), and sums both.
 
 INLINE ulong planned_gap_slope(global const ulong2* plan, uint children) {
   return gap_slope(plan[0].y, plan[1].x - plan[0].x, fraction_bits(children));

@@ -1,4 +1,4 @@
-// Drawing a population of another size, from the counts that schemes.cl leaves.
+// Resamples into a population of another size, from the counts of children that schemes.cl leaves.
 
 kernel void find_parents(const uint filters, const uint particles, const uint children,
                          global const word* restrict counts, global const ulong2* restrict child_offsets,

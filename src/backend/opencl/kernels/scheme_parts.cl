@@ -1,5 +1,5 @@
-// A work-item's steps of the schemes of schemes.inl, for large and small filters alike.
-// The host defines RESIDUAL as 0 or 1, and POINTS as one of these:
+// The steps that each work-item takes in the resampling schemes of schemes.inl, for large and small filters alike. The
+// host defines RESIDUAL as 0 or 1, and POINTS as one of these:
 #define SYSTEMATIC_POINTS 0
 #define STRATIFIED_POINTS 1
 #define MULTINOMIAL_POINTS 2
@@ -27,7 +27,8 @@ INLINE uint previous_in_block(uint x, local ulong* scratch) {
   return id % LANES == 0 ? 0 : previous;
 }
 
-// Sets the running sums of the gaps' whole parts and residuals from the block's start, and returns its total residual.
+// Splits each parent's expected number of children into a whole part and a fraction (the residual). It sets the running
+// sums of both from the block's start, and returns the block's total residual.
 INLINE uint split_gaps(uint* wholes, uint* residuals, const word* sums, ulong slope, uint particles,
                        local ulong* scratch) {
   ulong distances[ITEMS];
@@ -59,8 +60,8 @@ INLINE void draw_points(uint* points, const Script* script, uint tick, uint firs
   }
 }
 
-// Sets the running sums of a tile's spacings, of which this work-item's start at `first`. Returns their total.
-// Those that are not `needed` are only made positive.
+// Draws a tile's exponential spacings, and sets `points` to their running sums. This work-item's spacings start at
+// `first`. Returns the tile's total. Unless they are `needed`, it draws nothing and uses spacings of 1.
 INLINE uint draw_tile(uint* points, const Script* script, uint tick, uint first, bool needed, local ulong* scratch) {
   FOR_ITEMS(k) points[k] = k + 1;
   if (needed) draw_points(points, script, tick, first);
@@ -70,7 +71,7 @@ INLINE uint draw_tile(uint* points, const Script* script, uint tick, uint first,
   return sum;
 }
 
-// How a filter's masses map onto the `count` points.
+// The map from a filter's cumulative masses onto the `count` sorted random points that choose the children.
 typedef struct {
   Grid grid;
   ulong bits, last_point;
@@ -86,19 +87,20 @@ INLINE void set_grid(Scale* scale, ulong mass, uint last_spacing, uint fraction)
   if (!MULTINOMIAL && RESIDUAL && scale->count > 0) scale->grid = make_grid(mass, scale->count);
 }
 
-// Where a block's parents lie, for position_through().
+// The positions that one block's parents cover: the arguments of position_through() in schemes.inl.
 typedef struct {
   ulong start, slope, next_start;
 } Span;
 
-// Takes a block from the masses to the points. `total` is its last aligned running sum.
+// Converts a block's Span from cumulative masses to positions among the random points. `total` is the block's total
+// weight, as an aligned sum.
 INLINE void place_span(Span* span, ulong total, Scale scale) {
   if (RESIDUAL || MULTINOMIAL) {
     span->start = grid_position(scale.grid, span->start);
     span->next_start = grid_position(scale.grid, span->next_start);
     span->slope = slope_over(span->next_start - span->start, total);
   }
-  if (MULTINOMIAL) {  // spacings past the last point are drawn too, so nothing may reach them
+  if (MULTINOMIAL) {  // spacings are drawn past the last point too, so positions are capped at that point
     const ulong last = scale.last_point << scale.grid.fraction_bits;
     span->start = min(span->start, last), span->next_start = min(span->next_start, last);
   } else {

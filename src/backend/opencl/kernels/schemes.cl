@@ -1,7 +1,7 @@
 // The kernels that count each parent's children in a large filter, for the schemes of schemes.inl. They run after
 // `plan`, and after any totalling of residuals and spacings. counts.cl describes their result.
 
-// A work-item's share of the first `count` totals of a row.
+// Sums every GROUP-th of the first `count` totals, so that the work-items of a group together cover them all.
 INLINE ulong share_of_first(global const ulong* totals, uint count) {
   ulong sum = 0;
   for (uint first = item_id(); first < count; first += 16 * GROUP) {
@@ -11,7 +11,7 @@ INLINE ulong share_of_first(global const ulong* totals, uint count) {
   return sum;
 }
 
-// Sets the starts of one of a row's `parts`.
+// Sets `starts` to the sum of the earlier `totals`, for the sections in one of `parts` equal ranges.
 INLINE void scan_part(global ulong* starts, global const ulong* totals, uint count, uint part, uint parts,
                       local ulong* scratch) {
   const uint share = (count - 1) / parts + 1, first = min(part * share, count), last = min(first + share, count);
@@ -59,7 +59,7 @@ GROUP_KERNEL scan_totals(SCHEME_ARGUMENTS, global const ulong2* restrict plans, 
   scales[filter] = scale, all_wholes[filter] = 0;
 }
 
-// A block's parents, among the points.
+// What count_children needs to know of a block of parents: their positions, and which random points fall on them.
 typedef struct __attribute__((aligned(16))) {
   Span span;
   ulong gap_slope;
@@ -80,7 +80,8 @@ INLINE void find_points(BlockParents* block_parents, Scale scale, Points points)
   }
 }
 
-// Each work-item takes a block, and each group whole sections. A `tile_size` of 0 leaves `first_blocks` alone.
+// place_blocks fills in each block's BlockParents and its number of earlier children. Each work-item takes a block, and
+// each group takes whole sections. If `tile_size` is 0, it does not write `first_blocks`.
 #define PLACED_BLOCKS (GROUP > SECTION_BLOCKS ? GROUP : SECTION_BLOCKS)
 GROUP_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* restrict blocks,
                           global const ulong2* restrict plans, global const uint2* restrict parts,
@@ -131,8 +132,8 @@ GROUP_KERNEL place_blocks(SCHEME_ARGUMENTS, const uint tile_size, global real* r
   }
 }
 
-// Residuals are below 1, so a block has hardly more strata than parents, and usually far fewer. Its work-items draw
-// each one's word once, from an even stratum on.
+// In residual-stratified resampling a block covers hardly more strata than it has parents, since each residual is below
+// 1. So its work-items draw each stratum's random word once, into local memory. `first` must be even.
 #define SHARES_STRATA (RESIDUAL && POINTS == STRATIFIED_POINTS)
 INLINE void draw_strata(local uint* words, ulong bits, uint first, uint last) {
 #pragma unroll 1
@@ -148,7 +149,7 @@ INLINE void store_halves(global ushort* to, const uint* counts, const uint shift
   store_uints((global uint*)to, pairs, ITEMS / 2);
 }
 
-#define SHARED_WORDS (MULTINOMIAL ? WINDOW : SHARES_STRATA ? BLOCK_SIZE + 8 : 4)  // of each block
+#define SHARED_WORDS (MULTINOMIAL ? WINDOW : SHARES_STRATA ? BLOCK_SIZE + 8 : 4)  // local memory for each block
 // Counts the children of each parent. Blocks take unequal times, and a group holds its resources until its last block
 // is done, so this kernel has small groups. It can, since it uses only the collectives of one block.
 kernel __attribute__((reqd_work_group_size(COUNTING_GROUP, 1, 1))) void count_children(

@@ -2,7 +2,7 @@
 
 #define NO_PARTICLE 0xFFFFFFFFu
 
-// `inputs` and `outcome` are one buffer, whose read and written sections are apart.
+// `inputs` and `outcome` point to the same buffer. They can be `restrict` since no section is used through both.
 #define SCRIPT_ARGUMENTS                                                                                        \
   global const uchar *restrict inputs, global uchar *restrict outcome, const ulong8 sections, const uint ticks, \
       const uint filters, const uint particles
@@ -11,9 +11,9 @@
 typedef struct {
   global uint* status;
   global real* tally;
-  global real* records;  // of the first filter
+  global real* records;  // starts at the batch's first filter
   global const real* filter_values;
-  global const real* row_values;  // of the first data set
+  global const real* row_values;  // starts at the first data set
   global const real* thresholds;
   global const uint* ticks;
   global const uint* own;
@@ -62,9 +62,9 @@ INLINE ulong grid_bits(const Script* script, uint tick) {
   return upsample(words.y, words.x);
 }
 
-// A filter's weights, summed up.
+// A filter's total mass and sum of squared weights, both scaled by 2^-largest.
 typedef struct {
-  real largest;  // exponent
+  real largest;  // the largest exponent of any block
   ulong mass, squares;
 } Totals;
 
@@ -82,7 +82,7 @@ INLINE void store_log_z(const Script* script, WideSum sum) {
   script->tally[TALLY_HIGH] = sum.high, script->tally[TALLY_MIDDLE] = sum.middle, script->tally[TALLY_LOW] = sum.low;
 }
 
-// Records a tick that left some weight, and returns its increment.
+// Writes the record of a tick in which the filter did not collapse, and returns the tick's increment.
 INLINE real conclude(const Script* script, uint tick, Totals totals, bool resampled) {
   const bool neutral = tick_field(script, tick, TICK_FLAGS) & NEUTRAL;
   const real increment = neutral ? 0 : log_mean_weight(totals.mass, totals.largest, script->particles);
@@ -95,7 +95,7 @@ INLINE real conclude(const Script* script, uint tick, Totals totals, bool resamp
   return increment;
 }
 
-// Stops the filter after `ticks_done` ticks. Weights that had vanished before the first count against it.
+// Stops the filter after `ticks_done` ticks. If that is 0, the halt is reported as being in the first tick.
 INLINE void halt(const Script* script, uint ticks_done, bool faulted) {
   script->status[STATUS_HALT] = faulted ? FAULTED : COLLAPSED;
   script->status[STATUS_HALT_TICK] = max(ticks_done, 1u) - 1;

@@ -1,6 +1,6 @@
 // Counting sorted points in local memory.
 
-#define NEARBY (RESIDUAL ? 3 : 4)  // few parents have more points than this
+#define NEARBY (RESIDUAL ? 3 : 4)  // the points to try in order before bisecting; few parents have more
 
 // A search moves a pointer and not an index, which saves an instruction at each step.
 #if PTX
@@ -10,7 +10,7 @@ typedef size_t Address;
 #endif
 INLINE int point_after(Address place, const uint ahead) { return ((local const int*)(size_t)place)[ahead]; }
 
-// The first of `size` places whose point is past `reached`. The last is known to be.
+// Bisects `size` sorted points from `place` for the first that exceeds `reached`. The last point must exceed it.
 INLINE Address first_past(Address place, const uint size, int reached) {
 #pragma unroll
   for (uint halvings = 0; halvings < 16; ++halvings) {
@@ -20,7 +20,7 @@ INLINE Address first_past(Address place, const uint size, int reached) {
   return place;
 }
 
-// Passes the `next` point unless it is past `reached`. NVIDIA's compiler would make branches of a run of these.
+// Moves on by one point unless `next` exceeds `reached`. It is in PTX, as NVIDIA's compiler would use branches.
 INLINE void pass_point(Address* place, int* next, int reached) {
 #if PTX
   __asm__ volatile("{ .reg .pred p; setp.le.s32 p, %1, %2; @p ld.shared.s32 %1, [%0+4]; @p add.u32 %0, %0, 4; }"
@@ -31,8 +31,8 @@ INLINE void pass_point(Address* place, int* next, int reached) {
 #endif
 }
 
-// Adds to each of a work-item's `ends` the points up to where it has `reached`. A `size` that is a power of two is slow,
-// as the first steps then all fall on one bank.
+// Adds to each ends[k] the number of points that are at most reached[k]. A `size` that is a power of two is slow, as
+// the first steps of the bisection then all read one bank of local memory.
 INLINE void count_points(uint* ends, const int* reached, local const int* points, const uint size) {
   const Address start = (Address)(size_t)points;
   Address place = start;

@@ -6,8 +6,8 @@
 #define SECTION_BLOCKS (SECTION / BLOCK_SIZE)
 INLINE uint sections_of(uint count) { return (count - 1) / SECTION + 1; }
 
-// Each filter has these rows, of a value for each section: in `totals` the section's own, and in `starts` the sum of
-// those before.
+// The buffers `totals` and `starts` have these rows for each filter, with one value for each section. In `totals` it is
+// the section's sum, and in `starts` the sum of all earlier sections.
 enum { WHOLE_ROW, RESIDUAL_ROW, SPACING_ROW, SCHEME_ROWS };
 #define ROW_AT(filter, row) (((ulong)(filter)*SCHEME_ROWS + (row)) * sections_of(max(particles, children)))
 

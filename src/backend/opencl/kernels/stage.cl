@@ -11,7 +11,7 @@ typedef struct {
   global const real* filter_values;
   global const real* row_values;
   global const real* all_row_values;
-  global const real* filter_work;  // this filter's results for this tick
+  global const real* filter_work;  // the results of filter_work.cl for this filter and tick
   global uint* first_fault;
   ulong filter_start, column_stride;
   ulong history_start, slot_stride, history_column_stride;
@@ -39,14 +39,15 @@ INLINE global const real* opaque_address(global const real* column) {
 #define TO(column) (((column) % 2 ? to_odd : to_even) + COLUMN_START(column))
 #define HISTORY(column, slot) \
   (history + (column)*c->history_column_stride + (uint)(slot)*c->slot_stride + c->history_start)
-// The table of passes whose start the tick's values give at `place`: see backend/common/row_values.hpp.
+// Points to a loop's table of values for each pass. The table's offset is at index `place` of the tick's row values:
+// see backend/common/row_values.hpp.
 #define PASS_TABLE(place) \
   (c->all_row_values + ((ulong)(uint)c->row_values[place] * START_RADIX + (uint)c->row_values[(place) + 1]))
 #define RANDOM_BLOCK(particle, site_number, iteration) \
   random_block(c->key, particle, c->step, c->site | (site_number), iteration)
 
-// All the draws of a block, whose pairs are normal as the bits of `normal` say. In a long stage this is a call, which
-// shortens the build and costs little.
+// Turns one Philox block into draws. Each pair is normal if its bit in `normal` is set, and otherwise uniform. In a
+// long stage this function is not inlined, which shortens the build and costs little.
 #if LONG_STAGES
 NEVER_INLINE
 #else
@@ -60,8 +61,8 @@ REAL(float4, double2) draw_block(uint2 key, uint particle, uint step, uint site,
 #define DRAW_BLOCK(name, particle, site_number, iteration, normal) \
   const REAL(float4, double2) name = draw_block(c->key, particle, c->step, c->site | (site_number), iteration, normal)
 
-// Stores a run's values in the history. Padding is not stored, since the history may hold more particles than this
-// filter.
+// Stores one value for each of RUN particles in the history. Padding is not stored, since the history may hold more
+// particles than this filter.
 INLINE void keep_run(const Context* c, global real* slot, uint first, const real* values) {
   if (first + RUN - 1 <= c->last_particle) {
     store_reals(slot + first, values, RUN);
@@ -86,7 +87,8 @@ INLINE uint latest_value(global uint* place) {
 #endif
 }
 
-// A long loop asks now and then whether an earlier particle has failed, so that not every one runs to the limit.
+// Whether an earlier particle has failed a check, so that this one may leave its loop. Otherwise every particle might
+// run to the limit on passes. It looks only once in 1,024 passes.
 INLINE bool abandoned(global uint* first_fault, uint first, uint pass) {
   return pass % 1024 == 0 && latest_value(first_fault) < first;
 }
@@ -96,7 +98,7 @@ INLINE bool abandoned(global uint* first_fault, uint first, uint pass) {
 #define STAGE_ARGUMENTS const Context *c, STAGE_BUFFERS, const uint first, const uint *parent, real *log_weight
 #define PASS_STAGE_ARGUMENTS c, PASS_STAGE_BUFFERS, first, parent, log_weight
 
-// Hands some columns on from the parents unchanged. Several loads go out before the first store.
+// Copies a range of columns unchanged from the parents. It loads several before storing any, to overlap the loads.
 INLINE void copy_columns(STAGE_ARGUMENTS, const uint first_column, const uint end_column) {
 #pragma unroll 1
   for (uint start = first_column; start < end_column; start += 8) {
