@@ -33,7 +33,11 @@ std::string progress_text(const Progress& progress, double units, double seconds
   return text;
 }
 
-ProgressLine::ProgressLine() : terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressLine::ProgressLine()
+    : ProgressLine([](const std::string& text) { std::fputs(text.c_str(), stderr); }, isatty(STDERR_FILENO) != 0) {}
+
+ProgressLine::ProgressLine(std::function<void(const std::string&)> write, bool terminal)
+    : write_(std::move(write)), terminal_(terminal) {}
 
 void ProgressLine::show(const Progress& progress) {
   const double now = clock_.seconds();
@@ -47,11 +51,11 @@ void ProgressLine::show(const Progress& progress) {
   shown_at_ = now;
   drawn_ = terminal_;
   const std::string text = progress_text(progress, static_cast<double>(progress.done - first_done_), now - first_at_);
-  std::fputs((terminal_ ? "\r" + text + "\033[K" : text + "\n").c_str(), stderr);
+  write_(terminal_ ? "\r" + text + "\033[K" : text + "\n");
 }
 
 void ProgressLine::clear() {
-  if (drawn_) std::fputs("\r\033[K", stderr);
+  if (drawn_) write_("\r\033[K");
   drawn_ = false;
 }
 

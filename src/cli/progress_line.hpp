@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/support/progress.hpp>
 #include <string>
@@ -9,10 +10,11 @@ namespace shoal::cli {
 // Text such as "120 of 945 rows, 35.2 rows/s, 23 s left", given the units done in the last `seconds`.
 std::string progress_text(const Progress& progress, double units, double seconds);
 
-// Progress on standard error: one line that is rewritten on a terminal, and a line now and then in a log.
+// Progress, by default on standard error: one line that is rewritten on a terminal, and a line now and then in a log.
 class ProgressLine {
  public:
   ProgressLine();
+  ProgressLine(std::function<void(const std::string&)> write, bool terminal);
   ProgressLine(const ProgressLine&) = delete;
   ~ProgressLine() { clear(); }
 
@@ -20,6 +22,7 @@ class ProgressLine {
   void clear();
 
  private:
+  std::function<void(const std::string&)> write_;
   Stopwatch clock_;
   bool terminal_, drawn_ = false;
   double shown_at_ = 0;

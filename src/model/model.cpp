@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "model/declared_columns.hpp"
+#include "model/named_model.hpp"
 #include "model/tracer.hpp"
 #include "support/numbers.hpp"
 #include "support/option_name.hpp"
@@ -144,6 +145,7 @@ detail::Construction::~Construction() { construction = nullptr; }
 const Declarations& declarations_of(const Model& model) { return *model.declarations_; }
 
 std::string class_name(const Model& model) {
+  if (const auto* named = dynamic_cast<const detail::NamedModel*>(&model)) return named->name();
   const std::string full = boost::core::demangle(typeid(model).name());
   const std::size_t scope = full.rfind("::", full.find('<'));
   return scope == std::string::npos ? full : full.substr(scope + 2);

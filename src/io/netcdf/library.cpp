@@ -5,6 +5,7 @@
 #include <shoal/support/error.hpp>
 
 #include "io/formats.hpp"
+#include "io/netcdf/location.hpp"
 
 namespace shoal::io {
 namespace {
@@ -16,7 +17,11 @@ void* loaded(void* address) {
 
 }  // namespace
 
-void* Netcdf::load() { return loaded(::dlopen(SHOAL_NETCDF_LIBRARY, RTLD_LAZY | RTLD_LOCAL)); }
+void* Netcdf::load() {
+  const char* name = other_netcdf_library.empty() ? SHOAL_NETCDF_LIBRARY : other_netcdf_library.c_str();
+  return loaded(::dlopen(name, RTLD_LAZY | RTLD_LOCAL));
+}
+
 void* Netcdf::find(const char* name) const { return loaded(::dlsym(library_, name)); }
 
 Netcdf& Netcdf::get() {

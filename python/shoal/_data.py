@@ -1,0 +1,112 @@
+"""Turns data frames and dicts of arrays into the library's tables."""
+
+import datetime
+import re
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from shoal import _core
+from shoal._errors import InputError
+
+# A cell that is empty or a number. One with a leading zero or very many digits is a label, which a float would alter.
+_NUMBER = re.compile(r"([-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?|-?inf)?")
+_DAY = np.timedelta64(1, "D")
+
+
+class Frame(Protocol):
+    """A pandas or Polars data frame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Table: TypeAlias = Frame | Mapping[str, Any] | np.ndarray[Any, Any] | str | PathLike[str]
+
+
+def _library_of(value: object) -> str:
+    """Frames are recognised without importing pandas or Polars, which need not be installed."""
+    names = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+    return next((name for name in ("pandas", "polars") if name in names), "")
+
+
+def _columns_of(table: Any) -> Iterator[tuple[Any, Any]]:
+    library = _library_of(table)
+    if library and hasattr(table, "to_frame"):
+        table = table.to_frame()
+    if library == "polars":
+        yield from ((column.name, column) for column in table.lazy().collect())
+    elif library == "pandas":
+        # An index with a name, or of dates, is a column. It comes first, where a file would have it.
+        for level, name in enumerate(table.index.names):
+            values = table.index.get_level_values(level)
+            is_dated = values.inferred_type in ("datetime64", "period", "date")
+            if (name is not None or is_dated) and (name or "time") not in table.columns:
+                yield name or "time", values
+        yield from table.items()
+    elif isinstance(table, Mapping):
+        yield from table.items()
+    elif isinstance(table, np.ndarray) and table.dtype.names:
+        yield from ((name, table[name]) for name in table.dtype.names)
+    else:
+        raise InputError(f"a table is a data frame, a dict of arrays or a path, but this is a {type(table).__name__}")
+
+
+def text_of(value: Any) -> str:
+    """A cell or an option's value as a file would hold it, with every digit. A missing one is empty."""
+    if hasattr(value, "to_timestamp"):
+        value = value.to_timestamp()
+    if value is None or value is np.ma.masked or type(value).__name__ == "NAType" or value != value:
+        return ""
+    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(value, datetime.date | np.datetime64):
+        moment = np.array(value, dtype="datetime64[us]")
+        day = moment.astype("datetime64[D]")
+        return str(day if day == moment else moment)
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        value = np.timedelta64(value) / _DAY
+    if isinstance(value, bool | np.bool_):
+        value = int(value)
+    if isinstance(value, float | np.floating):
+        return repr(float(value)).removesuffix(".0")
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def time_of(value: Any) -> float:
+    """A number as it is, and a date as days since 1970-01-01."""
+    if isinstance(value, str | datetime.date | np.datetime64):
+        return float((np.datetime64(text_of(value), "us") - np.datetime64("1970-01-01")) / _DAY)
+    return float(value)
+
+
+def _add(data: Any, name: str, values: np.ndarray[Any, Any]) -> None:
+    is_exact = values.dtype.kind not in "iu" or bool(np.all(np.abs(values) <= 2**53))
+    if values.dtype.kind in "biuf" and is_exact:
+        data.add(name, np.ma.filled(values.astype(float), np.nan).tobytes())
+        return
+    cells = [text_of(cell).strip() for cell in values]
+    if all(map(_NUMBER.fullmatch, cells)):
+        data.add(name, np.array([float(cell or "nan") for cell in cells]).tobytes())
+    else:
+        data.add_text(name, cells)
+
+
+def data_of(table: Any) -> Any:
+    """A matrix in a dict gives the columns y[0], y[1] and so on. A single number is a column of one row."""
+    data, names = _core.Data(), set()
+    for key, column in _columns_of(table):
+        name, values = str(key), np.atleast_1d(np.asanyarray(column))
+        if name in names:
+            raise InputError(f"the table has two columns named {name}")
+        names.add(name)
+        if values.dtype.kind == "U" and isinstance(column, list | tuple):
+            values = np.array(column, dtype=object)  # numpy would turn a NaN among labels into the label "nan".
+        if values.ndim == 1:
+            _add(data, name, values)
+        else:
+            for place in np.ndindex(values.shape[1:]):
+                _add(data, f"{name}[{','.join(map(str, place))}]", values[(slice(None), *place)])
+    return data

@@ -1,0 +1,220 @@
+"""A model's variables, distributions and solvers."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pytest
+import scipy.stats
+from common import QUICK, Evaluator
+
+import shoal
+from shoal import Derived, Input, Normal, Observed, Parameter, State, draw
+
+
+def path_of(model: shoal.Model, data: Any = None, **options: Any) -> dict[str, Any]:
+    paths = shoal.simulate(model, data, paths=1, keep=1, **QUICK, **options)["paths"]
+    return {name: np.squeeze(values).tolist() for name, values in paths.items()}
+
+
+class Snapshots(shoal.Model, start=0):
+    x, y, v = State(), State(), State(3)
+    before, first = State(), State()
+
+    def initial(self) -> None:
+        self.x, self.y, self.v, self.before, self.first = 1, 2, [1, 2, 3], 0, 0
+
+    def move(self) -> None:
+        old, values = self.x, self.v
+        self.x, self.y = self.y, self.x
+        for k in range(self.y):
+            self.x += 10
+            self.v[k] += 100
+        self.v[1:] = self.v[:-1]
+        self.before, self.first = old, values[0]
+
+
+def test_a_read_is_a_snapshot() -> None:
+    assert path_of(Snapshots(), rows=1) == {"x": 12, "y": 1, "v": [101, 101, 2], "before": 1, "first": 1}
+
+
+class Rainfall(shoal.Model, start=0):
+    total, steps = shoal.Counter(), shoal.Counter()
+    rain, halfway = Input(), State()
+
+    def initial(self) -> None:
+        self.halfway = 0
+
+    def move(self) -> None:
+        total = 0
+        for t, h in shoal.substeps(self.time, self.dt, 0.25):
+            total += self.rain * h
+            if t >= 0.5:
+                break
+            self.steps += 1
+        self.total, self.halfway = total, self.rain.after(self.dt / 2)
+
+
+def test_substeps_interpolate_inputs_and_carry_locals() -> None:
+    found = path_of(Rainfall(), {"time": [1]}, time="time", inputs={"time": [0, 1], "rain": [0, 4]})
+    assert found == {"total": (0 + 1 + 2) * 0.25, "steps": 2, "halfway": 2}
+
+
+def solutions(a: Any, b: Any) -> Any:
+    def dose(t: Any, x: Any) -> Any:
+        return 1 if 2 < t % 7 < 2.01 else 0
+
+    _, gradient = shoal.value_and_gradient(lambda v: v[0] * np.sin(v[1]), [2, 0.5])
+    _, jacobian = shoal.value_and_jacobian(lambda v: v * v[0], [2, 3])
+    return [
+        shoal.rk4(lambda x: -x, 1, 1, 0.01),
+        *shoal.dormand_prince(lambda x: [x[1], -x[0]], [0, 1], 1, relative=1e-9),
+        shoal.rosenbrock(lambda x: 1e6 * (3 - x), 0, 1, relative=1e-8),
+        shoal.dormand_prince(dose, 0, 14, start=0),
+        *shoal.euler_maruyama(lambda x: [1, 2], lambda x: np.zeros((2, 3)), [0, 0], 2, 0.5),
+        *gradient,
+        *jacobian[1],
+    ]
+
+
+def test_solvers_and_derivatives() -> None:
+    expected = [math.exp(-1), math.sin(1), math.cos(1), 3, 0.02, 2, 4, math.sin(0.5), 2 * math.cos(0.5), 3, 2]
+    np.testing.assert_allclose(path_of(Evaluator(solutions, len(expected)), rows=1)["out"], expected, rtol=1e-7)
+
+
+def test_densities_outside_a_model() -> None:
+    assert shoal.log_density(shoal.Gamma(shape=2, scale=3), 1.5) == pytest.approx(
+        scipy.stats.gamma(2, 0, 3).logpdf(1.5)
+    )
+    assert shoal.log_density(shoal.StudentT(4), 1) == pytest.approx(scipy.stats.t(4).logpdf(1))
+    factored = shoal.MultivariateNormal.from_cholesky([0, 1], [[2, 0], [1, 1]])
+    exact = scipy.stats.multivariate_normal([0, 1], [[4, 2], [2, 2]])
+    assert shoal.log_density(factored, [1, 1]) == pytest.approx(exact.logpdf([1, 1]))
+
+
+class Gumbel(shoal.Distribution):
+    def __init__(self, location: Any, scale: Any) -> None:
+        self.location, self.scale = location, scale
+
+    def check(self, checks: Any) -> None:
+        checks.positive("scale", self.scale)
+
+    def sample(self) -> Any:
+        return self.location - self.scale * np.log(-np.log(shoal.standard_uniform()))
+
+    def log_density(self, x: Any) -> Any:
+        z = (x - self.location) / self.scale
+        return -z - np.exp(-z) - np.log(self.scale)
+
+
+class Extremes(shoal.Model):
+    scale, x, y = Parameter(2), State(), Observed()
+
+    def initial(self) -> None:
+        self.x = 1
+
+    def observe(self) -> None:
+        draw(self.y, Gumbel(self.x, self.scale))
+
+
+def test_a_distribution_of_ones_own() -> None:
+    exact = scipy.stats.gumbel_r(1, 2)
+    found = shoal.filter(Extremes(), {"y": [0.5, np.nan, 3]}, particles=1000, **QUICK)
+    assert found.log_likelihood == pytest.approx(exact.logpdf([0.5, 3]).sum())
+    drawn = shoal.simulate(Extremes(), rows=1, paths=10_000, **QUICK).last_row["y"]
+    assert abs(drawn["mean"] - exact.mean()) < 4 * drawn["standard_error"]
+    with pytest.raises(shoal.Error, match="Gumbel: .*scale"):
+        shoal.filter(Extremes(), {"y": [1]}, set={"scale": -1}, **QUICK)
+
+
+class Walk(shoal.Model):
+    x, y, doubled = State(), Observed(), Derived()
+    __sd = 1
+
+    def initial(self) -> None:
+        draw(self.x, Normal(0, self.__sd))
+
+    def move(self) -> None:
+        draw(self.x, Normal(self.x, self.__sd))
+
+    def observe(self) -> None:
+        draw(self.y, Normal(self.x, 1))
+
+    def derive(self) -> None:
+        self.doubled = 2 * self.x
+
+
+class Reflected(Walk):
+    def move(self) -> None:
+        if self.x < 100:
+            super().move()
+        self.x = abs(self.x)
+
+
+class Mistyped(Walk):
+    def move(self) -> None:
+        self.X = self.x + 1
+
+
+def test_a_subclass_and_its_name() -> None:
+    result = shoal.simulate(Reflected, rows=3, keep=100, paths=100, **QUICK)
+    assert result.model == "Reflected"
+    assert result["paths"]["x"][:, 1:].min() >= 0
+    assert shoal.describe(Walk()).methods["transition density"] == "yes"
+
+
+def test_an_undeclared_state_is_refused() -> None:
+    with pytest.raises(shoal.ModelError, match=r"test_models.py:\d+: .*self.X.*declare it as a State"):
+        shoal.simulate(Mistyped(), rows=2)
+
+
+class Clinics(shoal.Model):
+    titre = Observed(most=3)
+    open = Input(levels=["no", "yes"])
+    weekly, x = shoal.Counter(reset=shoal.Reset.every(2)), State(["child", "adult"])
+
+    def declare(self) -> None:
+        self.town, self.bias = Input(levels=self.levels("town")), Parameter(1, size=self.levels("town"))
+
+    def initial(self) -> None:
+        self.x = [0, 5]
+
+    def move(self) -> None:
+        self.weekly += 1
+
+    def observe(self) -> None:
+        mean = self.x["adult"] + self.bias[self.town] + (self.open == "yes")
+        for k in range(shoal.count_present(self.titre)):
+            draw(self.titre[k], shoal.Truncated(Normal(mean, 1), 0))
+
+
+def test_labels_levels_lists_and_resets() -> None:
+    data = {"day": [1, 1, 2, 3], "titre": [5, 6, 7, 8], "town": ["York", "York", "Hull", "York"]}
+    data["open"] = ["no", "no", "yes", "yes"]
+    found = shoal.filter(Clinics(), data, time="day", set={"bias": {"Hull": 2}}, particles=1000, **QUICK)
+    means = np.array([6, 6, 8, 7])
+    assert found.log_likelihood == pytest.approx(
+        scipy.stats.truncnorm(-means, np.inf, means).logpdf([5, 6, 7, 8]).sum()
+    )
+    assert found["filter"]["weekly_mean"].tolist() == [0, 1, 1]
+
+
+class Priors(shoal.Model):
+    correlations, cuts = shoal.Correlations(2), Parameter([0, 1], shoal.Support.ordered())
+    largest = Derived()
+
+    def prior(self) -> None:
+        draw(self.correlations, shoal.LKJ(2, 1))
+        draw(self.cuts, shoal.Ordered(shoal.Uniform(0, 1), 2))
+
+    def observe(self) -> None:
+        shoal.factor(np.log(1 + shoal.correlation_matrix(self.correlations)[0, 1]))
+
+    def derive(self) -> None:
+        self.largest = self.cuts[-1]
+
+
+def test_joint_priors() -> None:
+    posterior = shoal.sample(Priors(), {"row": [1]}, particles=4000, **QUICK)["posterior"]
+    assert posterior["correlations"].mean() == pytest.approx(1 / 3, abs=0.04)
+    assert posterior["largest"].mean() == pytest.approx(2 / 3, abs=0.02)
