@@ -21,6 +21,7 @@
 #include <shoal/compiler/rosenbrock.hpp>
 #include <shoal/distribution/distributions.hpp>
 #include <shoal/distribution/host_call.hpp>
+#include <shoal/engine/column_groups.hpp>
 #include <shoal/engine/increment_probe.hpp>
 #include <shoal/engine/run_driver.hpp>
 #include <shoal/engine/sampler.hpp>

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <shoal/backend/choice.hpp>
 #include <shoal/engine/particle_store.hpp>
+#include <shoal/support/communicator.hpp>
 
 #include "engine/columns.hpp"
 #include "support/option_name.hpp"
@@ -22,8 +23,12 @@ const std::shared_ptr<const Backend>& ParticleStore::backend() const {
     if (std::ranges::any_of(steps_.details, &StepDetails::is_kernel)) {
       run.device = "opencl";
     } else if (std::ranges::none_of(steps_.details, [](const StepDetails& step) { return bool(step.external); })) {
-      job.operations = operations_of(steps_.plan, options_.typical_row);
+      job.operations = operations_of(whole_plan(), options_.typical_row);
     }
+  }
+  if (steps_.has_helpers && !run.backend && Communicator::current().size() > 1) {
+    if (run.warn) run.warn("ranks cannot share this job, so each of them runs all of it");
+    return backend_ = local_backend(run, job);
   }
   return backend_ = choose_backend(run, job);
 }
@@ -42,6 +47,7 @@ Population& ParticleStore::allocated() const {
 }
 
 void ParticleStore::reserve_history(std::size_t columns, std::size_t slots) {
+  if (steps_.scratch_end) throw InputError("steps use the history already, so it can only be extended");
   history_columns_ = columns;
   history_slots_ = slots;
   history_.reset();
@@ -49,8 +55,18 @@ void ParticleStore::reserve_history(std::size_t columns, std::size_t slots) {
 
 std::size_t ParticleStore::extend_history(std::size_t columns) {
   if (history_ && history_columns_ == 0) throw InputError("a borrowed history cannot be extended");
-  reserve_history(history_columns_ + columns, std::max<std::size_t>(history_slots_, 1));
+  history_columns_ += columns;
+  history_slots_ = std::max<std::size_t>(history_slots_, 1);
+  history_.reset();
   return history_columns_ - columns;
+}
+
+HistoryPlace ParticleStore::reserve_scratch(std::size_t slots) {
+  const HistoryPlace first = steps_.scratch_end ? *steps_.scratch_end : HistoryPlace{extend_history(1), 0};
+  steps_.scratch_end = {first.column, first.slot + slots};
+  history_slots_ = std::max(history_slots_, first.slot + slots);
+  history_.reset();
+  return first;
 }
 
 void ParticleStore::borrow_history(const ParticleStore& owner) {
@@ -76,6 +92,7 @@ History& ParticleStore::history() const {
 
 void ParticleStore::for_history_slots(const std::function<void(std::size_t, std::size_t)>& visit) const {
   for (std::size_t column = 0; column < history_columns_; ++column) {
+    if (steps_.scratch_end && column == steps_.scratch_end->column) continue;
     for (std::size_t slot = 0; slot < history_slots_; ++slot) visit(column, slot);
   }
 }

@@ -45,7 +45,7 @@ Sampler Sampler::resized(std::size_t filters, std::size_t particles) const {
 }
 
 std::string Sampler::fingerprint() const {
-  return code_fingerprint(fingerprint_of(code_of(steps_.plan), options_.filters, options_.particles, options_.columns,
+  return code_fingerprint(fingerprint_of(code_of(whole_plan()), options_.filters, options_.particles, options_.columns,
                                          options_.resampler, options_.threshold, options_.run.precision,
                                          history_columns_, history_slots_));
 }

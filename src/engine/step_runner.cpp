@@ -9,19 +9,20 @@
 
 #include "backend/common/compiled_plan.hpp"
 #include "engine/columns.hpp"
+#include "engine/compound/compound_step.hpp"
 
 namespace shoal {
 namespace {
+
+constexpr std::size_t ticks_beside_compound = 16;  // The most plain ticks to run at once, if any step is compound.
 
 void check_count(const char* what, std::size_t given, std::size_t filters) {
   if (given != filters) throw InputError(fmt::format("{} {} were given for {} filters", given, what, filters));
 }
 
-// The script with only its ticks from `first` to before `last`.
-Script part_of(const Script& script, std::size_t first, std::size_t last) {
-  Script part = script;
+// The script with only its ticks from `first` to before `last`. `part` is the script with no ticks or rows.
+Script part_of(const Script& script, Script part, std::size_t first, std::size_t last) {
   part.ticks.assign(script.ticks.data() + first, script.ticks.data() + last);
-  part.rows.clear();
   const std::size_t data_set = script.ticks.size() * script.row_inputs;
   for (std::size_t start = 0; data_set > 0 && start + data_set <= script.rows.size(); start += data_set) {
     const double* rows = script.rows.data() + start;
@@ -65,8 +66,8 @@ const CompiledPlan& StepRunner::compiled(std::size_t local_size) const {
 }
 
 void StepRunner::share_steps(const StepRunner& other) {
-  steps_ = other.steps_;
   reserve_history(other.history_columns_, other.history_slots_);
+  steps_ = other.steps_;
   if (!plan().stages.empty()) other.compiled();
   // A GPU that was chosen for the smaller size may not hold the larger.
   const bool chooses_again =
@@ -87,16 +88,20 @@ Records StepRunner::run(Schedule schedule) {
   script.record = schedule.record, script.keep_parents = schedule.keep_parents, script.families = schedule.families;
   if (script.ticks.empty()) return {.filters = options_.filters};
   next_step_ = script.ticks.back().step + 1;
-  const auto plain = [](const StepDetails& step) { return !step.external && step.local_size == 0; };
-  const std::size_t most_ticks = compiled().row_values.ticks_at_once(script);
-  if (steps_.scheme || !std::ranges::all_of(steps_.details, plain) || most_ticks < script.ticks.size()) {
+  const auto plain = [](const StepDetails& step) { return !step.external && !step.compound && step.local_size == 0; };
+  // A compound step's stage has row inputs of its own, so a script that names one cannot be measured.
+  const bool compound =
+      std::ranges::any_of(steps_.details, [](const StepDetails& step) { return bool(step.compound); });
+  const std::size_t most_ticks = compound ? ticks_beside_compound : compiled().row_values.ticks_at_once(script);
+  if (steps_.scheme || !std::ranges::all_of(steps_.details, plain) || most_ticks < script.ticks.size() ||
+      (compiled().keeps_means && !script.record)) {
     return run_in_parts(script, most_ticks);
   }
   return particles.advance(compiled(), script);
 }
 
-// Runs a script that cannot go to the backend in one call. It is cut only where it must be: at a host or kernel step,
-// at a user's resampling scheme, at a change of work-group size, and after `most_ticks`.
+// Runs a script that cannot go to the backend in one call. It is cut only where it must be: at a host, kernel or
+// compound step, at a user's resampling scheme, at a change of work-group size, and after `most_ticks`.
 Records StepRunner::run_in_parts(const Script& script, std::size_t most_ticks) {
   const auto details = [&](std::size_t tick) -> const StepDetails& {
     require_input(script.ticks[tick].stage < steps_.details.size(), "a tick names a step that the sampler lacks");
@@ -108,13 +113,16 @@ Records StepRunner::run_in_parts(const Script& script, std::size_t most_ticks) {
   if (script.families != nullptr && steps_.scheme)
     throw InputError("a scheme of one's own cannot follow the particles' families");
   Records all = {.filters = options_.filters};
+  Script blank = script;
+  blank.ticks = {}, blank.rows = {}, blank.record |= compiled().keeps_means;
+  const auto runs_alone = [](const StepDetails& step) { return step.external || step.compound; };
   for (std::size_t first = 0, last = 1; first < ticks; first = last++) {
     const StepDetails& step = details(first);
-    while (!step.external && last < std::min(ticks, first + most_ticks) && !details(last).external &&
+    while (!runs_alone(step) && last < std::min(ticks, first + most_ticks) && !runs_alone(details(last)) &&
            !by_scheme(last) && details(last).local_size == step.local_size) {
       ++last;
     }
-    Script part = part_of(script, first, last);
+    Script part = part_of(script, blank, first, last);
     std::vector<bool> resampled(options_.filters);
     if (by_scheme(first)) {
       resampled = resample_by_scheme(part.ticks[0]);
@@ -131,9 +139,13 @@ Records StepRunner::run_in_parts(const Script& script, std::size_t most_ticks) {
       part.ticks[0].threshold = resample_never;
       part.keep_parents = false;
     }
-    Records records = population().advance(compiled(step.external ? 0 : step.local_size), part);
-    for (std::size_t f = 0; script.record && f < resampled.size(); ++f) records.entries[f].resampled |= resampled[f];
+    const CompiledPlan& plan = compiled(step.external ? 0 : step.local_size);
+    Records records = step.compound
+                          ? step.compound->run({backend(), population(), plan, helpers_[part.ticks[0].stage]}, part)
+                          : population().advance(plan, part);
     all.monitors = records.monitors;
+    if (!script.record) continue;
+    for (std::size_t f = 0; f < resampled.size(); ++f) records.entries[f].resampled |= resampled[f];
     all.entries.insert(all.entries.end(), records.entries.begin(), records.entries.end());
     all.moments.insert(all.moments.end(), records.moments.begin(), records.moments.end());
   }

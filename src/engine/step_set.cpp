@@ -36,6 +36,14 @@ StepSet::Step StepSet::add_step(const std::function<void(Particle&)>& code, std:
   return static_cast<std::uint32_t>(steps_.plan.stages.size() - 1);
 }
 
+Plan StepSet::whole_plan() const {
+  Plan whole = steps_.plan;
+  for (std::size_t k = 0; k < whole.stages.size(); ++k) {
+    if (steps_.details[k].whole) whole.stages[k].tape = steps_.details[k].whole;
+  }
+  return whole;
+}
+
 void StepSet::set_local_size(Step step, std::size_t local_size) {
   require_input(step < steps_.details.size(), "the sampler has no such step");
   steps_.details[step].local_size = local_size;

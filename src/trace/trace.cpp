@@ -5,6 +5,7 @@
 #include <shoal/trace/trace.hpp>
 
 #include "trace/draw_hook.hpp"
+#include "trace/log_factor.hpp"
 #include "trace/prune.hpp"
 #include "trace/recorder.hpp"
 
@@ -35,14 +36,18 @@ void Trace::output(std::size_t index, const Real& value) {
   recorder_->outermost_statement(indexed(Op::Output, index, recorder_->read(value)));
 }
 
+Real checked_log_factor(const Real& log_factor) {
+  return checked(log_factor, log_factor < INFINITY, "a log weight must be a number below infinity", log_factor,
+                 SourceLine("", 0));
+}
+
 void Trace::weigh(const Real& log_factor) {
-  const Real safe = checked(log_factor, log_factor < INFINITY, "a log weight must be a number below infinity",
-                            log_factor, SourceLine("", 0));
+  const Real safe = checked_log_factor(log_factor);
   recorder_->outermost_statement(indexed(Op::Weigh, 0, recorder_->read(safe)));
 }
 
 void Trace::keep(std::size_t column, const Real& slot, const Real& value) {
-  recorder_->outermost_statement(indexed(Op::Keep, column, recorder_->read(slot), recorder_->read(value)));
+  recorder_->statement(indexed(Op::Keep, column, recorder_->read(slot), recorder_->read(value)));
 }
 
 std::shared_ptr<const Tape> Trace::finish() {

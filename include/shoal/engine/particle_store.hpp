@@ -32,6 +32,9 @@ class ParticleStore : public StepSet {
   void reserve_history(std::size_t columns, std::size_t slots);
   /// Adds `columns` columns, of one slot at least, to those reserved, and gives the first. Kept values are lost.
   std::size_t extend_history(std::size_t columns);
+  /// Adds `slots` slots to a column of the history that is neither copied nor saved with the sampler, and gives the
+  /// first. They are for values that are used within one Schedule. Call any reserve_history() before this.
+  HistoryPlace reserve_scratch(std::size_t slots);
   /// Lets steps recall from, and keep into, the history of another sampler of as many filters on the same backend.
   void borrow_history(const ParticleStore& owner);
   /// The history that was reserved or borrowed.
@@ -58,7 +61,7 @@ class ParticleStore : public StepSet {
  protected:
   /// Copies the particles and history of a store of the same shape and backend.
   void copy_particles(const ParticleStore& other);
-  /// Calls `visit(column, slot)` for every slot of the history that this store owns.
+  /// Calls `visit(column, slot)` for every slot of the history that this store owns, but for the scratch.
   void for_history_slots(const std::function<void(std::size_t, std::size_t)>& visit) const;
 
   std::uint32_t next_step_ = 0;                     ///< See next_step().

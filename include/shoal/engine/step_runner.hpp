@@ -24,6 +24,21 @@ class StepRunner : public ParticleStore {
   /// \throws InputError as StepSet does.
   explicit StepRunner(SamplerOptions options);
 
+  /// As add_step(), for code that spends its time in loops of `passes` passes, such as over the towns of an epidemic.
+  /// If each pass changes only its own element of some arrays, and reads no other element of those, the passes run side
+  /// by side, as particles do. Such a step may draw from substream 128 higher too, and needs one data set for all
+  /// filters.
+  Step add_spread_step(std::size_t passes, const std::function<void(Particle&)>& code,
+                       std::vector<std::size_t> monitored = {});
+  /// As add_step(), for code that runs `count` times in each tick, and makes no draws. Its row inputs are the number of
+  /// the pass, the number of particles, and then the tick's own.
+  Step add_repeated_step(std::size_t count, const std::function<void(Particle&)>& code,
+                         std::vector<std::size_t> monitored = {});
+  static constexpr std::size_t repeat_inputs = 2;  ///< The row inputs of a repeated step that come before the tick's.
+  /// Has a step leave the weighted mean of each of its monitors on the device, for later ticks or passes to recall as
+  /// particle 0 of the slots from `place` on.
+  void keep_means(Step step, const HistoryPlace& place);
+
   /// Sets what steps read with Trace::filter_input(): [filter][input]. Nothing is compiled again.
   void set_filter_inputs(std::span<const double> values);
   /// Sets each filter's stream, which with the seed fixes its draws. At first they are 0, 1, 2...
@@ -56,11 +71,14 @@ class StepRunner : public ParticleStore {
   Script inputs_;  ///< The seed, streams, data sets and filter inputs that every script starts from.
 
  private:
+  friend class ColumnGroups;
+
   const CompiledPlan& compiled(std::size_t local_size = 0) const;
   Records run_in_parts(const Script& script, std::size_t most_ticks);
   std::vector<bool> resample_by_scheme(const Tick& tick);
 
   mutable std::map<std::size_t, std::shared_ptr<const CompiledPlan>> compiled_;  // by a step's own local size
+  std::map<std::uint32_t, std::unique_ptr<Population>> helpers_;                 // by compound step
 };
 
 }  // namespace shoal

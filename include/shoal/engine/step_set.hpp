@@ -11,6 +11,9 @@
 
 namespace shoal {
 
+/// How a step runs, if one of its ticks takes several on the backend.
+class CompoundStep;
+
 /// The most filters that one batch may have.
 inline constexpr std::size_t max_filters = 1 << 24;
 
@@ -64,6 +67,8 @@ class StepSet {
 
   const SamplerOptions& options() const { return options_; }  ///< The options, with the seed and precision filled in.
   const Plan& plan() const { return steps_.plan; }            ///< The stages of the steps added so far.
+  /// As plan(), but the stage of a spread step has all of its code. It is for measuring the steps, and not for running.
+  Plan whole_plan() const;
 
  protected:
   /// A host or kernel step, which a plan cannot hold. It runs on the whole batch for the script's one tick.
@@ -75,6 +80,9 @@ class StepSet {
     bool is_kernel = false;      ///< Whether it is a hand-written kernel.
     std::size_t local_size = 0;  ///< From set_local_size().
     ExternalCode external;       ///< Runs before the stage, in a host or kernel step.
+    /// Runs the tick in place of the backend, in a step that StepRunner or ColumnGroups has added.
+    std::shared_ptr<const CompoundStep> compound;
+    std::shared_ptr<const Tape> whole;  ///< All the code of a spread step, of which its stage has only the end.
   };
 
   /// Everything that has been added, which samplers of different sizes can share.
@@ -86,6 +94,9 @@ class StepSet {
     std::size_t scratch_columns = 0;   ///< Columns after the named ones, whose values last for one tick.
     std::optional<Step> clearing;      ///< Zeroes the scratch columns in which external code leaves its results.
     std::optional<Step> refreshing;    ///< Recomputes every cache.
+    /// The first slot of the history that ParticleStore::reserve_scratch() has not given out, if it has been called.
+    std::optional<HistoryPlace> scratch_end;
+    bool has_helpers = false;  ///< Whether a step uses a second batch, which must lie wherever the history does.
   };
 
   /// The shape of a population that these steps can run on.

@@ -35,6 +35,7 @@ CompiledPlan::CompiledPlan(const Plan& plan, Precision precision)
       const auto [op, index] = std::pair(graph[id].op, std::size_t{graph[id].index});
       if (op == Op::Column || op == Op::Output) columns = std::max(columns, index + 1);
       if (op == Op::Keep || op == Op::Recall) history_columns = std::max(history_columns, index + 1);
+      keeps_values |= op == Op::Keep;
       if (op == Op::Output) outputs.push_back(index);
       if (op == Op::Weigh) ++factors;
     });
@@ -45,6 +46,7 @@ CompiledPlan::CompiledPlan(const Plan& plan, Precision precision)
         std::ranges::all_of(stage.monitored, [&](std::size_t c) { return std::ranges::binary_search(outputs, c); }),
         "a stage monitors a column that it does not set");
     weighs.push_back(factors == 1);
+    if (stage.means) keeps_means = true, history_columns = std::max(history_columns, stage.means->column + 1);
     monitors = std::max(monitors, stage.monitored.size());
     filter_offsets.push_back(filter_values);
     filter_values += graph.per_filter.results.size();
@@ -57,10 +59,15 @@ BoundScript::BoundScript(const CompiledPlan& compiled, const Script& script, con
   require_input(script.data_sets.empty() || script.data_sets.size() == shape.filters,
                 "a script needs one data set for each filter, or none");
   require_input(script.filters.size() == shape.filters * script.filter_inputs, "a script needs inputs for each filter");
-  require_input(
-      compiled.history_columns == 0 || (script.history != nullptr && script.history->shape.filters == shape.filters &&
-                                        script.history->shape.columns >= compiled.history_columns),
-      "the plan needs a history with its columns and the population's filters");
+  require_input(compiled.history_columns == 0 ||
+                    (script.history != nullptr && shape.filters % script.history->shape.filters == 0 &&
+                     script.history->shape.columns >= compiled.history_columns),
+                "the plan needs a history with its columns, and with the population's filters or a divisor of them");
+  for (const Stage& stage : compiled.plan.stages) {
+    require_input(!stage.means || (script.record && history_sharers(script, shape) == 1 &&
+                                   stage.means->slot + stage.monitored.size() <= script.history->slots),
+                  "a plan that keeps means needs Records, and a slot for each mean in a history that is not shared");
+  }
   if (script.families != nullptr) {
     check_families(shape, *script.families);
     require_input(counts_children(compiled.plan.resampler),
@@ -80,11 +87,9 @@ BoundScript::BoundScript(const CompiledPlan& compiled, const Script& script, con
                   "a stage reads a filter input that the script lacks");
     graph.per_filter.run(alike ? 1 : shape.filters, script.filters.data(), script.filter_inputs,
                          filter_values.data() + compiled.filter_offsets[stage], compiled.filter_values);
-    for (const Id id : graph.regions[0].body) {
-      require_input(graph[id].op != Op::Keep || script.history->shape.particles >= shape.particles,
-                    "the history has too few particles for the population to keep its values there");
-    }
   }
+  require_input(!compiled.keeps_values || script.history->shape.particles >= shape.particles,
+                "the history has too few particles for the population to keep its values there");
   for (std::size_t done = compiled.filter_values; alike && done < filter_values.size(); done *= 2) {
     std::copy_n(filter_values.data(), std::min(done, filter_values.size() - done), &filter_values[done]);
   }

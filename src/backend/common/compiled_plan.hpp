@@ -26,6 +26,8 @@ class CompiledPlan {
   std::vector<bool> weighs;  // Whether each stage changes the weights.
   std::size_t columns = 0;   // One more than the highest column that a stage uses.
   std::size_t history_columns = 0;
+  bool keeps_values = false;                // Whether any stage calls Trace::keep().
+  bool keeps_means = false;                 // Whether any stage has Stage::means.
   std::size_t monitors = 0;                 // The most columns that any stage monitors.
   std::size_t filter_values = 0;            // The number of results of all stages' per-filter prologues.
   std::vector<std::size_t> filter_offsets;  // Where each stage's results start among those.
@@ -42,6 +44,12 @@ struct BoundScript {
   std::vector<double> filter_values;  // [filter][CompiledPlan::filter_values]
   std::vector<PhiloxKey> keys;        // The key of each filter's random stream.
 };
+
+// How many neighbouring filters of a population use the same values of the script's history. If there are several, no
+// filter may start a tick until all have finished the one before.
+inline std::size_t history_sharers(const Script& script, const Shape& shape) {
+  return script.history != nullptr ? std::max<std::size_t>(shape.filters / script.history->shape.filters, 1) : 1;
+}
 
 // Records of the right size for a script, all NaN.
 Records blank_records(const CompiledPlan& compiled, const Script& script, const Shape& shape);

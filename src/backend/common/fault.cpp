@@ -7,9 +7,8 @@
 #include "compiler/interpreter.hpp"
 
 namespace shoal {
-namespace {
 
-std::string wording(const Tape& tape, const ParticleOutputs& out) {
+std::string fault_message(const Tape& tape, const ParticleOutputs& out) {
   const std::optional<ParticleOutputs::Fault>& fault = out.fault;
   if (!fault) {
     return "a check failed on the device but passes on the host, so a value is within rounding of a limit: "
@@ -28,16 +27,14 @@ std::string wording(const Tape& tape, const ParticleOutputs& out) {
   return message.where.empty() ? text : fmt::format("{} ({})", text, message.where);
 }
 
-}  // namespace
-
 void raise(const Fault& fault, const CompiledPlan& compiled, const Script& script) {
   const Tick& tick = script.ticks[fault.tick];
   const std::size_t data_set = script.data_sets.empty() ? 0 : script.data_sets[fault.filter];
   const double* row = script.rows.data() + (data_set * script.ticks.size() + fault.tick) * script.row_inputs;
   const double* own = script.filters.data() + fault.filter * script.filter_inputs;
   const auto recall = [&](std::size_t column, std::size_t slot, std::size_t particle) {
-    return script.history->read(column, slot)
-        .at(fault.filter * script.history->shape.particles + particle - fault.origin);
+    const std::size_t owner = fault.filter / history_sharers(script, {.filters = script.streams.size()});
+    return script.history->read(column, slot).at(owner * script.history->shape.particles + particle - fault.origin);
   };
   const ParticleInputs inputs = {.particle = static_cast<std::uint32_t>(fault.origin + fault.particle),
                                  .parent = fault.parent,
@@ -50,7 +47,7 @@ void raise(const Fault& fault, const CompiledPlan& compiled, const Script& scrip
                                  .row_inputs = {row, row + script.row_inputs},
                                  .recall = recall};
   const Tape& tape = *compiled.plan.stages[tick.stage].tape;
-  throw particle_error(wording(tape, interpret(compile(tape, Purpose::Explain), inputs)), tick.step, fault.filter,
+  throw particle_error(fault_message(tape, interpret(compile(tape, Purpose::Explain), inputs)), tick.step, fault.filter,
                        inputs.particle, script.streams.size());
 }
 

@@ -18,6 +18,9 @@ struct Fault {
 // Replays the particle on the host, and throws the ParticleError that says which check it failed.
 [[noreturn]] void raise(const Fault& fault, const CompiledPlan& compiled, const Script& script);
 
+// The message and line of the check that the interpreter found to fail.
+std::string fault_message(const Tape& tape, const struct ParticleOutputs& out);
+
 // particle_error() puts the particle's place before `cause`, and cause_of() takes it off again.
 ParticleError particle_error(const std::string& cause, std::size_t step, std::size_t filter, std::size_t particle,
                              std::size_t filters);

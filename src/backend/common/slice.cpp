@@ -298,6 +298,7 @@ std::optional<std::string> obstacle_to_splitting(const Plan& plan) {
   bool reaches_others = false;
   for (const Stage& stage : plan.stages) {
     const Graph graph = compile(*stage.tape);
+    reaches_others |= stage.means.has_value();
     for_nodes(graph, 0, [&](Id id) {
       const Node& node = graph[id];
       reaches_others |= node.op == Op::Parent || (node.op == Op::Recall && graph[node.in[1]].op != Op::Particle);

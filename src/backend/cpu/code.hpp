@@ -48,6 +48,7 @@ struct TileOp {
   Kind kind = Kind::Chain;
   Op op = Op::Copy;
   Act act = Act::Load;
+  bool reads_own_place = false;  // a Recall of each particle's own value, which needs no gather
   std::uint32_t index = 0;
   std::array<std::uint32_t, 3> in = {none, none, none};
   std::array<std::uint32_t, 4> out = {none, none, none, none};

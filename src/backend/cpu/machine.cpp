@@ -22,6 +22,14 @@ std::size_t word(real bits) {
   return std::bit_cast<Word<real>>(bits);
 }
 
+// Fills by doubling, since a copy uses the widest instructions that the CPU has and a loop in this file does not.
+template <class real>
+void fill_lanes(real* out, std::size_t count, real value) {
+  constexpr std::size_t first = 128 / sizeof(real);
+  std::fill_n(out, std::min(count, first), value);
+  for (std::size_t done = first; done < count; done *= 2) std::copy_n(out, std::min(done, count - done), out + done);
+}
+
 }  // namespace
 
 template <class real>
@@ -286,7 +294,7 @@ void Machine<real>::access_array(const TileOp& tile_op, Frame* frame) {
     } else if (value.stride != 0) {
       std::copy_n(value.values, count, row);
     } else {
-      std::fill_n(row, count, value[0]);
+      fill_lanes(row, count, value[0]);
     }
     return;
   }
@@ -319,18 +327,25 @@ void Machine<real>::access_history(const TileOp& tile_op, Frame* frame) {
   const CpuHistory<real>& history = *context_.history;
   const Operand slot = operand(tile_op.in[0]), other = operand(tile_op.in[1]);
   const auto row = [&](std::size_t i) {
-    return history.at(tile_op.index, within(slot[i], history.slots), context_.filter);
+    return history.at(tile_op.index, within(slot[i], history.slots), context_.filter / context_.history_sharers);
   };
   const std::size_t count = frame->count, particles = history.shape.particles;
+  const bool outermost = frame == frames_.get();
   real* const shared_row = slot.stride == 0 ? row(0) : nullptr;
   if (tile_op.op == Op::Recall) {
     const auto origin = static_cast<real>(context_.origin);
     real* const out = memory_.get() + tile_op.out[0];
+    if (shared_row != nullptr && tile_op.reads_own_place && outermost && job_.first + count <= particles) {
+      return void(std::copy_n(shared_row + job_.first, count, out));
+    }
     if (shared_row != nullptr && other.stride != 0) {
       return kernels_.recall(out, shared_row, particles, other.values, origin, count);
     }
-    if (shared_row != nullptr) return void(std::fill_n(out, count, shared_row[within(other[0] - origin, particles)]));
+    if (shared_row != nullptr) return fill_lanes(out, count, shared_row[within(other[0] - origin, particles)]);
     for (std::size_t i = 0; i < count; ++i) out[i] = row(i)[within(other[i] - origin, particles)];
+  } else if (!outermost) {
+    const real* const lanes = particles_of(frame);
+    for (std::size_t i = 0; i < count; ++i) row(i)[word(lanes[i]) - context_.origin] = other[i];
   } else if (shared_row != nullptr && other.stride != 0) {
     std::copy_n(other.values, count, shared_row + job_.first);
   } else {

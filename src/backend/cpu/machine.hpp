@@ -33,6 +33,7 @@ struct TickContext {
   const real* log_weights;  // null after resampling
   real level;               // the log of the mean weight, which is subtracted from them
   CpuHistory<real>* history;
+  std::size_t history_sharers;
   std::size_t filter;
   std::size_t origin;           // the place of a slice's first particle
   const PackLanes<real>* pack;  // null for a tile of one filter

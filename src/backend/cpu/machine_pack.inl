@@ -43,28 +43,31 @@ void Machine<real>::access_history_in_pack(const TileOp& tile_op, Frame* frame) 
   const auto slot_of = [&](std::size_t i) { return history.at(tile_op.index, within(slot[i], history.slots), 0); };
   real* const shared_slot = slot.stride == 0 ? slot_of(0) : nullptr;
   real* const out = tile_op.op == Op::Recall ? memory_.get() + tile_op.out[0] : nullptr;
-  if (out == nullptr) {
+  const auto start_of = [&](std::size_t filter) { return filter / context_.history_sharers * particles; };
+  if (out == nullptr && frame == frames_.get()) {
     for (std::size_t particle = 0, i = 0; i < count; ++particle) {
       for (const std::size_t filter : filters) {
-        (shared_slot != nullptr ? shared_slot : slot_of(i))[filter * particles + particle] = other[i];
+        (shared_slot != nullptr ? shared_slot : slot_of(i))[start_of(filter) + particle] = other[i];
         ++i;
       }
     }
   } else if (shared_slot != nullptr && other.stride == 0 && frame == frames_.get()) {
     // All the particles of a filter read one value, so the first row of lanes is repeated.
     const real* const values = shared_slot + within(other[0], particles);
-    for (std::size_t k = 0; k < width; ++k) out[k] = values[filters[k] * particles];
+    for (std::size_t k = 0; k < width; ++k) out[k] = values[start_of(filters[k])];
     // Slots lie far apart, and a script usually walks through them one by one, forward or back.
     for (const real ahead : {-2, 2}) {
       const real* const later = history.at(tile_op.index, within(slot[0] + ahead, history.slots), 0);
-      for (std::size_t k = 0; k < width; k += 32 / sizeof(real)) __builtin_prefetch(later + filters[k] * particles);
+      for (std::size_t k = 0; k < width; k += 32 / sizeof(real)) __builtin_prefetch(later + start_of(filters[k]));
     }
     for (std::size_t done = width; done < count; done *= 2) std::copy_n(out, std::min(done, count - done), out + done);
   } else {
     const real* const lanes = particles_of(frame);
     for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t lane = word(lanes[i]), filter = filters[lane - word(context_.pack->particles[lane]) * width];
-      out[i] = slot_of(i)[filter * particles + within(other[i], particles)];
+      const std::size_t lane = word(lanes[i]), particle = word(context_.pack->particles[lane]);
+      real* const values = slot_of(i) + start_of(filters[lane - particle * width]);
+      if (out == nullptr) values[particle] = other[i];
+      if (out != nullptr) out[i] = values[within(other[i], particles)];
     }
   }
 }

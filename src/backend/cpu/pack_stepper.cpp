@@ -34,12 +34,12 @@ void PackStepper<real>::advance(std::span<std::size_t> filters, std::size_t tick
     return run_->store.states[filter].tally.collapsed_at.has_value();
   };
   // When a filter collapses, the others go on as a new pack without it.
-  while (tick < ticks.size()) {
+  while (tick < run_->end_tick) {
     filters_ = filters = filters.first(filters.size() - std::ranges::remove_if(filters, has_collapsed).size());
     if (filters.empty()) return;
     load();
     bool collapsed = note_collapses(tick);
-    for (; !collapsed && tick < ticks.size(); ++tick) {
+    for (; !collapsed && tick < run_->end_tick; ++tick) {
       const bool resampled = resample(ticks[tick]), weighs = run_->program.weighs[ticks[tick].stage];
       if (const std::optional<std::size_t> lane = run_stage(tick, resampled)) {
         save();
@@ -228,6 +228,7 @@ void PackStepper<real>::record(std::size_t tick) {
       }
       *moments++ = {mean, std::sqrt(squares / total)};
     }
+    run_->keep_means(tick, filters_[k]);
   }
 }
 

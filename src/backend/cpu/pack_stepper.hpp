@@ -18,7 +18,7 @@ class alignas(cache_line) PackStepper {
   // Allocates what the filters of `run` need, and returns how many of them fit in a pack.
   std::size_t prepare(ScriptRun<real>& run, Machine<real>& machine);
   // Runs the script from `tick` on some filters, which are in rising order and read one data set. It may reorder them.
-  void advance(std::span<std::size_t> filters, std::size_t tick = 0);
+  void advance(std::span<std::size_t> filters, std::size_t tick);
 
  private:
   // The rows of the pack's memory that come before the columns, with a value for each lane or for each filter.

@@ -46,7 +46,7 @@ Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& 
 
   ScriptRun<real> run = {kernels_, *compiled, script, bound, store_, history, records};
   if (!store_.slice && runs_in_packs(shape, program.plan.resampler)) {
-    run_packs(run);
+    run.for_stretches([&] { run_packs(run); });
   } else {
     run_filters(run);
   }
@@ -90,8 +90,9 @@ void CpuPopulation<real>::run_packs(ScriptRun<real>& run) {
     if (!joins) packs.emplace_back(&filter, 1);
   }
   threads_->with_team(workers, [&](Team& team) {
-    team.for_each(packs.size(),
-                  [&](std::size_t pack, std::size_t worker) { pack_steppers_[worker].advance(packs[pack]); });
+    team.for_each(packs.size(), [&](std::size_t pack, std::size_t worker) {
+      pack_steppers_[worker].advance(packs[pack], run.first_tick);
+    });
   });
 }
 
@@ -116,7 +117,7 @@ void CpuPopulation<real>::run_filters(ScriptRun<real>& run) {
   }
   if (share_filters) steppers_[0].prepare(run, {workspaces_.data(), workers});
 
-  threads_->with_team(workers, [this, share_filters](Team& team) {
+  const auto run_stretch = [this, share_filters](Team& team) {
     if (share_filters) {
       for (std::size_t filter = 0; filter < shape.filters; ++filter) steppers_[0].advance(filter, team);
       return;
@@ -125,7 +126,8 @@ void CpuPopulation<real>::run_filters(ScriptRun<real>& run) {
       Team alone(1);
       steppers_[worker].advance(filter, alone);
     });
-  });
+  };
+  threads_->with_team(workers, [&](Team& team) { run.for_stretches([&] { run_stretch(team); }); });
 }
 
 template <class real>

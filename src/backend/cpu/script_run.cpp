@@ -51,6 +51,15 @@ void ScriptRun<real>::note_collapse(std::size_t tick, std::size_t filter, bool r
 }
 
 template <class real>
+void ScriptRun<real>::keep_means(std::size_t tick, std::size_t filter) const {
+  const Stage& stage = program.plan.stages[script.ticks[tick].stage];
+  for (std::size_t k = 0; stage.means && k < stage.monitored.size(); ++k) {
+    *history->at(stage.means->column, stage.means->slot + k, filter) =
+        static_cast<real>(records.moments_at(tick, filter, k).mean);
+  }
+}
+
+template <class real>
 TickContext<real> ScriptRun<real>::context(std::size_t tick, std::size_t filter) const {
   const Tick& own = script.ticks[tick];
   const std::size_t row = data_set(filter) * script.ticks.size() + tick;
@@ -64,6 +73,7 @@ TickContext<real> ScriptRun<real>::context(std::size_t tick, std::size_t filter)
       .step = own.step,
       .substream = own.substream,
       .history = history,
+      .history_sharers = history_sharers(script, store.shape),
       .filter = filter};
 }
 

@@ -35,6 +35,8 @@ struct ScriptRun {
   Store<real>& store;
   CpuHistory<real>* history;
   Records& records;
+  // The ticks that a stepper runs in one go: all of them, or one at a time if the filters advance in lockstep.
+  std::size_t first_tick = 0, end_tick = script.ticks.size();
 
   // Orders all work by tick, then filter, then particle. The failure of lowest rank is the one that is reported, so the
   // message does not depend on the threads. Work that ranks after a known failure is abandoned.
@@ -45,6 +47,17 @@ struct ScriptRun {
   void note_fault(const Fault& found);
   // Stops a filter whose weights have all vanished.
   void note_collapse(std::size_t tick, std::size_t filter, bool resampled);
+  // Keeps the means that a tick has just recorded in the history, if its stage asks for that.
+  void keep_means(std::size_t tick, std::size_t filter) const;
+  // Calls `work()` for each stretch of ticks that the filters may run without waiting for each other.
+  template <class Work>
+  void for_stretches(const Work& work) {
+    const std::size_t ticks = script.ticks.size(), length = history_sharers(script, store.shape) > 1 ? 1 : ticks;
+    for (first_tick = 0; first_tick < ticks && first_fault == UINT64_MAX; first_tick = end_tick) {
+      end_tick = first_tick + length;
+      work();
+    }
+  }
 
   std::size_t data_set(std::size_t filter) const { return script.data_sets.empty() ? 0 : script.data_sets[filter]; }
   // What the script gives to one tick of one filter. The caller adds where the particles are.

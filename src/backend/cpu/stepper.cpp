@@ -62,9 +62,9 @@ void Stepper<real>::prepare(ScriptRun<real>& run, std::span<const std::unique_pt
 template <class real>
 void Stepper<real>::advance(std::size_t filter, Team& team) {
   filter_ = filter;
-  tick_ = 0;
+  tick_ = run_->first_tick;
   resampling_.wanted = false;
-  if (state().tally.collapsed_at || run_->abandoned(run_->rank(0, filter, 0))) return;
+  if (state().tally.collapsed_at || run_->abandoned(run_->rank(tick_, filter, 0))) return;
   if (!state().quantised) quantise_afresh(team);
   const BlockWeights<real>* blocks = run_->store.blocks(filter, state().side);
   real largest = -INFINITY;
@@ -72,7 +72,7 @@ void Stepper<real>::advance(std::size_t filter, Team& team) {
   sum_up(team, largest, 0);
   if (totals_.mass == 0) return run_->note_collapse(tick_, filter_, resampling_.wanted);
 
-  for (; tick_ < run_->script.ticks.size(); ++tick_) {
+  for (; tick_ < run_->end_tick; ++tick_) {
     plan(run_->script.ticks[tick_], team);
     for (const auto& workspace : workspaces_) workspace->largest = -INFINITY;
     moved_ahead_ = even_share_ != 0 && context_.code->cost * static_cast<double>(particles_spared_) > cost_of_meeting;
@@ -423,6 +423,7 @@ void Stepper<real>::record() {
     records.moments[entry * records.monitors + k] = {static_cast<double>(moments.centre) + moments.offset,
                                                      std::sqrt(static_cast<double>(moments.variance))};
   }
+  run_->keep_means(tick_, filter_);
 }
 
 template struct Workspace<float>;

@@ -198,6 +198,7 @@ class Translator {
       default:
         add({.kind = node.varying || is_statement(node.op) ? Kind::Access : Kind::Entry,
              .op = node.op,
+             .reads_own_place = node.op == Op::Recall && graph_[node.in[1]].op == Op::Particle,
              .index = node.index,
              .in = {a, b, none}},
             is_statement(node.op) ? none : at(id));

@@ -5,6 +5,7 @@
 #include "backend/common/weights.hpp"
 #include "backend/opencl/planner.hpp"
 #include "backend/opencl/source.hpp"
+#include "backend/opencl/storage.hpp"
 
 namespace shoal::opencl {
 namespace {
@@ -16,8 +17,9 @@ constexpr std::size_t partial_bytes = 48 << 20;  // enough that the merging laun
 MomentMerger::MomentMerger(const Queue& queue, Precision precision, const Shape& shape)
     : precision_(precision),
       shape_(shape),
-      merge_(bookkeeping_program(queue.device(), precision, collective_geometry(queue.device(), shape.particles)),
-             "merge_moments", queue),
+      program_(bookkeeping_program(queue.device(), precision, collective_geometry(queue.device(), shape.particles))),
+      merge_(program_, "merge_moments", queue),
+      keep_(program_, "keep_means", queue),
       local_size_(CLConfigure().local_size(1, constraints_of(merge_.info(), queue.device()), queue.device())) {}
 
 std::size_t MomentMerger::prepare(std::size_t monitors, std::size_t ticks) {
@@ -40,6 +42,17 @@ void MomentMerger::merge(const ScriptBuffer& script_buffer, std::size_t first_ti
     merge_(jobs, count, *from, *to, std::uint64_t{0});
     count = left;
   }
+}
+
+void MomentMerger::keep_means(const ScriptBuffer& script_buffer, const CompiledPlan& program, const Script& script,
+                              std::size_t tick) {
+  const Stage& stage = program.plan.stages[script.ticks[tick].stage];
+  if (!stage.means || stage.monitored.empty()) return;
+  const auto& history = static_cast<const DeviceHistory&>(*script.history);
+  const std::uint64_t first_row = (stage.means->column * history.slots + stage.means->slot) * shape_.filters;
+  keep_.over_items(stage.monitored.size() * shape_.filters, local_size_);
+  keep_(narrowed(shape_.filters), narrowed(monitors_), narrowed(stage.monitored.size()), script_buffer.buffer(),
+        script_buffer.moments_at(tick), history.rows.buffer, first_row, std::uint64_t{history.rows.stride});
 }
 
 }  // namespace shoal::opencl

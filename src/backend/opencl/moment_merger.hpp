@@ -18,13 +18,17 @@ class MomentMerger {
   // slice.
   void merge(Slice& slice, const CompiledPlan& program, const Script& script, std::size_t first_tick,
              std::size_t ticks);
+  // Keeps the means of a tick that has just been merged in the history, if its stage asks for that.
+  void keep_means(const ScriptBuffer& script_buffer, const CompiledPlan& program, const Script& script,
+                  std::size_t tick);
 
   ByteBuffer partials;
 
  private:
   Precision precision_;
   Shape shape_;
-  Kernel merge_;
+  Program program_;
+  Kernel merge_, keep_;
   ByteBuffer merged_;
   std::size_t monitors_ = 0, local_size_;
 };

@@ -123,8 +123,8 @@ std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const Devic
     kernel.set(next++, *buffer);
   }
   using Sizes = std::array<std::uint64_t, 4>;
-  kernel.set(next, history != nullptr ? Sizes{history->rows.stride, history->slots, filter_work_size_}
-                                      : Sizes{0, 0, filter_work_size_});
+  kernel.set(next, Sizes{history != nullptr ? history->rows.stride : 0, history != nullptr ? history->slots : 0,
+                         filter_work_size_, history_sharers(script, shape)});
   return next + 1;
 }
 
@@ -157,6 +157,7 @@ void DevicePopulation::launch_resident(Launcher& launcher, const Script& script,
     bind(kernel, side_, *launcher.program, script);
     kernel(narrowed(first), narrowed(first + count));
     if (merges) merger_->merge(script_buffer_, first, count);
+    if (merges) merger_->keep_means(script_buffer_, *launcher.program, script, first);
     if (first + count < script.ticks.size()) queue.flush();  // otherwise a driver may submit all the launches as one
     side_ ^= count % 2;
   }
@@ -201,6 +202,7 @@ void DevicePopulation::launch_tiles(Launcher& launcher, const Script& script, st
     launcher.kernels[tick % 2](narrowed(tick), narrowed(tick % stretch));
     if (merges && (tick % stretch == stretch - 1 || tick == ticks - 1)) {
       merger_->merge(script_buffer_, tick - tick % stretch, tick % stretch + 1);
+      merger_->keep_means(script_buffer_, *launcher.program, script, tick);
     }
     if (tick == 0) queue.flush();
     // A driver keeps every command that has not run yet in memory, so a long script waits now and then.
@@ -218,9 +220,12 @@ Records DevicePopulation::advance(const CompiledPlan& program, const Script& scr
   history_of(script, queue.device(), precision);
   const bool merges = script.record && program.monitors > 0;
   if (merges && !merger_) merger_.emplace(queue, precision, shape);
-  const std::size_t most_ticks = launcher.geometry.resident ? ticks_in_a_launch(queue.device(), *launcher.program,
-                                                                                script, bound, shape, launcher.geometry)
-                                                            : longest_stretch;
+  // Only the end of a launch lets a tick read the merged means of the last, or what other work-groups kept in it.
+  const bool resident = launcher.geometry.resident;
+  const std::size_t most_ticks =
+      program.keeps_means || (resident && history_sharers(script, shape) > 1) ? 1
+      : resident ? ticks_in_a_launch(queue.device(), *launcher.program, script, bound, shape, launcher.geometry)
+                 : longest_stretch;
   const std::size_t longest = reserve_filter_work(*launcher.program, bound, std::min(most_ticks, script.ticks.size()));
   const std::size_t stretch = merges ? merger_->prepare(program.monitors, longest) : longest;
   if (script.keep_parents)

@@ -50,6 +50,9 @@ struct Tally {
 
 /// Storage on a backend for values that stages write with Trace::keep() and read with Trace::recall(), such as the
 /// states at every row for a smoother. Populations of as many filters may share one: [column][slot][filter][particle].
+///
+/// A population may also have k times as many filters as its history. Each run of k filters then uses the values of one
+/// of the history's, and the batch advances in lockstep: a tick can recall what any of those k kept in earlier ticks.
 class History {
  public:
   virtual ~History() = default;

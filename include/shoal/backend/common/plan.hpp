@@ -28,10 +28,19 @@ inline constexpr double resample_never = 0;
 /// As a threshold on the ESS, this means that a tick always resamples.
 inline constexpr double resample_always = 1;
 
+/// A slot of a History, or the first of several in a row.
+struct HistoryPlace {
+  std::size_t column = 0;  ///< The history's column.
+  std::size_t slot = 0;    ///< The slot in that column.
+};
+
 /// What each particle does in one tick.
 struct Stage {
   std::shared_ptr<const Tape> tape;    ///< The traced code, from Trace::finish().
   std::vector<std::size_t> monitored;  ///< Columns, among those it sets, whose weighted mean and sd are recorded.
+  /// If set, the tick ends by keeping each monitored column's weighted mean in the history, as particle 0 of the slots
+  /// from this one on, where later ticks can recall it. The script must ask for Records.
+  std::optional<HistoryPlace> means = std::nullopt;
 };
 
 /// Stages that are compiled together, and can follow each other with no return to the host.

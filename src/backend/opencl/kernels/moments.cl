@@ -24,3 +24,14 @@ kernel void merge_moments(const ulong jobs, const uint count, global const Momen
   for (uint k = 0; k < 4; ++k) merge_four(parts + k, from + job * count, first + 4 * k, count);
   ((global Moments*)(to + to_offset))[id] = merged(merged(parts[0], parts[1]), merged(parts[2], parts[3]));
 }
+
+// Copies one tick's merged means into the history. The first `count` of each filter's `monitors` go to particle 0 of
+// the history's rows from `first_row` on, which are laid out as [slot][filter] and lie `stride` apart.
+kernel void keep_means(const uint filters, const uint monitors, const uint count, global const uchar* restrict from,
+                       const ulong from_offset, global real* restrict history, const ulong first_row,
+                       const ulong stride) {
+  const ulong row = get_global_id(0), monitor = row / filters, filter = row - monitor * filters;
+  if (monitor >= count) return;
+  global const Moments* moments = (global const Moments*)(from + from_offset) + filter * monitors + monitor;
+  history[(first_row + row) * stride] = moments->centre + moments->offset;
+}

@@ -7,10 +7,14 @@
       global const real *restrict filter_work, const ulong4 sizes
 
 // What a stage needs to run one tick. `slot` counts the ticks since filter_work.cl last ran. `sizes` holds the
-// history's padded particles, its slots, and the number of filter_work.cl's results for one filter and tick.
+// history's padded particles, its slots, the number of filter_work.cl's results for one filter and tick, and the
+// number of neighbouring filters that use the same values of the history.
 INLINE Context make_context(const Script* script, uint tick, uint slot, global const real* filter_work, ulong4 sizes) {
   const ulong padded = (ulong)blocks_of(script->particles) * BLOCK_SIZE;
   const ulong history_padded = sizes.x, slots = sizes.y;
+  const uint sharers = (uint)sizes.w;
+  const uint history_filter = sharers == 1 ? script->filter : script->filter / sharers;
+  const uint history_filters = sharers == 1 ? script->filter_count : script->filter_count / sharers;
   const ulong row = (ulong)script->own[FILTER_DATA_SET] * script->tick_count + tick;
   const Context context = {script->filter_values,
                            script->row_values + row * ROW_VALUES,
@@ -19,9 +23,9 @@ INLINE Context make_context(const Script* script, uint tick, uint slot, global c
                            script->status + STATUS_FAULT_PARTICLE,
                            script->filter * padded,
                            script->filter_count * padded,
-                           script->filter * history_padded,
-                           script->filter_count * history_padded,
-                           slots * script->filter_count * history_padded,
+                           history_filter * history_padded,
+                           history_filters * history_padded,
+                           slots * history_filters * history_padded,
                            filter_key(script),
                            tick_field(script, tick, TICK_STEP),
                            tick_field(script, tick, TICK_SITE),

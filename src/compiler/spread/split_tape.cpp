@@ -1,0 +1,266 @@
+#include "compiler/spread/split_tape.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/spread/sections.hpp"
+
+namespace shoal {
+namespace {
+
+// Writes a new tape from some of the instructions of another. Slots, arrays, tables and messages keep their numbers.
+class TapeWriter {
+ public:
+  TapeWriter(const Tape& source, std::size_t row_shift, std::size_t filter_shift)
+      : tape_{source.precision, {}, {}, source.arrays, source.tables, source.messages, source.calls},
+        row_shift_(static_cast<std::uint32_t>(row_shift)),
+        filter_shift_(static_cast<std::uint32_t>(filter_shift)) {
+    tape_.declared_at.assign(source.declared_at.size(), none);
+  }
+
+  void add(const Instruction& at) {
+    const auto place = static_cast<std::uint32_t>(tape_.instructions.size());
+    if (at.out != none && tape_.declared_at[at.out] == none) tape_.declared_at[at.out] = place;
+    if (begins_region(at.op)) open_.push_back(place);
+    if (at.op == Op::End) tape_.instructions[open_.back()].index = place, open_.pop_back();
+    tape_.instructions.push_back(at);
+  }
+
+  // Adds an instruction of the source, whose inputs have moved up.
+  void copy(Instruction at) {
+    at.index += at.op == Op::RowValue ? row_shift_ : at.op == Op::FilterValue ? filter_shift_ : 0;
+    add(at);
+  }
+
+  // Adds an instruction whose result goes in `out`, or else in a new slot.
+  Slot value(Op op, std::size_t index = 0, Slot a = none, Slot b = none, Slot out = none) {
+    if (out == none) out = new_slot();
+    add({.op = op, .out = out, .in = {a, b, none}, .index = static_cast<std::uint32_t>(index)});
+    return out;
+  }
+  void statement(Op op, std::size_t index, Slot a, Slot b = none) {
+    add({.op = op, .in = {a, b, none}, .index = static_cast<std::uint32_t>(index)});
+  }
+  void assign(Slot to, Slot from) { value(Op::Copy, 0, from, none, to); }
+  Slot constant(std::size_t number) {
+    add({.op = Op::Constant, .out = new_slot(), .value = static_cast<double>(number)});
+    return tape_.instructions.back().out;
+  }
+
+  std::shared_ptr<const Tape> finish() {
+    std::ranges::replace(tape_.declared_at, none, 0);
+    return std::make_shared<const Tape>(std::move(tape_));
+  }
+
+ private:
+  Slot new_slot() {
+    tape_.declared_at.push_back(none);
+    return static_cast<Slot>(tape_.declared_at.size() - 1);
+  }
+
+  Tape tape_;
+  std::uint32_t row_shift_, filter_shift_;
+  std::vector<std::uint32_t> open_;
+};
+
+class Splitter {
+ public:
+  Splitter(const Tape& tape, const TapeSurvey& survey, std::size_t column, std::size_t first_slot)
+      : tape_(tape), survey_(survey), column_(column), first_slot_(first_slot) {}
+
+  SplitTape run(const std::vector<Section>& sections) {
+    const std::span middle(sections.begin() + 1, sections.end() - 1);
+    const std::size_t depth = place_changing(middle);
+    split_.added_inputs = split_.pass_input(depth);
+    for (const Slot variable : sections.front().kept) {
+      if (!changing_.contains(variable)) fixed_[variable] = take_slots(survey_.size_of(variable));
+    }
+
+    TapeWriter before(tape_, 0, 0);
+    write_serial(before, sections.front(), [&](Slot variable) {
+      const auto found = changing_.find(variable);
+      return before.constant(found != changing_.end() ? split_.variables[found->second].first_slot : fixed_[variable]);
+    });
+    split_.before = before.finish();
+    split_.items = items_of(middle);
+    TapeWriter after = start(sections.back().first, 0);
+    write_serial(after, sections.back(), {});
+    split_.after = after.finish();
+    return std::move(split_);
+  }
+
+ private:
+  using SlotOf = std::function<Slot(Slot variable)>;
+
+  std::size_t take_slots(std::size_t count) { return first_slot_ + (split_.slots += count) - count; }
+
+  // Finds room for the variables that the sections keep. It returns how deeply the enclosing sections nest.
+  std::size_t place_changing(std::span<const Section> sections) {
+    std::size_t depth = 0;
+    for (const Section& section : sections) {
+      if (section.kind == Section::Kind::Enclosing) depth = std::max(depth, 1 + place_changing(section.inner));
+      for (const Slot variable : section.kept) {
+        if (!changing_.emplace(variable, split_.variables.size()).second) continue;
+        split_.variables.push_back({take_slots(3 * survey_.size_of(variable)), survey_.size_of(variable)});
+      }
+    }
+    return depth;
+  }
+
+  bool is_stored(Slot slot) const { return slot != none && survey_.source(slot) == TapeSurvey::Source::Particle; }
+
+  // The slots from which the counts of the loops and branches around instruction `end` are computed.
+  std::vector<bool> behind_counts(std::size_t end) const {
+    std::vector<bool> behind(tape_.declared_at.size());
+    for (std::size_t place = end; place-- > 0;) {
+      const Instruction& at = tape_.instructions[place];
+      if (begins_region(at.op) ? at.index < end : at.out == none || !behind[at.out]) continue;
+      for (const Slot slot : at.in) {
+        if (slot != none) behind[slot] = true;
+      }
+    }
+    return behind;
+  }
+
+  // Starts a tape with the values that do not depend on the particle, as they are just before instruction `end`. The
+  // host has made the checks behind the counts, such as that of a substep's length. They are left out, because the
+  // compiler would not move an array of values that depend on them to the host.
+  TapeWriter start(std::size_t end, std::size_t filter_shift) const {
+    const std::vector<bool> checked = behind_counts(end);
+    TapeWriter writer(tape_, split_.added_inputs, filter_shift);
+    for (std::size_t place = 0, depth = 0; place < end; ++place) {
+      const Instruction& at = tape_.instructions[place];
+      if (begins_region(at.op) && at.index < end) {
+        place = at.index;
+      } else if (begins_region(at.op)) {
+        writer.value(Op::RowValue, split_.pass_input(depth++), none, none, at.out);
+      } else if (survey_.is_needed(place) && at.out != none && !is_stored(at.out)) {
+        at.op == Op::Guard&& checked[at.out] ? writer.assign(at.out, at.in[0]) : writer.copy(at);
+      }
+    }
+    return writer;
+  }
+
+  // Sets `out` to an element of a variable as earlier sections left it. One that none of them kept is never used.
+  Slot recall(TapeWriter& writer, Slot variable, Slot position, Slot out = none) const {
+    const auto found = changing_.find(variable);
+    if (found == changing_.end() && !fixed_.contains(variable)) return writer.value(Op::Constant, 0, none, none, out);
+    const Slot first = found != changing_.end() ? writer.value(Op::RowValue, SplitTape::read_input(found->second))
+                                                : writer.constant(fixed_.at(variable));
+    return writer.value(Op::Recall, column_, writer.value(Op::Add, 0, first, position), writer.value(Op::Particle),
+                        out);
+  }
+
+  void keep(TapeWriter& writer, Slot first, Slot position, Slot value) const {
+    writer.statement(Op::Keep, column_, writer.value(Op::Add, 0, first, position), value);
+  }
+
+  Slot copy_to_write(TapeWriter& writer, Slot variable) const {
+    return writer.value(Op::RowValue, SplitTape::write_input(changing_.at(variable)));
+  }
+
+  // `destination(variable)` gives the first slot of the history in which to keep a variable.
+  void write_serial(TapeWriter& writer, const Section& section, const SlotOf& destination) const {
+    std::set<Slot> used = section.read;
+    used.insert(section.written.begin(), section.written.end());
+    for (const Slot variable : used) {
+      if (tape_.declared_at[variable] >= section.first) continue;
+      const std::vector<Slot> elements = survey_.elements(variable);
+      for (std::size_t i = 0; i < elements.size(); ++i) recall(writer, variable, writer.constant(i), elements[i]);
+    }
+    for (std::size_t place = section.first; place < section.last; ++place) {
+      if (survey_.is_needed(place)) writer.copy(tape_.instructions[place]);
+    }
+    for (const Slot variable : section.kept) {
+      const std::vector<Slot> elements = survey_.elements(variable);
+      const Slot first = destination(variable);
+      for (std::size_t i = 0; i < elements.size(); ++i) keep(writer, first, writer.constant(i), elements[i]);
+    }
+  }
+
+  // Only the filter of pass 0 runs a serial section.
+  std::shared_ptr<const Tape> serial_part(const Section& section) const {
+    TapeWriter writer = start(section.first, 1);
+    writer.value(Op::BeginBranch, 0, writer.value(Op::Equal, 0, writer.value(Op::FilterValue), writer.constant(0)));
+    write_serial(writer, section, [&](Slot variable) { return copy_to_write(writer, variable); });
+    writer.statement(Op::End, 0, none);
+    return writer.finish();
+  }
+
+  // A pass holds its own element of each array that it changes in one slot, and recalls other values as it needs them.
+  std::shared_ptr<const Tape> parallel_part(const Section& section) const {
+    TapeWriter writer = start(section.first, 1);
+    const Slot pass = writer.value(Op::FilterValue, 0, none, none, tape_.instructions[section.first].out);
+    std::map<Slot, Slot> own;
+    for (const Slot array : section.written) own[array] = recall(writer, array, pass);
+    const auto is_outer = [&](Slot slot) { return is_stored(slot) && tape_.declared_at[slot] < section.first; };
+    std::set<Slot> named;
+    for (std::size_t place = section.first + 1; place + 1 < section.last; ++place) {
+      if (survey_.is_needed(place))
+        std::ranges::copy_if(tape_.instructions[place].in, std::inserter(named, named.end()), is_outer);
+    }
+    for (const Slot variable : section.read) {
+      const std::vector<Slot> elements = survey_.elements(variable);
+      for (std::size_t i = 0; i < elements.size(); ++i) {
+        if (named.contains(elements[i])) recall(writer, variable, writer.constant(i), elements[i]);
+      }
+    }
+
+    for (std::size_t place = section.first + 1; place + 1 < section.last; ++place) {
+      const Instruction& at = tape_.instructions[place];
+      if (!survey_.is_needed(place)) continue;
+      const Slot array = uses_array(at) ? tape_.arrays[at.index][0] : none;
+      if (!is_outer(array)) {
+        writer.copy(at);
+      } else if (at.op == Op::Store) {
+        writer.assign(own.at(array), at.in[1]);
+      } else if (own.contains(array)) {
+        writer.assign(at.out, own[array]);
+      } else {
+        recall(writer, array, at.in[0], at.out);
+      }
+    }
+    for (const Slot array : section.kept) keep(writer, copy_to_write(writer, array), pass, own.at(array));
+    return writer.finish();
+  }
+
+  bool has_check(const Section& section) const {
+    const Instruction* all = tape_.instructions.data();
+    return std::any_of(all + section.first, all + section.last, [](const auto& at) { return at.op == Op::Check; });
+  }
+
+  std::vector<SplitTape::Item> items_of(std::span<const Section> sections) {
+    std::vector<SplitTape::Item> items;
+    for (const Section& section : sections) {
+      if (section.kind == Section::Kind::Enclosing) {
+        TapeWriter count = start(section.first, 0);
+        count.statement(Op::Output, 0, tape_.instructions[section.first].in[0]);
+        items.push_back({.count = count.finish(), .inner = items_of(section.inner)});
+      } else if (!section.kept.empty() || has_check(section)) {
+        items.push_back({.part = split_.parts.size()});
+        for (const Slot variable : section.kept) items.back().changes.push_back(changing_.at(variable));
+        split_.parts.push_back(section.kind == Section::Kind::Serial ? serial_part(section) : parallel_part(section));
+      }
+    }
+    return items;
+  }
+
+  const Tape& tape_;
+  const TapeSurvey& survey_;
+  std::size_t column_, first_slot_;
+  std::map<Slot, std::size_t> changing_;  // The place in SplitTape::variables of each variable that the middle keeps.
+  std::map<Slot, std::size_t> fixed_;     // The first slot in the history of each that only the first section keeps.
+  SplitTape split_;
+};
+
+}  // namespace
+
+std::optional<SplitTape> split_tape(const Tape& tape, std::size_t passes, std::size_t column, std::size_t first_slot) {
+  const TapeSurvey survey(tape);
+  const std::vector<Section> sections = find_sections(tape, survey, passes);
+  if (sections.empty()) return std::nullopt;
+  SplitTape split = Splitter(tape, survey, column, first_slot).run(sections);
+  return split.parts.empty() ? std::nullopt : std::optional(std::move(split));
+}
+
+}  // namespace shoal

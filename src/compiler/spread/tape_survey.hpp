@@ -1,0 +1,55 @@
+#pragma once
+// What split_tape() needs to know about a finished tape: which instructions matter, which values any part of the tape
+// can compute again for itself, and which loops have passes that do not depend on each other.
+
+#include <optional>
+
+#include "trace/tape.hpp"
+
+namespace shoal {
+
+class TapeSurvey {
+ public:
+  // What a slot's value depends on. A value that depends on the particle cannot be computed again.
+  enum class Source : std::uint8_t { Row, Filter, Particle };
+
+  explicit TapeSurvey(const Tape& tape);
+
+  // Whether a result or a check of the stage depends on the instruction. Every Begin and End is needed.
+  bool is_needed(std::size_t at) const { return needed_[at]; }
+  // The number of a counted loop's pass counts as depending on the row.
+  Source source(Slot slot) const { return sources_[slot]; }
+
+  // A variable is a slot, or an array that is indexed at run time. It is named by its first slot.
+  Slot variable_of(Slot slot) const { return arrays_[slot] == none ? slot : tape_.arrays[arrays_[slot]][0]; }
+  // The slots of a variable.
+  std::vector<Slot> elements(Slot variable) const;
+  std::size_t size_of(Slot variable) const {
+    return arrays_[variable] == none ? 1 : tape_.arrays[arrays_[variable]].size();
+  }
+  // Whether a variable is a WorkArray, whose elements have no slots.
+  bool is_work_array(Slot variable) const { return work_arrays_[variable]; }
+
+  // Whether the region at `begin` is a loop of `count` passes that can run in any order. Each pass may change only its
+  // own element of arrays of that length, and may not read the other elements of those arrays.
+  bool has_independent_passes(std::size_t begin, std::size_t count) const;
+
+ private:
+  void find_needed();
+  void find_sources();
+  void find_constants();
+  std::optional<double> value_of(const Instruction& at, const std::vector<double>& values) const;
+  bool all_equal_pass(std::size_t begin, std::size_t count, const std::vector<Slot>& positions) const;
+
+  const Tape& tape_;
+  std::vector<bool> needed_, work_arrays_;
+  std::vector<Source> sources_;
+  std::vector<std::uint32_t> arrays_;   // For each slot, the array that it is an element of, if that is indexed.
+  std::vector<std::uint32_t> writers_;  // For each slot, the number of instructions that may write it.
+  std::vector<double> constants_;       // For each slot, its value if that is always the same, and otherwise NaN.
+};
+
+// Whether an instruction reads or writes the array `index`.
+inline bool uses_array(const Instruction& at) { return at.op == Op::Load || writes_array(at.op); }
+
+}  // namespace shoal
