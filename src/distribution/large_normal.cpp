@@ -97,7 +97,7 @@ Real LargeNormal::log_kernel(const Vector& residual) const {
 }
 
 // Each missing element is replaced by an independent one of variance 1, which adds nothing to the kernel.
-Real LargeNormal::log_marginal_kernel(const Vector& residual, const Vector& missing) const {
+void LargeNormal::with_present(const Vector& missing, const std::function<void(const MatrixRule&)>& use) const {
   const std::size_t size = matrix_->rows;
   const MatrixRule transposed(
       size, size, [&](const Real& i, const Real& j) { return (*matrix_)(j, i); }, true);
@@ -106,8 +106,25 @@ Real LargeNormal::log_marginal_kernel(const Vector& residual, const Vector& miss
   const auto element = [&](const Real& i, const Real& j) {
     return select(absent[i] + absent[j] > 0, i == j, (*whole)(i, j));
   };
-  const MatrixRule covariance(size, size, element, true);
-  return log_kernel_of(covariance, BlockedCholesky(covariance), residual);
+  use(MatrixRule(size, size, element, true));
+}
+
+Real LargeNormal::log_marginal_kernel(const Vector& residual, const Vector& missing) const {
+  Real kernel = 0;
+  with_present(missing, [&](const MatrixRule& covariance) {
+    kernel = log_kernel_of(covariance, BlockedCholesky(covariance), residual);
+  });
+  return kernel;
+}
+
+void LargeNormal::standardise(const Vector& residual, const Vector& missing, Vector& scores, Vector& sds) const {
+  with_present(missing, [&](const MatrixRule& covariance) {
+    const BlockedCholesky factor(covariance);
+    const WorkArray solved(residual);
+    solve_lower_in_place(factor.triangle(), solved);
+    scores = solved.values();
+    for (double i = 0; Real & sd : sds) sd = factor.triangle()(i, i), ++i;
+  });
 }
 
 void check_covariance(Checks& checks, const Definiteness& facts) {

@@ -22,8 +22,11 @@ class LargeNormal {
   Real log_kernel(const Vector& residual) const;
   // log_kernel() of the elements that are not `missing`. The residuals of the missing ones must be 0.
   Real log_marginal_kernel(const Vector& residual, const Vector& missing) const;
+  // With L the factor of those elements' covariance, sets `scores` to L^-1 residual and `sds` to the diagonal of L.
+  void standardise(const Vector& residual, const Vector& missing, Vector& scores, Vector& sds) const;
 
  private:
+  void with_present(const Vector& missing, const std::function<void(const MatrixRule& covariance)>& use) const;
   std::shared_ptr<const BlockedCholesky> parts() const;
   void check_factor(Checks& checks) const;
 

@@ -34,6 +34,16 @@ Real normal_log_kernel(const Vector& residual, const Matrix& factor) {
   return -log_determinant - dot(z, z) / 2;
 }
 
+// The Cholesky factor of a covariance in which each element that is NaN in `x` is independent, with variance 1.
+Matrix factor_of_present(Matrix covariance, const Vector& x) {
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      covariance(i, j) = select(isnan(x[i]) || isnan(x[j]), i == j ? 1 : 0, covariance(i, j));
+    }
+  }
+  return Factorisation(covariance).lower;
+}
+
 // The multinomial log mass, as that of independent Poisson counts given their sum. The missing categories are pooled
 // with one of probability `rest`.
 Real multinomial_log_mass(const Vector& x, const Real& trials, const Vector& probabilities, Real rest) {
@@ -109,12 +119,27 @@ std::optional<Real> MultivariateNormal::log_marginal_density(const Vector& x) co
   if (const auto large = factored_ ? LargeNormal::of(covariance, false) : nullptr) {
     return large->log_marginal_kernel(residual, missing) - constant;
   }
+  return normal_log_kernel(residual, factor_of_present(covariance, x)) - constant;
+}
+
+// With x = mean + L z, element i given those before it is normal with the sd L(i, i), and z(i) is its standard score.
+std::vector<MeanVariance> MultivariateNormal::conditional_moments(const Vector& x) const {
+  Vector residual = x - mean_, missing(size());
   for (std::size_t i = 0; i < size(); ++i) {
-    for (std::size_t j = 0; j <= i; ++j) {
-      covariance(i, j) = select(isnan(x[i]) || isnan(x[j]), i == j ? 1 : 0, covariance(i, j));
-    }
+    missing[i] = isnan(x[i]);
+    residual[i] = select(isnan(x[i]), 0, residual[i]);
   }
-  return normal_log_kernel(residual, Factorisation(covariance).lower) - constant;
+  Vector scores(size()), sds(size());
+  if (large_) {
+    large_->standardise(residual, missing, scores, sds);
+  } else {
+    const Matrix lower = factor_of_present(factored_ ? matrix_ * transpose(matrix_) : matrix_, x);
+    scores = solve_lower(lower, residual);
+    for (std::size_t i = 0; i < size(); ++i) sds[i] = lower(i, i);
+  }
+  std::vector<MeanVariance> moments;
+  for (std::size_t i = 0; i < size(); ++i) moments.push_back({x[i] - sds[i] * scores[i], square(sds[i])});
+  return moments;
 }
 
 Dirichlet::Dirichlet(const Vector& concentrations, SourceLine where)

@@ -18,6 +18,7 @@ class Uniform : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -38,6 +39,7 @@ class Beta : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;

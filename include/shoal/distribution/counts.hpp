@@ -18,6 +18,7 @@ class Bernoulli : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -38,6 +39,7 @@ class BernoulliLogit : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -58,6 +60,7 @@ class Binomial : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -77,6 +80,7 @@ class BetaBinomial : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
 
  private:
@@ -94,6 +98,7 @@ class Poisson : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -115,6 +120,7 @@ class NegativeBinomial : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -135,6 +141,7 @@ class Geometric : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;

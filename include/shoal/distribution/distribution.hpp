@@ -87,6 +87,12 @@ class Checks {
   std::vector<Condition> conditions_;
 };
 
+/// The mean and the variance of one number.
+struct MeanVariance {
+  Real mean;      ///< The mean.
+  Real variance;  ///< The variance, which is infinity if the distribution has none.
+};
+
 /// The distribution of one number. Its members do only the arithmetic; draw() and the other free functions add the
 /// checks. Override the members that the distribution can provide. The others throw a ModelError that names the member
 /// to add. The library's distributions copy their arguments' values when they are constructed.
@@ -107,6 +113,8 @@ class Distribution {
   /// `log_factor + log_density(x)`. An override can add the factor to the normalising constant, so that the addition
   /// moves out of a loop over the data.
   virtual Real scaled_log_density(const Real& x, const Real& log_factor) const;
+  /// The mean and the variance. Unless overridden it gives nothing, and the ensemble filter then uses draws instead.
+  virtual std::optional<MeanVariance> moments() const;
   /// log P(X <= x), for `x` in the support.
   virtual Real log_cdf(const Real& x) const;
   /// log P(X > x), for `x` in the support; from log_cdf(), unless overridden.
@@ -136,6 +144,9 @@ class Multivariate {
   virtual Vector sample() const;
   /// The log density or log mass at `x`. What it gives outside the support is ignored.
   virtual Real log_density(const Vector& x) const;
+  /// The mean and the variance of each element, given the elements of `x` before it that are not NaN. The variances may
+  /// not depend on those values. Unless overridden it gives none, and the ensemble filter then uses draws instead.
+  virtual std::vector<MeanVariance> conditional_moments(const Vector& x) const;
   /// The marginal log density of the elements of `x` that are not NaN, each of which is within the support's bounds.
   /// Unless overridden it gives nothing, and a partly missing vector is then an error.
   virtual std::optional<Real> log_marginal_density(const Vector& x) const;

@@ -38,6 +38,7 @@ class Mixture : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;

@@ -28,6 +28,7 @@ class MultivariateNormal : public Multivariate {
   std::size_t size() const override { return mean_.size(); }
   void check(Checks& checks) const override;
   Vector sample() const override;
+  std::vector<MeanVariance> conditional_moments(const Vector& x) const override;
   Real log_density(const Vector& x) const override;
   std::optional<Real> log_marginal_density(const Vector& x) const override;
 

@@ -18,6 +18,7 @@ class Exponential : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -38,6 +39,7 @@ class Gamma : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -58,6 +60,7 @@ class InverseGamma : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -78,6 +81,7 @@ class LogNormal : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -98,6 +102,7 @@ class Weibull : public Distribution {
   Support support() const override;
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;

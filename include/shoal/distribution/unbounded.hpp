@@ -18,6 +18,7 @@ class Normal : public Distribution {
   std::string name() const override { return "Normal"; }
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const final;
   Real scaled_log_density(const Real& x, const Real& log_factor) const final;
   Real log_cdf(const Real& x) const override;
@@ -41,6 +42,7 @@ class StudentT : public Distribution {
   std::string name() const override { return "StudentT"; }
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -59,6 +61,7 @@ class Cauchy : public Distribution {
   std::string name() const override { return "Cauchy"; }
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -77,6 +80,7 @@ class Laplace : public Distribution {
   std::string name() const override { return "Laplace"; }
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
@@ -95,6 +99,7 @@ class Logistic : public Distribution {
   std::string name() const override { return "Logistic"; }
   void check(Checks& checks) const override;
   Real sample() const override;
+  std::optional<MeanVariance> moments() const override;
   Real log_density(const Real& x) const override;
   Real log_cdf(const Real& x) const override;
   Real log_survival(const Real& x) const override;
