@@ -37,6 +37,8 @@ struct Declarations {
   std::vector<Interpolation> interpolations;               // For each input.
   std::map<std::string, std::vector<std::string>> levels;  // As in Outline.
   std::map<std::string, std::size_t> lists;                // The column and the size of each observation list.
+  std::vector<std::pair<std::string, std::vector<Place>>> blocks;  // The calls of Model::add_block().
+  std::optional<Table> distances;
 
   ModelOptions given_options;
   std::vector<Outline::Option> read_options;

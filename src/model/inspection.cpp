@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <shoal/support/error.hpp>
 
+#include "model/blocks/units.hpp"
 #include "model/checks.hpp"
 #include "model/row_needs.hpp"
 #include "model/tracer.hpp"
@@ -179,12 +180,13 @@ ModelInspection::ModelInspection(const Model& model, const Data& data) {
              .derived = declared.names[Role::Derived],
              .options = declared.read_options,
              .start = declared.start,
+             .units = units_of(declared),
              .levels = declared.levels,
              .interpolated = std::vector<bool>(declared.names[Role::Input].size())};
   Inspector inspector(model, data, outline);
   const Call prior = inspector.inspect(Method::Prior), initial = inspector.inspect(Method::Initial),
              move = inspector.inspect(Method::Move), observe = inspector.inspect(Method::Observe);
-  inspector.inspect(Method::Derive);
+  outline.derives_from_previous_states = any(inspector.inspect(Method::Derive).uses[Role::State], &Use::read_previous);
 
   for (std::size_t i = 0; i < outline.parameters.size(); ++i) {
     outline.parameters[i].has_prior = prior.uses[Role::Parameter][i].drawn();

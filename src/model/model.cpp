@@ -305,6 +305,20 @@ void Model::start_at(double time) {
   declarations_->start = time;
 }
 
+void Model::add_block(const std::string& name, const std::vector<BlockMember>& members) {
+  check_not_tracing(*this, "add_block() is called");
+  std::vector<detail::Place>& places = declarations_->blocks.emplace_back(name, 0).second;
+  for (const BlockMember& member : members) places.insert(places.end(), member.places.begin(), member.places.end());
+  if (std::ranges::any_of(places, [&](const detail::Place& place) { return place.model != this; })) {
+    throw ModelError(fmt::format("the block {} lists a variable of another model", name));
+  }
+}
+
+void Model::set_distances(const Table& distances) {
+  check_not_tracing(*this, "set_distances() is called");
+  declarations_->distances = distances;
+}
+
 std::string Model::text_option(const std::string& name, const std::string& fallback) const {
   std::string value = fallback;
   for (const auto& [given_name, given] : declarations_->given_options) {

@@ -75,6 +75,7 @@ ModelTrace::~ModelTrace() = default;
 
 Vector ModelTrace::parameters() const { return tracer_->get(Role::Parameter); }
 Vector ModelTrace::states() const { return tracer_->get(Role::State); }
+Vector ModelTrace::previous_states() const { return tracer_->get_previous(Role::State); }
 Vector ModelTrace::observations() const { return tracer_->get(Role::Observed); }
 void ModelTrace::set_parameters(const Vector& values) { tracer_->set(Role::Parameter, values); }
 void ModelTrace::set_states(const Vector& values) { tracer_->set(Role::State, values); }
@@ -153,6 +154,12 @@ Real ModelTrace::look_ahead() {
 
 Real ModelTrace::observe() { return run(*tracer_, {Method::Observe, Action::Score}); }
 void ModelTrace::simulate_observations() { run(*tracer_, {Method::Observe, Action::Sample}); }
+
+std::vector<MeanVariance> ModelTrace::observation_moments() {
+  std::vector<MeanVariance> moments;
+  run(*tracer_, {.method = Method::Observe, .action = Action::Score, .moments = &moments});
+  return moments;
+}
 
 Vector ModelTrace::derive() {
   run(*tracer_, {Method::Derive, Action::Sample});

@@ -107,11 +107,17 @@ Real Tracer::run(Call& call) {
   Frame frame(*this, call);
   frame.given.reserve(values_.size());
   frame.draws.reserve(values_.size());
+  frame.means.reserve(values_.size());
+  frame.variances.reserve(values_.size());
   for (const Declaration& declaration : declarations_.all) {
     call.uses[declaration.role].resize(declarations_.names[declaration.role].size());
     const bool state = declaration.role == Role::State;
     frame.given.emplace_back(state && call.given != nullptr ? declaration.size : 0);
     frame.draws.emplace_back(state || declaration.role == Role::Observed ? declaration.size : 0);
+    if (call.moments != nullptr) {
+      frame.means.emplace_back(declaration.role == Role::Observed ? declaration.size : 0);
+      frame.variances.emplace_back(frame.means.back().size(), NAN);
+    }
     for (std::size_t i = 0; declaration.counter && starts(method) && i < declaration.size; ++i) {
       call.uses[Role::State][declaration.first + i] = {.assigned = true, .certainly_set = true};
     }
@@ -128,6 +134,10 @@ Real Tracer::run(Call& call) {
   rewrite(start);
   if (call.rules != Rules::None) return 0;
   check_finished_call();
+  if (call.moments != nullptr) {
+    const Vector means = gather(frame.means, Role::Observed), variances = gather(frame.variances, Role::Observed);
+    for (std::size_t i = 0; i < means.size(); ++i) call.moments->push_back({means[i], variances[i]});
+  }
   return frame.total;
 }
 

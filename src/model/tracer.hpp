@@ -71,6 +71,9 @@ struct Call {
   // If not empty, flags the states to look for in the density of each observation. See `watched_behind`.
   std::vector<bool> watched;
   PriorDifference* difference = nullptr;
+  bool tags_terms = false;  // Tag each term of the log-likelihood, for ModelTrace::observe_by_block().
+  // If set, the moments of the observations are appended to it, and their densities are not computed.
+  std::vector<MeanVariance>* moments = nullptr;
 
   ByRole<std::vector<Use>> uses;
   // Maps an observation to a watched state that its density depends on.
@@ -98,6 +101,10 @@ class Tracer {
   // The values, or the previous() values, of all the variables of one role, element by element.
   Vector get(Role role) const { return gather(values_, role); }
   Vector get_previous(Role role) const { return gather(previous_, role); }
+  // The slots that hold those values.
+  std::vector<Slot> slots(Role role, bool previous = false) const {
+    return slots_of(previous ? previous_ : values_, role);
+  }
   void set(Role role, const Vector& values) { scatter(values_, role, values); }
   void set_previous(Role role, const Vector& values) { scatter(previous_, role, values); }
   void set_row(const Vector& row, const RowLayout& layout);
@@ -149,6 +156,8 @@ class Tracer {
   template <class Law, class Value>
   void add_density(Action action, const Law& law, const Law* substitute, const Value& value, SourceLine where);
   bool is_in_part(const Real& log_factor, const PriorPart& part) const;
+  void add_term(const Real& term, const Real& observed, Tag tag, const std::string& name, SourceLine where);
+  void store_moments(const Place& place, const MeanVariance& moments);
   void tag_results();
   void reset_counters(Method method);
   Bool resets(const Declaration& counter, std::size_t element) const;

@@ -47,7 +47,8 @@ struct Tracer::Frame {
   bool read_data = false;                       // The method has read an observation, of this row or the previous one.
   std::map<std::size_t, std::size_t> drawn_at;  // For each parameter that was drawn, the instruction after its draw.
   Real total = 0;
-  std::vector<Vector> given, draws;  // For each declaration: the values to score, and the run-time count of draws.
+  std::vector<Vector> given, draws;      // For each declaration: the values to score, and the run-time count of draws.
+  std::vector<Vector> means, variances;  // For each declaration: what Call::moments asks for.
 };
 
 }  // namespace shoal::detail

@@ -7,6 +7,7 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 
+#include "model/observation_moments.hpp"
 #include "model/tracer_frame.hpp"
 
 namespace shoal::detail {
@@ -120,9 +121,11 @@ void Tracer::draw(const Place& place, const Distribution& law, SourceLine where)
                                        : load(role == Role::State ? frame_->given : values_, place);
   if (const ModelTrace::Chooser* choose = frame_->call.choose) value = (*choose)(index_of(place), 1, law.support())[0];
   if (action == Action::Score && role == Role::Observed) {
+    if (frame_->call.moments != nullptr) return store_moments(place, moments_of_observation(law, where));
     const bool certain = place.position == nullptr && !complete.empty() && complete[index_of(place)];
     const Real own = tagged(value, Tag::Scored);
-    frame_->total += scored(log_density(law, own, where), certain ? Bool(true) : !isnan(own), {place}, where);
+    const Real term = scored(log_density(law, own, where), certain ? Bool(true) : !isnan(own), {place}, where);
+    add_term(term, own, Tag::DrawnTerm, "the observation " + name_of(place), where);
     return;
   }
   add_density(action, law, substitute.get(), value, where);
@@ -167,11 +170,17 @@ void Tracer::draw(const std::vector<Drawn>& places, const Multivariate& law, Sou
     }
     values = (*choose)(index_of(places[0]), places.size(), law.support());
   }
+  if (frame_->call.moments != nullptr) {
+    const std::vector<MeanVariance> moments = moments_of_observations(law, values, where);
+    for (std::size_t i = 0; i < places.size(); ++i) store_moments(places[i], moments.at(i));
+    return;
+  }
   if (action == Action::Score && role == Role::Observed) {
     Vector own(values.size());
     Bool any = false;
     for (std::size_t i = 0; i < own.size(); ++i) any = any || !isnan(own[i] = tagged(values[i], Tag::Scored));
-    frame_->total += scored(log_marginal_density(law, own, where), any, {places.begin(), places.end()}, where);
+    const Real term = scored(log_marginal_density(law, own, where), any, {places.begin(), places.end()}, where);
+    add_term(term, any, Tag::DrawnTerm, "the joint observation of " + name_of(places[0]) + " and others", where);
     return;
   }
   add_density(action, law, substitute.get(), values, where);
@@ -204,6 +213,17 @@ bool Tracer::is_in_part(const Real& log_factor, const PriorPart& part) const {
   return !part.of_unit;
 }
 
+// Adds a term to the log-likelihood. `observed` is computed from the observations that the term is for.
+void Tracer::add_term(const Real& term, const Real& observed, Tag tag, const std::string& name, SourceLine where) {
+  frame_->total += frame_->call.tags_terms ? guarded(term, observed, tag, name, where) : term;
+}
+
+void Tracer::store_moments(const Place& place, const MeanVariance& moments) {
+  const Bool present = !isnan(load(values_, place));
+  store(frame_->means, place, select(present, moments.mean, 0));
+  store(frame_->variances, place, select(present, moments.variance, NAN));
+}
+
 void Tracer::factor(const Real& log_factor, SourceLine where) {
   Call& call = frame_->call;
   if (!weighs(call.method) && call.method != Method::Prior) {
@@ -212,6 +232,7 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
   if (call.action == Action::Sample && call.difference == nullptr) {
     refuse("calls factor(), which has no sampler", where.text());
   }
+  if (call.moments != nullptr) refuse("calls factor(), which gives no mean and variance", where.text());
   call.has_factor = true;
   if (call.bare || (call.difference != nullptr && !is_in_part(log_factor, call.difference->part))) return;
 
@@ -221,8 +242,9 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
                             "a factor reads an observation that is missing together with one that is present, which "
                             "would be lost: test it with missing(), or give each observation a factor of its own",
                             where);
-  Real& total = call.difference != nullptr ? call.difference->only_in_prior : frame_->total;
-  total += checked(kept, kept < INFINITY, "factor: a log factor must be a number below infinity", kept, where);
+  const Real term = checked(kept, kept < INFINITY, "factor: a log factor must be a number below infinity", kept, where);
+  if (call.difference != nullptr) return void(call.difference->only_in_prior += term);
+  add_term(term, term, Tag::FactorTerm, "a factor", where);
 }
 
 Real Tracer::previous(const Place& place, const Real& first_value) {

@@ -21,8 +21,10 @@ enum class Tag {
   Reported,     // A Derived value, which becomes NaN if it reads a missing observation.
   // A Guard on a value that must not read a missing observation. Its third operand says whether the value is needed.
   Law,
-  RowRule,  // A Check that the host makes of each row before the run.
-  InLoop    // A Check that applies only if a loop around it steps through time.
+  DrawnTerm,   // A Guard on the log density that a draw() adds. Its third operand is computed from the observations.
+  FactorTerm,  // A Guard on what factor() adds, which is its third operand too.
+  RowRule,     // A Check that the host makes of each row before the run.
+  InLoop       // A Check that applies only if a loop around it steps through time.
 };
 
 inline double value_of(Tag tag) { return static_cast<double>(tag); }

@@ -55,6 +55,19 @@ class Construction {
 }  // namespace detail
 /// \endcond
 
+/// A variable or a whole array, as Model::add_block() takes it.
+struct BlockMember {
+  /// One variable, or one element of an array.
+  BlockMember(const Variable& variable) : places{variable.place()} {}
+  /// Every element of an array.
+  template <class Kind>
+  BlockMember(const Array<Kind>& array) {
+    for (const Variable& element : array) places.push_back(element.place());
+  }
+
+  std::vector<detail::Place> places;  ///< Identifies each variable within its model.
+};
+
 /// A statistical model: variables declared as members, and methods that say how they are drawn.
 ///
 /// The methods are recorded, not run, and may be recorded many times, so they must not change ordinary C++ members.
@@ -149,6 +162,12 @@ class Model {
 
   /// Puts the initial state at `time`, so that there is a move before the first row. Call it in the constructor.
   void start_at(double time);
+
+  /// Puts states, observations and parameters in the block of that name, for the block and ensemble filters. Call it in
+  /// the constructor. A model whose arrays of states and observations all have one length need not call it.
+  void add_block(const std::string& name, const std::vector<BlockMember>& members);
+  /// Sets the distance between each two units, for the ensemble filter's localisation. Call it in the constructor.
+  void set_distances(const Table& distances);
 
   /// A setting that the command line or make_model() may change: a number, a bool or a std::string.
   template <class T>

@@ -4,6 +4,7 @@
 /// How an algorithm runs a model's methods, as samplers or as densities, inside traced code.
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <shoal/model/bound_model.hpp>
 #include <shoal/trace/trace.hpp>
@@ -37,6 +38,7 @@ class ModelTrace {
   Vector observations() const;                ///< The row's observations, or those last simulated.
   void set_parameters(const Vector& values);  ///< Sets what parameters() gives.
   void set_states(const Vector& values);      ///< Sets what states() gives.
+  Vector previous_states() const;             ///< The values that previous() of a state gives.
   /// Sets the values that previous() of a state gives in observe(). Each kind of move sets them itself.
   void set_previous_states(const Vector& values);
   /// Sets the values that previous() of an observation gives, in place of those in the row.
@@ -86,6 +88,16 @@ class ModelTrace {
 
   /// The log-likelihood of the row.
   Real observe();
+  /// Adds each term of observe() to the element of `totals` for its block. \throws ModelError, with the line, if an
+  /// observation reads the states of another block.
+  void observe_by_block(const Blocks& blocks, Vector& totals);
+  /// Traces `methods`, in which some parameters have a value for each block: `values` has them by parameter. Each use
+  /// of such a parameter takes the value of the block whose states, or element of `log_likelihoods`, it most affects.
+  void with_block_parameters(const Blocks& blocks, const std::map<std::size_t, Vector>& values, Vector& log_likelihoods,
+                             const std::function<void()>& methods);
+  /// The mean and the variance of each observation, given the states and the observations that are drawn before it.
+  /// The variance of one that is missing or not drawn is NaN. \throws ModelError if observe() calls factor().
+  std::vector<MeanVariance> observation_moments();
   /// Draws the row's observations.
   void simulate_observations();
   /// Runs derive(), and gives the values of the Derived variables.

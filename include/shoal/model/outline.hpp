@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <shoal/distribution/distribution.hpp>
+#include <shoal/model/blocks.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -65,6 +66,7 @@ struct Outline {
   std::vector<std::string> derived;          ///< The names of the quantities that derive() sets.
   std::vector<Option> options;               ///< The model's options, in the order first read.
   std::optional<double> start;               ///< The time given to Model::start_at(), if any.
+  Blocks units;                              ///< The model's units in space, which are not the units of a panel.
 
   /// For each observation or input whose column holds text, the labels that its values 0, 1, 2... stand for.
   std::map<std::string, std::vector<std::string>> levels;
@@ -75,8 +77,9 @@ struct Outline {
   bool has_look_ahead = false;        ///< It overrides look_ahead().
   /// observe() reads previous() of a state, so a smoother's backward weights must include the likelihood.
   bool observes_previous_states = false;
-  bool reads_previous_observations = false;  ///< Some method reads previous() of an observation.
-  bool reads_gap = false;                    ///< move() reads dt().
+  bool derives_from_previous_states = false;  ///< derive() reads previous() of a state.
+  bool reads_previous_observations = false;   ///< Some method reads previous() of an observation.
+  bool reads_gap = false;                     ///< move() reads dt().
   /// A row whose observations are all missing is certain to leave the weights unchanged, in every kind of filter.
   bool ignores_empty_rows = true;
   std::vector<bool> interpolated;                 ///< For each input, whether it is interpolated.
