@@ -13,6 +13,14 @@ void refuse_twisted(FilterMethod method, const std::string& what) {
                    "all the data and smoothed paths: use another method");
 }
 
+void refuse_approximate(FilterMethod method, FilterMethod approximate) {
+  if (method != approximate) return;
+  throw InputError(
+      std::string("the ") + name_of(method) +
+      " filter gives neither an unbiased likelihood nor paths of the states, so it cannot be used here: it "
+      "serves for filtering and forecasts, and the block filter also for maximum likelihood");
+}
+
 void restart(Sampler& sampler, std::uint64_t first) {
   sampler.set_streams(consecutive(sampler.options().filters, first));
   sampler.reset();

@@ -14,15 +14,30 @@ constexpr std::uint64_t first_stream(std::uint32_t round, std::uint64_t family =
   return (family << 32 | round) * max_filters;
 }
 
-// The design of a batch with the method and resampling that a command's options ask for.
+// Throws an InputError if `method` is the `approximate` one, which the caller cannot use.
+void refuse_approximate(FilterMethod method, FilterMethod approximate);
+
+// The design of a batch with the method and resampling that a command's options ask for. A command can use an
+// approximate filter only if it has that filter's options.
 template <class Options>
 FilterDesign design_of(const Options& options, std::size_t filters, std::size_t particles, double passes = 1) {
-  return {.particles = particles,
-          .filters = filters,
-          .method = options.method,
-          .resampler = options.resampler,
-          .threshold = options.threshold,
-          .passes = passes};
+  FilterDesign design = {.particles = particles,
+                         .filters = filters,
+                         .method = options.method,
+                         .resampler = options.resampler,
+                         .threshold = options.threshold,
+                         .passes = passes};
+  if constexpr (requires { options.block_size; }) {
+    design.block_size = options.block_size;
+  } else {
+    refuse_approximate(options.method, FilterMethod::Block);
+  }
+  if constexpr (requires { options.inflation; }) {
+    design.inflation = options.inflation, design.localisation = options.localisation;
+  } else {
+    refuse_approximate(options.method, FilterMethod::Ensemble);
+  }
+  return design;
 }
 
 // Throws an InputError for the twisted method, which cannot serve `what` because that needs the rows so far alone.

@@ -25,12 +25,22 @@ void add_set_option(OptionTable& table, ParameterValues& set);
 void add_per_unit_option(OptionTable& table, std::vector<std::string>& per_unit);
 Option& add_method_option(OptionTable& table, FilterMethod& method);
 void add_resampling_options(OptionTable& table, Resampler& resampler, double& threshold);
+void add_block_option(OptionTable& table, FilterMethod method, std::size_t& block_size);
+void add_ensemble_options(OptionTable& table, FilterMethod method, double& inflation, double& localisation);
+
+// The options of whichever approximate filters an algorithm can use.
+template <class Options>
+void add_approximation_options(OptionTable& table, Options& o) {
+  if constexpr (requires { o.block_size; }) add_block_option(table, o.method, o.block_size);
+  if constexpr (requires { o.inflation; }) add_ensemble_options(table, o.method, o.inflation, o.localisation);
+}
 
 // The method and the resampling of the particle filters that an algorithm runs.
 template <class Options>
 void add_filtering_options(OptionTable& table, Options& o) {
   add_method_option(table, o.method).identifies("filter method", name_of(o.method));
   add_resampling_options(table, o.resampler, o.threshold);
+  add_approximation_options(table, o);
 }
 
 }  // namespace shoal

@@ -5,8 +5,8 @@
 
 namespace shoal {
 
-constexpr EnumNames<FilterMethod, 7> filter_methods = {
-    "filter method", {"auto", "bootstrap", "guided", "auxiliary", "exact", "marginal", "twisted"}};
+constexpr EnumNames<FilterMethod, 9> filter_methods = {
+    "filter method", {"auto", "bootstrap", "guided", "auxiliary", "exact", "marginal", "twisted", "block", "ensemble"}};
 
 const char* name_of(FilterMethod method) { return filter_methods[method]; }
 FilterMethod parse_filter_method(std::string_view name) { return filter_methods.parse(name); }
@@ -27,6 +27,21 @@ void add_per_unit_option(OptionTable& table, std::vector<std::string>& per_unit)
 
 Option& add_method_option(OptionTable& table, FilterMethod& method) {
   return table.add("method", choice_of(method, filter_methods), "M", "the filter (auto uses all that the model has)");
+}
+
+// A checkpoint names these options only where they apply, so that those of the other methods stay as they are.
+void add_block_option(OptionTable& table, FilterMethod method, std::size_t& block_size) {
+  Option& size =
+      table.add("block_size", &block_size, "K", "for the block filter, join K neighbouring units in a block");
+  if (method == FilterMethod::Block) size.identifies();
+}
+
+void add_ensemble_options(OptionTable& table, FilterMethod method, double& inflation, double& localisation) {
+  Option& factor = table.add("inflation", &inflation, "FACTOR",
+                             "for the ensemble filter, widen the particles' spread by this before each update");
+  Option& reach = table.add("localisation", &localisation, "DISTANCE",
+                            "for the ensemble filter, update only the units nearer than this; 0 is all of them");
+  if (method == FilterMethod::Ensemble) factor.identifies(), reach.identifies();
 }
 
 void add_resampling_options(OptionTable& table, Resampler& resampler, double& threshold) {

@@ -31,7 +31,9 @@ RunInfo run_static(const BoundModel& model, const TrialOptions& options, const R
 
 FilterDesign trial_design(const TrialOptions& options, std::size_t filters, std::size_t particles) {
   refuse_twisted(options.method, "a trial of a device");
-  return {particles, filters, options.method, options.resampler, options.threshold, options.moments};
+  FilterDesign design = design_of(options, filters, particles);
+  design.moments = options.moments;
+  return design;
 }
 
 }  // namespace

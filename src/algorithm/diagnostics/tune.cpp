@@ -11,6 +11,9 @@ namespace shoal {
 TuneResult tune(const Model& model, const Data& data, const TrialOptions& options, const opencl::TuningSpace& space,
                 const opencl::TuningStore& store) {
   const Stopwatch clock;
+  if (is_approximate(options.method)) {
+    throw InputError("the block and ensemble filters launch several kinds of kernel for each row, and cannot be tuned");
+  }
   const std::shared_ptr<const Backend> backend = trial_backend(options.run);
   // Enough rows that the first, which runs a different stage, counts for little.
   const std::size_t steps = options.particles * options.filters > 1'000'000 ? 20 : 100;

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <shoal/backend/choice.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 
+#include "algorithm/diagnostics/history_mirror.hpp"
 #include "algorithm/diagnostics/snapshot.hpp"
 #include "algorithm/diagnostics/trial.hpp"
 #include "backend/common/forwarding.hpp"
@@ -44,48 +46,81 @@ double typical_size(std::span<const double> values) {
   return total / static_cast<double>(values.size());
 }
 
+// The CPU's versions of the plans that a device runs. In each, the columns from `columns` on have the device's own
+// results, and the one after those has its parents. A last stage does nothing, and serves for resampling alone.
+class ReferencePlans {
+ public:
+  explicit ReferencePlans(Precision precision) : cpu(host_backend(precision, 0)) {}
+
+  const CompiledPlan& of(const Plan& plan, std::size_t columns) {
+    Key key = {{}, plan.resampler, columns};
+    for (const Stage& stage : plan.stages) std::get<0>(key).push_back(stage.tape);
+    std::shared_ptr<const CompiledPlan>& known = known_[key];
+    if (known) return *known;
+    Plan substituted = {.resampler = plan.resampler};
+    for (const Stage& stage : plan.stages) {
+      const auto tape = std::make_shared<Tape>(with_outputs_substituted(*stage.tape, columns));
+      for (Instruction& at : tape->instructions) {
+        if (at.op == Op::Parent) at.op = Op::Column, at.index = static_cast<std::uint32_t>(2 * columns);
+      }
+      substituted.stages.push_back({tape});
+    }
+    substituted.stages.push_back({Trace(cpu->precision()).finish()});
+    return *(known = cpu->compile(substituted));
+  }
+
+  const std::shared_ptr<const Backend> cpu;
+
+ private:
+  using Key = std::tuple<std::vector<std::shared_ptr<const Tape>>, Resampler, std::size_t>;
+  std::map<Key, std::shared_ptr<const CompiledPlan>> known_;
+};
+
 // Checks one call of Population::advance() a tick at a time, and then checks that the whole call gives the same bits.
 class Lockstep {
  public:
-  Lockstep(Precision precision, Population& population, const CompiledPlan& program, Validation& findings)
+  Lockstep(ReferencePlans& references, Population& population, const CompiledPlan& program, History* history,
+           Validation& findings)
       : population_(population),
         program_(program),
         findings_(findings),
         particles_(population.shape.particles),
-        single_(precision == Precision::Single),
+        single_(references.cpu->precision() == Precision::Single),
         epsilon_(single_ ? 0x1p-23 : 0x1p-52),
-        tolerance_(single_ ? 1e-4 : 1e-10) {
-    if (program.history_columns > 0) throw InputError("an algorithm that keeps a history cannot be validated");
-    const Shape& shape = population.shape;
-    const auto cpu = host_backend(precision, 0);
-    findings.reference = cpu->name();
-    Plan substituted = {.resampler = program.plan.resampler};
-    for (const Stage& stage : program.plan.stages) {
-      substituted.stages.push_back({std::make_shared<Tape>(with_outputs_substituted(*stage.tape, shape.columns))});
-    }
-    substituted.stages.push_back({Trace(precision).finish()});  // for resampling alone
-    reference_program_ = cpu->compile(substituted);
-    reference_ = cpu->population({shape.filters, shape.particles, 2 * shape.columns});
+        tolerance_(single_ ? 1e-4 : 1e-10),
+        reference_program_(references.of(program.plan, population.shape.columns)),
+        reference_(
+            references.cpu->population({population.shape.filters, particles_, 2 * population.shape.columns + 1})),
+        history_(history != nullptr ? references.cpu->history(history->shape, history->slots) : nullptr) {
+    findings.reference = references.cpu->name();
     findings.move.tolerance = tolerance_;
     findings.weight.tolerance = 10 * tolerance_;
   }
 
   Records run(const Script& script) {
     const Snapshot start(population_);
+    const HistoryValues first_kept = read_history(script.history);
+    write_history(history_.get(), first_kept);
+    HistoryValues kept = first_kept;
     Snapshot before = start;
     for (std::size_t tick = 0; tick < script.ticks.size(); ++tick) {
-      const Script single = one_tick(script, tick);
+      Script single = one_tick(script, tick);
       tick_ = single.ticks[0];
       const Records records = population_.advance(program_, single);
       const Snapshot after(population_);
       const std::vector<std::uint32_t> parents = population_.parents();
+      kept = read_history(script.history);
+      single.history = history_.get();
       check_resampling(single, before, after, records, parents);
       check_stage(single, before, after, records, parents);
+      check_kept(kept, after, records);
       before = after;
     }
     start.restore(population_);
+    write_history(script.history, first_kept, kept);
     Records records = population_.advance(program_, script);
     check_whole_run(before, Snapshot(population_));
+    check_whole_history(kept, read_history(script.history));
     return records;
   }
 
@@ -112,8 +147,9 @@ class Lockstep {
 
   // Adds a filter's outliers to the comparison. Any operation may round so as to send a particle down another branch,
   // so a longer stage is allowed more of them.
-  void count(Comparison& part, std::uint64_t outliers) const {
-    const double share = std::min(0.1, 50 * epsilon_ * cost_of(program_.graphs[tick_.stage]));
+  void count(Comparison& part, std::uint64_t outliers, std::size_t filters = 1) const {
+    const double cost = static_cast<double>(filters) * cost_of(program_.graphs[tick_.stage]);
+    const double share = std::min(0.1, 50 * epsilon_ * cost);
     const double expected = share * static_cast<double>(particles_);
     const auto allowed = static_cast<std::uint64_t>(expected + 4 * std::sqrt(expected) + (particles_ > 10 ? 1 : 0));
     part.compared += particles_, part.outliers += outliers, part.allowed += allowed;
@@ -129,7 +165,7 @@ class Lockstep {
     reference_->set_tallies(before.tallies);
     script.ticks[0].stage = static_cast<std::uint32_t>(program_.graphs.size());
     script.ticks[0].threshold = resample_always;
-    reference_->advance(*reference_program_, script);
+    reference_->advance(reference_program_, script);
     const std::vector<std::uint32_t> expected = reference_->parents();
 
     // Rounding shifts a parent's cumulative weight by a share of the total, and so its children by `drift` places. In a
@@ -193,8 +229,9 @@ class Lockstep {
       reference_->write(column, values);
       reference_->write(columns + column, after.columns[column]);
     }
+    reference_->write(2 * columns, Values(parents.begin(), parents.end()));
     script.ticks[0].threshold = resample_never;
-    reference_->advance(*reference_program_, script);
+    reference_->advance(reference_program_, script);
     const Snapshot expected(*reference_);
     for (std::size_t filter = 0; filter < after.tallies.size(); ++filter) {
       if (after.tallies[filter].collapsed_at != expected.tallies[filter].collapsed_at) {
@@ -204,6 +241,43 @@ class Lockstep {
       compare_particles(after, expected, filter);
       compare_records(after, records, filter);
     }
+  }
+
+  // Compares what the tick left in the two histories, and then gives the reference the device's values.
+  void check_kept(const HistoryValues& found, const Snapshot& after, const Records& records) {
+    if (!history_) return;
+    const HistoryValues held = read_history(history_.get());
+    HistoryValues expected = held;
+    const Stage& stage = program_.plan.stages[tick_.stage];
+    const std::size_t filters = history_->shape.filters, size = history_->shape.particles;
+    const std::size_t sharers = std::max<std::size_t>(after.tallies.size() / filters, 1);
+    for (std::size_t filter = 0; filter < filters; ++filter) {
+      const auto collapsed = [](const Tally& tally) { return tally.collapsed_at.has_value(); };
+      if (std::ranges::any_of(std::span(after.tallies).subspan(filter * sharers, sharers), collapsed)) continue;
+      for (std::size_t k = 0; stage.means && k < stage.monitored.size(); ++k) {
+        expected[stage.means->column][((stage.means->slot + k) * filters + filter) * size] =
+            records.moments_at(0, filter, k).mean;
+      }
+      std::vector<bool> strays(size);
+      for (std::size_t row = 0; row < found.size() * history_->slots; ++row) {
+        const std::size_t column = row / history_->slots, slot = row % history_->slots;
+        const auto own = [&](const HistoryValues& all) {
+          return std::span(all[column]).subspan((slot * filters + filter) * size, size);
+        };
+        const std::span x = own(found), y = own(expected);
+        if (std::ranges::equal(x, y)) continue;
+        const double scale = typical_size(y);
+        for (std::size_t i = 0; i < size; ++i) {
+          const auto describe = [&] {
+            return fmt::format("{}, particle {}, slot {} of the history: {} against {}", place(filter), i, slot, x[i],
+                               y[i]);
+          };
+          if (note(findings_.move, relative_difference(x[i], y[i], scale), describe)) strays[i] = true;
+        }
+      }
+      count(findings_.move, std::ranges::count(strays, true), sharers);
+    }
+    write_history(history_.get(), found, held);
   }
 
   void compare_particles(const Snapshot& found, const Snapshot& expected, std::size_t filter) {
@@ -269,23 +343,33 @@ class Lockstep {
     }
   }
 
+  void check_whole_history(const HistoryValues& stepped, const HistoryValues& whole) {
+    const auto same = [](double a, double b) { return relative_difference(a, b, 1) == 0; };
+    for (std::size_t column = 0; column < whole.size(); ++column) {
+      if (std::ranges::equal(stepped[column], whole[column], same)) continue;
+      fail(findings_.whole_run,
+           fmt::format("up to step {}: the steps kept other values when run in one call", tick_.step));
+    }
+  }
+
   Population& population_;
   const CompiledPlan& program_;
   Validation& findings_;
   std::size_t particles_;
   bool single_;
   double epsilon_, tolerance_;
-  std::shared_ptr<const CompiledPlan> reference_program_;
+  const CompiledPlan& reference_program_;
   std::unique_ptr<Population> reference_;
+  std::unique_ptr<History> history_;  // The reference's, which starts each tick with the device's values.
   Tick tick_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Backend> validating_backend(std::shared_ptr<const Backend> device, Validation& findings) {
-  const auto advance = [precision = device->precision(), &findings](Population& population, const CompiledPlan& program,
-                                                                    const Script& script) {
-    return Lockstep(precision, population, program, findings).run(script);
+  const auto advance = [references = std::make_shared<ReferencePlans>(device->precision()), &findings](
+                           Population& population, const CompiledPlan& program, const Script& script) {
+    return Lockstep(*references, population, program, script.history, findings).run(script);
   };
   return std::make_shared<ForwardingBackend>(std::move(device), advance);
 }

@@ -77,13 +77,16 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
   if (design.moments) filtered_monitors_ = outline.states.size() + outline.derived.size();
   if (design.predicted) predicted_monitors_ = outline.states.size();
 
+  const std::vector<Sampler::Step> updates = steps.updates(sampler_);
+
   // A row takes up to three ticks: the prediction, the look-ahead, and the move with its weighing.
   if (design.predicted) {
     later_rows_ = {{{.stage = steps.predict(sampler_, false), .substream = prediction_substream}}, 0};
   }
   if (auxiliary) later_rows_.ticks.push_back({.stage = steps.look_ahead(sampler_), .substream = look_ahead_substream});
-  later_rows_.ticks.push_back(
-      {.stage = steps.advance(sampler_), .substream = main_substream, .threshold = design.threshold});
+  later_rows_.ticks.push_back({.stage = steps.advance(sampler_),
+                               .substream = main_substream,
+                               .threshold = updates.empty() ? design.threshold : resample_never});
 
   // The first row also draws the initial states, in a tick of their own if they lie before its time.
   if (moves_first) {
@@ -96,6 +99,11 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
     if (design.predicted)
       first_row_ = {{{.stage = steps.predict(sampler_, true), .substream = prediction_substream}}, 0};
     first_row_.ticks.push_back({.stage = steps.start(sampler_, true), .substream = main_substream});
+  }
+  // An approximate filter has no look-ahead, and only the last of its updates may draw.
+  for (const Sampler::Step step : updates) {
+    for (Pattern* row : {&first_row_, &later_rows_})
+      row->ticks.push_back({.stage = step, .substream = look_ahead_substream});
   }
   if (twists_) twists_->prepare(sampler_);
   set_defaults();
@@ -171,7 +179,7 @@ FilterCost BatchFilter::cost() const {
   const std::vector<double>& row = sampler_.options().typical_row;
   FilterCost cost = {.each_filter = twists_ ? twists_->fit().operations(row) : 0};
   for (const Tick& tick : later_rows_.ticks) {
-    cost.each_particle += operations_of({{sampler_.plan().stages[tick.stage]}}, row).each_tick;
+    cost.each_particle += operations_of({{sampler_.whole_plan().stages[tick.stage]}}, row).each_tick;
     cost.each_filter += each_tick;
   }
   return cost;
@@ -235,6 +243,9 @@ Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t co
       Records::Entry entry = ticks.at(last, f);
       for (std::size_t t = first; t < last; ++t) {
         const double part = ticks.at(t, f).increment;
+        if (is_approximate(method_)) {  // Its resampling, or its collapse, comes before the row's last tick.
+          entry.ess = std::fmin(entry.ess, ticks.at(t, f).ess), entry.resampled |= ticks.at(t, f).resampled;
+        }
         entry.increment = part == -INFINITY || entry.increment == -INFINITY ? -INFINITY : entry.increment + part;
       }
       ticks.entries[r * rows.filters + f] = entry;  // This overwrites a tick that has already been read.

@@ -23,7 +23,8 @@ FilterSteps::FilterSteps(const BoundModel& model, const FilterDesign& design, Fi
       derived_(design.moments ? model.outline().derived.size() : 0),
       scratch_(states_ + design.extra_columns.size()),
       scratch_size_(
-          std::max<std::size_t>({derived_, auxiliary_ || twists_ != nullptr, design.predicted ? states_ : 0})) {}
+          std::max<std::size_t>({derived_, auxiliary_ || twists_ != nullptr, design.predicted ? states_ : 0})),
+      approximate_(ApproximateFilter::of(model, design, method, scratch_ + scratch_size_)) {}
 
 std::vector<std::string> FilterSteps::columns() const {
   std::vector<std::string> names = model_.outline().states;
@@ -31,6 +32,7 @@ std::vector<std::string> FilterSteps::columns() const {
   for (std::size_t k = 0; k < scratch_size_; ++k)
     names.push_back(k < derived_ ? model_.outline().derived[k] : "(scratch)");
   if (integrated_ != nullptr) names.insert(names.end(), integrated_->columns(), "(summary)");
+  if (approximate_) names.insert(names.end(), approximate_->columns(), "(update)");
   return names;
 }
 
@@ -63,7 +65,9 @@ void FilterSteps::record_formulas(FilterTick& tick, const FormulaEstimates& esti
 // Skips the move of a unit that has ended, and of one whose first row is at the time of the initial state.
 void FilterSteps::if_moving(const ModelTrace& model, const std::function<void()>& body) const {
   const Rows& rows = model_.rows();
-  if (!rows.may_rest && !rows.ragged) return body();
+  // A stream cannot rule out such a first row. The branch decides how a spread step is divided, and so which draws it
+  // makes, so an approximate filter of a whole table has it too.
+  if (!rows.may_rest && !rows.ragged && !(approximate_ && rows.moves_first)) return body();
   branch(model.row(RowLayout::index) >= 0 && model.row(RowLayout::to) > model.row(RowLayout::from), body);
 }
 
@@ -73,36 +77,64 @@ void FilterSteps::if_within_unit(const ModelTrace& model, const std::function<vo
   branch(model.row(RowLayout::index) >= 0, body);
 }
 
-Sampler::Step FilterSteps::add_main(Sampler& sampler, bool starts, bool observes, const Body& body) const {
+void FilterSteps::conclude(FilterTick& tick) const {
+  const bool observes = tick.observes;
   const std::size_t derived = observes ? derived_ : 0;
+  if (integrated_ != nullptr) integrated_->show_states(tick.model, tick.summary);
+  if (design_.after) design_.after(tick);
+  tick.particle.set(0, tick.model.states());
+  if (derived > 0) if_within_unit(tick.model, [&] { tick.particle.set(scratch_, tick.model.derive()); });
+  if (observes && design_.moments && angles_->any()) {
+    angles_->record(tick.particle, model_.outline().states, tick.particle.get(0, states_));
+    angles_->record(tick.particle, model_.outline().derived, tick.particle.get(scratch_, derived));
+  }
+  if (integrated_ != nullptr) integrated_->store(tick.particle, scratch_ + scratch_size_, tick.summary);
+  if (integrated_ != nullptr && observes) record_formulas(tick, integrated_->filtered);
+  if (twists_ != nullptr) {
+    twists_->look_ahead(tick, tick.particle[scratch_]);
+  } else {
+    tick.particle.discard(scratch_ + derived, scratch_size_ - derived);
+  }
+  if ((observes && !approximate_) || guided_ || twists_ != nullptr || design_.hooks_weigh)
+    tick.particle.weigh(tick.log_factor);
+}
+
+std::vector<std::size_t> FilterSteps::monitored(bool observes) const {
+  std::vector<std::size_t> columns = consecutive(observes && design_.moments ? states_ : 0);
+  std::ranges::copy(consecutive(observes ? derived_ : 0, scratch_), std::back_inserter(columns));
+  return columns;
+}
+
+Sampler::Step FilterSteps::add_main(Sampler& sampler, bool starts, bool observes, const Body& body) const {
   const auto whole = [&](FilterTick& tick) {
     if (design_.before) design_.before(tick);
+    if (approximate_) {
+      const auto within = [&](const std::function<void()>& code) { if_within_unit(tick.model, code); };
+      approximate_->move_and_observe(
+          tick, [&] { body(tick); }, within);
+      return observes ? tick.particle.discard(scratch_, scratch_size_) : conclude(tick);
+    }
     body(tick);
     const auto observe = [&] {
       tick.log_factor +=
           integrated_ != nullptr ? integrated_->states->observe(tick.model, tick.summary) : tick.model.observe();
     };
     if (observes) if_within_unit(tick.model, observe);
-    if (integrated_ != nullptr) integrated_->show_states(tick.model, tick.summary);
-    if (design_.after) design_.after(tick);
-    tick.particle.set(0, tick.model.states());
-    if (derived > 0) if_within_unit(tick.model, [&] { tick.particle.set(scratch_, tick.model.derive()); });
-    if (observes && design_.moments && angles_->any()) {
-      angles_->record(tick.particle, model_.outline().states, tick.particle.get(0, states_));
-      angles_->record(tick.particle, model_.outline().derived, tick.particle.get(scratch_, derived));
-    }
-    if (integrated_ != nullptr) integrated_->store(tick.particle, scratch_ + scratch_size_, tick.summary);
-    if (integrated_ != nullptr && observes) record_formulas(tick, integrated_->filtered);
-    if (twists_ != nullptr) {
-      twists_->look_ahead(tick, tick.particle[scratch_]);
-    } else {
-      tick.particle.discard(scratch_ + derived, scratch_size_ - derived);
-    }
-    if (observes || guided_ || twists_ != nullptr || design_.hooks_weigh) tick.particle.weigh(tick.log_factor);
+    conclude(tick);
   };
-  std::vector<std::size_t> monitored = consecutive(observes && design_.moments ? states_ : 0);
-  std::ranges::copy(consecutive(derived, scratch_), std::back_inserter(monitored));
-  return sampler.add_step([&](Particle& particle) { with_model(particle, starts, observes, whole); }, monitored);
+  const auto code = [&](Particle& particle) { with_model(particle, starts, observes, whole); };
+  return approximate_ && observes ? approximate_->add_move(sampler, code) : sampler.add_step(code, monitored(observes));
+}
+
+std::vector<Sampler::Step> FilterSteps::updates(Sampler& sampler) const {
+  if (!approximate_) return {};
+  const auto finish = [&](Particle& particle) {
+    with_model(particle, false, true, [&](FilterTick& tick) {
+      approximate_->restore_previous_states(tick);
+      conclude(tick);
+    });
+  };
+  return approximate_->add_updates(sampler, finish, monitored(true));
 }
 
 Sampler::Step FilterSteps::add_aside(Sampler& sampler, bool starts, std::size_t outputs, bool monitored,

@@ -3,6 +3,7 @@
 
 #include <shoal/algorithm/filter/batch_filter.hpp>
 
+#include "algorithm/approximate/approximate_filter.hpp"
 #include "algorithm/integrated/integrated_filter.hpp"
 
 namespace shoal {
@@ -25,6 +26,8 @@ class FilterSteps {
   Sampler::Step look_ahead(Sampler& sampler) const;
   // Records the moments of the states before the row's observations, and leaves the particles as they are.
   Sampler::Step predict(Sampler& sampler, bool starts) const;
+  // Adds the steps with which an approximate filter ends each row, or none. Call it before the others.
+  std::vector<Sampler::Step> updates(Sampler& sampler) const;
 
  private:
   using Body = std::function<void(FilterTick&)>;
@@ -34,6 +37,9 @@ class FilterSteps {
   // A step that keeps the states, and puts the `outputs` values that `body` returns in the scratch columns.
   Sampler::Step add_aside(Sampler& sampler, bool starts, std::size_t outputs, bool monitored,
                           const std::function<Vector(FilterTick&)>& body) const;
+  // Ends the step that leaves a row's particles, or the initial ones: it runs the hook, and sets what is monitored.
+  void conclude(FilterTick& tick) const;
+  std::vector<std::size_t> monitored(bool observes) const;
   void with_model(Particle& particle, bool starts, bool observes, const Body& body) const;
   void draw_initial(FilterTick& tick) const;
   void move(FilterTick& tick) const;
@@ -47,8 +53,9 @@ class FilterSteps {
   const IntegratedFilter* integrated_;  // null unless the method is Exact or Marginal
   const twisted::Twists* twists_;       // null unless the filter is twisted
   bool guided_, auxiliary_;
-  std::size_t states_, derived_;        // how many there are
-  std::size_t scratch_, scratch_size_;  // the first scratch column, and how many there are
+  std::size_t states_, derived_;                    // how many there are
+  std::size_t scratch_, scratch_size_;              // the first scratch column, and how many there are
+  std::unique_ptr<ApproximateFilter> approximate_;  // null unless the method is Block or Ensemble
 };
 
 }  // namespace shoal

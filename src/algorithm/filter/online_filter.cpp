@@ -9,6 +9,7 @@
 #include <shoal/algorithm/filter/filter.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
 
+#include "algorithm/approximate/advice.hpp"
 #include "algorithm/common/angles.hpp"
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/indices.hpp"
@@ -94,7 +95,7 @@ OnlineFilter::OnlineFilter(const BoundModel& model, const FilterOptions& options
       totals_(options.replicates) {
   batch_.set_parameters(model.outline().values(options.set));
   if (options.genealogy && options.resampler == Resampler::Multinomial && options.replicates == 1 &&
-      batch_.method() != FilterMethod::Exact) {
+      batch_.method() != FilterMethod::Exact && !is_approximate(batch_.method())) {
     batch_.sampler().population();  // This refuses a job that is too large before the genealogy takes any memory.
     lines_.emplace(options.particles);
   }
@@ -265,7 +266,13 @@ void OnlineFilter::conclude(FilterResult& result) const {
   result.particles = sampler.options().particles;
 
   const StepTimes times = {result.times, result.dates, first_step};
+  const Outline& outline = batch_.model().outline();
+  if (first_step == 0) warn_of_approximation(result.warnings, outline, design_of(options_, 1, options_.particles));
+  const std::size_t other_warnings = result.warnings.size();
   add_weight_errors(result, result.particles, times);
+  if (result.warnings.size() > other_warnings || result.log_likelihood == -INFINITY) {
+    point_to_approximations(result.warnings, outline, result.method);
+  }
   if (result.log_likelihood == -INFINITY) {
     std::size_t step = 0;
     for (const Tally& tally : sampler.population().tallies())

@@ -7,10 +7,12 @@
 #include <shoal/algorithm/filter/panel.hpp>
 
 #include <shoal/engine/run_driver.hpp>
+#include "algorithm/approximate/advice.hpp"
 #include "algorithm/common/angles.hpp"
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/input_checks.hpp"
+#include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/common/unit_parameters.hpp"
 #include "algorithm/filter/filter_errors.hpp"
@@ -189,6 +191,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   PanelResult result = blank_result(bound, design.moments);
   result.method = batch.method();
   result.particles = batch.sampler().options().particles;
+  warn_of_approximation(result.warnings, bound.outline(), design);
   std::vector<double> totals(filters);  // [unit][replicate]
   std::vector<double> variances(units);
 
@@ -197,6 +200,7 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   identify_data(checkpoint, bound);
   checkpoint.identify("filter method", name_of(batch.method()))
       .identify("parameters", fingerprint_of(batch.sampler().filter_inputs(), options.moments));
+  if (is_approximate(batch.method())) identify_options(checkpoint, options);
   driver.resume([&](Archive& archive) {
     archive.record("filter_panel")
         .field("batch", batch)

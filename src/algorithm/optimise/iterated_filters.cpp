@@ -10,6 +10,7 @@
 
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/indices.hpp"
+#include "support/option_name.hpp"
 #include "trace/failure_tally.hpp"
 #include "trace/vector_parts.hpp"
 
@@ -49,6 +50,7 @@ IteratedFilters::IteratedFilters(SearchSpace& space, const If2Options& options, 
       first_column_(space.model().outline().states.size()),
       family_(family),
       given_sds_(given_sds(space, options)),
+      columns_(space, options.method, options.block_size),
       batch_(space.model(), design(particles), run),
       closing_(add_closing()) {
   batch_.set_units({});
@@ -58,7 +60,7 @@ IteratedFilters::IteratedFilters(SearchSpace& space, const If2Options& options, 
 // then the unit's index.
 FilterDesign IteratedFilters::design(std::size_t particles) const {
   FilterDesign design = design_of(options_, count_, particles, static_cast<double>(options_.iterations * units_));
-  design.extra_columns.assign(width_, "(coordinate)");
+  columns_.add_to(design);
   design.extra_inputs = width_ + 1;
   design.hooks_weigh = !failures_.first.empty();
   design.before = [this](FilterTick& tick) {
@@ -98,20 +100,27 @@ bool IteratedFilters::is_initial(std::size_t k) const {
 
 void IteratedFilters::perturb(FilterTick& tick) const {
   const Vector inputs = tick.particle.filter_inputs(space_.parameters(), width_ + 1);
-  Vector coordinates = tick.particle.get(first_column_, width_);
+  Vector columns = tick.particle.get(first_column_, columns_.count());
   Trace& trace = tick.particle.trace();
   for (std::size_t k = 0; k < width_; ++k) {
     if (tick.starts && k >= space_.shared()) {
-      coordinates[k] = trace.recall(k - space_.shared(), inputs[width_], trace.particle());
+      columns[k] = trace.recall(k - space_.shared(), inputs[width_], trace.particle());
     }
-    if (tick.starts || !is_initial(k)) coordinates[k] += inputs[k] * standard_normal();
+    if (!tick.starts && is_initial(k)) continue;
+    for (const std::size_t copy : columns_.of(k)) columns[copy] += inputs[k] * standard_normal();
   }
-  tick.particle.set(first_column_, coordinates);
-  tick.model.set_parameters(part(space_.constrain(coordinates, tick.model.parameters()), 0, space_.parameters()));
+  tick.particle.set(first_column_, columns);
+  columns_.set_parameters(tick, columns);
+}
+
+// Gives coordinate k one value in all the particles of a filter, or of each filter.
+void IteratedFilters::fill(std::size_t k, std::span<const double> values, std::size_t filter) {
+  for (const std::size_t copy : columns_.of(k))
+    batch_.sampler().population().fill(first_column_ + copy, values, filter);
 }
 
 // Adds the step that ends a unit. It follows a resampling, so that the next filter starts from equal weights. It
-// measures the coordinates' moments, and stores the unit's own coordinates in the history.
+// measures the coordinates' moments, and stores in the history those of the parameters that differ between units.
 Sampler::Step IteratedFilters::add_closing() {
   if (space_.own() > 0) batch_.sampler().reserve_history(space_.own(), units_);
   const auto store_own = [&](Particle& particle) {
@@ -120,7 +129,7 @@ Sampler::Step IteratedFilters::add_closing() {
       particle.trace().keep(k, unit, particle[first_column_ + space_.shared() + k]);
     }
   };
-  return batch_.sampler().add_step(store_own, consecutive(width_, first_column_));
+  return batch_.sampler().add_step(store_own, consecutive(columns_.count(), first_column_));
 }
 
 void IteratedFilters::begin(const std::vector<double>& starts, const std::vector<double>& held,
@@ -147,7 +156,7 @@ void IteratedFilters::place_particles(const std::vector<double>& coordinates) {
     for (std::size_t unit = 0; unit < (k < space_.shared() ? 1 : units_); ++unit) {
       for (std::size_t s = 0; s < count_; ++s) values[s] = coordinates[(s * units_ + unit) * width_ + k];
       if (k < space_.shared()) {
-        batch_.sampler().population().fill(first_column_ + k, values, Population::all_filters);
+        fill(k, values, Population::all_filters);
       } else {
         batch_.sampler().history().fill(k - space_.shared(), unit, values);
       }
@@ -201,14 +210,13 @@ void IteratedFilters::filter_unit(std::size_t unit, std::vector<double>& means, 
     collapses_ += collapsed ? 1 : 0;
     for (std::size_t k = 0; k < width_; ++k) {
       const bool shared = k < space_.shared();
-      if (collapsed && shared) {
-        batch_.sampler().population().fill(first_column_ + k, {&means[s * units_ * width_ + k], 1}, s);
-      }
+      if (collapsed && shared) fill(k, {&means[s * units_ * width_ + k], 1}, s);
       // A shared coordinate's moments are updated only after the last unit, so that all units take steps of one size.
       if (collapsed || (shared && unit + 1 < units_)) continue;
+      const Records::Moments moments = columns_.moments(records, s, k);
       for (std::size_t u = shared ? 0 : unit; u <= unit; ++u) {
-        means[(s * units_ + u) * width_ + k] = records.moments_at(0, s, k).mean;
-        particle_sds_[(s * units_ + u) * width_ + k] = records.moments_at(0, s, k).sd;
+        means[(s * units_ + u) * width_ + k] = moments.mean;
+        particle_sds_[(s * units_ + u) * width_ + k] = moments.sd;
       }
     }
   }
@@ -220,6 +228,11 @@ void IteratedFilters::iterate() {
     for (std::size_t unit = 0; unit < units_; ++unit) filter_unit(unit, means, totals);
   } catch (const ParticleError& error) {
     if (!failures_.first.empty()) throw;
+    if (options_.method == FilterMethod::Block) {  // It has no weight for a whole particle, which could be made 0.
+      throw Error(fmt::format("in iteration {}, {}; if perturbed parameters caused it, declare their support, start "
+                              "nearer with {}, or give smaller steps with {}",
+                              iterations() + 1, error.what(), option_name("set"), option_name("perturb")));
+    }
     failures_.first = fmt::format("in iteration {}, {}", iterations() + 1, error.what());
     tolerate_failures();
     place_particles(coordinates(iterations(), iterations()));

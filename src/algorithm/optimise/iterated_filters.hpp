@@ -5,6 +5,7 @@
 
 #include <shoal/algorithm/optimise/if2.hpp>
 
+#include "algorithm/optimise/coordinate_columns.hpp"
 #include "algorithm/optimise/search_space.hpp"
 
 namespace shoal::fit {
@@ -64,6 +65,7 @@ class IteratedFilters {
   void tally(FilterTick& tick) const;
   void tolerate_failures();
   void place_particles(const std::vector<double>& coordinates);
+  void fill(std::size_t k, std::span<const double> values, std::size_t filter);
   bool is_initial(std::size_t k) const;
   double step_sd(std::size_t cell, std::size_t k) const;
   void filter_unit(std::size_t unit, std::vector<double>& means, std::vector<double>& totals);
@@ -74,6 +76,7 @@ class IteratedFilters {
   std::uint64_t family_;
   std::vector<double> given_sds_;  // By coordinate: the user's perturbation, or NaN.
   FailedParticles failures_;
+  CoordinateColumns columns_;
   BatchFilter batch_;
   Sampler::Step closing_;
 

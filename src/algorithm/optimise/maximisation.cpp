@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "algorithm/approximate/advice.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
@@ -182,12 +183,16 @@ std::vector<ReachedBound> Maximisation::report(const Maximum& maximum) {
   result.standard_error = maximum.log_likelihood.standard_error();
   const std::vector<double> parameters = space.constrained(space.cells_of(maximum.point));
   for (const auto& [name, place] : space.reported()) result.estimates.emplace_back(name, parameters[place]);
+  const Outline& outline = space.model().outline();
+  warn_of_approximation(result.warnings, outline, {.method = result.method, .block_size = options.block_size});
+  const std::size_t other_warnings = result.warnings.size();
   if (maximum.log_likelihood.understates_bias) {
     result.warnings.push_back(understated_error_warning(""));
   } else if (result.standard_error > ReplicatedLikelihood::notable_gap) {
     result.warnings.push_back(
         fmt::format("the log-likelihood has a standard error of {:.2g}: use more particles", result.standard_error));
   }
+  if (result.warnings.size() > other_warnings) point_to_approximations(result.warnings, outline, result.method);
   std::vector<ReachedBound> bounds = reached_bounds(space, evaluator, maximum.point, maximum.log_likelihood);
   for (const ReachedBound& reached : bounds) {
     result.on_bounds.push_back(space.reported()[reached.estimate].name);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "algorithm/approximate/advice.hpp"
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/rounding_check.hpp"
@@ -52,6 +53,7 @@ ForecastStart::ForecastStart(const BoundModel& model, const ForecastDraws& draws
   FilterDesign design = design_of(options, used_.size(), options.particles != 0 ? options.particles : usual);
   design.draws = true;
   batch_.emplace(model, design, run);
+  warn_of_approximation(warnings_, model.outline(), design);
   ess_.assign(past, static_cast<double>(particles()));
   const std::vector<double> shared = model.outline().values(options.set);
   std::vector<double> values(used_.size() * shared.size());
@@ -113,12 +115,16 @@ void ForecastStart::start_paths(PathSimulator& paths, std::uint64_t seed) {
 
 void ForecastStart::conclude(Forecast& result) const {
   const StepTimes times = {result.past_times, result.dates};
+  result.warnings.insert(result.warnings.end(), warnings_.begin(), warnings_.end());
+  const std::size_t other_warnings = result.warnings.size();
   if (!low_ess_steps_.empty()) result.warnings.push_back(low_ess_warning(particles(), low_ess_steps_, times));
   if (const WeightDiagnosis weights(ess_, {}, {}, particles()); weights.falls_behind) {
     result.warnings.push_back(
         falling_behind_warning("at " + times.text(weights.low_ess_rows),
                                "the states that the forecast starts from may be wrong: use more particles"));
   }
+  if (result.warnings.size() > other_warnings)
+    point_to_approximations(result.warnings, model_.outline(), batch_->method());
   if (batch_) result.method = batch_->method();
   result.effective_starts = effective_starts_;
   if (batch_ && batch_->sampler().info().device != result.run.device) {

@@ -40,6 +40,7 @@ class ForecastStart {
   std::optional<BatchFilter> batch_;
   std::vector<double> ess_;  // by row of the data, averaged over the filters
   std::vector<std::size_t> low_ess_steps_;
+  std::vector<std::string> warnings_;  // about the filters' method
   double effective_starts_ = INFINITY;
   bool done_ = false;
 };

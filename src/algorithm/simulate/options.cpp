@@ -32,6 +32,7 @@ void add_options(OptionTable& table, ForecastOptions& o) {
   table.add("particles", &o.particles, "N", "particles in the filter; by default 10000, or 1000 for each draw");
   add_method_option(table, o.method);  // forecast() identifies it, together with the number of particles that it chose.
   add_resampling_options(table, o.resampler, o.threshold);
+  add_approximation_options(table, o);
 }
 
 }  // namespace shoal

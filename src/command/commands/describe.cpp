@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <shoal/algorithm/diagnostics/tune.hpp>
 
+#include "algorithm/approximate/advice.hpp"
 #include "algorithm/twisted/twisted_model.hpp"
 #include "command/command.hpp"
 #include "model/structure/gaussian_move.hpp"
@@ -50,6 +51,9 @@ void add_structure(const BoundModel& model, Summary::Texts& kinds, Summary::Text
   add("marginal filter", structure.why_not_marginal());
   add("twisted filter", twisted::why_not_twisted(model));
   add("Gaussian move", why_move_is_not_gaussian(model));
+  for (const FilterMethod method : {FilterMethod::Block, FilterMethod::Ensemble}) {
+    add(fmt::format("{} filter", name_of(method)).c_str(), why_not_approximate(model, method), ", approximately");
+  }
 }
 
 struct DescribeCommand : Command {

@@ -17,6 +17,10 @@ struct TrialOptions {
   Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
   /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
   double threshold = default_threshold;
+  std::size_t block_size = 1;  ///< For the block filter: how many neighbouring units make a block.
+  double inflation = 1;  ///< For the ensemble filter: the factor on the particles' spread before each row's update.
+  /// For the ensemble filter: the distance between units at which an observation stops updating them; 0 is unlimited.
+  double localisation = 0;
   bool moments = true;  ///< Whether the filter records moments.
   DataOptions data;     ///< How to read the rows' times and units, and covariates at times of their own.
   RunOptions run;       ///< The seed, the precision and the device, where "auto" stands for "opencl".
@@ -60,7 +64,7 @@ struct Validation {
 Validation validate(const Model& model, const Data& data, const TrialOptions& options = {});
 
 /// A backend that runs on `device`, compares every tick with the CPU backend, and adds what it finds to `findings`,
-/// which must outlive it. Any algorithm that keeps no history can take it as RunOptions::backend.
+/// which must outlive it. Any algorithm can take it as RunOptions::backend.
 std::shared_ptr<const Backend> validating_backend(std::shared_ptr<const Backend> device, Validation& findings);
 
 }  // namespace shoal

@@ -29,8 +29,17 @@ enum class FilterMethod {
   Marginal,   ///< A Kalman filter in each particle, for the states that are linear-Gaussian given the others.
   /// Gaussian moves, steered by a fitted approximation to the likelihood of all later rows (Vihola, Helske and Franks
   /// 2020). It gives the likelihood of the whole data and smoothed paths, but nothing about the rows so far.
-  Twisted
+  Twisted,
+  /// For many states: resamples each block of units by its own observations (Rebeschini and van Handel 2015).
+  Block,
+  /// For many states: an ensemble Kalman filter, from each observation's mean and variance (Whitaker and Hamill 2002).
+  Ensemble
 };
+
+/// Whether a method has a bias that more particles do not remove.
+constexpr bool is_approximate(FilterMethod method) {
+  return method == FilterMethod::Block || method == FilterMethod::Ensemble;
+}
 
 /// Its name in lower case, as the `method` option takes it.
 const char* name_of(FilterMethod method);
@@ -46,6 +55,8 @@ struct FilterTick {
   bool observes;       ///< Whether the tick ends at a row, and weights the particle by that row's observations.
   Real& log_factor;    ///< What the tick will add to the log weight.
   Vector& summary;     ///< In an exact or a marginal filter, the particle's distribution of the states; else empty.
+  /// In a block filter, `before` may give parameters a value for each block, under their indices in the model.
+  std::map<std::size_t, Vector> block_parameters = {};
 };
 
 /// The size, method and outputs of a BatchFilter.
@@ -76,6 +87,15 @@ struct FilterDesign {
   bool draws = false;
   bool smooths = false;           ///< For those too: `after` keeps FilterTick::summary for a smoother, not the states.
   std::vector<double> quantiles;  ///< The levels at which an exact filter with `moments` works out quantiles.
+
+  std::size_t block_size = 1;  ///< For a block filter: how many neighbouring units make a block.
+  /// For a block filter: the block with which each extra column is resampled. By default they have none.
+  std::vector<std::size_t> extra_column_blocks;
+  /// For a block filter: sets of extra columns whose means are pulled a tenth of the way together after each row.
+  std::vector<std::vector<std::size_t>> tied_columns;
+  double inflation = 1;  ///< For an ensemble filter: the factor on the particles' spread before each row's update.
+  /// For an ensemble filter: the distance between units at which an observation stops updating them; 0 is unlimited.
+  double localisation = 0;
 };
 
 /// The work that a filter does at each row, counted in additions.

@@ -20,6 +20,10 @@ struct FilterOptions {
   Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
   /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
   double threshold = default_threshold;
+  std::size_t block_size = 1;  ///< For the block filter: how many neighbouring units make a block.
+  double inflation = 1;  ///< For the ensemble filter: the factor on the particles' spread before each row's update.
+  /// For the ensemble filter: the distance between units at which an observation stops updating them; 0 is unlimited.
+  double localisation = 0;
   std::size_t replicates = 1;     ///< The number of independent filters. They are pooled, and give a standard error.
   bool moments = true;            ///< Whether to give the means and sds of the states and the Derived.
   bool predicted = false;         ///< Whether to give the states' means and sds before each row's observations.

@@ -48,9 +48,10 @@ struct If2Options {
   Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
   /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
   double threshold = default_threshold;
-  DataOptions data;       ///< How to read the rows' times and units, and covariates at times of their own.
-  RunOptions run;         ///< The device, the precision, the seed and the callbacks.
-  Checkpoint checkpoint;  ///< Where the run is saved, so that it can be resumed.
+  std::size_t block_size = 1;  ///< For the block filter: how many neighbouring units make a block.
+  DataOptions data;            ///< How to read the rows' times and units, and covariates at times of their own.
+  RunOptions run;              ///< The device, the precision, the seed and the callbacks.
+  Checkpoint checkpoint;       ///< Where the run is saved, so that it can be resumed.
 };
 
 /// A slice or a profile of the log-likelihood.

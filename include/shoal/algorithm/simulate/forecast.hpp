@@ -28,6 +28,10 @@ struct ForecastOptions {
   Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
   /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
   double threshold = default_threshold;
+  std::size_t block_size = 1;  ///< For the block filter: how many neighbouring units make a block.
+  double inflation = 1;  ///< For the ensemble filter: the factor on the particles' spread before each row's update.
+  /// For the ensemble filter: the distance between units at which an observation stops updating them; 0 is unlimited.
+  double localisation = 0;
   DataOptions data;       ///< How to read the rows' times and units, and covariates at times of their own.
   RunOptions run;         ///< The device, the precision, the seed and the callbacks.
   Checkpoint checkpoint;  ///< Where the run is saved, so that it can be resumed.
