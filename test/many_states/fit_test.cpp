@@ -40,8 +40,8 @@ BOOST_AUTO_TEST_CASE(shared_and_own_parameters_reach_the_exact_maximum) {
   };
   const If2Result fit = if2(model, data,
                             {.starts = 2,
-                             .iterations = 50,
-                             .particles = 2000,
+                             .iterations = 100,
+                             .particles = 500,
                              .replicates = 2,
                              .parameters = {.estimate = {"log_pull", "level"}},
                              .method = FilterMethod::Block,
