@@ -34,9 +34,9 @@ struct Declarations {
   std::set<std::string> taken;
   std::vector<ParameterOutline> parameters;
   std::optional<double> start;
-  std::vector<Interpolation> interpolations;               // For each input.
-  std::map<std::string, std::vector<std::string>> levels;  // As in Outline.
-  std::map<std::string, std::size_t> lists;                // The column and the size of each observation list.
+  std::vector<Interpolation> interpolations;                       // For each input.
+  std::map<std::string, std::vector<std::string>> levels;          // As in Outline.
+  std::map<std::string, std::size_t> lists;                        // The column and the size of each observation list.
   std::vector<std::pair<std::string, std::vector<Place>>> blocks;  // The calls of Model::add_block().
   std::optional<Table> distances;
 

@@ -229,9 +229,10 @@ void IteratedFilters::iterate() {
   } catch (const ParticleError& error) {
     if (!failures_.first.empty()) throw;
     if (options_.method == FilterMethod::Block) {  // It has no weight for a whole particle, which could be made 0.
-      throw Error(fmt::format("in iteration {}, {}; if perturbed parameters caused it, declare their support, start "
-                              "nearer with {}, or give smaller steps with {}",
-                              iterations() + 1, error.what(), option_name("set"), option_name("perturb")));
+      throw Error(
+          fmt::format("in iteration {}, {}; if perturbed parameters caused it, declare their support, start "
+                      "nearer with {}, or give smaller steps with {}",
+                      iterations() + 1, error.what(), option_name("set"), option_name("perturb")));
     }
     failures_.first = fmt::format("in iteration {}, {}", iterations() + 1, error.what());
     tolerate_failures();
