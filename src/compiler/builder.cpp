@@ -77,8 +77,8 @@ Id Builder::pass(double largest) {
 
 Id Builder::constant(double value) { return pure({.op = Op::Constant, .value = value}); }
 
-// Chooses a node's region. A node moves out of every loop that it does not depend on. It moves out of a branch only if
-// the host can compute it, or if it has no operands.
+// Chooses the region that will compute a node. A node moves out of every loop that it does not depend on. It moves out
+// of a branch only if the host can compute it, or if it has no operands.
 std::uint32_t Builder::place(const Node& node, Dependence dependence) const {
   if (dependence != on_anything || node.in[0] == none) return 0;
   std::size_t depth = open_.size() - 1;
@@ -148,7 +148,7 @@ Id Builder::compared_by_bounds(Op op, Id a, Id b) {
   return hardest == evaluate(op, facts_[a].low, facts_[b].high) ? constant(hardest) : none;
 }
 
-// A small constant power as multiplications or a square root, and otherwise `none`.
+// Rewrites a small constant power as multiplications or a square root. Returns `none` for any other exponent.
 Id Builder::simplified_power(Id base, double exponent) {
   if (exponent == 0) return constant(1);
   if (exponent == 1) return base;

@@ -10,7 +10,8 @@
 
 namespace shoal {
 
-// What a value depends on, as a set of bits. The host computes values that are on_filter or on_row alone.
+// What a value depends on, as a set of bits: the filter's inputs (its parameters), the row's, both, or anything else.
+// The host computes the values that depend on only the filter or only the row.
 enum Dependence : std::uint8_t { on_nothing = 0, on_filter = 1, on_row = 2, on_both = 3, on_anything = 7 };
 
 // What a node depends on besides its operands.
@@ -27,8 +28,8 @@ class Builder {
   Id arithmetic(Op op, Id a, Id b = none, Id c = none);
   Id lookup(std::uint32_t table, Id row, Id column);
   Id pure(Node node);       // Adds a node without effects, which may be merged with an equal one and moved outward.
-  Id pinned(Node node);     // Adds a node that stays at this place in the current region.
-  Id unlisted(Node node);   // Adds a node that another node sets, so that the region's body does not list it.
+  Id pinned(Node node);     // Adds a node to the end of the current region. It is never merged or moved.
+  Id unlisted(Node node);   // Adds a node whose value another node sets, so that no region's body lists it.
   Id pass(double largest);  // Adds the current loop's Pass, which is at most `largest`.
 
   // Moves a Check in front of the current region, if that is a counted loop and the Check is the same in every pass.
@@ -47,7 +48,7 @@ class Builder {
   Region& region() { return graph.regions[current()]; }
 
   Graph graph;
-  std::uint32_t origin = 0;  // The place on the tape that new nodes come from.
+  std::uint32_t origin = 0;  // The index of the tape instruction that new nodes come from.
 
  private:
   struct Facts {
@@ -67,7 +68,7 @@ class Builder {
 
   std::vector<Facts> facts_;
   std::vector<std::uint32_t> open_;   // The open regions, outermost first.
-  std::vector<std::uint32_t> depth_;  // For each region, its place in `open_`, or `none` once it is closed.
+  std::vector<std::uint32_t> depth_;  // For each region, its index in `open_`, or `none` once it is closed.
   boost::unordered_flat_map<Key, Id> known_;
 };
 

@@ -1,5 +1,5 @@
-// Turns Guards into Checks, and simplifies and merges Checks. A Guard fails only for the particles that use its value,
-// so each one needs the condition under which its value is used.
+// Turns Guards into Checks, and simplifies and merges Checks. A Guard is a check that is attached to a value, and fails
+// only for the particles that use that value. So its Check needs the condition under which the value is used.
 
 #include <algorithm>
 #include <cmath>
@@ -80,7 +80,8 @@ class Needs {
     need->second = builder_.arithmetic(Op::Or, need->second, when);
   }
 
-  // Passes the condition `when` back to a node's operands. An arm of a choice is needed only where it is chosen.
+  // Notes that a node's operands are needed where the condition `when` holds. An arm of a select is needed only where
+  // it is also chosen.
   void spread(Id id, Id when) {
     const Op op = graph_[id].op;
     const auto [a, b, c] = graph_[id].in;
@@ -104,8 +105,8 @@ class Needs {
   std::unordered_map<Id, Id> needs_;
 };
 
-// Merges the checks x > -infinity and x < infinity into one IsFinite, at the place of the earlier. `checks` maps each
-// condition to its Check.
+// Merges the checks x > -infinity and x < infinity into one IsFinite, which replaces the earlier of them. `checks` maps
+// each condition to its Check.
 void merge_bounds(Builder& builder, const std::unordered_map<Id, Id>& checks, std::vector<Id>& body) {
   Graph& graph = builder.graph;
   std::unordered_set<Id> merged;
@@ -179,9 +180,9 @@ void resolve_guards(Builder& builder, Purpose purpose) {
               {.op = Op::Check, .in = {guard.in[1], needs.of(id), guard.in[2]}, .index = guard.index});
   };
 
-  // A check stays at its place when it can, so that the first check to fail names the cause. A check whose need depends
-  // on a later select moves to the end of the region. When a fault is to be explained, so do the checks of values
-  // computed from it, which keeps them in order.
+  // A check keeps its position when it can, so that the first check to fail names the cause. If a later select decides
+  // whether the checked value is used, the check moves to the end of the region. In a graph that explains a fault, the
+  // checks of values computed from it move too, which keeps them in order.
   const std::vector<Id> conditions(builder.region().body.begin() + std::ssize(body), builder.region().body.end());
   std::vector<Id> waiting;
   std::vector<bool> downstream(builder.graph.nodes.size());

@@ -8,7 +8,8 @@
 namespace shoal {
 namespace {
 
-// Makes the readers of each Guard read its value directly. Its Check has been added already.
+// Removes the Guards (values with an attached check), by making their readers read the plain value. The checks have
+// already been added as separate statements.
 void bypass_guards(Graph& graph) {
   for (Id id = 0; id < graph.nodes.size(); ++id) {
     for_operands(graph, id, [&](Id& operand) {

@@ -81,8 +81,8 @@ void assign_draws(Graph& graph) {
   bool diverges = false;
   for_nodes(graph, 0, [&](Id id) {
     if (graph[id].op != Op::Region) return;
-    // A region that only makes checks is ignored. It may be missing from the graph that runs, and that graph's draws
-    // must match those of the graph that explains a fault.
+    // A branch or loop that only makes checks does not count. It may be in the graph that explains a fault but not in
+    // the graph that runs, and the two must make the same draws.
     const Region& region = graph.regions[graph[id].index];
     diverges |= region.divergent && !region.carried.empty();
   });

@@ -72,7 +72,8 @@ void FunctionGraph::list_nodes(std::uint32_t region, bool looped) {
   }
 }
 
-// A product with the constant 0, as in a matrix that is written out in full, depends on nothing.
+// The nodes that a node depends on. A product with the constant 0, as in a matrix that is written out in full, depends
+// on none.
 std::array<Id, 3> FunctionGraph::operands(Id id) const {
   const Node& node = graph[id];
   const auto is_zero = [&](Id operand) { return graph[operand].op == Op::Constant && graph[operand].value == 0; };
@@ -132,7 +133,8 @@ std::vector<std::uint32_t> FunctionGraph::arrays_with_gaussian_values() const {
   return arrays;
 }
 
-// Only draws, densities and checks record a line. A statement ends where a variable from outside is assigned to.
+// Only draws, densities and checks record their source line, so this looks for the nearest of them on the tape. An
+// assignment to a variable from outside the function is taken as the end of a statement.
 std::string FunctionGraph::line_of(Id id) const {
   std::string nearby;
   for (const std::ptrdiff_t direction : {1, -1}) {

@@ -14,9 +14,10 @@ struct FunctionGraph {
   // into variables. Throws a ModelError if the function calls plain C++.
   FunctionGraph(const std::function<Vector(const Vector&)>& function, const Vector& at);
 
-  // What a node's value is computed from; for a variable that a region changes, its first and later values.
+  // The nodes that a node's value is computed from. For a variable that a branch or loop changes, they are its initial
+  // value and its new one.
   std::array<Id, 3> operands(Id id) const;
-  // By node, whether it may depend on one of `sources`, through arithmetic, arrays, branches or loops.
+  // For each node, whether it may depend on one of `sources`, through arithmetic, arrays, branches or loops.
   std::vector<bool> downstream(const std::vector<Id>& sources) const;
   // Whether a result or a check may depend on one of `count` elements of the argument, from `first` on.
   bool reads(std::size_t first, std::size_t count = 1) const;
@@ -26,11 +27,12 @@ struct FunctionGraph {
 
   Tape tape;
   Graph graph;
-  std::vector<Id> inputs;                     // by element of the argument; `none` for one that is not read
-  std::vector<Id> results;                    // by element of the value
+  std::vector<Id> inputs;                     // each element of the argument, or `none` if it is not read
+  std::vector<Id> results;                    // each element of the function's result
   std::vector<std::pair<Slot, Id>> assigned;  // the variables from outside that it changes
-  std::vector<Id> order;                      // every node with a value, after its operands but for a loop's feedback
-  std::vector<bool> in_loop;                  // by node
+  // Every node that has a value. Each comes after its operands, except for values from a loop's previous pass.
+  std::vector<Id> order;
+  std::vector<bool> in_loop;  // whether each node is inside a loop
 
  private:
   void index();
@@ -38,7 +40,7 @@ struct FunctionGraph {
   std::vector<std::uint32_t> arrays_with_gaussian_values() const;
 
   std::vector<Slot> point_;
-  std::vector<std::array<Id, 2>> carried_;  // by node
+  std::vector<std::array<Id, 2>> carried_;  // the initial and new value of each Carried node
 };
 
 }  // namespace shoal

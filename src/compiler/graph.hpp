@@ -22,7 +22,7 @@ struct Node {
   double value = 0;
   bool varying = false;      // May differ between the particles of a filter that reach it together.
   bool integer = false;      // A whole number within 2^24, made only from constants and pass numbers.
-  std::uint32_t origin = 0;  // The place on the tape of the instruction that it came from.
+  std::uint32_t origin = 0;  // The index of the tape instruction that it came from.
 };
 
 // A variable that a region changes. A loop's body reads it as `inside`, which starts at `initial` and becomes `next`
@@ -100,7 +100,7 @@ struct PassTable {
 struct SharedArray {
   bool per_row = false;
   Prologue elements;
-  std::uint32_t first = 0;  // The place of element 0 among the prologue's results.
+  std::uint32_t first = 0;  // The index of element 0 among the prologue's results.
 };
 
 struct Graph {
@@ -121,9 +121,10 @@ struct Graph {
 
 // What a graph is compiled for.
 enum class Purpose {
-  Run,           // To run on a backend: Checks have no `shown` operand, and are merged where possible.
-  Explain,       // To word a fault: the same draws as for Run, and each Check keeps its message and `shown`.
-  Differentiate  // To be differentiated, and never run: as for Explain, but detached Copies are kept.
+  Run,  // To run on a backend: Checks have no `shown` operand, and are merged where possible.
+  // To find a fault's message: the same draws as for Run, and each Check keeps its message and `shown`.
+  Explain,
+  Differentiate  // To be differentiated, and never run: as for Explain, but detached() values stay marked.
 };
 
 // Called with the graph after each of the compiler's passes, and with the name of the pass.

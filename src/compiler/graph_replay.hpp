@@ -1,6 +1,7 @@
 #pragma once
-// Writes a graph back onto the current tape, for a rewrite that records more beside each value. A branch becomes
-// selects, so that every value outside a loop stays in scope. The outputs are left to the caller.
+// Records a graph back onto the current tape. A derived class can record more beside each value, such as its
+// derivative. A branch becomes selects, so that every value outside a loop stays in scope. The caller records the
+// outputs.
 
 #include "compiler/derivative/replayed_graph.hpp"
 
@@ -17,11 +18,11 @@ class GraphReplay {
   Bool condition(Id id) const { return Recorder::condition(value(id)); }
 
  protected:
-  // Records the whole graph, with the values of its nodes in `slots`.
+  // Records the whole graph, and sets `slots` to the tape variable that holds each node.
   void replay(std::vector<Slot>& slots);
 
-  // Each is called just after the plain values that it names are recorded. A loop's variables still have their old
-  // values at the end of a pass.
+  // Hooks for derived classes. Each runs just after the graph's own values for that point are recorded. In
+  // after_pass(), a loop's variables still have their old values.
   virtual void after_node(Id /*id*/) {}
   virtual void after_branch(const Region& /*branch*/) {}
   virtual void before_loop(std::uint32_t /*region*/) {}

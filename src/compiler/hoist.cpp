@@ -1,4 +1,5 @@
-// The hoist pass. It feeds the graph through a new Builder, which moves each node as far out as it can go.
+// The hoist pass. It builds the graph again with a new Builder, which moves each node out of as many loops and branches
+// as it can.
 
 #include <shoal/trace/control.hpp>
 

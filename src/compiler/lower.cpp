@@ -23,8 +23,8 @@ class Lowering {
  public:
   Lowering(const Tape& tape, Purpose purpose, const std::vector<bool>& in_memory, const std::vector<bool>& in_registers)
       : tape_(tape), purpose_(purpose), in_memory_(in_memory), in_registers_(in_registers), builder_(tape.precision) {
-    // Each loop also has a variable that counts its passes. These follow the tape's slots: see passes_slot().
-    // The last variable is failed_slot().
+    // Besides the tape's variables there is one for each loop, to count its passes (passes_slot()), and a last one that
+    // flags a failed check (failed_slot()).
     values_.assign(tape.declared_at.size() + tape.instructions.size() + 1, builder_.constant(0));
     places_.resize(values_.size());
     for (std::uint32_t array = 0; array < tape.arrays.size(); ++array) {
@@ -50,7 +50,7 @@ class Lowering {
   std::vector<std::uint32_t> newly_in_memory;  // The arrays that this attempt found must be in memory.
 
  private:
-  // Where a slot is stored, if it is an element of an array in memory.
+  // The array and the index of a tape variable that is an element of an array in memory.
   struct Place {
     std::uint32_t array = none, position = 0;
   };
@@ -73,7 +73,7 @@ class Lowering {
   }
 
   Slot passes_slot(std::size_t begin) const { return static_cast<Slot>(tape_.declared_at.size() + begin); }
-  // With tally_failures(), the variable that is 1 once the particle has failed a check.
+  // In a stage that calls tally_failures(), the variable that is 1 once the particle has failed a check.
   Slot failed_slot() const { return static_cast<Slot>(values_.size() - 1); }
 
   // Removes the open region's statements that pass `test`, and returns them.
@@ -87,7 +87,8 @@ class Lowering {
     return taken;
   }
 
-  // Replaces the open region's Checks by changes to failed_slot(). Returns whether the particle has failed.
+  // Replaces the current region's Checks by code that sets the variable failed_slot(). Returns the node that says
+  // whether the particle has failed.
   Id absorb_checks() {
     Id failed = builder_.arithmetic(Op::NotEqual, values_[failed_slot()], builder_.constant(0));
     for (const Node& check : take_statements([&](Id id) { return builder_.graph[id].op == Op::Check; })) {
@@ -98,7 +99,7 @@ class Lowering {
     return failed;
   }
 
-  // Ends a stage that has called tally_failures().
+  // Ends a stage that has called tally_failures(): a particle that failed gets weight 0, and the failure is counted.
   void weigh_and_tally_failures() {
     Id failed = absorb_checks(), log_factor = builder_.constant(0);
     for (const Node& weigh : take_statements([&](Id id) { return builder_.graph[id].op == Op::Weigh; })) {
@@ -160,7 +161,7 @@ class Lowering {
     add_check(builder_, purpose_, {.op = Op::Check, .in = {valid, builder_.constant(1), none}, .index = message});
   }
 
-  // A Load or Store of an array whose elements are separate values.
+  // Lowers a Load or a Store of an array that is not in memory, so that its elements are separate values.
   Id access_registers(const Node& node) {
     const std::vector<Slot>& slots = tape_.arrays[node.index];
     const Id position = node.in[0];
@@ -285,7 +286,7 @@ class Lowering {
     }
   }
 
-  // Lowers a branch or loop to a Region, with a carried variable for each outer slot that it assigns.
+  // Turns a branch or loop into a Region. Each variable from outside that it assigns to becomes a Carried variable.
   void lower_rolled(std::size_t begin, Id control) {
     const Instruction& header = tape_.instructions[begin];
     const auto kind = header.op == Op::BeginBranch    ? Region::Kind::Branch
@@ -293,7 +294,8 @@ class Lowering {
                                                       : Region::Kind::Until;
     const std::vector<Slot> slots = assigned_in(begin);
     const Id outer_iteration = iteration_;
-    // Only draws need the total over outer passes.
+    // Only the addresses of draws need the passes to be counted across the enclosing loops, so a loop that draws
+    // nothing starts its count at 0.
     if (!draws_in(begin)) values_[passes_slot(begin)] = builder_.constant(0);
     builder_.open(kind);
     builder_.region().control = control;

@@ -14,7 +14,8 @@ namespace {
 // for each pass at each row. A longer one is a loop over data, which tabulate() handles without any work for each row.
 constexpr double most_constant_passes = 4096;
 
-// What a value depends on: a Dependence, and perhaps the pass of one loop.
+// What a value depends on: the filter's inputs, the row's or more (as Dependence bits), and perhaps the pass of one
+// loop.
 struct Level {
   unsigned dependence = on_nothing;
   Id pass = none;  // The Pass node that it depends on, if any.
@@ -34,7 +35,7 @@ bool is_indexing(Op op) {
          op == Op::Select || op == Op::Lookup;
 }
 
-// Appends the program `more` to `to`, and returns the place of its first result there.
+// Appends the program `more` to `to`, and returns the index of its first result there.
 std::uint32_t append(Prologue& to, const Prologue& more) {
   const auto shift = static_cast<Id>(to.nodes.size()), first = static_cast<Id>(to.results.size());
   for (Node node : more.nodes) {

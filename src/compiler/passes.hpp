@@ -9,24 +9,26 @@
 
 namespace shoal {
 
-// Turns slots into values and unrolls short loops. An array is kept in memory only if it must be, and never if it is
-// flagged in `in_registers`.
+// Turns the tape's variables into values that are each defined once, and unrolls short loops. An array is kept in
+// memory only if it must be, and never if it is flagged in `in_registers`.
 Builder lower(const Tape& tape, Purpose purpose, const std::vector<bool>& in_registers);
 
-// lower(), followed by the removal of Guards and dead code. The result is not yet specialised for a device.
+// Runs lower(), and then removes dead code and turns the checks that are attached to values (Guards) into statements.
+// The result is not yet specialised for a device.
 Builder simplify(const Tape& tape, Purpose purpose, const std::vector<bool>& in_registers);
 
 // Adds a Check to the builder's current region, as one statement for each part of its condition.
 void add_check(Builder& builder, Purpose purpose, const Node& check);
 
-// Call this before a region closes. It adds a Check for each Guard, which applies to the particles that use its value.
+// Call this before a region closes. For each Guard (a value with an attached check) it adds a Check, which applies only
+// to the particles that use the value.
 void resolve_guards(Builder& builder, Purpose purpose);
 
 // Merges the checks that the host can make into one for each prologue. Other checks of the same condition merge too.
 void merge_host_checks(Builder& builder);
 
-// Builds the graph again without its Guards. A Guard holds in place everything computed from it, so that work can only
-// now be folded, merged, and moved out of its loops and branches.
+// Builds the graph again without its Guards. Nothing that is computed from a Guard can be moved, so only now can that
+// work be folded, merged, and taken out of its loops and branches.
 Builder hoist(const Graph& graph, Purpose purpose);
 
 // Gives the number of the prologue's input that stands for a node, if there is one.
@@ -80,11 +82,11 @@ void for_nodes(const Graph& graph, std::uint32_t region, Visit&& visit) {
   }
 }
 
-// The same stage, except that after computing and writing column k, it continues with the value of column `given` + k.
-// The tape is returned unchanged if that would alter its draws.
+// Returns the stage changed so that, after it computes and writes column k, it continues with the value of column
+// `given` + k. The tape is returned unchanged if that would alter its draws.
 Tape with_outputs_substituted(const Tape& tape, std::uint32_t given);
 
-// A line for each instruction. Variables are s0, s1...
+// Prints a tape, with a line for each instruction. Variables are named s0, s1...
 std::string print(const Tape& tape);
 
 // A line for each live node, after the host's programs. Values are numbered as they first appear, so that the text does
@@ -92,8 +94,8 @@ std::string print(const Tape& tape);
 // particles, and otherwise u0, u1...
 std::string print(const Graph& graph);
 
-// The tape, and its graph after the pass of that name, or after every pass if the name is "all".
-// Throws an InputError that lists the passes if there is no such pass.
+// Prints the tape, and its graph after the named pass, or after every pass if the name is "all". Throws an InputError
+// that lists the passes if there is no such pass.
 std::string print_compilation(const Tape& tape, const std::string& pass);
 
 }  // namespace shoal

@@ -58,7 +58,8 @@ class ValueSearch {
   }
 
  private:
-  // Within a branch its condition holds, which settles what the other arm of an if-else did.
+  // The value of a condition, if the branches around this point decide it. The two arms of an if-else are separate
+  // branches on opposite conditions.
   std::optional<bool> assumption(Id condition) const {
     const auto is_negation = [&](Id a, Id b) { return graph_[a].op == Op::Not && graph_[a].in[0] == b; };
     for (const auto& [assumed, holds] : assumptions_) {
@@ -94,7 +95,8 @@ class ValueSearch {
     return value_set(std::move(results));
   }
 
-  // A probability of 0 stays 0 whatever the parameters multiply it by, and so does its logarithm whatever is added.
+  // The possible results of an operation that has an unknown operand. A probability of 0 stays 0 whatever multiplies
+  // it, and a log probability of -infinity stays so whatever is added.
   static PossibleValues from_unknown(Op op, const PossibleValues& a, const PossibleValues& b) {
     if (is_condition(op)) return std::vector{0.0, 1.0};
     if (op != Op::Mul && op != Op::Div && op != Op::Add && op != Op::Sub) return std::nullopt;
@@ -165,8 +167,8 @@ class ValueSearch {
   }
 
   const Graph& graph_;
-  std::vector<PossibleValues> values_;               // by node
-  std::vector<std::vector<PossibleValues>> arrays_;  // by array and element
+  std::vector<PossibleValues> values_;               // for each node
+  std::vector<std::vector<PossibleValues>> arrays_;  // for each element of each array
   std::vector<std::pair<Id, bool>> assumptions_;
 };
 

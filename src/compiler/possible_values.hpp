@@ -7,11 +7,11 @@
 
 namespace shoal {
 
-// A few numbers in rising order, among which a value certainly is; nothing if it could be any.
+// A short sorted list that certainly includes a value, or nothing if the value could be any number.
 using PossibleValues = std::optional<std::vector<double>>;
 
-// By result, for these values of the inputs. All else that the function reads is unknown, and its checks are taken to
-// pass. A comparison of unknown values is 0 or 1.
+// The possible values of each of a function's results, given those of its inputs. Everything else that it reads is
+// unknown, and its checks are assumed to pass. A comparison of unknown values may be 0 or 1.
 std::vector<PossibleValues> possible_results(const FunctionGraph& function, const std::vector<PossibleValues>& inputs);
 
 }  // namespace shoal

@@ -77,7 +77,8 @@ SubstepResult rosenbrock_substep(const TrialSubstep& substep) {
   }
   const Vector next = substep.state + change,
                last_slope = substep.piece.evaluate(substep.slope, substep.offset(1), next);
-  // The new state is used by no stage, so one at which the slope is not finite has to be rejected here.
+  // No stage of the method starts from the new state, so a substep that ends where the slope is not finite has to be
+  // rejected here.
   for (std::size_t i = 0; i < size; ++i) error[i] = select(isfinite(last_slope[i]), error[i], NAN);
   return {next, last_slope, error};
 }

@@ -75,7 +75,7 @@ class Scheduler {
     }
   }
 
-  // Whether every operand of the node has been emitted or is available.
+  // Whether every operand of the node has been emitted, or can be computed at any point.
   bool ready(Id id) const {
     return std::ranges::all_of(
         graph_[id].in, [&](Id x) { return x == none || graph_[x].op == Op::Constant || done_[x] || available_[x]; });

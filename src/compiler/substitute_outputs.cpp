@@ -12,13 +12,14 @@
 namespace shoal {
 namespace {
 
-// Where a value is first computed: `slot` holds it after the instruction at `place`, which is outside any region.
+// Where a value is first computed. The tape variable `slot` holds it after instruction number `place`, which is outside
+// any branch or loop.
 struct Origin {
   std::size_t place;
   Slot slot;
 };
 
-// The places at which each slot is written. A write inside a region counts as being at the region's End.
+// Lists the instructions that write each tape variable. A write inside a branch or loop counts as being at its End.
 class Writes {
  public:
   explicit Writes(const Tape& tape) : tape_(tape), by_slot_(tape.declared_at.size()) {
@@ -30,7 +31,8 @@ class Writes {
     }
   }
 
-  // Follows copies back to where the value that `slot` holds at place `before` was computed.
+  // Follows copies back to find where the value was computed that the variable `slot` holds before instruction
+  // `before`.
   Origin origin(Slot slot, std::size_t before) const {
     for (;;) {
       const std::size_t place = *std::prev(std::ranges::lower_bound(by_slot_[slot], before));
@@ -56,7 +58,7 @@ bool draws_alike(const Tape& a, const Tape& b) {
 
 Tape with_outputs_substituted(const Tape& tape, std::uint32_t given) {
   const Writes writes(tape);
-  std::map<std::size_t, std::vector<Instruction>> added;  // Keyed by the place after which they go.
+  std::map<std::size_t, std::vector<Instruction>> added;  // Keyed by the instruction that they follow.
   std::vector<bool> moved(tape.instructions.size());
   for (std::size_t at = 0; at < tape.instructions.size(); ++at) {
     const Instruction& output = tape.instructions[at];

@@ -99,7 +99,7 @@ void look_up_results(Graph& graph) {
   std::vector<bool> seen(graph.nodes.size());
   Results results;
   for_nodes(graph, 0, [&](Id id) {
-    // A Lookup's own position is tabulated too, because its range was checked in the host's precision.
+    // The index that a Lookup reads at is tabulated too, because its range was checked in the host's precision.
     if (rows[id] != no_row && graph[id].op != Op::Lookup) return;
     for_operands(graph, id, [&](Id operand) {
       if (rows[operand] == no_row || graph[operand].op == Op::Lookup || seen[operand]) return;

@@ -20,7 +20,7 @@ void check_no_side_effects(const Model& model, const Data& data, Method method);
 // Refuses a first row whose observations depend on a counter, if no move comes before it and so the counter is still 0.
 void check_counters_have_run(const InputGrids& all, const double* first_row, RowReader::Observations observations);
 
-// Refuses a row whose move reads an interpolated input at a time that cannot be worked out.
+// Refuses a row whose move reads an interpolated input at a time that shoal cannot work out from the model's code.
 void check_covariate_times(const InputGrids& all, std::span<const double> rows);
 
 // Refuses a row in which a missing value would make another observation be lost, or would be used by move().

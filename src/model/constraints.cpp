@@ -39,7 +39,7 @@ struct Bounds {
   Real lower, upper;
 };
 
-// The parameter at coordinate `u`. It adds the log Jacobian to `change`.
+// The parameter's value at the unconstrained coordinate `u`. It adds the log Jacobian to `change`.
 Real constrain_number(const Real& u, const Support& support, Change& change) {
   if (is_unbounded(support)) return u;
   const Bounds bounds(support);

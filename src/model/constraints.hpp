@@ -14,15 +14,15 @@ struct Change {
 
 bool is_unbounded(const Support& support);
 
-// The number of coordinates of `size` values.
+// The number of unconstrained coordinates that `size` values have.
 inline std::size_t coordinate_count(Support::Kind kind, std::size_t size) {
   return kind == Support::Kind::Simplex ? size - 1 : size;
 }
 
-// The values at `coordinates`. It adds the log Jacobian to `change`.
+// Maps unconstrained `coordinates` to values in the support. It adds the log Jacobian to `change`.
 Vector constrained(const Vector& coordinates, const Support& support, Change& change);
 
-// The coordinates of `values`. They are finite even at a bound.
+// Maps `values` in the support to unconstrained coordinates, which are finite even at a bound.
 Vector unconstrained(const Vector& values, const Support& support);
 
 // For each value, 1 if it is strictly inside the support and 0 if not.

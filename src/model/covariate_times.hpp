@@ -16,9 +16,9 @@ struct TimeInMove {
 // or if the interval was given a start that lies within the move.
 TimeInMove time_in_move(const SubstepScope& substep, const SubstepScope* outside, const Real& from, const Real& gap);
 
-// Replaces the code since `start` by its checks that are tagged RowRule, and those tagged InLoop that are inside a loop
-// over time. Only checks that depend on the slots of `row` alone are kept. `times` are the slots of the move's start
-// and end.
+// Replaces the code traced since `start` by the checks that say whether a covariate's time is known: those tagged
+// RowRule, and those tagged InLoop that are inside a loop over time. It keeps only the checks that depend on the row
+// alone. `row` and `times` are the tape variables that hold the row, and the move's start and end.
 void keep_covariate_time_rules(TapePlace start, const std::vector<Slot>& row, const std::vector<Slot>& times);
 
 }  // namespace shoal::detail

@@ -65,7 +65,7 @@ std::vector<double> merged(const Data& data, const std::string& column, const st
   return values;
 }
 
-// Gathers the lines of each time into one row. All of the lists take a line's values into the same element.
+// Gathers the file's lines for each time into one row. Each line fills the same element of every observation list.
 Data gathered(const Outline& outline, const Data& data, const std::string& time,
               const std::map<std::string, std::size_t>& lists) {
   const std::vector<double> times = names_a_time_column(time) ? data.times(time) : std::vector<double>();

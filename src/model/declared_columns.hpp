@@ -10,16 +10,17 @@ namespace shoal::detail {
 // The distinct values of a column, in order of size if all are numbers, and otherwise in alphabetical order.
 std::vector<std::string> levels_of(const Data& data, const std::string& column);
 
-// The table with each of the model's text columns replaced by positions.
+// The table with each of the model's text columns replaced by the labels' indices.
 Data with_positions(const Outline& outline, Data data);
 
-// A column as numbers that the model reads as it would the column itself, for storing with a result.
+// A column as numbers, to be stored with a result. If they are read back, the model sees the same values as it did.
 std::vector<double> storable_column(const Outline& outline, const Data& data, const std::string& column);
 
-// The table with each column that `levels` names turned from positions back into labels.
+// The table with each column that `levels` names turned from indices back into labels.
 Data with_labels(const std::map<std::string, std::vector<std::string>>& levels, Data data);
 
-// One series, in order of `time`, with positions for its text and with the model's lists gathered into rows.
+// Converts one series, sorted by `time`, to the form that the model declares: text becomes indices of labels, and the
+// lines of each observation list are gathered into rows.
 Data as_declared(const Outline& outline, const Data& data, const std::string& time);
 
 }  // namespace shoal::detail

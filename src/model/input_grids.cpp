@@ -30,7 +30,8 @@ double Grid::at(double time) const {
   return values[k] + slope_of(*this, k) * (time - times[k]);
 }
 
-// Allows a little slack, because two files may round the same time differently.
+// Whether the covariate's times cover an interval. It allows a little slack, because two files may round the same time
+// differently.
 bool Grid::covers(double from, double to) const {
   const double slack = 1e-6 * (times.back() - times.front()) / static_cast<double>(times.size());
   return from >= times.front() - slack && (stepwise || to <= times.back() + slack);

@@ -16,7 +16,7 @@ namespace {
 Slot record_op(const Instruction& at) { return Recorder::active()->read(Recorder::active()->value(at)); }
 Slot record_op(Op op, Slot a, Slot b = none, Slot c = none) { return record_op({.op = op, .in = {a, b, c}}); }
 
-// A condition recorded on the tape. One that is known to be false has no slot, and records nothing.
+// A condition that is recorded on the tape. One that is known to be false records nothing.
 struct Flag {
   static Flag yes() { return {record_op({.op = Op::Constant, .value = 1})}; }
   bool never() const { return slot == none; }
@@ -33,7 +33,7 @@ Flag operator|(Flag a, Flag b) {
 }
 Flag unless(Flag a, Flag b) { return a.never() || b.never() ? a : a & !b; }  // a and not b.
 
-// The flags beside one value, which say what it was computed from.
+// Conditions that are recorded beside one of the model's values, and say what it was computed from.
 struct Flags {
   enum Name {
     missing,  // A missing observation, so that the value is meaningless.
@@ -73,7 +73,7 @@ Flags operator|(const Flags& a, const Flags& b) {
   return both;
 }
 
-// The flags of `a` where the condition holds, and of `b` elsewhere.
+// Selects between two sets of flags: `a` where the condition holds, and `b` elsewhere.
 Flags chosen(Slot condition, const Flags& a, const Flags& b) {
   Flags one;
   for (int name = 0; name < Flags::count; ++name) {
@@ -95,25 +95,25 @@ Flags flags_of_free_term(unsigned parts, bool subtracted) {
   return found;
 }
 
-// The slot of a value that is 0 where the flag holds, and `value` elsewhere.
+// Records a value that is 0 where the flag holds and `value` elsewhere, and returns its tape variable.
 Slot zero_where(Flag flag, Slot value) {
   return flag.never() ? value : record_op(Op::Select, flag.slot, Flag().recorded(), value);
 }
 
-// The analysis that all the walks over one segment share.
+// What is known of one method's traced code. It is shared by each MissingWalk that records that code again.
 struct MissingAnalysis {
   MissingAnalysis(TapePlace start, const RowSlots& row) : segment(start), terms(segment, row) {}
 
   TapeSegment segment;
   SumTerms terms;
   bool has_regions = std::ranges::any_of(segment.code, begins_region, &Instruction::op);
-  // For each reassigned slot, the flags that it may have. They are found during a walk, which is repeated until no more
-  // are found.
+  // For each variable that is assigned more than once, the flags that it may have. The code is walked again until no
+  // more are found.
   std::unordered_map<Slot, std::bitset<Flags::count>> raised;
   bool found_more = false;
 };
 
-// Records a segment again, together with the flags of its values.
+// Records a method's code again, with Flags beside each value that say whether it comes from a missing observation.
 class MissingWalk {
  public:
   enum class Output {
@@ -168,7 +168,7 @@ class MissingWalk {
     return found;
   }
 
-  // The flags of `slot` as a term of the sum `whole`.
+  // The flags that the value `slot` has when it is a term of the sum `whole`.
   Flags flags_in(Slot whole, Slot slot, bool subtracted = false) const {
     if (!terms_.summed[whole] || terms_.exposed[slot]) return flags(slot);
     return flags_of_free_term(terms_.parts[slot], subtracted);
@@ -191,8 +191,8 @@ class MissingWalk {
     }
   }
 
-  // Records the instructions from `first` to `last`. `skipped` holds where they are reached through a test of a missing
-  // value.
+  // Records the instructions from `first` to `last`. The condition `skipped` holds where a missing value decided
+  // whether they run.
   void walk(std::size_t first, std::size_t last, Flag skipped) {
     for (std::size_t place = first; place < last; ++place) {
       const Instruction& at = segment_.code[place];
@@ -206,8 +206,8 @@ class MissingWalk {
     }
   }
 
-  // Walks a region's body once, whether or not it would run, and changes nothing outside it. Returns the flags that its
-  // assigned slots may have afterwards, and whether it scores an observation that is present.
+  // Walks the body of a branch or loop once, whether or not it would run, and changes nothing outside it. Returns the
+  // flags that the variables it assigns may have afterwards, and whether it scores an observation that is present.
   std::pair<std::map<Slot, Flags>, Flag> dry_run(std::size_t begin, Output output, Flag skipped) {
     const Instruction& header = segment_.code[begin];
     const std::vector<Slot> assigned = segment_.assigned_in(begin);
@@ -243,7 +243,7 @@ class MissingWalk {
     refuse_where(undecided & dry_run(begin, Output::Flags, {}).second, messages.size() - 1);
   }
 
-  // A region whose count or condition is the same for every particle. The flags follow the path that is taken.
+  // Records a branch or loop that every particle takes alike. The flags follow the path that is taken.
   void walk_chosen_by_row(std::size_t begin, Flag skipped) {
     const Instruction& header = segment_.code[begin];
     const std::vector<Slot> assigned = segment_.assigned_in(begin);
@@ -259,7 +259,7 @@ class MissingWalk {
     for (const Slot slot : assigned) set_flags(slot, flags(slot) | Flags{{entry.lost()}});
   }
 
-  // A region whose count or condition differs between particles. The flags afterwards cover every path.
+  // Records a branch or loop that particles may take differently. The flags afterwards cover every path.
   void walk_chosen_by_particle(std::size_t begin, Flag skipped) {
     const Instruction& header = segment_.code[begin];
     const Flag undecided = flags(header.in[0]).lost();
@@ -432,11 +432,11 @@ class MissingWalk {
   Output output_;
   const MissingWalk* outer_;
   Rerecording again_;
-  std::unordered_map<Slot, Flags> flags_;  // For a reassigned slot, these are variables too.
+  std::unordered_map<Slot, Flags> flags_;  // If a variable is reassigned, so are its flags.
   Slot scores_present_;                    // Whether a factor or a draw has read an observation that is present.
 };
 
-// Rewrites the code since `start`, repeating the walk until it finds no new flag for a reassigned slot.
+// Rewrites the code traced since `start`. The walk is repeated until it finds no new flag for any reassigned variable.
 void walk_until_settled(TapePlace start, const RowSlots& row, MissingWalk::Output output) {
   MissingAnalysis analysis(start, row);
   do {

@@ -9,7 +9,8 @@
 
 namespace shoal {
 
-// The slots, declared before the method, that hold the row's observations, the previous row's, and its other numbers.
+// The tape variables, declared before the method runs, that hold the row's observations, the previous row's, and the
+// row's other numbers.
 struct RowSlots {
   std::vector<Slot> observed, previous, others;
 };

@@ -91,9 +91,10 @@ std::optional<std::size_t> first_leap(const std::vector<double>& times, const Pa
   if (plain_gaps.empty()) return std::nullopt;
   const double usual = std::ranges::max_element(plain_gaps, {}, [](const auto& entry) { return entry.second; })->first;
   const int longest = packing.fields.back().most;
-  // What a short month or year adds to an unpacked gap.
+  // Unpacking gives every month and year its greatest length, so a shorter one makes a gap too long by up to this.
   const double surplus = longest == 31 ? 3 : longest == 53 || longest == 366 ? 1 : 0;
-  // Times such as 30, 40, 50, 100, 150 merely become sparser. A clock would go on from 100 with its usual gap.
+  // Times such as 30, 40, 50, 100, 150 look like a clock passing the hour, but only become sparser. A real clock would
+  // go on from 100 with its usual gap.
   const bool is_clock = packing.fields.front().most == packed_hour.most;
   const auto goes_on = [&](std::size_t row) {
     return row + 1 < times.size() && std::round((times[row + 1] - times[row]) * packing.scale) == usual;

@@ -40,7 +40,8 @@ struct RowNeeds {
   // For each observation, the name of a counter that it depends on and that initial() does not set. Otherwise empty.
   std::vector<std::string> counter_behind;
 
-  // Checks that no observation is lost because another is missing. Its inputs are the row up to RowLayout::spans.
+  // Checks that no observation would go unused because another in its row is missing. It reads the row's numbers before
+  // RowLayout::spans.
   RowRules missing_values;
   RowRules previous_values;  // Checks that move() uses no missing value of the previous row. It has the same inputs.
   // Checks that each time at which a move reads an input is known. It has the same inputs, followed by a flag for each

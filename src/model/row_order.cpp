@@ -119,8 +119,8 @@ Data in_time_order(const Data& table, const std::string& time, const std::string
   for (auto& rows : rows_by_unit(is_panel ? table.labels(unit) : std::vector<std::string>(table.rows()))) {
     if (!std::ranges::is_sorted(rows, {}, time_of)) {
       sorted = false;
-      // A table that runs newest first also has the two values of a jump in reverse, so it is reversed and not just
-      // sorted.
+      // A table that runs newest first is reversed before sorting. A covariate's jump is two rows with one time, and a
+      // stable sort alone would leave those in the wrong order.
       if (std::ranges::is_sorted(rows, std::greater(), time_of)) std::ranges::reverse(rows);
       std::ranges::stable_sort(rows, {}, time_of);
     }

@@ -9,7 +9,7 @@
 namespace shoal {
 namespace {
 
-constexpr double question = 1;  // The label of ask_missing(), in the comparison's unused `value`.
+constexpr double question = 1;  // Stored in a comparison's unused `value`, to show that ask_missing() made it.
 
 }  // namespace
 
@@ -49,8 +49,8 @@ std::size_t Sources::begin_of(std::size_t end) const {
   return at;
 }
 
-// Passes the marks of an instruction's result back to its operands. If it is `certain` to have run, the earlier value
-// of its slot is not a source.
+// If an instruction's result is marked as a source of the values in question, marks its operands too. If it is
+// `certain` to have run, the earlier value of the variable that it writes is not a source.
 unsigned Sources::visit(const Instruction& instruction, bool certain) {
   unsigned marks = 0;
   for_each_written(tape_, instruction, [&](Slot slot) { marks |= marks_[slot]; });
@@ -66,7 +66,8 @@ unsigned Sources::visit(const Instruction& instruction, bool certain) {
   return marks;
 }
 
-// Visits a finished branch or loop until its marks stop changing, since a loop carries values between passes.
+// Marks the sources within a finished branch or loop. It repeats until nothing changes, since a loop carries values
+// from one pass to the next.
 unsigned Sources::visit_region(std::size_t begin) {
   const std::size_t end = tape_.instructions[begin].index;
   unsigned marks = 0;

@@ -33,7 +33,7 @@ class Sources {
   void mark(Slot slot, unsigned marks);
 
   const Tape& tape_;
-  std::vector<unsigned char> marks_;  // The Mark bits of each slot.
+  std::vector<unsigned char> marks_;  // The Mark bits of each tape variable.
   std::size_t changes_ = 0;
   bool reads_table_ = false, has_density_ = false;
 };

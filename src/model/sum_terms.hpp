@@ -25,7 +25,7 @@ struct SumTerms {
   SlotSet varying;                   // May differ between particles, or with the parameters.
   SlotSet exposed;                   // May depend on an observation.
   SlotSet summed;                    // Is exposed, and reaches a factor only through sums, scalings and choices.
-  std::vector<unsigned char> parts;  // The Part bits of each slot that is not exposed.
+  std::vector<unsigned char> parts;  // The Part bits of each value that reads no observation.
 };
 
 }  // namespace shoal

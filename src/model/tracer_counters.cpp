@@ -51,7 +51,8 @@ Bool Tracer::resets(const Declaration& counter, std::size_t element) const {
     const auto array = std::ranges::find_if(declarations_.all, holds);
     return row(RowLayout::index) == 0 || !isnan(previous_[array - declarations_.all.begin()][index - array->first]);
   }
-  // Times are in periods. The slack allows for times such as months, written as years with a few decimals.
+  // Times are measured in periods of the reset. The slack allows for times such as months that are written as years
+  // with a few decimals.
   const Real from = (row(RowLayout::from) - reset.origin) / reset.period;
   const Real to = (row(RowLayout::to) - reset.origin) / reset.period;
   const Real slack = 0.01 * min(to - from, 1), latest = floor(from + slack);

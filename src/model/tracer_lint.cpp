@@ -147,7 +147,8 @@ void Tracer::check_counts_fit() const {
   }
 }
 
-// Every variable of the role must be set. One that is set only in a branch or loop is checked at run time.
+// Checks that the method sets every variable of one kind (its `role`), such as every state. One that is set only in a
+// branch or loop is checked at run time.
 void Tracer::check_all_set(Role role) const {
   const Vector values = get(role);
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -176,8 +177,8 @@ bool Tracer::ignores_row(const Real& log_factor) const {
   return !reads(row_);
 }
 
-// Notes which watched state, if any, the density of the observations `own` depends on. For a factor `own` is empty, and
-// the observations that the factor reads are used.
+// Records whether the density of the observations `own` depends on one of the states in Call::watched. For a factor,
+// `own` is empty, and the observations that the factor reads are used.
 void Tracer::note_watched(const Real& density, const std::vector<Place>& own) {
   Call& call = frame_->call;
   if (call.watched.empty()) return;

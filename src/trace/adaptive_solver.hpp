@@ -11,7 +11,7 @@
 
 namespace shoal {
 
-// Adapts dynamics that take no time to the form that does.
+// Wraps dynamics f(x) as f(t, x), which ignores the time.
 template <class Result>
 std::function<Result(const Real&, const Vector&)> timeless(const std::function<Result(const Vector&)>& field) {
   return [&field](const Real&, const Vector& x) { return field(x); };
@@ -42,12 +42,12 @@ struct TrialSubstep {
   const TimedVectorField& slope;
   const Piece& piece;
   Real done, share;
-  Vector state, first_slope;  // At its start.
+  Vector state, first_slope;  // At the substep's start.
   SourceLine where;
 };
 
 struct SubstepResult {
-  Vector state, last_slope;  // At its end.
+  Vector state, last_slope;  // At the substep's end.
   Vector error;              // An estimate of the error in `state`.
 };
 

@@ -18,7 +18,7 @@ struct AngleRange {
 // Returns `x`, and records on the tape that it is an angle from `lower` to `upper`.
 Real as_angle(const Real& x, const Real& lower, const Real& upper);
 
-// Follows the current tape as it grows, and keeps what it knows of each slot.
+// Reads the current tape as it grows, and keeps track of which variables hold angles.
 class AngleFinder {
  public:
   // Declares that `variable` is an angle. If it holds the model's state number `state`, that state remains an angle
@@ -28,7 +28,7 @@ class AngleFinder {
   std::optional<AngleRange> range_of(const Real& value, std::optional<std::size_t> state);
 
  private:
-  // What is known of one slot's value.
+  // What is known of one tape variable's value.
   struct Fact {
     std::optional<double> constant;
     std::optional<AngleRange> angle;
@@ -45,7 +45,7 @@ class AngleFinder {
   static Fact scaled(Fact fact, double factor);
   static Fact summed(const Fact& a, const Fact& b, double sign);
 
-  std::vector<Fact> facts_;       // Indexed by slot.
+  std::vector<Fact> facts_;       // One for each tape variable.
   std::size_t done_ = 0;          // The number of instructions already followed.
   std::vector<Fact> conditions_;  // The conditions of the open branches and loops.
 };

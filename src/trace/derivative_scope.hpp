@@ -31,7 +31,7 @@ class DerivativeScope {
   DerivativeScope& operator=(const DerivativeScope&) = delete;
   ~DerivativeScope();
 
-  // The place on the current tape where the differentiated function starts, if one is being traced.
+  // The index of the first instruction of the function that is being differentiated, if there is one.
   static std::optional<std::size_t> start();
 
  private:

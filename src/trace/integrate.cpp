@@ -24,7 +24,7 @@ namespace {
 constexpr double ignored_excess = 1e-3;
 constexpr double written_rounding = 1e-6;  // The rounding error of a time written with six decimals.
 constexpr double negligible_error = 1e-9;
-// The least number of pieces of a gap in which the time of a jump cannot be computed.
+// If the dynamics jump at a time that cannot be computed, the gap is solved in at least this many pieces.
 constexpr double fallback_pieces = 32;
 
 // Returns `result`, after checking that it has the size of the state `x`.

@@ -28,7 +28,7 @@ enum class Op : std::uint8_t {
   Parent,
   LogWeight,
   Lookup,  // (row, column): an entry of table `index`. Both operands are in range.
-  Recall,  // (slot, particle): an entry of column `index` of the history.
+  Recall,  // (stored step, particle): an entry of column `index` of the history.
   Uniform,
   Normal,  // In a graph, a Uniform or Normal is set by the Random node that is its operand.
   Load,    // (position): an element of array `index`. The position is in range.
@@ -38,13 +38,13 @@ enum class Op : std::uint8_t {
   Call,    // Calls the host function of array `index`, which may read and change all of the array.
   Output,  // (value): sets the particle's column `index`.
   Weigh,   // (log factor): adds to the particle's log weight.
-  Keep,    // (slot, value): sets an entry of column `index` of the history.
+  Keep,    // (stored step, value): sets an entry of column `index` of the history.
   Check,   // (valid, needed, shown): fails with message `index` where `needed` holds and `valid` does not.
 
   // On tapes only.
   Copy,          // (value). No derivative passes through a Copy whose `index` is detached_copy.
   Guard,         // (value, valid, shown): gives the value, and fails if it is used where `valid` does not hold.
-  BeginBranch,   // (condition). The `index` of any Begin is the place of the matching End.
+  BeginBranch,   // (condition). The `index` of any Begin is the number of its End instruction.
   BeginCounted,  // (count). Its result is the number of the pass.
   BeginUntil,
   End,  // Closes a region. For BeginUntil, its operand is the condition that ends the loop.

@@ -11,8 +11,8 @@ bool only_gives_a_value(Op op) {
   return is_arithmetic(op) || op == Op::Constant || op == Op::Copy || op == Op::Guard || op == Op::Lookup;
 }
 
-// Flags the instructions that must stay. A loop may read a slot before it writes it, so the backward scan repeats until
-// nothing changes.
+// Flags the instructions whose results are needed. A loop may read a variable before it writes it, so the backward scan
+// repeats until nothing changes.
 std::vector<bool> needed_instructions(const Tape& tape, std::size_t first, Slot first_slot) {
   std::vector<bool> needed(tape.instructions.size()), read(tape.declared_at.size()), arrays(tape.arrays.size());
   std::fill_n(read.begin(), first_slot, true);

@@ -8,7 +8,8 @@
 namespace shoal {
 
 // If there are very many instructions from `first` on, drops the arithmetic among them whose results nothing reads.
-// Their branches and loops must all have ended. Slots below `first_slot` are kept, since later code may read them.
+// Their branches and loops must all have ended. Variables numbered below `first_slot` count as read, since later code
+// may read them.
 void prune(Tape& tape, std::size_t first = 0, Slot first_slot = 0);
 
 }  // namespace shoal

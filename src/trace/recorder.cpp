@@ -192,7 +192,8 @@ void Recorder::region(Instruction begin, const std::function<Slot(const Real&)>&
   expired_.resize(second_slot);
 }
 
-// Whether the instructions from `second` on repeat those from `first` to `second`, apart from the numbers of new slots.
+// Whether the instructions from `second` on repeat those from `first` to `second`, apart from the numbers of the
+// variables that they declare.
 bool Recorder::repeats(std::size_t first, std::size_t second, Slot first_slot, Slot second_slot) const {
   const auto same_slot = [&](Slot a, Slot b) {
     return a == none || a < first_slot ? a == b : a - first_slot == b - second_slot;
@@ -212,7 +213,7 @@ std::uint32_t Recorder::message(const std::string& text, SourceLine where) {
 }
 
 std::uint32_t Recorder::array(const std::vector<Real>& elements) {
-  // A Vector keeps the same slots for life, so its first slot identifies its array.
+  // A Vector's elements are always the same tape variables, so its first element identifies its array.
   for (std::uint32_t known = 0; known < tape_.arrays.size(); ++known) {
     if (elements[0].trace_ == id_ && tape_.arrays[known][0] == read(elements[0])) return known;
   }

@@ -31,10 +31,10 @@ class Recorder {
   // A constant that belongs to no trace, and so cannot be assigned to in one.
   static Real untraced(double value);
 
-  Slot read(const Real& x);  // The slot of `x`. An untraced constant is given a new one.
+  Slot read(const Real& x);  // The tape variable that holds `x`. An untraced constant is given a new one.
   std::optional<Slot> slot_of(const Real& x) { return x.trace_ == id_ ? std::optional(read(x)) : std::nullopt; }
-  Slot writable(const Real& x);         // The slot of `x`, after checking that it may be assigned to.
-  Real value(Instruction instruction);  // Records an instruction, with a new slot for its result.
+  Slot writable(const Real& x);         // The tape variable of `x`, after checking that it may be assigned to.
+  Real value(Instruction instruction);  // Records an instruction, with a new variable for its result.
   void statement(const Instruction& instruction);
   void outermost_statement(const Instruction& instruction);  // Throws inside a branch or loop.
 
@@ -51,9 +51,9 @@ class Recorder {
   void region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
   // As region(), but without the second tracing.
   void record_region(Instruction begin, const std::function<Slot(const Real&)>& body, SourceLine where);
-  // Makes it an error to use any existing slot from `first` on.
+  // Makes it an error to use any existing tape variable numbered `first` or higher.
   void expire_from(Slot first);
-  // Makes it an error to assign to a slot until the open loop that starts at `loop` ends.
+  // Makes it an error to assign to the variable `slot` until the loop that starts at instruction `loop` ends.
   void hold(Slot slot, std::size_t loop);
 
   // Each of these adds an entry to one of the tape's lists, and returns its index.
@@ -73,7 +73,7 @@ class Recorder {
   // not depend on earlier instructions, so the passes that rewrite a tape do nothing.
   bool is_only_compared() const { return deepest_body != SIZE_MAX; }
 
-  // While a function is being differentiated, the place on the tape where it starts. DerivativeScope sets it.
+  // While a function is being differentiated, the index of its first instruction. DerivativeScope sets it.
   std::optional<std::size_t> derivative_start;
 
  private:
@@ -91,9 +91,9 @@ class Recorder {
   std::uint32_t id_;
   Recorder* outer_;
   std::vector<OpenRegion> open_;
-  std::vector<bool> expired_;            // For each slot, whether the region that declared it has ended.
-  std::vector<bool> held_;               // For each slot, whether hold() forbids assigning to it.
-  std::size_t holding_loop_ = SIZE_MAX;  // The outermost loop for which any slot is held.
+  std::vector<bool> expired_;            // For each variable, whether the region that declared it has ended.
+  std::vector<bool> held_;               // For each variable, whether hold() forbids assigning to it.
+  std::size_t holding_loop_ = SIZE_MAX;  // The outermost loop that hold() has been called for.
   // The range of the first recording of the loop that is being traced again.
   std::array<std::size_t, 2> retraced_ = {};
   int retracings_ = 0;
@@ -102,19 +102,20 @@ class Recorder {
 // Throws the ModelError for a stage that has more than max_operations.
 [[noreturn]] void refuse_too_many_operations();
 
-// Passes that rewrite the current tape hold slots in place of Reals, because a Real expires with its branch or loop.
-Real read_slot(Slot slot);                         // A copy of the slot's present value.
-void write_slot(Slot slot, Slot value);            // Assigns the value of one slot to another.
-std::vector<Slot> slots_of(const Vector& values);  // The slot of each element.
+// Code that rewrites the current tape holds variables by their numbers (Slots), because a Real cannot be used after its
+// branch or loop ends. These functions convert between the two.
+Real read_slot(Slot slot);                         // A copy of the variable's present value.
+void write_slot(Slot slot, Slot value);            // Assigns one variable to another.
+std::vector<Slot> slots_of(const Vector& values);  // The variable that holds each element.
 
-// Calls `visit(slot)` for each slot that an instruction may write: its result, or every element of its array.
+// Calls `visit` for each tape variable that an instruction may write: its result, or every element of its array.
 template <class Visit>
 void for_each_written(const Tape& tape, const Instruction& at, Visit visit) {
   if (at.out != none) visit(at.out);
   if (writes_array(at.op)) std::ranges::for_each(tape.arrays[at.index], visit);
 }
 
-// The position's value. Using it is an error unless it is a whole number from 0 to `size` - 1.
+// Returns an index, with a check that it is a whole number from 0 to `size` - 1.
 Real checked_position(const Position& position, std::size_t size);
 
 // For each variable, whether it may be a running count: a value that one of `variables` had at instruction `since`,

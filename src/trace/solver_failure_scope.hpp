@@ -30,7 +30,7 @@ class SolverFailureScope {
     if (innermost_ != nullptr) innermost_->failed_ = innermost_->failed_ || failed;
     return innermost_ != nullptr;
   }
-  // The condition that a check should test in place of `valid`.
+  // Weakens a check's condition, so that it also holds for a particle whose solver has failed in the current scope.
   static Bool excused(const Bool& valid) { return innermost_ != nullptr ? valid || innermost_->failed_ : valid; }
 
  private:

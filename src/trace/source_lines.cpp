@@ -10,7 +10,7 @@ std::vector<std::string> source_lines(const Tape& tape) {
     const auto index = static_cast<std::size_t>(message);
     return index < tape.messages.size() && tape.messages[index].in_users_code ? tape.messages[index].where : "";
   };
-  std::vector<std::string> loops(all.size());  // Each loop's line, at the place of its End.
+  std::vector<std::string> loops(all.size());  // Each loop's line, at the index of its End.
   for (const Instruction& at : all) {
     if (at.op == Op::BeginCounted || at.op == Op::BeginUntil) loops[at.index] = users_line(at.value);
   }

@@ -11,8 +11,8 @@ namespace {
 
 bool is_ordering(Op op) { return op == Op::Less || op == Op::LessEqual; }
 
-// Finds the timed values of a segment, which depend on the time and on nothing else that changes, and records the
-// slopes of those that are linear in the time.
+// Finds the values in some traced code that are "timed": they depend on the time, and on nothing else that changes. It
+// also records the slopes of those that are linear in the time.
 class TimeDependence {
  public:
   TimeDependence(const TapeSegment& segment, Tag time, std::size_t depth, SlotSet changing)
@@ -137,7 +137,8 @@ class SwitchSnapper {
     return flow_.is_linear(at.in[0]) || flow_.is_linear(at.in[1]);
   }
 
-  // A count or an index made from the time passes its whole-number check within the slack, so it is rounded here.
+  // Rounds a count or an index that is computed from the time. Its check for a whole number has a tolerance, so it may
+  // not be exactly whole.
   Slot as_whole(Slot old) const {
     return flow_.is_linear(old) ? Recorder::active()->read(round(again_.value(old))) : again_.name(old);
   }
@@ -163,8 +164,8 @@ class SwitchSnapper {
     }
   }
 
-  // A comparison with a tolerance. The margin is added on the time's side, so that the host can compute that side in
-  // double precision whatever the other side depends on.
+  // Records a comparison with a tolerance. The margin is added to the operand that depends on the time, so that the
+  // host can compute that operand in double precision whatever the other depends on.
   Bool compared(const Instruction& at) const {
     const Real a = again_.value(at.in[0]), b = again_.value(at.in[1]);
     const Real margin = margin_for(flow_.slope(at.in[0]) - flow_.slope(at.in[1]));
@@ -184,7 +185,7 @@ class SwitchSnapper {
     return select(abs(rest) + margin >= abs(period), 0, rest);
   }
 
-  // The change in a linear value over the slack in time.
+  // How much a value with this slope changes over the tolerance in time.
   Real margin_for(const Real& slope) const { return select(isfinite(slope), abs(slope) * read_slot(slack_), 0); }
 
   const TapeSegment& segment_;
@@ -194,7 +195,7 @@ class SwitchSnapper {
   Slot slack_ = none;
 };
 
-// Replaces a segment by code that solves for the time until each of its switches, and keeps the least.
+// Replaces the traced dynamics by code that computes the time until each of their switches, and keeps the least.
 class SwitchFinder {
  public:
   SwitchFinder(const TapeSegment& segment, TimeDependence flow, SlotSet used, const std::optional<Real>& fallback_step)
@@ -263,7 +264,7 @@ class SwitchFinder {
     ++candidates_;
   }
 
-  // Adds the time at which two values become equal.
+  // Adds, as a possible next switch, the time at which two values become equal.
   void meet(Slot a, Slot b) {
     if (flow_.is_linear(a) && flow_.is_linear(b)) {
       add_candidate((again_.value(b) - again_.value(a)) / (flow_.slope(a) - flow_.slope(b)));
@@ -272,21 +273,21 @@ class SwitchFinder {
     }
   }
 
-  // Adds the time at which a linear value next equals `origin` plus a multiple of `period`.
+  // Adds, as a possible next switch, the time at which a linear value next equals `origin` plus a multiple of `period`.
   void reach_lattice(Slot slot, const Real& origin, const Real& period) {
     const Real turns = (again_.value(slot) - origin) / period, slope = flow_.slope(slot);
     add_candidate((select(slope > 0, floor(turns) + 1, ceil(turns) - 1) - turns) * period / slope);
   }
 
-  // Adds the times at which the product of two linear values equals `level`.
+  // Adds, as possible next switches, the times at which the product of two linear values equals `level`.
   void reach_by_product(Slot a, Slot b, const Real& level) {
     const Real first = -again_.value(a) / flow_.slope(a), second = -again_.value(b) / flow_.slope(b);
     const Real radius = sqrt(square(first - second) / 4 + level / (flow_.slope(a) * flow_.slope(b)));
     for (const double side : {-1, 1}) add_candidate((first + second) / 2 + side * radius);
   }
 
-  // Adds the times at which a value equals `level`. A nonlinear value is inverted one operation at a time, until a
-  // linear one is reached.
+  // Adds, as possible next switches, the times at which a value equals `level`. A nonlinear value is inverted one
+  // operation at a time, until a linear one is reached.
   void reach(Slot slot, const Real& level) {
     if (flow_.is_linear(slot)) return add_candidate((level - again_.value(slot)) / flow_.slope(slot));
     if (!flow_.is_timed(slot) || segment_.is_reassigned(slot)) return;

@@ -11,7 +11,7 @@ namespace shoal {
 
 // Rewrites the code since `start` so that a time within `slack` of a switch counts as exactly at the switch, as it
 // would be without rounding error. The times are the values with the tag `time` that are at most `depth` regions deep.
-// `changing` lists the earlier slots that must not be taken for constants.
+// `changing` lists the earlier tape variables that must not be taken for constants.
 void snap_to_switches(TapePlace start, Tag time, std::size_t depth, const std::function<Real()>& slack,
                       const std::vector<Slot>& changing = {});
 

@@ -23,7 +23,8 @@ struct Instruction {
   Slot out = none;
   std::array<Slot, 3> in = {none, none, none};
   std::uint32_t index = 0;
-  // A Constant's number, the index of a loop's message for too many passes, a Tag, or a work array's size.
+  // Its meaning depends on the operation: a Constant's number, the index of a loop's message for too many passes, a
+  // Tag, or a WorkArray's size.
   double value = 0;
 };
 
@@ -39,8 +40,8 @@ using HostCall = std::function<std::string(std::span<double>)>;
 struct Tape {
   Precision precision = Precision::Double;
   std::vector<Instruction> instructions;
-  std::vector<std::uint32_t> declared_at;  // For each slot, the place of the instruction that declares it.
-  std::vector<std::vector<Slot>> arrays;   // The slots of each Vector that a Position indexed.
+  std::vector<std::uint32_t> declared_at;  // For each variable, the index of the instruction that declares it.
+  std::vector<std::vector<Slot>> arrays;   // The variables of each Vector that is indexed at run time.
   std::vector<Table> tables;
   std::vector<Message> messages;
   std::vector<HostCall> calls;  // Indexed by array, for the arrays that a Call names.

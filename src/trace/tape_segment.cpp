@@ -6,7 +6,8 @@
 namespace shoal {
 namespace {
 
-// Calls `sweep(has, add)` until it adds nothing more to `slots`.  A loop may carry a value back to an earlier place.
+// Grows a set of tape variables by calling `sweep(has, add)` until it adds no more. One call is not enough, since a
+// loop may carry a value back to an earlier instruction.
 template <class Sweep>
 SlotSet fixed_point(SlotSet slots, Sweep sweep) {
   bool changed = true;
@@ -58,7 +59,7 @@ Slot TapeSegment::control_of(std::size_t begin) const {
 std::vector<Slot> TapeSegment::assigned_in(std::size_t begin) const {
   std::vector<Slot> slots;
   const auto note = [&](Slot slot) {
-    if (slot < code[begin].out) slots.push_back(slot);  // Slots are numbered in order of declaration.
+    if (slot < code[begin].out) slots.push_back(slot);  // Variables are numbered in order of declaration.
   };
   const Tape& tape = Recorder::active()->tape();
   for (std::size_t at = begin + 1; at < code[begin].index; ++at) for_each_written(tape, code[at], note);
@@ -135,7 +136,7 @@ Instruction Rerecording::renamed(Instruction at) {
   Tape& tape = recorder_.tape();
   const auto [known, added] = arrays_.emplace(at.index, static_cast<std::uint32_t>(tape.arrays.size()));
   if (added) {
-    // A slot may belong to only one array, so a nested rerecording makes its array from copies.
+    // A tape variable may belong to only one array, so a nested Rerecording makes its array from copies.
     for (Slot& slot : array) slot = outer_ == nullptr ? name(slot) : recorder_.read(value(slot));
     tape.arrays.push_back(std::move(array));
   }

@@ -9,18 +9,18 @@
 
 namespace shoal {
 
-using SlotSet = std::vector<bool>;  // A flag for each slot.
+using SlotSet = std::vector<bool>;  // A flag for each tape variable.
 
 struct TapePlace {
   std::size_t instruction;
   Slot slot;
 };
 
-// Where the next instruction and the next slot will go.
+// The numbers that the current tape's next instruction and next variable will get.
 TapePlace tape_end();
 
-// A copy of the instructions from a place to the end of the tape. Every region that begins among them must have ended.
-// A slot is inner if the segment declares it, and outer if it was declared before.
+// A copy of the instructions from `start` to the end of the tape. Every region that begins among them must have ended.
+// A tape variable (a Slot) is inner if these instructions declare it, and outer if it was declared before.
 class TapeSegment {
  public:
   using Filter = std::function<bool(std::size_t at)>;
@@ -30,53 +30,57 @@ class TapeSegment {
   SlotSet no_slots() const { return SlotSet(writes_.size()); }
   SlotSet set_of(const std::vector<Slot>& slots) const;
   bool is_inner(Slot slot) const { return slot >= start_.slot; }
-  // Whether the segment assigns to the slot, apart from declaring it.
+  // Whether these instructions assign to the variable, apart from declaring it.
   bool is_reassigned(Slot slot) const { return writes_[slot] > (is_inner(slot) ? 1 : 0); }
-  // The instruction that declares an inner slot.
+  // The instruction that declares a variable. It must be one that this segment declares.
   const Instruction& definition(Slot slot) const;
-  std::vector<Slot> array_of(const Instruction& at) const;  // The slots of the array that `at` uses, if any.
+  std::vector<Slot> array_of(const Instruction& at) const;  // The elements of the array that `at` uses, if any.
   // The count or condition of the region that begins at `begin`.
   Slot control_of(std::size_t begin) const;
-  // The slots declared before the region at `begin` that the region may change.
+  // The variables from outside that the branch or loop at instruction `begin` may change.
   std::vector<Slot> assigned_in(std::size_t begin) const;
 
-  // `slots`, and every slot that may be computed from them. If `follows` is given, only the instructions that it
-  // accepts count. A region's count or condition affects its pass number and every slot that it assigns.
+  // The variables in `slots`, and every one that may be computed from them. If `follows` is given, only the
+  // instructions that it accepts count. A region's count or condition affects its pass number and every variable that
+  // it assigns.
   SlotSet downstream(SlotSet slots, const Filter& follows = {}) const;
-  // The slots downstream of `slots`, of the draws, of the arrays that are stored into, and of the outer slots that are
-  // assigned.
+  // The variables that may be computed from `slots`, from a draw, from an array that is stored into, or from an earlier
+  // variable that this segment assigns.
   SlotSet varying(SlotSet slots) const;
-  // `slots`, and every slot that they may be computed from. Values that only a check reads are left out.
+  // The variables in `slots`, and every one that they may be computed from. Values that only a check reads are left
+  // out.
   SlotSet upstream(SlotSet slots) const;
 
   // Removes the segment from the tape, with anything recorded since. The Reals that it declared can no longer be used.
   void erase() const;
 
-  std::vector<Instruction> code;    // The `index` of a Begin is the place of its End within `code`.
+  std::vector<Instruction> code;    // The `index` of a Begin is the position of its End in `code`.
   std::vector<std::size_t> depths;  // For each instruction, the number of regions around it.
 
  private:
   TapePlace start_;
-  std::vector<std::uint32_t> writes_;  // For each slot, the number of instructions that write it.
+  std::vector<std::uint32_t> writes_;  // For each variable, the number of instructions that write it.
 };
 
-// Records a segment's instructions again, and keeps the map from each old inner slot to its new one.
+// Records a TapeSegment's instructions again, and maps each variable that they declared to its new copy.
 class Rerecording {
  public:
   using Visitor = std::function<void(std::size_t at)>;
 
-  // A slot that this rerecording has not written is looked up in `outer`.
+  // A variable that this Rerecording has not written is looked up in `outer`.
   explicit Rerecording(const TapeSegment& segment, const Rerecording* outer = nullptr);
 
-  // The new slot for an old one, its present value, and an instruction with its operands and array so mapped.
+  // name() gives the new copy of an old variable, and value() its present value. renamed() maps an instruction's
+  // operands and array in the same way.
   Slot name(Slot old) const;
   Real value(Slot old) const;
   Instruction renamed(Instruction at);
 
-  // Records an instruction whose operands are already mapped to new slots, but whose `out` is still the old slot.
+  // Records an instruction whose operands are already the new variables, but whose `out` is still the old one.
   void record(Instruction at);
   void assign(Slot old, const Real& value);
-  // Records an instruction, but turns a Guard into a plain Copy, so that it can run where the original would not have.
+  // Records an instruction without any check that is attached to it, so that it can run where the original would not
+  // have.
   void record_unchecked(const Instruction& at);
   // Records the region at `begin`, with `count` in place of its count or condition if that is given.
   void record_region(std::size_t begin, const std::function<void()>& body, Slot count = none);

@@ -1,5 +1,5 @@
 #pragma once
-// Joining and cutting Vectors. Each result is a snapshot.
+// Joins and cuts Vectors. Each result is a copy, which later changes to the original do not affect.
 
 #include <shoal/trace/vector.hpp>
 #include <vector>
@@ -12,7 +12,7 @@ inline Vector joined(const Vector& first, const Vector& second) {
   return all;
 }
 
-// `count` elements from `first`.
+// A copy of `count` elements, starting at `first`.
 inline Vector part(const Vector& values, std::size_t first, std::size_t count) {
   return std::vector<Real>(values.begin() + first, values.begin() + first + count);
 }

@@ -9,8 +9,8 @@
 namespace shoal {
 
 // An array in each particle's memory, whose contents start undefined. Unlike a Vector, it takes the same room on the
-// tape whatever its size: one slot stands for all of it, and each Load and Store has the size as its `value`. Copies of
-// a WorkArray refer to the same memory.
+// tape whatever its size: one tape variable stands for all of it, and each Load and Store has the size as its `value`.
+// Copies of a WorkArray refer to the same memory.
 class WorkArray {
  public:
   explicit WorkArray(std::size_t size);
@@ -26,7 +26,7 @@ class WorkArray {
   std::uint32_t index() const;
 
   std::size_t size_;
-  std::shared_ptr<const std::vector<Real>> name_;  // One Real, whose slot identifies the array on the tape.
+  std::shared_ptr<const std::vector<Real>> name_;  // One Real, which identifies the array on the tape.
   std::optional<std::size_t> derivative_;  // The start of the differentiated function in which it was made, if any.
 };
 

@@ -12,7 +12,7 @@ enum class Slope : std::uint8_t { Zero, One, Other };
 
 Slope either(Slope a, Slope b) { return a == b ? a : Slope::Other; }
 
-// Propagates Slopes forward through a graph.
+// Works forward through a graph, to find which derivatives are always 0 or always 1.
 class Slopes {
  public:
   explicit Slopes(const Graph& graph)

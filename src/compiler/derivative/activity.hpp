@@ -10,7 +10,7 @@ namespace shoal {
 struct Activity {
   Activity(const Graph& graph, const std::vector<Id>& leaves);
 
-  std::vector<bool> nodes, arrays;  // Whether each is active.
+  std::vector<bool> nodes, arrays;  // Whether each is active: its derivative may be nonzero.
   // For each region, whether it is a loop that only accumulates: it adds to its active variables, and what it adds
   // depends on none of them.
   std::vector<bool> only_adds;

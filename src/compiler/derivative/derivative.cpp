@@ -25,7 +25,8 @@ std::map<std::uint32_t, Id> columns_of(const Graph& graph, Op op) {
   return found;
 }
 
-// Simplifies the function's tape and finds what is active. It starts again if an array has to be kept in registers.
+// Simplifies the function's tape to a graph, and finds which values may have a nonzero derivative. It starts again if
+// it finds an array whose elements must be separate variables.
 std::pair<Graph, Activity> analysed(const Tape& tape, const std::vector<Slot>& point, SourceLine where) {
   std::vector<bool> in_registers(tape.arrays.size());
   for (;;) {
@@ -53,7 +54,7 @@ std::pair<Graph, Activity> analysed(const Tape& tape, const std::vector<Slot>& p
 ValueAndJacobian value_and_jacobian(const std::function<Vector(const Vector&)>& function, const Vector& x,
                                     SourceLine where) {
   Recorder& recorder = Recorder::current("a derivative");
-  // The derivative needs every nested body.
+  // Any limit on the depth of recorded branches and loops is lifted, since the derivative needs all of their bodies.
   const std::size_t deepest_body = std::exchange(recorder.deepest_body, SIZE_MAX);
   const Vector own = x;  // NOLINT(performance-unnecessary-copy-initialization): `x` itself is held fixed
   const std::vector<Slot> point = slots_of(own);

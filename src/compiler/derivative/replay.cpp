@@ -94,7 +94,8 @@ class Replay final : public GraphReplay {
     }
   }
 
-  // Applies the chain rule across one pass. For a sum over rows of data, this is one sweep and one addition per input.
+  // Updates the derivatives of a loop's variables after one pass, by the chain rule. For a sum over rows of data, this
+  // takes one reverse sweep and one addition for each input.
   void advance(std::uint32_t index, Sensitivity& loop) const {
     std::vector<PassDerivatives> passes;
     std::size_t products = 0;

@@ -1,7 +1,8 @@
 #pragma once
 // The state of a graph that is being recorded back onto the current tape with its derivatives.
 //
-// This code keeps slots where other code keeps Reals, because it outlives the loops that it records and a Real cannot.
+// This code holds variables by their numbers on the tape (Slots), and not as Reals. It needs them after the loop that
+// declared them has ended, when a Real may no longer be used.
 
 #include <map>
 
@@ -11,12 +12,12 @@
 namespace shoal {
 
 Bool condition_in(Slot slot);
-Slot new_variable(const Real& value);  // A new slot that starts with `value`.
+Slot new_variable(const Real& value);  // Declares a tape variable that starts with `value`.
 void assign(Slot variable, const Real& value);
 
-// The slot of a condition. `none` stands for a condition that always holds.
+// A tape variable that holds a condition. `none` stands for a condition that always holds.
 using Mask = Slot;
-Mask narrowed(Mask mask, const Bool& condition);  // Holds where both do.
+Mask narrowed(Mask mask, const Bool& condition);  // The conjunction of the two.
 
 // An array on the tape.
 struct Array {
@@ -37,14 +38,15 @@ using Arrays = std::map<std::uint32_t, Array>;  // Keyed by the array's index in
 struct Sensitivity {
   struct Row {
     Carried variable;
-    std::vector<Slot> by_input;  // For each of `inputs`, the derivative's slot, or `none` if it is always 0.
+    // For each of `inputs`, the tape variable that holds the derivative, or `none` if it is always 0.
+    std::vector<Slot> by_input;
     Arrays by_array;
   };
   std::vector<Id> inputs;
   std::vector<Row> rows;
 };
 
-// The slot on the current tape that holds each node of the graph.
+// A graph that has been recorded onto the current tape, with the tape variable that holds each of its nodes.
 struct ReplayedGraph {
   Real operator[](Id id) const;
   Bool condition(Id id) const { return Recorder::condition((*this)[id]); }

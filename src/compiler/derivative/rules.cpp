@@ -27,8 +27,8 @@ Real digamma(const Real& x) {
 
 Real chain_rule(Op op, int which, const Real& g, const std::array<Real, 3>& in, const Real& y) {
   const auto& [a, b, c] = in;
-  // Where a later result has saturated, as 1 / (1 + exp(x)) does, `g` is 0 but this derivative may be infinite. The
-  // product must then be 0 and not NaN.
+  // `g` is the derivative of the final result by y. Where that result has saturated, as 1 / (1 + exp(x)) does, `g` is 0
+  // but y's own derivative may be infinite. Their product must then be 0 and not NaN.
   const auto unless_zero = [&](const Real& product) { return select(g == 0, 0, product); };
   constexpr double erf_slope = 2 * std::numbers::inv_sqrtpi;
   switch (op) {

@@ -42,8 +42,8 @@ void Sweep::add(Id id, const Term& term) {
   if (replayed_.active.nodes[id]) terms_[id].add(term);
 }
 
-// `mask`, narrowed to where `condition` equals `holds`. Masks are cached, because terms with the same mask slot add up
-// without a select.
+// The condition that `mask` holds and `condition` equals `holds`. The results are cached, because two terms of a
+// derivative that have the very same mask can be added without a select.
 Mask Sweep::where(Mask mask, Id condition, bool holds) {
   const auto [known, fresh] = masks_.try_emplace({mask, condition, holds});
   if (fresh) known->second = narrowed(mask, holds ? replayed_.condition(condition) : !replayed_.condition(condition));
@@ -120,8 +120,8 @@ void Sweep::through_branch(const Region& branch, Mask reached) {
   through_body(branch, where(reached, branch.control, true));
 }
 
-// Applies the chain rule across a whole loop. A term is masked out where its slope is 0, because an input that no pass
-// used may itself come from an arm that gives NaN.
+// Applies the chain rule across a whole loop. Where the loop's derivative by an input is 0, that term is left out: an
+// input that no pass used may come from an arm of a select that gives NaN.
 void Sweep::through_loop(const Sensitivity& loop) {
   for (const Sensitivity::Row& row : loop.rows) {
     const std::optional<Term> term = by(row.variable.result);

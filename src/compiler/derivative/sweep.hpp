@@ -60,7 +60,8 @@ class Sweep {
 // For y = op(in), returns `g` times the derivative of y by operand number `which`.
 Real chain_rule(Op op, int which, const Real& g, const std::array<Real, 3>& in, const Real& y);
 
-// Branches become selects, so that every value is still in scope for the reverse sweep. Outputs are not recorded.
+// Records a graph onto the current tape, ready for a Sweep. Branches become selects, so that every value is still in
+// scope afterwards. Outputs are not recorded.
 ReplayedGraph replay(const Tape& source, const Graph& graph, const Activity& active, SourceLine where);
 
 }  // namespace shoal

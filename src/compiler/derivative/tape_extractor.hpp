@@ -5,7 +5,8 @@
 
 namespace shoal {
 
-// On the new tape, a slot that was declared earlier is read and written as the column `outer_variable | slot`.
+// The new tape reads and writes a variable that was declared earlier as a column, whose number is the variable's with
+// this bit set.
 inline constexpr std::uint32_t outer_variable = 1U << 31;
 
 class TapeExtractor {
@@ -13,8 +14,8 @@ class TapeExtractor {
   // The part to extract starts at the present end of the tape.
   explicit TapeExtractor(Recorder& recorder);
 
-  // Extracts everything recorded since. The new tape's outputs are `results`, from column 0, and the outer variables
-  // that it changes.
+  // Extracts everything recorded since the constructor ran. The new tape's outputs are `results`, from column 0, and
+  // the earlier variables that it changes.
   Tape cut(const std::vector<Slot>& results, SourceLine where);
 
  private:

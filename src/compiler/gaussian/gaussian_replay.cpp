@@ -45,7 +45,7 @@ NodeForm selected_form(const Bool& condition, const NodeForm& chosen, const Node
                    [&](const SparseReal& x, const SparseReal& y) { return select_sparse(condition, x, y); });
 }
 
-// Variables of the tape, so that they can be carried through a loop.
+// A SparseRow whose entries are tape variables, so that a loop can update them.
 class CarriedRow {
  public:
   CarriedRow() = default;
@@ -72,21 +72,24 @@ std::vector<std::size_t> places_from(std::size_t first, std::size_t last) {
   return places;
 }
 
-// A loop may make any number of passes, so what it carries must not grow. After each pass the normal draws so far are
-// replaced by as many as there are variables that read them, and a sum of squares by one with a square for each source.
+// A Gaussian value that a loop updates. Its representation must not grow with the number of passes. So after each pass,
+// the normal draws so far are replaced by one for each variable that reads them, and a sum of squares is rewritten with
+// one square for each Gaussian source.
 struct LoopVariable {
   Carried nodes;
-  std::vector<std::size_t> sources;  // from outside the loop, that it may read
+  std::vector<std::size_t> sources;  // the Gaussian sources from outside the loop that it may read
   bool reads_draws = false, has_squares = false;
   CarriedRow slopes;
-  // The rest are for squares. Base j has the slope 1 by sources[j], and none by the earlier ones.
+  // The members below describe a sum of squares. The j-th squared term has the coefficient 1 on sources[j], and 0 on
+  // the earlier sources.
   CarriedRow rest, weights;
-  std::vector<CarriedRow> bases;  // with the value after the slopes; the last has only that
+  // Each squared term's coefficients and then its constant; the last has only a constant.
+  std::vector<CarriedRow> bases;
 };
 
 struct GaussianLoop {
   std::vector<LoopVariable> variables;
-  std::size_t first_draw, end_of_draws;  // among the sources, those that stand for the loop's draws
+  std::size_t first_draw, end_of_draws;  // the range of sources that stand for the loop's draws
 };
 
 class FormReplay final : public GraphReplay {
@@ -177,7 +180,7 @@ class FormReplay final : public GraphReplay {
     }
   }
 
-  // Follows the variable back through the loop, to the nodes that already have their forms.
+  // Finds which Gaussian sources a loop's variable may read, by following it back to the nodes that have been replayed.
   LoopVariable loop_variable(const Carried& nodes) const {
     LoopVariable variable = {nodes};
     std::set<std::size_t> sources;
@@ -259,7 +262,8 @@ class FormReplay final : public GraphReplay {
     variable.slopes.write(form.affine.slopes);
     if (!variable.has_squares) return;
     const std::size_t size = variable.sources.size();
-    std::vector<SparseRow> coefficients(size + 1);  // by source and then the value, and by square
+    // A row for each source and one for the constant; a column for each square.
+    std::vector<SparseRow> coefficients(size + 1);
     SparseRow weights, rest;
     Bool adds = false, subtracts = false;
     std::size_t column = 0;
@@ -301,12 +305,12 @@ class FormReplay final : public GraphReplay {
   const FunctionGraph& function_;
   const Linearity& linearity_;
   JointNormal& sources_;
-  std::size_t source_count_;  // with the draws that `sources_` does not have yet
+  std::size_t source_count_;  // the number of sources, counting draws not yet added to `sources_`
   std::map<Id, std::uint32_t> variables_;
   std::vector<Slot> slots_;
   std::map<Id, NodeForm> forms_;
-  std::vector<AffineForm> bases_;    // of the squares
-  std::vector<GaussianLoop> loops_;  // that are open
+  std::vector<AffineForm> bases_;    // the affine forms that are squared
+  std::vector<GaussianLoop> loops_;  // the loops that are being replayed
 };
 
 }  // namespace

@@ -6,11 +6,11 @@
 
 namespace shoal {
 
-// Gives each of the function's results as a form in the variables of `sources`.
+// Gives each of the function's results as an affine or quadratic form in the jointly normal variables of `sources`.
 //
-// Input i is the value that it was traced at plus the variable `variables[i]`, or just that value if this is `none`.
-// The function's normal draws are appended to `sources`, and a realised result conditions them. Variables from outside
-// that the function assigns to, and the values that its checks test, are those where every Gaussian source is 0.
+// Input i is the value at which it was traced, plus the normal variable `variables[i]` unless that is `none`. The
+// function's normal draws are appended to `sources`. If a result has to be drawn as a number, `sources` is conditioned
+// on it. Checks, and assignments to variables from outside, use the values at which every normal variable is 0.
 std::vector<QuadraticForm> replay_as_forms(const FunctionGraph& function, const Linearity& linearity,
                                            const std::vector<std::uint32_t>& variables, JointNormal& sources);
 

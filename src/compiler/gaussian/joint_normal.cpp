@@ -12,7 +12,7 @@
 namespace shoal {
 namespace {
 
-// A measurement of h . x, before it is seen.
+// The predictive variance and covariances of a measurement of h . x.
 struct Innovation {
   SparseReal variance;    // in units of its noise's variance, if it has noise
   SparseRow covariances;  // of h . x with each variable
@@ -47,7 +47,7 @@ Innovation measure(std::vector<SparseRow>& factor, const SparseRow& slopes,
 
 using Pattern = boost::dynamic_bitset<>;
 
-// By row, the entries that may be other than 0.
+// For each row, flags the entries that may be nonzero.
 std::vector<Pattern> patterns_of(const std::vector<SparseRow>& rows) {
   std::vector patterns(rows.size(), Pattern(longest_row(rows)));
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -56,7 +56,8 @@ std::vector<Pattern> patterns_of(const std::vector<SparseRow>& rows) {
   return patterns;
 }
 
-// Both counts follow the zeros as the step fills them in.
+// This function and the next count the multiplications in a step of the Kalman filter. They skip the entries that are
+// known to be 0, and allow for those that the step makes nonzero.
 std::size_t products_to_triangularise(const std::vector<SparseRow>& rows) {
   std::vector<Pattern> patterns = patterns_of(rows);
   std::size_t products = 0;

@@ -6,13 +6,14 @@
 
 namespace shoal {
 
-// value + slopes . x, where x is the variables of a JointNormal.
+// An affine function of the variables x of a JointNormal: value + slopes . x.
 struct AffineForm {
   SparseReal value;
   SparseRow slopes;
 };
 
-// affine + the sum of weight x base^2. A base may be NaN where its weight is 0.
+// A quadratic function: `affine` plus the sum over `squares` of weight * base^2. A base may be NaN where its weight is
+// 0.
 struct QuadraticForm {
   struct Square {
     SparseReal weight;
@@ -22,14 +23,14 @@ struct QuadraticForm {
   std::vector<Square> squares;
 };
 
-// The base of a square, with 0 in its place where the weight is 0.
+// The affine form that a Square squares, or 0 where its weight is 0.
 AffineForm masked_base(const QuadraticForm::Square& square);
 
-// The variance of a measurement in units of its noise's. Using it is an error unless it is positive, which only a
-// square with a positive weight can prevent.
+// Returns `variance`, a measurement's predictive variance divided by its noise variance, with a check that it is
+// positive. The check can fail only if the log-likelihood has a square with a positive coefficient.
 Real checked_innovation_variance(const Real& variance);
 
-// x = mean + factor x independent standard normals.
+// A multivariate normal distribution: x = mean + factor z, where z is a vector of independent standard normals.
 struct JointNormal {
   std::size_t size() const { return factor.size(); }
   std::size_t columns() const { return longest_row(factor); }
@@ -41,8 +42,8 @@ struct JointNormal {
   JointNormal image(const std::vector<AffineForm>& forms) const;
   // Makes the factor square and lower triangular, if it is not.
   void triangularise();
-  // Multiplies the density by exp(log_factor), and gives the log of the product's integral, by which it then divides.
-  // A triangular factor stays triangular.
+  // Multiplies the density by exp(log_factor) and normalises it again. Returns the log of the normalising constant. A
+  // triangular factor stays triangular.
   Real weigh(const QuadraticForm& log_factor);
   // Draws the value of `form`, and conditions on it.
   SparseReal realise(const AffineForm& form);
@@ -50,7 +51,7 @@ struct JointNormal {
   SparseRow draw() const;
 
   SparseRow mean;
-  std::vector<SparseRow> factor;  // by variable
+  std::vector<SparseRow> factor;  // a row for each variable
 };
 
 }  // namespace shoal

@@ -16,7 +16,8 @@ Linearity::Linearity(const FunctionGraph& function, const std::vector<bool>& gau
       is_result_(source_),
       realised_(source_),
       obstacles_(source_.size(), none) {
-  // A loop's draws cannot be told apart after it, so the squares that it adds up may not read them.
+  // After a loop, its normal draws can no longer be told apart. So if a result is a sum of squares, those draws are
+  // sampled and are not kept as distributions.
   const bool has_squares = std::ranges::count(result_degrees_, Degree::Quadratic) > 0;
   for (const Id id : function.order) {
     source_[id] = graph_[id].op == Op::Normal && !(has_squares && function.in_loop[id]);
@@ -67,7 +68,8 @@ void Linearity::pass_limits_back() {
       limit_operands(id);
     }
   };
-  // What the function itself needs comes first, so that it is named as the cause.
+  // The limits that the function's own operations impose are applied before those on its results, so that a message
+  // names such an operation as the cause.
   for (std::size_t k = 0; k < result_degrees_.size(); ++k) {
     limit(function_.results[k], std::max(result_degrees_[k], Degree::Affine), function_.results[k]);
   }
@@ -149,7 +151,7 @@ bool Linearity::sample_what_is_needed() {
   }
   for (const Id id : sources) source_[id] = false;
   if (!sources.empty()) return true;
-  // One at a time, since a later result may read the inputs only through an earlier one.
+  // Only the first such result is drawn now, since a later one may read the inputs only through it.
   if (!results.empty()) realised_[results.front()] = true;
   return !results.empty();
 }
@@ -168,7 +170,8 @@ std::size_t Linearity::inputs_behind(Id id) const {
   return count;
 }
 
-// A state that scales a noise is sampled, and not the noise. Of two states' values, the one that reads fewer is.
+// Finds a product of two Gaussian values, and chooses the factor to sample. If a state scales a noise, that is the
+// state. If both factors read states, it is the one that reads fewer. Returns false if there is no such product.
 bool Linearity::resolve_a_product() {
   for (const Id id : function_.order) {
     if (!has_gaussian_factors(id) || degrees_[id] == Degree::Any) continue;

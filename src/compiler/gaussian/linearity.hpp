@@ -16,8 +16,8 @@ namespace shoal {
 enum class Degree : std::uint8_t {
   Number,
   Affine,
-  Quadratic,  // an affine value plus multiples of the squares of others
-  Any         // only a check or nothing reads it, so its value at the sources' mean will do
+  Quadratic,  // an affine value plus multiples of squares of affine values
+  Any         // no result reads it, so it is just evaluated at the sources' mean
 };
 
 // What to do with a product of two Gaussian values, either of which could be sampled.
@@ -33,11 +33,11 @@ class Linearity {
   // Whether the node's value is a function of Gaussian sources that a result needs.
   bool is_gaussian(Id id) const { return id != none && gaussian_[id] && degrees_[id] != Degree::Any; }
   bool is_realised(Id id) const { return realised_[id]; }
-  // If a Gaussian node was needed as a number, the node that needed it.
+  // If a node could not stay Gaussian because some operation needs it as a plain number, gives that operation's node.
   std::optional<Id> obstacle(Id id) const;
-  // A draw that is sampled and that a result reads, if there is one; a uniform one for preference.
+  // A draw that affects a result and cannot be kept as a distribution, if there is one. A uniform draw is preferred.
   std::optional<Id> sampled_draw() const;
-  // The Gaussian node of which this one is a multiple, which may be itself.
+  // Strips negations and factors that are not Gaussian from a Gaussian node, and gives the node that remains.
   Id base_of(Id id) const;
   // Whether the node multiplies two multiples of one Gaussian node.
   bool is_square(Id id) const;
@@ -55,11 +55,11 @@ class Linearity {
   const FunctionGraph& function_;
   const Graph& graph_;
   std::vector<Degree> result_degrees_;
-  // The rest are by node.
+  // The next three lines of vectors have one entry for each node.
   std::vector<bool> source_, gaussian_, reads_input_, is_result_, realised_;
   std::vector<Degree> degrees_;
   std::vector<Id> causes_, obstacles_;
-  std::vector<std::pair<Id, Id>> chosen_factors_;  // each with its product
+  std::vector<std::pair<Id, Id>> chosen_factors_;  // each factor that is sampled, and its product
   std::vector<Id> pending_;
 };
 

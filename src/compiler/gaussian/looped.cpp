@@ -8,7 +8,7 @@
 namespace shoal {
 namespace {
 
-// A matrix in a particle's memory, which starts as these rows with zeros after them.
+// A matrix that is stored in each particle's memory. It starts as the given rows, padded with zeros.
 class StoredRows {
  public:
   StoredRows(const std::vector<SparseRow>& rows, std::size_t columns)

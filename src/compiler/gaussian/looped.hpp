@@ -10,13 +10,13 @@ namespace shoal {
 // A step that takes more multiplications than this is recorded as loops.
 inline constexpr std::size_t most_unrolled_products = 30'000;
 
-// combine_rows() for each row of `weights`.
+// The matrix product of `weights` and `rows`: combine_rows() for each row of `weights`, recorded as loops.
 std::vector<SparseRow> looped_combinations(const std::vector<SparseRow>& weights, const std::vector<SparseRow>& rows);
 
-// As triangular_factor().
+// The lower triangular L with L L' = A A', as triangular_factor() gives it, but recorded as loops.
 std::vector<SparseRow> looped_triangular_factor(const std::vector<SparseRow>& rows);
 
-// As JointNormal::weigh(), for a sum of squares.
+// Does what JointNormal::weigh() does for a sum of squares, but is recorded as loops.
 Real looped_weigh(JointNormal& normal, const std::vector<QuadraticForm::Square>& squares);
 
 }  // namespace shoal

@@ -13,7 +13,7 @@ namespace shoal {
 class SparseReal {
  public:
   SparseReal() = default;
-  SparseReal(const Real& value);  // a snapshot
+  SparseReal(const Real& value);  // copies the value that it has at this point
 
   bool is_zero() const { return slot_ == none; }
   Real real() const;

@@ -20,8 +20,8 @@ namespace {
 
 constexpr std::size_t most_configurations = 512, most_transitions = 1 << 16, most_finite_draws = 16;
 
-// A method as a function of the states and then the outcomes of its draws. Its results are the states, the largest
-// outcome of each draw, the number of draws, and the log probability.
+// The graph of initial() or move(), as a function of the states and of the outcomes of its draws. Its results are the
+// new states, the largest outcome of each draw, the number of draws, and the log probability.
 struct OutcomeGraph {
   OutcomeGraph(const char* name, void (ModelTrace::*method)(), ModelTrace& model, std::size_t states)
       : name(name),
@@ -96,7 +96,8 @@ class FiniteStateSearch {
     return random;
   }
 
-  // Counts through the outcomes like an odometer. The range of each draw depends only on the earlier ones.
+  // Lists every combination of the outcomes of a method's draws, from one configuration. It varies the last draw
+  // fastest, since a draw's range may depend on the earlier ones.
   void list_transitions(const OutcomeGraph& method, std::size_t from, std::vector<double> start, Listing& listing) {
     std::vector<PossibleValues> inputs(states_ + most_finite_draws);
     for (std::size_t j = 0; j < start.size(); ++j) {

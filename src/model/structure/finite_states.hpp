@@ -16,7 +16,8 @@ struct Transitions {
   static constexpr std::size_t from = 0, to = 1, outcomes = 2;
 
   Table table = Table(std::vector<double>());
-  // Some outcomes end in a configuration that depends on the parameters or the row, and are listed with each of them.
+  // Whether, for some outcomes, the final configuration depends on the parameters or the row. Such outcomes are listed
+  // once for each configuration that they may end in.
   bool uncertain = false;
 };
 
@@ -24,12 +25,13 @@ struct FiniteStates {
   std::optional<std::string> why_not;
   // The variables that depend on a draw. The others are functions of the parameters and the rows.
   std::vector<std::size_t> random_variables;
-  Table configurations = Table(std::vector<double>());  // each row is values that those can have together
+  // A row for each possible combination of the random variables' values.
+  Table configurations = Table(std::vector<double>());
   Transitions initial, move;
   bool derive_draws = false;  // derive() draws, so the Derived are not functions of the configuration
 };
 
-// `variables` are those of ModelStructure.
+// Lists a model's configurations and transitions, or says why it cannot. `variables` is ModelStructure::variables.
 FiniteStates find_finite_states(const BoundModel& model, const std::vector<std::size_t>& variables);
 
 }  // namespace shoal

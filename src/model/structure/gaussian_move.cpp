@@ -46,7 +46,8 @@ GaussianMove mean_and_factor(const char* method, const FunctionGraph& function) 
     next.mean.set(next.size(), form.affine.value);
     next.factor.push_back(form.affine.slopes);
   }
-  // A draw that is only multiplied by 0 is replayed as it is. It changes nothing, but would stop a derivative.
+  // A normal draw that is only multiplied by 0 is still on the tape. It is replaced by 0, since it changes nothing, and
+  // code with a draw cannot be differentiated.
   for (Instruction& instruction : std::span(tape).subspan(first)) {
     if (instruction.op == Op::Normal) instruction = {.op = Op::Constant, .out = instruction.out};
   }

@@ -7,8 +7,8 @@
 
 namespace shoal {
 
-// While one lives, the k-th draw that runs gives its least value plus `outcomes[k]`. A draw that is not from a bounded
-// range of whole numbers throws a ModelError.
+// While a GivenOutcomes exists, the k-th draw that runs gives its least possible value plus `outcomes[k]`. A draw that
+// is not from a bounded range of whole numbers throws a ModelError.
 class GivenOutcomes final : public DrawHook {
  public:
   GivenOutcomes(const char* method, const Vector& outcomes);
@@ -18,11 +18,12 @@ class GivenOutcomes final : public DrawHook {
 
   Vector draw(std::size_t size, const Sample& sample, const LogDensity& log_density, const DrawSite& site) override;
 
-  // Of the outcomes; -infinity if one is past its draw's range, or is not 0 and has no draw.
+  // The log probability of the given outcomes. It is -infinity if one is past its draw's range, or if one that no draw
+  // used is not 0.
   Real log_probability() const;
-  // By outcome, the largest that its draw has; 0 if there was no such draw.
+  // The largest possible outcome of each draw, or 0 if fewer draws ran.
   const Vector& largest_outcomes() const { return largest_; }
-  // How many draws ran. Past the number of outcomes, the rest is wrong.
+  // How many draws ran. If that is more than the outcomes given, the other results are wrong.
   const Real& draws() const { return draws_; }
   // " (FILE:LINE)" of the last draw that was traced, or nothing.
   const std::string& last_line() const { return line_; }

@@ -12,10 +12,12 @@
 namespace shoal {
 namespace {
 
-// A step of the smoother takes about 40 n^2 operations, and a step may have max_operations.
+// The most states in a Kalman filter. A step of its smoother takes about 40 n^2 operations, and a stage may have only
+// max_operations.
 constexpr std::size_t most_gaussian_variables = 100;
 
-// Starts with every state taken for linear, and gives up each one that a method needs as a number, until none does.
+// Finds the linear-Gaussian states. It starts with all states, and repeatedly drops those that some method uses in a
+// way that is not linear.
 class LinearStateSearch {
  public:
   LinearStateSearch(const Outline& outline, ModelTrace& model)
@@ -25,7 +27,8 @@ class LinearStateSearch {
         move_(move_graph(model, variables_)),
         observe_(observe_graph(model, variables_)) {
     found.states.assign(outline.states.size(), true);
-    // Either factor of a product could be given up, so that choice waits for all that is certain.
+    // If two states are multiplied, either could be dropped. That choice is put off until every state that must be
+    // dropped has been.
     do {
       keep_those_with_noise();
     } while (give_up_states(Products::Leave) || give_up_states(Products::Resolve));
@@ -42,7 +45,7 @@ class LinearStateSearch {
     visit("observe()", observe_, Linearity(observe_, gaussian, {Degree::Quadratic}, products));
   }
 
-  // A count or a clock may be linear, but it is not Gaussian unless a normal draw reaches it.
+  // Drops the states that no normal draw affects. A count or a clock may be linear, but it is not Gaussian.
   void keep_those_with_noise() {
     LinearStates noisy = {std::vector<bool>(found.states.size())};
     const auto add = [&](const FunctionGraph& function, const std::vector<bool>& gaussian) {
@@ -82,7 +85,8 @@ class LinearStateSearch {
     return std::exchange(found.states, kept) != kept;
   }
 
-  // A draw of another kind is the plainest reason, and its sampler may be what a normal draw is not linear in.
+  // Sets the messages that say why the model is not linear-Gaussian. A draw that is not normal is named first: it is
+  // the plainest reason, and its sampler may itself be what uses a normal draw nonlinearly.
   void explain() {
     std::optional<std::string> other_draw, normal_draw;
     const auto note = [&](const char* method, const FunctionGraph& function, const Linearity& linearity) {
@@ -99,7 +103,7 @@ class LinearStateSearch {
   const Outline& outline_;
   Vector variables_;
   FunctionGraph initial_, move_, observe_;
-  std::optional<std::string> obstacle_;  // of the first state that was given up
+  std::optional<std::string> obstacle_;  // why the first state to be dropped is not linear
 };
 
 std::vector<bool> find_affine_derived(const BoundModel& bound, const std::vector<bool>& gaussian) {
@@ -115,7 +119,7 @@ std::vector<bool> find_affine_derived(const BoundModel& bound, const std::vector
                     std::ranges::none_of(function.order, [&](Id id) { return linearity.obstacle(id).has_value(); });
       }
     });
-  } catch (const ModelError&) {  // It calls plain C++, so each is worked out from draws of the states.
+  } catch (const ModelError&) {  // derive() calls plain C++, so every Derived is computed from draws of the states.
     affine.assign(affine.size(), false);
   }
   return affine;

@@ -11,19 +11,22 @@
 namespace shoal {
 
 struct LinearStates {
-  // By variable, whether it is Gaussian.
+  // Whether each state is Gaussian, followed by the same flags for the states' previous() values.
   std::vector<bool> gaussian_variables() const;
-  // By state, what initial() and move() may make of it.
+  // For each state, the degree in Gaussian values that initial() and move() may give it: affine if it is
+  // linear-Gaussian, and otherwise a plain number.
   std::vector<Degree> state_degrees() const;
 
-  std::vector<bool> states;          // by state, whether it is linear-Gaussian given the rest
-  std::vector<bool> affine_derived;  // by Derived, whether it is too; empty if no Kalman filter applies
-  // Why something must be sampled. If nothing must, the other states are functions of the parameters and the rows.
+  std::vector<bool> states;  // whether each state is linear-Gaussian given the rest
+  // Whether each Derived is affine in those states; empty if no Kalman filter applies.
+  std::vector<bool> affine_derived;
+  // Why the model is not wholly linear-Gaussian. If this is empty, every other state is a function of the parameters
+  // and the rows.
   std::optional<std::string> why_not_wholly;
-  std::optional<std::string> why_none;  // if no state is linear-Gaussian
+  std::optional<std::string> why_none;  // set if no state is linear-Gaussian, with the reason
 };
 
-// `variables` are those of ModelStructure.
+// Analyses a model's methods to find its linear-Gaussian states. `variables` is ModelStructure::variables.
 LinearStates find_linear_states(const BoundModel& model, const std::vector<std::size_t>& variables);
 
 }  // namespace shoal

@@ -1,5 +1,5 @@
 #pragma once
-// A model's method as a graph of its states, and what stops it from being linear, in words.
+// Turns each of a model's methods into a graph whose inputs are the states, for the analyses of the model's structure.
 
 #include <shoal/model/model_trace.hpp>
 
@@ -10,18 +10,21 @@ namespace shoal {
 // Calls `work` in a trace of its own, with a model whose parameters, row and states are all unknown.
 void with_unknown_model(const BoundModel& bound, const std::function<void(ModelTrace&)>& work);
 
-// A model's variables are its states and then their previous() values. A graph's inputs are those variables.
+// Sets the model's states and their previous() values from `variables`, which lists them in that order. The graphs
+// below take the same list as their input.
 void set_model_variables(ModelTrace& model, const Vector& variables);
 
-// The results of these two are the states. Each graph changes `model` only when it is replayed.
+// The graphs of initial() and move(), whose results are the new states. A graph changes `model` only when it is
+// replayed.
 FunctionGraph initial_graph(ModelTrace& model);
 FunctionGraph move_graph(ModelTrace& model, const Vector& variables);
-// The one result is the log-likelihood.
+// The graph of observe(), whose one result is the log-likelihood.
 FunctionGraph observe_graph(ModelTrace& model, const Vector& variables);
-// The results are the Derived.
+// The graph of derive(), whose results are the Derived variables.
 FunctionGraph derive_graph(ModelTrace& model, const Vector& variables);
 
-// If the method has a draw that is sampled, that in words: "move() makes a draw that is not normal (sir.hpp:20)".
+// Describes a draw of the method that cannot be integrated out, if there is one. An example is "move() makes a draw
+// that is not normal (sir.hpp:20)".
 std::optional<std::string> describe_sampled_draw(const char* method, const FunctionGraph& function,
                                                  const Linearity& linearity);
 

@@ -21,7 +21,7 @@ std::vector<std::size_t> variables_read_at_a_row(const BoundModel& bound) {
         if (!function.reads(states, states)) return;
         for (std::size_t v = states; v < read.size(); ++v) read[v] = read[v] || function.reads(v);
       });
-    } catch (const ModelError&) {  // It calls plain C++, so it may read any of them.
+    } catch (const ModelError&) {  // The method calls plain C++, so it may read any previous() value.
       if (graph_of == derive_graph || bound.outline().observes_previous_states) read.assign(read.size(), true);
     }
   }

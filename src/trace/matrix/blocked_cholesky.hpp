@@ -8,7 +8,8 @@
 
 namespace shoal {
 
-// The matrix's rule if it is large enough to be factorised by loops, and otherwise null.
+// If the matrix is large enough to be factorised by loops, gives the MatrixRule that computes its elements. Otherwise
+// it gives null.
 SharedRule rule_for_cholesky(const Matrix& square);
 
 class BlockedCholesky {

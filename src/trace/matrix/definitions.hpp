@@ -1,5 +1,5 @@
 #pragma once
-// Reaching definitions: for each slot of the current tape, the instruction that gave it its present value.
+// Reaching definitions: for each variable of the current tape, the instruction that gave it its present value.
 
 #include "trace/recorder.hpp"
 
@@ -10,7 +10,7 @@ class Definitions {
   // What one instruction wrote.
   struct Definition {
     double constant = 0;
-    std::array<std::uint32_t, 3> operands = {none, none, none};  // The places of the operands' definitions.
+    std::array<std::uint32_t, 3> operands = {none, none, none};  // The instructions that wrote its operands.
     std::uint8_t uses = 0;                                       // How many instructions read it, up to 255.
     bool is_constant = false;
     bool is_formula = false;  // It is plain arithmetic or a copy, and is certain to have run.
@@ -19,7 +19,7 @@ class Definitions {
 
   explicit Definitions(const Tape& tape);
 
-  // The place of the instruction that last wrote a slot.
+  // The index of the instruction that last wrote a variable.
   std::uint32_t of(Slot slot) const { return latest_[slot]; }
   const Definition& operator[](std::uint32_t place) const { return all_[place]; }
 
@@ -27,7 +27,8 @@ class Definitions {
   // still open starts between them, since a later pass may see another value. Nor is it if a differentiated function
   // starts between them, since following the formula out of the function would bypass its argument.
   bool reaches(std::size_t definition, std::size_t use) const;
-  // The place of the first open loop after `definition`, provided that only loops stop it reaching the end of the tape.
+  // The index of the first unfinished loop after `definition`, if only such loops stop reaches() from holding at the
+  // end of the tape.
   std::optional<std::size_t> loop_after(std::size_t definition) const;
 
  private:
@@ -35,9 +36,9 @@ class Definitions {
 
   const Tape& tape_;
   std::vector<Definition> all_;        // Indexed by instruction.
-  std::vector<std::uint32_t> latest_;  // Indexed by slot.
+  std::vector<std::uint32_t> latest_;  // The instruction that last wrote each variable.
   std::vector<std::size_t> open_loops_;
-  std::size_t derivative_;  // The place where a differentiated function starts, or 0.
+  std::size_t derivative_;  // The first instruction of the function being differentiated, or 0.
 };
 
 }  // namespace shoal

@@ -49,8 +49,8 @@ Real eliminate(Matrix& a, Matrix& b) {
   return sign;
 }
 
-// The rule of `a` if elimination should be a loop, and otherwise null. When unrolled, the row exchanges about double
-// the count of operations.
+// If Gaussian elimination should be recorded as loops, gives the MatrixRule that computes the elements of `a`, and
+// otherwise null. The estimate of the unrolled work is doubled to allow for the row exchanges.
 SharedRule rule_for_elimination(const Matrix& a, const Matrix& b) {
   const std::size_t size = a.rows();
   return rule_for_loop(a, size * size * (size + 2 * b.columns()) / 2,
@@ -128,7 +128,8 @@ Matrix cholesky(const Matrix& a, SourceLine where) {
   return parts.lower + Matrix(a.rows(), a.rows(), checked_factorisation(parts, where));
 }
 
-// It multiplies by the reciprocal of the diagonal, so that for a shared matrix the host does the divisions.
+// Forward substitution. It multiplies by the reciprocal of the diagonal, so that the host does the divisions if all
+// particles share the matrix.
 Vector solve_lower(const Matrix& lower, const Vector& b) {
   check_system("solve_lower()", lower, b.size());
   if (const SharedRule rule = rule_for_loop(lower, b.size() * b.size() / 2, b)) {

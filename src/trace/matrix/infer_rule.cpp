@@ -50,7 +50,8 @@ struct FormulaGroups {
     return result;
   }
 
-  // Records the group's formula for the element at `place`. `column` is the next unread column of `blanks`.
+  // Records the group's formula for element number `place` of the matrix. `column` is the next unread column of
+  // `blanks`.
   Real evaluate(const FormulaGroup& group, const Real& place, double& column) const {
     Recorder& recorder = *Recorder::active();
     std::vector<Slot> stack;
@@ -131,9 +132,9 @@ class RuleFinder {
     return std::ranges::find(groups_, formula_, &FormulaGroup::formula) - groups_.begin();
   }
 
-  // Finds the formula of the element in `slot`, and returns whether it could. If the element was set before a loop that
-  // is still open, the rest of the loop might change it. For a matrix too large to store, it is assumed not to, and the
-  // recorder is told to refuse any such change.
+  // Finds the formula of the element that the tape variable `slot` holds, and returns whether it could. If the element
+  // was set before a loop that is still open, the rest of the loop might change it. For a matrix too large to store, it
+  // is assumed not to, and the recorder is told to refuse any such change.
   bool describe_element(Slot slot) {
     const std::uint32_t place = definitions_.of(slot);
     if (place == none) return false;
@@ -145,8 +146,8 @@ class RuleFinder {
     return true;
   }
 
-  // Appends to `formula_` the formula of the value that instruction `place` wrote to `slot`. Unless it is `certain`
-  // that the reader sees that instruction's value, the variable itself becomes a leaf. Returns false if the formula
+  // Appends to `formula_` the formula of the value that instruction number `place` wrote to the variable `slot`. Unless
+  // it is `certain` that the reader sees that value, the variable itself becomes a leaf. Returns false if the formula
   // needs a value that has since been overwritten.
   bool describe(Slot slot, std::uint32_t place, bool certain) {
     if (place == none || formula_.size() >= longest_formula) return false;
@@ -196,12 +197,12 @@ class RuleFinder {
   std::vector<std::uint8_t> group_of_;  // Indexed by element.
   std::vector<double> blanks_;          // The blanks of one element after another.
   std::vector<Slot> variables_;
-  std::unordered_map<Slot, std::size_t> numbers_;  // The place of each slot in `variables_`.
+  std::unordered_map<Slot, std::size_t> numbers_;  // The index of each tape variable in `variables_`.
 
   // The formula of the element that is being described, and its values for the blanks.
   Formula formula_;
   std::vector<double> filled_;
-  std::vector<std::pair<std::size_t, Slot>> leaves_;  // The blank and the slot of each of its variables.
+  std::vector<std::pair<std::size_t, Slot>> leaves_;  // Each variable in the formula, after the index of its blank.
 };
 
 }  // namespace

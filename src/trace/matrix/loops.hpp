@@ -7,14 +7,14 @@
 
 namespace shoal {
 
-// The rule of `a` if an operation on `a` and `other` that takes this many `products` should be a loop, and otherwise
-// null.
+// Decides whether an operation on `a` and `other`, which takes this many `products`, should be recorded as a loop. If
+// so, it gives the MatrixRule that computes the elements of `a`, and otherwise null.
 SharedRule rule_for_loop(const Matrix& a, std::size_t products, const Vector& other = {});
 
 // A derivative needs the operation unrolled. This throws a ModelError early if it would then be too long.
 void check_unrolled(const char* operation, std::size_t products);
 
-// The rule of a matrix whose elements are stored in `array`, row after row.
+// A MatrixRule that reads its elements from `array`, where they lie row after row.
 SharedRule rule_of_array(const WorkArray& array, std::size_t rows, std::size_t columns);
 
 Vector looped_product(const MatrixRule& a, const Vector& x);

@@ -56,12 +56,13 @@ Vector elements_of(const MatrixRule& rule) {
   return elements;
 }
 
-// Whether a matrix should keep this rule. A small one, or one outside a trace, stores its elements instead.
+// Whether a matrix should compute its elements on demand by this rule. A small one, or one outside a trace, stores them
+// instead.
 bool is_worth_a_rule(const MatrixRule& rule) {
   return rule.rows * rule.columns > most_unrolled && Recorder::active() != nullptr;
 }
 
-// The matrix of combine(a(i, j), b(i, j)), as a rule.
+// The matrix whose elements are combine(a(i, j), b(i, j)), computed on demand.
 template <class Combine>
 Matrix combined_rules(const Matrix& a, const SharedRule& b, Combine combine) {
   const SharedRule first = MatrixRule::of(a);
@@ -120,8 +121,8 @@ Matrix& Matrix::operator=(const Matrix& other) {  // NOLINT(bugprone-unhandled-s
   return *this;
 }
 
-// Replaces the rule by stored elements. That is refused in a deeper branch or loop, because the elements would be
-// declared inside it and would expire when it ends.
+// Computes and stores all the elements of a matrix that had only a rule for them. That is refused in a deeper branch or
+// loop, because the elements would be declared inside it and would expire when it ends.
 void Matrix::expand() {
   if (!rule_) return;
   if (nesting_depth() > depth_) {

@@ -10,7 +10,8 @@ namespace shoal {
 
 // With no more elements or products than this, a matrix and its operations are recorded element by element.
 inline constexpr std::size_t most_unrolled = 128 * 128;
-// The limit for work that all particles share. It is higher because the host can take over only unrolled work.
+// The limit that replaces most_unrolled for work that all particles share. It is higher because the host can take over
+// only unrolled work.
 inline constexpr std::size_t most_unrolled_if_shared = 170'000;
 
 class MatrixRule {

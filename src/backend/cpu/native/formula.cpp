@@ -85,7 +85,8 @@ class FormulaWriter {
 
   Test requirement_of(const TileOp& link) {
     const auto [a, b, c] = link.in;
-    if (link.op == Op::Check && !is_varying(a)) return test(b);  // `a` says when it is needed, and so does `c`
+    // For a plain Check, `b` is the condition. A scalar `a` only repeats `c`, which says whether the check applies.
+    if (link.op == Op::Check && !is_varying(a)) return test(b);
     if (link.act == Act::RequireFinite) {
       return {{{Act::Less, define({.act = Act::Abs, .in = {term(a), none, none}}), term(listing_.infinity)}}};
     }
