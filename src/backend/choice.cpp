@@ -119,7 +119,8 @@ std::shared_ptr<const Backend> local_backend(const RunOptions& options, const Jo
   return cpu_backend(options.precision, own_threads(options.threads));
 }
 
-// Whole filters need no messages within a run, so they are preferred unless ranks would be idle.
+// Chooses whether ranks share out whole filters or split each one. Whole filters need no messages within a run, so they
+// are preferred unless ranks would be idle.
 Sharing sharing_for(const JobSize& job, std::size_t ranks, const WarningCallback& warn) {
   constexpr std::size_t least_slice = 1 << 14;  // With this many particles, a tick takes longer than its messages.
   const std::size_t filters = job.shape.filters;
@@ -134,7 +135,7 @@ Sharing sharing_for(const JobSize& job, std::size_t ranks, const WarningCallback
   return Sharing::Filters;
 }
 
-// Each rank sees all of its computer's memory as free, so together they could take more than there is, and be killed.
+// Checks that the ranks on one computer fit in its memory together. Each alone sees all of that memory as free.
 void check_node_memory(const Shape& shape, Precision precision, Sharing sharing, const Communicator& ranks) {
   check_shape(shape);
   const std::size_t here = ranks.node().size;

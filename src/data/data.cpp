@@ -54,7 +54,8 @@ std::string detail::not_utf8(std::string_view text) {
 
 std::string detail::shown(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
-  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // Not inside a character.
+  // Never cut a UTF-8 character in two.
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
   return fmt::format("{:?}{}", text.substr(0, length), length < text.size() ? "..." : "");
 }
 

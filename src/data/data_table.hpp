@@ -64,7 +64,7 @@ struct DataTable {
   std::vector<std::string> warnings;                         // See Data::warnings().
 };
 
-/// Without leading and trailing white space, no-break spaces included.
+/// Removes leading and trailing white space, including no-break spaces.
 std::string_view trimmed(std::string_view text);
 
 /// `name` trimmed and in lower case, which is the form in which column names are compared.

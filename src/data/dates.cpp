@@ -37,7 +37,7 @@ class Scanner {
     return true;
   }
 
-  // The first of the characters taken, or 0.
+  // Consumes a run of any of these characters. Returns the first, or 0 if there was none.
   char take_any(std::string_view characters) {
     const std::string_view run = take_while([&](char c) { return characters.find(c) != std::string_view::npos; });
     return run.empty() ? '\0' : run.front();
@@ -122,7 +122,7 @@ double read_period(Scanner text) {
   return text.done() ? day : NAN;
 }
 
-// Seconds east of Greenwich; NaN for what is not a zone.
+// Reads a time zone, as seconds east of Greenwich. Returns NaN if the text is not a zone.
 double read_zone(Scanner& text) {
   if (text.done() || text.take("z") || text.take("utc") || text.take("gmt")) return 0;
   const int sign = text.take("+") ? 1 : text.take("-") ? -1 : 0;
@@ -197,7 +197,7 @@ std::optional<DateReadings> read_date(std::string_view cell) {
 
   DateReadings days{};
   if (text.done()) {
-    // 2000/01 may be a season, and 1.2000 is a number.
+    // A year and a month are accepted only in unambiguous forms: 2000/01 may be a season, and 1.2000 is a number.
     const bool year_first = (separator == '-' && second.digits == 2) || second.is_name();
     const bool year_last = first.is_name() || separator == '/' || (separator == '-' && first.digits == 2);
     const Field day{1, 1};

@@ -102,7 +102,7 @@ std::vector<std::string> with_centuries(std::vector<std::string> labels, ShortYe
   double year = 1990;
   for (std::string& label : labels) {
     const auto separates = [](unsigned char c) { return std::isalnum(c) == 0; };
-    // "Jan-20" may have a day and no year.
+    // A label needs three fields to have a year, since the 20 of "Jan-20" may be a day.
     if (place == ShortYear::None || std::ranges::count_if(label, separates) < 2) continue;
     const std::size_t at = place == ShortYear::First ? 0 : label.size() - 2;
     const std::optional<double> digits = parse_number(label.substr(at, 2));

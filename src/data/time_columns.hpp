@@ -19,8 +19,8 @@ struct TimeColumn {
   std::string name;
   int fineness;
   bool dates = false;
-  std::vector<double> times;        // if they can be read or guessed
-  std::vector<std::string> labels;  // if they cannot be read, as with the names of months
+  std::vector<double> times;        // set if the times can be read or guessed
+  std::vector<std::string> labels;  // set if they cannot be read for certain, as with the names of months
 };
 
 // The columns that hold dates or have a name such as "week", the coarsest first. Those in `taken` are left out.

@@ -68,7 +68,8 @@ Real CountSampler::search(const Real& above) const {
       const Bool beyond = advance(next += 1);
       return !(beyond && next < longest_search);
     });
-    // That far out, the subtractions have lost too many digits. The tail is summed from its far end instead.
+    // Far out in the tail, the subtractions above have lost too many digits. The tail is summed from its far end
+    // instead.
     branch(far, [&] {
       k = 0, mass = mass_of_0;
       repeat_until([&] {
@@ -131,7 +132,7 @@ Real CountSampler::settle(const Bool& upper, const Real& target, const Real& out
   return k;
 }
 
-// The quantile for a large mean.
+// The quantile for a large mean, from an asymptotic expansion.
 Real CountSampler::expand(const Real& above, const Real& below) const {
   const Real variance = mean_ * (1 - p_), inverse_sd = 1 / sqrt(variance), z = normal_above(above, below);
   const Real x = expansion(z, variance * inverse_sd, inverse_sd), z2 = square(z);

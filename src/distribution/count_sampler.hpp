@@ -40,7 +40,7 @@ class CountSampler {
 
 Real poisson_draw(const Real& mean);
 
-// `q` is 1 - p, which a caller may know more accurately than by subtraction.
+// A binomial draw. `q` is 1 - p, which a caller may know more accurately than by subtraction.
 Real binomial_draw(const Real& trials, const Real& p, const Real& q);
 
 // An index into `weights`, with probability in proportion to its weight.

@@ -27,7 +27,7 @@ Real raised_draw(const Real& shape) {
   repeat_until([&] {
     const Real z = attempts_normal(), u = standard_uniform(), root = 1 + c * z;
     cube = square(root) * root;
-    // Each test is for rejection, so that a NaN is accepted.
+    // Both comparisons test for rejection, so that a NaN is accepted and the loop ends.
     Bool rejected = u > 1 - 0.0331 * square(square(z));
     branch(rejected, [&] { rejected = cube <= 0 || log(u) > square(z) / 2 + d * (log(cube) - (cube - 1)); });
     return !rejected;

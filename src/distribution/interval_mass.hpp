@@ -16,7 +16,7 @@ struct IntervalEnd {
 // log P(from < X <= to), without checks.
 Real log_interval_mass(const Distribution& law, const IntervalEnd& from, const IntervalEnd& to);
 
-// The same where an end may be absent, which saves computing three of the four tails.
+// log P(from < X <= to) where either end may be absent, which saves computing three of the four tails.
 Real log_interval_mass(const Distribution& law, const std::optional<Real>& from, const std::optional<Real>& to);
 
 }  // namespace shoal

@@ -18,7 +18,8 @@ void check_location_and_scale(Checks& checks, const Real& location, const Real& 
   checks.scale("scale", scale);
 }
 
-// Multiplies by the reciprocal, so that the host does the division when the scale is shared.
+// difference / scale. It multiplies by the reciprocal, so that the host does the division if all particles share the
+// scale.
 Real standardised(const Real& difference, const Real& scale) { return difference * (1 / scale); }
 
 // Heavy tails reach values whose squares overflow. Beyond this size, 1 + x^2 is taken to be x^2.

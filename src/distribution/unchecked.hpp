@@ -16,7 +16,7 @@ Checks checks_of(const Law& law, bool drawing) {
 // log_survival() if `upper`, and otherwise log_cdf(), without checks. `x` may be outside the support.
 Real log_tail(const Distribution& law, const Real& x, bool upper);
 
-// Whether each element that is not NaN is within the bounds.
+// Whether every element of `x` that is not NaN is within the support's bounds.
 Bool present_within(const Support& support, const Vector& x);
 
 }  // namespace shoal

@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-// The place of `name`, or an InputError that lists the names.
+// The index of `name`. If there is none, it throws an InputError that lists the names.
 std::size_t find_column(const std::vector<std::string>& names, std::string_view name);
 
 }  // namespace shoal

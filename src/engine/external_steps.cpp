@@ -16,7 +16,8 @@
 namespace shoal {
 namespace {
 
-// The sites that address these draws lie above those of any traced code that shares the tick.
+// A site is one part of a draw's address (see compiler/philox.hpp). External code and users' resamplers get sites above
+// those of any traced code in the same tick.
 constexpr std::uint32_t external_site = resampling_site - 1, scheme_site = resampling_site - 2;
 
 // After the named columns, external code leaves its log factor, its accepted proposals and all its proposals.

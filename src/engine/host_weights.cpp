@@ -51,7 +51,7 @@ std::vector<double> ParticleStore::weights(std::size_t filter) const {
 void ParticleStore::set_log_weights(std::span<const double> values, std::size_t filter) {
   check_access(shape(), Population::log_weights, filter, values);
   std::vector<double> log_weights(values.begin(), values.end());
-  // With the largest shifted to 0, single precision can keep their differences.
+  // The log weights are shifted so that the largest is 0, which lets single precision keep their differences.
   const double largest = std::ranges::max(log_weights);
   for (double& value : log_weights) value -= largest > -INFINITY ? largest : 0;
   population().write(Population::log_weights, log_weights, filter);

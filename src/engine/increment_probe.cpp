@@ -53,7 +53,8 @@ void IncrementProbe::load(Sampler& sampler) {
 
 std::vector<Trial> IncrementProbe::at(std::span<const double> powers) {
   if (!trial_) throw InputError("the probe has nothing to try: call load() first");
-  // Successive ticks raise the power of w through each power asked for, and through its double, which gives sum W w^2.
+  // Successive ticks raise the incremental weight w to each power that was asked for, and to twice that power, which
+  // gives the sum of W w^2.
   std::vector<double> sorted;
   for (const double power : powers) {
     if (!(power >= 0 && power < INFINITY)) throw InputError(fmt::format("a power cannot be {}", power));

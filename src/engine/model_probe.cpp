@@ -113,7 +113,7 @@ class DrawLog final : public DrawHook {
     }
   }
 
-  // The host function that records or replays one draw. Its last argument is the draw's place in the log.
+  // The host function that records or replays one draw. Its last argument is the draw's index in the log.
   HostFunction exchange() const {
     return [&draws = draws_, writing = writing_](std::span<const double> arguments, std::span<double> values) {
       const auto place = static_cast<std::size_t>(arguments.back());
@@ -230,7 +230,7 @@ std::vector<decltype(MethodCall::row)> probed_rows(const Rows& rows, std::size_t
   return chosen;
 }
 
-// The digest is empty for a stream's row, and for a row that the data lacks.
+// A digest of one row of the data. It is empty for a row of a stream, and for a row that the data lacks.
 std::string digest_of_row(const Rows& rows, const decltype(MethodCall::row)& place) {
   if (!place || place->second >= rows.units.size() || place->first >= rows.lengths[place->second]) return "";
   const std::span row = rows.row(place->first, place->second).first(rows.layout.spans);
@@ -251,7 +251,7 @@ std::string probe_model(const BoundModel& model, const std::vector<double>& para
   MethodCall next = {.row = rows.front(), .arguments = parameters};
   next.arguments.resize(parameters.size() + outline.states.size());
   std::size_t numbers = 0;
-  // Of the method's results, `count` replace the arguments from `first` on.
+  // Records one call of a method. Its first `count` results then replace the next call's arguments from `first` on.
   const auto call = [&](const char* method, std::size_t first = 0, std::size_t count = 0) {
     next.method = method;
     next.data = digest_of_row(model.rows(), next.row);
@@ -305,7 +305,7 @@ std::string probe_dynamics(const BoundModel& model) {
     if (sets_states)
       std::copy_n(next.results.begin(), states, next.arguments.end() - static_cast<std::ptrdiff_t>(states));
   };
-  // A default of 0 or 1 would hide how a parameter is used.
+  // The parameters are drawn from the prior if possible, since a default of 0 or 1 would hide how one is used.
   next.method = "prior()";
   if (runner.record(next)) std::copy_n(next.results.begin(), parameters, next.arguments.begin());
   call("initial()", true);

@@ -27,7 +27,7 @@ std::optional<std::string> departure_from(const std::string& record, const Bound
 // Whether 0.1 could have given `digest` to the whole of this data.
 bool is_data_digest_of_0_1(const std::string& digest, const BoundModel& model);
 
-// The same for the first `count` rows of one series.
+// Whether 0.1 could have given `digest` to the first `count` rows of one series.
 bool is_rows_digest_of_0_1(const std::string& digest, const BoundModel& model, std::size_t count);
 
 }  // namespace shoal

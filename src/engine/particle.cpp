@@ -54,7 +54,8 @@ void Particle::accept(const Bool& accepted) {
 
 void Particle::record(const Real& value) { trace_.output(names_.size() + recorded_++, value); }
 
-// A cache is stale if a source has been assigned to more recently than one of its targets.
+// Recomputes the cached columns that are stale. A cache is stale if a column that it is computed from was assigned more
+// recently than one that it fills.
 void Particle::refresh() {
   Recorder& recorder = Recorder::current("refresh()");
   for (const Cache& cache : caches_) {

@@ -37,7 +37,8 @@ class TableRows {
     const bool one_column = layout_.names.size() == 1;
     std::size_t empty_line = 0;
     const CsvRow* row = next_of_any_kind();
-    // A lone "" is how pandas writes a missing value.
+    // Blank rows are skipped. But a lone "" in a file of one column is a row, since pandas writes a missing value that
+    // way.
     for (; row && row->blank() && !(one_column && row->cells.size() == 1); row = next_of_any_kind()) {
       if (empty_line == 0 && (one_column || row->cells.size() > 1)) empty_line = row->line;
     }

@@ -78,7 +78,7 @@ std::vector<std::string> CsvColumns::names() const {
   return names;
 }
 
-// The mark that the columns of numbers agree on, if they do.
+// The decimal mark that the columns of numbers agree on, or Auto if they do not.
 DecimalMark CsvColumns::mark_of_file() const {
   const auto shown = [&](DecimalMark mark) {
     return std::ranges::any_of(columns_, [&](const Column& column) { return !column.has_text && column.mark == mark; });

@@ -11,7 +11,7 @@
 namespace shoal::io {
 namespace {
 
-// The kinds of cell are counted among a row's first `width` cells.
+// How many cells of each kind a row has, within the table's width.
 struct Census {
   std::size_t words = 0;
   std::size_t values = 0;
@@ -38,7 +38,7 @@ std::vector<CsvRow> filled_rows(const std::vector<std::string>& lines, char sepa
   return rows;
 }
 
-// The last rows are the likeliest to be data.
+// The number of columns. It is taken from the last rows, which are the likeliest to be data.
 std::size_t table_width(const std::vector<CsvRow>& rows) {
   std::size_t width = 0;
   for (std::size_t i = rows.size() - std::min<std::size_t>(10, (rows.size() + 1) / 2); i < rows.size(); ++i) {
@@ -56,7 +56,7 @@ std::size_t header_index(const std::vector<CsvRow>& rows, const std::vector<Cens
   for (std::size_t i = 1; i < rows.size(); ++i) {
     if (rank(i) > rank(best)) best = i;
   }
-  // Files that were joined repeat their header.
+  // If the header is repeated, as in files that were joined, its first copy is used.
   return std::ranges::find(rows, rows[best].cells, &CsvRow::cells) - rows.begin();
 }
 

@@ -9,7 +9,8 @@
 namespace shoal::io {
 namespace {
 
-// R puts no quotes around 2020-01-31 06:30:00.
+// Whether a space lies between a date and its time of day. It is then no separator: R puts no quotes around 2020-01-31
+// 06:30:00.
 bool is_space_before_clock(std::string_view before, std::string_view after) {
   return after.size() > 3 && after[0] == ' ' && after[3] == ':' &&
          detail::read_date(before.substr(before.find_last_of('\t') + 1));
@@ -36,7 +37,7 @@ std::string with_tabs(std::string_view line, bool quoted) {
 bool CsvRow::blank() const { return std::ranges::all_of(cells, &std::string::empty); }
 
 RowSplitter::RowSplitter(char separator) : by_spaces_(separator == ' ') {
-  // Not strict, since people leave quotes inside cells: 5" pipe.
+  // The parser is not put in strict mode, since people leave quotes inside cells, as in 5" pipe.
   csv_init(&parser_, CSV_REPALL_NL);
   csv_set_delim(&parser_, by_spaces_ ? '\t' : separator);
   csv_set_blk_size(&parser_, 1 << 14);

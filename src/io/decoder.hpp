@@ -10,7 +10,7 @@ namespace shoal::io {
 /// Turns text in a named encoding into UTF-8, a piece at a time.
 class Decoder {
  public:
-  /// An InputError if iconv does not know the name. Messages call the text `source`.
+  /// Throws an InputError if iconv does not know the encoding. `source` names the text in messages.
   Decoder(std::string encoding, std::string source);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;

@@ -14,7 +14,7 @@ std::string text_cell(std::string_view text);
 void write_tidy_csv(const Dataset& dataset, WholeFile& file);
 Dataset read_tidy_csv(const std::string& path, const std::string& only);
 
-/// An InputError that says what to install, unless the netCDF library can be loaded.
+/// Throws an InputError that says what to install, unless the netCDF library can be loaded.
 void require_netcdf();
 void write_netcdf(const Dataset& dataset, WholeFile& file);
 Dataset read_netcdf(const std::string& path, const std::string& only);
@@ -31,7 +31,7 @@ void check_unsealed_fit(const Dataset& fit, const std::string& path);
 
 /// A path's extension in lower case, such as ".csv".
 std::string extension_of(const std::string& path);
-/// An InputError if `path` cannot be written, or is one of `keep` by any name.
+/// Throws an InputError if `path` cannot be written, or is the same file as one of `keep`.
 void check_destination(const std::string& path, const std::vector<std::string>& keep);
 
 }  // namespace shoal::io

@@ -47,7 +47,8 @@ void Lines::check_size(std::uint64_t bytes) const {
   throw InputError(fmt::format("{} is larger than the limit of {} MiB for a CSV file", source_, max_bytes_ >> 20));
 }
 
-// Waits only briefly for input, since a signal to stop may not interrupt a blocking read. No bytes means the end.
+// Reads the input that is ready, or gives nothing after a tenth of a second, since a signal to stop may not interrupt a
+// blocking read. An empty string means the end of the input.
 std::optional<std::string> Lines::read_ready() {
   if (pollfd input = {descriptor_, POLLIN, 0}; readers_.rank() != 0 || ::poll(&input, 1, 100) <= 0) return std::nullopt;
   char chunk[1 << 16];

@@ -64,7 +64,7 @@ bool ends_with_footer(const DataTable& table) {
     const Cells& cells = *column.cells;
     if (out_of_kind && last > 3 && ends_with_its_sum(cells.numbers)) return true;
     if (!names_a_total(cells.text[last])) return false;
-    // The word may also be one of the column's ordinary labels.
+    // The last row is not a footer if its word also appears earlier in the column, as an ordinary label.
     for (std::size_t row = 0; row < last; ++row) {
       if (cells.text[row] == cells.text[last]) return false;
     }

@@ -31,7 +31,8 @@ struct TidyHeader {
   Texts names;
 };
 
-// A spreadsheet may have saved the file again, with its own separator.
+// Recognises the header of a result in CSV. It tries several separators, since a spreadsheet may have saved the file
+// again with its own.
 std::optional<TidyHeader> tidy_header(std::string_view line) {
   for (const char separator : {',', ';', '\t'}) {
     RowSplitter splitter(separator);
@@ -105,7 +106,7 @@ class TidyReader {
   // A variable's rows, which may have been sorted since they were written.
   struct Gathered {
     std::string group, name;
-    std::vector<std::size_t> columns;      // of its dimensions
+    std::vector<std::size_t> columns;      // the columns that hold its dimensions
     std::vector<std::uint32_t> positions;  // [row][dimension]
     std::vector<double> values;
     bool dates = false;

@@ -17,7 +17,7 @@ bool is_from_version_0_1(const Dataset& result) {
 void check_unsealed_fit(const Dataset& fit, const std::string& path) {
   const auto has = [&](const char* name) { return std::ranges::count(fit.groups(), name, &Dataset::Group::name) > 0; };
   if (text_attribute(fit, "estimated") == nullptr) return;
-  // Every kind of fit wrote one of these after its draws or its estimate.
+  // Every kind of fit wrote one of these groups after its draws or its estimate, so a file with none was cut short.
   if (!has("sample_stats") && !has("sequence") && !has("stages") && !has("starts"))
     fail_damaged(path, "it is cut short");
   if (!has("summary") || !has("posterior") || !has("sample_stats")) return;

@@ -15,8 +15,8 @@
 namespace shoal::opencl {
 namespace {
 
-// Eight warps hide latency and leave room for several groups on a multiprocessor. On a CPU a group is a loop, whose
-// start-up cost a longer one spreads.
+// The default sizes of a work-group. On a GPU, eight warps hide latency and leave room for several groups on a
+// multiprocessor. On a CPU a group is a loop, and a long one spreads its start-up cost.
 constexpr std::size_t usual_gpu_size = 256;
 constexpr std::size_t usual_cpu_size = 1024;
 // Smaller groups than this leave a GPU's schedulers idle, and gain a CPU nothing.

@@ -20,7 +20,7 @@ namespace {
 
 std::atomic<bool> closing = false;
 
-// A parameter that the device lacks reads as zero.
+// Asks a device for one parameter. One that the device lacks reads as zero.
 template <class T>
 T value_of(const cl::Device& device, cl_device_info parameter) {
   T value{};
@@ -48,7 +48,8 @@ std::string obstacle_of(const cl::Device& device) {
   return has_longs ? "" : "it has no 64-bit integers";
 }
 
-// Only for ranking. What Intel calls a compute unit has 8 lanes, where NVIDIA's has 128 and the others' about 64.
+// A rough measure of a device's speed, used only to rank devices. What Intel calls a compute unit has 8 lanes, where
+// NVIDIA's has 128 and the others' about 64.
 std::size_t rough_speed(const DeviceProperties& device) {
   const std::string maker = upper_case(device.vendor + ' ' + device.platform);
   const std::size_t lanes = maker.find("NVIDIA") != std::string::npos  ? 128
@@ -97,7 +98,7 @@ const char* name_of(DeviceType type) {
   return type == DeviceType::Cpu ? "CPU" : type == DeviceType::Gpu ? "GPU" : "accelerator";
 }
 
-// Never destroyed: OpenCL calls from static destructors are not safe.
+// A device's OpenCL handles. They are never destroyed, since OpenCL calls from static destructors are not safe.
 struct Device::State {
   cl::Device device;
   std::size_t index = 0;
@@ -167,7 +168,8 @@ const std::vector<Device>& devices() {
         found->push_back(Device(new Device::State{member}, read_properties(platform, member)));
       }
     }
-    // The loader's order of platforms changes with its settings; an index must not.
+    // The devices are sorted so that their indices stay the same when the OpenCL loader's settings change its order of
+    // platforms.
     std::ranges::stable_sort(*found, {}, [](const Device& device) {
       return std::pair(!device.is_gpu(), std::string_view(device.properties().platform));
     });
@@ -204,7 +206,7 @@ Device find_device(std::string_view text) {
   const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), index);
   const bool is_number = status == std::errc() && end == text.data() + text.size();
   if (is_number && index < devices().size()) return devices()[index];
-  // "4090" is part of a name, but "1" is an index that is out of range.
+  // A number of three digits or more, such as 4090, may be part of a device's name. A shorter one can only be an index.
   const bool is_name = !text.empty() && (!is_number || text.size() > 2);
   const auto label_of = [](const Device& device) {
     return fmt::format("{} ({})", device.name(), device.properties().platform);

@@ -39,7 +39,7 @@ constexpr const char* gpu_packages =
     "Install the OpenCL driver of the GPU's vendor (on Debian: nvidia-opencl-icd or intel-opencl-icd). For AMD, "
     "install ROCm, or use Mesa's rusticl (in mesa-opencl-icd) with RUSTICL_ENABLE=radeonsi.";
 
-// Looks for the file and does not load it: loading a driver runs its code.
+// Finds a driver's library on the disk. It does not load it, since that would run the driver's code.
 std::string find_library(const char* library) {
   std::error_code ignored;
   for (const std::string& folder : split(environment("LD_LIBRARY_PATH") + ":" + library_folders, ":")) {
@@ -88,7 +88,7 @@ std::string advice_for(const GpuDriver& driver) {
       chosen.empty() ? "" : fmt::format("\nOCL_ICD_VENDORS is now {}, which overrides {}.", chosen, vendors_folder));
 }
 
-// PoCL offers no device if it cannot make the folder where it compiles.
+// Says why PoCL offers no device. One cause is that it cannot make the folder where it compiles.
 std::string pocl_advice() {
   const std::string chosen = environment("OCL_ICD_VENDORS");
   const bool registered = is_registered("libpocl");
@@ -117,7 +117,7 @@ std::string obstacle_advice(const Device& device) {
 std::string hidden_gpu_advice() {
   std::string all;
   for (const GpuDriver& driver : gpu_drivers) all = trimmed(fmt::format("{}\n{}", all, advice_for(driver)));
-  // Another driver may run the same GPU.
+  // A GPU that is listed but unusable is explained only if no GPU is usable, since another driver may run the same one.
   for (const Device& device : devices()) {
     if (device.is_gpu() && !preferred_gpu()) all = trimmed(fmt::format("{}\n{}", all, obstacle_advice(device)));
   }

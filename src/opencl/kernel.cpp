@@ -53,7 +53,7 @@ struct Kernel::State {
   struct Slot {
     bool fixed = false;
     std::size_t local_bytes = 0;
-    ByteBuffer buffer;  // OpenCL does not keep a kernel's buffers alive.
+    ByteBuffer buffer;  // Held here, since OpenCL does not keep a kernel's buffers alive.
   };
 
   const KernelInfo& info;

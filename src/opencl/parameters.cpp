@@ -11,7 +11,8 @@ using enum Format;
 constexpr NamedValue arithmetic[]{
     {0x1, "DENORM"},        {0x2, "INF_NAN"}, {0x4, "ROUND_TO_NEAREST"}, {0x8, "ROUND_TO_ZERO"},
     {0x10, "ROUND_TO_INF"}, {0x20, "FMA"},    {0x40, "SOFT_FLOAT"},      {0x80, "CORRECTLY_ROUNDED_DIVIDE_SQRT"}};
-// The specification gives the last bit a meaning for float alone, yet PoCL sets it for double.
+// The flags for precisions other than single. The last bit is left unnamed: the specification defines it for float
+// alone, yet PoCL sets it for double.
 constexpr NamedValue other_arithmetic[]{arithmetic[0], arithmetic[1], arithmetic[2], arithmetic[3],
                                         arithmetic[4], arithmetic[5], arithmetic[6], {0x80, ""}};
 constexpr NamedValue atomics[]{{0x1, "ORDER_RELAXED"},     {0x2, "ORDER_ACQ_REL"},     {0x4, "ORDER_SEQ_CST"},

@@ -96,7 +96,7 @@ struct Program::Built {
 
 Program::Program(const Device& device, std::string_view source, std::string_view options) : device_(device) {
   static std::mutex cache_mutex;
-  // Never destroyed: OpenCL calls from static destructors are not safe.
+  // The cache is never destroyed, since OpenCL calls from static destructors are not safe.
   static auto* const cache = new std::map<std::tuple<std::size_t, std::string, std::string>, Built>;
   std::unique_lock cache_lock(cache_mutex);
   auto& [key, built] = *cache->try_emplace({device.index(), std::string(options), std::string(source)}).first;

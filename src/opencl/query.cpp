@@ -42,7 +42,7 @@ Names near_names(std::string_view text) {
     fewest = std::min(fewest, edits);
     if (edits == fewest) nearest.emplace_back(parameter.name);
   }
-  // Of equally near names, the shortest has the least left over.
+  // Among names that match equally well, the shortest come first.
   std::ranges::stable_sort(nearest, {}, [](const std::string& name) { return name.size(); });
   nearest.resize(std::min(nearest.size(), most_suggestions));
   return nearest;

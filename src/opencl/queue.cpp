@@ -21,16 +21,16 @@ struct ProcessProfile {
   Profile profile;
 };
 
-// Never destroyed, since a user's static queue may outlive it.
+// The process's profile. It is never destroyed, since a user's static queue may outlive it.
 ProcessProfile& process() {
   static auto* const instance = new ProcessProfile;
   return *instance;
 }
 
-// Bounds the events that a long run holds in the driver.
+// The most timing events that are left uncollected, so that a long run does not pile them up in the driver.
 constexpr std::size_t most_pending_events = 4096;
 
-// Returns whether there is anything to transfer: OpenCL refuses empty ranges.
+// Checks that a transfer lies within a buffer. Returns false if it is empty, since OpenCL refuses an empty transfer.
 bool check_range(const char* action, const ByteBuffer& buffer, std::uint64_t offset, std::uint64_t bytes) {
   if (offset > buffer.bytes() || bytes > buffer.bytes() - offset) {
     throw InputError(
@@ -155,7 +155,7 @@ void Queue::copy_bytes(const ByteBuffer& from, std::uint64_t from_offset, const 
 void Queue::clear(const ByteBuffer& buffer) const {
   const std::uint32_t zero = 0;
   const std::size_t size = buffer.bytes() % sizeof(zero) == 0 ? sizeof(zero) : 1;
-  constexpr std::uint64_t piece = 1 << 30;  // within what a driver may count in an int
+  constexpr std::uint64_t piece = 1 << 30;  // a driver may count the bytes of one call in an int
   for (std::uint64_t at = 0; at < buffer.bytes(); at += piece) {
     fill_bytes(buffer, at, std::min(piece, buffer.bytes() - at), &zero, size);
   }

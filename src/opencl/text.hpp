@@ -8,22 +8,22 @@
 
 namespace shoal::opencl {
 
-/// "512 B", "48 KiB", "21.54 GiB".
+/// Formats a size, such as "512 B", "48 KiB" or "21.54 GiB".
 std::string byte_size(std::uint64_t bytes);
 
-/// "12.3 us", "4.56 ms", "1.2 s".
+/// Formats a time, such as "12.3 us", "4.56 ms" or "1.2 s".
 std::string duration(double seconds);
 
 /// ASCII letters in upper case, whatever the locale.
 std::string upper_case(std::string_view text);
 
-/// Without the spaces and NULs that drivers leave around their strings.
+/// Removes the spaces and NULs that drivers leave around their strings.
 std::string trimmed(std::string_view text);
 
 /// The non-empty stretches between any of the `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 
-/// "a, b, c".
+/// Joins the parts with commas, as in "a, b, c".
 std::string joined(const std::vector<std::string>& parts);
 
 }  // namespace shoal::opencl

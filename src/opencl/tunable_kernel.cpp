@@ -51,7 +51,8 @@ class KernelVariants {
     return {device_, kernel_.source, options};
   }
 
-  // What the user states, narrowed by the built kernel's own limits where one build serves every size.
+  // The limits on the work-group's size: those that the user states and, if one build serves every size, the built
+  // kernel's own.
   GroupConstraints constraints(std::size_t work) const {
     GroupConstraints stated = kernel_.constraints;
     stated.kernel = kernel_.name;

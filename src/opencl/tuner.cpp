@@ -17,9 +17,9 @@ namespace {
 constexpr double never = std::numeric_limits<double>::infinity();
 // A candidate this many times slower than the best so far is not worth its repeats.
 constexpr double hopeless = 2;
-// Those within this factor of the best are timed again, taking turns, so that a drifting clock favours none.
+// Candidates within this factor of the best time are timed again, taking turns, so that a drifting clock favours none.
 constexpr double contending = 1.1;
-// A smaller gain over the baseline is taken for noise.
+// A candidate must be faster than the baseline by this factor. A smaller gain is taken for noise.
 constexpr double clear_gain = 1.02;
 
 // The candidates and their best times so far. A candidate is dropped if it fails, or if its output is not the
@@ -108,7 +108,7 @@ TuningResult tune(const TuningKey& key, const TuningSpace& space, const Trial& t
     times.run(rows[i]);  // This warm-up pays for compilation and for the first use of memory.
     for (int repeat = 0; repeat < options.repeats; ++repeat) {
       times.time(rows[i]);
-      // One slow run may be chance; two are not.
+      // A candidate is given up only after two slow runs, since one may be chance.
       if (repeat > 0 && rows[i].seconds > hopeless * times.fastest().seconds) break;
     }
   }

@@ -45,7 +45,8 @@ std::string path_for(const std::string& folder, const TuningKey& key) {
   return fmt::format("{}/{:016x}{}", folder, digest_of(key_lines(key)), extension);
 }
 
-// An entry is intact if writing out what was read gives the same text, digest included.
+// Reads one stored result, or gives nothing if it is damaged. It is intact if writing it out again gives the same text,
+// digest included.
 std::optional<StoredTuning> read_entry(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text(longest_entry, '\0');
@@ -59,7 +60,7 @@ std::optional<StoredTuning> read_entry(const std::string& path) {
   return sound ? std::optional(entry) : std::nullopt;
 }
 
-// Entries, and the temporary files of writers that were killed.
+// The store's files in a folder: its entries, and the temporary files of writers that were killed.
 std::vector<std::string> own_files(const std::string& folder) {
   std::vector<std::string> paths;
   std::error_code ignored;

@@ -141,7 +141,7 @@ Checkpoint::Action Checkpoint::action_due() const {
 bool Checkpoint::due() const { return action_due() != Action::None; }
 
 void Checkpoint::poll(const Transfer& state) {
-  // Asked only once, so that a request which arrives later cannot stop a run that has not saved.
+  // action_due() is called only once, so that a stop request which arrives later cannot end a run that has not saved.
   const Action wanted = action_due();
   if (wanted == Action::Save) try_save(state);
   if (wanted != Action::Stop) return;

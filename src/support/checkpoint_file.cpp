@@ -17,7 +17,7 @@ namespace shoal {
 namespace {
 
 constexpr std::string_view signature = "shoal checkpoint ";
-// The sections are laid out alike in both.
+// The current format's version, and that of shoal 0.1. Both lay their sections out in the same way.
 constexpr std::string_view format_version = "0002\n", format_of_0_1 = "0001\n";
 constexpr char plain = ' ', bulk = '+';
 constexpr std::size_t digits = 16, head_size = 2 * digits + 2, piece_size = Archive::piece_size;

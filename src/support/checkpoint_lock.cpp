@@ -19,7 +19,8 @@
 namespace shoal {
 namespace {
 
-// False if the last holder removed the file between its opening and its locking.
+// Whether the open lock file still has its name. It does not if the last holder removed it between this process's
+// open() and flock().
 bool still_named(int descriptor, const std::string& name) {
   struct stat opened = {}, named = {};
   return ::fstat(descriptor, &opened) == 0 && ::stat(name.c_str(), &named) == 0 && opened.st_ino == named.st_ino;

@@ -26,7 +26,7 @@ constexpr std::uint64_t at_work = UINT64_MAX;
 thread_local const Communicator* current_ranks = nullptr;
 std::atomic<int> runs_under_way = 0;
 
-// Thrown on a rank that has done nothing wrong itself.
+// Thrown on a rank that is still working when another rank leaves the job.
 class PeerLeft : public Error {
  public:
   PeerLeft() : Error("another rank has left the job") {}
@@ -74,7 +74,7 @@ Communicator::Communicator(ompi_communicator_t* communicator) : state_(new State
 }
 
 const Communicator& Communicator::launched() {
-  // Never destroyed, so that a rank that calls exit() waits for nobody.
+  // The communicator is never destroyed, so that a rank that calls exit() does not wait for the others.
   static const Communicator* const ranks = [] {
     auto made = std::make_unique<Communicator>();
     if (mpi::was_launched()) {

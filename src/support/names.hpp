@@ -5,8 +5,8 @@
 
 namespace shoal {
 
-// The name for something of shoal's own that sits beside a model's variables: `wanted`, with as many underscores after
-// it as keep it apart from them.
+// A name for one of shoal's own columns or variables: `wanted`, with underscores added until it is not taken by the
+// model.
 template <class Predicate>
 std::string spare_name(std::string wanted, Predicate is_taken) {
   while (is_taken(wanted)) wanted += '_';

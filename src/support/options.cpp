@@ -111,7 +111,7 @@ bool Option::repeatable() const {
 
 std::string Option::text() const { return std::visit(OptionText(), member); }
 
-// A count of 0 leaves the choice to the algorithm, and the option's own help says how that is made.
+// A default of 0 is not shown. It leaves the choice to the algorithm, and the option's own help says how that is made.
 std::string Option::full_help() const {
   std::string full = negated ? "leave out " + help : help;
   const Custom* custom = std::get_if<Custom>(&member);

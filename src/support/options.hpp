@@ -42,9 +42,10 @@ struct Option {
   std::string placeholder;  // Stands for the value in the help. It is empty for a flag, and "FILE" for a path.
   std::string help;         // Without the default. For a flag that is true by default, it names what is included.
 
-  std::string word = dashed(name);               // The name on a command line and in a config file.
-  bool negated = false;                          // Giving the word makes the member false.
-  const void* rival = nullptr;                   // The member of an option that says the same in another way.
+  std::string word = dashed(name);  // The name on a command line and in a config file.
+  bool negated = false;             // Giving the word makes the member false.
+  // The member of another option that this one replaces, or that sets the same thing in another way.
+  const void* rival = nullptr;
   std::pair<std::string, std::string> identity;  // The name and value of its entry in a checkpoint, if it has one.
 
   Texts given;              // The values given under `word`. Those of a config file come first.
@@ -53,7 +54,8 @@ struct Option {
   // A run resumes a checkpoint only if this option has the same value as when it was saved. The particles, resampling,
   // seed, precision, model and data need no such mark, since identify_run() and identify_data() cover them.
   Option& identifies() { return identifies(name, text()); }
-  // The same, for an entry whose name and form stored checkpoints have fixed. Several options may share one entry.
+  // As identifies(), but with the entry's name and value given, for one whose form stored checkpoints have fixed.
+  // Several options may share one entry.
   Option& identifies(std::string entry, std::string value);
   // Gives it a word that is not simply its name with dashes. The word of a flag that is true by default turns it off.
   Option& spelled(std::string other_word);
@@ -68,7 +70,7 @@ struct Option {
   void read() const;
   bool truth_of(const std::string& value) const;  // Reads true, yes, on or 1, and their opposites.
   NamedTexts named_texts() const;                 // The given values, each of which must be NAME=TEXT.
-  std::size_t choice() const;                     // The place of the given value among Custom::choices.
+  std::size_t choice() const;                     // The index of the given value in Custom::choices.
   [[noreturn]] void refuse(const std::string& wanted, const std::string& value, const std::string& key = "") const;
 
   static std::string dashed(std::string name);

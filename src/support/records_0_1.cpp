@@ -7,7 +7,7 @@
 namespace shoal {
 
 std::vector<std::string> fields_in_0_1(std::string_view kind) {
-  // This describes files that exist, so it never changes.
+  // This table describes files that version 0.1 has already written, so it must never change.
   static const std::map<std::string_view, std::string> records = {
       {"Block", "proposal scores"},
       {"ChainRun", "iteration walkers warmup pilots paths failures warmup_failures draws kept_paths method"},

@@ -35,16 +35,17 @@ fs::path target_of(const std::string& path) {
   return target;
 }
 
-// A draft is named for a checksum of the target's name, since that name may already be as long as the system allows.
+// The start of the name of a draft, the temporary file that is renamed to `target`. It uses a checksum of the target's
+// name, since that name may already be as long as the system allows.
 std::string draft_prefix(const fs::path& target) {
   return std::string(WholeFile::draft_mark) + checksum_of(target.filename().string()) + '-';
 }
 
-// A new file, locked where the file system has locks; -1 with errno if it cannot be made.
+// Creates a file, and locks it if the file system has locks. Returns its descriptor, or -1 with errno set.
 int create_lock(const std::string& path) {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) return descriptor;
-  // Another process may have taken it for a leftover before it was locked.
+  // Another process may have mistaken the file for a leftover, and removed it, before it was locked here.
   const bool contested = ::flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   if (!contested && ::access(path.c_str(), F_OK) == 0) return descriptor;
   ::close(descriptor);
@@ -150,7 +151,7 @@ void WholeFile::write_at(std::uint64_t place, std::string_view bytes) {
 void WholeFile::commit() {
   if (::fsync(descriptor_) != 0 || ::rename(draft_.c_str(), target_.c_str()) != 0) throw Error(cannot_write(path_));
   draft_.clear();
-  // This makes the new name last through a power cut. Where a folder cannot be synced, the file is whole all the same.
+  // Syncing the folder makes the new name survive a power cut. If that fails, the file is still complete.
   const int folder = ::open(fs::path(target_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;
   ::fsync(folder);

@@ -20,7 +20,8 @@ class WholeFile {
   WholeFile& operator=(const WholeFile&) = delete;
   ~WholeFile();
 
-  /// An InputError unless a file can be put at `path`. It leaves nothing behind, and calls remove_leftovers().
+  /// Throws an InputError unless a file can be written at `path`. It leaves nothing behind, and calls
+  /// remove_leftovers().
   static void check_writable(const std::string& path);
   /// Removes the drafts that killed processes left in the folder of `path`.
   static void remove_leftovers(const std::string& path);
@@ -28,18 +29,18 @@ class WholeFile {
   const std::string& path() const { return path_; }
   /// The hidden name, for a library that opens files itself.
   const std::string& draft() const { return draft_; }
-  /// An Error unless the disk has room for a file of that size. Call it before writing.
+  /// Throws an Error unless the disk has room for a file of that size. Call it before writing.
   void check_room(std::uint64_t bytes);
-  /// Unbuffered, so give it large pieces.
+  /// Appends bytes. It has no buffer, so give it large pieces.
   void write(std::string_view bytes);
-  /// The same at a given place, which leaves write() where it was.
+  /// Writes bytes at the offset `place`, without changing where write() appends.
   void write_at(std::uint64_t place, std::string_view bytes);
-  /// Puts the bytes on the disk, then gives them the path.
+  /// Flushes the file to the disk, and then renames it to its path.
   void commit();
 
  private:
   std::string path_;    // As given, for messages.
-  std::string target_;  // With links followed, so that a link stays one.
+  std::string target_;  // The path with symbolic links followed, so that a link is not replaced.
   std::string draft_;
   int descriptor_ = -1;
 

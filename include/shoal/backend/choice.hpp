@@ -22,7 +22,7 @@ struct JobSize {
   double ticks = 0;                ///< The ticks in the whole job.
   PlanCost operations;             ///< See operations_of().
   const Plan* plan = nullptr;      ///< What it runs, if that is known.
-  std::size_t history_values = 0;  ///< The values in each particle's history, over all columns and slots.
+  std::size_t history_values = 0;  ///< The values in each particle's history, over all columns and steps.
 };
 
 /// `auto` looks for a GPU only when particles x ticks x operations reaches this: about the CPU's work in the time that

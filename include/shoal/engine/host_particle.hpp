@@ -26,8 +26,8 @@ struct HostParticle {
   std::span<double> columns;              ///< The values of all its columns.
   const std::vector<std::string>& names;  ///< The names of the columns.
   RandomStream random;                    ///< Its own draws in this tick.
-  std::size_t index;                      ///< Its place in its filter.
-  std::size_t filter;                     ///< The filter's place in the batch.
+  std::size_t index;                      ///< Its index in its filter.
+  std::size_t filter;                     ///< The filter's index in the batch.
   double iteration;                       ///< As Particle::iteration().
   std::span<const double> filter_inputs;  ///< From StepRunner::set_filter_inputs().
 

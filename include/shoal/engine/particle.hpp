@@ -52,7 +52,7 @@ class Particle {
   Real iteration() { return trace_.row_input(0); }
   /// `count` of the filter's inputs, from `first`: see StepRunner::set_filter_inputs().
   Vector filter_inputs(std::size_t first, std::size_t count);
-  /// For row inputs, the history, and the particle's place, parent and weight.
+  /// For row inputs, the history, and the particle's index, parent and weight.
   Trace& trace() { return trace_; }
 
  private:

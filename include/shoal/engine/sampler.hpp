@@ -110,7 +110,7 @@ class Sampler : public StepRunner {
   void run_queues(const std::vector<Step>& moves, const std::vector<Step>& mcmc, std::size_t count);
 
   Queues queues_;
-  std::vector<std::vector<Iteration>> iterations_;  // by filter
+  std::vector<std::vector<Iteration>> iterations_;  // [filter][iteration]
   std::uint64_t forks_ = 0;
 };
 

@@ -77,8 +77,10 @@ class StepRunner : public ParticleStore {
   Records run_in_parts(const Script& script, std::size_t most_ticks);
   std::vector<bool> resample_by_scheme(const Tick& tick);
 
-  mutable std::map<std::size_t, std::shared_ptr<const CompiledPlan>> compiled_;  // by a step's own local size
-  std::map<std::uint32_t, std::unique_ptr<Population>> helpers_;                 // by compound step
+  // Keyed by the work-group size that set_local_size() gave.
+  mutable std::map<std::size_t, std::shared_ptr<const CompiledPlan>> compiled_;
+  // The second batch of each compound step that needs one.
+  std::map<std::uint32_t, std::unique_ptr<Population>> helpers_;
 };
 
 }  // namespace shoal

@@ -40,9 +40,9 @@ class StepSet {
  public:
   /// A handle to a step that has been added.
   struct Step {
-    Step(std::uint32_t stage = 0) : stage(stage) {}   ///< The step at that place in the plan.
+    Step(std::uint32_t stage = 0) : stage(stage) {}   ///< The step at that index in the plan.
     operator std::uint32_t() const { return stage; }  ///< Converts to a Tick's `stage`.
-    std::uint32_t stage;                              ///< The step's place in the plan.
+    std::uint32_t stage;                              ///< The step's index in the plan.
   };
   /// Traced code that gives a number for each particle.
   using Expression = std::function<Real(Particle&)>;

@@ -34,7 +34,8 @@ Records::Moments mix_directions(std::size_t count, std::span<const double> weigh
   const double direction =
       std::atan2(average([](double angle, double log_length) { return std::exp(log_length) * std::sin(angle); }),
                  average([](double angle, double log_length) { return std::exp(log_length) * std::cos(angle); }));
-  // 1 - R, in a form that keeps its digits when the angles are close together.
+  // 1 - R, where R is the length of the mean unit vector. This form keeps its digits when the angles are close
+  // together.
   const double shortfall = average([&](double angle, double log_length) {
     return 2 * std::exp(log_length) * std::pow(std::sin((angle - direction) / 2), 2) - std::expm1(log_length);
   });

@@ -17,7 +17,7 @@ namespace shoal {
 // wrapped to one turn.
 class Angles {
  public:
-  // Observations are left out unless `simulated`.
+  // Finds the model's angles. It looks at the observations too only if they are `simulated`.
   explicit Angles(const BoundModel& model, bool simulated = false);
 
   // The range of the named variable, or nothing if it is not an angle.

@@ -85,7 +85,8 @@ void Genealogy::keep_rows(FilterDesign& design, const Outline& outline, std::siz
       trace.keep(column++, slot, value);
     trace.keep(parent, slot, trace.parent());
     if (weight == columns) return;
-    // The column after the extra ones has the look-ahead, which is no part of the filtered weight.
+    // In an auxiliary filter, the column after the extra ones holds the look-ahead. That is subtracted, since it is no
+    // part of the filtered weight.
     trace.keep(weight, slot,
                trace.log_weight() - (looks_ahead && !tick.starts ? tick.particle[first_extra + extras] : 0));
   };

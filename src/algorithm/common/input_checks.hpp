@@ -8,7 +8,7 @@
 
 namespace shoal {
 
-// `what` names the value in the message: "the number of chains".
+// Refuses a value outside a range. `what` names it in the message, such as "the number of chains".
 inline void check_range(const char* what, std::size_t value, std::size_t least, std::size_t most) {
   if (value >= least && value <= most) return;
   throw InputError(fmt::format("{} must be from {} to {}, but it is {}", what, least, most, value));

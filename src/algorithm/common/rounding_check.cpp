@@ -36,7 +36,8 @@ std::shared_future<Graph> compile_method(const BoundModel& bound, bool moves) {
   return std::async([tape = trace.finish()] { return compile(*tape); });
 }
 
-// Errors are judged by their median, because rounding now and then changes a discrete draw, which is harmless.
+// The median absolute value. Errors are judged by their median, because rounding now and then changes a discrete draw,
+// which is harmless.
 double median_size(std::vector<double> values) {
   if (values.empty()) return 0;
   for (double& value : values) value = std::isnan(value) ? 0 : std::abs(value);
@@ -67,7 +68,8 @@ class RoundingCheck::Probe {
     const auto moves = static_cast<double>(move_count_);
     std::optional<std::vector<Drift>> drifts;
     for (std::size_t k = 0; k < states_; ++k) {
-      // Noise in the moves hides an error that is small beside it, since the filter could as well have drawn that.
+      // A rounding error that is small beside the moves' own noise is harmless, since the filter could as well have
+      // drawn that value.
       const double noise = std::max(early[k].noise, late[k].noise), sd = std::hypot(sds[k], std::sqrt(moves) * noise);
       const double projected = moves * std::max(early[k].notable_error(), late[k].notable_error());
       if (!(projected > share_of_sd * sd)) continue;
@@ -86,7 +88,7 @@ class RoundingCheck::Probe {
   }
 
  private:
-  // Typical sizes, for one state.
+  // For one state: the typical rounding error, change and noise in one move.
   struct OneMove {
     double error, change, noise;
 
@@ -156,7 +158,7 @@ class RoundingCheck::Probe {
     return moves;
   }
 
-  // A cheap screen of a handful of moves, which clears nearly every run.
+  // Whether rounding might matter, judged cheaply from a handful of moves. It is false for nearly every run.
   bool is_suspect(const std::vector<Point>& first, const std::vector<Point>& last) const {
     const auto suspect = [&](const OneMove& move) {
       return std::sqrt(static_cast<double>(move_count_)) * move.notable_error() > share_of_sd / 8 * move.noise;

@@ -39,7 +39,7 @@ class RoundingCheck {
 // If the sampler is in single precision, checks the likeliest filter of each of the few longest units. The filters have
 // run through `rows_done` rows, and their inputs start with the parameters.
 void check_rounding(const BoundModel& model, const Sampler& filters, std::size_t rows_done = SIZE_MAX);
-// The same, with a check that was made before the run.
+// As the function above, but with a RoundingCheck that was made before the run, so that it has had time to compile.
 void check_rounding(const RoundingCheck& check, const BoundModel& model, const Sampler& filters,
                     std::size_t rows_done = SIZE_MAX);
 

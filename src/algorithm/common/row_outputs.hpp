@@ -11,7 +11,7 @@ using NamedColumns = std::vector<std::pair<std::string, std::vector<double>>>;
 
 // Each observation's name, and its values by row.
 NamedColumns observed_columns(const BoundModel& model);
-// Adds those to `result` as the group "observed_data", if there are any.
+// Adds the `observed` columns to `result` as the group "observed_data", if there are any.
 void write_observed(Dataset& result, const NamedColumns& observed, const std::vector<double>& times, bool dates);
 
 // Adds the summary's mean, sd and quantiles to `estimates`, as its next row.

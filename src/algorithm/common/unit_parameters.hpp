@@ -8,7 +8,7 @@ namespace shoal {
 // Removes from `values` those that are for one of `units`, and returns them by unit, under their plain names.
 std::vector<ParameterValues> take_unit_values(const Outline& outline, const std::vector<std::string>& units,
                                               ParameterValues& values);
-// The same for the units of the model's data. A value for any other unit is an InputError.
+// As the function above, with the units of the model's data. A value for any other unit is an InputError.
 std::vector<ParameterValues> take_unit_values(const BoundModel& model, ParameterValues& values);
 
 // Whether `name` is the unit_name() of `parameter` for some unit.

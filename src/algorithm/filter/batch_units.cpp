@@ -33,8 +33,8 @@ std::vector<BatchFilter::Stretch> stretches_of(const std::vector<std::size_t>& l
 
 }  // namespace
 
-// A design's hooks may keep values in the history, which cannot be copied to a smaller sampler, and twists lie in a
-// history too. With either, all the rows therefore make one stretch.
+// Sets the unit that each filter reads. If the filters use a history, for a design's hooks or for twists, they all stay
+// in one sampler to the last row, since a history cannot be copied to a smaller one.
 void BatchFilter::set_units(std::vector<std::uint32_t> units) {
   const Rows& rows = model_.rows();
   if (!units.empty() && std::ranges::max(units) >= rows.units.size()) {
@@ -92,7 +92,7 @@ Records BatchFilter::run_apart(const Stretch& stretch, std::size_t count, bool r
   std::vector<Population::Transfer> out, back;
   std::vector<std::uint64_t> streams;
   std::vector<std::uint32_t> units, data_sets;
-  std::map<std::uint32_t, std::uint32_t> places;  // each unit's place in `units`
+  std::map<std::uint32_t, std::uint32_t> places;  // each unit's index in `units`
   for (std::size_t k = 0; k < filters.size(); ++k) {
     out.push_back({filters[k], k});
     back.push_back({k, filters[k]});

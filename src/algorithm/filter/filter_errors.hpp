@@ -27,8 +27,10 @@ struct WeightDiagnosis {
   WeightDiagnosis(std::span<const double> ess, std::span<const double> resampled, std::span<const double> replicates,
                   std::size_t particles);
 
-  std::vector<std::size_t> low_ess_rows;         // where one filter's ESS is below both 50 and 5% of its particles
-  std::vector<std::size_t> low_pooled_ess_rows;  // where that of all the replicates together is below low_ess()
+  // The rows where one filter's ESS is below both 50 and 5% of its particles.
+  std::vector<std::size_t> low_ess_rows;
+  // The rows where the ESS of all replicates together is below low_ess().
+  std::vector<std::size_t> low_pooled_ess_rows;
   // A lower bound on the variance of one filter's log-likelihood. It leaves out the error that a poor row passes on to
   // later rows, which the weights do not show.
   double least_variance = 0;
@@ -40,7 +42,8 @@ struct WeightDiagnosis {
 // The variance that a filter's log-likelihood gains between two resamplings, if its weights end with this ESS.
 double weighing_variance(double ess, std::size_t particles);
 
-// Says that a filter falls behind the data at some place ("at step 3"), and what follows from that.
+// The warning that the observations keep falling in the tail of a filter's predictions. `where` is a phrase such as "at
+// step 3".
 std::string falling_behind_warning(const std::string& where, const std::string& consequence);
 // The warning, if any, for a filter without replicates that falls behind somewhere ("at step 3"; empty if nowhere) or
 // whose log-likelihood has a large variance.

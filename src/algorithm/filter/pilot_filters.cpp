@@ -97,8 +97,9 @@ std::vector<double> PilotFilters::pooled_state(std::size_t unit, std::size_t sta
   return all;
 }
 
-// The other's weights give an unbiased estimate of the likelihood in any region, however poor a filter it is. So by
-// Markov's inequality it seldom finds much in a region that has little.
+// The weights of the filters in `other` give an unbiased estimate of the likelihood in any region of the states,
+// however poor those filters are. So, by Markov's inequality, they seldom find much likelihood in a region that has
+// little.
 double PilotFilters::missed_share(const PilotFilters& other) const {
   constexpr double far_in_sds = 6, relative_rounding = 1e-5;
   double largest = 0;

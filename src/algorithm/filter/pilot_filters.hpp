@@ -13,16 +13,18 @@ class PilotFilters {
   PilotFilters(const BoundModel& model, FilterMethod method, std::span<const double> parameters,
                const MethodChoiceOptions& options);
 
-  // Runs the replicates with streams that no earlier run and no job uses. A fault becomes the flaw of `found`, and so
-  // does a second mode of the likelihood, which the first run of a twisted filter looks for.
+  // Runs the replicates, with random streams that no earlier run and no real job uses. A failed check is recorded in
+  // `found` as the method's flaw. So is a second mode of the likelihood, which the first run of a twisted filter looks
+  // for.
   void run(std::size_t particles);
 
   // How far the mean log-likelihood of `other` is above `level`, beyond what the errors of both could explain.
   double shortfall(double level, const PilotFilters& other) const;
   // The log of the mean of the replicates' likelihoods.
   double pooled_log_likelihood() const;
-  // The likelihood that the particles of `other` find, at the last row, where these pilots have next to none, as a
-  // share of the likelihood that these find. In a panel it is the largest of any unit.
+  // Measures how much these filters miss. At the last row, it sums the likelihood that `other` finds in regions where
+  // these have next to no particles, and divides by the likelihood that these find. In a panel it is the largest for
+  // any unit.
   double missed_share(const PilotFilters& other) const;
 
   MethodPilot found;
@@ -37,7 +39,7 @@ class PilotFilters {
   BatchFilter batch_;
   std::vector<double> parameters_;       // [replicate][unit][parameter]
   std::vector<double> log_likelihoods_;  // [replicate][unit]
-  std::vector<double> totals_;           // by replicate
+  std::vector<double> totals_;           // each replicate's log-likelihood, summed over the units
   std::uint32_t runs_ = 0;
 };
 

@@ -6,8 +6,8 @@
 namespace shoal {
 namespace {
 
-// At this size about 500 pairs in the sample share an ancestor, even if the ancestors are spread as widely as they can
-// be.
+// How many particles to sample. About 500 pairs in the sample then share an ancestor, even if the ancestors are spread
+// as widely as they can be.
 std::size_t sample_size(std::size_t particles) {
   const auto enough = static_cast<std::size_t>(32 * std::sqrt(static_cast<double>(particles)));
   return std::min(particles, std::max(enough, AncestorCount::most_counted));

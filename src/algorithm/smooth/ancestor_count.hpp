@@ -20,7 +20,7 @@ class AncestorCount {
  private:
   double sum_of_squares(std::size_t particles, std::span<const double> places, std::span<const double> weights = {});
 
-  std::vector<double> shares_;  // by place, and all 0 between calls
+  std::vector<double> shares_;  // the weight of each ancestor's descendants; all 0 between calls
   std::unique_ptr<Population> sample_;
 };
 

@@ -53,7 +53,8 @@ void LookBack::look_at_particle(Particle& particle) const {
   particle[states_ + genealogy_.names.size()] = place;
 }
 
-// The model has only the row that is looked back to, and a Kalman filter's way back reads no row.
+// Looks back for a marginal filter, one row at a time. The model is given only the target row's data, since a Kalman
+// smoother's backward steps read none.
 void LookBack::look_along_line(Particle& particle) const {
   Trace& trace = particle.trace();
   ModelTrace model(model_, particle.filter_inputs(0, model_.outline().parameters.size()));
@@ -78,7 +79,8 @@ Records LookBack::run(Sampler& filter, Sampler::Step step, std::size_t row) cons
   const std::size_t leaps = (last - row) / leap_, rest = (last - row) % leap_;
   std::vector inputs = {static_cast<double>(last % slots_), static_cast<double>(leaps), static_cast<double>(rest)};
   std::ranges::copy(model_.rows().row(row), std::back_inserter(inputs));
-  // Several rows are looked back to from the last, and their draws need not be independent of each other.
+  // At the end of the data this runs for several rows with the same random numbers, since their draws need not be
+  // independent of each other.
   return filter.run({.ticks = {{.stage = step, .step = last, .substream = Genealogy::path_substream}},
                      .row_inputs = inputs.size(),
                      .rows = inputs});

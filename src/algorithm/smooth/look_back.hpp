@@ -13,9 +13,11 @@ class LookBack {
  public:
   LookBack(const BoundModel& model, std::size_t slots, std::shared_ptr<const IntegratedStates> integrated);
 
-  // The extra columns that run() fills start here. They are the Genealogy's names, and then the ancestor's place.
+  // The first of the extra columns that run() fills. They hold the ancestor's states and derived quantities, and then
+  // its index.
   std::size_t first_column() const { return states_; }
-  // Adds those columns to a design, and makes it keep each row's Genealogy and the distant ancestors.
+  // Adds the columns that run() fills to a filter's design, and makes the filter keep each row's Genealogy and the
+  // distant ancestors.
   void extend(FilterDesign& design, const Outline& outline) const;
   // Reserves the filter's history, and adds the step that run() takes.
   Sampler::Step prepare(Sampler& filter) const;

@@ -69,14 +69,15 @@ class OpenNetcdf {
   int id = -1;
 };
 
-// Appends the seal to a temporary file that netCDF has closed.
+// Appends a checksum, called the seal, to a temporary file that netCDF has closed.
 void seal_netcdf(WholeFile& file);
 
-// Throws InputError if the file is damaged. Returns false if it has no seal, being from version 0.1 or saved by another
-// program.
+// Checks a file against the checksum at its end, and throws an InputError if they differ. Returns false if it has no
+// checksum, being from version 0.1 or saved by another program.
 bool check_netcdf_seal(const std::string& path);
 
-// Tries `read` on a file with no seal, in a child process with a time limit. Throws InputError if it fails there.
+// Tries `read` on a file with no checksum, in a child process with a time limit. Throws an InputError if it fails
+// there.
 void try_reading_apart(const std::string& path, const std::function<void()>& read);
 
 }  // namespace shoal::io

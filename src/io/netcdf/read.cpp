@@ -22,7 +22,7 @@ using NameBuffer = std::array<char, NC_MAX_NAME + 1>;
 class NetcdfReader {
  public:
   explicit NetcdfReader(const std::string& path) : path_(path) {
-    // netCDF would treat some relative paths as URLs, and fetch them.
+    // The path is made absolute, since netCDF would treat some relative paths as URLs, and fetch them.
     std::error_code error;
     const std::string local = std::filesystem::canonical(path, error);
     if (error) fail(error.message());
@@ -216,7 +216,7 @@ class NetcdfReader {
   std::string path_;
   OpenNetcdf file_;
   int group_ = 0;
-  std::map<int, Dataset::Dimension> dimensions_;  // Of the group.
+  std::map<int, Dataset::Dimension> dimensions_;  // The current group's dimensions.
   double values_read_ = 0;
 };
 

@@ -23,7 +23,8 @@ bool is_set(const char* name) { return !environment(name).empty(); }
 
 std::optional<std::uint64_t> count_in(const char* name) { return parse_number<std::uint64_t>(environment(name)); }
 
-// The tasks of the step of srun that this process is in. A batch script is in none, whatever the job's size.
+// The number of tasks in the srun step that this process belongs to. A batch script belongs to no step, whatever the
+// job's size.
 std::optional<std::uint64_t> slurm_tasks() {
   constexpr std::uint64_t first_special_step = 0xfffffff0;  // the batch, extern and interactive ones
   const std::optional<std::uint64_t> step =
@@ -61,7 +62,8 @@ pid_t launcher_process() {
   return ::getppid();
 }
 
-// Open MPI 4 hands its options on in the environment. Those of Open MPI 5 are only on its command line.
+// Whether the user told mpirun how to bind ranks to cores. Open MPI 4 passes such options on in the environment, but
+// Open MPI 5 has them only on its command line.
 bool binding_was_chosen(pid_t launcher) {
   const std::array settings = {"OMPI_MCA_hwloc_base_binding_policy",
                                "OMPI_MCA_rmaps_base_mapping_policy",
@@ -118,7 +120,7 @@ void undo_default_binding(const Communicator& ranks) {
   cpu_set_t own, all;
   if (::sched_getaffinity(0, sizeof own, &own) != 0 || ::sched_getaffinity(launcher, sizeof all, &all) != 0) return;
   const auto used = count_in("OMPI_COMM_WORLD_LOCAL_SIZE").value_or(1) * static_cast<std::uint64_t>(CPU_COUNT(&own));
-  // Among more ranks, Open MPI 4 binds each to a socket, which is left alone.
+  // With more than two ranks, Open MPI 4 binds each to a whole socket, and that binding is kept.
   const bool idle_cores = is_set("PRTE_LAUNCHED") && used < static_cast<std::uint64_t>(CPU_COUNT(&all));
   if (ranks.size() == 2 || idle_cores) ::sched_setaffinity(0, sizeof all, &all);
 }

@@ -26,15 +26,16 @@ class Transport {
 
 std::unique_ptr<Transport> duplicate(ompi_communicator_t* communicator);
 
-// Initialises MPI, unless the program has. If so it is finalised at exit, unless `busy` then says that other ranks may
-// be waiting for this one.
+// Connects to all the job's ranks, and initialises MPI if the program has not. In that case MPI is finalised at exit,
+// unless `busy` then says that other ranks may be waiting for this one.
 std::unique_ptr<Transport> world(bool (*busy)());
 
 // Whether this process is one of several ranks. It is an InputError if it is one of several tasks that Open MPI cannot
 // join.
 bool was_launched();
 
-// Under a launcher that it does not understand, Open MPI gives each task a world of its own. That is an InputError.
+// Throws an InputError if the launched tasks did not join one job. Under a launcher that it does not understand, Open
+// MPI runs each task alone.
 void check_all_joined(const Communicator& ranks);
 
 // Unless it is told otherwise, mpirun may tie each rank to one core, and leave all the others idle. This

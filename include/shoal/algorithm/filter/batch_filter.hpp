@@ -68,7 +68,7 @@ struct FilterDesign {
   /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
   double threshold = default_threshold;
   bool moments = false;    ///< Whether the records have the moments of the states, and then of the Derived.
-  bool predicted = false;  ///< Whether they also have the moments of the states before each row's observations.
+  bool predicted = false;  ///< Whether the records also have the moments of the states before each row's observations.
   double passes = 1;       ///< How many times the job will go through the data, which guides the choice of device.
 
   /// Columns for the hooks `before` and `after`. They follow the states, and are resampled with them.
@@ -85,7 +85,8 @@ struct FilterDesign {
   /// For an exact or a marginal filter: the state columns must hold draws of the states that are integrated out.
   /// Otherwise they may hold their means or likeliest values, and an exact filter may have just one particle.
   bool draws = false;
-  bool smooths = false;           ///< For those too: `after` keeps FilterTick::summary for a smoother, not the states.
+  /// For an exact or a marginal filter: the hook `after` keeps FilterTick::summary for a smoother, not the states.
+  bool smooths = false;
   std::vector<double> quantiles;  ///< The levels at which an exact filter with `moments` works out quantiles.
 
   std::size_t block_size = 1;  ///< For a block filter: how many neighbouring units make a block.
@@ -101,9 +102,9 @@ struct FilterDesign {
 /// The work that a filter does at each row, counted in additions.
 struct FilterCost {
   double each_particle = 0;  ///< To move, weigh and resample one particle.
-  double each_filter = 0;    ///< Whatever the number of particles.
+  double each_filter = 0;    ///< The fixed work of a filter, whatever its number of particles.
 
-  /// Of a filter with so many particles.
+  /// The total work of a filter with so many particles.
   double of(std::size_t particles) const { return each_filter + each_particle * static_cast<double>(particles); }
 };
 
@@ -156,18 +157,19 @@ class BatchFilter {
   std::vector<double> log_likelihoods() const;
   /// How many rows have been filtered.
   std::size_t rows_done() const { return sampler_.next_step(); }
-  /// As resolved: never Auto.
+  /// The method that the filters use, which is never Auto.
   FilterMethod method() const { return method_; }
-  /// Counted from its steps and, for a twisted filter, from the sweeps that its last fit took.
+  /// The work at each row. It is counted from the compiled steps and, for a twisted filter, from the sweeps that its
+  /// last fit took.
   FilterCost cost() const;
   /// The model and data. Nothing here needs the Model itself once the batch is made.
   const BoundModel& model() const { return model_; }
   /// The variables that are angles, for pooling moments. It exists only if the design asks for moments.
   const Angles& angles() const { return *angles_; }
 
-  /// Null unless the method is Exact or Marginal.
+  /// How the states are integrated out. It is null unless the method is Exact or Marginal.
   const IntegratedFilter* integrated() const { return integrated_.get(); }
-  /// Null unless the method is Twisted.
+  /// The fitted twists. It is null unless the method is Twisted.
   const twisted::Twists* twists() const { return twists_.get(); }
 
   Sampler& sampler() { return sampler_; }              ///< Gives the particles and the history, and copies filters.
@@ -179,7 +181,7 @@ class BatchFilter {
   // The ticks of a row, without their step.
   struct Pattern {
     std::vector<Tick> ticks;
-    std::optional<std::size_t> prediction;  // its place among them
+    std::optional<std::size_t> prediction;  // the index of the tick that records the predicted moments
   };
 
   BatchFilter(const BatchFilter& like, Sampler sampler);
@@ -200,9 +202,10 @@ class BatchFilter {
   Pattern first_row_, later_rows_;
   std::size_t inputs_, filtered_monitors_ = 0, predicted_monitors_ = 0;
   bool empty_rows_are_neutral_, has_hooks_;
-  std::vector<std::uint32_t> units_;  // by filter; empty if all read the first
+  std::vector<std::uint32_t> units_;  // each filter's unit; empty if all read the first
   std::vector<Stretch> stretches_;
-  std::map<std::size_t, Sampler> survivors_;  // by their number, where the filters of a later stretch run
+  // Smaller samplers for the units that outlast the others, keyed by their number of filters.
+  std::map<std::size_t, Sampler> survivors_;
 };
 
 }  // namespace shoal

@@ -9,7 +9,8 @@ namespace shoal {
 
 /// What filter_panel() found.
 struct PanelResult {
-  double log_likelihood = 0;             ///< The sum over the units; -infinity if all weights vanished in one.
+  /// The log-likelihood, summed over the units; -infinity if all weights vanished in one.
+  double log_likelihood = 0;
   std::optional<double> standard_error;  ///< Its Monte Carlo standard error, from the replicates.
   std::vector<std::string> units;        ///< The units' labels, in order of appearance.
   std::vector<double> log_likelihoods;   ///< The log-likelihood of each unit.
@@ -29,7 +30,7 @@ struct PanelResult {
   std::vector<std::string> warnings;  ///< Each reason to distrust the result, with the units that it concerns.
   bool dates = false;                 ///< Whether times are days since 1970-01-01.
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
-  std::size_t particles = 0;          ///< The number in each filter. An exact filter may need only one.
+  std::size_t particles = 0;          ///< The number of particles in each filter. An exact filter may need only one.
 
   /// The groups "units" and "filter", for writing to a file.
   Dataset dataset() const;

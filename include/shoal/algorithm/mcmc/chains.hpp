@@ -21,7 +21,7 @@ struct ChainResult {
   std::size_t chains = 0;     ///< The number of chains.
   std::size_t draws = 0;      ///< The number of draws from each chain.
   std::size_t warmup = 0;     ///< The number of iterations before the first draw.
-  std::size_t particles = 0;  ///< The number in each filter, as given or chosen.
+  std::size_t particles = 0;  ///< The number of particles in each filter, as given or chosen.
   Estimation estimation;      ///< What was estimated, and what was held.
   /// The draws of each estimated parameter: [chain][draw]. A per-unit parameter is named like `beta[Hull]`.
   std::vector<Column> parameters;

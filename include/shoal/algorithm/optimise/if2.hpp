@@ -94,8 +94,8 @@ struct If2Result {
   /// The names of the estimates that lie on a bound of their support, as far as the likelihood can tell.
   std::vector<std::string> on_bounds;
 
-  std::size_t particles = 0;   ///< The number in each search, as given or chosen.
-  std::size_t iterations = 0;  ///< The number that each search took.
+  std::size_t particles = 0;   ///< The number of particles in each search, as given or chosen.
+  std::size_t iterations = 0;  ///< The number of iterations that each search took.
   std::size_t restarts = 0;  ///< How often the searches began again to climb further. The traces are of the last time.
   std::size_t failed_particles = 0;  ///< How many particles failed a check of the model, and were given weight 0.
   std::vector<Column> traces;        ///< The particles' mean of each parameter: [start][iteration].

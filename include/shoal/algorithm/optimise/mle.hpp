@@ -16,7 +16,8 @@ struct MleResult : If2Result {
   /// The standard error of each estimate, from the observed information. It is NaN for an estimate on a bound, and for
   /// one that the data does not determine. If2Result::standard_error is the Monte Carlo error of the log-likelihood.
   ParameterValues standard_errors;
-  std::vector<double> correlations;  ///< Of the estimates: [estimate][estimate], with NaN as in `standard_errors`.
+  /// The estimates' correlations: [estimate][estimate], with NaN as in `standard_errors`.
+  std::vector<double> correlations;
   /// Akaike's information criterion: twice the number of free parameters, less twice the log-likelihood.
   double aic = NAN;
   bool is_static = false;  ///< Whether the model has no states, so that no filter was used.

@@ -40,7 +40,8 @@ class StaticTarget {
   /// step that changes a coordinate, "log_prior" and "log_likelihood" are those of the new point.
   Sampler sampler(SamplerOptions options) const;
 
-  /// The Cache that keeps those two columns up to date, for the Batch that `batch` gives, or else for all rows.
+  /// The Cache that keeps "log_prior" and "log_likelihood" up to date, for the Batch that `batch` gives, or else for
+  /// all rows.
   Cache cache(std::function<std::optional<Batch>(Particle&)> batch = {}) const;
 
   /// The model, evaluated at some coordinates.
@@ -134,7 +135,7 @@ class Chain {
   /// Random-walk Metropolis with independent normal steps of sd `step` in some coordinates: see Transform::find().
   /// \throws ModelError, which names it, if a coordinate is a whole number; so do the others.
   Bool random_walk(const std::vector<std::size_t>& coordinates, const Real& step);
-  /// The same with `step` times the factor of `scales`, whose mean is not read.
+  /// Random-walk Metropolis whose normal steps are scaled by `step` times Scales::factor. Scales::mean is not read.
   Bool random_walk(const Scales& scales, const Real& step);
   /// Hamiltonian Monte Carlo with `steps` steps of a split integrator (Shahbaba, Lan, Johnson and Neal 2014). Each step
   /// follows the exact dynamics of the normal distribution of `scales` through the angle `step`, which is below pi.

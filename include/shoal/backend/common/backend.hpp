@@ -27,7 +27,7 @@ struct Shape {
 /// A particle failed a check as it ran. The message names the step, the particle, the cause and the line.
 class ParticleError : public Error {
  public:
-  /// Keeps the place of the fault beside its message.
+  /// Keeps the step, filter and particle of the fault beside its message.
   ParticleError(const std::string& message, std::size_t step, std::size_t filter, std::size_t particle)
       : Error(message), step(step), filter(filter), particle(particle) {}
 
@@ -57,7 +57,7 @@ class History {
  public:
   virtual ~History() = default;
 
-  /// One slot of one column: [filter][particle].
+  /// The values that one column holds in one slot, which usually stands for one step: [filter][particle].
   virtual std::vector<double> read(std::size_t column, std::size_t slot) const = 0;
   /// The first `count` slots of one column, one after another.
   virtual std::vector<double> read_slots(std::size_t column, std::size_t count) const;
@@ -68,8 +68,8 @@ class History {
   /// Saves or restores what read() gives.
   virtual void transfer(Archive& archive, std::size_t column, std::size_t slot);
 
-  const Shape shape;        ///< The shape of each slot.
-  const std::size_t slots;  ///< The number of slots.
+  const Shape shape;        ///< The filters, particles and columns that each slot holds.
+  const std::size_t slots;  ///< The number of slots: how many values a particle can keep in each column.
 
  protected:
   /// Only a backend makes a history.
@@ -121,7 +121,7 @@ class Population {
   std::vector<double> read(std::size_t column, std::size_t filter = all_filters) const;
   /// Sets what read() gives, rounded to the working precision. A log weight must be a number below 3.4e38.
   void write(std::size_t column, std::span<const double> values, std::size_t filter = all_filters);
-  /// Fills `values` with what read() gives for all filters, from place `first` on.
+  /// Fills `values` with what read() gives for all filters, from index `first` on.
   virtual void read_at(std::size_t column, std::size_t first, std::span<double> values) const = 0;
   /// Sets what read_at() gives.
   virtual void write_at(std::size_t column, std::size_t first, std::span<const double> values) = 0;

@@ -28,7 +28,7 @@ inline constexpr double resample_never = 0;
 /// As a threshold on the ESS, this means that a tick always resamples.
 inline constexpr double resample_always = 1;
 
-/// A slot of a History, or the first of several in a row.
+/// A position in a History: a column, and one of the slots that it has for each particle.
 struct HistoryPlace {
   std::size_t column = 0;  ///< The history's column.
   std::size_t slot = 0;    ///< The slot in that column.

@@ -14,7 +14,7 @@ enum class InstructionSet {
   Avx512     ///< x86-64 with AVX-512 F, DQ, BW and VL.
 };
 
-/// Those that this processor can run, the fastest last.
+/// The instruction sets that this processor can run, the fastest last.
 std::vector<InstructionSet> instruction_sets();
 
 /// SIMD code on up to `threads` of TBB's threads; 0 means every core that the process may use. The count never changes
@@ -22,7 +22,7 @@ std::vector<InstructionSet> instruction_sets();
 /// `SHOAL_INSTRUCTION_SET` names: `baseline`, `avx2` or `avx512`.
 std::shared_ptr<const Backend> cpu_backend(Precision precision, std::size_t threads = 0);
 
-/// The same with a chosen instruction set. \throws InputError if this processor lacks it.
+/// The CPU backend with a chosen instruction set. \throws InputError if this processor lacks it.
 std::shared_ptr<const Backend> cpu_backend(Precision precision, std::size_t threads, InstructionSet instructions);
 
 }  // namespace shoal

@@ -14,7 +14,7 @@ namespace shoal {
 /// body. Work that particles share is done once on the host, and is not counted.
 struct LineTime {
   std::string place;   ///< "model.cpp:12", or words for work that is not the model's.
-  double seconds = 0;  ///< Over all threads.
+  double seconds = 0;  ///< The time, summed over all threads.
 };
 
 /// Starts sampling what the CPU backend's threads are doing, in programs compiled from now on. It changes no result.
@@ -23,7 +23,7 @@ void start_line_profile();
 /// Stops sampling, and gives the times, the longest first.
 std::vector<LineTime> finish_line_profile();
 
-/// A table of those times for people.
+/// Formats the result of finish_line_profile() as a table.
 std::string table_of(const std::vector<LineTime>& times);
 
 }  // namespace shoal

@@ -8,7 +8,7 @@
 
 namespace shoal::opencl {
 
-/// \throws InputError if the device cannot compute in `precision`.
+/// The backend for an OpenCL device. \throws InputError if the device cannot compute in `precision`.
 std::shared_ptr<const Backend> backend(const Device& device, Precision precision);
 
 /// Times a script on a scratch population with each work-group size and work per item, and stores the fastest for later
