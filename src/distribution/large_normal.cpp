@@ -9,7 +9,8 @@
 namespace shoal {
 namespace {
 
-// The log kernel, given the factor L and the residual in `z`. It leaves the solution of L z = residual in `z`.
+// The normal log density without its constant, given the Cholesky factor L and the residual in `z`. It leaves the
+// solution of L z = residual in `z`.
 Real solved_log_kernel(const MatrixRule& lower, const WorkArray& z) {
   solve_lower_in_place(lower, z);
   Real total = 0;

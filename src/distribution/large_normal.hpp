@@ -22,7 +22,8 @@ class LargeNormal {
   Real log_kernel(const Vector& residual) const;
   // log_kernel() of the elements that are not `missing`. The residuals of the missing ones must be 0.
   Real log_marginal_kernel(const Vector& residual, const Vector& missing) const;
-  // With L the factor of those elements' covariance, sets `scores` to L^-1 residual and `sds` to the diagonal of L.
+  // Sets `scores` to L^-1 residual and `sds` to the diagonal of L, where L is the Cholesky factor of the covariance of
+  // the elements that are not `missing`.
   void standardise(const Vector& residual, const Vector& missing, Vector& scores, Vector& sds) const;
 
  private:

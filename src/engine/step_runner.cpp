@@ -89,7 +89,8 @@ Records StepRunner::run(Schedule schedule) {
   if (script.ticks.empty()) return {.filters = options_.filters};
   next_step_ = script.ticks.back().step + 1;
   const auto plain = [](const StepDetails& step) { return !step.external && !step.compound && step.local_size == 0; };
-  // A compound step's stage has row inputs of its own, so a script that names one cannot be measured.
+  // ticks_at_once() cannot judge a compound step (one that takes several ticks on the backend), since its stage has
+  // other row inputs. So a fixed limit is used.
   const bool compound =
       std::ranges::any_of(steps_.details, [](const StepDetails& step) { return bool(step.compound); });
   const std::size_t most_ticks = compound ? ticks_beside_compound : compiled().row_values.ticks_at_once(script);

@@ -266,7 +266,7 @@ Input Model::input(const std::string& column, Interpolation between) {
   return Input(declare_inputs(*this, *declarations_, column, {column}, between));
 }
 
-// A value between the positions of two labels would mean nothing.
+// An input with labels is never interpolated, since a value between two labels would mean nothing.
 Input Model::input(const std::string& column, const Labels& levels) {
   declarations_->levels[column] = levels.names();
   return input(column, Interpolation::Step);

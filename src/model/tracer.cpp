@@ -149,8 +149,8 @@ std::vector<Slot> Tracer::slots_of(const std::vector<Vector>& from, Role role) c
   return slots;
 }
 
-// Runs the passes that need the method's whole tape: extracting the checks of rows, dropping missing terms, and
-// snapping time() to switches.
+// Runs the rewrites that need the method's whole tape: extracting the checks of rows, dropping the terms of missing
+// observations, and making comparisons of time() tolerate rounding.
 void Tracer::rewrite(TapePlace start) {
   const Call& call = frame_->call;
   RowSlots slots = {slots_of(values_, Role::Observed), slots_of(previous_, Role::Observed),

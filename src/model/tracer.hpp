@@ -45,7 +45,7 @@ struct Use {
 
   bool drawn() const { return draws + branch_draws > 0 || drawn_by_position; }
   bool drawn_twice() const { return drawn_in_loop || (draws > 0 && draws + branch_draws > 1); }
-  // Only a run can tell how often it is drawn.
+  // Whether its draws must be counted at run time, because their number depends on the path that a particle takes.
   bool needs_counting() const { return branch_draws > 0 || drawn_by_position; }
 };
 
@@ -101,7 +101,7 @@ class Tracer {
   // The values, or the previous() values, of all the variables of one role, element by element.
   Vector get(Role role) const { return gather(values_, role); }
   Vector get_previous(Role role) const { return gather(previous_, role); }
-  // The slots that hold those values.
+  // The tape variables that hold the values, or the previous() values, of one role.
   std::vector<Slot> slots(Role role, bool previous = false) const {
     return slots_of(previous ? previous_ : values_, role);
   }
@@ -140,7 +140,8 @@ class Tracer {
   const Declaration& declared(const Place& place) const { return declarations_.all[place.declaration]; }
   std::size_t index_of(const Place& place) const { return declared(place).first + place.element; }
   std::string name_of(const Place& place) const;
-  std::span<Use> uses(const Place& place);  // Of the element, or of its whole array if it is indexed by a Position.
+  // How the element is used, or each element of its array if the index is known only at run time.
+  std::span<Use> uses(const Place& place);
   bool counts_uses() const;
   bool outermost() const;  // Whether the statement is outside all of the method's branches and loops.
   Vector gather(const std::vector<Vector>& from, Role role) const;

@@ -25,8 +25,8 @@ void store(std::vector<Vector>& arrays, const Place& place, const Real& value) {
   }
 }
 
-// Returns `value` through a tagged Guard, for the pass over missing values. `message` is the error for a row that
-// cannot be scored.
+// Returns `value`, tagged on the tape so that the analysis of missing values can find it. `message` is the error for a
+// row that cannot be scored.
 Real guarded(const Real& value, const Real& shown, Tag tag, const std::string& message, SourceLine where) {
   Recorder& recorder = *Recorder::active();
   const Real valid = 1;

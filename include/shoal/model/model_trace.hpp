@@ -48,7 +48,7 @@ class ModelTrace {
   void set_row(const Vector& row);
   /// Sets the row from the trace's row inputs, starting at `first`.
   void read_row(Trace& trace, std::size_t first = 0);
-  /// A number of the row, by its place in RowLayout.
+  /// A number of the row, by its index in RowLayout.
   Real row(std::size_t place) const;
 
   /// Draws the parameters from prior(). If `free` is given, only the flagged ones are drawn; the rest keep their

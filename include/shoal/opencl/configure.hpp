@@ -60,7 +60,7 @@ class CLConfigure {
   /// size, reduced until local memory holds two groups and every compute unit has a group. An impossible size is an
   /// InputError that gives the limits.
   std::size_t local_size(std::uint64_t items, const GroupConstraints& constraints, const Device& device) const;
-  /// The same for a built kernel. A size that the tuner has stored for it comes before the rule.
+  /// The size for a built kernel. A size that the tuner has stored for it comes before the rule.
   std::size_t local_size(std::uint64_t items, const Kernel& kernel, const Device& device) const;
 
   /// `items`, padded to whole groups of `local_size(items, kernel, device)`.

@@ -41,7 +41,7 @@ struct DeviceProperties {
   std::uint64_t max_allocation = 0;             ///< Bytes for one buffer.
   std::uint64_t local_memory = 0;               ///< Bytes for one work-group.
   std::size_t max_group_size = 1;               ///< Work-items in one work-group.
-  std::array<std::size_t, 3> max_group_extent;  ///< The same along each dimension.
+  std::array<std::size_t, 3> max_group_extent;  ///< The most work-items along each dimension of a work-group.
   std::size_t preferred_multiple = 1;           ///< Work-items that run in step: a warp or a SIMD width.
   bool rounds_division = false;                 ///< Whether `float` division and roots can be correctly rounded.
   std::size_t compute_capability = 0;           ///< NVIDIA's major version; 0 on other devices.

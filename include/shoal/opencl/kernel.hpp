@@ -34,7 +34,7 @@ class Kernel {
 
   /// Gives an argument the value that it keeps until it is set again. A buffer is kept alive until then.
   Kernel& set(std::size_t index, const Argument& value);
-  /// The same, by the name in the source.
+  /// Sets the argument that has this name in the source.
   Kernel& set(std::string_view name, const Argument& value) { return set(index_of(name), value); }
   /// The position of a named argument.
   std::size_t index_of(std::string_view name) const;

@@ -68,10 +68,10 @@ struct Answer {
   bool supported() const { return value.index() != 0; }
 };
 
-/// Asks the driver.
+/// Asks the driver for one parameter of a device.
 Answer query(const Device& device, const DeviceParameter& parameter);
 
-/// The same by name, or by part of one. Text that matches several parameters is an InputError.
+/// Asks the driver for a parameter by its name, or part of it. Text that matches several parameters is an InputError.
 Answer query(const Device& device, std::string_view name);
 
 }  // namespace shoal::opencl

@@ -36,7 +36,7 @@ class Archive {
   class Annex {
    public:
     virtual ~Annex() = default;
-    /// Saves or restores an array of `total` values, of which this rank has `own`, in the places of `extents`.
+    /// Saves or restores an array of `total` values, of which this rank has `own`, at the indices in `extents`.
     virtual void transfer(std::span<double> own, const std::vector<Extent>& extents, std::size_t total) = 0;
   };
 
@@ -54,7 +54,7 @@ class Archive {
       if (!has(name)) fail_absent(name);
       return optional_field(name, value);
     }
-    /// The same for a field that older records lack, in which case `value` is left as it is.
+    /// Saves or restores a field that older records may lack. If the record lacks it, `value` is left as it is.
     template <class Value>
     Record& optional_field(std::string_view name, Value&& value) {
       if (!has(name)) return *this;
@@ -117,7 +117,7 @@ class Archive {
 
   /// Saves or restores a block whose size both sides know.
   void block(void* data, std::size_t size);
-  /// The same for a large array, which goes to the annex if there is one.
+  /// Saves or restores a large array, which goes to the annex if there is one.
   void bulk(std::span<double> values);
   /// The archive's annex, or null if it has none.
   Annex* annex() const { return annex_; }

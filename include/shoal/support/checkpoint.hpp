@@ -69,7 +69,7 @@ class Checkpoint {
   /// Records something that must be the same in a run that resumes this one, such as "model", "data" or "seed".
   /// It is not asked of a file from an earlier version of shoal that has nothing of that name.
   Checkpoint& identify(const std::string& name, std::string value);
-  /// The same for something whose records may differ and yet agree. restore() calls `compare` after its other checks.
+  /// Records something whose descriptions may differ and yet agree. restore() calls `compare` after its other checks.
   Checkpoint& identify(const std::string& name, std::string value, Comparison compare);
   /// The version of shoal that saved the earlier run; empty unless resuming().
   std::string saved_version() const { return recall("shoal version").value_or(""); }
@@ -85,7 +85,7 @@ class Checkpoint {
   void poll(const Transfer& state);
   /// Saves now. The file is replaced in one step, so a crash or a full disk leaves the last save intact.
   void save(const Transfer& state);
-  /// The same, except that a failure does not end the run. The file then goes to another folder if one will take it,
+  /// As save(), except that a failure does not end the run. The file then goes to another folder if one will take it,
   /// and a warning says where, or that there is none: see connect() and last_warning().
   void try_save(const Transfer& state);
 

@@ -55,7 +55,7 @@ class Communicator {
   /// Calls `work` on every rank, and shares among them the jobs that it starts. If it throws on any rank, this throws
   /// on all of them, with the message of the first.
   void run(const std::function<void()>& work) const;
-  /// The same, and gives what `work` returned on each rank.
+  /// As run(), and gives what `work` returned on each rank.
   std::vector<std::string> collect(const std::function<std::string()>& work) const;
 
   /// Sends one message to each rank, and gives the one from each. Call it inside run(), so that an error on one rank

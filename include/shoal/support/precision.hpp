@@ -7,7 +7,7 @@
 
 namespace shoal {
 
-/// Chosen at run time; the model is the same for both.
+/// The precision of a run. It is chosen at run time, and the model is the same for both.
 enum class Precision {
   Double,  ///< 64-bit IEEE numbers.
   Single   ///< 32-bit IEEE numbers.

@@ -48,8 +48,8 @@ class Trace {
   void output(std::size_t index, const Real& value);
   /// Adds to the particle's log weight. Call it at most once. NaN and +infinity are errors.
   void weigh(const Real& log_factor);
-  /// Writes a value into the history. `slot` must be in range, and a tick must not recall the slot that it keeps.
-  /// Unlike output() and weigh(), it may be called in a branch or a loop.
+  /// Writes a value into a column of the history, at the index `slot`. That must be in range, and a tick must not
+  /// recall the slot that it keeps. Unlike output() and weigh(), it may be called in a branch or a loop.
   void keep(std::size_t column, const Real& slot, const Real& value);
 
   /// Ends the recording and returns the tape.

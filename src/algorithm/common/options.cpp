@@ -29,7 +29,8 @@ Option& add_method_option(OptionTable& table, FilterMethod& method) {
   return table.add("method", choice_of(method, filter_methods), "M", "the filter (auto uses all that the model has)");
 }
 
-// A checkpoint names these options only where they apply, so that those of the other methods stay as they are.
+// A checkpoint records this option and the ensemble filter's only for the method that uses them, so that the
+// checkpoints of other methods are unchanged.
 void add_block_option(OptionTable& table, FilterMethod method, std::size_t& block_size) {
   Option& size =
       table.add("block_size", &block_size, "K", "for the block filter, join K neighbouring units in a block");

@@ -243,7 +243,7 @@ Records BatchFilter::by_row(Records ticks, std::size_t first_row, std::size_t co
       Records::Entry entry = ticks.at(last, f);
       for (std::size_t t = first; t < last; ++t) {
         const double part = ticks.at(t, f).increment;
-        if (is_approximate(method_)) {  // Its resampling, or its collapse, comes before the row's last tick.
+        if (is_approximate(method_)) {  // Such a filter resamples, or collapses, before the row's last tick.
           entry.ess = std::fmin(entry.ess, ticks.at(t, f).ess), entry.resampled |= ticks.at(t, f).resampled;
         }
         entry.increment = part == -INFINITY || entry.increment == -INFINITY ? -INFINITY : entry.increment + part;

@@ -65,8 +65,8 @@ void FilterSteps::record_formulas(FilterTick& tick, const FormulaEstimates& esti
 // Skips the move of a unit that has ended, and of one whose first row is at the time of the initial state.
 void FilterSteps::if_moving(const ModelTrace& model, const std::function<void()>& body) const {
   const Rows& rows = model_.rows();
-  // A stream cannot rule out such a first row. The branch decides how a spread step is divided, and so which draws it
-  // makes, so an approximate filter of a whole table has it too.
+  // The branch is needed for a stream, whose first row may be at the initial time. An approximate filter of a whole
+  // table has it too, so that both make the same draws: the branch affects how add_spread_step() divides the code.
   if (!rows.may_rest && !rows.ragged && !(approximate_ && rows.moves_first)) return body();
   branch(model.row(RowLayout::index) >= 0 && model.row(RowLayout::to) > model.row(RowLayout::from), body);
 }

@@ -30,7 +30,7 @@ class CompiledPlan {
   bool keeps_means = false;                 // Whether any stage has Stage::means.
   std::size_t monitors = 0;                 // The most columns that any stage monitors.
   std::size_t filter_values = 0;            // The number of results of all stages' per-filter prologues.
-  std::vector<std::size_t> filter_offsets;  // Where each stage's results start among those.
+  std::vector<std::size_t> filter_offsets;  // Where each stage's results start in that list.
 };
 
 // A script that has been checked against a population, with the values that the host computes for it: those that depend

@@ -21,7 +21,7 @@ struct Fault {
 // The message and line of the check that the interpreter found to fail.
 std::string fault_message(const Tape& tape, const struct ParticleOutputs& out);
 
-// particle_error() puts the particle's place before `cause`, and cause_of() takes it off again.
+// particle_error() puts the step, filter and particle before `cause`, and cause_of() takes them off again.
 ParticleError particle_error(const std::string& cause, std::size_t step, std::size_t filter, std::size_t particle,
                              std::size_t filters);
 std::string cause_of(const ParticleError& error);

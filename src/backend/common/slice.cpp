@@ -13,7 +13,8 @@ namespace {
 using W = Weights<double>;
 using BlockPlan = ParentReader::BlockPlan;
 
-// A slice has this many units at least, so that slices differ little in size.
+// Slices are cut at multiples of Slice::unit blocks. Each has at least this many such units, so that slices differ
+// little in size.
 constexpr std::size_t least_units = 64;
 constexpr std::size_t most_blocks_read = 1024;
 
@@ -46,8 +47,9 @@ class OutgoingParents {
         children_before_(std::move(children_before)),
         wanted_(std::move(wanted)) {}
 
-  // These send the parents of the children before `child`, and from `child` on. They search from the slice's two ends
-  // in doubling strides, since usually only a few blocks have children elsewhere.
+  // send_until() sends the parents of the children before `child`, and the next method those of the children from
+  // `child` on. They search from the slice's two ends in doubling strides, since usually only a few blocks have
+  // children on other ranks.
   void send_until(std::size_t child) {
     std::size_t last = 0;
     for (std::size_t step = 8; last < blocks() && children_before_(start_of(last)) < child; step *= 2) {
@@ -161,7 +163,8 @@ W::Moments merged(const W::Moments& a, const W::Moments& b, Precision precision)
   return {both.exponent, both.weight, both.centre, both.offset, both.variance};
 }
 
-// Appends a subtree, and merges it with its left sibling for as long as it has one.
+// Appends the moments of a subtree of blocks (see moments.inl), and merges it with its left sibling for as long as it
+// has one.
 void append_subtree(std::vector<MomentSubtree>& subtrees, MomentSubtree next, Precision precision) {
   for (; !subtrees.empty() && subtrees.back().level == next.level && (next.first >> next.level) % 2 == 1;
        subtrees.pop_back()) {
@@ -249,7 +252,8 @@ std::optional<std::vector<double>> Slice::remote_parent_columns(std::size_t chil
   return values;
 }
 
-// As in one process, the parents' positions are mapped onto a second grid, which has the offset.
+// To give the same result as one process, the masses are mapped to positions in two steps, and only the second adds the
+// resampler's random offset.
 void Slice::resample_into(Population& to, const Slice& its_slice, const ParentReader& parents, Resampler resampler,
                           const Tick& tick, const PhiloxKey& key) const {
   ChildGrid bare(totals_.mass, its_slice.whole, false, 0);
@@ -285,7 +289,8 @@ void Slice::add_moments(std::size_t entry, std::size_t level, const W::Moments& 
   append_subtree(own, {static_cast<std::uint32_t>(next), static_cast<std::uint32_t>(level), moments}, precision);
 }
 
-// A node with no sibling moves up unchanged, so the subtrees that remain are merged from the smallest to the largest.
+// In the tree of moments.inl a node with no sibling moves up unchanged, so the subtrees that remain are merged from the
+// smallest to the largest.
 Records::Moments merge_subtrees(std::span<const MomentSubtree> subtrees, Precision precision) {
   std::vector<MomentSubtree> largest;
   for (const MomentSubtree& subtree : subtrees) append_subtree(largest, subtree, precision);

@@ -152,8 +152,8 @@ std::size_t Machine<real>::run_chain(const TileOp& tile_op, const Tile<real>& ti
   return std::bit_cast<std::size_t (*)(const Tile<real>*)>(code.generated.get() + tile_op.index)(&tile);
 }
 
-// Copies a value of the particles that leave a loop into the enclosing frame. When the first ones leave, every lane is
-// copied, which is quickest; the others' values are overwritten when they leave too.
+// Copies a value of the particles that leave a loop back to their lanes outside it. When the first ones leave, every
+// lane is copied, which is quickest; the others' values are overwritten when they leave too.
 template <class real>
 void Machine<real>::retire(real* out, const real* in, const Frame& frame) const {
   if (frame.intact) {
@@ -218,8 +218,9 @@ void Machine<real>::draw(const TileOp& tile_op, Frame* frame) {
   }
 }
 
-// Reads or writes outside the machine's slots. The compiler puts reads of a particle's columns, weight, place and
-// parent in the outermost frame, so those need no unpacking.
+// Runs an operation that reads or writes something other than scratch memory, such as a column or the history. The
+// compiler puts reads of a particle's columns, weight, index and parent outside all branches and loops, so those see
+// every lane.
 template <class real>
 void Machine<real>::access(const TileOp& tile_op, Frame* frame) {
   const bool in_pack = context_.pack != nullptr;

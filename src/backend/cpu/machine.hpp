@@ -13,7 +13,7 @@ namespace shoal::cpu {
 template <class real>
 struct PackLanes {
   std::span<const std::size_t> filters;
-  const real* particles;      // each lane's place in its filter, as Words
+  const real* particles;      // each lane's index in its filter, as Words
   const real* keys[2];        // the halves of each lane's key, as Words
   const real* filter_values;  // [value][lane], with the columns' stride
 };
@@ -27,7 +27,7 @@ struct TickContext {
   std::span<const double> all_row_values;
   PhiloxKey key;
   std::uint32_t step, substream;
-  const real* columns;  // of the parents
+  const real* columns;  // the columns that the parents are read from
   real* outputs;
   std::size_t column_stride;
   const real* log_weights;  // null after resampling
@@ -35,7 +35,7 @@ struct TickContext {
   CpuHistory<real>* history;
   std::size_t history_sharers;
   std::size_t filter;
-  std::size_t origin;           // the place of a slice's first particle
+  std::size_t origin;           // the index in the whole filter of this rank's first particle
   const PackLanes<real>* pack;  // null for a tile of one filter
 };
 
@@ -43,9 +43,10 @@ struct TickContext {
 template <class real>
 struct TileJob {
   std::size_t first, count;
-  const std::uint32_t* parents;  // from the tile's first particle; null without resampling
-  real* log_factors;             // from the tile's first particle
-  // The tile gives up its loops once an earlier particle has failed, which is when `first_fault` falls below `rank`.
+  const std::uint32_t* parents;  // starts at the tile's first particle; null without resampling
+  real* log_factors;             // starts at the tile's first particle
+  // The tile leaves its loops once an earlier particle has failed a check, which is when `first_fault` falls below
+  // `rank`. That is the tile's position in the order of work: see ScriptRun::rank().
   const std::atomic<std::uint64_t>* first_fault;
   std::uint64_t rank;
 };
@@ -57,7 +58,7 @@ class Machine {
 
   // Allocates what is needed to run `code`. No other method allocates.
   void reserve(const Code& code);
-  // Loads the scalars of a tick.
+  // Starts a tick, by loading the values that all its particles share.
   void begin(const TickContext<real>& context);
   // Returns the first lane to fail a check, if any does.
   std::optional<std::size_t> run(const TileJob<real>& job);
@@ -65,9 +66,9 @@ class Machine {
  private:
   // The particles that are inside a branch or a loop, packed side by side.
   struct Frame {
-    alignas(64) real origins[max_tile + granule];    // in a loop, each one's lane in the frame outside, as Words
-    alignas(64) real particles[max_tile + granule];  // as Words
-    Selection selection;                             // those that entered a branch, or stay in a loop
+    alignas(64) real origins[max_tile + granule];    // in a loop, each particle's lane outside it, as Words
+    alignas(64) real particles[max_tile + granule];  // their indices in the filter, as Words
+    Selection selection;                             // the lanes that entered a branch, or stay in a loop
     Selection leavers;
     std::size_t count;
     bool loop, intact, knows_particles;  // an intact loop has lost no lane, and has no `origins` yet
@@ -96,7 +97,7 @@ class Machine {
   const real* particles_of(Frame* frame);
   std::size_t first_particle() const { return context_.origin + job_.first; }
 
-  // An operand that can be read by lane, whether it is a scalar or a slot.
+  // An operand that can be read for each lane, whether it is one shared number or an array.
   struct Operand {
     const real* values;
     std::size_t stride;
@@ -112,7 +113,7 @@ class Machine {
   Scratch<Frame> frames_;
   TickContext<real> context_ = {};
   TileJob<real> job_ = {};
-  std::atomic<Activity>* activity_ = nullptr;  // of the thread that called begin()
+  std::atomic<Activity>* activity_ = nullptr;  // the profiler's variable for the thread that called begin()
 };
 
 }  // namespace shoal::cpu

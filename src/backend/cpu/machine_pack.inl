@@ -1,7 +1,8 @@
-// The parts of Machine that differ when a tile is a pack of tiny filters: see pack_stepper.hpp. machine.cpp includes
-// this. In a pack, a frame's `particles` are lanes of the pack, from which the filter and the particle both follow.
+// The parts of Machine that differ when one tile holds several tiny filters (a pack): see pack_stepper.hpp. machine.cpp
+// includes this. Frame::particles then holds lane numbers, from which the filter and the particle both follow.
 
-// Sets `out` to the values that a frame's lanes have in `source`, which has one for each lane of the pack.
+// Sets `out` to the values in `source` of the particles that are in the current branch or loop. `source` has a value
+// for every lane of the tile.
 template <class real>
 void Machine<real>::read_lanes(real* out, const real* source, const std::uint32_t* parents, Frame* frame) {
   if (frame == frames_.get()) return kernels_.gather(out, source, parents, frame->count);
@@ -55,7 +56,8 @@ void Machine<real>::access_history_in_pack(const TileOp& tile_op, Frame* frame) 
     // All the particles of a filter read one value, so the first row of lanes is repeated.
     const real* const values = shared_slot + within(other[0], particles);
     for (std::size_t k = 0; k < width; ++k) out[k] = values[start_of(filters[k])];
-    // Slots lie far apart, and a script usually walks through them one by one, forward or back.
+    // Nearby steps of the history are prefetched. They lie far apart in memory, and a script usually reads them in
+    // order, forward or back.
     for (const real ahead : {-2, 2}) {
       const real* const later = history.at(tile_op.index, within(slot[0] + ahead, history.slots), 0);
       for (std::size_t k = 0; k < width; k += 32 / sizeof(real)) __builtin_prefetch(later + start_of(filters[k]));
@@ -72,8 +74,8 @@ void Machine<real>::access_history_in_pack(const TileOp& tile_op, Frame* frame) 
   }
 }
 
-// Each lane has its own filter's key. A block that neighbouring particles share is drawn once for all of them where
-// they are all present, and otherwise once for each.
+// Makes draws for a tile of tiny filters, in which each lane uses its filter's key. A Philox block that neighbouring
+// particles share is computed once if they are all present, and otherwise once for each.
 template <class real>
 void Machine<real>::draw_in_pack(Draws<real> draws, bool shared, Frame* frame) {
   constexpr std::size_t sharers = 16 / sizeof(real), length = max_tile + granule;

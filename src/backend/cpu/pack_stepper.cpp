@@ -51,7 +51,8 @@ void PackStepper<real>::advance(std::span<std::size_t> filters, std::size_t tick
                                    .parent = resampled ? parents_[particle] : particle,
                                    .log_weight = row(Normalised)[particle]});
         }
-        // The fault to report is that of the lowest filter, which the order of the lanes does not tell.
+        // A check has failed. The filters are run again one by one, since the error must name the lowest filter that
+        // fails, and the order of the lanes does not tell which that is.
         for (std::size_t k = 0; k < filters.size(); ++k) advance(filters.subspan(k, 1), tick);
         return;
       }
@@ -92,7 +93,7 @@ void PackStepper<real>::load() {
   weigh(row(LogWeights), nullptr);
 }
 
-// Copies them back.
+// Copies the filters from the pack back into the store.
 template <class real>
 void PackStepper<real>::save() {
   Store<real>& store = run_->store;
@@ -146,7 +147,7 @@ bool PackStepper<real>::resample(const Tick& tick) {
     const Exact::Grid grid = Exact::make_grid(total, particles);
     const std::uint64_t start = Exact::systematic_offset(grid, grid_bits(tick, run_->bound.keys[filters_[k]]));
     const std::uint64_t slope = Exact::block_slope(grid, total, 0, particles);
-    // Each parent marks the place of its first child, and a running maximum hands the marks on.
+    // Each parent writes its index at its first child, and a running maximum passes that on to its other children.
     std::uint32_t marks[most_packed_particles + 1] = {}, parent = 0;
     for (std::uint32_t particle = 0; particle + 1 < particles; ++particle) {
       marks[Exact::children_through(sums[particle], start, slope, particles, grid.fraction_bits)] = particle + 1;

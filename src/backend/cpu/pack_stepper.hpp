@@ -40,10 +40,10 @@ class alignas(cache_line) PackStepper {
   Machine<real>* machine_ = nullptr;
   std::span<const Code> codes_;
   std::size_t particles_ = 0, stride_ = 0, side_ = 0;
-  std::span<std::size_t> filters_;  // of the pack that is loaded
+  std::span<std::size_t> filters_;  // the filters in the pack that is loaded
   Scratch<real> memory_;
-  Scratch<typename shoal::Weights<real>::WideSum> log_z_;  // by filter
-  Scratch<bool> resampled_;                                // by filter, in the current tick
+  Scratch<typename shoal::Weights<real>::WideSum> log_z_;  // for each filter
+  Scratch<bool> resampled_;                                // whether each filter resampled in the current tick
   Scratch<std::uint32_t> parents_;                         // each lane's parent lane
 };
 

@@ -7,7 +7,8 @@
 namespace shoal::cpu {
 namespace {
 
-// The graph with all that depends on a filter's inputs marked as varying. Its draws and fused operations stay.
+// Marks as varying every node that depends on a filter's inputs, for a tile that holds several filters. The graph's
+// draws and fused operations stay as they are.
 Graph varying_by_filter(Graph graph) {
   for (Node& node : graph.nodes) {
     node.varying |=

@@ -17,7 +17,7 @@ class CpuPlan final : public CompiledPlan {
   // The stages compiled for a pack of tiny filters, in which parameters differ from lane to lane. Made at first use.
   const std::vector<Code>& pack_codes() const;
 
-  std::vector<Code> codes;  // by stage
+  std::vector<Code> codes;  // one for each stage
 
  private:
   InstructionSet instructions_;

@@ -11,8 +11,8 @@ namespace {
 
 std::size_t parts(std::size_t whole, std::size_t part) { return (whole + part - 1) / part; }
 
-// The span length that should finish soonest. Starting a span costs about 0.4 of a block's work, and at the end of a
-// tick the threads wait for about half of one span.
+// Chooses how many blocks a thread takes at one time (a span). Starting a span costs about 0.4 of a block's work, and
+// at the end of a tick the threads wait for about half of one span.
 std::size_t best_span(std::size_t blocks, std::size_t workers) {
   const auto time = [&](std::size_t span) { return parts(parts(blocks, span), workers) * (span + 0.4) + 0.5 * span; };
   std::size_t best = 1;
@@ -155,8 +155,8 @@ bool Stepper<real>::sum_up(Team& team, real largest, std::size_t monitors) {
   return true;
 }
 
-// A slice's sections need not be subtrees of the whole filter's tree of moments, so the spans' moments are handed over
-// unmerged.
+// Sums the weights over all ranks. The moments are handed over span by span, unmerged, since a larger range of this
+// rank's blocks need not be a subtree of the whole filter's tree (see moments.inl).
 template <class real>
 bool Stepper<real>::sum_slices(Team& team, real largest, std::size_t monitors) {
   for (std::size_t k = 0; k < spans_ * monitors; ++k) {
@@ -222,7 +222,8 @@ void Stepper<real>::plan(const Tick& tick, Team& team) {
   context_.origin = slice() ? slice()->first : 0;
 }
 
-// A line starts after the children of all the parents before it.
+// Carries the families through a resampling. A family's new start is the number of children of all the parents before
+// it.
 template <class real>
 void Stepper<real>::descend(Families& families, Team& team) {
   constexpr std::size_t piece = 512;
@@ -332,7 +333,8 @@ std::size_t Stepper<real>::block_with_child(std::size_t child) const {
          1;
 }
 
-// In a slice, the other children are left for adopt_remote_parents().
+// Finds the children's parents. If the filter is split among ranks, children of remote parents are left for
+// adopt_remote_parents().
 template <class real>
 void Stepper<real>::find_own_parents(std::size_t first, std::size_t count, std::uint32_t* parents) const {
   if (!slice()) return find_parents(first, count, parents);

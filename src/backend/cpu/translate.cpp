@@ -80,7 +80,7 @@ class Translator {
 
   Value fresh(bool varying = true) { return varying ? first_varying + listing.varying_values++ : scalar(); }
 
-  // Where a node is read from, or is to be written.
+  // The scalar or varying value that holds a node.
   Value at(Id id) {
     if (id == none) return none;
     const Node& node = graph_[id];
@@ -97,7 +97,8 @@ class Translator {
     listing.tile_ops.push_back(tile_op);
   }
 
-  // Adds one link. `op` names the graph's operation where `act` alone does not, as for logic done by arithmetic.
+  // Adds one cheap arithmetic operation. `op` names the graph's operation where `act` alone does not, as for logic done
+  // by arithmetic.
   Value link(Act act, Value out, Value a, Value b = none, Value c = none, Op op = Op::Copy) {
     add({.kind = Kind::Link, .op = op, .act = act, .in = {a, b, c}}, out);
     return out;
@@ -205,7 +206,7 @@ class Translator {
     }
   }
 
-  // A condition is 0 or 1, so logic is arithmetic too.
+  // Translates an arithmetic or logical operation. A condition is 0 or 1, so logic is done by arithmetic too.
   void arithmetic(Op op, Value out, Value a, Value b, Value c) {
     if (!is_varying(out)) return add({.kind = Kind::Scalar, .op = op, .in = {a, b, c}}, out);
     const std::optional<Act> act = act_of(op);
@@ -259,7 +260,8 @@ class Translator {
     mark(end);
   }
 
-  // While a Frame lives, the varying values that a region reads from outside have packed copies of their own.
+  // While a Frame exists, the code is that of a branch or loop that only some particles take. Each varying value that
+  // it reads from outside is copied, with those particles packed side by side.
   class Frame {
    public:
     Frame(Translator& owner, const Region& region) : owner_(owner) {
@@ -363,7 +365,8 @@ class Translator {
     mark(all_stay);
   }
 
-  // The body of a loop, and the update of its variables. Returns where its control then is.
+  // Translates a loop's body and the update of its variables. Returns the value that then holds its count or its
+  // stopping condition.
   Value pass(const Region& region) {
     update_in_place(region);
     body(region);
@@ -382,7 +385,8 @@ class Translator {
     return control;
   }
 
-  // A variable's next value is computed straight into its place, if nothing reads the old one afterwards.
+  // Lets a loop variable's new value be computed straight into that variable, if nothing reads the old value
+  // afterwards.
   void update_in_place(const Region& region) {
     std::unordered_map<Id, std::size_t> defined, last_read;
     for (std::size_t place = 0; place < region.body.size(); ++place) {
@@ -401,8 +405,8 @@ class Translator {
   }
 
   const Graph& graph_;
-  std::vector<Value> values_;        // by node
-  std::vector<std::uint32_t> uses_;  // by node
+  std::vector<Value> values_;        // for each node
+  std::vector<std::uint32_t> uses_;  // for each node
   Value minus_one_;
   std::size_t open_frames_ = 1;
   double passes_ = 1;

@@ -10,7 +10,7 @@
 namespace shoal::opencl {
 namespace {
 
-constexpr std::size_t partial_bytes = 48 << 20;  // enough that the merging launches cost little
+constexpr std::size_t partial_bytes = 48 << 20;  // room for the blocks' moments; enough that merges are rare
 
 }  // namespace
 

@@ -108,7 +108,7 @@ DevicePopulation::Launcher& DevicePopulation::launcher_for(const CompiledPlan& p
   return made;
 }
 
-// Sets the arguments from SCRIPT_ARGUMENTS to TICK_ARGUMENTS, and returns the place after them.
+// Sets a kernel's arguments from SCRIPT_ARGUMENTS to TICK_ARGUMENTS, and returns the index of the next argument.
 std::size_t DevicePopulation::bind(Kernel& kernel, std::size_t side, const DevicePlan& program, const Script& script) {
   const DeviceHistory* history = history_of(script, queue.device(), precision);
   const ByteBuffer nothing;
@@ -220,7 +220,8 @@ Records DevicePopulation::advance(const CompiledPlan& program, const Script& scr
   history_of(script, queue.device(), precision);
   const bool merges = script.record && program.monitors > 0;
   if (merges && !merger_) merger_.emplace(queue, precision, shape);
-  // Only the end of a launch lets a tick read the merged means of the last, or what other work-groups kept in it.
+  // A launch runs only one tick if the next may read that tick's means, or what other work-groups kept in the history.
+  // Those are visible only after the launch ends.
   const bool resident = launcher.geometry.resident;
   const std::size_t most_ticks =
       program.keeps_means || (resident && history_sharers(script, shape) > 1) ? 1
@@ -241,7 +242,7 @@ Records DevicePopulation::advance(const CompiledPlan& program, const Script& scr
     launch_tiles(launcher, script, stretch, merges);
   }
   if (script.record) queue.flush();
-  Records records = blank_records(program, script, shape);  // while the device works
+  Records records = blank_records(program, script, shape);  // allocated while the device is still working
   if (script.families != nullptr) quantile_kernels().fetch_families(*script.families);
   script_buffer_.receive();
   if (const std::optional<Fault> fault = script_buffer_.fault()) replay(*fault, first_side, *launcher.program, script);
@@ -293,7 +294,7 @@ std::vector<double> DevicePopulation::head(std::size_t count) const {
   count = std::min(count, shape.particles);
   std::vector<double> values(shape.columns * count);
   if (values.empty()) return values;
-  // Columns that lie close come in one transfer, with all that is between them.
+  // Columns that lie close together in memory are read in one transfer, with everything between them.
   constexpr std::size_t close = 1 << 14;
   const std::size_t size = bytes_of(precision), gap = shape.filters * padded(shape.particles);
   const std::size_t together = gap * size <= close ? columns_in(0) : 1, stride = together > 1 ? gap : count;

@@ -33,7 +33,8 @@ class RepeatedStep final : public CompoundStep {
   }
 
  private:
-  // The increments add up, and the ESS and the moments are those of the last pass.
+  // Merges the passes' records into those of one tick. The increments add up, and the ESS and the moments are the last
+  // pass's.
   Records as_one_tick(Records records) const {
     for (std::size_t f = 0; f < records.filters; ++f) {
       Records::Entry& total = records.entries[f];

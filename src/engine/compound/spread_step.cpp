@@ -80,7 +80,8 @@ class SpreadStep final : public CompoundStep {
     }
   }
 
-  // The second and third copies of each variable take turns.
+  // Appends one tick. Each variable has three copies in the history, and ticks write to the second and third in turn,
+  // so that none overwrites what it reads.
   void add_tick(Script& script, const SplitTape::Item& item, std::vector<double>& row) const {
     for (const std::size_t k : item.changes) {
       const auto [first, size] = split_.variables[k];

@@ -64,7 +64,7 @@ class NetcdfWriter {
     std::set<std::string> group_names;
     for (const Dataset::Group& group : dataset.groups()) {
       check(nc_.def_grp(file_.id, legal_name(group.name(), group_names).c_str(), &group_));
-      put_attributes(group_, attributes);  // xarray opens one group at a time.
+      put_attributes(group_, attributes);  // Each group repeats them, as xarray opens one group at a time.
       names_.clear();
       std::map<std::string, int> dimensions;
       const std::vector<Array> arrays = arrays_of(group);
@@ -130,7 +130,7 @@ class NetcdfWriter {
       put_text(group_, variable, "calendar", "proleptic_gregorian");
     }
     if (values.empty()) return;
-    // Other programs verify netCDF's Fletcher-32 checksum, but know nothing of shoal's seal.
+    // Each array also gets netCDF's own Fletcher-32 checksum, since other programs do not verify shoal's.
     if (!dimensions.empty()) {
       std::vector<std::size_t> sizes(dimensions.size());
       std::ranges::transform(dimensions, sizes.begin(), [&](int id) { return sizes_.at(id); });
@@ -177,9 +177,9 @@ class NetcdfWriter {
   std::string path_;
   OpenNetcdf file_;
   int group_ = 0;
-  std::set<std::string> names_;        // Used in the group.
+  std::set<std::string> names_;        // The names that the current group has used.
   std::set<std::string> array_names_;  // The names that the group's arrays ask for.
-  std::map<int, std::size_t> sizes_;   // Of each dimension.
+  std::map<int, std::size_t> sizes_;   // The size of each dimension.
 };
 
 // An upper bound on the file's size, with room for HDF5's own records.
@@ -201,7 +201,8 @@ std::uint64_t bytes_for(const Dataset& dataset) {
 }  // namespace
 
 void write_netcdf(const Dataset& dataset, WholeFile& file) {
-  // HDF5 does not recover from a failed write: it cannot close the file, and may crash at exit.
+  // The room on the disk is checked first, because HDF5 does not recover from a failed write: it cannot close the file,
+  // and may crash at exit.
   file.check_room(bytes_for(dataset));
   NetcdfWriter(file).write(dataset);
   seal_netcdf(file);

@@ -1,7 +1,8 @@
 // One level of the tree that merges the blocks' moments, for many ticks, filters and monitors (its jobs) at once.
 // Each job has `count` Moments, and is left with one for every MERGED_AT_ONCE.
 
-// Oclgrind cannot run it if it returns its result.
+// Merges up to four Moments. It writes to `result` because the Oclgrind simulator cannot run a version that returns
+// them.
 NEVER_INLINE void merge_four(Moments* result, global const Moments* from, uint first, uint count) {
   Moments four[4];
 #pragma unroll

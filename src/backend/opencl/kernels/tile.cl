@@ -47,7 +47,7 @@ typedef struct {
   ulong start, slope, next_start, grid_bits;
 } BlockPlan;
 
-// The plan of a block that has `before` of its filter's mass before it.
+// Works out the positions that one block's parents cover in resampling. `before` is the mass of all earlier blocks.
 INLINE BlockPlan plan_block(BlockWeights block, Totals totals, Grid grid, ulong before, ulong bits, uint particles) {
   const ulong offset = COUNTED ? 0 : grid_offset(grid, bits, STRATIFIED), total = aligned(block.total, particles);
   const uint depth = block_depth(block.exponent, totals.largest);
@@ -56,8 +56,9 @@ INLINE BlockPlan plan_block(BlockWeights block, Totals totals, Grid grid, ulong 
   return plan;
 }
 
-// The children of a parent and of all before it, but no more than `limit`, from its running sum. The host defines
-// STRATIFIED and COUNTED as 0 or 1; if COUNTED, the sums and plans are the counts and child_offsets of counts.cl.
+// Counts the children of a parent and of all before it, up to `limit`, from its running sum. The host defines
+// STRATIFIED and COUNTED as 0 or 1. If COUNTED, `sum` and `plan` hold the counts and child_offsets of counts.cl
+// instead.
 INLINE uint children_until(word sum, BlockPlan plan, uint limit, uint particles) {
   const uint fraction = fraction_bits(particles);
   if (COUNTED) return min((uint)plan.start + (uint)sum, limit);
@@ -69,7 +70,8 @@ INLINE uint children_until(word sum, BlockPlan plan, uint limit, uint particles)
                           min((uint)(plan.next_start >> fraction), limit), fraction);
 }
 
-// For `count` parents from `first_parent`, with running `sums` that follow `before`.
+// Writes the index of each of `count` parents at its first child in the tile. `sums` are the parents' running sums, and
+// `before` is the running sum before the first.
 INLINE void mark_children(local uint* marks, uint tile_start, uint first_parent, word before, const word* sums,
                           const uint count, BlockPlan plan, uint particles) {
   uint begin = max(children_until(before, plan, tile_start + TILE, particles), tile_start);
@@ -121,7 +123,7 @@ INLINE bool move_and_weigh(const Script* script, uint tick, const Context* c, ST
       uint its_parent = 0;
 #pragma unroll
       for (uint j = 0; j < RUN; ++j) its_parent = max(its_parent, (SLICED ? j == lane : j <= lane) ? parent[k + j] : 0);
-      // Parents are in order, so the least belongs to the least particle.
+      // The two minima belong to the same particle, since parents are in the same order as their children.
       atomic_min(script->status + STATUS_FAULT_PARTICLE, first + k + lane);
       atomic_min(script->status + STATUS_FAULT_PARENT, its_parent);
       failed = true;
@@ -131,7 +133,8 @@ INLINE bool move_and_weigh(const Script* script, uint tick, const Context* c, ST
   return failed;
 }
 
-// Reads back what the stage wrote to a monitored column, if it has that many and they are recorded.
+// Reads what the stage wrote to its monitored column number `monitor`. It does nothing if there is no such column, or
+// if no records are wanted.
 INLINE void load_monitored(real* x, uint monitor, const Script* script, uint tick, const Context* c,
                            global const real* to_even, global const real* to_odd, uint first) {
 #if MONITORS > 0
