@@ -6,7 +6,8 @@
 namespace shoal {
 namespace {
 
-// A pass that draws, and has a loop or this many operations, takes far longer than reading and writing its variables.
+// A loop is worth running in parallel if each pass makes a draw, and has an inner loop or this many operations. Such a
+// pass takes far longer than reading and writing its variables.
 constexpr std::size_t least_operations_in_a_pass = 200;
 
 class SectionFinder {
@@ -25,7 +26,8 @@ class SectionFinder {
     sections.insert(sections.begin(), Section{.first = 0, .last = begin});
     sections.push_back({.first = end, .last = tape_.instructions.size()});
 
-    // The first section sets no results, and only it and the last have the particle's columns and weight.
+    // The tape cannot be split if a result is set before its last section, or if a section other than the first and the
+    // last reads the particle's columns, parent or weight.
     const auto is_own = [](Op op) { return op == Op::Column || op == Op::Parent || op == Op::LogWeight; };
     if (has_operation(0, end, is_result) || has_operation(begin, end, is_own)) return {};
     for (Section& section : sections) find_accesses(section);
@@ -56,7 +58,7 @@ class SectionFinder {
             count_operations(section.first, section.last, is_arithmetic) >= least_operations_in_a_pass);
   }
 
-  // The region at `begin` as a parallel or an enclosing section, if it can be one.
+  // The Section for the branch or loop at instruction `begin`, if it is a loop of independent passes or encloses one.
   std::optional<Section> region_section(std::size_t begin) const {
     const Instruction& header = tape_.instructions[begin];
     Section section = {Section::Kind::Parallel, begin, std::size_t{header.index} + 1};
@@ -86,13 +88,13 @@ class SectionFinder {
     for (Section& inner : section.inner) find_accesses(inner);
     if (section.kind == Section::Kind::Enclosing) return;
     const bool parallel = section.kind == Section::Kind::Parallel;
-    // The variables of a pass do not outlive it.
+    // Whether a variable may need handing on. One that is declared inside a parallel loop does not outlive its pass.
     const auto lasts = [&](Slot slot) {
       return slot != none && survey_.source(slot) == TapeSurvey::Source::Particle &&
              (!parallel || tape_.declared_at[slot] < section.first);
     };
-    std::set<Slot> set;                     // The slots that have certainly been set so far.
-    std::map<Slot, std::size_t> set_count;  // How many of them each variable has.
+    std::set<Slot> set;                     // The elements that have certainly been set so far.
+    std::map<Slot, std::size_t> set_count;  // How many of each variable's elements are in `set`.
     const auto note_read = [&](Slot slot, bool whole) {
       const Slot variable = survey_.variable_of(slot);
       const bool is_new = tape_.declared_at[slot] >= section.first || section.replaced.contains(variable);

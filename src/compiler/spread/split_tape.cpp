@@ -8,7 +8,8 @@
 namespace shoal {
 namespace {
 
-// Writes a new tape from some of the instructions of another. Slots, arrays, tables and messages keep their numbers.
+// Writes a new tape from some of the instructions of another. Variables, arrays, tables and messages keep their
+// numbers.
 class TapeWriter {
  public:
   TapeWriter(const Tape& source, std::size_t row_shift, std::size_t filter_shift)
@@ -26,13 +27,13 @@ class TapeWriter {
     tape_.instructions.push_back(at);
   }
 
-  // Adds an instruction of the source, whose inputs have moved up.
+  // Copies an instruction from the source tape, renumbering any row or filter input to allow for the added ones.
   void copy(Instruction at) {
     at.index += at.op == Op::RowValue ? row_shift_ : at.op == Op::FilterValue ? filter_shift_ : 0;
     add(at);
   }
 
-  // Adds an instruction whose result goes in `out`, or else in a new slot.
+  // Adds an instruction whose result goes in the variable `out`, or else in a new one.
   Slot value(Op op, std::size_t index = 0, Slot a = none, Slot b = none, Slot out = none) {
     if (out == none) out = new_slot();
     add({.op = op, .out = out, .in = {a, b, none}, .index = static_cast<std::uint32_t>(index)});
@@ -109,7 +110,7 @@ class Splitter {
 
   bool is_stored(Slot slot) const { return slot != none && survey_.source(slot) == TapeSurvey::Source::Particle; }
 
-  // The slots from which the counts of the loops and branches around instruction `end` are computed.
+  // Flags the variables that feed the counts and conditions of the loops and branches around instruction `end`.
   std::vector<bool> behind_counts(std::size_t end) const {
     std::vector<bool> behind(tape_.declared_at.size());
     for (std::size_t place = end; place-- > 0;) {
@@ -159,7 +160,8 @@ class Splitter {
     return writer.value(Op::RowValue, SplitTape::write_input(changing_.at(variable)));
   }
 
-  // `destination(variable)` gives the first slot of the history in which to keep a variable.
+  // Writes the code of a serial section. `destination(variable)` gives the position in the history at which to keep a
+  // variable.
   void write_serial(TapeWriter& writer, const Section& section, const SlotOf& destination) const {
     std::set<Slot> used = section.read;
     used.insert(section.written.begin(), section.written.end());
@@ -178,7 +180,7 @@ class Splitter {
     }
   }
 
-  // Only the filter of pass 0 runs a serial section.
+  // The tape for a serial section. Of the filters that run the passes, only the first runs it.
   std::shared_ptr<const Tape> serial_part(const Section& section) const {
     TapeWriter writer = start(section.first, 1);
     writer.value(Op::BeginBranch, 0, writer.value(Op::Equal, 0, writer.value(Op::FilterValue), writer.constant(0)));
@@ -187,7 +189,8 @@ class Splitter {
     return writer.finish();
   }
 
-  // A pass holds its own element of each array that it changes in one slot, and recalls other values as it needs them.
+  // The tape for one pass of a parallel loop. It holds its element of each array that it changes in a single variable,
+  // and reads other values from the history as it needs them.
   std::shared_ptr<const Tape> parallel_part(const Section& section) const {
     TapeWriter writer = start(section.first, 1);
     const Slot pass = writer.value(Op::FilterValue, 0, none, none, tape_.instructions[section.first].out);
@@ -248,8 +251,8 @@ class Splitter {
   const Tape& tape_;
   const TapeSurvey& survey_;
   std::size_t column_, first_slot_;
-  std::map<Slot, std::size_t> changing_;  // The place in SplitTape::variables of each variable that the middle keeps.
-  std::map<Slot, std::size_t> fixed_;     // The first slot in the history of each that only the first section keeps.
+  std::map<Slot, std::size_t> changing_;  // The index in SplitTape::variables of each variable that the middle keeps.
+  std::map<Slot, std::size_t> fixed_;     // The position in the history of each that only the first section keeps.
   SplitTape split_;
 };
 

@@ -23,8 +23,8 @@ struct SplitTape {
 
   // One section of the middle or, if it has a `count`, a branch or loop around several.
   struct Item {
-    std::size_t part = 0;               // The section's place in `parts`.
-    std::vector<std::size_t> changes;   // The places in `variables` of those that the section keeps.
+    std::size_t part = 0;               // The section's index in `parts`.
+    std::vector<std::size_t> changes;   // The indices in `variables` of those that the section keeps.
     std::shared_ptr<const Tape> count;  // Sets column 0 to the number of times that `inner` runs.
     std::vector<Item> inner;
   };
@@ -36,9 +36,9 @@ struct SplitTape {
   std::vector<std::shared_ptr<const Tape>> parts;
   std::vector<Item> items;
   std::vector<Variable> variables;
-  std::size_t slots = 0;  // How many slots of the history it uses.
+  std::size_t slots = 0;  // How many values it keeps in the history for each particle.
 
-  // The row inputs that give the first slot of the copy of a variable to read, and of that to write.
+  // The row inputs that say where in the history to read a variable, and where to write it.
   static std::size_t read_input(std::size_t variable) { return 2 * variable; }
   static std::size_t write_input(std::size_t variable) { return 2 * variable + 1; }
   // The row input that gives the pass of the enclosing loop at a depth, counted from 0.

@@ -28,7 +28,8 @@ std::vector<Slot> TapeSurvey::elements(Slot variable) const {
   return arrays_[variable] == none ? std::vector{variable} : tape_.arrays[arrays_[variable]];
 }
 
-// A loop may read a slot before it writes it, so the backward scan repeats until nothing changes.
+// Flags the instructions that a result or a check depends on. A loop may read a variable before it writes it, so the
+// backward scan repeats until nothing changes.
 void TapeSurvey::find_needed() {
   std::vector<bool> read(tape_.declared_at.size());
   for (bool changed = true; std::exchange(changed, false);) {
@@ -50,8 +51,9 @@ void TapeSurvey::find_needed() {
   }
 }
 
-// A slot can be computed again if only pure operations write it, and none of them lies in a branch or loop that begins
-// after the slot is declared. All the elements of an array count as depending on what any of them does.
+// Finds what each variable depends on. A variable can be computed again if only pure operations write it, and none of
+// them lies in a branch or loop that begins after it is declared. All the elements of an array count as depending on
+// what any of them does.
 void TapeSurvey::find_sources() {
   for (bool changed = true; std::exchange(changed, false);) {
     const auto raise = [&](Slot slot, Source source) {
@@ -79,7 +81,7 @@ void TapeSurvey::find_sources() {
   for (Slot slot = 0; slot < sources_.size(); ++slot) sources_[slot] = sources_[variable_of(slot)];
 }
 
-// The result of an instruction that is the only one to write its slot, if `values` has all of its operands.
+// Evaluates an instruction, if it is the only one to write its variable and `values` has all of its operands.
 std::optional<double> TapeSurvey::value_of(const Instruction& at, const std::vector<double>& values) const {
   if (at.out == none || writers_[at.out] != 1) return std::nullopt;
   if (at.op == Op::Constant) return at.value;

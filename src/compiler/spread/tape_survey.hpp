@@ -10,24 +10,25 @@ namespace shoal {
 
 class TapeSurvey {
  public:
-  // What a slot's value depends on. A value that depends on the particle cannot be computed again.
+  // What a tape variable's value depends on. A value that depends on the particle cannot be computed again.
   enum class Source : std::uint8_t { Row, Filter, Particle };
 
   explicit TapeSurvey(const Tape& tape);
 
   // Whether a result or a check of the stage depends on the instruction. Every Begin and End is needed.
   bool is_needed(std::size_t at) const { return needed_[at]; }
-  // The number of a counted loop's pass counts as depending on the row.
+  // What a value depends on. The number of a counted loop's pass counts as depending on the row.
   Source source(Slot slot) const { return sources_[slot]; }
 
-  // A variable is a slot, or an array that is indexed at run time. It is named by its first slot.
+  // The variable that a tape's number (a Slot) belongs to. An array that is indexed at run time counts as one variable,
+  // and is identified by its first element.
   Slot variable_of(Slot slot) const { return arrays_[slot] == none ? slot : tape_.arrays[arrays_[slot]][0]; }
-  // The slots of a variable.
+  // The elements of a variable: itself, unless it is an array.
   std::vector<Slot> elements(Slot variable) const;
   std::size_t size_of(Slot variable) const {
     return arrays_[variable] == none ? 1 : tape_.arrays[arrays_[variable]].size();
   }
-  // Whether a variable is a WorkArray, whose elements have no slots.
+  // Whether a variable is a WorkArray, whose elements have no numbers on the tape.
   bool is_work_array(Slot variable) const { return work_arrays_[variable]; }
 
   // Whether the region at `begin` is a loop of `count` passes that can run in any order. Each pass may change only its
