@@ -14,7 +14,8 @@ struct Array {
   std::vector<Dataset::Dimension> axes;
 };
 
-// Every variable of the group is in one array. One that is no element, or whose array has gaps, is alone in its own.
+// Gathers a group's variables into arrays. A variable that is not an element, or whose array has gaps, forms an array
+// by itself.
 std::vector<Array> arrays_of(const Dataset::Group& group);
 
 }  // namespace shoal::io

@@ -10,7 +10,7 @@ namespace shoal::detail {
 
 MeanVariance moments_of_observation(const Distribution& law, SourceLine where);
 
-// Those of each element, given the elements of `values` before it.
+// The mean and the variance of each element, given the elements of `values` before it.
 std::vector<MeanVariance> moments_of_observations(const Multivariate& law, const Vector& values, SourceLine where);
 
 }  // namespace shoal::detail

@@ -31,7 +31,7 @@ std::optional<Tape> record(const Model& model, const Data& data, Method method, 
   }
 }
 
-// A fingerprint of the instructions down to a nesting depth. Slots are renumbered in order of appearance, so that
+// A fingerprint of the instructions down to a nesting depth. Variables are renumbered in order of appearance, so that
 // deeper instructions have no effect on it.
 struct OuterStatements {
   OuterStatements(const Tape& tape, std::size_t deepest) {

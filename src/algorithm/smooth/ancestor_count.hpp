@@ -11,7 +11,7 @@ class AncestorCount {
  public:
   static constexpr std::size_t most_counted = 1 << 15;
 
-  // In both functions, `column` holds the place of each particle's ancestor.
+  // In both functions, `column` holds the index of each particle's ancestor.
   // This one is for paths, which have equal weights and are independent of each other.
   double of_paths(const Sampler& paths, std::size_t column);
   // This one is for a weighted filter whose ESS is `ess`. `tick` fixes the random numbers that draw the sample.

@@ -1,5 +1,6 @@
 #pragma once
-// The values that stages keep from tick to tick, laid out as [column][slot][filter][particle].
+// The values that stages keep from tick to tick, laid out as [column][slot][filter][particle]. A slot usually holds one
+// step.
 
 #include <algorithm>
 

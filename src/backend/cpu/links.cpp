@@ -1,4 +1,5 @@
-// Turns a listing's links into those that simd/chain.hpp interprets, which pass one value along in the accumulator.
+// Turns chains of cheap arithmetic into the instructions of link.hpp, which simd/chain.hpp interprets. They pass one
+// value along in the accumulator.
 
 #include <optional>
 #include <stdexcept>

@@ -45,9 +45,11 @@ class TapeSurvey {
   const Tape& tape_;
   std::vector<bool> needed_, work_arrays_;
   std::vector<Source> sources_;
-  std::vector<std::uint32_t> arrays_;   // For each slot, the array that it is an element of, if that is indexed.
-  std::vector<std::uint32_t> writers_;  // For each slot, the number of instructions that may write it.
-  std::vector<double> constants_;       // For each slot, its value if that is always the same, and otherwise NaN.
+  // For each tape variable, the array that it is an element of, if that is indexed.
+  std::vector<std::uint32_t> arrays_;
+  std::vector<std::uint32_t> writers_;  // For each tape variable, the number of instructions that may write it.
+  // For each tape variable, its value if that is always the same, and otherwise NaN.
+  std::vector<double> constants_;
 };
 
 // Whether an instruction reads or writes the array `index`.

@@ -15,8 +15,9 @@ namespace {
 
 using detail::Role;
 
-// A term of the log-likelihood belongs to the block whose states it reads, and else to that of its observations.
-// `states` and `observations` are its labels. A factor has no observation of its own, so it may read any of them.
+// The block that a term of the log-likelihood belongs to: that of the states it reads, or else that of its
+// observations. `states` and `observations` are those blocks, as ValueFlow labels them. A factor has no observation of
+// its own, so it may read any of them.
 std::size_t block_of_term(std::size_t states, std::size_t observations, bool drawn, const Blocks& blocks,
                           const Message& term) {
   const auto refuse = [&](const std::string& problem) {

@@ -16,8 +16,8 @@ namespace {
 
 class ParameterRewrite {
  public:
-  // `copies` has the blocks' values of each parameter, by its slot. `results` has the slots of the states and of the
-  // log-likelihoods.
+  // `copies` has each parameter's value in every block, keyed by the parameter's tape variable. `results` has the block
+  // of each state and log-likelihood.
   ParameterRewrite(const TapeSegment& segment, const std::map<Slot, Vector>& copies, const SlotBlocks& results,
                    std::size_t blocks)
       : segment_(segment), copies_(copies), blocks_(blocks), formulas_(find_formulas(results)) {
@@ -49,7 +49,7 @@ class ParameterRewrite {
     return slots;
   }
 
-  // The parameters, and the values that can be computed again from them at any later place.
+  // Finds the "formulas": the parameters, and the values that can be computed again from them at any later point.
   SlotSet find_formulas(const SlotBlocks& results) const {
     SlotSet changing = segment_.no_slots(), formulas = parameter_slots();
     for (Slot slot = 0; slot < changing.size(); ++slot)
@@ -62,7 +62,7 @@ class ParameterRewrite {
     return formulas;
   }
 
-  // Follows each parameter through the formulas that serve several blocks, to the instructions that use those.
+  // Finds the instructions that use a parameter, either directly or through values that several blocks share.
   void find_uses(const ValueFlow& flow, const SlotBlocks& results) {
     const ValueFlow::Labels served = flow.upstream(results), read = flow.downstream(results);
     const ValueFlow::Labels nearest = flow.nearest(results);
@@ -114,8 +114,8 @@ class ParameterRewrite {
   std::size_t blocks_;
   SlotSet formulas_;
   SlotSet common_;                                  // The parameters, and the formulas that serve several blocks.
-  std::map<Slot, const Instruction*> definitions_;  // Of those formulas.
-  std::map<std::size_t, BlockByPass> uses_;         // The other instructions that read those, by place.
+  std::map<Slot, const Instruction*> definitions_;  // The instruction that computes each formula in `common_`.
+  std::map<std::size_t, BlockByPass> uses_;         // The other instructions that read `common_`, by their index.
 };
 
 }  // namespace

@@ -7,7 +7,8 @@
 
 namespace shoal::detail {
 
-// The result has no blocks if the model names none, and its arrays of states and observations differ in length.
+// A model's units, as Blocks. There are none if the model names none, and its arrays of states and observations differ
+// in length.
 Blocks units_of(const Declarations& declared);
 
 }  // namespace shoal::detail

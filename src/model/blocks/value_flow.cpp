@@ -104,7 +104,8 @@ double ValueFlow::compute(const Instruction& at, std::vector<Node>& from) const 
   return is_arithmetic(at.op) ? evaluate(at.op, a.constant, b.constant, c.constant) : NAN;
 }
 
-// An assignment that is certain to happen gives the slot a new node. Any other adds to the node that the slot has.
+// Notes an assignment to a variable. One that is certain to happen gives the variable a new node. Any other adds inputs
+// to the node that it has.
 void ValueFlow::assign(Slot slot, double constant, std::vector<Node> from, bool certain) {
   Value& value = values_[slot];
   if (certain && value.doubts == conditions_.size()) {
@@ -176,7 +177,8 @@ ValueFlow::Labels ValueFlow::upstream(const SlotBlocks& blocks) const { return s
 
 ValueFlow::Labels ValueFlow::nearest(const SlotBlocks& blocks) const { return spread(blocks, false, true); }
 
-// The table is indexed by no loop if it can be, then by one, and otherwise by all of them.
+// Builds a table of the instruction's block. It is a constant if possible, or else indexed by the pass of one loop, or
+// else by those of all the loops.
 BlockByPass::BlockByPass(const std::vector<ValueFlow::Visit>& visits, const std::vector<std::size_t>& blocks,
                          std::size_t otherwise) {
   std::vector<std::pair<std::size_t, std::size_t>> loops;

@@ -13,10 +13,11 @@
 
 namespace shoal {
 
-// The block of each of some slots.
+// Maps some tape variables to their blocks.
 using SlotBlocks = std::map<Slot, std::size_t>;
 
-// Adds the slots that have a block. Any other gets the block `outside`, unless that is Blocks::none.
+// Adds to `all` each variable in `slots`, with its entry in `blocks`. One with no block gets `outside`, or is left out
+// if that is Blocks::none.
 void add_blocks(SlotBlocks& all, const std::vector<Slot>& slots, const std::vector<std::size_t>& blocks,
                 std::size_t outside = Blocks::none);
 
@@ -27,18 +28,19 @@ class ValueFlow {
   using Labels = std::vector<std::size_t>;
   static constexpr std::size_t several = Blocks::none - 1;
 
-  // One run of a watched instruction.
+  // One run of an instruction that the constructor's filter `watched` accepts.
   struct Visit {
     Node result = none;               // The node of its result. It also depends on the conditions around it.
     Node third = none;                // The node of its third operand, if it has one.
     std::vector<std::size_t> passes;  // The pass of each region around it, or SIZE_MAX if that was walked just once.
   };
 
-  // Nodes are made only for the values that are computed from the `sources` or assigned to them. The sources are slots
-  // from outside the segment. A loop with more passes than there are sources is taken not to run over the units.
+  // Nodes are made only for the values that are computed from the `sources` or assigned to them. The sources are
+  // variables that were declared before the segment. A loop with more passes than there are sources is taken not to run
+  // over the units.
   ValueFlow(const TapeSegment& segment, const SlotBlocks& sources, TapeSegment::Filter watched);
 
-  // The runs of each watched instruction, by its place in the segment.
+  // The runs of each watched instruction, by its index in the segment.
   const std::map<std::size_t, std::vector<Visit>>& visits() const { return visits_; }
   // Labels each value by the blocks of the sources that it is computed from. `blocks` gives those of some sources.
   Labels downstream(const SlotBlocks& blocks) const;
@@ -49,11 +51,11 @@ class ValueFlow {
   Labels nearest(const SlotBlocks& blocks) const;
 
  private:
-  // What is known of a slot at present.
+  // What is known of a tape variable at present.
   struct Value {
     Node node = none;
     double constant = NAN;
-    std::size_t doubts = 0;  // How many regions that are walked just once were open when the slot was declared.
+    std::size_t doubts = 0;  // How many regions that are walked just once were open at its declaration.
   };
 
   void walk(std::size_t first, std::size_t last);
@@ -69,10 +71,11 @@ class ValueFlow {
   const Tape& tape_;
   const TapeSegment::Filter watched_;
   std::size_t most_passes_, start_;
-  std::vector<Value> values_;                          // Indexed by slot.
-  std::vector<std::size_t> passes_;                    // Of the open regions.
-  std::vector<Node> conditions_;                       // Of the open regions that are walked just once.
-  std::map<std::size_t, std::vector<Slot>> assigned_;  // What each such region may change, by its place.
+  std::vector<Value> values_;        // One for each tape variable.
+  std::vector<std::size_t> passes_;  // The current pass of each open region.
+  // The conditions of the open regions that are walked just once.
+  std::vector<Node> conditions_;
+  std::map<std::size_t, std::vector<Slot>> assigned_;  // The variables that each of those may change, by its Begin.
   std::map<Slot, std::vector<Node>> source_nodes_;     // Every node that each source has had.
   std::vector<std::pair<Node, Node>> edges_;           // From a value to one that is computed from it.
   Node nodes_ = 0;
