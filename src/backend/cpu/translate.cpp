@@ -120,7 +120,7 @@ class Translator {
   // The kind of table, its number, and the node that says which row.
   using TableRow = std::tuple<Op, std::uint32_t, Id>;
 
-  // The row that a node reads, if it reads a constant column of a row that all particles share.
+  // The row of a table that a node reads, if its column is a constant and all particles read the same row.
   std::optional<TableRow> row_read_by(Id id) const {
     const Node& node = graph_[id];
     if (node.op == Op::PassValue) return TableRow{node.op, graph_[node.in[0]].index, node.in[0]};
