@@ -23,6 +23,7 @@ SHORT = {
     "pmmh": f"pmmh {NILE} --draws 201 --warmup 100 --keep-paths",
     "pgibbs": f"pgibbs {NILE} --draws 50 --warmup 50 --thin 1",
     "smc2": f"smc2 {NILE} --draws 200",
+    "mle": f"mle {NILE} --box log_q=1:3",
     "if2": f"if2 {NILE} --starts 3 --iterations 30 --particles 200 --profile-over log_q=4:10:7",
     "panel": f"filter {PANEL} --particles 1000 --replicates 4",
     "units": f"pmmh {PANEL} --per-unit log_r --draws 200 --warmup 100",
@@ -59,6 +60,10 @@ def check_commands(_references):
         assert math.isclose(sum(draws) / len(draws), found[name]["posterior"]["log_q"]["mean"])
     assert found["smooth"]["smoother"] == "backward" and len(values("smooth.csv", "smooth", "level_q97.5")) == 100
     assert abs(found["smc2"]["log_evidence"] + 643.2) < 1
+    assert abs(found["mle"]["estimates"]["log_q"] - 7.2889) < 1e-3
+    assert abs(found["mle"]["standard_errors"]["log_q"] - 0.8731) < 1e-3
+    assert abs(found["mle"]["correlations"]["log_q"]["log_r"] + 0.6106) < 1e-3
+    assert abs(found["mle"]["aic"] - 1283.4234) < 1e-3
     assert found["if2"]["profiles"]["log_q"]["lower"] < 7.29 < found["if2"]["profiles"]["log_q"]["upper"]
     assert list(found["units"]["posterior"]) == ["log_r[early]", "log_r[late]", "log_q"]
     units = summary(f"local_level {SHORT['panel']}")

@@ -142,8 +142,9 @@ BOOST_AUTO_TEST_CASE(a_profile_is_maximised_over_the_other_parameters) {
     BOOST_TEST(std::abs(curve.log_likelihoods[i] - profile(curve.values[i])) < 1e-6);
   }
   for (const double end : {curve.lower, curve.upper}) {
-    BOOST_TEST(std::abs(fit.log_likelihood - profile(end) - 1.92) < 0.1);
+    BOOST_TEST(std::abs(fit.log_likelihood - profile(end) - 1.92) < 0.02);  // An end is found to a 1,000th of the range.
   }
+  BOOST_TEST(std::abs(curve.best - fit["log_q"]) < 0.01);
 }
 
 // Each curvature has a Monte Carlo error of about 3%, and is an average over most of a standard error.
@@ -169,6 +170,18 @@ BOOST_AUTO_TEST_CASE(counts_need_no_derivatives) {
   const MleResult confined = mle(Reports(20), Reports::data(), {.starts = 2, .particles = 500, .run = on_cpu(5)});
   BOOST_TEST(confined.on_bounds == std::vector<std::string>{"rate"});
   BOOST_TEST(std::isnan(confined.standard_errors[0].second));
+}
+
+// Only the product of the rate and the share that is reported affects the likelihood.
+BOOST_AUTO_TEST_CASE(a_ridge_in_a_noisy_likelihood_has_a_warning) {
+  const MleOptions options = {.starts = 2, .particles = 500, .parameters = {.estimate = {"rate", "rho"}}};
+  for (const std::uint64_t seed : {1, 2, 3}) {
+    MleOptions seeded = options;
+    seeded.run = on_cpu(seed);
+    const MleResult fit = mle(Reports(), Reports::data(), seeded);
+    BOOST_TEST(std::abs(fit["rate"] * fit["rho"] - 12) < 0.3);  // Its standard error is 1.1.
+    BOOST_TEST((mentions(fit.warnings, "too flat") || !fit.on_bounds.empty()));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_regression_matches_least_squares) {

@@ -66,6 +66,23 @@ class LocalFit {
   double value, curvature, slope_variance;  // At the centre. The curvature is half the second derivative.
 };
 
+// The height of the curve at `x`. Points that have no Monte Carlo error need no smoothing, so the cubic through the
+// nearest four gives it, unless one of them lies so deep that the cubic could overshoot.
+double height_at(const std::vector<Point>& points, double x) {
+  constexpr double deepest_interpolated = 20;
+  const auto after = std::ranges::lower_bound(points.begin() + 2, points.end() - 2, x, {}, &Point::x);
+  const std::span nearest(after - 2, 4);
+  const auto is_exact = [](const Point& point) { return point.variance == 0 && point.y > -deepest_interpolated; };
+  if (!std::ranges::all_of(nearest, is_exact)) return LocalFit(points, x).value;
+  double height = 0;
+  for (const Point& point : nearest) {
+    double term = point.y;
+    for (const Point& other : nearest) term *= &other == &point ? 1 : (x - other.x) / (point.x - other.x);
+    height += term;
+  }
+  return height;
+}
+
 // Likelihoods are often skewed, as a variance's is, yet nearly quadratic in the logarithm of the distance from some
 // point. This maps [0, 1] onto itself in that way, stretching the lower end if `skew` is positive.
 double warped(double x, double skew) {
@@ -116,20 +133,21 @@ void summarise_curve(LikelihoodCurve& curve, double level) {
   const double skew = best_skew(points);
   points = warped(points, skew);
   for (std::size_t i = 0, k = 0; i < curve.values.size(); ++i) {
-    if (std::isfinite(curve.log_likelihoods[i])) curve.smoothed[i] = top + LocalFit(points, points[k++].x).value;
+    if (std::isfinite(curve.log_likelihoods[i])) curve.smoothed[i] = top + height_at(points, points[k++].x);
   }
 
   const auto share_at = [](std::size_t step) { return static_cast<double>(step) / fine_steps; };
   const auto value_at = [&](std::size_t step) { return std::lerp(from, to, share_at(step)); };
-  const auto fit_at = [&](std::size_t step) { return LocalFit(points, warped(share_at(step), skew)); };
+  const auto place_at = [&](std::size_t step) { return warped(share_at(step), skew); };
   std::array<double, fine_steps + 1> heights = {};
-  for (std::size_t step = 0; step <= fine_steps; ++step) heights.at(step) = fit_at(step).value;
+  for (std::size_t step = 0; step <= fine_steps; ++step) heights.at(step) = height_at(points, place_at(step));
   const auto highest = static_cast<std::size_t>(std::ranges::max_element(heights) - heights.begin());
   curve.best = value_at(highest);
-  const LocalFit peak = fit_at(highest);
-  const double widening = peak.curvature < 0 ? peak.slope_variance / (-2 * peak.curvature) : 0;
+  const LocalFit peak(points, place_at(highest));
+  const bool is_exact = std::ranges::all_of(points, [](const Point& point) { return point.variance == 0; });
+  const double widening = peak.curvature < 0 && !is_exact ? peak.slope_variance / (-2 * peak.curvature) : 0;
   // The squared inverse error function is half the quantile of a chi-squared with one degree of freedom.
-  const double cut = peak.value - std::pow(boost::math::erf_inv(level), 2) * (1 + widening);
+  const double cut = heights.at(highest) - std::pow(boost::math::erf_inv(level), 2) * (1 + widening);
   std::size_t first = 0, last = fine_steps;
   while (heights.at(first) < cut) ++first;
   while (heights.at(last) < cut) --last;

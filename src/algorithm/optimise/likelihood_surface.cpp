@@ -23,7 +23,28 @@ class StaticSurface : public LikelihoodSurface {
     }
   }
 
+  // A filter's columns are padded to a whole tile, so many points at once would take far more memory than they need.
   std::vector<double> at(const std::vector<double>& parameters, const Evaluation& evaluation) override {
+    const std::size_t at_once = 32 * space.parameters();
+    std::vector<double> values;
+    for (std::size_t first = 0; first < parameters.size(); first += at_once) {
+      run(std::span(parameters).subspan(first, std::min(at_once, parameters.size() - first)), evaluation);
+      const std::vector<double> found = sampler_.population().read(space.parameters());
+      const std::vector<Tally> tallies = sampler_.population().tallies();
+      for (std::size_t i = 0; i < found.size(); ++i) {
+        values.push_back(tallies[i].collapsed_at || !(found[i] < INFINITY) ? -INFINITY : found[i]);
+      }
+      if (evaluation.gradients != nullptr) append_gradients(*evaluation.gradients);
+    }
+    return values;
+  }
+
+  bool is_exact() const override { return true; }
+  bool has_gradient() const override { return gradient_step_.has_value(); }
+  const Sampler& sampler() const override { return sampler_; }
+
+ private:
+  void run(std::span<const double> parameters, const Evaluation& evaluation) {
     const std::size_t each = space.parameters(), count = parameters.size() / each;
     if (count != sampler_.options().filters) sampler_ = sampler_.resized(count, 1);
     sampler_.set_filter_inputs(parameters);
@@ -35,30 +56,19 @@ class StaticSurface : public LikelihoodSurface {
         for (std::size_t i = 0; i < count; ++i) column[i] = parameters[i * each + k];
         sampler_.population().write(k, column);
       }
-      std::ranges::fill(column, -INFINITY);
-      sampler_.population().write(each, column);
       sampler_.run({.ticks = {{.stage = step}}, .record = false});
     });
-    if (evaluation.gradients != nullptr) {
-      evaluation.gradients->resize(parameters.size());
-      for (std::size_t k = 0; k < each; ++k) {
-        column = sampler_.population().read(k);
-        for (std::size_t i = 0; i < count; ++i) (*evaluation.gradients)[i * each + k] = column[i];
-      }
-    }
-    column = sampler_.population().read(each);
-    const std::vector<Tally> tallies = sampler_.population().tallies();
-    for (std::size_t i = 0; i < count; ++i) {
-      if (tallies[i].collapsed_at || !(column[i] < INFINITY)) column[i] = -INFINITY;
-    }
-    return column;
   }
 
-  bool is_exact() const override { return true; }
-  bool has_gradient() const override { return gradient_step_.has_value(); }
-  const Sampler& sampler() const override { return sampler_; }
+  void append_gradients(std::vector<double>& gradients) const {
+    const std::size_t each = space.parameters(), first = gradients.size();
+    gradients.resize(first + sampler_.options().filters * each);
+    for (std::size_t k = 0; k < each; ++k) {
+      const std::vector<double> column = sampler_.population().read(k);
+      for (std::size_t i = 0; i < column.size(); ++i) gradients[first + i * each + k] = column[i];
+    }
+  }
 
- private:
   Sampler::Step add_step(bool differentiates) {
     return sampler_.add_step([&](Particle& point) {
       const std::vector<std::size_t> places = space.estimation().places();
