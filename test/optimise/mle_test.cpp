@@ -142,7 +142,8 @@ BOOST_AUTO_TEST_CASE(a_profile_is_maximised_over_the_other_parameters) {
     BOOST_TEST(std::abs(curve.log_likelihoods[i] - profile(curve.values[i])) < 1e-6);
   }
   for (const double end : {curve.lower, curve.upper}) {
-    BOOST_TEST(std::abs(fit.log_likelihood - profile(end) - 1.92) < 0.02);  // An end is found to a 1,000th of the range.
+    BOOST_TEST(std::abs(fit.log_likelihood - profile(end) - 1.92) <
+               0.02);  // An end is found to a 1,000th of the range.
   }
   BOOST_TEST(std::abs(curve.best - fit["log_q"]) < 0.01);
 }

@@ -5,7 +5,7 @@
 namespace shoal::fit {
 namespace {
 
-double variance_of(const VectorXd& values) {
+double vector_variance(const VectorXd& values) {
   return (values.array() - values.mean()).square().sum() / static_cast<double>(values.size() - 1);
 }
 
@@ -36,8 +36,8 @@ MatrixXd correction(const PairedFilters& filters, const MatrixXd& guess) {
 
   // Terms beyond the quadratic act as more noise. They are taken to be a small share of what the guess misses.
   constexpr double least_relative_variance = 0.25, higher_terms = 0.02, quartic_sd = 0.25;
-  const double noise = variance_of(filters.centre) + higher_terms * variance_of(misses) + 1e-12;
-  const double signal = (variance_of(misses) - noise) * static_cast<double>(count - 1) / kernel.trace();
+  const double noise = vector_variance(filters.centre) + higher_terms * vector_variance(misses) + 1e-12;
+  const double signal = (vector_variance(misses) - noise) * static_cast<double>(count - 1) / kernel.trace();
   const double prior_variance =
       std::max(signal, least_relative_variance * guess.squaredNorm() / static_cast<double>(width * width));
   kernel *= prior_variance;

@@ -310,7 +310,8 @@ void Mle::fit_iterated(FilterMethod method) {
 void Mle::run() {
   // The information is a dense matrix, which is decomposed.
   constexpr std::size_t most_estimates = 4000;
-  check_range("the number of values that mle estimates", static_cast<std::size_t>(space_.dimension()), 1, most_estimates);
+  check_range("the number of values that mle estimates", static_cast<std::size_t>(space_.dimension()), 1,
+              most_estimates);
   if (result_.is_static) {
     fit_.evaluator.surface = static_surface(space_, fit_.driver.options());
     result_.method = FilterMethod::Exact;

@@ -9,8 +9,8 @@ constexpr std::uint32_t most_probes = 20, rounds_of_a_probe = most_probes + 2;
 constexpr double probe_growth = 4, longest_transformed_probe = 4, largest_transformed_scale = 2;
 
 // The log-likelihood of each unit at a point, and the sd of one filter's estimate of it.
-struct Level {
-  Level(SearchSpace& space, LikelihoodSurface& surface, const VectorXd& point, std::uint32_t round) {
+struct ProbedCentre {
+  ProbedCentre(SearchSpace& space, LikelihoodSurface& surface, const VectorXd& point, std::uint32_t round) {
     constexpr std::size_t replicates = 6;
     const std::vector<double> values =
         surface.at(repeated(space.constrained(space.cells_of(point)), replicates), {round, probe_family});
@@ -56,7 +56,7 @@ struct Bracket {
 
 // The units are independent given the shared coordinates, so one pair of points probes a coordinate in all of them.
 std::vector<Bracket> bracket_coordinates(SearchSpace& space, LikelihoodSurface& surface, const VectorXd& point,
-                                         const Level& level, std::uint32_t first_round) {
+                                         const ProbedCentre& level, std::uint32_t first_round) {
   const std::size_t units = space.units();
   std::vector<Bracket> brackets(static_cast<std::size_t>(space.dimension()));
   VectorXd steps = space.guessed_scales(point) / probe_growth;
@@ -95,7 +95,7 @@ Probe::Probe(SearchSpace& space, LikelihoodSurface& surface, const VectorXd& poi
     : scales(space.guessed_scales(point)) {
   const std::size_t units = space.units();
   const std::uint32_t round = attempt * rounds_of_a_probe;
-  const Level level(space, surface, point, round);
+  const ProbedCentre level(space, surface, point, round);
   if (!std::isfinite(point_total(level.means, 0, units))) return;
   const std::vector<Bracket> brackets = bracket_coordinates(space, surface, point, level, round + 1);
 
