@@ -17,8 +17,8 @@ endforeach()
 set(headers ${PROJECT_SOURCE_DIR}/include/shoal/distribution)
 file(GLOB distribution_headers CONFIGURE_DEPENDS ${headers}/*.hpp)
 set(from_headers ${package}/distributions.py ${CMAKE_CURRENT_BINARY_DIR}/distribution_list.inl)
-add_custom_command(OUTPUT ${from_headers} DEPENDS ${generators}/distributions.py ${distribution_headers} VERBATIM
-                   COMMAND Python::Interpreter ${generators}/distributions.py ${headers} ${from_headers})
+add_custom_command(OUTPUT ${from_headers} DEPENDS ${generators}/write_distributions.py ${distribution_headers} VERBATIM
+                   COMMAND Python::Interpreter ${generators}/write_distributions.py ${headers} ${from_headers})
 
 # With nanobind's backend in a package of its own, one wheel on the stable ABI serves every Python from 3.11 on.
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
@@ -30,8 +30,8 @@ target_link_libraries(shoal_python PRIVATE shoal shoal_build_settings)
 target_link_options(shoal_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed LINKER:-z,undefs)
 
 add_custom_command(OUTPUT ${package}/commands.py ${package}/_core.pyi VERBATIM
-                   DEPENDS shoal_python shoal ${generators}/commands.py
-                   COMMAND Python::Interpreter ${generators}/commands.py $<TARGET_FILE:shoal_python> ${package}/commands.py
+                   DEPENDS shoal_python shoal ${generators}/write_commands.py
+                   COMMAND Python::Interpreter ${generators}/write_commands.py $<TARGET_FILE:shoal_python> ${package}/commands.py
                    COMMAND Python::Interpreter -m nanobind.stubgen --quiet -i ${package} -m _core -o ${package}/_core.pyi)
 add_custom_target(shoal_python_package ALL DEPENDS ${package}/commands.py)
 

@@ -33,6 +33,8 @@ class Declaration:
         self.size: Any = size if self.labels is None else len(self.labels)
 
     def __set_name__(self, owner: type, attribute: str) -> None:
+        if self._attribute not in ("", attribute):
+            raise ModelError(f"{self._attribute} and {attribute} are one {type(self).__name__}: declare each on its own")
         self._attribute = attribute
 
     def __get__(self, model: Any, owner: type | None = None) -> Any:

@@ -1,5 +1,6 @@
 """The class that every model derives from."""
 
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -31,6 +32,10 @@ class Model:
         super().__init_subclass__(**others)
         if start is not None:
             cls._start = time_of(start)
+        # Reading a property is no call in the source, so its function would not otherwise be rewritten.
+        for name, member in vars(cls).items():
+            if type(member) is property and member.fget is not None:
+                setattr(cls, name, member.getter(partial(call_traced, member.fget)))
 
     def declare(self) -> None:
         """Declares variables that depend on option() or the data, as in `self.x = State(self.option("size", 8))`."""
@@ -129,6 +134,9 @@ class Model:
             if isinstance(value, Declaration):
                 bound._variables[name] = value.declare(core, name)
                 own.pop(name, None)
+            elif isinstance(value, list | tuple | dict):
+                if any(isinstance(item, Declaration) for item in (value.values() if isinstance(value, dict) else value)):
+                    raise ModelError(f"{name} holds variables in a container: declare an array, as in State(3)")
         if bound._start is not None:
             core.start_at(bound._start)
         own["_is_declaring"] = False

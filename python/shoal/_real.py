@@ -10,7 +10,7 @@ from shoal._errors import ModelError
 
 NOT_REWRITTEN = (
     "shoal rewrites the if, while and for statements of functions whose source it can read. It cannot do so in a "
-    "comprehension, a generator, a property or a library's function, in a file that changed after it was imported, or "
+    "comprehension, a generator or a library's function, in a file that changed after it was imported, or "
     "in code that is in no file or notebook"
 )
 

@@ -135,14 +135,14 @@ class Result:
     def _group(self, name: str | None) -> Group:
         if not self.groups:
             raise InputError("this result has only a summary")
-        return self[name or next(iter(self.groups))]
+        return self[name or ("posterior" if "posterior" in self.groups else next(iter(self.groups)))]
 
     def to_pandas(self, group: str | None = None) -> Any:
-        """A group as a pandas frame; by default the first, which is the command's main result."""
+        """A group as a pandas frame; by default the main one, such as a fit's draws."""
         return self._group(group).to_pandas()
 
     def to_polars(self, group: str | None = None) -> Any:
-        """A group as a Polars frame; by default the first."""
+        """A group as a Polars frame; by default the main one."""
         return self._group(group).to_polars()
 
     def to_xarray(self) -> Any:

@@ -1,5 +1,5 @@
 // Turns a Python distribution into a C++ one. The library's own are listed in distribution_list.inl, which
-// generate/distributions.py makes from their headers. Any other is a user's class, whose methods are called back.
+// generate/write_distributions.py makes from their headers. Any other is a user's class, whose methods are called back.
 
 #include <map>
 #include <shoal/distribution/distributions.hpp>

@@ -62,7 +62,9 @@ def test_substeps_interpolate_inputs_and_carry_locals() -> None:
 
 def solutions(a: Any, b: Any) -> Any:
     def dose(t: Any, x: Any) -> Any:
-        return 1 if 2 < t % 7 < 2.01 else 0
+        if 2 < t % 7 < 2.01:
+            return 1
+        return 0
 
     _, gradient = shoal.value_and_gradient(lambda v: v[0] * np.sin(v[1]), [2, 0.5])
     _, jacobian = shoal.value_and_jacobian(lambda v: v * v[0], [2, 3])
@@ -148,7 +150,13 @@ class Reflected(Walk):
     def move(self) -> None:
         if self.x < 100:
             super().move()
-        self.x = abs(self.x)
+        if self.x >= 0:
+            return
+        self.x = self.distance
+
+    @property
+    def distance(self) -> Any:
+        return self.x if self.x > 0 else -self.x
 
 
 class Mistyped(Walk):

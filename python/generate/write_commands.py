@@ -1,6 +1,6 @@
 """Makes a typed Python function of each command, from the table of options that also gives the command line's help.
 
-commands.py EXTENSION MODULE.py
+write_commands.py EXTENSION MODULE.py
 """
 
 import importlib.util

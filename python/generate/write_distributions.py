@@ -1,6 +1,6 @@
 """Makes the Python classes of the library's distributions from their C++ headers, so that each is described once.
 
-distributions.py HEADER_FOLDER MODULE.py LIST.inl
+write_distributions.py HEADER_FOLDER MODULE.py LIST.inl
 
 Each constructor, and each static function that returns the class, becomes an entry in the list that the extension
 compiles and a typed function in the module. The Doxygen comments become the docstrings.
