@@ -34,7 +34,9 @@ class Declaration:
 
     def __set_name__(self, owner: type, attribute: str) -> None:
         if self._attribute not in ("", attribute):
-            raise ModelError(f"{self._attribute} and {attribute} are one {type(self).__name__}: declare each on its own")
+            raise ModelError(
+                f"{self._attribute} and {attribute} are one {type(self).__name__}: declare each on its own"
+            )
         self._attribute = attribute
 
     def __get__(self, model: Any, owner: type | None = None) -> Any:
@@ -44,6 +46,12 @@ class Declaration:
 
     def __set__(self, model: Any, value: Any) -> None:
         model.__setattr__(self._attribute, value)
+
+    def __getitem__(self, key: Any) -> tuple[Self, Any]:
+        """Part of an array, as Model.add_block() takes it."""
+        return self, key
+
+    __iter__ = None
 
     def declare(self, core: Any, attribute: str) -> Declared:
         name = self.name or attribute

@@ -77,7 +77,8 @@ class Law:
 class Distribution(Law):
     """The distribution of one number. With arrays as arguments, it stands for an independent one for each element.
 
-    A class of your own defines whichever it can of `sample()`, `log_density(x)`, `log_cdf(x)` and `log_survival(x)`.
+    A class of your own defines whichever it can of `sample()`, `log_density(x)`, `log_cdf(x)` and `log_survival(x)`,
+    and `moments()`, which gives the mean and the variance.
     """
 
     _scalar_arguments: tuple[int, ...] = ()  # The places of the arguments that are single numbers in C++.

@@ -1,5 +1,6 @@
 """The class that every model derives from."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -10,6 +11,7 @@ from shoal._carry import lost_locals
 from shoal._data import time_of
 from shoal._declarations import Declaration
 from shoal._errors import ModelError
+from shoal._indexing import table_of
 from shoal._variables import Declared, forget_reads
 
 Setting = TypeVar("Setting", bool, int, float, str)
@@ -23,6 +25,8 @@ class Model:
     """
 
     _start: float | None = None
+    _blocks: tuple[tuple[str, list[tuple[str, Any]]], ...] = ()  # Each member is an attribute, and an index or None.
+    _distances: Any = None
     # A run works on a copy of the model, and only that copy has these.
     _core: Any = None
     _variables: dict[str, Declared]
@@ -78,6 +82,21 @@ class Model:
         """Puts the initial state at a time or a date. Call it in the constructor or in declare()."""
         self._start = time_of(time)
 
+    def add_block(self, name: str, members: Iterable[Any]) -> None:
+        """Puts variables, such as `[self.x[0], self.y]`, in a block for the block and ensemble filters.
+
+        Call it in the constructor or in declare(). A model whose arrays all have one length need not call it.
+        """
+        names = {id(value): attribute for attribute, value in self._attributes().items()}
+        parts = [member if isinstance(member, tuple) else (member, None) for member in members]
+        if not all(isinstance(whole, Declaration) and id(whole) in names for whole, _ in parts):
+            raise ModelError("add_block() takes the model's variables, in its constructor or in declare()")
+        self._blocks += ((name, [(names[id(whole)], key) for whole, key in parts]),)
+
+    def set_distances(self, distances: Any) -> None:
+        """Sets the matrix of distances between the units, for the ensemble filter. Call it where add_block() goes."""
+        self._distances = np.array(distances, dtype=float, ndmin=2)
+
     def option(self, name: str, default: Setting) -> Setting:
         """A setting that a command's `option={name: value}` may change. It has the type of its default."""
         kind = {bool: "flag", int: "whole", str: "text"}.get(type(default), "number")
@@ -123,22 +142,30 @@ class Model:
             raise ModelError(f"{name} is a variable of the model: give a command `set={{'{name}': ...}}` instead")
         vars(self)[name] = value
 
+    def _attributes(self) -> dict[str, Any]:
+        return {name: value for base in reversed(type(self).__mro__) for name, value in vars(base).items()} | vars(self)
+
     def _bind(self, core: Any) -> Self:
         """The copy that one run works on, whose variables belong to the C++ model `core`."""
         bound = object.__new__(type(self))
         own = vars(bound)
         own.update(vars(self), _core=core, _variables={}, _is_declaring=True)
         bound.declare()
-        attributes = {name: value for base in reversed(type(self).__mro__) for name, value in vars(base).items()} | own
-        for name, value in attributes.items():
+        for name, value in bound._attributes().items():
             if isinstance(value, Declaration):
                 bound._variables[name] = value.declare(core, name)
                 own.pop(name, None)
             elif isinstance(value, list | tuple | dict):
-                if any(isinstance(item, Declaration) for item in (value.values() if isinstance(value, dict) else value)):
+                if any(
+                    isinstance(item, Declaration) for item in (value.values() if isinstance(value, dict) else value)
+                ):
                     raise ModelError(f"{name} holds variables in a container: declare an array, as in State(3)")
         if bound._start is not None:
             core.start_at(bound._start)
+        for name, members in bound._blocks:
+            core.add_block(name, [each for member, key in members for each in bound._variables[member].part(key)])
+        if bound._distances is not None:
+            core.set_distances(table_of(bound._distances))
         own["_is_declaring"] = False
         return bound
 

@@ -42,6 +42,12 @@ class Declared:
         """Whether two reads in one method can differ. An Input's do if one is in a substep."""
         return self.role not in ("Parameter", "Observed")
 
+    def part(self, key: int | str | slice | None) -> list[Any]:
+        """The elements at an index, a label or a slice; with None, all of them."""
+        if key is None or isinstance(key, slice):
+            return self.elements[key or slice(None)]
+        return [self.elements[self.position(key, self.labels) if isinstance(key, str) else key]]
+
     def read(self) -> Any:
         return Variables(self, range(len(self.elements))) if self.is_array else Variable(self, 0)
 

@@ -96,6 +96,11 @@ struct UsersDistribution : UsersLaw<Distribution, Real> {
   Real log_cdf(const Real& x) const override {
     return has("log_cdf") ? call<Real>("log_cdf", x) : UsersLaw::log_cdf(x);
   }
+  std::optional<MeanVariance> moments() const override {
+    if (!has("moments")) return std::nullopt;
+    const auto both = call<Vector>("moments");
+    return MeanVariance{both[0], both[1]};
+  }
   Real log_survival(const Real& x) const override {
     return has("log_survival") ? call<Real>("log_survival", x) : UsersLaw::log_survival(x);
   }

@@ -173,6 +173,14 @@ void bind_declaration_arguments(nb::module_& module) {
 
 void bind_surroundings(nb::class_<PythonModel>& model) {
   model.def("start_at", [](PythonModel& self, double time) { self.start_at(time); });
+  model.def("add_block", [](PythonModel& self, Name name, const std::vector<Element>& elements) {
+    std::vector<BlockMember> members;
+    for (const Element& element : elements) {
+      std::visit([&](const Variable* variable) { members.emplace_back(*variable); }, element.variable);
+    }
+    self.add_block(name, members);
+  });
+  model.def("set_distances", [](PythonModel& self, const Table& distances) { self.set_distances(distances); });
   model.def("flag_option", [](PythonModel& self, Name name, bool value) { return self.option<bool>(name, value); });
   model.def("whole_option", [](PythonModel& self, Name name, int value) { return self.option<int>(name, value); });
   model.def("number_option",

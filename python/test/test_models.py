@@ -1,6 +1,7 @@
 """A model's variables, distributions and solvers."""
 
 import math
+import pickle
 from typing import Any
 
 import numpy as np
@@ -226,3 +227,26 @@ def test_joint_priors() -> None:
     posterior = shoal.sample(Priors(), {"row": [1]}, particles=4000, **QUICK)["posterior"]
     assert posterior["correlations"].mean() == pytest.approx(1 / 3, abs=0.04)
     assert posterior["largest"].mean() == pytest.approx(2 / 3, abs=0.02)
+
+
+class Lakes(shoal.Model):
+    upper, lower, catch = State(2), State(), Observed(size=2)
+
+    def __init__(self) -> None:
+        self.add_block("upper", [self.upper, self.catch[0]])
+        self.add_block("lower", [self.lower, self.catch[1:]])
+        self.set_distances([[0, 5], [5, 0]])
+
+    def initial(self) -> None:
+        draw([self.upper, self.lower], Normal(0, 1))
+
+    def observe(self) -> None:
+        draw(self.catch, Normal([self.upper.sum(), self.lower], 1))
+
+
+@pytest.mark.filterwarnings("ignore:.*is approximate")
+@pytest.mark.parametrize("method", ["block", "ensemble"])
+def test_blocks(method: Any) -> None:
+    model = pickle.loads(pickle.dumps(Lakes()))
+    found = shoal.filter(model, {"catch": [[1, -1]]}, method=method, particles=20_000, **QUICK)
+    assert found.log_likelihood == pytest.approx(scipy.stats.norm(0, np.sqrt([3, 2])).logpdf([1, -1]).sum(), abs=0.04)
