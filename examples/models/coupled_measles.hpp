@@ -8,7 +8,7 @@ namespace shoal::examples {
 // Measles in made-up towns, between which people travel by a gravity model (after Ionides, Ning and Wheeler 2024). Time
 // is in weeks. Element u of each array is town u, so the block filter needs nothing more:
 //
-//   coupled_measles simulate --rows 260 --paths 1 --output towns.csv
+//   coupled_measles simulate --rows 104 --paths 1 --write-data towns.csv
 //   coupled_measles filter --data towns.csv --time time --method block --particles 2000
 //   coupled_measles if2 --data towns.csv --time time --method block --estimate coupling --particles 500
 struct CoupledMeasles : Model {
@@ -19,7 +19,7 @@ struct CoupledMeasles : Model {
   Parameter latent_weeks = parameter("latent_weeks", 8.0 / 7, Support::positive());
   Parameter infectious_weeks = parameter("infectious_weeks", 5.0 / 7, Support::positive());
   Parameter birth_rate = parameter("birth_rate", 0.025 / 52, Support::positive());
-  Parameter imports = parameter("imports", 0.05, Support::positive());
+  Parameter imports = parameter("imports", 0.01, Support::positive());
   Parameter noise_variance = parameter("noise_variance", 0.02, Support::positive());
   Parameter reported = parameter("reported", 0.5, Support::interval(0, 1));
   Parameter dispersion = parameter("dispersion", 30, Support::positive());
@@ -41,17 +41,18 @@ struct CoupledMeasles : Model {
   Table travel() const {
     std::vector<double> all;
     for (int u = 0; u < towns; ++u) {
-      for (int v = 0; v < towns; ++v) all.push_back(u == v ? 0 : size_of(u) * size_of(v) / 1e11 / distance(u, v));
+      for (int v = 0; v < towns; ++v) all.push_back(u == v ? 0 : size_of(u) * size_of(v) / 1e10 / distance(u, v));
     }
     return Table(all, towns);
   }
 
   void prior() override { draw(coupling, LogNormal(std::log(400.0), 1)); }
+  // The infection starts in the largest town alone, so the others' first cases tell of the coupling.
   void initial() override {
     for (int u = 0; u < towns; ++u) {
-      s[u] = round(size_of(u) * min(1 / r0[u], 0.9));
-      e[u] = std::round(size_of(u) / 20'000);
-      i[u] = std::round(size_of(u) / 20'000);
+      s[u] = std::round(size_of(u) / 22);
+      e[u] = u == 0 ? 300 : 0;
+      i[u] = u == 0 ? 200 : 0;
     }
   }
   void move() override {

@@ -7,7 +7,7 @@ namespace shoal::examples {
 // Lorenz's (1996) chaotic ring, with one Runge-Kutta step and some noise between rows. `--option size=40` widens it.
 // At that size a particle filter loses track, and an ensemble Kalman filter of 40 members does not:
 //
-//   lorenz96 simulate --option size=40 --set move_sd=0 --rows 1000 --paths 1 --output ring.csv
+//   lorenz96 simulate --option size=40 --set move_sd=0 --rows 1000 --paths 1 --write-data ring.csv
 //   lorenz96 filter --option size=40 --set move_sd=0 --data ring.csv --method ensemble --particles 40 --inflation 1.04
 struct Lorenz96 : Model {
   int size = option<int>("size", 8);

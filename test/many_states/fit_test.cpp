@@ -61,15 +61,32 @@ BOOST_AUTO_TEST_CASE(shared_and_own_parameters_reach_the_exact_maximum) {
   BOOST_TEST(test::mentions(fit.warnings, "approximate"));
 }
 
+BOOST_AUTO_TEST_CASE(mle_finds_the_coupling_of_a_ring_with_its_standard_error) {
+  const examples::Ring ring = test::ring_of(8);
+  const Data data = test::simulated(ring, 30);
+  MleOptions options = {.parameters = {.set = {{"coupling", 0}}, .estimate = {"coupling"}}, .run = test::on_cpu()};
+  const MleResult exact = mle(ring, data, options);
+  options.method = FilterMethod::Block, options.block_size = 2;
+  options.starts = 2, options.iterations = 30, options.particles = 300;
+  const MleResult fit = mle(ring, data, options);
+  const double error = exact.standard_errors[0].second;
+  BOOST_TEST_MESSAGE(fit["coupling"] << " +/- " << fit.standard_errors[0].second << " against " << exact["coupling"]
+                                     << " +/- " << error);
+  BOOST_TEST((exact.method == FilterMethod::Exact && fit.method == FilterMethod::Block));
+  BOOST_TEST(std::abs(fit["coupling"] - exact["coupling"]) < error / 2);
+  BOOST_TEST(std::abs(fit.standard_errors[0].second / error - 1) < 0.25);
+  BOOST_TEST(test::mentions(fit.warnings, "approximate"));
+}
+
 BOOST_AUTO_TEST_CASE(the_coupling_of_20_towns_is_within_its_profile_interval, *boost::unit_test::disabled()) {
   const examples::CoupledMeasles model;
-  const If2Result fit = if2(model, test::simulated(model, 156),
+  const If2Result fit = if2(model, test::simulated(model, 104),
                             {.starts = 2,
                              .iterations = 15,
-                             .particles = 200,
+                             .particles = 300,
                              .cooling = 0.02,
                              .replicates = 2,
-                             .profiles = {{"coupling", 250, 650, 7}},
+                             .profiles = {{"coupling", 260, 620, 7}},
                              .parameters = {.set = {{"coupling", 100}}, .estimate = {"coupling"}},
                              .method = FilterMethod::Block,
                              .run = test::on_cpu()});
