@@ -83,7 +83,7 @@ def main() -> None:
 
         def chains(rows: int, count: int, draws: int) -> list[str]:
             sizes = ["--chains", str(count), "--warmup", "20", "--draws", str(draws), "--particles", "2000"]
-            return ["pmmh", *data[rows], *sizes]
+            return ["pmmh", *data[rows], *sizes, "--method", "bootstrap"]
 
         if options.only != "traffic":
             whole, share = population(300, particles), population(300, particles // ranks)

@@ -40,6 +40,7 @@ class Timing:
 
 def time_shoal(program: str, count: int) -> Timing:
     command = [program, "pmmh", "--data", str(NILE), "--particles", str(count), "--json"]
+    command += ["--method", "bootstrap"]
     command += ["--device", "cpu", "--threads", "1", "--seed", "1"]
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)

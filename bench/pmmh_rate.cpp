@@ -30,8 +30,13 @@ void compare(const std::map<std::string, std::string>& settings) {
   run.backend = batch.sampler().backend();
   batch.run(bound.outline().values(), 0);  // compiles
 
-  const PmmhResult fit =
-      pmmh(model, data, {.chains = chains, .draws = draws, .warmup = draws / 2, .particles = particles, .run = run});
+  const PmmhResult fit = pmmh(model, data,
+                              {.chains = chains,
+                               .draws = draws,
+                               .warmup = draws / 2,
+                               .particles = particles,
+                               .method = FilterMethod::Bootstrap,
+                               .run = run});
   // How often a filter resamples depends on its parameters, so the bare batch gets the chains' last ones.
   std::vector<double> parameters;
   for (std::size_t chain = 1; chain <= chains; ++chain) {

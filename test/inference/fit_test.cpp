@@ -242,7 +242,8 @@ BOOST_AUTO_TEST_CASE(pmmh_matches_the_exact_posterior) {
   const Grid exact = nile_grid(flows);
   for (const Precision precision : {Precision::Double, Precision::Single}) {
     const PmmhResult result =
-        pmmh(LocalLevel(), {{"flow", flows}}, {.draws = 3000, .keep_paths = true, .run = on_cpu(1, precision)});
+        pmmh(LocalLevel(), {{"flow", flows}},
+             {.draws = 3000, .keep_paths = true, .method = FilterMethod::Bootstrap, .run = on_cpu(1, precision)});
     check_chains(result, exact);
     BOOST_TEST(result.warnings.empty());
   }
@@ -250,8 +251,13 @@ BOOST_AUTO_TEST_CASE(pmmh_matches_the_exact_posterior) {
 
 BOOST_AUTO_TEST_CASE(pmmh_is_exact_with_few_particles_and_many_chains) {
   const std::vector<double> flows = first_flows(8);
-  const PmmhOptions options = {
-      .chains = 64, .draws = 300, .warmup = 200, .particles = 6, .keep_paths = true, .run = on_cpu(2)};
+  const PmmhOptions options = {.chains = 64,
+                               .draws = 300,
+                               .warmup = 200,
+                               .particles = 6,
+                               .keep_paths = true,
+                               .method = FilterMethod::Bootstrap,
+                               .run = on_cpu(2)};
   check_chains(pmmh(Anchored(), {{"flow", flows}}, options),
                {{1000, 200}, {9, 1}, [&](double a, double b) { return Anchored::exact(flows, a, b); }});
 }
@@ -268,7 +274,11 @@ BOOST_AUTO_TEST_CASE(the_warm_up_finds_a_narrow_posterior_under_a_vague_prior) {
 }
 
 BOOST_AUTO_TEST_CASE(pmmh_chooses_particles_and_warns) {
-  PmmhOptions options = {.draws = 20, .warmup = 120, .parameters = {.fix = {{"log_r", 8.8}}}, .run = on_cpu(3)};
+  PmmhOptions options = {.draws = 20,
+                         .warmup = 120,
+                         .parameters = {.fix = {{"log_r", 8.8}}},
+                         .method = FilterMethod::Bootstrap,
+                         .run = on_cpu(3)};
   const Data data = {{"flow", first_flows(50)}};
   const PmmhResult result = pmmh(Anchored(), data, options);
   BOOST_TEST(result.estimation.estimated == std::vector<std::string>{"origin"});
@@ -338,7 +348,8 @@ BOOST_AUTO_TEST_CASE(smc2_matches_the_exact_posterior_and_evidence) {
   const Grid exact = nile_grid(flows), halfway = nile_grid(first_flows(20));
   for (const std::size_t particles : {128, 2}) {
     const RunOptions run = on_cpu(8, particles == 2 ? Precision::Double : Precision::Single);
-    const Smc2Result result = smc2(LocalLevel(), {{"flow", flows}}, {.particles = particles, .run = run});
+    const Smc2Result result =
+        smc2(LocalLevel(), {{"flow", flows}}, {.particles = particles, .method = FilterMethod::Bootstrap, .run = run});
     check_draws(result.summary["log_r"], exact.moments[0], 666);
     check_draws(result.summary["log_q"], exact.moments[1], 666);
     BOOST_TEST(std::abs(result.log_evidence - exact.log_evidence) < 4 * 3 / std::sqrt(2000));
@@ -528,17 +539,6 @@ BOOST_AUTO_TEST_CASE(a_forecast_uses_kept_states_only_with_their_data) {
   BOOST_TEST(mentions(forecast(LocalLevel(), {{"flow", flows}}, {.draws = {{"log_r", {9}}}}).warnings, "lack log_q"));
 }
 
-BOOST_AUTO_TEST_CASE(a_chain_draws_by_its_own_number) {
-  const auto draws = [](std::size_t chains, std::size_t threads) {
-    const PmmhOptions options = {
-        .chains = chains, .draws = 50, .warmup = 0, .particles = 300, .run = on_cpu(16, Precision::Double, threads)};
-    std::vector<double> all = pmmh(LocalLevel(), {{"flow", first_flows(10)}}, options)["log_q"];
-    all.resize(150);
-    return all;
-  };
-  BOOST_TEST(draws(25, 1) == draws(40, 2));
-}
-
 BOOST_AUTO_TEST_CASE(resumed_and_extended_runs_give_the_same_bits) {
   const test::Scratch scratch;
   const Data data = {{"flow", first_flows(12)}};
@@ -561,14 +561,14 @@ BOOST_AUTO_TEST_CASE(resumed_and_extended_runs_give_the_same_bits) {
   };
   const auto more_draws = [](auto& options) { options.draws += 7; };
   check(
-      "pmmh", PmmhOptions{.draws = 6, .warmup = 45, .thin = 2, .keep_paths = true},
+      "pmmh", PmmhOptions{.draws = 6, .warmup = 45, .thin = 2, .keep_paths = true, .method = FilterMethod::Bootstrap},
       [&](const auto& options) { return pmmh(LocalLevel(), data, options); }, more_draws);
   check(
       "pgibbs", PgibbsOptions{.draws = 3, .warmup = 25, .keep_paths = true},
       [&](const auto& options) { return pgibbs(LocalLevel(), data, options); }, more_draws);
   std::size_t rows = 8;
   check(
-      "smc2", Smc2Options{.draws = 100, .particles = 2},
+      "smc2", Smc2Options{.draws = 100, .particles = 2, .method = FilterMethod::Bootstrap},
       [&](const auto& options) {
         return smc2(LocalLevel(), {{"flow", first_flows(rows)}}, options);
       },
@@ -592,8 +592,14 @@ BOOST_AUTO_TEST_CASE(every_algorithm_agrees_between_backends) {
   const auto numbers = [&](const test::TestBackend& backend) {
     const RunOptions run = {.seed = 18, .backend = backend};
     const LocalLevel model;
-    const PmmhResult marginal =
-        pmmh(model, data, {.chains = 2, .draws = 8, .warmup = 0, .particles = 64, .keep_paths = true, .run = run});
+    const PmmhResult marginal = pmmh(model, data,
+                                     {.chains = 2,
+                                      .draws = 8,
+                                      .warmup = 0,
+                                      .particles = 64,
+                                      .keep_paths = true,
+                                      .method = FilterMethod::Bootstrap,
+                                      .run = run});
     const PgibbsResult gibbs =
         pgibbs(model, data, {.chains = 2, .draws = 4, .warmup = 0, .keep_paths = true, .run = run});
     return std::vector{
@@ -602,7 +608,7 @@ BOOST_AUTO_TEST_CASE(every_algorithm_agrees_between_backends) {
         marginal.states[0].mean[0],
         gibbs.summary[1].mean,
         gibbs.states[0].mean[0],
-        smc2(model, data, {.draws = 20, .particles = 64, .run = run}).log_evidence,
+        smc2(model, data, {.draws = 20, .particles = 64, .method = FilterMethod::Bootstrap, .run = run}).log_evidence,
         if2(model, data, {.starts = 2, .iterations = 3, .particles = 64, .replicates = 2, .run = run})["log_r"]};
   };
   const std::vector<double> expected = numbers(test::backends().front());

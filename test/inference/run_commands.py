@@ -75,6 +75,13 @@ def check_commands(_references):
     ahead = summary(f"local_level forecast {NILE} --from held.csv --horizon 25 --particles 100")
     assert math.isclose(ahead["last_row"]["level"]["sd"], 5 * math.exp(6), rel_tol=0.05)
 
+    with open("nile.csv", encoding="utf-8") as rows:
+        stream = "local_level smc2 --data - --time year --draws 200 --seed 1 --json".split()
+        answers = subprocess.run(stream, stdin=rows, capture_output=True, text=True, check=True).stdout.splitlines()
+    last = json.loads(answers[-1])
+    assert len(answers) == 100 and last["time"] == 1970 and last["log_evidence"] == found["smc2"]["log_evidence"]
+    assert last["log_q_mean"] == values("smc2.csv", "sequence", "log_q_mean")[-1]
+
     assert "NAME=FROM:TO" in run(f"local_level if2 {NILE} --slice-over log_q=4-10", 2).stderr
     assert "no transition density" in run("sir pgibbs --data nile.csv --column B=flow", 2).stderr
 
@@ -122,10 +129,10 @@ def check_chromium(_references):
 
 def check_kill(_references):
     jobs = [
-        f"pmmh {NILE} --draws 2000 --warmup 2000 --thin 2 --keep-paths --chains 2",
-        f"pmmh {PANEL} --per-unit log_r --draws 2000",
+        f"pmmh {NILE} --draws 2000 --warmup 2000 --thin 2 --keep-paths --chains 2 --method bootstrap",
+        f"pmmh {PANEL} --per-unit log_r --draws 2000 --method bootstrap",
         f"pgibbs {NILE} --draws 500 --warmup 500 --thin 1",
-        f"smc2 {NILE} --draws 1000 --particles 8",
+        f"smc2 {NILE} --draws 1000 --particles 8 --method bootstrap",
         f"if2 {NILE} --starts 4 --particles 500 --replicates 2 --profile-over log_q=4:10:5",
         f"smooth {NILE} --lag 30 --particles 40000",
         f"smooth {NILE} --particles 20000 --moves 60",

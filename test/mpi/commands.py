@@ -9,6 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
+BOOTSTRAP = ["--method", "bootstrap"]
 NILE = ["--data", str(Path(__file__).resolve().parents[2] / "examples/data/nile.csv")]
 ABOUT_THE_RUN = {"device", "options", "seconds", "ranks", "mpi_rounds", "mpi_messages", "mpi_bytes", "sampling_seconds"}
 ABOUT_THE_RUN.add("checksum")  # which covers those
@@ -126,11 +127,13 @@ class Quick(Case):
 
 class Fits(Case):
     def test_pmmh(self):
-        self.check_same(["pmmh", *NILE, "--chains", 5, "--warmup", 40, "--draws", 40, "--keep-paths"])
+        self.check_same(["pmmh", *NILE, "--chains", 5, "--warmup", 40, "--draws", 40, "--keep-paths", *BOOTSTRAP])
         self.check_same(["pmmh", *NILE, "--chains", 5, "--warmup", 40, "--draws", 40, "--thin", 3], [2, 4])
 
     def test_pmmh_resumes_after_a_kill(self):
-        self.check_resumes_after_a_kill(["pmmh", *NILE, "--particles", 500, "--warmup", 100, "--draws", 200], 4, 3)
+        self.check_resumes_after_a_kill(
+            ["pmmh", *NILE, *BOOTSTRAP, "--particles", 500, "--warmup", 100, "--draws", 200], 4, 3
+        )
 
     def test_pgibbs(self):
         self.check_same(["pgibbs", *NILE, "--chains", 5, "--warmup", 20, "--draws", 20], [2, 3])
@@ -151,7 +154,7 @@ class Fits(Case):
         self.check_same(["forecast", *NILE, "--from", draws], [2, 4])
 
     def test_smc2(self):
-        self.check_same(["smc2", *NILE, "--draws", 101], [2, 3, 4])
+        self.check_same(["smc2", *NILE, *BOOTSTRAP, "--draws", 101], [2, 3, 4])
 
     def test_sample_by_islands(self):
         self.check_sample([], [3])
@@ -175,7 +178,9 @@ class OnOpenCL(Case):
         self.check_same(["filter", *NILE, "--particles", 10007, "--device", "opencl", "--local-size", 96], [3])
 
     def test_pmmh(self):
-        self.check_same(["pmmh", *NILE, "--particles", 100, "--warmup", 10, "--draws", 10, "--device", "opencl"], [3])
+        self.check_same(
+            ["pmmh", *NILE, *BOOTSTRAP, "--particles", 100, "--warmup", 10, "--draws", 10, "--device", "opencl"], [3]
+        )
 
 
 if __name__ == "__main__":

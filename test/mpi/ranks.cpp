@@ -342,7 +342,7 @@ BOOST_AUTO_TEST_CASE(ranks_agree_on_clocks_seeds_and_signals) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(pmmh_chains_do_not_wait_for_each_other) {
+BOOST_AUTO_TEST_CASE(pmmh_filters_many_iterations_between_messages) {
   // Its prior lets the share pass 1, so some filters fail.
   struct Tosses : Model {
     Parameter share = parameter("share", 0.5), spread = parameter("spread", 1);
@@ -355,21 +355,28 @@ BOOST_AUTO_TEST_CASE(pmmh_chains_do_not_wait_for_each_other) {
     void observe() override { draw(heads, Binomial(trials, share)); }
   };
   const Data data = Data({{"heads", {9, 10, 8, 10}}}).add_text("coin", {"a", "b", "a", "b"});
-  const auto fit = [&](std::size_t draws) {
-    PmmhOptions options = {.chains = 6, .draws = draws, .warmup = 20, .per_unit = {"spread"}, .data = {.unit = "coin"}};
+  const auto fit = [&](std::size_t draws, const std::vector<std::string>& per_unit) {
+    PmmhOptions options = {.chains = 2, .draws = draws, .warmup = 100, .per_unit = per_unit, .data = {.unit = "coin"}};
     options.run.seed = 3;
     return pmmh(Tosses(), data, options);
   };
-  const PmmhResult alone = fit(300);
+  const PmmhResult alone = fit(600, {}), by_coin = fit(50, {"spread"});
   BOOST_TEST(alone.failed > 0);
   on_ranks(3, [&](const Communicator& ranks) {
-    const std::uint64_t start = ranks.traffic().rounds;
-    fit(1);
-    const std::uint64_t warm_up = ranks.traffic().rounds - start;
-    const PmmhResult shared = fit(300);
-    BOOST_TEST(ranks.traffic().rounds - start < 2 * warm_up + 300);  // meeting at each pass would take 900 more
+    const PmmhResult shared = fit(600, {});
     BOOST_TEST((shared.parameters == alone.parameters && shared.log_posterior == alone.log_posterior));
     BOOST_TEST((shared.failed == alone.failed && shared.warnings == alone.warnings));
+    BOOST_TEST((fit(50, {"spread"}).parameters == by_coin.parameters));
+
+    struct Safe : Tosses {
+      void prior() override { draw(share, Beta(8, 2)), draw(spread, Gamma(2, 1)); }
+    };
+    const auto rounds = [&](std::size_t draws) {
+      const std::uint64_t start = ranks.traffic().rounds;
+      pmmh(Safe(), data, {.chains = 2, .draws = draws, .warmup = 400, .data = {.unit = "coin"}, .run = {.seed = 3}});
+      return ranks.traffic().rounds - start;
+    };
+    BOOST_TEST(rounds(2000) < rounds(1) + 1000);  // Meeting at each iteration would take 6,000 more.
   });
 }
 

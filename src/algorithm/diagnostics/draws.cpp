@@ -193,6 +193,16 @@ bool can_diagnose(std::span<const double> draws, std::size_t chains) {
   return draws.size() / chains >= least_draws && std::ranges::all_of(draws, [](double x) { return std::isfinite(x); });
 }
 
+// A chain that never moved has no effective sample size, so an estimate from all chains is scaled by this.
+double share_that_moved(std::span<const double> draws, std::size_t chains) {
+  const std::size_t length = draws.size() / chains;
+  std::size_t moved = 0;
+  for (std::size_t first = 0; first < draws.size(); first += length) {
+    moved += std::ranges::any_of(draws.subspan(first, length), [&](double x) { return x != draws[first]; }) ? 1 : 0;
+  }
+  return static_cast<double>(moved) / static_cast<double>(chains);
+}
+
 bool has_diagnostics(const DrawSummaries& list) {
   return std::ranges::any_of(list, [](const DrawSummary& summary) { return !std::isnan(summary.ess_bulk); });
 }
@@ -206,13 +216,14 @@ DrawSummary summarise_chains(std::string name, std::span<const double> draws, st
   DrawSummary summary = {.name = std::move(name), .quantiles = std::vector<double>(levels.size(), NAN)};
   if (draws.empty() || std::ranges::any_of(draws, [](double x) { return std::isnan(x); })) return summary;
   const Halves halves(draws, chains);
+  const double moved = share_that_moved(draws, chains);
   std::optional<Ordering> sorted;
   // The sort uses one thread, so the moments are computed at the same time.
   parallel_for(2, draws.size() > piece ? threads : 1, [&](std::size_t task) {
     if (task == 0) return void(sorted.emplace(draws, 1, draws.size(), std::identity()));
     summary.mean = mean_of(draws);
     summary.sd = std::sqrt(variance_of(draws));
-    if (diagnosable) summary.standard_error = summary.sd / std::sqrt(ess_of(halves, threads));
+    if (diagnosable && moved > 0) summary.standard_error = summary.sd / std::sqrt(moved * ess_of(halves, threads));
   });
   Ordering& order = *sorted;
   for (std::size_t k = 0; k < levels.size(); ++k) summary.quantiles[k] = order.quantile(levels[k]);
@@ -221,13 +232,13 @@ DrawSummary summarise_chains(std::string name, std::span<const double> draws, st
   const auto ess_below = [&](double level) {
     return ess_of(halves, threads, [cut = order.quantile(level)](double x) { return x <= cut ? 1.0 : 0.0; });
   };
-  summary.ess_tail = std::min(ess_below(0.05), ess_below(0.95));
+  summary.ess_tail = moved * std::min(ess_below(0.05), ess_below(0.95));
   if (halves.size() != draws.size()) {
     order = Ordering(draws, halves.count, halves.length, [&](std::size_t half) { return halves.start(half); });
   }
   std::vector<double> scores;
   order.score(scores, threads);
-  summary.ess_bulk = ess_of({scores, chains}, threads);
+  summary.ess_bulk = moved * ess_of({scores, chains}, threads);
   summary.r_hat = r_hat_of({scores, chains});
   order.fold();
   order.score(scores, threads);

@@ -2,6 +2,8 @@
 // The log-likelihoods of many parameter points at once, as a Metropolis-Hastings step needs them, and their estimation
 // by particle filters.
 
+#include <map>
+
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/fit/parameter_space.hpp"
 
@@ -15,6 +17,9 @@ class BatchLikelihood {
   // get -infinity.
   virtual std::vector<double> log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
                                               std::uint32_t round) = 0;
+  // Several estimates of each, [replicate][cell], using the streams of at most `replicates` rounds from `round` on.
+  virtual std::vector<double> replicated(const std::vector<double>& parameters, std::size_t replicates,
+                                         std::uint32_t round);
   // Told which cells of the last call have become the chains' current ones.
   virtual void accept(const Flags& /*cells*/) {}
 };
@@ -25,9 +30,13 @@ class FailedFilters {
  public:
   explicit FailedFilters(const ParameterSpace& space) : space_(space) {}
 
-  // Restarts the filters on the streams from `stream`, and calls `run`. If a filter fails, it starts again with that
-  // one skipped. The others' draws do not depend on it, so their results are unchanged.
+  // Resets the filters, and calls `run`. If some fail, it starts again with those skipped. The others' draws do not
+  // depend on them, so their results are unchanged. Returns a description of each failure, by filter, uncounted.
+  std::map<std::size_t, std::string> run_apart_from_failures(Sampler& filters, Flags skip,
+                                                             const std::function<void()>& run) const;
+  // The same on the streams from `stream`, and it counts the failures.
   void run_skipping_failures(Sampler& filters, Flags skip, std::uint64_t stream, const std::function<void()>& run);
+  void add(const std::string& description);
   // The error's message, preceded by the parameters of the filter that failed.
   std::string describe(const ParticleError& error, const Sampler& filters) const;
   void warn(std::vector<std::string>& warnings) const;
@@ -44,19 +53,11 @@ class FailedFilters {
 // Unbiased estimates of the likelihood, from one particle filter over all of the rows for each cell.
 class FilterLikelihood : public BatchLikelihood {
  public:
-  // The filters stand for the fit's cells from `first_cell` on, which sets their random streams.
-  FilterLikelihood(const ParameterSpace& space, const FilterDesign& design, const RunOptions& run,
-                   std::size_t first_cell = 0)
-      : batch(space.model(), design, run), failures(space), first_cell_(first_cell) {}
+  FilterLikelihood(const ParameterSpace& space, const FilterDesign& design, const RunOptions& run)
+      : batch(space.model(), design, run), failures(space) {}
 
   std::vector<double> log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
                                       std::uint32_t round) override;
-
-  // A hint that `work` is about to be done, and that no chain depends on another during it. A subclass may rehearse
-  // the work to compute its likelihoods ahead, as long as it then puts the chains back as they were.
-  virtual void prefetch(const std::function<void()>& /*work*/) {}
-  // How many of the `remaining` iterations are worth prefetching at once.
-  virtual std::size_t iterations_to_prefetch(std::size_t /*remaining*/) { return 1; }
 
   const Sampler& sampler() const { return batch.sampler(); }
   std::size_t particles() const { return sampler().options().particles; }
@@ -65,9 +66,6 @@ class FilterLikelihood : public BatchLikelihood {
 
   BatchFilter batch;
   FailedFilters failures;
-
- private:
-  std::size_t first_cell_;
 };
 
 }  // namespace shoal::fit

@@ -10,7 +10,7 @@ namespace shoal::fit {
 class HostFunction {
  public:
   // Each purpose has a random stream of its own.
-  enum class Purpose { Constrain, Starts, Proposals, Resampling };
+  enum class Purpose { Constrain, Starts, Proposals, Resampling, UnitStarts, Landmarks };
 
   HostFunction(std::size_t inputs, std::size_t outputs, const std::function<Vector(const Vector&)>& function,
                std::uint64_t seed, Purpose purpose);

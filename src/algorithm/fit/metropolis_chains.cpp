@@ -1,29 +1,14 @@
-// The Metropolis-Hastings step that the fits share, and the search for starting points.
+// The Metropolis-Hastings step that the fits share.
 
 #include "algorithm/fit/metropolis_chains.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <shoal/trace/math.hpp>
+#include <cmath>
+#include <numeric>
 
-#include "algorithm/fit/small_sizes.hpp"
+#include "algorithm/fit/prior_tails.hpp"
 
 namespace shoal::fit {
-namespace {
-
-// The random numbers of one proposal: a standard normal for each coordinate, the logarithm of the uniform that decides
-// acceptance, and the factor that turns the normals into a Student-t draw.
-Vector proposal_randoms(std::size_t width) {
-  static_assert(Proposal::degrees_of_freedom == 4, "two uniforms make a chi-squared of 4");
-  Vector numbers(width + 2);
-  for (std::size_t k = 0; k < width; ++k) numbers[k] = standard_normal();
-  numbers[width] = log(standard_uniform());
-  const Real first = standard_uniform();
-  numbers[width + 1] = sqrt(-2 / log(first * standard_uniform()));
-  return numbers;
-}
-
-}  // namespace
 
 void copy_entries(std::vector<double>& values, std::span<const std::size_t> sources) {
   const std::vector<double> before = values;
@@ -33,19 +18,18 @@ void copy_entries(std::vector<double>& values, std::span<const std::size_t> sour
   }
 }
 
-MetropolisChains::MetropolisChains(ParameterSpace& space, std::size_t count)
+MetropolisChains::MetropolisChains(ParameterSpace& space, std::size_t count, Tails tails)
     : space_(space),
       count_(count),
       units_(space.units()),
       width_(space.width()),
       parameters_(space.parameters()),
+      tails_(tails),
+      carrier_(UnitCarrier::of(space)),
       draw_randoms_(
-          0, width_ + 2, [&](const Vector&) { return proposal_randoms(width_); }, space.seed(),
+          0, Proposal::Normals + width_, [&](const Vector&) { return Proposal::draw_randoms(width_); }, space.seed(),
           HostFunction::Purpose::Proposals),
-      outcomes_(count * units_),
-      skip_(outcomes_.size()),
-      accepted_(outcomes_.size()),
-      accepted_cells_(outcomes_.size()) {
+      accepted_(count * units_) {
   constexpr double first_share_of_prior = 0.2;
   const std::vector<double> prior_sds = space.prior_sds();
   const auto proposal = [&](std::size_t first, std::size_t size) {
@@ -61,151 +45,184 @@ MetropolisChains::MetropolisChains(ParameterSpace& space, std::size_t count)
   for (std::size_t u = 0; space.own() > 0 && u < units_; ++u) {
     blocks.push_back({u, 1, space.shared(), proposal(space.shared(), space.own())});
   }
+  if (carrier_) blocks.push_back(blocks.front());
+  for (const Level level : {Level::Shared, Level::PerUnit, Level::Carrying}) {
+    if (!blocks_at(level).empty()) levels_.push_back(level);
+  }
   clear_counts();
 }
 
-std::span<ParameterBlock> MetropolisChains::blocks_at(Level level) {
-  const std::size_t shared = space_.shared() > 0 ? 1 : 0;
-  return level == Level::Shared ? std::span(blocks).first(shared) : std::span(blocks).subspan(shared);
+std::vector<double> MetropolisChains::coordinates_of(const ParameterBlock& block) const {
+  std::vector<double> values;
+  for (std::size_t c = 0; c < count_; ++c) {
+    std::copy_n(point(c).coordinates + place_of(block), block.proposal.size(), std::back_inserter(values));
+  }
+  return values;
 }
 
-PointsView MetropolisChains::view(const ParameterBlock& block) const {
-  return {&points.coordinates[block.first_unit * width_ + block.offset], count_, units_ * width_,
-          block.proposal.size()};
+ChainPoint MetropolisChains::point_in(const Points& all, const std::vector<double>& likelihoods,
+                                      std::size_t chain) const {
+  const std::size_t cell = chain * units_;
+  return {&all.coordinates[cell * width_], &all.log_priors[2 * cell], &likelihoods[cell]};
 }
 
-// The log posterior of `cells` cells from `first` on, or their log prior if `likelihoods` is empty.
-inline double MetropolisChains::log_density(const Points& at, const std::vector<double>& likelihoods, std::size_t first,
-                                            std::size_t cells) const {
-  const auto term = [&](std::size_t cell) {
-    return at.log_priors[2 * cell + 1] + (likelihoods.empty() ? 0 : likelihoods[cell]);
-  };
-  double total = at.log_priors[2 * first] + term(first);
-  for (std::size_t cell = first + 1; cell < first + cells; ++cell) total += term(cell);
+// These two give the terms of a point's density that depend on `cells` cells from `first` on.
+double MetropolisChains::log_prior(const double* log_priors, std::size_t first, std::size_t cells) const {
+  double total = log_priors[2 * first];
+  for (std::size_t cell = first; cell < first + cells; ++cell) total += log_priors[2 * cell + 1];
   return total;
 }
 
-double MetropolisChains::log_posterior(std::size_t chain) const {
-  return log_density(points, log_likelihoods, chain * units_, units_);
+double MetropolisChains::log_density(const ChainPoint& at, std::size_t first, std::size_t cells) const {
+  const double* likelihoods = at.log_likelihoods + first;
+  return log_prior(at.log_priors, first, cells) + power * std::accumulate(likelihoods, likelihoods + cells, 0.0);
 }
 
-// Makes the accepted proposals current. Their cells are listed first, because a branch on each acceptance would often
-// be mispredicted.
-void MetropolisChains::keep_accepted(BatchLikelihood& likelihood, const std::vector<double>& likelihoods) {
-  std::size_t count = 0;
-  for (std::size_t cell = 0; cell < accepted_.size(); ++cell) {
-    accepted_cells_[count] = cell;
-    count += accepted_[cell];
+void MetropolisChains::fill(Points& some) {
+  space_.fill_from_coordinates(some);
+  if (tails_ == Tails::Extended) extend_prior_tails(space_, some);
+}
+
+void MetropolisChains::flag_ruled_out(Level level, const double* log_priors, unsigned char* flags) const {
+  const std::size_t cells = level == Level::PerUnit ? 1 : units_;
+  for (std::size_t first = 0; first < units_; first += cells) {
+    std::fill_n(flags + first, cells, !(log_prior(log_priors, first, cells) > -INFINITY));
   }
-  const auto copy_cells = [&](const std::vector<double>& from, std::vector<double>& to, std::size_t size) {
-    with_size(size, [&](auto width) {
-      for (std::size_t k = 0; k < count; ++k) {
-        std::memcpy(&to[accepted_cells_[k] * width], &from[accepted_cells_[k] * width], width * sizeof(double));
-      }
-    });
-  };
-  copy_cells(proposed_.coordinates, points.coordinates, width_);
-  copy_cells(proposed_.parameters, points.parameters, parameters_);
-  copy_cells(proposed_.log_priors, points.log_priors, 2);
-  copy_cells(likelihoods, log_likelihoods, 1);
-  likelihood.accept(accepted_);
+}
+
+void MetropolisChains::keep_accepted(const Points& proposed, const std::vector<double>& likelihoods) {
+  for (std::size_t cell = 0; cell < accepted_.size(); ++cell) {
+    if (accepted_[cell] == 0) continue;
+    std::copy_n(&proposed.coordinates[cell * width_], width_, &points.coordinates[cell * width_]);
+    std::copy_n(&proposed.parameters[cell * parameters_], parameters_, &points.parameters[cell * parameters_]);
+    std::copy_n(&proposed.log_priors[2 * cell], 2, &points.log_priors[2 * cell]);
+    log_likelihoods[cell] = likelihoods[cell];
+  }
 }
 
 void MetropolisChains::draw() {
   points.coordinates = space_.draw(count_, round++, false);
-  space_.fill_from_coordinates(points);
-  log_likelihoods.assign(outcomes_.size(), 0);
+  fill(points);
+  log_likelihoods.assign(accepted_.size(), 0);
 }
 
-bool MetropolisChains::find_starts(BatchLikelihood& likelihood, std::size_t least, std::size_t most) {
-  log_likelihoods.assign(outcomes_.size(), -INFINITY);
-  for (std::size_t attempt = 0, missing = count_; attempt < most; ++attempt) {
-    proposed_.coordinates = space_.draw(count_, round, true);
-    space_.fill_from_coordinates(proposed_);
-    if (attempt == 0) points = proposed_;
-    for (std::size_t first = 0; first < skip_.size(); first += units_) {
-      const bool wanted = attempt < least || !(log_posterior(first / units_) > -INFINITY);
-      std::fill_n(&skip_[first], units_, !(wanted && log_density(proposed_, {}, first, units_) > -INFINITY));
-    }
-    const std::vector<double> likelihoods = likelihood.log_likelihoods(proposed_.parameters, skip_, round++);
-    std::ranges::fill(accepted_, 0);
+std::vector<std::size_t> MetropolisChains::find_starts(BatchLikelihood& likelihood,
+                                                       const std::function<std::vector<double>()>& candidates,
+                                                       std::size_t enough, std::size_t most) {
+  log_likelihoods.assign(accepted_.size(), -INFINITY);
+  std::vector<std::size_t> found;
+  for (std::size_t attempt = 0; attempt < most && found.size() < enough; ++attempt) {
+    Points tried = {candidates()};
+    fill(tried);
+    if (attempt == 0) points = tried;
+    Flags skip(accepted_.size(), 1);
     for (std::size_t c = 0; c < count_; ++c) {
-      const double current = log_posterior(c);
-      if (!(log_density(proposed_, likelihoods, c * units_, units_) > current)) continue;
-      missing -= current == -INFINITY ? 1 : 0;
-      std::fill_n(&accepted_[c * units_], units_, 1);
+      if (!(log_posterior(c) > -INFINITY))
+        flag_ruled_out(Level::Shared, &tried.log_priors[2 * c * units_], &skip[c * units_]);
     }
-    keep_accepted(likelihood, likelihoods);
-    if (missing == 0 && attempt + 1 >= least) return true;
+    const std::vector<double> likelihoods = likelihood.log_likelihoods(tried.parameters, skip, round++);
+    for (std::size_t c = 0; c < count_; ++c) {
+      const bool starts = log_posterior(point_in(tried, likelihoods, c)) > -INFINITY;
+      std::fill_n(&accepted_[c * units_], units_, starts);
+      if (starts) found.push_back(c);
+    }
+    keep_accepted(tried, likelihoods);
+    likelihood.accept(accepted_);
   }
-  return false;
+  if (found.empty()) return {};
+  std::vector<std::size_t> sources(count_);
+  for (std::size_t c = 0, copies = 0; c < count_; ++c) {
+    sources[c] = log_posterior(c) > -INFINITY ? c : found[copies++ % found.size()];
+  }
+  copy(sources);
+  return sources;
 }
 
-void MetropolisChains::move_to(BatchLikelihood& likelihood, std::vector<double> coordinates) {
-  proposed_.coordinates = std::move(coordinates);
-  space_.fill_from_coordinates(proposed_);
-  const std::vector<double> likelihoods = likelihood.log_likelihoods(proposed_.parameters, {}, round++);
-  for (std::size_t first = 0; first < accepted_.size(); first += units_) {
-    std::fill_n(&accepted_[first], units_, log_density(proposed_, likelihoods, first, units_) > -INFINITY);
+// A few chains draw the random numbers of many rounds at once, since each call has a fixed cost.
+MetropolisChains::Step MetropolisChains::begin_step(Level level, Move move) {
+  constexpr std::size_t cells_at_once = 1024;
+  const std::size_t cells = accepted_.size(), each = Proposal::Normals + width_;
+  const auto rounds = static_cast<std::uint32_t>(std::max<std::size_t>(cells_at_once / cells, 1));
+  if (const std::uint32_t first = round - round % rounds; first != first_drawn_round_) {
+    draw_randoms_.run(rounds * cells, {}, first);
+    draw_randoms_.read(0, each, randoms_);
+    first_drawn_round_ = first;
   }
-  keep_accepted(likelihood, likelihoods);
+  const double* own = &randoms_[round % rounds * cells * each];
+  if (!blocks_at(level).front().proposal.allows_independence()) move = Move::RandomWalk;
+  return {.level = level,
+          .move = move,
+          .round = round++,
+          .randoms = {own, own + cells * each},
+          .proposed = points,
+          .log_likelihoods = log_likelihoods,
+          .log_jacobians = std::vector<double>(count_)};
 }
 
-// Fills proposed_, and flags in skip_ the cells that the prior rules out, so that no filter is run for them.
-void MetropolisChains::propose(std::span<const ParameterBlock> chosen, Move move) {
-  draw_randoms_.run(outcomes_.size(), {}, round);
-  draw_randoms_.read(0, width_ + 2, randoms_);
-  proposed_.coordinates = points.coordinates;
-  for (const ParameterBlock& block : chosen) {
-    const std::size_t first = block.first_unit, stride = units_ * width_;
-    const PointsView randoms = {&randoms_[first * (width_ + 2)], count_, units_ * (width_ + 2), width_ + 2};
-    double* to = &proposed_.coordinates[first * width_ + block.offset];
-    block.proposal.propose(move, view(block), randoms, to, &outcomes_[first * count_]);
-    for (std::size_t u = 1; u < block.units; ++u) {
-      for (std::size_t c = 0; c < count_; ++c) {
-        std::copy_n(to + c * stride, block.proposal.size(), to + c * stride + u * width_);
+const double* MetropolisChains::randoms_of(const Step& step, std::size_t chain, const ParameterBlock& block) const {
+  return &step.randoms[(chain * units_ + block.first_unit) * (Proposal::Normals + width_)];
+}
+
+double MetropolisChains::propose(const Step& step, std::size_t chain, const double* from, double* to) {
+  std::copy_n(from, units_ * width_, to);
+  for (const ParameterBlock& block : blocks_at(step.level)) {
+    double* own = to + place_of(block);
+    block.proposal.propose(step.move, from + place_of(block), randoms_of(step, chain, block), own);
+    for (std::size_t u = 1; u < block.units; ++u) std::copy_n(own, block.proposal.size(), own + u * width_);
+  }
+  return step.level == Level::Carrying ? carrier_->carry(from, to) : 0;
+}
+
+// A move from x to y is accepted with probability min(1, p(y) q(x | y) / (p(x) q(y | x))), where p is the target's
+// density and q the proposal's.
+bool MetropolisChains::accepts(const Step& step, std::size_t chain, const ParameterBlock& block,
+                               const ChainPoint& current) const {
+  const ChainPoint proposed = point_in(step.proposed, step.log_likelihoods, chain);
+  double log_ratio = log_density(proposed, block.first_unit, block.units) -
+                     log_density(current, block.first_unit, block.units) + step.log_jacobians[chain];
+  if (step.move == Move::Independence && log_ratio > -INFINITY) {
+    log_ratio += block.proposal.log_density(current.coordinates + place_of(block)) -
+                 block.proposal.log_density(proposed.coordinates + place_of(block));
+  }
+  return randoms_of(step, chain, block)[Proposal::LogUniform] < log_ratio;
+}
+
+const Flags& MetropolisChains::finish_step(const Step& step) {
+  for (ParameterBlock& block : blocks_at(step.level)) {
+    block.latest = {.proposed = static_cast<double>(count_)};
+    for (std::size_t c = 0; c < count_; ++c) {
+      const ChainPoint current = point(c), proposed = point_in(step.proposed, step.log_likelihoods, c);
+      const bool accepted = accepts(step, c, block, current);
+      std::fill_n(&accepted_[c * units_ + block.first_unit], block.units, accepted);
+      if (accepted) {
+        ++counts.accepted[c], ++block.latest.accepted;
+        block.latest.distance += block.proposal.squared_distance(current.coordinates + place_of(block),
+                                                                 proposed.coordinates + place_of(block));
+      } else if (!(log_prior(proposed.log_priors, block.first_unit, block.units) > -INFINITY)) {
+        ++counts.outside_prior;
+      } else if (log_density(proposed, block.first_unit, block.units) == -INFINITY) {
+        ++counts.zero_likelihood;
       }
     }
+    ++counts.proposals;
+    block.statistics.at(static_cast<std::size_t>(step.move)).add(block.latest);
   }
-  space_.fill_from_coordinates(proposed_);
-  const std::size_t span = chosen.front().units;
-  std::ranges::fill(skip_, 0);
-  for (std::size_t first = 0; first < skip_.size(); first += span) {
-    if (!(log_density(proposed_, {}, first, span) > -INFINITY)) std::fill_n(&skip_[first], span, 1);
-  }
-}
-
-// Accepts each move from x to y with probability min(1, p(y) q(x | y) / (p(x) q(y | x))), where p is the posterior
-// density and q the proposal's.
-void MetropolisChains::accept_or_reject(ParameterBlock& block, Move move, const std::vector<double>& likelihoods) {
-  const std::size_t count = count_, units = units_, cells = block.units, per_cell = width_ + 2;
-  const Proposal::Outcome* outcomes = &outcomes_[block.first_unit * count];
-  MoveStatistics latest = {.proposed = static_cast<double>(count)};
-  for (std::size_t c = 0, cell = block.first_unit; c < count; ++c, cell += units) {
-    const double proposed = log_density(proposed_, likelihoods, cell, cells);
-    if (proposed == -INFINITY) ++(skip_[cell] != 0 ? counts.outside_prior : counts.zero_likelihood);
-    const double log_ratio = proposed - log_density(points, log_likelihoods, cell, cells) + outcomes[c].log_ratio;
-    const unsigned char accepted = randoms_[(cell + 1) * per_cell - 2] < log_ratio ? 1 : 0;
-    accepted_[cell] = accepted;
-    if (cells > 1) std::fill_n(&accepted_[cell], cells, accepted);
-    counts.accepted[c] += accepted;
-    latest.accepted += accepted;
-    latest.distance += std::array{0.0, outcomes[c].distance}[accepted];
-  }
-  block.latest = latest;
-  ++counts.proposals;
-  MoveStatistics& total = block.statistics.at(static_cast<std::size_t>(move));
-  total = {total.proposed + latest.proposed, total.accepted + latest.accepted, total.distance + latest.distance};
+  keep_accepted(step.proposed, step.log_likelihoods);
+  return accepted_;
 }
 
 void MetropolisChains::update(BatchLikelihood& likelihood, Level level, Move move) {
-  const std::span<ParameterBlock> chosen = blocks_at(level);
-  if (chosen.empty()) return;
-  if (!chosen.front().proposal.allows_independence()) move = Move::RandomWalk;
-  propose(chosen, move);
-  const std::vector<double> likelihoods = likelihood.log_likelihoods(proposed_.parameters, skip_, round++);
-  for (ParameterBlock& block : chosen) accept_or_reject(block, move, likelihoods);
-  keep_accepted(likelihood, likelihoods);
+  Step step = begin_step(level, move);
+  for (std::size_t c = 0; c < count_; ++c) {
+    step.log_jacobians[c] = propose(step, c, point(c).coordinates, &step.proposed.coordinates[c * units_ * width_]);
+  }
+  fill(step.proposed);
+  Flags skip(accepted_.size());
+  for (std::size_t cell = 0; cell < skip.size(); cell += units_) {
+    flag_ruled_out(level, &step.proposed.log_priors[2 * cell], &skip[cell]);
+  }
+  step.log_likelihoods = likelihood.log_likelihoods(step.proposed.parameters, skip, step.round);
+  likelihood.accept(finish_step(step));
 }
 
 void MetropolisChains::record(std::vector<double>& draws) const {
@@ -237,9 +254,11 @@ void MetropolisChains::refresh(BatchLikelihood& likelihood) {
 // mean of new ones by about the variance, so that excess gives a second measure.
 double MetropolisChains::log_likelihood_variance(BatchLikelihood& likelihood, std::size_t replicates) {
   constexpr double most_times_median = 10;
-  std::vector<double> means(outcomes_.size()), variances(count_);
+  std::vector<double> means(accepted_.size()), variances(count_);
+  const std::vector<double> all = likelihood.replicated(points.parameters, replicates, round);
+  round += static_cast<std::uint32_t>(replicates);
   for (std::size_t r = 0; r < replicates; ++r) {
-    const std::vector<double> likelihoods = likelihood.log_likelihoods(points.parameters, {}, round++);
+    const double* likelihoods = &all[r * means.size()];
     for (std::size_t cell = 0; cell < means.size(); ++cell) {
       const double gap = likelihoods[cell] - means[cell];
       means[cell] += gap / static_cast<double>(r + 1);
@@ -271,8 +290,13 @@ void MetropolisChains::serialize(Archive& archive) {
       .field("log_likelihoods", log_likelihoods)
       .field("counts", counts)
       .field("round", round)
-      .field("blocks", [&] {
-        for (ParameterBlock& block : blocks) archive(block);
+      .field("blocks",
+             [&] {
+               for (std::size_t b = 0; b + (carrier_ ? 1 : 0) < blocks.size(); ++b) archive(blocks[b]);
+               if (carrier_ && archive.reading()) blocks.back() = blocks.front();  // Version 0.1 had no carrying block.
+             })
+      .optional_field("carrying_block", [&] {
+        if (carrier_) archive(blocks.back());
       });
 }
 

@@ -148,6 +148,16 @@ Vector ParameterSpace::constrain(const Vector& coordinates, const Vector& held) 
   return joined(whole.parameters, {common.log_prior + common.log_jacobian, whole.log_prior + whole.log_jacobian});
 }
 
+Vector ParameterSpace::constrain_shared(const Vector& coordinates) const {
+  return shared_.constrain(coordinates, estimation_.values).parameters;
+}
+
+Vector ParameterSpace::draw_own(const Vector& parameters) const {
+  ModelTrace model(model_, parameters);
+  model.draw_start(own_.free());
+  return own_.unconstrain(model.parameters());
+}
+
 std::vector<double> ParameterSpace::unconstrain(std::span<const double> cells) const {
   std::vector<double> coordinates;
   for (std::size_t first = 0; first < cells.size(); first += parameters()) {
@@ -207,6 +217,30 @@ std::vector<double> ParameterSpace::draw(std::size_t count, std::uint32_t round,
     }
   }
   return coordinates;
+}
+
+std::vector<double> ParameterSpace::draw_for_each_unit(std::size_t count, std::uint32_t round) {
+  Points points = {draw(count, round, true)};
+  if (own() == 0) return points.coordinates;
+  HostFunction redraw(
+      parameters(), own(), [&](const Vector& cell) { return draw_own(cell); }, seed_,
+      HostFunction::Purpose::UnitStarts);
+  fill_from_coordinates(points);
+  redraw.run(count * units(), points.parameters, round);
+  std::vector<double> drawn;
+  redraw.read(0, own(), drawn);
+  for (std::size_t at = 0; at < drawn.size(); ++at) {
+    const std::size_t cell = at / own(), k = shared() + at % own();
+    const std::vector<double>& start = unit_starts_[cell % units()];
+    const std::size_t place = coordinate(k).parameter;
+    const bool is_set = estimation_.given[place] || (!start.empty() && !std::isnan(start[place]));
+    if (!is_set) points.coordinates[cell * width() + k] = drawn[at];
+  }
+  return points.coordinates;
+}
+
+bool ParameterSpace::is_all_set() const {
+  return std::ranges::all_of(estimation_.places(), [&](std::size_t place) { return estimation_.given[place]; });
 }
 
 std::vector<double> ParameterSpace::prior_sds() {

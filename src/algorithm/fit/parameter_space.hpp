@@ -65,6 +65,10 @@ class ParameterSpace {
   // Maps a cell's coordinates to its parameters, followed by its two log priors. `held` has a value for every
   // parameter, and supplies those that are not estimated.
   Vector constrain(const Vector& coordinates, const Vector& held) const;
+  // Traced: all of a cell's parameters, with the shared ones at these coordinates.
+  Vector constrain_shared(const Vector& coordinates) const;
+  // Traced: the coordinates of a draw of a unit's own parameters, given the shared ones among `parameters`.
+  Vector draw_own(const Vector& parameters) const;
   // The coordinates of cells that have these parameters.
   std::vector<double> unconstrain(std::span<const double> cells) const;
   // Computes the points' parameters and log priors from their coordinates.
@@ -73,6 +77,10 @@ class ParameterSpace {
   // parameter that the user has set, for all units or for one, keeps that value. A parameter that has no prior is
   // scattered around its value, except in the first point.
   std::vector<double> draw(std::size_t count, std::uint32_t round, bool as_set);
+  // The same with `as_set`, except that each unit has its own draw of the per-unit parameters, given the shared ones.
+  std::vector<double> draw_for_each_unit(std::size_t count, std::uint32_t round);
+  // Whether every estimated parameter has been set.
+  bool is_all_set() const;
   // A robust sd of each coordinate under draw(), from its interquartile range.
   std::vector<double> prior_sds();
 

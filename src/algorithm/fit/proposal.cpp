@@ -1,166 +1,165 @@
-// Random-walk and independence proposals, and the moments that they are fitted to.
+// Random-walk and independence proposals.
 
 #include "algorithm/fit/proposal.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <shoal/trace/math.hpp>
+#include <shoal/trace/trace.hpp>
 
-#include "algorithm/fit/small_sizes.hpp"
+#include "algorithm/common/indices.hpp"
 
 namespace shoal::fit {
 namespace {
 
 constexpr double optimal_scale = 2.38;  // Divided by the root of the dimension (Roberts, Gelman and Gilks 1997).
 constexpr double whole_sd = 0.4;        // Added to an integer's step, so that it does not always round to 0.
+// The share of independence proposals that are Student-t draws, their degrees of freedom, and their extra width.
+constexpr double student_share = 0.2, student_freedom = 4, student_width = 1.25;
+constexpr double probe_share = 0.15, probe_range = 100;
 
-// Adds weight * v v' to the lower triangle of `matrix`, where `vector(k)` is element k of v.
-template <class Vector>
-void add_product(std::vector<double>& matrix, std::size_t size, double weight, Vector vector) {
-  for (std::size_t i = 0; i < size; ++i) {
-    const double weighted = weight * vector(i);
-    for (std::size_t j = 0; j <= i; ++j) matrix[i * size + j] += weighted * vector(j);
-  }
+double log_sum(double a, double b) {
+  const double top = std::max(a, b);
+  return top == -INFINITY ? top : top + std::log1p(std::exp(std::min(a, b) - top));
+}
+
+double log_student_height(double size) {
+  return std::log(student_share / (1 - student_share)) + std::lgamma((student_freedom + size) / 2) -
+         std::lgamma(student_freedom / 2) - size / 2 * std::log(student_freedom / 2 * student_width * student_width);
 }
 
 }  // namespace
 
-MeanCovariance::MeanCovariance(const PointsView& view) : MeanCovariance(view.size) {
-  const double share = 1 / static_cast<double>(view.count);
-  for (std::size_t p = 0; p < view.count; ++p) {
-    for (std::size_t k = 0; k < view.size; ++k) centre[k] += share * view[p][k];
-  }
-  for (std::size_t p = 0; p < view.count; ++p) {
-    add_product(covariance, view.size, share, [&](std::size_t k) { return view[p][k] - centre[k]; });
-  }
-}
-
-void WindowMoments::anchor(const PointsView& chains) {
-  size_ = chains.size;
-  anchors_.resize(chains.count * size_);
-  for (std::size_t c = 0; c < chains.count; ++c) std::copy_n(chains[c], size_, anchors_.data() + c * size_);
-  sums_.resize(anchors_.size());
-  products_.resize(size_ * size_);
-}
-
-void WindowMoments::add(const PointsView& chains) {
-  ++count_;
-  for (std::size_t c = 0; c < chains.count; ++c) {
-    const auto displacement = [&](std::size_t k) { return chains[c][k] - anchors_[c * size_ + k]; };
-    for (std::size_t k = 0; k < size_; ++k) sums_[c * size_ + k] += displacement(k);
-    add_product(products_, size_, 1, displacement);
-  }
-}
-
-MeanCovariance WindowMoments::scaled_products(double factor) const {
-  const std::size_t chains = anchors_.size() / size_;
-  MeanCovariance moments(size_);
-  moments.covariance = products_;
-  for (double& entry : moments.covariance) entry *= factor / (count_ * static_cast<double>(chains));
-  return moments;
-}
-
-MeanCovariance WindowMoments::of_pairs() const { return scaled_products(0.5); }
-
-MeanCovariance WindowMoments::within() const {
-  const std::size_t chains = anchors_.size() / size_;
-  MeanCovariance moments = scaled_products(1);
-  for (std::size_t c = 0; c < chains; ++c) {
-    add_product(moments.covariance, size_, -1 / static_cast<double>(chains),
-                [&](std::size_t k) { return sums_[c * size_ + k] / count_; });
-  }
-  return moments;
-}
-
-MeanCovariance WindowMoments::pooled(std::span<const std::size_t> sources) const {
-  std::vector<double> means;
-  for (const std::size_t c : sources) {
-    for (std::size_t at = c * size_; at < (c + 1) * size_; ++at) means.push_back(anchors_[at] + sums_[at] / count_);
-  }
-  MeanCovariance moments(PointsView{means.data(), sources.size(), size_, size_});
-  std::ranges::transform(moments.covariance, within().covariance, moments.covariance.begin(), std::plus());
-  return moments;
+Vector Proposal::draw_randoms(std::size_t size) {
+  static_assert(student_freedom == 4, "two uniforms make a chi-squared of 4");
+  Vector numbers(Normals + size);
+  numbers[LogUniform] = log(standard_uniform());
+  const Real first = standard_uniform();
+  const Real stretch = student_width * sqrt(-2 / log(first * standard_uniform()));
+  numbers[Stretch] = select(standard_uniform() < student_share, stretch, 1);
+  numbers[Choice] = standard_uniform();
+  numbers[ProbeScale] = exp(std::log(probe_range) * (2 * standard_uniform() - 1));
+  for (std::size_t k = 0; k < size; ++k) numbers[Normals + k] = standard_normal();
+  return numbers;
 }
 
 Proposal::Proposal(const std::vector<double>& sds, std::vector<bool> whole)
-    : whole_(std::move(whole)), target_(size()), factor_(size() * size()) {
-  for (std::size_t k = 0; k < size(); ++k) target_.covariance[k * size() + k] = sds[k] * sds[k];
-  factorise();
+    : whole_(std::move(whole)), log_student_height_(log_student_height(static_cast<double>(size()))), target_(size()) {
+  constexpr double largest_sd = 1e100;
+  for (std::size_t k = 0; k < size(); ++k)
+    target_.covariance[k * size() + k] = std::pow(std::min(sds[k], largest_sd), 2);
+  set_walk(target_);
+  mixture_ = {walk_};
 }
 
 bool Proposal::allows_independence() const { return std::ranges::count(whole_, true) == 0; }
 
-void Proposal::fit(const MeanCovariance& target, double points) {
-  const double weight = points / (points + static_cast<double>(size()) + 2);
-  for (std::size_t at = 0; at < target_.covariance.size(); ++at) {
-    target_.covariance[at] = std::lerp(scale * scale * target_.covariance[at], target.covariance[at], weight);
-  }
-  target_.centre = target.centre;
-  scale = 1;
-  factorise();
-}
-
-// A Cholesky factorisation whose pivots are kept above rounding error, so that collinear or identical points still give
-// a proposal.
-void Proposal::factorise() {
+// The fewer the points, the more their covariance is shrunk towards the random walk's. That is first narrowed in any
+// coordinate in which the points show it to be far too wide, as it is when it comes from a vague prior. A
+// coordinate in which all points agree shows only that no step in it was accepted, so its sd is guessed from its size.
+MeanCovariance Proposal::shrunk_moments(const DistinctPoints& points) const {
+  constexpr double most_times_wider = 10, least_narrowing = 0.1;
   const std::size_t n = size();
-  for (std::size_t i = 0; i < n; ++i) {
-    double* row = &factor_[i * n];
-    for (std::size_t j = 0; j <= i; ++j) {
-      const double left = target_.covariance[i * n + j] - std::inner_product(row, row + j, &factor_[j * n], 0.0);
-      row[j] = j < i ? left / factor_[j * n + j] : std::sqrt(std::max({left, 1e-12 * variance(i), 1e-200}));
+  MeanCovariance moments = points.moments(points.weights);
+  std::vector<double> narrowing(n, std::max(scale, least_narrowing));
+  for (std::size_t k = 0; k < n; ++k) {
+    if (points.count_values(k) == 1) {
+      const double sd =
+          std::min(narrowing[k] * std::sqrt(target_.covariance[k * n + k]), std::max(std::abs(points[0][k]), 1.0));
+      moments.covariance[k * n + k] = sd * sd;
     }
+    const double ratio = std::sqrt(moments.covariance[k * n + k] / target_.covariance[k * n + k]);
+    if (ratio > 0) narrowing[k] = std::min(narrowing[k], most_times_wider * ratio);
   }
+  const double count = std::max(effective_count(points.weights) - 1, 0.0);
+  const double weight = count / (count + static_cast<double>(n) + 2);
+  for (std::size_t at = 0; at < n * n; ++at) {
+    moments.covariance[at] =
+        std::lerp(narrowing[at / n] * narrowing[at % n] * target_.covariance[at], moments.covariance[at], weight);
+  }
+  return moments;
 }
 
-// `size` is size(), perhaps as a compile-time constant. `whitened` is the current point in the coordinates in which the
-// fitted target is a standard Student-t.
-template <class Size>
-void Proposal::propose(Size size, Move move, const PointsView& from, const PointsView& randoms, double* to,
-                       Outcome* outcomes) const {
-  const std::size_t n = size;
-  const auto dimension = static_cast<double>(n);
-  const double *factor = factor_.data(), *centre = target_.centre.data();
-  const auto dot = [](const double* a, const double* b, std::size_t count) {
-    double total = 0;
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k < count; ++k) total += a[k] * b[k];
-    return total;
-  };
-  const double step = scale * optimal_scale / std::sqrt(dimension);
-  const bool has_whole = !allows_independence();
-  std::vector<double> whitened(n);
-  for (std::size_t p = 0; p < from.count; ++p, to += from.stride) {
-    const double *own = from[p], *normals = randoms[p];
-    const double length = dot(normals, normals, n), stretch = normals[randoms.size - 1];
-    if (move == Move::RandomWalk) {
-#pragma GCC unroll 4
-      for (std::size_t k = 0; k < n; ++k) {
-        const double shift = step * dot(normals, factor + k * n, k + 1);
-        to[k] = own[k] + (has_whole && whole_[k] ? std::round(shift + whole_sd * normals[k]) : shift);
-      }
-      outcomes[p] = {0, step * step * length};
-      continue;
-    }
-    double from_centre = 0, distance = 0;
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k < n; ++k) {
-      const double* row = factor + k * n;
-      const double white = whitened[k] = (own[k] - centre[k] - dot(row, whitened.data(), k)) / row[k];
-      from_centre += white * white;
-      distance += (white - stretch * normals[k]) * (white - stretch * normals[k]);
-      to[k] = centre[k] + stretch * dot(normals, row, k + 1);
-    }
-    outcomes[p] = {(degrees_of_freedom + stretch * stretch * length) / (degrees_of_freedom + from_centre), distance};
-  }
-  for (std::size_t p = 0; move == Move::Independence && p < from.count; ++p) {
-    outcomes[p].log_ratio = (degrees_of_freedom + dimension) / 2 * std::log(outcomes[p].log_ratio);
-  }
+void Proposal::fit_mixture_to(std::span<const double> draws) {
+  const DistinctPoints points(draws, size());
+  const NormalComponent whole(shrunk_moments(points));
+  // Where many points share a value, a component would shrink onto it.
+  const auto is_varied = [&](std::size_t k) { return !whole_[k] && 3 * points.count_values(k) > 2 * points.count(); };
+  mixture_ = std::ranges::all_of(consecutive(size()), is_varied) ? fit_mixture(points, whole) : std::vector{whole};
 }
 
-void Proposal::propose(Move move, const PointsView& from, const PointsView& randoms, double* to,
-                       Outcome* outcomes) const {
-  with_size(size(), [&](auto size) { propose(size, move, from, randoms, to, outcomes); });
+void Proposal::set_walk(MeanCovariance target) {
+  target_ = std::move(target);
+  walk_ = NormalComponent(target_);
+  scale = 1;
+}
+
+void Proposal::fit(std::span<const double> draws) {
+  fit_mixture_to(draws);
+  set_walk(within_components(mixture_));
+}
+
+void Proposal::fit(std::span<const double> draws, std::span<const double> walk_draws) {
+  fit_mixture_to(draws);
+  set_walk(shrunk_moments(DistinctPoints(walk_draws, size())));
+}
+
+// When the log-likelihood estimate has a normal error of variance v, even a step of length 0 is accepted with
+// probability only erfc(sqrt(v) / 2). The wanted acceptance rate is scaled by that. Two imagined steps at that rate
+// keep a few real ones from changing the scale much.
+void Proposal::rescale(const MoveStatistics& walks, double variance) {
+  const double ceiling = std::erfc(std::sqrt(variance) / 2);
+  const double wanted = std::max(0.04, (0.24 + 0.2 / static_cast<double>(size())) * ceiling);
+  const double ratio = (walks.accepted / wanted + 2) / (walks.proposed + 2);
+  scale = std::clamp(scale * std::sqrt(ratio), 1e-6, 10.0);
+}
+
+void Proposal::propose(Move move, const double* from, const double* randoms, double* to) const {
+  const double* normals = randoms + Normals;
+  if (move == Move::RandomWalk && randoms[Choice] < probe_share) {
+    const std::size_t k =
+        std::min(static_cast<std::size_t>(randoms[Choice] / probe_share * static_cast<double>(size())), size() - 1);
+    const double shift = randoms[ProbeScale] * std::sqrt(target_.covariance[k * size() + k]) * normals[k];
+    std::copy_n(from, size(), to);
+    to[k] += whole_[k] ? std::round(shift + whole_sd * normals[k]) : shift;
+    return;
+  }
+  if (move == Move::RandomWalk) {
+    const double step = scale * optimal_scale / std::sqrt(static_cast<double>(size()));
+    for (std::size_t k = 0; k < size(); ++k) {
+      const double shift = step * walk_.displacement(normals, k);
+      to[k] = from[k] + (whole_[k] ? std::round(shift + whole_sd * normals[k]) : shift);
+    }
+    return;
+  }
+  const NormalComponent* chosen = mixture_.data();
+  for (double left = randoms[Choice]; left > chosen->weight && chosen != &mixture_.back(); ++chosen) {
+    left -= chosen->weight;
+  }
+  for (std::size_t k = 0; k < size(); ++k)
+    to[k] = chosen->centre[k] + randoms[Stretch] * chosen->displacement(normals, k);
+}
+
+double Proposal::log_density(const double* point) const {
+  const double power = (student_freedom + static_cast<double>(size())) / 2;
+  double total = -INFINITY;
+  for (const NormalComponent& component : mixture_) {
+    const double distance = component.squared_distance(point, component.centre.data());
+    const double student =
+        log_student_height_ - power * std::log(1 + distance / (student_freedom * student_width * student_width));
+    total = log_sum(total, component.log_height + log_sum(-distance / 2, student));
+  }
+  return total;
+}
+
+// Version 0.1 saved no mixture: its independence proposal had the random walk's mean and covariance.
+void Proposal::serialize(Archive& archive) {
+  Archive::Record record = archive.record("Proposal");
+  record.field("scale", scale)
+      .field("centre", target_.centre)
+      .field("covariance", target_.covariance)
+      .field("factor", walk_.factor);
+  if (archive.reading()) mixture_ = {walk_ = NormalComponent(target_)};
+  record.optional_field("mixture", mixture_);
 }
 
 }  // namespace shoal::fit

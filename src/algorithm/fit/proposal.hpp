@@ -1,107 +1,80 @@
 #pragma once
-// Adaptive Metropolis-Hastings proposals, and the estimates of the target's mean and covariance that shape them.
+// Metropolis-Hastings proposals that are fitted to draws from their target.
 
-#include <shoal/support/archive.hpp>
-#include <span>
-#include <vector>
+#include <algorithm>
+#include <shoal/trace/vector.hpp>
+
+#include "algorithm/fit/normal_mixture.hpp"
 
 namespace shoal::fit {
 
 enum class Move {
   RandomWalk,   // A normal step from the current point.
-  Independence  // A draw from a Student-t fitted to the target. It mixes far faster when the target is nearly normal.
+  Independence  // A draw from a mixture fitted to the target. Where that fits well it mixes far faster.
 };
 
-// A view of `size` coordinates of each of `count` points, which lie `stride` numbers apart.
-struct PointsView {
-  const double* values;
-  std::size_t count, stride, size;
+// Totals over some proposals. `distance` sums the squared lengths of the accepted moves, in sds of the target.
+struct MoveStatistics {
+  double proposed = 0, accepted = 0, distance = 0;
 
-  const double* operator[](std::size_t point) const { return values + point * stride; }
-};
-
-// A mean and a covariance. Matrices are square, row after row, and only their lower triangles are used.
-struct MeanCovariance {
-  explicit MeanCovariance(std::size_t size) : centre(size), covariance(size * size) {}
-  explicit MeanCovariance(const PointsView& view);
-
-  std::vector<double> centre, covariance;
-};
-
-// Running sums from which a warm-up window estimates the target's covariance. They are sums of each chain's
-// displacement from an anchor, which is the chain's position when anchor() was last called.
-class WindowMoments {
- public:
-  void anchor(const PointsView& chains);
-  void add(const PointsView& chains);
-
-  // The covariance of each chain about its own mean, averaged over chains. It is useful even while they are far apart.
-  MeanCovariance within() const;
-  // The mean and covariance of all chains together, with the mean of chain i taken from chain `sources[i]`.
-  MeanCovariance pooled(std::span<const std::size_t> sources) const;
-  // The covariance of a target from which the anchors and the added points are independent draws.
-  MeanCovariance of_pairs() const;
-
-  void serialize(Archive& archive) {
-    archive.record("Excursions")
-        .field("size", size_)
-        .field("count", count_)
-        .field("anchors", anchors_)
-        .field("sums", sums_)
-        .field("products", products_);
+  double acceptance() const { return accepted / std::max(proposed, 1.0); }
+  double mean_distance() const { return distance / std::max(proposed, 1.0); }
+  void add(const MoveStatistics& more) {
+    proposed += more.proposed, accepted += more.accepted, distance += more.distance;
   }
-
- private:
-  MeanCovariance scaled_products(double factor) const;
-
-  std::size_t size_ = 0;
-  double count_ = 0;
-  std::vector<double> anchors_, sums_, products_;
+  void serialize(Archive& archive) {
+    archive.record("Score").field("proposed", proposed).field("accepted", accepted).field("distance", distance);
+  }
 };
 
+// The independence proposal is a mixture of normals, so that it can cover several modes, or a spike beside a slab. A
+// share of its draws are stretched into Student-t draws, so that its tails are heavier than the target's.
+//
+// A share of the random walk's steps are probes, which move one coordinate by anything from a hundredth to a hundred
+// times the usual step. They find a coordinate's true scale where the fit has it badly wrong.
 class Proposal {
  public:
-  static constexpr double degrees_of_freedom = 4;
-
-  // What the acceptance test and the tuning need to know about one proposed move.
-  struct Outcome {
-    double log_ratio;  // log q(current | proposed) - log q(proposed | current)
-    double distance;   // The move's squared length, in sds of the target.
-  };
+  // The places of a proposal's random numbers. A standard normal for each coordinate comes last.
+  enum Random : std::size_t { LogUniform, Stretch, Choice, ProbeScale, Normals };
+  // Traced: draws those numbers for up to `size` coordinates. LogUniform is for the acceptance test.
+  static Vector draw_randoms(std::size_t size);
 
   // Starts with independent coordinates of these sds. Those flagged in `whole` are integers, and take whole steps.
   Proposal(const std::vector<double>& sds, std::vector<bool> whole);
 
   std::size_t size() const { return whole_.size(); }
-  double variance(std::size_t k) const { return target_.covariance[k * size() + k]; }
   bool allows_independence() const;
 
-  // Adopts an estimate of the target's mean and covariance that rests on about `points` distinct points. The fewer they
-  // are, the more the covariance is shrunk towards the previous one.
-  void fit(const MeanCovariance& target, double points);
-  // Proposes a move from each point, and writes it to `to`, which has the layout of `from`. A point's random numbers
-  // begin with a standard normal for each coordinate, and end with the factor that makes those a Student-t draw.
-  void propose(Move move, const PointsView& from, const PointsView& randoms, double* to, Outcome* outcomes) const;
+  // Fits both kinds of move to draws from the target, [draw][coordinate].
+  void fit(std::span<const double> draws);
+  // Fits the mixture to draws from the target, and the random walk to draws that have the covariance of its own.
+  void fit(std::span<const double> draws, std::span<const double> walk_draws);
+  // Moves the random walk's scale towards the one with the best acceptance rate, given how some of its steps fared.
+  // `variance` is that of the log-likelihood estimate.
+  void rescale(const MoveStatistics& walks, double variance);
 
-  void serialize(Archive& archive) {
-    archive.record("Proposal")
-        .field("scale", scale)
-        .field("centre", target_.centre)
-        .field("covariance", target_.covariance)
-        .field("factor", factor_);
+  void propose(Move move, const double* from, const double* randoms, double* to) const;
+  // The log density of an independence proposal, up to a constant.
+  double log_density(const double* point) const;
+  // The squared length of a move, in sds of the target. It is capped, so that one long move cannot stand for many.
+  double squared_distance(const double* from, const double* to) const {
+    return std::min(walk_.squared_distance(to, from), static_cast<double>(8 * size()));
   }
+
+  void serialize(Archive& archive);
 
   double scale = 1;  // Of a random walk, relative to the best scale for a normal target.
 
  private:
-  void factorise();
-  template <class Size>
-  void propose(Size size, Move move, const PointsView& from, const PointsView& randoms, double* to,
-               Outcome* outcomes) const;
+  MeanCovariance shrunk_moments(const DistinctPoints& points) const;
+  void fit_mixture_to(std::span<const double> draws);
+  void set_walk(MeanCovariance target);
 
   std::vector<bool> whole_;
-  MeanCovariance target_;
-  std::vector<double> factor_;  // The Cholesky factor of the covariance.
+  double log_student_height_;  // The log density of a component's Student-t draws at its centre, less its normal's.
+  MeanCovariance target_;      // What the random walk takes the target to be.
+  NormalComponent walk_;       // The same, factorised.
+  std::vector<NormalComponent> mixture_;
 };
 
 }  // namespace shoal::fit

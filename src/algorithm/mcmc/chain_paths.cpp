@@ -74,7 +74,8 @@ void ChainPaths::draw(const Sampler& filters, const Flags& wanted, std::vector<d
   std::ranges::transform(wanted, unwanted.begin(), std::logical_not());
   for (Sampler* sampler : {&tracer_, &slots_}) {
     sampler->borrow_history(filters);
-    restart(*sampler, filters.streams().front());
+    sampler->set_streams(filters.streams());
+    sampler->reset();
     pass_by(*sampler, unwanted);
   }
   std::vector<double> inputs;

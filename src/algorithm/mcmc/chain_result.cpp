@@ -62,7 +62,7 @@ void warn_of_poor_mixing(ChainResult& result) {
 void ChainRun::conclude(ChainResult& result, std::size_t threads) {
   const Rows& rows = space_.model().rows();
   const MetropolisChains::Counts& counts = chains_.counts;
-  result.chains = plan_.chains, result.draws = plan_.draws, result.warmup = plan_.warmup + extra_warmup();
+  result.chains = plan_.chains, result.draws = plan_.draws, result.warmup = plan_.warmup + warmup_.repeated();
   result.particles = sampler().options().particles;
   result.estimation = space_.estimation();
   result.warnings = rows.warnings;
@@ -79,9 +79,9 @@ void ChainRun::conclude(ChainResult& result, std::size_t threads) {
     result.acceptance.push_back(static_cast<double>(accepted) / static_cast<double>(counts.proposals));
   }
   result.outside_prior = counts.outside_prior;
-  result.failed = std::min(failures().count - warmup_failures_, counts.zero_likelihood);
+  result.failed = std::min(filters_.failures.count - warmup_failures_, counts.zero_likelihood);
   result.collapsed = counts.zero_likelihood - result.failed;
-  failures().warn(result.warnings);
+  filters_.failures.warn(result.warnings);
   warn_of_poor_mixing(result);
 }
 

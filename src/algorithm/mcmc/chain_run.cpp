@@ -4,6 +4,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <shoal/algorithm/filter/panel.hpp>
+
 #include "algorithm/common/genealogy.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "support/option_name.hpp"
@@ -11,14 +15,58 @@
 namespace shoal::fit {
 namespace {
 
-constexpr std::size_t most_iterations = 10'000'000, most_starts = 1000;
+constexpr std::size_t most_iterations = 10'000'000;
 
 // The numbers in one kept path.
 std::size_t path_size(const ParameterSpace& space) {
   return space.model().rows().count * Genealogy(space.model().outline()).names.size();
 }
 
+// The coordinates of `count` points, with the values that are set or are in Estimation::starts, and draws from the
+// prior for the rest. A value on a bound, where a maximum may well lie, is moved a little towards the draw that it
+// replaces.
+std::vector<double> given_starts(ParameterSpace& space, std::size_t count, std::uint32_t round) {
+  constexpr double nudge = 1e-4;
+  Points drawn = {space.draw(count, round, true)};
+  const std::vector<ParameterValues>& starts = space.estimation().starts;
+  if (starts.empty()) return drawn.coordinates;
+  space.fill_from_coordinates(drawn);
+  const std::size_t each = space.units() * space.parameters();
+  std::vector<double> coordinates;
+  for (std::size_t c = 0; c < count; ++c) {
+    const std::span<const double> draw = std::span(drawn.parameters).subspan(c * each, each);
+    std::vector<double> point(draw.begin(), draw.end());
+    for (const auto& [name, value] : starts[c % starts.size()]) {
+      for (std::size_t at = 0; at < each; ++at) {
+        const std::string& own = space.model().outline().parameters[at % space.parameters()].name;
+        if (name == own || name == unit_name(own, space.model().rows().units[at / space.parameters()]))
+          point[at] = value;
+      }
+    }
+    try {
+      std::ranges::copy(space.unconstrain(point), std::back_inserter(coordinates));
+    } catch (const InputError&) {
+      for (std::size_t at = 0; at < each; ++at) point[at] = std::lerp(point[at], draw[at], nudge);
+      std::ranges::copy(space.unconstrain(point), std::back_inserter(coordinates));
+    }
+  }
+  return coordinates;
+}
+
+// The ends of the pilot runs of version 0.1, which are read and then not needed.
+struct PilotsOf01 {
+  void serialize(Archive& archive) {
+    std::vector<double> values;
+    archive.record("Pilots").field("ends", values).field("heights", values);
+  }
+};
+
 }  // namespace
+
+std::size_t ChainPlan::population() const {
+  constexpr std::size_t least = 32, most = 1024;
+  return std::max(std::clamp((warmup / 4 + least - 1) / least * least, least, most), chains);
+}
 
 void ChainPlan::check(const ParameterSpace& space) const {
   check_range("the number of chains", chains, 1, max_filters / space.units());
@@ -33,82 +81,57 @@ void ChainPlan::check(const ParameterSpace& space) const {
                                numbers, max_kept_numbers, option_name("thin")));
 }
 
-ChainRun::ChainRun(ParameterSpace& space, const ChainPlan& plan, Warmup::Kind kind)
+ChainRun::ChainRun(ParameterSpace& space, const ChainPlan& plan, Warmup::Kind kind,
+                   const PointFilters::Request& filters, const RunOptions& run)
     : space_(space),
       plan_(plan),
       chains_(space, plan.chains),
       warmup_(chains_, plan.warmup, kind, plan.may_extend),
-      pilots_(plan.chains, plan.warmup) {
-  transfer_adaptation(unadapted_);
+      filters_(space, filters, run, paths_),
+      population_(space, plan.population(), filters_) {}
+
+void ChainRun::start_again() {
+  population_.restart();
+  started_ = false;
 }
 
-void ChainRun::transfer_adaptation(Archive& archive) {
-  archive(warmup_);
-  for (ParameterBlock& block : chains_.blocks) archive(block);
-}
-
-void ChainRun::find_starts(BatchLikelihood& likelihood) {
-  start_from_prior(likelihood);
-  if (pilots_.wanted() > 0 && !pilots_.running()) chains_.move_to(likelihood, pilots_.choose(space_));
-}
-
-// A chain that finds no start with a positive posterior density copies the start of another chain, if any has one.
-void ChainRun::start_from_prior(BatchLikelihood& likelihood) {
-  if (chains_.find_starts(likelihood, least_starts, most_starts)) return;
-  std::vector<std::size_t> found, sources(plan_.chains);
-  for (std::size_t c = 0; c < plan_.chains; ++c) {
-    if (chains_.log_posterior(c) > -INFINITY) found.push_back(c);
+// A chain's own filter may lose all its weight at a member's parameters, and the chain then tries another member.
+void ChainRun::start(RunDriver& driver) {
+  constexpr std::size_t most_attempts = 1000;
+  for (; has_population() && !population_.is_done(); driver.completed({"starting sweeps", population_.sweeps()})) {
+    population_.advance();
   }
-  if (found.empty() && failures().count > 0) throw Error("no start could be filtered: " + failures().first);
-  if (found.empty()) {
-    throw Error(fmt::format(
-        "all weights vanished at each of {} starts: give a better one with {}, or use more than {} particles",
-        most_starts * plan_.chains, option_name("set"), sampler().options().particles));
-  }
-  for (std::size_t c = 0; c < plan_.chains; ++c) {
-    sources[c] = chains_.log_posterior(c) > -INFINITY ? c : found[c % found.size()];
-  }
-  chains_.copy(sources);
+  if (has_population()) warmup_.adopt(population_.members());
+  std::size_t turn = 0;
+  const auto candidates = [&] {
+    return has_population() ? population_.pick(plan_.chains, turn++)
+                            : given_starts(space_, plan_.chains, chains_.round);
+  };
+  const std::vector<std::size_t> sources =
+      chains_.find_starts(starting_likelihood(), candidates, plan_.chains, most_attempts);
+  if (sources.empty()) refuse_starts(filters_.failures, most_attempts * plan_.chains, sampler().options().particles);
   copy_entries(paths_, sources);
-}
-
-void ChainRun::update_parameters(BatchLikelihood& likelihood, std::size_t iteration) {
-  for (const auto level : {MetropolisChains::Level::Shared, MetropolisChains::Level::PerUnit}) {
-    const Move move = warmup_.move(level, iteration);
-    chains_.update(likelihood, level, move);
-    if (in_warmup()) warmup_.rescale(level, move, variance_);
-  }
+  started_ = true;
+  begin();
 }
 
 // Takes one iteration after the warm-up, and keeps its draw unless it is thinned out.
 void ChainRun::advance() {
-  if (iteration_ == 0) start();
   if (iteration_ == plan_.warmup) {
     chains_.clear_counts();
-    warmup_failures_ = failures().count;
+    warmup_failures_ = filters_.failures.count;
   }
   iterate();
   if ((++iteration_ - plan_.warmup) % plan_.thin == 0) record();
 }
 
-// Takes one iteration of a pilot run or of the warm-up. The end of a pilot run sets iteration_ back to 0, and the end
-// of a window may set it back too.
+// Takes one iteration of the warm-up. The end of a window may set iteration_ back.
 void ChainRun::adapt() {
-  if (iteration_ == 0) start();
-  warmup_.begin_iteration(iteration_);
+  warmup_.begin_iteration();
   iterate();
-  if (pilots_.running() && iteration_ + 1 == pilots_.length()) {
-    pilots_.add(chains_);
-    Archive saved(unadapted_.bytes());
-    transfer_adaptation(saved);
-    iteration_ = 0;
-    return;
-  }
-  const std::optional<std::size_t> after_window = warmup_.end_iteration(iteration_);
+  const std::optional<std::size_t> after_window = warmup_.end_iteration(iteration_, variance_);
   iteration_ = after_window.value_or(iteration_ + 1);
-  if (!after_window) return;
-  copy_entries(paths_, warmup_.sources());
-  if (!pilots_.running()) end_window();
+  if (after_window) end_window();
 }
 
 void ChainRun::record() {
@@ -122,25 +145,33 @@ void ChainRun::record() {
 
 void ChainRun::resume(const std::string& command, RunDriver& driver) {
   Checkpoint& checkpoint = driver.checkpoint();
-  identify_run(checkpoint, command, space_.model(), sampler());
+  identify_run(checkpoint, command, space_.model(), identifying_sampler());
   space_.identify(checkpoint);
+  if (!space_.estimation().starts.empty())
+    checkpoint.identify("chains' starts", fingerprint_of(space_.estimation().starts));
   identify_data(checkpoint, space_.model());
   driver.resume([this](Archive& archive) {
+    PilotsOf01 pilots;
     archive.record("ChainRun")
         .field("iteration", iteration_)
         .field("walkers", chains_)
         .field("warmup", warmup_)
-        .field("pilots", pilots_)
+        .field("pilots", pilots)
         .field("paths", paths_)
-        .field("failures", failures())
+        .field("failures", filters_.failures)
         .field("warmup_failures", warmup_failures_)
         .field("draws", draws_)
         .field("kept_paths", kept_paths_)
-        .field("method", [&] { transfer(archive); });
+        .field("method", [&] { transfer(archive); })
+        .optional_field("filters", [&] { filters_.transfer_choice(archive); })
+        .optional_field("population", population_)
+        .optional_field("started", started_);
   });
   if (const auto checks = ChecksOf01::of(checkpoint)) {
     checks->priors(space_, chains_.points);
     check(*checks);
+    // Version 0.1 ranked its starts by density. Chains that have kept no draw yet do better to take new ones.
+    started_ = !in_warmup() || (iteration_ > 0 && !has_population());
   }
   if (iteration_ > plan_.iterations()) {
     throw InputError(fmt::format("{} is already past {} draws: ask for at least {}", checkpoint.path(), plan_.draws,
@@ -152,15 +183,18 @@ void ChainRun::run(const std::string& command, RunDriver& driver, ChainResult& r
   resume(command, driver);
   draws_.reserve(plan_.draws * plan_.chains * (space_.reported().size() + 1));
   if (plan_.keep_paths) kept_paths_.reserve(plan_.draws * plan_.chains * path_size(space_));
-  const std::size_t planned = plan_.iterations() + pilots_.wanted() * pilots_.length();
   const auto report = [&] {
-    driver.completed({"iterations", iteration_ + extra_warmup(), planned + warmup_.repeated()});
+    driver.completed({"iterations", iteration_ + warmup_.repeated(), plan_.iterations() + warmup_.repeated()});
   };
 
-  for (; in_warmup(); report()) adapt();
+  for (; !started_ || in_warmup(); report()) {
+    if (!started_) start(driver);
+    const std::size_t count = in_warmup() ? prepare_iterations(warmup_.unchanged_iterations(iteration_)) : 0;
+    for (std::size_t k = 0; k < count; ++k) adapt();
+  }
   const Stopwatch sampling;
   for (; iteration_ < plan_.iterations(); report()) {
-    const std::size_t count = iteration_ == 0 ? 1 : prepare_iterations(plan_.iterations() - iteration_);
+    const std::size_t count = prepare_iterations(plan_.iterations() - iteration_);
     for (std::size_t k = 0; k < count; ++k) advance();
   }
   result.sampling_seconds = sampling.seconds();

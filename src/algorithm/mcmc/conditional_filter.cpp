@@ -26,9 +26,9 @@ std::span<const double> row_of_slot(const Rows& rows, std::size_t slot) {
 
 std::size_t path_slots(const Rows& rows) { return rows.count + (rows.moves_first ? 1 : 0); }
 
-ConditionalFilter::ConditionalFilter(const ParameterSpace& space, std::vector<double>& paths, std::size_t chains,
-                                     std::size_t particles, double sweeps, const RunOptions& run)
-    : failures(space),
+ConditionalFilter::ConditionalFilter(const ParameterSpace& space, FailedFilters& failures, std::vector<double>& paths,
+                                     std::size_t chains, std::size_t particles, double sweeps, const RunOptions& run)
+    : failures_(failures),
       model_(space.model()),
       paths_(paths),
       genealogy_(model_.outline()),
@@ -150,7 +150,7 @@ std::vector<double> ConditionalFilter::log_likelihoods(const std::vector<double>
                                                        std::uint32_t round) {
   stored_paths_.clear();
   sampler_.set_filter_inputs(parameters);
-  failures.run_skipping_failures(sampler_, skip, first_stream(round), [this] { sampler_.run(schedule(false)); });
+  failures_.run_skipping_failures(sampler_, skip, first_stream(round), [this] { sampler_.run(schedule(false)); });
   return log_zs(sampler_);
 }
 
@@ -166,7 +166,7 @@ Flags ConditionalFilter::renew(const std::vector<double>& parameters, std::uint3
   try {
     sampler_.run(schedule(true));
   } catch (const ParticleError& error) {
-    throw Error(failures.describe(error, sampler_));
+    throw Error(failures_.describe(error, sampler_));
   }
   // Only rounding can make the reference particle's weight vanish. Its chain then keeps its old path.
   Flags alive(sampler_.options().filters);

@@ -16,8 +16,8 @@ std::size_t path_slots(const Rows& rows);
 // no reference particle, and accepting one draws the chain's first path from it.
 class ConditionalFilter final : public BatchLikelihood {
  public:
-  ConditionalFilter(const ParameterSpace& space, std::vector<double>& paths, std::size_t chains, std::size_t particles,
-                    double sweeps, const RunOptions& run);
+  ConditionalFilter(const ParameterSpace& space, FailedFilters& failures, std::vector<double>& paths,
+                    std::size_t chains, std::size_t particles, double sweeps, const RunOptions& run);
 
   std::vector<double> log_likelihoods(const std::vector<double>& parameters, const Flags& skip,
                                       std::uint32_t round) override;
@@ -28,14 +28,13 @@ class ConditionalFilter final : public BatchLikelihood {
 
   const Sampler& sampler() const { return sampler_; }
 
-  FailedFilters failures;
-
  private:
   Sampler::Step add_step(bool starts);
   Real find_parent(Trace& trace, const Real& slot, const Real& kept) const;
   Schedule schedule(bool conditional) const;
   void send_paths();
 
+  FailedFilters& failures_;
   const BoundModel& model_;
   std::vector<double>& paths_;
   Genealogy genealogy_;

@@ -21,15 +21,18 @@ namespace fit {
 namespace {
 
 constexpr std::size_t moves_for_each_parameter = 4, most_moves = 200;
+// The starting population has ordinary filters. They are kept small, since its draws need not be exact.
+constexpr std::size_t most_starting_particles = 512;
 constexpr double lowest_renewal = 0.05;
 
 class Pgibbs final : public ChainRun {
  public:
   Pgibbs(ParameterSpace& space, const PgibbsOptions& options, const ChainPlan& plan, const RunOptions& run)
-      : ChainRun(space, plan, Warmup::Kind::Conditional),
+      : ChainRun(space, plan, Warmup::Kind::Conditional, {.most_particles = most_starting_particles}, run),
         moves_(options.moves != 0 ? options.moves : std::min(moves_for_each_parameter * space.width(), most_moves)),
-        filter_(space, paths_, plan.chains, options.particles, static_cast<double>(plan.iterations()), run),
-        density_(space.model(), plan.chains, run.threads, filter_.failures),
+        filter_(space, filters_.failures, paths_, plan.chains, options.particles,
+                static_cast<double>(plan.iterations()), run),
+        density_(space.model(), plan.chains, run.threads, filters_.failures),
         renewals_(space.model().rows().count) {}
 
   const Sampler& sampler() const override { return filter_.sampler(); }
@@ -46,13 +49,13 @@ class Pgibbs final : public ChainRun {
   }
 
  private:
-  void start() override {
-    find_starts(filter_);
-    condition_on_paths();
-  }
+  BatchLikelihood& starting_likelihood() override { return filter_; }
+  void begin() override { condition_on_paths(); }
 
   void iterate() override {
-    for (std::size_t move = 0; move < moves_; ++move) update_parameters(density_, iteration_);
+    constexpr auto level = MetropolisChains::Level::Shared;
+    for (std::size_t k = 0; k < moves_; ++k)
+      chains_.update(density_, level, warmup_.move(level, iteration_ * moves_ + k));
     const Flags renewed = filter_.renew(chains_.points.parameters, chains_.round++);
     condition_on_paths();
     if (!in_warmup()) count_renewals(renewed);
@@ -65,11 +68,9 @@ class Pgibbs final : public ChainRun {
     chains_.log_likelihoods = density_.log_likelihoods(chains_.points.parameters, {}, 0);
   }
 
-  FailedFilters& failures() override { return filter_.failures; }
-
   void transfer(Archive& archive) override {
     archive.record("Pgibbs").field("renewals", renewals_);
-    density_.set_paths(paths_);
+    if (archive.reading() && !paths_.empty()) density_.set_paths(paths_);
   }
 
   void check(const ChecksOf01& checks) override {

@@ -1,5 +1,5 @@
 #pragma once
-// The warm-up of several chains, which adapts their proposals. Whatever is pooled over chains is summed here in the
+// The warm-up of several chains, which adapts their proposals. Whatever is pooled over chains is gathered here in the
 // chains' order, so that it does not depend on threads or ranks.
 
 #include <optional>
@@ -8,9 +8,10 @@
 
 namespace shoal::fit {
 
-// The warm-up runs in windows of growing length. A random walk's scale follows its acceptance rate at every step. At
-// the end of each window, the proposal takes the covariance of the chains in that window. The last window only tunes
-// the scale. While the log posterior is still rising, the warm-up goes back to its short windows.
+// The warm-up runs in windows of growing length. At the end of each, the proposals are fitted to the starting
+// population and the chains' draws, and the share of independence moves is set by how far each kind of move has
+// travelled. The last window only tunes the random walk's scale. While the log posterior is still rising, the warm-up
+// forgets its draws and goes back to its short windows.
 class Warmup {
  public:
   enum class Kind {
@@ -21,53 +22,55 @@ class Warmup {
   Warmup(MetropolisChains& chains, std::size_t iterations, Kind kind, bool may_extend);
 
   bool has_windows() const { return !ends_.empty(); }
-  // The kind of proposal to make in an iteration, during the warm-up or after it.
-  Move move(MetropolisChains::Level level, std::size_t iteration) const;
+  // Takes the first proposals, and the first draws to fit them to, from a population of posterior draws.
+  void adopt(const MetropolisChains& population);
+  // The kind of proposal to make in the nth step of a level, during the warm-up or after it.
+  Move move(MetropolisChains::Level level, std::size_t step) const;
+  // How many iterations, from this one on, use the present proposals.
+  std::size_t unchanged_iterations(std::size_t iteration) const;
 
-  void begin_iteration(std::size_t iteration);
-  // Adapts the scale after a step of a level. `variance` is that of the log-likelihood estimate, which limits the
-  // acceptance rate.
-  void rescale(MetropolisChains::Level level, Move move, double variance);
-  // If a window has ended, returns the iteration to go on from. sources() then says which chain each one has become a
-  // copy of.
-  std::optional<std::size_t> end_iteration(std::size_t iteration);
+  void begin_iteration();
+  void add_step(const MetropolisChains::Step& step);
+  // If a window has ended, returns the iteration to go on from. `variance` is that of the log-likelihood estimate.
+  std::optional<std::size_t> end_iteration(std::size_t iteration, double variance);
 
-  const std::vector<std::size_t>& sources() const { return sources_; }
   // The iterations that have been repeated because the log posterior was still rising.
   std::size_t repeated() const { return repeated_; }
-  std::size_t restarts() const { return restarts_; }
 
-  void serialize(Archive& archive) {
-    archive.record("Warmup")
-        .field("window_start", window_start_)
-        .field("excursions", window_moments_)
-        .field("heights", log_posteriors_)
-        .field("walks", walks_)
-        .field("jump_shares", independence_shares_)
-        .field("restarts", restarts_)
-        .field("repeated", repeated_)
-        .field("last_height", last_log_posterior_);
-  }
+  void serialize(Archive& archive);
 
  private:
-  double dimension() const;
+  // What is gathered about one block. Draws are [draw][coordinate].
+  struct BlockRecord {
+    std::vector<double> population, draws;
+    // In particle Gibbs: each sweep's displacement over root 2, which has the covariance of the conditional target.
+    std::vector<double> displacements;
+    MoveStatistics rescaled_at;  // The random walk's statistics when its scale was last changed.
+
+    void serialize(Archive& archive) { archive(population, draws, displacements, rescaled_at); }
+  };
+
+  double& share_of(MetropolisChains::Level level) { return independence_shares_.at(static_cast<std::size_t>(level)); }
+  std::size_t window_end(std::size_t iteration) const;
+  void gather_draws(std::size_t iteration);
+  void rescale(double variance);
   bool is_rising(double log_posterior) const;
-  void restart_stuck_chains(const std::vector<std::size_t>& donors);
-  void choose_independence_shares();
+  void fit_proposals(bool keeps_draws);
+  void choose_independence_shares(const MetropolisChains& tried);
 
   MetropolisChains& chains_;
   std::size_t iterations_;
   Kind kind_;
   bool may_extend_;
   std::vector<std::size_t> ends_;  // The iteration at which each window ends.
-  std::vector<std::size_t> sources_;
+  Points before_;                  // The chains as the iteration began.
 
   std::size_t window_start_ = 0;
-  std::vector<WindowMoments> window_moments_;  // By block.
-  std::vector<double> log_posteriors_;         // By chain: its log posteriors in this window, summed.
-  // By level: the random-walk steps in this window, and the share of independence proposals.
-  std::array<double, 2> walks_ = {}, independence_shares_ = {};
-  std::size_t restarts_ = 0, repeated_ = 0;
+  std::vector<BlockRecord> records_;
+  std::vector<double> log_posteriors_;              // By chain: its log posteriors in this window, summed.
+  std::vector<double> log_weights_;                 // The importance weights of this window's independence proposals.
+  std::array<double, 3> independence_shares_ = {};  // By level.
+  std::size_t repeated_ = 0;
   double last_log_posterior_ = 0;
 };
 

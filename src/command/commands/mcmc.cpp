@@ -32,9 +32,9 @@ struct PmmhCommand : Command {
     prepare(options);
     result = pmmh(model(), data(), options);
     add_chains(summary, result);
-    summary.add("method", name_of(result.method))
-        .add("log_likelihood_sd", result.log_likelihood_sd)
-        .add("restarts", result.restarts);
+    summary.add("method", name_of(result.method));
+    summary.add("why", result.method_reason.empty() ? Summary::Value() : Summary::Value(result.method_reason));
+    summary.add("log_likelihood_sd", result.log_likelihood_sd).add("restarts", result.restarts);
     finish_with(result);
   }
 };

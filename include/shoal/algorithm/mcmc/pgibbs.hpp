@@ -22,7 +22,8 @@ struct PgibbsOptions {
   /// The number of Metropolis steps of the parameters in a sweep; 0 means 4 for each parameter.
   std::size_t moves = 0;
   bool keep_paths = false;  ///< Whether each draw comes with its path of the states.
-  /// Which parameters to estimate. A chain starts from the prior, except for those that are set.
+  /// Which parameters to estimate. The chains start from a population that is tempered from the prior to the
+  /// posterior, with those that are set beginning at their values. If all are set, the chains start there.
   ParameterChoice parameters;
   DataOptions data;       ///< How to read the rows' times and units, and covariates at times of their own.
   RunOptions run;         ///< The device, the precision, the seed and the callbacks.

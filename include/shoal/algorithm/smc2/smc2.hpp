@@ -3,6 +3,7 @@
 /// \ingroup fitting
 /// SMC^2 (Chopin, Jacob and Papaspiliopoulos 2013): the posterior and the evidence after every row.
 
+#include <memory>
 #include <shoal/algorithm/common/estimates.hpp>
 #include <shoal/algorithm/diagnostics/draws.hpp>
 #include <shoal/algorithm/filter/batch_filter.hpp>
@@ -17,7 +18,7 @@ struct Smc2Options {
   std::size_t particles = 128;                  ///< The number of particles in each filter at first.
   std::size_t max_particles = 16384;            ///< The most that `particles` may be raised to.
   ParameterChoice parameters;                   ///< Which parameters to estimate.
-  FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods the particle filters use.
+  FilterMethod method = FilterMethod::Auto;     ///< The filter. With Auto, choose_method() picks it.
   Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
   /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.
   double threshold = default_threshold;
@@ -67,5 +68,36 @@ struct Smc2Result {
 /// since that would add noise to the evidence.
 /// \throws InputError or ModelError before anything runs, and Error if every filter's weights vanish.
 Smc2Result smc2(const Model& model, const Data& data, const Smc2Options& options = {});
+
+/// SMC^2 over rows that arrive a few at a time. It keeps them all, since each move filters them again. The Model must
+/// outlive it. With the method Auto it takes the exact filter if there is one, and otherwise the model's own.
+class OnlineSmc2 {
+ public:
+  /// The options' checkpoint is not used: see serialize(). \throws InputError or ModelError.
+  explicit OnlineSmc2(const Model& model, const Smc2Options& options = {});
+  OnlineSmc2(OnlineSmc2&& other) noexcept;             ///< Takes over the sampler.
+  OnlineSmc2& operator=(OnlineSmc2&& other) noexcept;  ///< Takes over the sampler.
+  ~OnlineSmc2();                                       ///< Frees the filters.
+
+  /// Takes one or more rows. The result has the log evidence of all rows so far, and its values by row for these rows
+  /// alone. It has no `parameters` or `summary`: see draws().
+  /// \throws InputError for a bad row, which leaves the sampler as it was, and Error as smc2() does.
+  Smc2Result update(const Data& rows);
+
+  /// Each parameter particle's value of an estimated parameter. \throws InputError if there is none of that name.
+  std::vector<double> draws(std::string_view name) const;
+  std::vector<double> weights() const;  ///< The parameter particles' weights, which sum to 1.
+  std::size_t rows() const;             ///< The number of rows so far.
+  const BoundModel& model() const;      ///< The model, which has no rows of its own.
+
+  /// Tells a checkpoint what must be the same when the run is resumed. `first_row` is the first of this session.
+  void identify(Checkpoint& checkpoint, const Data& first_row) const;
+  /// Saves or restores it, in a sampler made with the same model, options and seed.
+  void serialize(Archive& archive);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace shoal
