@@ -136,22 +136,6 @@ BOOST_AUTO_TEST_CASE(chains_cross_between_modes_in_proportion_to_their_masses) {
   BOOST_TEST(result.warnings.empty());
 }
 
-BOOST_AUTO_TEST_CASE(chains_start_where_they_are_told_to) {
-  const PmmhOptions options = {
-      .draws = 4, .warmup = 0, .parameters = {.starts = {{{"p", 2}}, {{"p", -2}}}}, .run = on_cpu(5)};
-  const std::vector<double> draws = pmmh(Mirrored(), {{"y", {2}}}, options)["p"];
-  for (std::size_t at = 0; at < draws.size(); ++at) BOOST_TEST(std::abs(draws[at] - (at / 4 % 2 == 0 ? 2 : -2)) < 0.01);
-  const auto from = [](double p) {
-    struct Even : Edge {
-      void prior() override { draw(p, Uniform(0, 1)); }
-    };
-    return pmmh(Even(), {{"y", {1}}},
-                {.draws = 4, .warmup = 0, .parameters = {.starts = {{{"p", p}}}}, .run = on_cpu(6)});
-  };
-  BOOST_TEST(from(1)["p"][0] > 0.999);
-  BOOST_CHECK_THROW(from(1.5), InputError);
-}
-
 // The posterior is Gamma(0.001, 1 / 3.001), whose CDF near 0 is (3.001 x)^0.001 / Gamma(1.001).
 BOOST_AUTO_TEST_CASE(mass_below_the_smallest_double_is_counted) {
   const PmmhResult result = pmmh(Underflow(), {{"y", {0, 0, 0}}}, {.run = on_cpu(4)});

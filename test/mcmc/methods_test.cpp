@@ -82,6 +82,37 @@ BOOST_AUTO_TEST_CASE(the_pareto_shape_is_that_of_the_tail) {
   BOOST_TEST(std::isnan(pareto_shape({0, 1, 2})));
 }
 
+// The rows are independent draws from Normal(mean, 1), whose sum is 9.
+BOOST_AUTO_TEST_CASE(fits_take_flat_priors_and_factors) {
+  struct FlatMean : Model {
+    Parameter mean = parameter("mean");
+    State x = state("x");
+    Observed y = observed("y");
+    void prior() override { draw(mean, Flat()); }
+    void initial() override { move(); }
+    void move() override { draw(x, Normal(mean, 0.6)); }
+    void observe() override { draw(y, Normal(x, 0.8)); }
+  };
+  // Its prior is Normal(2, sqrt(1 / 2)), times exp(-4) / sqrt(4 pi).
+  struct Tilted : FlatMean {
+    void prior() override { draw(mean, Normal(0, 1)), factor(log_density(Normal(mean, 1), 4)); }
+  };
+  const Data data = {{"y", {2, 3, 4}}};
+  const auto check = [](const DrawSummary& found, double mean, double variance) {
+    BOOST_TEST(std::abs(found.mean - mean) < 4 * std::sqrt(variance / 666));
+    BOOST_TEST(std::abs(found.sd - std::sqrt(variance)) < 4 * std::sqrt(variance / 666));
+  };
+  const Smc2Result flat = smc2(FlatMean(), data, {.run = on_cpu(5)}), tilted = smc2(Tilted(), data, {.run = on_cpu(6)});
+  check(flat.summary[0], 3, 1.0 / 3);
+  BOOST_TEST(std::isnan(flat.log_evidence));
+  check(tilted.summary[0], 2.6, 0.2);
+  // The prior's mean and the factor act as two more rows, at 0 and 4. The five have a sum of squares of 11.2.
+  const double exact = -2 * std::log(2 * M_PI) - std::log(5.0) / 2 - 11.2 / 2;
+  BOOST_TEST(std::abs(tilted.log_evidence - exact) < 4 * 3 / std::sqrt(2000));
+  check(pmmh(FlatMean(), data, {.draws = 500, .run = on_cpu(7)}).summary[0], 3, 1.0 / 3);
+  check(pmmh(Tilted(), data, {.draws = 500, .run = on_cpu(8)}).summary[0], 2.6, 0.2);
+}
+
 BOOST_AUTO_TEST_CASE(smc2_of_a_stream_gives_the_bits_of_a_table) {
   const std::vector<double> flows = first_flows(25);
   for (const FilterMethod method : {FilterMethod::Auto, FilterMethod::Bootstrap}) {

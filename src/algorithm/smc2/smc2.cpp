@@ -23,7 +23,8 @@ namespace {
 // Checks the job, and gives a result with what is known before any row is filtered.
 Smc2Result blank_smc2_result(const BoundModel& bound, const Smc2Options& options) {
   const Rows& rows = bound.rows();
-  bound.require("smc2", {Capability::States, Capability::Likelihood, Capability::PriorDensity, Capability::PriorDraws});
+  bound.require("smc2",
+                {Capability::States, Capability::Likelihood, Capability::PriorDensity, Capability::StartingValues});
   require_one_series(bound, "smc2");
   refuse_twisted(options.method, "smc2");
   check_range("the number of draws", options.draws, 10, max_filters);
@@ -87,6 +88,11 @@ struct OnlineSmc2::State {
         space(bound, all.estimation, {}, Transform::Integers::Keep, driver.seed()),
         reader(bound.rows().reader()),
         sampler(space, options, driver.options(), rows, all) {
+    if (bound.outline().why_no_evidence(all.estimation.free)) {
+      throw ModelError(
+          "smc2 cannot answer each row under a flat prior, since the first rows may leave the posterior improper: give "
+          "a proper prior, or the whole table");
+    }
     if (options.run.precision == Precision::Single) rounding.emplace(bound);
   }
 

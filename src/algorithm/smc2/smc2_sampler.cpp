@@ -6,6 +6,7 @@
 #include <shoal/algorithm/filter/choose_method.hpp>
 #include <utility>
 
+#include "algorithm/common/evidence_warnings.hpp"
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/row_outputs.hpp"
 #include "support/option_name.hpp"
@@ -42,7 +43,14 @@ Smc2Sampler::Smc2Sampler(ParameterSpace& space, const Smc2Options& options, cons
       first_proposal_(chains_.blocks.front().proposal),
       resampler_(space.seed()),
       indices_(consecutive(options.draws)),
-      error_(options.draws) {
+      error_(options.draws),
+      is_improper_(space.model().outline().why_no_evidence(space.estimation().free).has_value()) {
+  const auto start_weight = [&](const Vector& parameters) {
+    return Vector{ModelTrace(space.model(), parameters).prior_terms(space.estimation().free).log_weight};
+  };
+  if (!space.model().can(Capability::PriorDraws)) {
+    start_weights_.emplace(space.parameters(), 1, start_weight, 0, HostFunction::Purpose::Constrain);
+  }
   begin(chosen_method({FilterMethod::Exact, FilterMethod::Auto}, space.estimation().values), options.particles);
 }
 
@@ -70,7 +78,7 @@ void Smc2Sampler::begin(FilterMethod method, std::size_t count) {
   own_filters_.set_parameters(chains_.points.parameters);
   own_filters_.restart(first_stream(chains_.round++));
   equalise_weights();
-  totals_ = before_ = weights_.logs;
+  totals_ = before_ = without_start_weights(weights_.logs, chains_.points.parameters);
   poor_moves_ = result_.rejuvenations = 0;
   result_.log_evidence = 0;
   error_ = EvidenceError(indices_.size());
@@ -84,23 +92,55 @@ void Smc2Sampler::check(const ChecksOf01& checks) const {
   checks.filters(own_filters_);
 }
 
-void Smc2Sampler::assimilate_row() {
-  filter_row();
-  double acceptance = NAN, least_ess = 1;
+// Raises the power from 0 to 1. Returns the acceptance rate of the last moves, which is NaN if there were none, or
+// nothing if the run has started again with better filters.
+std::optional<double> Smc2Sampler::temper(double& least_ess) {
+  double acceptance = NAN;
+  weights_.power = 0;
   for (std::size_t part = 0; weights_.power != 1; ++part) {
     std::vector<double> of_row(totals_.size());
     std::ranges::transform(totals_, before_, of_row.begin(), std::minus());
     weigh(weights_.raised(of_row, part < most_parts_of_a_row ? lowest_ess_share : 0));
     least_ess = std::min(least_ess, weights_.ess);
     if (weights_.power == 1 && weights_.ess >= rejuvenation_ess) break;
-    acceptance = rejuvenate(true);
-    if (std::isnan(acceptance)) return;  // The run has started again with better filters.
+    acceptance = rejuvenate(!adds_start_weights_);
+    if (std::isnan(acceptance)) return std::nullopt;
   }
-  record(least_ess, acceptance);
+  return acceptance;
+}
+
+void Smc2Sampler::assimilate_row() {
+  if (awaits_start_weights() && !is_improper_) add_start_weights();
+  filter_row();
+  double least_ess = 1;
+  if (const std::optional<double> acceptance = temper(least_ess)) record(least_ess, *acceptance);
+}
+
+// The chains' target has the whole prior, so a start weight that is still to come is taken out of the likelihood.
+std::vector<double> Smc2Sampler::without_start_weights(std::vector<double> totals,
+                                                       const std::vector<double>& parameters) {
+  if (!awaits_start_weights()) return totals;
+  std::vector<double> log_weights;
+  start_weights_->run(totals.size(), parameters);
+  start_weights_->read(0, 1, log_weights);
+  for (const std::size_t m : indices_) totals[m] -= totals[m] > -INFINITY ? log_weights[m] : 0;
+  return totals;
+}
+
+// It ends with equal weights if it comes after the last row.
+void Smc2Sampler::add_start_weights() {
+  adds_start_weights_ = true;
+  totals_ = own_filters_.log_likelihoods();
+  before_ = without_start_weights(totals_, chains_.points.parameters);
+  double least_ess = 1;
+  temper(least_ess);
+  if (is_improper_) rejuvenate(false);
+  adds_start_weights_ = false;
 }
 
 void Smc2Sampler::conclude() {
-  if (std::isnan(result_.acceptance.back())) rejuvenate(false);
+  if (is_improper_) add_start_weights();
+  if (!is_improper_ && std::isnan(result_.acceptance.back())) rejuvenate(false);
   for (const auto& [name, place] : space_.reported()) {
     const std::vector<double>& draws = result_.parameters.emplace_back(name, values_of(place)).second;
     result_.summary.push_back(summarise_weighted(name, draws, {}, result_.summary.levels, angles_[name]));
@@ -117,6 +157,17 @@ void Smc2Sampler::assess(Smc2Result& result) const {
   if (result.standard_error > high_standard_error) {
     result.warnings.push_back(
         fmt::format("the log evidence has a standard error of {:.2g}: use more draws", result.standard_error));
+  }
+  const Outline& outline = space_.model().outline();
+  if (const auto reason = outline.why_no_evidence(space_.estimation().free)) {
+    result.log_evidence = result.standard_error = NAN;
+    std::ranges::fill(result.log_evidences, NAN);
+    result.warnings.push_back(*reason);
+    result.warnings.emplace_back(
+        "the estimates after each row are under the starting distribution, and only the final draws under the flat "
+        "prior");
+  } else if (outline.has_prior_factor) {
+    result.warnings.emplace_back(evidence_with_factor_warning);
   }
   failures.warn(result.warnings);
   if (const auto stuck = std::ranges::count_if(indices_, [this](std::size_t m) { return !can_move(m); }); stuck > 0) {
@@ -187,13 +238,17 @@ std::vector<double> Smc2Sampler::log_likelihoods(const std::vector<double>& para
   Flags skip = outside;  // It is empty unless the parameters are proposals.
   for (std::size_t m = 0; m < skip.size(); ++m) skip[m] |= can_move(m) ? 0 : 1;
   batch.set_parameters(parameters);
-  failures.run_skipping_failures(batch.sampler(), skip, first_stream(round), [this] {
-    const std::size_t whole_rows = own_filters_.rows_done() - (weights_.power < 1 ? 1 : 0);
+  const std::size_t new_rows = weights_.power < 1 && !adds_start_weights_ ? 1 : 0;
+  failures.run_skipping_failures(batch.sampler(), skip, first_stream(round), [&] {
+    const std::size_t whole_rows = own_filters_.rows_done() - new_rows;
     batch.feed(rows_from(0, whole_rows), false);
     proposed_before_ = batch.log_likelihoods();
-    if (weights_.power < 1) batch.feed(rows_from(whole_rows, 1), false);
+    if (new_rows > 0) batch.feed(rows_from(whole_rows, 1), false);
   });
-  std::vector<double> values = proposed_totals_ = batch.log_likelihoods();
+  proposed_before_ = without_start_weights(proposed_before_, parameters);
+  proposed_totals_ = batch.log_likelihoods();
+  if (!adds_start_weights_) proposed_totals_ = without_start_weights(proposed_totals_, parameters);
+  std::vector<double> values = proposed_totals_;
   for (const std::size_t m : indices_) values[m] = tempered(proposed_before_[m], values[m]);
   return values;
 }
@@ -215,11 +270,12 @@ void Smc2Sampler::filter_row() {
   } catch (const ParticleError& error) {
     throw Error(failures.describe(error, sampler()));
   }
-  before_ = std::exchange(totals_, own_filters_.log_likelihoods());
-  weights_.power = 0;
+  before_ = std::exchange(totals_, without_start_weights(own_filters_.log_likelihoods(), chains_.points.parameters));
 }
 
 void Smc2Sampler::weigh(TemperedWeights next) {
+  if (next.log_mean == -INFINITY && adds_start_weights_)
+    throw Error("the prior rules out every starting value that was drawn");
   if (next.log_mean == -INFINITY) {
     throw Error(fmt::format("all weights vanished in every filter at step {} (time {}): use more particles",
                             rows_done(), format_time(rows_from(rows_done(), 1)[RowLayout::to], result_.dates)));

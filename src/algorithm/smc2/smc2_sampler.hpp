@@ -14,6 +14,10 @@ namespace shoal::fit {
 // The target is the posterior given the earlier rows, times the newest row's likelihood raised to a power that rises to
 // 1 (Duan and Fulop 2015). So one very informative row cannot leave only a few particles.
 //
+// A prior that is flat or has a factor has no exact draws. The particles then come from its starting distribution, and
+// the weight that turns that into the prior is brought in just as a row's likelihood is: before the first row, or after
+// the last if the prior is improper, since a few rows may not make the posterior proper.
+//
 // There are two batches of filters: the parameter particles' own, and the inherited `batch`, which evaluates proposals.
 class Smc2Sampler final : FilterLikelihood {
  public:
@@ -55,7 +59,11 @@ class Smc2Sampler final : FilterLikelihood {
   double tempered(double before, double total) const;
   bool can_move(std::size_t m) const;
   double fit_proposal();
+  bool awaits_start_weights() const { return start_weights_ && (is_improper_ || own_filters_.rows_done() == 0); }
+  std::vector<double> without_start_weights(std::vector<double> totals, const std::vector<double>& parameters);
+  void add_start_weights();
   void filter_row();
+  std::optional<double> temper(double& least_ess);
   void weigh(TemperedWeights next);
   void resample();
   double rejuvenate(bool may_improve);
@@ -75,9 +83,12 @@ class Smc2Sampler final : FilterLikelihood {
   ParameterResampler resampler_;
   std::vector<std::size_t> indices_;
   EvidenceError error_;
+  std::optional<HostFunction> start_weights_;  // Of a point's parameters, if the prior has no exact draws.
+  bool is_improper_, adds_start_weights_ = false;
 
   TemperedWeights weights_ = {{0}, 1};
-  std::vector<double> totals_, before_;  // Each filter's log-likelihood, with and without the newest row.
+  std::vector<double> totals_, before_;  // Each filter's log-likelihood, with and without the newest row. Until the
+                                         // start weight is in, it is less that.
   std::vector<double> proposed_totals_, proposed_before_;
   std::size_t poor_moves_ = 0;
 };

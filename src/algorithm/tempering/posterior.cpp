@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "algorithm/common/evidence_warnings.hpp"
 #include "algorithm/common/parallel_for.hpp"
 #include "compiler/philox.hpp"
 #include "support/lists.hpp"
@@ -115,9 +116,7 @@ void qualify_evidence(SampleResult& result, const Outline& outline) {
     for (SampleStage& stage : result.stages) stage.log_evidence = NAN;
     result.warnings.push_back(*reason);
   } else if (outline.has_prior_factor) {
-    result.warnings.emplace_back(
-        "the evidence counts the factor in prior() as it is written, so it compares with another model's only if the "
-        "prior, with that factor, integrates to 1");
+    result.warnings.emplace_back(evidence_with_factor_warning);
   }
 }
 

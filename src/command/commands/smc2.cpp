@@ -12,7 +12,7 @@ struct Smc2Command : StreamingCommand {
 
   Smc2Command()
       : StreamingCommand("smc2", "Find the posterior and the evidence after each row by SMC^2",
-                         {States, Likelihood, PriorDensity, PriorDraws}) {
+                         {States, Likelihood, PriorDensity, StartingValues}) {
     add_algorithm(options);
   }
 
