@@ -8,6 +8,7 @@
 
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/pooled_likelihood.hpp"
+#include "algorithm/tempering/evidence.hpp"
 #include "algorithm/tempering/student_fit.hpp"
 
 namespace shoal::tempering {
@@ -19,6 +20,9 @@ constexpr std::uint64_t bridge_streams = first_stream(0, 4);
 constexpr double largest_bridge_error = 0.1;
 // A product whose error is below this is not replaced for the sake of precision.
 constexpr double ample_error = 0.05;
+// Weights from a reference can have a long upper tail, and a run that has not met it understates the product's error.
+// The bridge's terms are bounded, so it is preferred there unless its error is this many times as large.
+constexpr double allowance_from_reference = 3;
 // The two estimates disagree if they are this many joint standard errors apart. A gap of the second size has a warning.
 constexpr double errors_apart = 4, notable_gap = 0.3;
 
@@ -52,7 +56,8 @@ BridgeEstimate solve_bridge(const std::vector<double>& at_fit, const std::vector
     centre += change;
   }
   if (!(std::abs(change) < 1e-3)) return {};
-  return {centre + log_sizes, std::sqrt(variance_of_log_total(fit_terms) + variance_of_log_total(island_totals))};
+  const double between_islands = variance_of_log_total(island_totals) * student_variance(island_totals.size());
+  return {centre + log_sizes, std::sqrt(variance_of_log_total(fit_terms) + between_islands)};
 }
 
 }  // namespace
@@ -87,8 +92,10 @@ bool reconcile(SampleResult& result, const BridgeEstimate& bridge, bool draws_mi
   const double gap = bridge.log_evidence - result.log_evidence;
   const bool disagree = std::abs(gap) > errors_apart * std::hypot(bridge.standard_error, result.standard_error);
   // Weights that miss mass make the product too low. A product that is too high points to a fault in the draws.
-  const bool better =
-      disagree ? gap > 0 : may_prefer && result.standard_error > std::max(2 * bridge.standard_error, ample_error);
+  const bool preferred = result.from_reference
+                             ? bridge.standard_error < allowance_from_reference * result.standard_error
+                             : may_prefer && result.standard_error > std::max(2 * bridge.standard_error, ample_error);
+  const bool better = disagree ? gap > 0 : preferred;
   if (better && draws_mixed && bridge.standard_error < largest_bridge_error) {
     result.log_evidence = bridge.log_evidence, result.standard_error = bridge.standard_error;
     return true;

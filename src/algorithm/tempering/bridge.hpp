@@ -20,7 +20,8 @@ BridgeEstimate bridge_estimate(const StaticTarget& target, const Snapshot& poste
 
 // Puts the bridge's estimate into a result that has the product of the mean weights, and returns whether it took the
 // place of that. It does so only if it is precise and the draws have mixed, and then if it shows the product to be too
-// low, or if `may_prefer` and it is much the more precise. Otherwise any disagreement widens the standard error.
+// low, if the run began at a reference, or if `may_prefer` and it is much the more precise. Otherwise any disagreement
+// widens the standard error.
 bool reconcile(SampleResult& result, const BridgeEstimate& bridge, bool draws_mixed, bool may_prefer);
 
 }  // namespace shoal::tempering

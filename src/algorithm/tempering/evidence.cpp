@@ -35,6 +35,10 @@ double weight_of_lower_end(double ratio) {
 
 }  // namespace
 
+double student_variance(std::size_t islands) {
+  return islands > 3 ? static_cast<double>(islands - 1) / static_cast<double>(islands - 3) : 1;
+}
+
 PooledEvidence::PooledEvidence(const std::vector<double>& log_estimates) : log_mean(log_mean_exp(log_estimates)) {
   const double largest = std::ranges::max(log_estimates);
   for (const double value : log_estimates) shares.push_back(std::exp(value - largest));
@@ -43,9 +47,7 @@ PooledEvidence::PooledEvidence(const std::vector<double>& log_estimates) : log_m
   // The jackknife error is too small when no island has drawn from the long upper tail. The error of the mean of the
   // logarithms does not depend on that tail, so the larger of the two is taken.
   standard_error = std::fmax(PooledLikelihood(log_estimates).standard_error(), standard_error_of_mean(log_estimates));
-  // The spread of a few islands is itself uncertain, so this is the sd of Student's t for their mean.
-  const auto count = static_cast<double>(log_estimates.size());
-  if (count > 3) standard_error *= std::sqrt((count - 1) / (count - 3));
+  standard_error *= std::sqrt(student_variance(log_estimates.size()));
 }
 
 void PathIntegral::begin_batch(const Records& records) {

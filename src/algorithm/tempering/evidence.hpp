@@ -6,6 +6,10 @@
 
 namespace shoal::tempering {
 
+// The spread of a few islands is itself uncertain. This is the variance of Student's t for their mean, by which the
+// square of a standard error is multiplied. It is 1 where there are too few islands for that to be finite.
+double student_variance(std::size_t islands);
+
 // The logarithm of the mean of the islands' estimates, each of which is unbiased.
 struct PooledEvidence {
   explicit PooledEvidence(const std::vector<double>& log_estimates);

@@ -26,7 +26,8 @@ constexpr double negligible_gap = 10;
 // Past the ample gain, the path from the prior has too many stages to be worth it.
 constexpr double least_gain = 2, ample_gain = 10, gain_per_excess = 3;
 // The run from the reference has missed mass if this share of the pilot's draws have a log ratio far above its own.
-constexpr double missed_share = 0.003;
+// The share is at least that of a few particles, since one or two may be stragglers that stand for no mass.
+constexpr double missed_share = 0.003, least_missed_particles = 6;
 
 SampleOptions pilot_options(const StaticTarget& target, SampleOptions options) {
   // Each step of a move also multiplies by the factor of its scales, and by its transpose.
@@ -123,7 +124,8 @@ Leg Route::study_pilot() {
     }
   }
   gain /= static_cast<double>(log_ratios.size());
-  const std::vector<double> levels = weighted_quantiles(log_ratios, {}, std::array{0.5, 1 - missed_share});
+  const double share = std::max(missed_share, least_missed_particles / run_->particles());
+  const std::vector<double> levels = weighted_quantiles(log_ratios, {}, std::array{0.5, 1 - share});
   high_log_ratio_ = levels[1];
   const double needed =
       run_->fell_short() ? 0 : std::clamp(gain_per_excess * (levels[1] - levels[0]), least_gain, ample_gain);

@@ -16,7 +16,7 @@ constexpr std::size_t most_stages_in_a_batch = 100'000;
 // More particles than this are thinned before they are copied to the host.
 constexpr std::size_t enough_draws = 1 << 20;
 // The most particles that are copied to the host for bridge sampling, or to fit a reference.
-constexpr std::size_t most_in_a_snapshot = 1 << 14;
+constexpr std::size_t most_in_a_snapshot = 1 << 16;
 // The particles have settled when a round of moves raises their mean log-likelihood by less than this many sds.
 constexpr double least_climb = 0.1;
 constexpr std::size_t most_settling_rounds = 50;

@@ -36,6 +36,7 @@ class SmcSampler {
   SmcSampler& operator=(const SmcSampler&) = delete;
 
   const Sampler& sampler() const { return steps_.sampler; }
+  double particles() const { return static_cast<double>(sampler().options().filters * sampler().options().particles); }
   Leg leg() const { return leg_; }
   MoveKind move_kind() const { return steps_.kind; }
   bool finished() const { return at_.temperature == 1 && at_.first_row + at_.rows == rows_; }
@@ -60,7 +61,6 @@ class SmcSampler {
   void serialize(Archive& archive);
 
  private:
-  double particles() const { return static_cast<double>(sampler().options().filters * sampler().options().particles); }
   bool must_restart() const;
   void restart();
   // Adds the next batch of rows, at a temperature of 0.
