@@ -25,7 +25,8 @@ constexpr double climbing_variance = 1, settling_variance = 0.05, twisted_step_v
 constexpr double reported_variance = 1.5e-4;
 constexpr std::size_t smooth_particles = 16, most_reporting_particles = 4096;
 // About how many filters a fit runs, which bounds the work of choosing a method and guides the choice of device.
-constexpr double usual_filters = 2000;
+// Most filters of a twisted fit have few particles, so all of them cost about as much as a few hundred full ones.
+constexpr double usual_filters = 2000, twisted_fit_filters = 300;
 
 class Mle {
  public:
@@ -207,20 +208,20 @@ bool Mle::fit_twisted(const MethodChoice& first_choice) {
   QuasiNewton search(space_, smooth);
   surface().set_particles(design.particles);
   const Maximum best = climb_from_starts(search);
-  const MethodChoice choice = choose(space_.constrained(space_.cells_of(best.point)), usual_filters / 2);
+  const MethodChoice choice = choose(space_.constrained(space_.cells_of(best.point)), twisted_fit_filters);
   if (choice.method != FilterMethod::Twisted) return false;
   fit_.warn_if_alone(fit_.searches_near(best.log_likelihood).size());
 
   result_.search = "quasi-Newton steps under common random numbers, then steps along the score";
   result_.particles = choice.particles;
   surface().set_particles(choice.particles);
-  const bool stays_smooth = is_precise(smooth, best.point, std::max(choice.particles / 2, design.particles));
+  const bool stays_smooth = is_precise(smooth, best.point, std::max(choice.particles / 2, 4 * smooth_particles));
   ScoreSteps steps(space_, stays_smooth ? smooth : surface(), 0, stays_smooth);
   const auto begin = [&] {
     const std::vector<double> ends = search.ends();
     std::size_t nearest = 0;
     while (space_.vector_of(ends, nearest) != best.point) ++nearest;
-    steps.begin(best.point, inverse_of_definite(search.covariance(nearest)));
+    steps.begin(best.point, search.information(nearest));
   };
   searches_.run(steps, begin, [&] { step_until(steps, &ScoreSteps::finished); });
 

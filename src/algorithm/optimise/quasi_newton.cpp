@@ -103,11 +103,17 @@ void QuasiNewton::judge(Search& search, const SlopePoint& trial, const Slope& sl
   search.length = 1, ++search.updates;
   const double to_gain = search.gradient.dot(VectorXd(product(search.covariance, search.gradient))) / 2;
   search.ended = to_gain >= 0 && std::max(to_gain, gained / 10) < tolerance();
+  // The covariance may be far too small along a coordinate whose curvature has since fallen, which hides its gain.
+  bool hides_gain = false;
+  for (Index i = 0; search.ended && i < slope.curvature.size(); ++i) {
+    hides_gain = hides_gain || std::pow(slope.gradient[i], 2) / 2 > 2 * tolerance() * std::abs(slope.curvature[i]);
+  }
+  search.ended = search.ended && !hides_gain;
   // Curvature that was learnt far below the present level misleads more than it helps.
   const auto size = static_cast<double>(move.size());
   const bool is_stale = static_cast<double>(search.updates) >= 2 * size + 4 && to_gain > 10 * size &&
                         search.log_likelihood - search.level_at_reset > 100 * size;
-  search.needs_reset = is_stale || !(to_gain >= 0 && std::isfinite(to_gain));
+  search.needs_reset = is_stale || hides_gain || !(to_gain >= 0 && std::isfinite(to_gain));
 }
 
 void QuasiNewton::step() {
@@ -138,6 +144,13 @@ bool QuasiNewton::finished() const {
 
 std::size_t QuasiNewton::highest() const {
   return static_cast<std::size_t>(std::ranges::max_element(searches_, {}, &Search::log_likelihood) - searches_.begin());
+}
+
+// The correlations are those that the search has learnt, and the scales those that its differences have measured.
+MatrixXd QuasiNewton::information(std::size_t search) const {
+  const MatrixXd learnt = inverse_of_definite(searches_[search].covariance);
+  const VectorXd ratios = slopes_.curvature_implied(searches_[search].at).cwiseQuotient(learnt.diagonal());
+  return sandwich(ratios.cwiseSqrt().asDiagonal(), learnt);
 }
 
 std::vector<double> QuasiNewton::ends() const {

@@ -22,8 +22,8 @@ class QuasiNewton {
   std::vector<double> ends() const;
   // The search whose log-likelihood is highest.
   std::size_t highest() const;
-  // A search's approximation to the inverse of the information, and the steps of its differences.
-  const MatrixXd& covariance(std::size_t search) const { return searches_[search].covariance; }
+  // A search's approximation to the information, if it has taken differences.
+  MatrixXd information(std::size_t search) const;
   const SlopePoint& point(std::size_t search) const { return searches_[search].at; }
   // A search ends when it expects to gain less log-likelihood than this.
   double tolerance() const { return slopes_.is_rough() ? 0.01 : 1e-9; }

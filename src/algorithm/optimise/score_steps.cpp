@@ -216,9 +216,14 @@ void ScoreSteps::step() {
   const bool is_level = gain < 1.5 * (noise + std::max(earlier_noise, noise)) + negligible_gain;
   const bool keeps_shape = ratios.values.maxCoeff() < 3 && (ratios.values.minCoeff() > 1 / 3.0 || full_steps_ > 2 ||
                                                             (is_smooth_ && log_likelihoods_.size() > 8));
-  if (is_full) {
+  // What the step leaves to gain, if the curvatures that it did not trust are right.
+  const VectorXd measured = ratios.values.cwiseMax(least_curvature_ratio);
+  const double left = (slopes - measured.cwiseProduct(newton)).cwiseAbs2().cwiseQuotient(measured).sum() / 2;
+  if (is_smooth_ && is_level && noise > negligible_gain && pairs_ < most_pairs) {
+    pairs_ = std::min(3 * pairs_, most_pairs);
+  } else if (is_full) {
     // One Newton step from well within a standard error of the maximum leaves next to nothing to gain.
-    converged_ = keeps_shape && (is_level || (length < 0.5 && share == 1));
+    converged_ = keeps_shape && left < noise + negligible_gain / 4 && (is_level || (length < 0.5 && share == 1));
   } else if (is_level && !has_risen && ratios.values.maxCoeff() < 4) {
     ++levellings_;
     pairs_ = needed <= 4 * pairs_ || space_.width() < 6 ? needed : 3 * pairs_;

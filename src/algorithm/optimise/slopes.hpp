@@ -29,6 +29,10 @@ class Slopes {
   MatrixXd information(SlopePoint& point);
   // A point whose first steps suit coordinates of the guessed scales.
   SlopePoint point(const VectorXd& coordinates, std::vector<double> held) const;
+  // The curvature along each coordinate that the point's steps have been adapted to.
+  VectorXd curvature_implied(const SlopePoint& point) const {
+    return wanted_bend() * point.steps.cwiseAbs2().cwiseInverse();
+  }
 
   // Whether the log-likelihood is too rough, from rounding or from particles, for small differences to be trusted.
   bool is_rough() const { return is_rough_; }
