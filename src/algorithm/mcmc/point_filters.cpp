@@ -113,11 +113,13 @@ bool PointFilters::choose(std::span<const double> parameters, bool rough) {
                                  .resampler = design.resampler,
                                  .threshold = design.threshold,
                                  .run = run_};
-  if (design.method != Auto) options.methods = {design.method};
+  options.methods = design.method == Auto ? allowed_ : std::vector{design.method};
   if (design.method == Auto && twisted_ruled_out_) options.methods = {Bootstrap, Auto, Marginal};
   const MethodChoice choice = choose_method(space_.model(), parameters, options);
   if (design.method == Auto) reason_ = choice.reason;
+  allowed_.clear();
   for (const MethodPilot& pilot : choice.pilots) {
+    allowed_.push_back(pilot.method);
     if (pilot.method == Twisted && pilot.flaw && choice.method != Twisted && !rough) twisted_ruled_out_ = true;
     if (pilot.method == choice.method && !pilot.flaw) fixed_cost_ = pilot.cost.each_filter / pilot.cost.each_particle;
   }

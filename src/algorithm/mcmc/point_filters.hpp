@@ -98,6 +98,7 @@ class PointFilters final : public BatchLikelihood {
   std::size_t latest_size_ = 0;
   double fixed_cost_ = 0;  // Of a filter, in particles.
   bool twisted_ruled_out_ = false;
+  std::vector<FilterMethod> allowed_;  // The methods that the model allows, once known, since finding them takes time.
   std::string reason_;
   std::vector<double> latest_paths_;
   std::vector<double>& paths_;
