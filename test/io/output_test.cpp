@@ -143,6 +143,34 @@ BOOST_AUTO_TEST_CASE(a_report_lists_a_few_draws_and_leads_with_the_summary) {
   BOOST_CHECK_LT(page(21).find("\"verdict\""), page(21).find("\"kept\""));
 }
 
+BOOST_AUTO_TEST_CASE(a_report_leads_with_the_answer_and_drops_no_series) {
+  Dataset result;
+  result.set("device", "an abacus").set("log_likelihood", -12.5);
+  Dataset::Group& group = result.group("filter").coordinates("time", {1, 2});
+  for (int town = 0; town < 300; ++town) {
+    const std::string label = "[town " + std::to_string(town) + "]";
+    group.add("cases_mean" + label, {"time"}, {1, 2}).add("cases_sd" + label, {"time"}, {1, 1});
+  }
+  result.group("log_likelihood").add("for_arviz", {}, {1});
+  const std::string page = Report("").add(result).html();
+  for (int town = 0; town < 300; ++town)
+    BOOST_CHECK(contains(page, R"("style":"heat","name":"town )" + std::to_string(town) + '"'));
+  BOOST_CHECK_LT(page.find("\"-12.5\""), page.find("\"town 0\""));
+  BOOST_CHECK_LT(page.find("\"town 299\""), page.find("an abacus"));
+  BOOST_CHECK(!contains(page, "for_arviz"));
+}
+
+BOOST_AUTO_TEST_CASE(the_band_of_a_count_stays_above_0) {
+  const auto page = [](double second_mean) {
+    Dataset result;
+    Dataset::Group& group = result.group("filter").coordinates("time", {1, 2});
+    group.add("x_mean", {"time"}, {1, second_mean}).add("x_sd", {"time"}, {2, 1});
+    return Report("").add(result).html();
+  };
+  BOOST_CHECK(contains(page(5), R"("y":[0E0,3E0])") && contains(page(5), "cut at 0"));
+  BOOST_CHECK(contains(page(-5), R"("y":[-3E0,-7E0])"));
+}
+
 BOOST_AUTO_TEST_CASE(plots_keep_spikes_and_weigh_their_histograms) {
   std::vector<double> x(100000), y(x.size());
   y[54321] = 9;

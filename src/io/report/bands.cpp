@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "io/names.hpp"
+#include "io/report/plot_sets.hpp"
+#include "io/report/sections.hpp"
+#include "io/report/units.hpp"
 #include "support/numbers.hpp"
-#include "support/recorded_options.hpp"
 
 namespace shoal::io {
 namespace {
@@ -28,12 +31,8 @@ Quantiles quantiles_of_draws(const Dataset::Group& group, const Dataset::Variabl
   const std::vector<std::size_t> draws = some_draws(group, variable, 4000);
   Quantiles quantiles{{0.05, {}}, {0.25, {}}, {0.5, {}}, {0.75, {}}, {0.95, {}}};
   for (std::size_t i = 0; i < length; ++i) {
-    Numbers values;
-    for (const std::size_t draw : draws) {
-      if (const double value = variable.values[draw * length + i]; !std::isnan(value)) values.push_back(value);
-    }
-    std::ranges::sort(values);
-    for (auto& [p, curve] : quantiles) curve.push_back(values.empty() ? NAN : values[std::size_t(p * values.size())]);
+    const Numbers sorted = sorted_draws(variable, draws, length, i);
+    for (auto& [p, curve] : quantiles) curve.push_back(quantile_of(sorted, p));
   }
   return quantiles;
 }
@@ -47,6 +46,14 @@ Quantiles quantiles_along(const Dataset::Dimension& probabilities, const Dataset
     for (std::size_t i = 0; i < length; ++i) curve[i] = variable.values[last ? i * count + k : k * length + i];
   }
   return quantiles;
+}
+
+// Whether a quantity seems to be a count or to be positive: neither its means nor anything on its plot is below 0.
+bool stays_above_0(const Numbers& means, const Plot& plot) {
+  const auto has_negative = [](const Numbers& values) {
+    return std::ranges::any_of(values, [](double y) { return y < 0; });
+  };
+  return !has_negative(means) && std::ranges::none_of(plot.series, has_negative, &Plot::Series::y);
 }
 
 // The share of the data's variance that a curve leaves unexplained. It is under 1 only when the curve is in the data's
@@ -65,29 +72,39 @@ double unexplained(const Numbers& data, const Numbers& curve) {
 
 }  // namespace
 
-Plot plot_along(std::string title, const Dataset::Dimension& axis) {
-  return {.title = std::move(title), .x_label = axis.name, .dates = axis.kind == Kind::Date};
-}
-
 Bands::Bands(const Dataset& result) {
   for (const Dataset::Group& group : result.groups()) {
-    if (group.name() == "observed_data" || is_settings_group(group.name())) continue;
-    std::vector<Estimate> estimates;
-    for (const Dataset::Variable& variable : group.variables()) {
-      if (gather(group, variable, estimates)) used_.insert(&variable);
+    std::vector<const Dataset::Group*>& parts = parts_[&group];
+    if (is_by_unit(group)) {
+      for (Dataset::Group& own : groups_by_unit(result, group))
+        parts.push_back(&unit_groups_.emplace_back(std::move(own)));
+    } else {
+      parts.push_back(&group);
     }
-    for (Estimate& estimate : estimates) {
-      if (estimate.mean.empty() && estimate.quantiles.contains(0.5)) estimate.mean = estimate.quantiles[0.5];
-      draw(estimate, group.name());
-      if (!estimate.mean.empty()) drawn_.push_back(std::move(estimate));
-    }
+    if (group.name() == "observed_data" || section_for(group.name()).placement == Placement::Hidden) continue;
+    for (const Dataset::Group* part : parts) add_group(*part);
   }
   for (const Dataset::Group& group : result.groups()) {
-    for (const Dataset::Variable& data : group.variables()) {
-      if (group.name() != "observed_data" || data.dimensions.size() != 1) continue;
-      const Dataset::Dimension& axis = group.dimension(data.dimensions.front());
-      if (axis.kind != Kind::Text) draw_data(data, axis);
+    if (group.name() != "observed_data") continue;
+    for (const Dataset::Group* part : parts_of(group)) {
+      for (const Dataset::Variable& data : part->variables()) {
+        if (data.dimensions.size() != 1) continue;
+        const Dataset::Dimension& axis = part->dimension(data.dimensions.front());
+        if (axis.kind != Kind::Text) draw_data(data, axis);
+      }
     }
+  }
+}
+
+void Bands::add_group(const Dataset::Group& group) {
+  std::vector<Estimate> estimates;
+  for (const Dataset::Variable& variable : group.variables()) {
+    if (gather(group, variable, estimates)) used_.insert(&variable);
+  }
+  for (Estimate& estimate : estimates) {
+    if (estimate.mean.empty() && estimate.quantiles.contains(0.5)) estimate.mean = estimate.quantiles[0.5];
+    draw(estimate, group.name());
+    if (!estimate.mean.empty()) drawn_.push_back(std::move(estimate));
   }
 }
 
@@ -141,19 +158,38 @@ bool Bands::gather(const Dataset::Group& group, const Dataset::Variable& variabl
   return true;
 }
 
-Plot& Bands::plot_for(const std::string& name, const Dataset::Dimension& axis) {
-  const auto found =
-      std::ranges::find_if(plots_, [&](const Plot& p) { return p.title == name && p.x_label == axis.name; });
-  return found != plots_.end() ? *found : plots_.emplace_back(plot_along(name, axis));
+// Bands of two groups over the same times would hide each other, so the second gets a plot of its own.
+Plot& Bands::plot_for(const std::string& name, const Dataset::Dimension& axis, const std::string& band_group) {
+  std::string subtitle;
+  for (auto [at, end] = places_.equal_range(name); at != end; ++at) {
+    Plot& plot = plots_[at->second];
+    if (plot.x_label != axis.name) continue;
+    std::string& present = band_groups_[at->second];
+    const bool overlaps = !band_group.empty() && !present.empty() && present != band_group &&
+                          std::ranges::any_of(plot.series, [&](const Plot::Series& series) {
+                            return series.x.back() > axis.values.front() && series.x.front() < axis.values.back();
+                          });
+    if (!overlaps) return present = present.empty() ? band_group : present, plot;
+    plot.subtitle = present, subtitle = band_group;
+  }
+  places_.emplace(name, plots_.size());
+  band_groups_.push_back(band_group);
+  Plot& plot = plots_.emplace_back(plot_along(name, axis));
+  plot.subtitle = subtitle;
+  return plot;
 }
 
 void Bands::draw(const Estimate& estimate, const std::string& group) {
-  Plot& plot = plot_for(estimate.name, *estimate.axis);
+  const std::string source = source_in_words(group);
+  Plot& plot = plot_for(estimate.name, *estimate.axis, estimate.paths.empty() ? source : "");
   const Numbers& x = estimate.axis->values;
   const Quantiles& quantiles = estimate.quantiles;
-  std::string label = estimate.predicted ? "predicted" : group;
+  std::string label = estimate.predicted ? "predicted" : source;
   if (!estimate.paths.empty()) {
+    // The paths go under the band and the mean that summarise them.
+    const auto drawn = std::ssize(plot.series);
     for (const Numbers& path : estimate.paths) plot.line(label, x, path);
+    std::ranges::rotate(plot.series, plot.series.begin() + drawn);
   } else if (quantiles.size() > 1) {
     label += fmt::format(" ({:g}% to {:g}%)", 100 * quantiles.begin()->first, 100 * quantiles.rbegin()->first);
     auto upper = quantiles.rbegin();
@@ -166,7 +202,11 @@ void Bands::draw(const Estimate& estimate, const std::string& group) {
       lower[i] -= 2 * estimate.sd[i];
       upper[i] += 2 * estimate.sd[i];
     }
-    plot.band(label += " (mean \u00b1 2 sd)", x, lower, upper);
+    const bool cut = stays_above_0(estimate.mean, plot) && std::ranges::any_of(lower, [](double y) { return y < 0; });
+    if (cut)
+      std::ranges::replace_if(
+          lower, [](double y) { return y < 0; }, 0);
+    plot.band(label += cut ? " (mean \u00b1 2 sd, cut at 0)" : " (mean \u00b1 2 sd)", x, lower, upper);
   } else if (estimate.mean.empty()) {
     plot.line(fmt::format("{} ({:g}%)", label, 100 * quantiles.begin()->first), x, quantiles.begin()->second);
   }
@@ -175,35 +215,42 @@ void Bands::draw(const Estimate& estimate, const std::string& group) {
 
 // Data go on the plot of their own name, or else with the estimate that follows them best, if one does.
 void Bands::draw_data(const Dataset::Variable& data, const Dataset::Dimension& axis) {
+  const std::vector<std::string> indices = ElementName::of(data.name).indices;
   std::string title = data.name;
-  const bool has_own = std::ranges::count(plots_, title, &Plot::title) > 0;
   double least = 1;
-  for (const Estimate& estimate : drawn_) {
-    if (has_own || *estimate.axis != axis) continue;
+  for (const Estimate& estimate : places_.contains(title) ? std::span<Estimate>() : drawn_) {
+    // An element of an array goes with the same element of another, or with a quantity that is no array.
+    if (!indices.empty() && estimate.name.ends_with(']') && ElementName::of(estimate.name).indices != indices) continue;
+    if (*estimate.axis != axis) continue;
     if (const double share = unexplained(data.values, estimate.mean); share < least) {
       least = share;
       title = estimate.name;
     }
   }
-  plot_for(title, axis).points(data.name + " (observed)", axis.values, data.values);
+  plot_for(title, axis);
+  for (auto [at, end] = places_.equal_range(title); at != end; ++at) {
+    if (Plot& plot = plots_[at->second]; plot.x_label == axis.name)
+      plot.points(data.name + " (observed)", axis.values, data.values);
+  }
   used_.insert(&data);
 }
 
 void Bands::add_to(Report& report) const {
-  std::vector<Plot> plots = plots_;
-  std::stable_partition(plots.begin(), plots.end(), [](const Plot& plot) {
+  if (plots_.empty()) return;
+  const auto shows_data = [](const Plot& plot) {
     return std::ranges::count(plot.series, Plot::Style::Points, &Plot::Series::style) > 0;
-  });
-  add_plots(report, std::move(plots), plots_.size() > 4 ? 2 : 1);
-}
-
-void add_plots(Report& report, std::vector<Plot> plots, int per_row) {
-  note_left_out(report, most_plots, plots.size(), "series");
-  plots.resize(std::min(most_plots, plots.size()));
-  for (Plot& plot : plots) {
-    plot.per_row = per_row;
-    report.add(std::move(plot));
+  };
+  std::set<std::string> with_data;  // An array stays together, and in order, if only some of its elements have data.
+  for (const Plot& plot : plots_) {
+    if (shows_data(plot)) with_data.insert(ElementName::of(plot.title).array);
   }
+  std::vector<Plot> plots = plots_;
+  std::ranges::stable_partition(
+      plots, [&](const Plot& plot) { return with_data.contains(ElementName::of(plot.title).array); });
+  const bool only_data =
+      std::ranges::all_of(plots, [&](const Plot& plot) { return plot.series.size() == 1 && shows_data(plot); });
+  report.heading(only_data ? "The data" : with_data.empty() ? "The model" : "The model and the data");
+  add_series_plots(report, std::move(plots));
 }
 
 }  // namespace shoal::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <set>
 #include <shoal/io/report.hpp>
@@ -13,6 +14,8 @@ class Bands {
 
   /// Whether the variable is in one of the plots.
   bool holds(const Dataset::Variable& variable) const { return used_.contains(&variable); }
+  /// The groups whose variables holds() knows in place of this one's: one for each unit of a panel, or else itself.
+  const std::vector<const Dataset::Group*>& parts_of(const Dataset::Group& group) const { return parts_.at(&group); }
   /// The plots, of which those that show data come first.
   void add_to(Report& report) const;
 
@@ -31,26 +34,19 @@ class Bands {
   };
 
   static bool gather(const Dataset::Group& group, const Dataset::Variable& variable, std::vector<Estimate>& estimates);
-  Plot& plot_for(const std::string& name, const Dataset::Dimension& axis);
+  void add_group(const Dataset::Group& group);
+  Plot& plot_for(const std::string& name, const Dataset::Dimension& axis, const std::string& band_group = "");
   void draw(const Estimate& estimate, const std::string& group);
   void draw_data(const Dataset::Variable& data, const Dataset::Dimension& axis);
 
+  std::list<Dataset::Group> unit_groups_;
+  std::map<const Dataset::Group*, std::vector<const Dataset::Group*>> parts_;
   std::vector<Plot> plots_;
+  std::vector<std::string> band_groups_;            // For each plot, the group whose band it has, if any.
+  std::multimap<std::string, std::size_t> places_;  // Of the plots, by title.
   std::vector<Estimate> drawn_;
   std::set<const Dataset::Variable*> used_;
 };
-
-/// Adds plots to a report, up to the limit for one page.
-void add_plots(Report& report, std::vector<Plot> plots, int per_row);
-
-/// An empty plot along a dimension.
-Plot plot_along(std::string title, const Dataset::Dimension& axis);
-
-/// A page stays quick to open with this many plots of one kind.
-inline constexpr std::size_t most_plots = 48;
-
-/// Adds a note that some plots are left out, if there were more than `shown`.
-void note_left_out(Report& report, std::size_t shown, std::size_t count, const char* what);
 
 /// How many of the variable's dimensions, from the first, count draws.
 std::size_t draw_rank(const Dataset::Variable& variable);
@@ -60,5 +56,12 @@ std::vector<const Dataset::Variable*> scalar_draws(const Dataset::Group& group);
 
 /// At most `most` of the variable's draws, evenly spaced by weight.
 std::vector<std::size_t> some_draws(const Dataset::Group& group, const Dataset::Variable& variable, std::size_t most);
+
+/// Those draws in rising order, without NaN. A variable with `length` values in each draw gives the one at `position`.
+std::vector<double> sorted_draws(const Dataset::Variable& variable, const std::vector<std::size_t>& draws,
+                                 std::size_t length = 1, std::size_t position = 0);
+
+/// The quantile of sorted values at a level below 1; NaN if there are none.
+double quantile_of(const std::vector<double>& sorted, double level);
 
 }  // namespace shoal::io

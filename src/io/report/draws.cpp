@@ -8,6 +8,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "io/report/plot_sets.hpp"
+
 namespace shoal {
 namespace {
 
@@ -31,17 +33,46 @@ const std::vector<double>& weights_for(const Dataset::Group& group, const Variab
   return none;
 }
 
+void note_left_out(Report& report, std::size_t shown, std::size_t count, const char* what) {
+  if (count > shown) report.note(fmt::format("Only the first {} of {} {} are shown.", shown, count, what));
+}
+
 std::vector<const Variable*> first_of(std::vector<const Variable*> variables, std::size_t most, Report& report,
                                       const char* what) {
-  io::note_left_out(report, most, variables.size(), what);
+  note_left_out(report, most, variables.size(), what);
   variables.resize(std::min(most, variables.size()));
   return variables;
 }
 
+// Each element's median, and its central 50% and 95% intervals, side by side.
+Plot intervals_of(const Dataset::Group& group, const std::vector<const Variable*>& variables, const io::NameSet& set) {
+  constexpr double levels[] = {0.025, 0.25, 0.5, 0.75, 0.975};
+  std::vector<double> x, quantiles[std::size(levels)];
+  for (const std::size_t place : set.places) {
+    x.push_back(static_cast<double>(x.size()));
+    const std::vector<double> sorted =
+        io::sorted_draws(*variables[place], io::some_draws(group, *variables[place], 4000));
+    for (std::size_t k = 0; k < std::size(levels); ++k) quantiles[k].push_back(io::quantile_of(sorted, levels[k]));
+  }
+  Plot plot = {.title = set.array, .x_names = set.labels};
+  plot.intervals("95%", x, quantiles[0], quantiles[4]).intervals("50%", x, quantiles[1], quantiles[3]);
+  return plot.points("median", x, quantiles[2]);
+}
+
 }  // namespace
 
-void io::note_left_out(Report& report, std::size_t shown, std::size_t count, const char* what) {
-  if (count > shown) report.note(fmt::format("Only the first {} of {} {} are shown.", shown, count, what));
+std::vector<double> io::sorted_draws(const Variable& variable, const std::vector<std::size_t>& draws,
+                                     std::size_t length, std::size_t position) {
+  std::vector<double> values;
+  for (const std::size_t draw : draws) {
+    if (const double value = variable.values[draw * length + position]; !std::isnan(value)) values.push_back(value);
+  }
+  std::ranges::sort(values);
+  return values;
+}
+
+double io::quantile_of(const std::vector<double>& sorted, double level) {
+  return sorted.empty() ? NAN : sorted[static_cast<std::size_t>(level * static_cast<double>(sorted.size()))];
 }
 
 std::size_t io::draw_rank(const Variable& variable) {
@@ -76,7 +107,7 @@ std::vector<std::size_t> io::some_draws(const Dataset::Group& group, const Varia
 }
 
 Report& Report::traces(const Dataset::Group& group) {
-  constexpr std::size_t most_chains = 8;
+  constexpr std::size_t most_chains = 8, most_traces = 48;
   std::vector<const Variable*> variables = io::scalar_draws(group);
   std::erase_if(variables, [](auto* variable) {
     return variable->dimensions != std::vector<std::string>{"chain", "draw"};
@@ -84,23 +115,37 @@ Report& Report::traces(const Dataset::Group& group) {
   if (variables.empty()) return *this;
   const std::size_t chains = group.dimension("chain").size();
   const std::vector<double>& draws = group.dimension("draw").values;
-  io::note_left_out(*this, most_chains, chains, "chains' traces");
-  for (const Variable* variable : first_of(variables, io::most_plots, *this, "variables' traces")) {
-    Plot plot{.title = variable->name, .x_label = "draw", .per_row = 2};
+  note_left_out(*this, most_chains, chains, "chains' traces");
+  std::vector<Plot> plots;
+  for (const Variable* variable : first_of(variables, most_traces, *this, "variables' traces")) {
+    Plot plot{.title = variable->name, .x_label = "draw", .subtitle = "trace"};
     for (std::size_t chain = 0; chain < std::min(chains, most_chains); ++chain) {
       const double* first = variable->values.data() + chain * draws.size();
-      plot.line(fmt::format("chain {}", chain), draws, {first, first + draws.size()});
+      plot.line(chains == 1 ? "" : fmt::format("chain {}", chain), draws, {first, first + draws.size()});
     }
-    add(std::move(plot));
+    plots.push_back(std::move(plot));
   }
+  io::add_rows_of_plots(*this, std::move(plots), 2, "traces");
   return *this;
 }
 
 Report& Report::marginals(const Dataset::Group& group) {
-  for (const Variable* variable : first_of(io::scalar_draws(group), io::most_plots, *this, "marginals")) {
-    Plot plot{.title = variable->name, .y_label = "density", .per_row = 3};
-    add(std::move(plot.histogram("", variable->values, weights_for(group, *variable))));
+  const std::vector<const Variable*> variables = io::scalar_draws(group);
+  std::vector<std::string> names(variables.size());
+  std::ranges::transform(variables, names.begin(), &Variable::name);
+  std::vector<Plot> histograms, arrays;
+  for (const io::NameSet& set : io::sets_of(names)) {
+    if (set.is_large()) {
+      arrays.push_back(intervals_of(group, variables, set));
+      continue;
+    }
+    for (const std::size_t k : set.places) {
+      histograms.push_back({.title = names[k], .y_label = "density"});
+      histograms.back().histogram("", variables[k]->values, weights_for(group, *variables[k]));
+    }
   }
+  io::add_rows_of_plots(*this, std::move(histograms), 3, "marginals");
+  io::add_rows_of_plots(*this, std::move(arrays), 1, "arrays");
   return *this;
 }
 

@@ -25,7 +25,7 @@ json::array json_of(const std::vector<double>& numbers) {
 }
 
 json::object json_of(const Plot& plot) {
-  constexpr const char* styles[] = {"line", "points", "band", "histogram"};
+  constexpr const char* styles[] = {"line", "points", "band", "histogram", "intervals", "heat"};
   json::array all;
   for (const Plot::Series& series : plot.series) {
     all.push_back(json::object{{"style", styles[static_cast<int>(series.style)]},
@@ -34,8 +34,10 @@ json::object json_of(const Plot& plot) {
                                {"y", json_of(series.y)},
                                {"upper", json_of(series.upper)}});
   }
-  return {{"title", plot.title}, {"xLabel", plot.x_label}, {"yLabel", plot.y_label},  {"dates", plot.dates},
-          {"logY", plot.log_y},  {"perRow", plot.per_row}, {"series", std::move(all)}};
+  return {{"title", plot.title},      {"xLabel", plot.x_label},    {"yLabel", plot.y_label},
+          {"dates", plot.dates},      {"logY", plot.log_y},        {"perRow", plot.per_row},
+          {"series", std::move(all)}, {"subtitle", plot.subtitle}, {"xNames", json::value_from(plot.x_names)},
+          {"fold", plot.fold}};
 }
 
 }  // namespace
@@ -47,6 +49,16 @@ Report& Report::heading(std::string text) {
 
 Report& Report::note(std::string text) {
   blocks_.emplace_back(Text{"p", std::move(text)});
+  return *this;
+}
+
+Report& Report::warning(std::string text) {
+  blocks_.emplace_back(Text{"aside", "Warning: " + std::move(text)});
+  return *this;
+}
+
+Report& Report::figures(Figures named) {
+  blocks_.emplace_back(std::move(named));
   return *this;
 }
 
@@ -66,6 +78,7 @@ std::string Report::html() const {
     json::object& item = blocks.emplace_back(json::object()).get_object();
     if (const auto* text = std::get_if<Text>(&block)) item = {{"tag", text->tag}, {"text", text->text}};
     if (const auto* rows = std::get_if<Table>(&block)) item["table"] = json::value_from(*rows);
+    if (const auto* named = std::get_if<Figures>(&block)) item["figures"] = json::value_from(*named);
     if (const auto* plot = std::get_if<Plot>(&block)) item["plot"] = json_of(*plot);
   }
   std::string page = std::string(embedded::report_start) + R"(<script id="content" type="application/json">)";

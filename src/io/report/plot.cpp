@@ -65,6 +65,16 @@ Plot& Plot::band(std::string name, const Numbers& x, const Numbers& lower, const
   return *this;
 }
 
+Plot& Plot::intervals(std::string name, const Numbers& x, const Numbers& lower, const Numbers& upper) {
+  band(std::move(name), x, lower, upper).series.back().style = Style::Intervals;
+  return *this;
+}
+
+Plot& Plot::heat_row(std::string name, const Numbers& x, const Numbers& values) {
+  series.push_back(thinned(Style::HeatRow, std::move(name), x, values));
+  return *this;
+}
+
 Plot& Plot::histogram(std::string name, const Numbers& values, const Numbers& weights) {
   if (!weights.empty()) check_lengths(name, values, weights);
   const auto weight_of = [&](std::size_t i) {
