@@ -3,6 +3,7 @@
 #include <boost/test/unit_test.hpp>
 #include <shoal/algorithm/filter/choose_method.hpp>
 
+#include "common/messages.hpp"
 #include "models/sir.hpp"
 #include "models/stochastic_volatility.hpp"
 #include "twisted/models.hpp"
@@ -110,6 +111,27 @@ BOOST_AUTO_TEST_CASE(serves_smooth) {
   BOOST_TEST(name_of(smooth(counts, simulated(counts, 100), options).method) == "twisted");
   BOOST_TEST(name_of(smooth(squared, simulated(squared, 200), options).method) == "bootstrap");
   BOOST_TEST(name_of(smooth(counts, simulated(counts, 20), {.particles = 100, .lag = 3}).method) == "bootstrap");
+}
+
+BOOST_AUTO_TEST_CASE(a_twisted_filter_that_is_asked_for_warns_of_lost_modes) {
+  const auto warns = [](const auto& result) { return mentions(result.warnings, "follows one mode"); };
+  const auto check = [&](const Model& model, std::uint64_t seed, bool expected) {
+    const Data data = simulated(model, 100, seed);
+    const RunOptions run = {.device = "cpu", .seed = seed};
+    BOOST_TEST(warns(filter(model, data, {.particles = 32, .method = FilterMethod::Twisted, .run = run})) == expected);
+    BOOST_TEST(warns(smooth(model, data, {.particles = 32, .method = FilterMethod::Twisted, .run = run})) == expected);
+    Data panel = data;
+    panel.add_text("town", std::vector<std::string>(data.rows(), "Hull"));
+    const FilterOptions options = {
+        .particles = 32, .method = FilterMethod::Twisted, .data = {.unit = "town"}, .run = run};
+    BOOST_TEST(warns(filter_panel(model, panel, options)) == expected);
+  };
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    check(Squared(), seed, true);
+    check(PoissonCounts(), seed, false);
+    check(HeavyTails(), seed, false);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -10,7 +10,9 @@
 #include <shoal/support/communicator.hpp>
 
 #include "algorithm/common/input_checks.hpp"
+#include "algorithm/filter/lost_modes.hpp"
 #include "algorithm/filter/pilot_filters.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -42,10 +44,13 @@ class MethodChooser {
   MethodChooser(const BoundModel& model, std::span<const double> parameters, const MethodChoiceOptions& options);
 
   MethodChoice choose();
+  // What the first pilots show of a mode that the twisted filter misses, if they show anything.
+  std::optional<std::string> sign_of_lost_mode();
 
  private:
   std::size_t first_particles(FilterMethod method) const;
   void run(PilotFilters& pilots, std::size_t particles);
+  void run_first_pilots();
   void look_for_lost_modes();
   double unit_variance(const PilotFilters& pilots) const;
   std::size_t particles_for(const PilotFilters& pilots) const;
@@ -90,6 +95,18 @@ std::size_t MethodChooser::first_particles(FilterMethod method) const {
 void MethodChooser::run(PilotFilters& pilots, std::size_t particles) {
   pilots.run(particles);
   pilots_work_ += PilotFilters::replicates * pilots.found.cost.of(particles);
+}
+
+void MethodChooser::run_first_pilots() {
+  for (PilotFilters& pilots : candidates_) run(pilots, first_particles(pilots.found.method));
+  look_for_lost_modes();
+}
+
+// Pilots that could not run have a flaw too, but they have no mean.
+std::optional<std::string> MethodChooser::sign_of_lost_mode() {
+  run_first_pilots();
+  const MethodPilot& twisted = candidates_.back().found;
+  return twisted.method == FilterMethod::Twisted && !std::isnan(twisted.mean) ? twisted.flaw : std::nullopt;
 }
 
 // More particles would not mend a twisted filter that has lost a mode, so it is ruled out.
@@ -201,8 +218,7 @@ MethodChoice MethodChooser::choose() {
   if (candidates_.size() == 1 && options_.particles != 0) {
     return {.method = candidates_[0].found.method, .particles = options_.particles, .reason = reason(candidates_[0])};
   }
-  for (PilotFilters& pilots : candidates_) run(pilots, first_particles(pilots.found.method));
-  look_for_lost_modes();
+  run_first_pilots();
   while (PilotFilters* const pilots = in_doubt()) {
     const std::size_t particles = pilot_growth * pilots->found.particles;
     const double job_work = options_.passes * best().found.cost.of(particles_for(best()));
@@ -220,6 +236,18 @@ MethodChoice MethodChooser::choose() {
 }
 
 }  // namespace
+
+std::optional<std::string> lost_mode_warning(const BoundModel& model, std::span<const double> parameters,
+                                             const MethodChoiceOptions& options) {
+  MethodChoiceOptions pilots = options;
+  pilots.methods = {FilterMethod::Bootstrap, FilterMethod::Auto, FilterMethod::Twisted};
+  const std::optional<std::string> sign = MethodChooser(model, parameters, pilots).sign_of_lost_mode();
+  if (!sign) return std::nullopt;
+  return fmt::format(
+      "the twisted filter follows one mode of the states, and this model seems to have several: in trial runs, {}. The "
+      "log-likelihood may be far too low whatever its standard error, and the states wrong: use {}",
+      *sign, option_name("method", "bootstrap"));
+}
 
 // Every rank runs the same pilots. Ranks with different instruction sets round differently, so the first one decides.
 MethodChoice choose_method(const BoundModel& model, std::span<const double> parameters,

@@ -7,6 +7,7 @@
 #include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
+#include "algorithm/filter/lost_modes.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
 
 namespace shoal {
@@ -91,6 +92,7 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
   if (rounding) check_rounding(*rounding, bound, online.batch().sampler());
   online.conclude(result);
   if (result.method == FilterMethod::Twisted) result.increments.clear();
+  warn_of_lost_modes(result.warnings, bound, bound.outline().values(options.set), options, driver.options());
   warn_of_lost_states(result);
   if (result.run.precision == Precision::Single) warn_of_coarse_states(result, bound.outline().states.size());
   driver.finish(result, result.run);

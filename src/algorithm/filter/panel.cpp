@@ -16,6 +16,7 @@
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/common/unit_parameters.hpp"
 #include "algorithm/filter/filter_errors.hpp"
+#include "algorithm/filter/lost_modes.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
 #include "support/lists.hpp"
 
@@ -228,6 +229,9 @@ PanelResult filter_panel(const Model& model, const Data& data, const FilterOptio
   check_rounding(bound, batch.sampler());
   conclude(result, totals, std::reduce(variances.begin(), variances.end()), options);
   if (result.method == FilterMethod::Twisted) result.increments.clear();
+  const std::span each_unit =
+      std::span(batch.sampler().filter_inputs()).first(units * bound.outline().parameters.size());
+  warn_of_lost_modes(result.warnings, bound, each_unit, options, driver.options());
   driver.finish(result, batch.sampler().info());
   return result;
 }

@@ -11,6 +11,7 @@
 #include "algorithm/common/one_unit.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/row_outputs.hpp"
+#include "algorithm/filter/lost_modes.hpp"
 #include "algorithm/integrated/kalman_states.hpp"
 #include "algorithm/smooth/lag_choice.hpp"
 #include "algorithm/smooth/smoothing_pass.hpp"
@@ -217,6 +218,7 @@ Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& give
   driver.save();
   passes.conclude();
   warn_of_few_ancestors(result);
+  warn_of_lost_modes(result.warnings, bound, bound.outline().values(options.set), given, driver.options());
   driver.finish(result, passes.current().sampler().info());
   return result;
 }
