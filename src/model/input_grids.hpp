@@ -28,6 +28,7 @@ struct InputGrids {
   std::optional<double> start;
   bool start_is_models = false;    // The start came from Model::start_at(), and not from the options.
   bool times_are_ignored = false;  // The rows are at 1, 2, 3... whatever the table holds.
+  bool shares_times = false;       // A row may have the time of the one before, as rows from two sensors do.
   std::string unit;                // The column of units, if any.
 
   std::vector<bool> separate;            // For each input: it comes from the separate table of inputs.

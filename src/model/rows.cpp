@@ -70,17 +70,18 @@ const std::vector<double>& finite_covariate(const Data& data, const std::string&
   throw InputError(data.where(infinite - values.begin(), name) + ": a covariate that is interpolated must be finite");
 }
 
-enum class Jumps { Refused, Allowed };  // Whether a time may come twice, with the values before and after a jump.
+// Whether a time may come again: never, twice with the values before and after a jump, or any number of times.
+enum class Repeats { Refused, Jumps, Allowed };
 
 // The rows' times, which must increase from `last`. Without a column they are the row numbers, after `rows_before`.
 std::vector<double> times_of(const Data& data, const std::string& column, std::size_t rows_before, double last,
-                             Jumps jumps = Jumps::Refused) {
+                             Repeats repeats = Repeats::Refused) {
   std::vector<double> times = column.empty() ? std::vector<double>(data.rows()) : data.times(column);
   if (column.empty()) std::iota(times.begin(), times.end(), static_cast<double>(rows_before) + 1);
   for (std::size_t row = 0; row < times.size(); last = times[row++]) {
-    if (times[row] > last) continue;
+    if (times[row] > last || (repeats == Repeats::Allowed && times[row] == last)) continue;
     // The first time may not repeat, because that is the sign of a table with two series.
-    if (jumps == Jumps::Allowed && row > 1 && times[row] == last && times[row - 2] < last) continue;
+    if (repeats == Repeats::Jumps && row > 1 && times[row] == last && times[row - 2] < last) continue;
     const bool dates = data.holds_dates(column);
     const std::string cure = ": if the table holds several series, name their column with " + option_name("unit");
     throw InputError(fmt::format("{}: times must increase, but {} follows {}{}", data.where(row, column),
@@ -92,10 +93,10 @@ std::vector<double> times_of(const Data& data, const std::string& column, std::s
 
 // Appends the times and values of the column `name` to a grid.
 void extend(Grid& grid, const Data& data, const std::string& time, const std::string& name,
-            Jumps jumps = Jumps::Refused) {
+            Repeats repeats = Repeats::Refused) {
   if (data.rows() == 0) return;
   const std::vector<double> times =
-      times_of(data, time, grid.times.size(), grid.times.empty() ? -INFINITY : grid.times.back(), jumps);
+      times_of(data, time, grid.times.size(), grid.times.empty() ? -INFINITY : grid.times.back(), repeats);
   const std::vector<double>& values = finite_covariate(data, name);
   grid.times.insert(grid.times.end(), times.begin(), times.end());
   grid.values.insert(grid.values.end(), values.begin(), values.end());
@@ -145,7 +146,7 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
     for (std::size_t u = 0; u < grids.size(); ++u) {
       grids[u].stepwise = outline.needs->interpolations[i] == Interpolation::Step;
       if (all.separate[i]) {
-        extend(grids[u], data_of(inputs, units[u].label, "the table of inputs"), time, name, Jumps::Allowed);
+        extend(grids[u], data_of(inputs, units[u].label, "the table of inputs"), time, name, Repeats::Jumps);
         const Data& ahead = data_of(future, units[u].label, "the table of future rows");
         if (ahead.has(name)) replace_future(grids[u], units[u].data, ahead, all.time, name);
       } else {
@@ -232,7 +233,8 @@ void RowReader::read_declared(const Data& data, std::vector<double>& rows, Obser
   const bool fresh = last_.empty(), dates = !all.time.empty() && data.holds_dates(all.time);
   check_scales(all, dates);
   const std::size_t done = fresh ? 0 : static_cast<std::size_t>(last_[RowLayout::index]) + 1;
-  const std::vector<double> times = times_of(data, all.time, done, fresh ? -INFINITY : last_[RowLayout::to]);
+  const std::vector<double> times = times_of(data, all.time, done, fresh ? -INFINITY : last_[RowLayout::to],
+                                             all.shares_times ? Repeats::Allowed : Repeats::Refused);
   const auto review = std::make_shared<detail::TimeReview>(review_ ? *review_ : detail::TimeReview());
   // Future rows may be numbered from 1 again, which matters only to a model that reads the times.
   const bool is_ahead = !fresh && observations == Observations::Ignored;
@@ -301,12 +303,14 @@ Rows::Rows(const Outline& outline, const Data& data, const DataOptions& options,
                     .start = options.start ? options.start : outline.start,
                     .start_is_models = !options.start,
                     .times_are_ignored = !timed && !options.time.empty(),
+                    .shares_times = streaming && timed,
                     .unit = options.unit};
   add_grids(all, past, coming, options, use);
   layout = all.layout;
   grids_ = std::make_shared<const InputGrids>(std::move(all));
   if (streaming) {
-    moves_first = may_rest = grids_->start.has_value();
+    moves_first = grids_->start.has_value();
+    may_rest = moves_first || grids_->shares_times;
     return;
   }
 

@@ -83,7 +83,9 @@ bool are_trading_days(const std::vector<double>& dates) {
   });
 }
 
-Gaps gaps_of(const TimeColumn& column) {
+Gaps gaps_of(TimeColumn column) {
+  // Rows of a stream that share a time have no move between them.
+  column.times.erase(std::unique(column.times.begin(), column.times.end()), column.times.end());
   if (!column.dates && are_packed(column.times)) return {};  // The leaps of packed dates are not real gaps.
   Gaps gaps = {.trading_days = column.dates && are_trading_days(column.times)};
   for (std::size_t row = 1; row < column.times.size(); ++row) {

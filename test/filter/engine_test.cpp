@@ -254,7 +254,7 @@ BOOST_AUTO_TEST_CASE(an_online_filter_gives_the_bits_of_a_whole_run) {
   OnlineFilter online(examples::Sir(), options);
   online.update(rows_of(counts, 0, 2));
   OnlineFilter copy = online, fork = online.fork();
-  check_error<InputError>([&] { online.update({{"day", {2}}, {"B", {5}}}); }, {"times must increase"});
+  check_error<InputError>([&] { online.update({{"day", {1}}, {"B", {5}}}); }, {"times must increase"});
   for (std::size_t r = 2; r < 5; ++r) {
     const FilterResult step = online.update(rows_of(counts, r, r + 1));
     BOOST_TEST(step.increments[0] == whole.increments[r]);

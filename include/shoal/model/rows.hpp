@@ -121,7 +121,8 @@ class Rows {
   bool dates = false;                ///< Whether times are days since 1970-01-01.
   bool ragged = false;               ///< Whether the units differ in length.
   bool moves_first = false;          ///< Whether the initial state lies before some unit's first row.
-  /// Whether moves_first holds but some unit may start at its first row, with no move before it.
+  /// Whether a row may have no move before it: a unit's first although moves_first holds, or a stream's at a shared
+  /// time.
   bool may_rest = false;
   std::vector<std::string> warnings;  ///< Warnings about what is allowed but looks like a mistake.
 

@@ -75,4 +75,12 @@ PooledLikelihood& PooledLikelihood::operator+=(const PooledLikelihood& other) {
 double PooledLikelihood::sd() const { return std::sqrt(variance); }
 double PooledLikelihood::standard_error() const { return std::sqrt(variance + bias * bias); }
 
+std::vector<double> shares_of(std::span<const double> log_likelihoods) {
+  const double mean = log_mean_exp(log_likelihoods);
+  std::vector<double> shares(log_likelihoods.size());
+  for (std::size_t f = 0; f < shares.size(); ++f)
+    shares[f] = std::exp(log_likelihoods[f] - mean) / static_cast<double>(shares.size());
+  return shares;
+}
+
 }  // namespace shoal

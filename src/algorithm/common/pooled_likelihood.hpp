@@ -27,4 +27,8 @@ struct PooledLikelihood {
   bool understates_bias = false;
 };
 
+// Each replicate's share of the pooled estimates. It is proportional to the replicate's likelihood, as the weight of
+// its particles would be in one large filter.
+std::vector<double> shares_of(std::span<const double> log_likelihoods);
+
 }  // namespace shoal

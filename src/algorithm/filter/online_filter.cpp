@@ -15,6 +15,7 @@
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/filter/filter_errors.hpp"
+#include "algorithm/filter/stream_rows.hpp"
 #include "algorithm/integrated/integrated_filter.hpp"
 #include "model/row_order.hpp"
 #include "support/option_name.hpp"
@@ -24,7 +25,7 @@ namespace {
 
 // The choice of device needs the length of the job, which a stream does not know.
 constexpr double assumed_stream_rows = 1000;
-// A failed update() is undone by filtering again from the last copy, which is at most about this many rows old.
+// An update() is undone by filtering again from the last copy, which is at most about this many rows old.
 constexpr std::size_t rows_between_snapshots = 32;
 
 // A RunOptions::warn that holds warnings for the next update() to return. A RunDriver cannot do that here, because an
@@ -56,16 +57,6 @@ FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
   return design;
 }
 
-// Each replicate's share of the pooled estimates. It is proportional to the replicate's likelihood, as the weight of
-// its particles would be in one large filter.
-std::vector<double> shares_of(const std::vector<double>& totals) {
-  const double mean = log_mean_exp(totals);
-  std::vector<double> shares(totals.size());
-  for (std::size_t f = 0; f < totals.size(); ++f)
-    shares[f] = std::exp(totals[f] - mean) / static_cast<double>(totals.size());
-  return shares;
-}
-
 // Appends to each of `list` the pooled moments of its monitor, counting from `first_monitor`.
 void add_moments(EstimateList& list, const Records& records, std::size_t tick, std::size_t first_monitor,
                  const std::vector<double>& shares, const BatchFilter& batch) {
@@ -86,13 +77,13 @@ OnlineFilter::OnlineFilter(const Model& model, const FilterOptions& options)
   if (batch_.sampler().options().run.precision == Precision::Single) {
     rounding_ = std::make_shared<const RoundingCheck>(batch_.model());
   }
+  if (!wants_moments(options) && !options.predicted) angles_ = std::make_shared<const Angles>(batch_.model());
 }
 
 OnlineFilter::OnlineFilter(const BoundModel& model, const FilterOptions& options)
     : options_(options),
       batch_(model, design_for(model, options), options.run),
-      reader_(model.rows().reader()),
-      totals_(options.replicates) {
+      so_far_{model.rows().reader(), std::vector<double>(options.replicates)} {
   batch_.set_parameters(model.outline().values(options.set));
   if (options.genealogy && options.resampler == Resampler::Multinomial && options.replicates == 1 &&
       batch_.method() != FilterMethod::Exact && !is_approximate(batch_.method())) {
@@ -117,56 +108,55 @@ void OnlineFilter::set(const ParameterValues& values) {
 
 double OnlineFilter::log_likelihood() const { return log_mean_exp(batch_.log_likelihoods()); }
 
-std::vector<double> OnlineFilter::particles(std::string_view name, std::size_t replicate) const {
-  if (rows() == 0) throw InputError("the filter has no particles before its first row");
-  return batch_.sampler().read(name, replicate);
-}
-
 void OnlineFilter::serialize(Archive& archive) {
   if (archive.reading()) snapshot_ = {};
   bool has_lines = lines_.has_value();
   Archive::Record record = archive.record("OnlineFilter");
   record.field("batch", batch_)
-      .field("reader", reader_)
-      .field("totals", totals_)
-      .field("resamplings", resamplings_)
+      .field("reader", so_far_.reader)
+      .field("totals", so_far_.totals)
+      .field("resamplings", so_far_.resamplings)
       .field("has_lines", has_lines);
   if (has_lines != lines_.has_value()) {
     throw InputError(fmt::format("the filter was saved {} {}", has_lines ? "without" : "with",
                                  option_name("genealogy", "false", "no-genealogy")));
   }
   if (lines_) record.field("lines", lines_->starts);
+  if (archive.reading()) so_far_.latest_rows.clear();
+  record.optional_field("latest_rows", so_far_.latest_rows);
 }
 
 FilterResult OnlineFilter::update(const Data& rows) {
   const Stopwatch stopwatch;
-  RowReader reader = reader_;
+  const std::string& time = options_.data.time;
+  FilterResult result = blank_result();
+  result.dates = rows.rows() > 0 && detail::names_a_time_column(time) && rows.holds_dates(time);
+  RowReader reader = so_far_.reader;
   std::vector<double> values;
-  reader.read(rows, values);
+  reader.read(with_absent_observations(batch_.model().outline(), rows, time, result.warnings), values);
+  std::vector<double> latest = rows_at_latest_time(batch_.model(), so_far_.latest_rows, values, result.dates);
+  std::ranges::move(reader.take_warnings(), std::back_inserter(result.warnings));
   const std::size_t width = batch_.model().rows().layout.width, before = this->rows();
   if (!snapshot_.batch || snapshot_.rows_since.size() >= rows_between_snapshots * width) {
     snapshot_ = {};  // Freed first, so that there are never three copies of the particles.
     snapshot_ = {std::make_shared<const BatchFilter>(batch_), lines_};
   }
-  FilterResult result = blank_result();
-  const std::string& time = options_.data.time;
-  result.dates = rows.rows() > 0 && detail::names_a_time_column(time) && rows.holds_dates(time);
-  result.warnings = reader.take_warnings();
-  const std::pair sums(totals_, resamplings_);
+  snapshot_.before_update = so_far_;
+  snapshot_.values_before_update = snapshot_.rows_since.size();
   try {
     advance(values, result);
     conclude(result);
     // The rounding check is costly, so it runs only when the number of rows has passed a power of two.
-    if (rounding_ && std::bit_width(this->rows()) > std::bit_width(before) && totals_.front() > -INFINITY) {
+    if (rounding_ && std::bit_width(this->rows()) > std::bit_width(before) && so_far_.totals.front() > -INFINITY) {
       const Sampler& sampler = batch_.sampler();
       (*rounding_)({sampler.population(), 0, sampler.filter_inputs(), values, this->rows()});
     }
   } catch (...) {
-    roll_back();
-    std::tie(totals_, resamplings_) = sums;
+    undo_update();
     throw;
   }
-  reader_ = std::move(reader);
+  so_far_.reader = std::move(reader);
+  so_far_.latest_rows = std::move(latest);
   snapshot_.rows_since.insert(snapshot_.rows_since.end(), values.begin(), values.end());
   const auto* held = options_.run.warn.target<HeldWarnings>();
   for (std::string warning; held != nullptr && held->queue->try_pop(warning);) result.warnings.push_back(warning);
@@ -174,10 +164,34 @@ FilterResult OnlineFilter::update(const Data& rows) {
   return result;
 }
 
-void OnlineFilter::roll_back() {
+void OnlineFilter::undo_update() {
+  if (!snapshot_.before_update) {
+    throw InputError(
+        "there is no update to undo: only the last can be, and only until the filter is changed or forked");
+  }
+  so_far_ = std::move(*snapshot_.before_update);
+  snapshot_.before_update.reset();
+  snapshot_.rows_since.resize(snapshot_.values_before_update);
   batch_ = *snapshot_.batch;
   lines_ = snapshot_.lines;
   batch_.feed(snapshot_.rows_since, false, lines_ ? &*lines_ : nullptr);
+}
+
+// The work is done on a fork, which has new random streams, and leaves this filter as it was if initial() fails.
+void OnlineFilter::restart() {
+  if (rows() == 0) return;
+  if (so_far_.latest_rows.empty())
+    throw InputError("a filter restored from this archive can restart after one more row");
+  const RowLayout& layout = batch_.model().rows().layout;
+  OnlineFilter fresh = fork();
+  fresh.batch_.sampler().reset();
+  if (lines_) fresh.lines_.emplace(options_.particles);
+  fresh.so_far_ = {.reader = so_far_.reader,
+                   .totals = std::vector<double>(options_.replicates),
+                   .latest_rows = empty_row_at(layout, std::span(so_far_.latest_rows).last(layout.width))};
+  FilterResult unused = blank_result();
+  fresh.advance(fresh.so_far_.latest_rows, unused);
+  *this = std::move(fresh);
 }
 
 FilterResult OnlineFilter::blank_result() const {
@@ -208,7 +222,7 @@ void OnlineFilter::advance(std::span<const double> rows, FilterResult& result) {
       throw ParticleError(fmt::format("at time {}, {}", format_time(time, result.dates), error.what()), error.step,
                           error.filter, error.particle);
     }
-    double pooled = log_mean_exp(totals_);
+    double pooled = log_mean_exp(so_far_.totals);
     for (std::size_t r = 0; r < stride / width; ++r) {
       const double* row = &rows[at + r * width];
       result.times.push_back(row[RowLayout::to]);
@@ -227,19 +241,19 @@ double OnlineFilter::pool(const Records& records, std::size_t tick, double befor
   const bool alone = records.filters == 1;
   const auto count = static_cast<double>(records.filters);
   const auto shares_for = [&](const EstimateList& list) {
-    return alone || list.empty() ? std::vector<double>() : shares_of(totals_);
+    return alone || list.empty() ? std::vector<double>() : shares_of(so_far_.totals);
   };
   add_moments(result.predicted, records, tick, result.filtered.size(), shares_for(result.predicted), batch_);
   double ess = 0, resampled = 0;
   for (std::size_t f = 0; f < records.filters; ++f) {
     const Records::Entry& entry = records.at(tick, f);
-    if (totals_[f] == -INFINITY) continue;
-    totals_[f] += entry.increment;
+    if (so_far_.totals[f] == -INFINITY) continue;
+    so_far_.totals[f] += entry.increment;
     ess += entry.increment == -INFINITY ? 0 : entry.ess;
     resampled += entry.resampled ? 1 : 0;
   }
-  resamplings_ += records.at(tick).resampled ? 1 : 0;
-  const double after = alone ? totals_[0] : log_mean_exp(totals_);
+  so_far_.resamplings += records.at(tick).resampled ? 1 : 0;
+  const double after = alone ? so_far_.totals[0] : log_mean_exp(so_far_.totals);
   const double increment = alone ? records.at(tick).increment : after - before;
   result.increments.push_back(increment);
   result.ess.push_back(std::isnan(increment) ? NAN : ess / count);
@@ -251,7 +265,7 @@ double OnlineFilter::pool(const Records& records, std::size_t tick, double befor
 void OnlineFilter::add_quantiles(FilterResult& result) const {
   // The first columns are the states, and the derived quantities come straight after them.
   append_quantiles(result.filtered, batch_.sampler().population(), consecutive(result.filtered.size()), result.levels,
-                   shares_of(totals_), batch_.angles());
+                   shares_of(so_far_.totals), batch_.angles());
   if (const IntegratedFilter* integrated = batch_.integrated()) {
     integrated->filtered.overwrite_quantiles(result.filtered, result.times.size() - 1, batch_.sampler());
   }
@@ -282,7 +296,7 @@ void OnlineFilter::conclude(FilterResult& result) const {
     result.warnings.push_back(
         fmt::format("all weights vanished at {}: no particle can have given that row's data", times.text({step})));
   } else if (lines_ && rows() > 0) {
-    add_genealogy_error(result, sampler.population(), *lines_, resamplings_);
+    add_genealogy_error(result, sampler.population(), *lines_, so_far_.resamplings);
   }
 }
 

@@ -161,6 +161,26 @@ Vector ForwardStates::estimates(ModelTrace& model, const Vector& summary, std::s
   return found;
 }
 
+void ForwardStates::add_moments(std::span<double> summary, double weight,
+                                std::vector<std::vector<double>>& covariance) const {
+  std::vector<double> probabilities(summary.end() - static_cast<std::ptrdiff_t>(count_), summary.end());
+  normalise_log_weights(probabilities);
+  const std::vector<std::size_t>& random = finite_.random_variables;
+  const auto value = [&](std::size_t configuration, std::size_t j) {
+    return finite_.configurations.values()[configuration * finite_.configurations.columns() + j];
+  };
+  for (std::size_t i = 0; i < random.size() && random[i] < states_; ++i) {
+    double& mean = summary[random[i]] = 0;
+    for (std::size_t k = 0; k < count_; ++k) mean += probabilities[k] * value(k, i);
+    for (std::size_t j = 0; j <= i; ++j) {
+      for (std::size_t k = 0; k < count_; ++k) {
+        covariance[random[i]][random[j]] +=
+            weight * probabilities[k] * (value(k, i) - mean) * (value(k, j) - summary[random[j]]);
+      }
+    }
+  }
+}
+
 Vector ForwardStates::earlier_hindsight(ModelTrace& model, const Vector& /*summary*/, const Vector& earlier,
                                         const Vector& hindsight) const {
   Vector predicted = earlier, logs(count_, -INFINITY);

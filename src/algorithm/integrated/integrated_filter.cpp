@@ -46,4 +46,22 @@ void IntegratedFilter::show_states(ModelTrace& model, const Vector& summary) con
   draws_ ? states->draw(model, summary) : states->set_typical(model, summary);
 }
 
+// A summary's own columns are the sampler's last.
+std::vector<std::vector<double>> IntegratedFilter::read_moments(const Sampler& sampler, std::span<const double> weights,
+                                                                std::vector<std::vector<double>>& covariance) const {
+  std::vector<std::vector<double>> columns;
+  std::size_t own = sampler.options().columns.size() - own_columns_;
+  for (std::size_t k = 0; k < in_state_column_.size(); ++k)
+    columns.push_back(sampler.population().read(in_state_column_[k] ? k : own++));
+  std::vector<double> summary(columns.size());
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] == 0) continue;
+    for (std::size_t k = 0; k < columns.size(); ++k) summary[k] = columns[k][i];
+    states->add_moments(summary, weights[i], covariance);
+    for (std::size_t k = 0; k < covariance.size(); ++k) columns[k][i] = summary[k];
+  }
+  columns.resize(covariance.size());
+  return columns;
+}
+
 }  // namespace shoal

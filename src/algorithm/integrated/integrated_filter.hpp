@@ -25,6 +25,11 @@ class IntegratedFilter {
   // Sets the model's states to what the particle's state columns are to hold: a draw, or else the typical values.
   void show_states(ModelTrace& model, const Vector& summary) const;
 
+  // Reads every particle's means of the states: [state][particle]. It adds the mean of the particles' own covariances,
+  // under `weights`, to the lower triangle of `covariance`.
+  std::vector<std::vector<double>> read_moments(const Sampler& sampler, std::span<const double> weights,
+                                                std::vector<std::vector<double>>& covariance) const;
+
   const std::shared_ptr<const IntegratedStates> states;
   FormulaEstimates filtered, predicted;
 

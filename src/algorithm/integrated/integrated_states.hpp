@@ -40,6 +40,11 @@ class IntegratedStates {
   virtual Vector estimates(ModelTrace& model, const Vector& summary, std::span<const std::size_t> quantities,
                            std::span<const double> levels) const = 0;
 
+  // Not traced. Turns the front of a summary into the states' means, and adds `weight` times their covariance to the
+  // lower triangle of `covariance`.
+  virtual void add_moments(std::span<double> summary, double weight,
+                           std::vector<std::vector<double>>& covariance) const = 0;
+
   // A smoother goes back through the rows with a hindsight, which holds what the later rows say of a row's states.
   // This is that of the last row.
   virtual Vector last_hindsight(const Vector& summary) const = 0;

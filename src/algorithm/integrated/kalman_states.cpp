@@ -217,6 +217,19 @@ Vector KalmanStates::estimates(ModelTrace& model, const Vector& summary, std::sp
   return found;
 }
 
+void KalmanStates::add_moments(std::span<double> summary, double weight,
+                               std::vector<std::vector<double>>& covariance) const {
+  const std::size_t size = gaussian_.size();
+  std::vector<double> root(size * size);
+  std::size_t place = variables_.size();
+  for (const auto& [i, j] : entries_) root[i * size + j] = summary[place++];
+  for (const auto& [i, j] : entries_) {
+    if (gaussian_[i] >= states_) continue;  // It is a previous() value.
+    const double* row = &root[i * size];
+    covariance[gaussian_[i]][gaussian_[j]] += weight * std::inner_product(row, row + j + 1, &root[j * size], 0.0);
+  }
+}
+
 // A hindsight that was drawn is only the value of u.
 std::size_t KalmanStates::hindsight_width(bool drawn) const {
   return drawn ? gaussian_.size() : packed_size(0, gaussian_.size());

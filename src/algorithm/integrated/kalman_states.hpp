@@ -27,6 +27,8 @@ class KalmanStates final : public IntegratedStates {
   void draw(ModelTrace& model, const Vector& summary) const override;
   Vector estimates(ModelTrace& model, const Vector& summary, std::span<const std::size_t> quantities,
                    std::span<const double> levels) const override;
+  void add_moments(std::span<double> summary, double weight,
+                   std::vector<std::vector<double>>& covariance) const override;
 
   Vector last_hindsight(const Vector& summary) const override;
   Vector earlier_hindsight(ModelTrace& model, const Vector& summary, const Vector& earlier,

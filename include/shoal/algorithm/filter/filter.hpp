@@ -80,6 +80,16 @@ struct FilterResult {
 /// \throws InputError or ModelError before anything runs, and ParticleError if a particle fails a check.
 FilterResult filter(const Model& model, const Data& data, const FilterOptions& options = {});
 
+/// The means and the covariance of a model's states. An angle's deviations are taken within half a turn of its mean.
+struct StateCovariance {
+  std::vector<std::string> names;           ///< The states, in the model's order.
+  std::vector<double> means;                ///< Their means.
+  std::vector<std::vector<double>> matrix;  ///< Their covariances: [state][state].
+
+  /// The covariance of two states. \throws InputError for an unknown name.
+  double operator()(std::string_view first, std::string_view second) const;
+};
+
 /// A filter that takes rows as they arrive, in bounded memory. It gives the same bits as filter() would.
 /// A copy repeats its parent's draws, and neither needs the Model once the first is made.
 class OnlineFilter {
@@ -88,9 +98,16 @@ class OnlineFilter {
   explicit OnlineFilter(const Model& model, const FilterOptions& options = {});
 
   /// Filters one or more rows: `update({{"flow", {1120}}})`. The result has those rows alone, with the log-likelihood
-  /// of all so far. \throws InputError for a bad row, and ParticleError if a particle fails a check. The filter is
+  /// of all so far. An observation with no column is missing. A row at the same time as the one before is observed
+  /// with no move. \throws InputError for a bad row, and ParticleError if a particle fails a check. The filter is
   /// then as it was before the call.
   FilterResult update(const Data& rows);
+  /// Takes back the last update(), such as one in which all weights vanished.
+  /// \throws InputError if there was none, or if the filter has been changed or forked since.
+  void undo_update();
+  /// Forgets the rows so far, and draws the states from initial() again at the time of the last row. The filter then
+  /// has one row, with nothing observed, and a log-likelihood of 0.
+  void restart();
 
   /// A copy that draws from new random streams.
   OnlineFilter fork();
@@ -103,6 +120,16 @@ class OnlineFilter {
   std::vector<double> particles(std::string_view name, std::size_t replicate = 0) const;
   /// The particles' weights, which sum to 1.
   std::vector<double> weights(std::size_t replicate = 0) const { return batch_.sampler().weights(replicate); }
+  /// The means and covariance of the states given the rows so far, pooled over the replicates.
+  /// \throws InputError before the first row, or if all weights have vanished, as the next three do too.
+  StateCovariance covariance() const;
+  /// The group "particles", with each state and the `weight` of every replicate's particles, for writing to a file.
+  Dataset dataset() const;
+  /// Overwrites a state in every particle. \throws InputError for one that an exact or marginal filter integrates out.
+  void set_particles(std::string_view state, const std::vector<double>& values, std::size_t replicate = 0);
+  /// Overwrites the weights, which need not sum to 1. The log-likelihood stays as it is.
+  void set_weights(const std::vector<double>& weights, std::size_t replicate = 0);
+
   /// The batch that holds the replicates.
   const BatchFilter& batch() const { return batch_; }
   /// Saves or restores it, in a filter made with the same model and options.
@@ -112,14 +139,23 @@ class OnlineFilter {
   friend FilterResult filter(const Model& model, const Data& data, const FilterOptions& options);
   OnlineFilter(const BoundModel& model, const FilterOptions& options);
 
+  // What the host keeps of the rows so far.
+  struct SoFar {
+    RowReader reader;
+    std::vector<double> totals;  // each replicate's log-likelihood
+    std::size_t resamplings = 0;
+    std::vector<double> latest_rows;  // those at the time of the last row
+  };
   // An earlier state of the filters, and the rows since. Filtering those rows again repeats the same random draws.
   struct Snapshot {
     std::shared_ptr<const BatchFilter> batch;
     std::optional<Families> lines;
     std::vector<double> rows_since;
+    std::optional<SoFar> before_update;    // as they were before the last update()
+    std::size_t values_before_update = 0;  // the size of `rows_since` then
   };
 
-  void roll_back();
+  void require_particles(std::optional<std::size_t> replicate = {}) const;
   FilterResult blank_result() const;
   void advance(std::span<const double> rows, FilterResult& result);
   double pool(const Records& records, std::size_t tick, double before, FilterResult& result);
@@ -128,12 +164,11 @@ class OnlineFilter {
 
   FilterOptions options_;
   BatchFilter batch_;
-  RowReader reader_;
-  std::vector<double> totals_;  // each replicate's log-likelihood so far
-  std::size_t resamplings_ = 0;
+  SoFar so_far_;
   std::optional<Families> lines_;  // for the standard error of a lone multinomial filter
   Snapshot snapshot_;
   std::shared_ptr<const RoundingCheck> rounding_;  // for a stream in single precision
+  std::shared_ptr<const Angles> angles_;           // for a stream whose batch has none
 };
 
 }  // namespace shoal
