@@ -12,6 +12,7 @@
 #include <shoal/engine/chunk_sizer.hpp>
 
 #include "models/local_level.hpp"
+#include "models/tracking.hpp"
 
 using namespace shoal;
 
@@ -112,6 +113,18 @@ Job updating(const RunOptions& run, std::size_t) {
           }};
 }
 
+// Two sensors report at each time, and the tracker then reads the covariance. It starts again every tenth time.
+Job tracking(const RunOptions& run, std::size_t particles) {
+  return {static_cast<double>(2 * particles * rows), "particle-steps", [=] {
+            OnlineFilter online(examples::Tracking(), {.particles = particles, .data = {.time = "t"}, .run = run});
+            for (std::size_t row = 1; row <= rows; ++row) {
+              for (const char* sensor : {"x", "y"}) online.update({{"t", {static_cast<double>(row)}}, {sensor, {0.5}}});
+              online.set_particles("velocity[0]", std::vector(particles, online.covariance().means[2]));
+              if (row % 10 == 0) online.restart();
+            }
+          }};
+}
+
 std::map<std::string, Case> all_cases() {
   const auto level = std::make_shared<examples::LocalLevel>();
   const std::vector<double> levels = {0.025, 0.5, 0.975};
@@ -121,6 +134,7 @@ std::map<std::string, Case> all_cases() {
       {"filter() auxiliary", std::bind_front(filtering, std::make_shared<LookingAhead>(), FilterOptions())},
       {"simulate()", std::bind_front(simulating, level, PathOptions())},
       {"simulate() without quantiles", std::bind_front(simulating, level, PathOptions{.quantiles = {}})},
+      {"OnlineFilter as a tracker", tracking},
       {"OnlineFilter::update()", updating}};
   for (const auto& [name, law] : laws) {
     const auto model = std::make_shared<OneLaw>(name);
