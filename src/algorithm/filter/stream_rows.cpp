@@ -32,6 +32,7 @@ std::vector<std::string> unread_columns(const Outline& outline, const Data& tabl
 const char* obstacle_to_shared_times(const Outline& outline) {
   if (outline.observes_previous_states) return "observe() reads previous() of a state";
   if (outline.reads_previous_observations) return "the model reads previous() of an observation";
+  if (!outline.needs->lists.empty()) return "a list of observations must come whole";
   return nullptr;
 }
 
@@ -72,7 +73,7 @@ std::vector<double> rows_at_latest_time(const BoundModel& model, std::span<const
       latest = {};
     } else if (const char* obstacle = obstacle_to_shared_times(model.outline())) {
       throw InputError(
-          fmt::format("the time {} repeats, but times must increase because {}: give its values in one row",
+          fmt::format("the time {} repeats, but times must increase because {}: give its values together",
                       format_time(row[RowLayout::to], dates), obstacle));
     }
     for (std::size_t earlier = 0; earlier < latest.size(); earlier += layout.width) {

@@ -32,6 +32,11 @@ struct FilterCommand : StreamingCommand {
 };
 
 void FilterCommand::filter_series() {
+  // A report's bands need quantiles to stay where a state can be. A checkpoint would then resume only with a report.
+  const bool has_quantiles = options.moments && options.method != FilterMethod::Twisted && !is_approximate(options.method);
+  const bool reports = !table.find("report")->given.empty();
+  if (reports && has_quantiles && !table.given(&options.quantiles) && options.checkpoint.path().empty())
+    options.quantiles = {0.025, 0.975};
   result = filter(model(), data(), options);
   double least_ess = INFINITY, resamplings = 0;
   for (std::size_t r = 0; r < result.times.size() && !std::isnan(result.ess[r]); ++r) {

@@ -25,7 +25,7 @@ void add_heat_map(Report& report, const std::vector<Plot>& plots, const NameSet&
     if (last == all.rend()) continue;
     map.heat_row(set.labels[k], last->x, last->y);
     const bool has_band = std::ranges::count(all, Plot::Style::Band, &Plot::Series::style) > 0;
-    if (style == Plot::Style::Points && !last->name.empty()) map.subtitle = "the data";
+    if (style == Plot::Style::Points && !last->name.empty()) map.title = ElementName::of(last->name).array;
     if (style == Plot::Style::Line && has_band && first.subtitle.empty()) map.subtitle = "estimate";
   }
   if (!map.series.empty()) report.add(std::move(map));

@@ -11,6 +11,9 @@ Section section_for(const std::string& group) {
   static const std::map<std::string, Section> known = {
       {"summary", {Answer, "Summary"}},
       {"estimate", {Answer, "Estimates"}},
+      {"standard_error", {Answer, "Standard errors"}},
+      {"correlation", {Estimates, "Correlations of the estimates"}},
+      {"steps", {Diagnostics, "The steps of the search"}},
       {"posterior", {Estimates, "Posterior"}},
       {"units", {Diagnostics, "Units"}},
       {"filter", {Diagnostics, "The filter at each row"}},
