@@ -181,7 +181,9 @@ BOOST_AUTO_TEST_CASE(doubtful_rows_are_named) {
   check_error<InputError>([&] { online.update(readings[4].row()); }, {"already been counted"});
 
   struct Odometer : Cart {
-    void observe() override { draw(gps, Normal(position, 1)), draw(wheel, Normal(position - previous(position, 0), 1)); }
+    void observe() override {
+      draw(gps, Normal(position, 1)), draw(wheel, Normal(position - previous(position, 0), 1));
+    }
   };
   FilterOptions options = timed(FilterMethod::Bootstrap, 10);
   options.data.start = 0;

@@ -45,12 +45,17 @@ bool repeats_readings(const RowLayout& layout, const double* row, const double* 
 
 }  // namespace
 
-Data with_absent_observations(const Outline& outline, const Data& table, const std::string& time,
-                              std::vector<std::string>& warnings) {
+std::vector<std::string> absent_observations(const Outline& outline, const Data& table) {
   std::vector<std::string> absent;
   for (const std::string& name : outline.observations) {
     if (!table.has(name) && !table.has(array_of_column(name))) absent.push_back(name);
   }
+  return absent;
+}
+
+Data with_absent_observations(const Outline& outline, const Data& table, const std::string& time,
+                              std::vector<std::string>& warnings) {
+  const std::vector<std::string> absent = absent_observations(outline, table);
   if (absent.empty() || table.rows() == 0) return table;
   if (const std::vector<std::string> unread = unread_columns(outline, table, time); !unread.empty()) {
     if (absent.size() == outline.observations.size()) return table;  // Reading it names the column that is wanted.
@@ -71,10 +76,13 @@ std::vector<double> rows_at_latest_time(const BoundModel& model, std::span<const
     if (row[RowLayout::to] > row[RowLayout::from] || row[RowLayout::index] == 0) {
       kept.clear();
       latest = {};
+    } else if (kept.empty()) {
+      // An archive of an earlier version has no rows to compare this one with.
+      throw InputError(fmt::format("times must increase from the saved run's last row, but {} repeats",
+                                   format_time(row[RowLayout::to], dates)));
     } else if (const char* obstacle = obstacle_to_shared_times(model.outline())) {
-      throw InputError(
-          fmt::format("the time {} repeats, but times must increase because {}: give its values together",
-                      format_time(row[RowLayout::to], dates), obstacle));
+      throw InputError(fmt::format("the time {} repeats, but times must increase because {}: give its values together",
+                                   format_time(row[RowLayout::to], dates), obstacle));
     }
     for (std::size_t earlier = 0; earlier < latest.size(); earlier += layout.width) {
       if (!repeats_readings(layout, row, &latest[earlier])) continue;

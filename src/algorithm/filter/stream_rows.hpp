@@ -6,6 +6,9 @@
 
 namespace shoal {
 
+// The observations for which the table has no column.
+std::vector<std::string> absent_observations(const Outline& outline, const Data& table);
+
 // The table with a column of missing values for each observation that it lacks. A column that the model does not read
 // may be a misspelt observation, so it adds a warning, and is an InputError if the table has no observation at all.
 Data with_absent_observations(const Outline& outline, const Data& table, const std::string& time,

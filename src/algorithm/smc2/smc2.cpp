@@ -11,6 +11,7 @@
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/common/row_outputs.hpp"
+#include "algorithm/filter/stream_rows.hpp"
 #include "algorithm/fit/fit_settings.hpp"
 #include "algorithm/smc2/smc2_sampler.hpp"
 #include "model/row_order.hpp"
@@ -118,10 +119,19 @@ Smc2Result OnlineSmc2::update(const Data& rows) {
   const Stopwatch stopwatch;
   State& s = *state_;
   const std::size_t width = s.bound.rows().layout.width, before = s.rows.size() / width;
-  s.reader.read(rows, s.rows);
-  const std::size_t count = s.rows.size() / width;
   const std::string& time = s.options.data.time;
   if (rows.rows() > 0) s.all.dates = detail::names_a_time_column(time) && rows.holds_dates(time);
+  RowReader reader = s.reader;
+  std::vector<double> added;
+  reader.read(rows, added);
+  std::size_t latest = before > 0 ? 1 : 0;  // The number of rows at the last row's time.
+  const auto time_at = [&](std::size_t row) { return s.rows[row * width + RowLayout::to]; };
+  while (latest < before && time_at(before - 1 - latest) == time_at(before - 1)) ++latest;
+  rows_at_latest_time(s.bound, std::span(s.rows).last(latest * width), added,
+                      s.all.dates);  // Refuses a row sent twice.
+  s.reader = std::move(reader);
+  s.rows.insert(s.rows.end(), added.begin(), added.end());
+  const std::size_t count = s.rows.size() / width;
   while (s.sampler.rows_done() < count) s.sampler.assimilate_row();
   // The rounding check is costly, so it runs only when the number of rows has passed a power of two.
   if (s.rounding && std::bit_width(count) > std::bit_width(before)) {

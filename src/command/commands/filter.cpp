@@ -2,6 +2,7 @@
 #include <shoal/algorithm/filter/panel.hpp>
 #include <shoal/engine/checkpointing.hpp>
 
+#include "algorithm/filter/stream_rows.hpp"
 #include "command/streaming_command.hpp"
 
 namespace shoal::command {
@@ -33,7 +34,8 @@ struct FilterCommand : StreamingCommand {
 
 void FilterCommand::filter_series() {
   // A report's bands need quantiles to stay where a state can be. A checkpoint would then resume only with a report.
-  const bool has_quantiles = options.moments && options.method != FilterMethod::Twisted && !is_approximate(options.method);
+  const bool has_quantiles =
+      options.moments && options.method != FilterMethod::Twisted && !is_approximate(options.method);
   const bool reports = !table.find("report")->given.empty();
   if (reports && has_quantiles && !table.given(&options.quantiles) && options.checkpoint.path().empty())
     options.quantiles = {0.025, 0.975};
@@ -66,6 +68,8 @@ void FilterCommand::filter_units() {
 
 const BoundModel& FilterCommand::open_stream(Checkpoint& checkpoint, const Data& first_row) {
   const BatchFilter& batch = online.emplace(model(), options).batch();
+  // Every row has the header's columns, so an observation that it lacks could never come. Reading it gives the error.
+  for (const std::string& absent : absent_observations(batch.model().outline(), first_row)) first_row.column(absent);
   identify_run(checkpoint, "filter --data -", batch.model(), batch.sampler(), first_row);
   checkpoint.identify("filter method", name_of(batch.method()))
       .identify("parameters", fingerprint_of(batch.sampler().filter_inputs()));
