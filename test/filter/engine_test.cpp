@@ -197,8 +197,10 @@ BOOST_AUTO_TEST_CASE(a_collapse_names_its_step_and_spares_other_filters) {
   const FilterResult outlier = filter(Walk(), {{"y", {0, 1, 14, 13}}}, {.run = {.seed = 1}});
   BOOST_TEST(outlier.low_ess_steps.at(0) == 2u);
   BOOST_TEST(outlier.warnings.at(0).find("2 (time 3)") != std::string::npos);
-  BOOST_TEST(forecast(Walk(), {{"y", {0, 1, 14, 13}}}, {.run = {.seed = 1}}).warnings == outlier.warnings,
-             tt::per_element());
+  // A filter's warning may start with advice on another method.
+  const Forecast ahead = forecast(Walk(), {{"y", {0, 1, 14, 13}}}, {.run = {.seed = 1}});
+  const auto ends_with = [](const std::string& text, const std::string& end) { return text.ends_with(end); };
+  BOOST_TEST(std::ranges::equal(outlier.warnings, ahead.warnings, ends_with));
   check_error<Error>([&] { forecast(Walk(), data, {.set = {{"reach", 3}}}); }, {"vanished at step 2"});
 }
 

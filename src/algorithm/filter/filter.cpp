@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <shoal/algorithm/filter/filter.hpp>
 
 #include <shoal/engine/run_driver.hpp>
@@ -9,6 +10,8 @@
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/filter/lost_modes.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
+#include "model/structure/structure.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal {
 namespace {
@@ -43,6 +46,32 @@ void warn_of_coarse_states(FilterResult& result, std::size_t states) {
                     state.name));
     return;
   }
+}
+
+// Advice to use a method that needs far fewer particles, if the model allows one.
+std::optional<std::string> better_method_advice(const BoundModel& model) {
+  const ModelStructure structure(model);
+  if (!structure.why_not_exact()) return option_name("method", "exact") + ", which has no Monte Carlo error";
+  if (!structure.why_not_marginal())
+    return option_name("method", "marginal") + ", which needs no particles for the linear states";
+  try {
+    const BatchFilter trial(model, {.particles = 1, .method = FilterMethod::Twisted}, {.device = "cpu", .seed = 1});
+    return option_name("method", "twisted") + " if the log-likelihood is all that you need";
+  } catch (const ModelError&) {
+    return std::nullopt;
+  }
+}
+
+// More particles may never mend a filter whose weights fail, so the first warning about them leads with a better
+// method. The model is analysed only if there is such a warning.
+void point_to_better_method(const BoundModel& model, FilterMethod method, std::span<std::string> weight_warnings) {
+  using enum FilterMethod;
+  if (method != Bootstrap && method != Guided && method != Auxiliary) return;
+  const auto warning = std::ranges::find_if(
+      weight_warnings, [](const std::string& text) { return text.find("particle") != std::string::npos; });
+  if (warning == weight_warnings.end()) return;
+  if (const auto advice = better_method_advice(model))
+    *warning = fmt::format("try {}. With the {} filter, {}", *advice, name_of(method), *warning);
 }
 
 }  // namespace
@@ -90,7 +119,9 @@ FilterResult filter(const Model& model, const Data& data, const FilterOptions& o
   }
   driver.save();
   if (rounding) check_rounding(*rounding, bound, online.batch().sampler());
+  const std::size_t other_warnings = result.warnings.size();
   online.conclude(result);
+  point_to_better_method(bound, result.method, std::span(result.warnings).subspan(other_warnings));
   if (result.method == FilterMethod::Twisted) result.increments.clear();
   warn_of_lost_modes(result.warnings, bound, bound.outline().values(options.set), options, driver.options());
   warn_of_lost_states(result);
