@@ -109,7 +109,7 @@ void Maximisation::transfer_profiles(Archive::Record& record) {
 std::size_t Maximisation::search_count(std::size_t wanted) const {
   constexpr std::size_t usual = 8, most_given = 64;
   if (options.starts != 0) return options.starts;
-  return std::max({usual, wanted, std::min(space.estimation().starts.size(), most_given)});
+  return std::max(wanted != 0 ? wanted : usual, std::min(space.estimation().starts.size(), most_given));
 }
 
 SearchStarts Maximisation::find_starts(std::size_t count) {

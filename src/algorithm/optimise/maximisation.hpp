@@ -62,7 +62,7 @@ class Maximisation {
   // Saves or restores the searches of the profiles, as two fields of `record`.
   void transfer_profiles(Archive::Record& record);
 
-  // How many searches to run, if `wanted` would do for starts that are drawn at random.
+  // How many searches to run, if `wanted` would do for starts that are drawn at random. 0 means the usual number.
   std::size_t search_count(std::size_t wanted = 0) const;
   // Each search starts at its first draw whose likelihood is not 0.
   SearchStarts find_starts(std::size_t count);

@@ -41,7 +41,7 @@ class Mle {
   MethodChoice choose(const std::vector<double>& parameters, double passes) const;
   void resume(const Sampler& sampler);
   void climb(QuasiNewton& search, SavedSearches& saved, const std::string& unit, const std::function<void()>& begin);
-  Maximum climb_from_starts(QuasiNewton& search);
+  Maximum climb_from_starts(QuasiNewton& search, std::size_t count);
   void add_smooth_curves(const VectorXd& estimate, LikelihoodSurface& smooth);
   bool is_precise(LikelihoodSurface& filters, const VectorXd& point, std::size_t particles);
   void step_until(ScoreSteps& steps, bool (ScoreSteps::*done)() const);
@@ -94,8 +94,8 @@ void Mle::climb(QuasiNewton& search, SavedSearches& saved, const std::string& un
   });
 }
 
-Maximum Mle::climb_from_starts(QuasiNewton& search) {
-  const SearchStarts from = fit_.find_starts(starts());
+Maximum Mle::climb_from_starts(QuasiNewton& search, std::size_t count) {
+  const SearchStarts from = fit_.find_starts(count);
   climb(search, searches_, "quasi-Newton steps", [&] { search.begin(from.cells, space_.held()); });
   return fit_.compare_ends(from, search.ends());
 }
@@ -118,7 +118,7 @@ void Mle::fit_exact() {
   result_.search = "quasi-Newton steps";
   resume(surface().sampler());
   QuasiNewton search(space_, surface());
-  Maximum best = climb_from_starts(search);
+  Maximum best = climb_from_starts(search, starts());
   fit_.warn_if_alone(fit_.searches_near(best.log_likelihood).size());
   Slopes slopes(space_, surface());
   SlopePoint point = search.point(search.highest());
@@ -207,7 +207,9 @@ bool Mle::fit_twisted(const MethodChoice& first_choice) {
   FilterSurface smooth(space_, design, same_backend);
   QuasiNewton search(space_, smooth);
   surface().set_particles(design.particles);
-  const Maximum best = climb_from_starts(search);
+  // The searches take half of such a fit's time, and nearly all of them reach the maximum.
+  constexpr std::size_t twisted_starts = 5;
+  const Maximum best = climb_from_starts(search, fit_.search_count(twisted_starts));
   const MethodChoice choice = choose(space_.constrained(space_.cells_of(best.point)), twisted_fit_filters);
   if (choice.method != FilterMethod::Twisted) return false;
   fit_.warn_if_alone(fit_.searches_near(best.log_likelihood).size());
@@ -283,7 +285,7 @@ void Mle::fit_iterated(FilterMethod method) {
   result_.search = "iterated filtering, then steps along the score";
   // The steps along the score have up to 5 times the particles, so these searches need fewer than those of if2().
   constexpr std::size_t most_search_particles = 8000;
-  IteratedSearch search(fit_, method, fit_.search_count(2 * space_.width()), most_search_particles);
+  IteratedSearch search(fit_, method, std::max(starts(), fit_.search_count(2 * space_.width())), most_search_particles);
   resume(search.sampler());
   searches_.run(
       search, [&] { search.begin(); }, [&] { search.run(); });

@@ -30,7 +30,7 @@ void add_options(OptionTable& table, If2Options& o) {
   add_options(table, o.parameters);
   add_per_unit_option(table, o.per_unit);
   table.add("box", ranges_of(o.box, false), "NAME=FROM:TO", "estimate it, from starts in a range that it may leave");
-  table.add("starts", &o.starts, "K", "how many searches run at once; by default 8 or more");
+  table.add("starts", &o.starts, "K", "how many searches run at once; usually 8");
   table.add("particles", &o.particles, "N", "particles in each search; by default 2000, raised while it is too noisy")
       .identifies("number of particles", o.particles == 0 ? "chosen" : "given");
   table.add("iterations", &o.iterations, "N", "passes through the data; a resumed run may ask for more");

@@ -19,8 +19,8 @@ struct ParameterRange {
 
 /// The options of if2() and mle(), which their commands have under the same names.
 struct If2Options {
-  /// The number of searches, which run as one batch. 0 means 8, or for mle() by iterated filtering twice the number of
-  /// parameters if that is more.
+  /// The number of searches, which run as one batch. 0 means 8. In mle() it means 5 with the twisted filter, and with
+  /// iterated filtering twice the number of parameters if that is more than 8.
   std::size_t starts = 0;
   /// The number of passes of iterated filtering through the data. A resumed run may ask for more. With 50 or more, the
   /// searches begin again from their ends for as long as the likelihood is clearly higher nearby.
