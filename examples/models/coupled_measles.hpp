@@ -33,8 +33,8 @@ struct CoupledMeasles : Model {
   static double size_of(int town) { return std::round(1e6 / (town + 1)); }
   static double distance(int a, int b) { return std::sqrt(a + b - 2 * std::sqrt(a * b) * std::cos(2.4 * (a - b))); }
   Table sizes() const {
-    std::vector<double> all;
-    for (int u = 0; u < towns; ++u) all.push_back(size_of(u));
+    std::vector<double> all(towns);
+    for (int u = 0; u < towns; ++u) all[u] = size_of(u);
     return Table(all);
   }
   // The travellers between each two towns, for each unit of `coupling`.

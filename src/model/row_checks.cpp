@@ -56,7 +56,7 @@ void check_missing_values(const InputGrids& all, const Data& data, std::span<con
     if (!problem && now.size() + before.size() > 0) problem = needs.missing_values.broken_by(row);
     if (!problem) continue;
     // If several values are missing, the message prefers one that would make the row valid if it alone were present.
-    std::ranges::stable_partition(now, [&](std::size_t i) {
+    std::stable_partition(now.begin(), now.end(), [&](std::size_t i) {
       std::vector<double> mended = row;
       mended[RowLayout::observations + i] = 0;
       return !blames_before && !needs.missing_values.broken_by(mended);

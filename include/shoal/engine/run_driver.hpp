@@ -61,8 +61,8 @@ class RunDriver {
   /// Gives a result its `run`, with the seconds since the driver was made, and adds to its `warnings` those that arose
   /// during the run and had no RunOptions::warn to go to.
   template <class Result>
-  void finish(Result& result, RunInfo info) const {
-    result.run = std::move(info);
+  void finish(Result& result, const RunInfo& info) const {
+    result.run = info;
     result.run.seconds = clock_.seconds();
     result.warnings.insert(result.warnings.end(), warnings_.begin(), warnings_.end());
   }

@@ -157,7 +157,7 @@ std::size_t DistinctPoints::count_values(std::size_t k) const {
   std::vector<double> column(count());
   for (std::size_t p = 0; p < count(); ++p) column[p] = (*this)[p][k];
   std::ranges::sort(column);
-  return column.size() - std::ranges::unique(column).size();
+  return std::unique(column.begin(), column.end()) - column.begin();
 }
 
 MeanCovariance DistinctPoints::moments(std::span<const double> other_weights) const {

@@ -35,7 +35,7 @@ void PackStepper<real>::advance(std::span<std::size_t> filters, std::size_t tick
   };
   // When a filter collapses, the others go on as a new pack without it.
   while (tick < run_->end_tick) {
-    filters_ = filters = filters.first(filters.size() - std::ranges::remove_if(filters, has_collapsed).size());
+    filters_ = filters = filters.first(std::remove_if(filters.begin(), filters.end(), has_collapsed) - filters.begin());
     if (filters.empty()) return;
     load();
     bool collapsed = note_collapses(tick);

@@ -189,7 +189,7 @@ void Bands::draw(const Estimate& estimate, const std::string& group) {
     // The paths go under the band and the mean that summarise them.
     const auto drawn = std::ssize(plot.series);
     for (const Numbers& path : estimate.paths) plot.line(label, x, path);
-    std::ranges::rotate(plot.series, plot.series.begin() + drawn);
+    std::rotate(plot.series.begin(), plot.series.begin() + drawn, plot.series.end());
   } else if (quantiles.size() > 1) {
     label += fmt::format(" ({:g}% to {:g}%)", 100 * quantiles.begin()->first, 100 * quantiles.rbegin()->first);
     auto upper = quantiles.rbegin();
@@ -245,8 +245,7 @@ void Bands::add_to(Report& report) const {
     if (shows_data(plot)) with_data.insert(ElementName::of(plot.title).array);
   }
   std::vector<Plot> plots = plots_;
-  std::ranges::stable_partition(
-      plots, [&](const Plot& plot) { return with_data.contains(ElementName::of(plot.title).array); });
+  std::stable_partition(plots.begin(), plots.end(), [&](const Plot& plot) { return with_data.contains(ElementName::of(plot.title).array); });
   const bool only_data =
       std::ranges::all_of(plots, [&](const Plot& plot) { return plot.series.size() == 1 && shows_data(plot); });
   report.heading(only_data ? "The data" : with_data.empty() ? "The model" : "The model and the data");

@@ -80,9 +80,9 @@ void add_series_plots(Report& report, std::vector<Plot> plots) {
   // An array may have plots of several kinds, which their subtitles tell apart.
   while (!plots.empty()) {
     const std::string kind = plots.front().subtitle;
-    const auto others = std::ranges::stable_partition(plots, [&](const Plot& plot) { return plot.subtitle == kind; });
+    const auto others = std::stable_partition(plots.begin(), plots.end(), [&](const Plot& plot) { return plot.subtitle == kind; });
     std::vector<std::string> titles;
-    std::ranges::transform(plots.begin(), others.begin(), std::back_inserter(titles), &Plot::title);
+    std::ranges::transform(plots.begin(), others, std::back_inserter(titles), &Plot::title);
     for (const NameSet& set : sets_of(titles)) {
       if (set.is_large()) {
         add_separate();
@@ -91,7 +91,7 @@ void add_series_plots(Report& report, std::vector<Plot> plots) {
         for (const std::size_t place : set.places) separate.push_back(std::move(plots[place]));
       }
     }
-    plots.erase(plots.begin(), others.begin());
+    plots.erase(plots.begin(), others);
   }
   add_separate();
 }

@@ -160,7 +160,9 @@ ValueFlow::Labels ValueFlow::spread(const SlotBlocks& blocks, bool forward, bool
   }
   for (std::size_t next = 0; next < pending.size(); ++next) {
     const Node from = pending[next];
-    for (const auto& edge : std::ranges::equal_range(edges, from, {}, &std::pair<Node, Node>::first)) {
+    const auto first = std::ranges::lower_bound(edges, from, {}, &std::pair<Node, Node>::first);
+    const auto last = std::ranges::upper_bound(edges, from, {}, &std::pair<Node, Node>::first);
+    for (const auto& edge : std::span(first, last)) {
       std::size_t& label = labels[edge.second];
       if (fixed[edge.second] || label == labels[from] || label == several) continue;
       label = label == Blocks::none ? labels[from] : several;
