@@ -245,7 +245,8 @@ void Bands::add_to(Report& report) const {
     if (shows_data(plot)) with_data.insert(ElementName::of(plot.title).array);
   }
   std::vector<Plot> plots = plots_;
-  std::stable_partition(plots.begin(), plots.end(), [&](const Plot& plot) { return with_data.contains(ElementName::of(plot.title).array); });
+  std::stable_partition(plots.begin(), plots.end(),
+                        [&](const Plot& plot) { return with_data.contains(ElementName::of(plot.title).array); });
   const bool only_data =
       std::ranges::all_of(plots, [&](const Plot& plot) { return plot.series.size() == 1 && shows_data(plot); });
   report.heading(only_data ? "The data" : with_data.empty() ? "The model" : "The model and the data");

@@ -80,7 +80,8 @@ void add_series_plots(Report& report, std::vector<Plot> plots) {
   // An array may have plots of several kinds, which their subtitles tell apart.
   while (!plots.empty()) {
     const std::string kind = plots.front().subtitle;
-    const auto others = std::stable_partition(plots.begin(), plots.end(), [&](const Plot& plot) { return plot.subtitle == kind; });
+    const auto others =
+        std::stable_partition(plots.begin(), plots.end(), [&](const Plot& plot) { return plot.subtitle == kind; });
     std::vector<std::string> titles;
     std::ranges::transform(plots.begin(), others, std::back_inserter(titles), &Plot::title);
     for (const NameSet& set : sets_of(titles)) {
