@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "compiler/graph.hpp"
 #include "trace/work_array.hpp"
