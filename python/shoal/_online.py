@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shoal import _core
 from shoal._data import Table, data_of
@@ -12,6 +13,14 @@ from shoal._errors import InputError
 from shoal._model import Model
 from shoal._result import Result, Values
 from shoal._run import Console, give_options, instance_of, named_values
+
+
+class StateCovariance(NamedTuple):
+    """The means and the covariance matrix of the named states."""
+
+    names: list[str]
+    means: Values
+    matrix: Values
 
 
 class OnlineFilter:
@@ -70,6 +79,31 @@ class OnlineFilter:
     def set(self, values: Mapping[str, Any]) -> None:
         """Changes parameters, from the next row on."""
         self._call("set", [(name, float(value)) for name, value in named_values(values)])
+
+    def set_particles(self, state: str, values: ArrayLike, replicate: int = 0) -> None:
+        """Overwrites a state in every particle."""
+        self._call("set_particles", state, np.asarray(values, dtype=float).tolist(), replicate)
+
+    def set_weights(self, weights: ArrayLike, replicate: int = 0) -> None:
+        """Overwrites the weights, which need not sum to 1. The log-likelihood stays as it is."""
+        self._call("set_weights", np.asarray(weights, dtype=float).tolist(), replicate)
+
+    def covariance(self) -> StateCovariance:
+        """The means and the covariance of the states given the rows so far, pooled over the replicates."""
+        names, means, matrix = self._call("covariance")
+        return StateCovariance(names, np.array(means), np.array(matrix))
+
+    def result(self) -> Result:
+        """The group "particles", with each state and the weight of every particle."""
+        return Result({}, f"the particles after {self.rows} rows", self._call("dataset"))
+
+    def undo_update(self) -> None:
+        """Takes back the last update(), such as one in which all weights vanished."""
+        self._call("undo_update")
+
+    def restart(self) -> None:
+        """Forgets the rows so far, and draws the states from initial() again at the time of the last row."""
+        self._call("restart")
 
     def fork(self) -> Self:
         """A copy that draws from new random streams. A plain copy repeats this one's draws."""

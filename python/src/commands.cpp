@@ -190,6 +190,17 @@ void bind_online_filter(nb::module_& module) {
           nb::call_guard<nb::gil_scoped_release>())
       .def("fork", &OnlineFilter::fork)
       .def("set", &OnlineFilter::set)
+      .def("undo_update", &OnlineFilter::undo_update)
+      .def("restart", &OnlineFilter::restart)
+      .def("dataset", &OnlineFilter::dataset)
+      .def("set_weights", &OnlineFilter::set_weights)
+      .def("set_particles", [](OnlineFilter& online, const std::string& state, const std::vector<double>& values,
+                               std::size_t replicate) { online.set_particles(state, values, replicate); })
+      .def("covariance",
+           [](const OnlineFilter& online) {
+             const StateCovariance found = online.covariance();
+             return nb::make_tuple(found.names, found.means, found.matrix);
+           })
       .def("log_likelihood", &OnlineFilter::log_likelihood)
       .def("rows", &OnlineFilter::rows)
       .def("particles", [](const OnlineFilter& online, const std::string& name,

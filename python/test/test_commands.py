@@ -164,6 +164,21 @@ def test_an_online_filter_matches_the_filter_and_pickles() -> None:
     assert forked.update({"flow": FLOW[50:]}).log_likelihood != online.log_likelihood
 
 
+def test_an_online_filter_can_be_corrected() -> None:
+    online = shoal.OnlineFilter(LocalLevel(), **PARTICLES | {"particles": 4})
+    first = online.update({"flow": 1120}).log_likelihood
+    online.update({"flow": 0})
+    online.undo_update()
+    assert (online.rows, online.log_likelihood) == (1, first)
+    online.set_particles("level", [1, 3, 5, 7])
+    online.set_weights([1, 1, 0, 0])
+    names, means, matrix = online.covariance()
+    assert (names, means.tolist(), matrix.tolist()) == (["level"], [2], [[1]])
+    assert online.result().to_pandas()["level"].tolist() == [1, 3, 5, 7]
+    online.restart()
+    assert online.log_likelihood == 0
+
+
 def test_ctrl_c_from_another_thread_stops_a_run_and_keeps_its_checkpoint(tmp_path: Path) -> None:
     """The other thread can send the signal only because the run has released the interpreter's lock."""
     checkpoint, finished = tmp_path / "run.saved", threading.Event()
