@@ -12,7 +12,7 @@ namespace {
 
 // A pilot has as many particles as can be evaluated once in this many operations, but at least the given number and
 // share of them. So a cheap model is searched for modes by all the particles.
-constexpr double pilot_operations = 1.6e7;
+constexpr double pilot_operations = 8e6;
 constexpr std::size_t least_pilot_particles = 512, least_pilot_part = 8, pilot_islands = 16;
 // The reference is fitted to this many draws for each coordinate, within the next two bounds.
 constexpr std::size_t draws_per_coordinate = 48, least_fitted_draws = 1024, most_fitted_draws = 4096;
