@@ -83,6 +83,7 @@ def cases() -> list[Case]:
     long = f"{level} filter --data @long.csv --particles {{n}}"
     smooth = f"{level} smooth --data @level.csv --method bootstrap --particles {{n}}"
     fit = "--data @level.csv"
+    draws = f"{fit} --from @draws.csv"
     sample = "logistic_regression sample --data @logistic.csv --particles {n}"
     return [
         Case("start-up", f"{level} filter --data @level.csv --particles {{n}}", (1,), 1, "runs"),
@@ -164,6 +165,36 @@ def cases() -> list[Case]:
             100,
             "path-steps",
         ),
+        Case("filter from draws", f"{level} filter {draws} --particles {{n}}", (100, 10**4), 100 * 100),
+        Case("smooth from draws", f"{level} smooth {draws} --replicates {{n}}", (10, 1000), 1, "filters"),
+        Case("smooth, pooled", f"{smooth} --smoother genealogy --replicates 100", (100, 10**4), 100 * 100),
+        Case("simulate from draws", f"{level} simulate {draws} --paths {{n}}", (10**4, 2**18), 100, "path-steps"),
+        Case(
+            "simulate a scenario",
+            f"{level} simulate {fit} --change log_q=50%@50 --paths {{n}}",
+            (10**4, 2**18),
+            100,
+            "path-steps",
+        ),
+        Case(
+            "simulate data sets of a panel",
+            f"{level} simulate --data @panel.csv --unit unit --gaps --paths 1 --data-sets {{n}} --write-data @out.csv",
+            (2, 500),
+            2000,
+            "rows",
+        ),
+        Case("if2 from draws", f"{level} if2 {draws} --starts {{n}} --iterations 10", (2, 32), 1, "searches"),
+        Case("check", f"{level} check --data @rows{{n}}.csv", (10, 1000), 1, "rows"),
+        Case("check from draws", f"{level} check {draws} --particles {{n}}", (100, 10**4), 100 * 100),
+        Case("check 50 streams", f"lorenz96 check --data @lorenz.csv {WIDE} --particles {{n}}", (100, 1000), 100),
+        Case(
+            "check a static model",
+            "logistic_regression check --data @logistic.csv --from @static.nc --predictions {n}",
+            (400, 40_000),
+            200,
+            "predictions",
+        ),
+        Case("sample with ArviZ's groups", f"{sample} --output @out.nc", (1024, 2**14), 1, "particles"),
         Case("forecast", f"{level} forecast {fit} --horizon 100 --paths {{n}}", (10**4, 2**18), 100, "path-steps"),
         Case("forecast from draws", f"{level} forecast {fit} --from @draws.csv --paths {{n}}", (1000,), 1, "paths"),
         Case(
@@ -277,6 +308,7 @@ class Bench:
         self.write(
             "logistic", "a,b,c,d,e,y", (",".join(map(str, [*x, y])) for x, y in zip(points, outcomes, strict=True))
         )
+        self.run("logistic_regression sample --data @logistic.csv --output @static.nc", device="cpu")
         self.make_language_data(chance)
 
     def make_language_data(self, chance: random.Random) -> None:

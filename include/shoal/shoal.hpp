@@ -2,11 +2,13 @@
 /// \file
 /// All that a model and its program need. The OpenCL layer is in `<shoal/opencl.hpp>`.
 
+#include <shoal/algorithm/check/check.hpp>
 #include <shoal/algorithm/diagnostics/tune.hpp>
 #include <shoal/algorithm/diagnostics/validate.hpp>
 #include <shoal/algorithm/filter/choose_method.hpp>
 #include <shoal/algorithm/filter/filter.hpp>
 #include <shoal/algorithm/filter/panel.hpp>
+#include <shoal/algorithm/fit/draws_of.hpp>
 #include <shoal/algorithm/mcmc/pgibbs.hpp>
 #include <shoal/algorithm/mcmc/pmmh.hpp>
 #include <shoal/algorithm/optimise/if2.hpp>

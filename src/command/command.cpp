@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <shoal/backend/profile.hpp>
 #include <shoal/support/communicator.hpp>
 
@@ -72,13 +73,28 @@ void Command::read_options() {
   for (const Option& option : table) option.read();
 }
 
+// One config file may serve both a fit and the commands that use its result.
+void Command::drop_from_of_later_commands() {
+  Option* from = table.of(&from_source.path);
+  if (!is_fit_ || !has(from_source) || from->typed() > 0) return;
+  namespace fs = std::filesystem;
+  std::error_code unknown;
+  const bool exists = fs::exists(from_source.path, unknown);
+  if (exists && !fs::equivalent(from_source.path, output, unknown)) return;
+  warn_at_once({fmt::format("{} does not start from {}, which {} names, since that file {}", name, from_source.path,
+                            config, exists ? "is its own output" : "does not exist")});
+  from->given.clear(), from->in_file = 0, from_source.path.clear();
+}
+
 void Command::run(FrontEnd front_end) {
   front = std::move(front_end);
   if (!runs_on_ranks && Communicator::current().size() > 1) {
     throw InputError(fmt::format("{} cannot be shared among ranks: run it without mpirun", name));
   }
+  drop_from_of_later_commands();
   check_files();
   try {
+    if (has(from_source)) read_from_();
     execute();
   } catch (...) {
     warn_at_once();
@@ -102,6 +118,7 @@ Checkpoint Command::open_checkpoint(bool after_every_row) {
 }
 
 void Command::connect(RunOptions& run) {
+  threads_ = run.threads;
   run.progress = front.progress;
   run.should_stop = front.should_stop;
   run.warn = front.warn;

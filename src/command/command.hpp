@@ -53,10 +53,37 @@ class Command : public Session {
     add_data_options();
     if constexpr (requires { options.data; }) add_time_options();
     add_options(table, options);
+    add_from_option(options);
     if (add_more) add_more();
     add_run_options(options.run);
     if constexpr (requires { options.checkpoint; }) add_output_options(), add_checkpoint_options();
     add_model_options();
+  }
+  // Adds `from`, which gives an algorithm its draws, a fit its starts, and any other command values for `set`.
+  template <class Options>
+  void add_from_option(Options& options) {
+    if constexpr (requires { options.parameters; }) {
+      constexpr bool takes_starts = requires { options.chains; }
+      || requires { options.starts; };
+      table.add("from", &from_source.path, "FILE",
+                takes_starts ? "start where a fit ended, with its settings, or at each row of a CSV file"
+                             : "take the settings and held values of a fit");
+      if constexpr (!requires { options.starts; }) {
+        table.add("predictive", &predictive_, "", "ArviZ's groups log_likelihood and posterior_predictive")
+            .spelled("no-predictive");
+      }
+      is_fit_ = true;
+      read_from_ = [this, &options] { read_starts(*this, options.parameters, takes_starts); };
+    } else {
+      table.add("from", &from_source.path, "FILE",
+                "take the parameters from a fit's output, or from a CSV file with a row for each draw");
+      read_from_ = [this, &options] {
+        if constexpr (requires { options.draws; }) {
+          if (data_source.path != "-") return void(options.draws = read_from(*this, options.set));
+        }
+        read_estimate(*this, options.set);
+      };
+    }
   }
   void add_precision_option(Precision& precision);
   void add_output_options();
@@ -100,9 +127,13 @@ class Command : public Session {
   void add_run_options(RunOptions& run);
   void add_checkpoint_options();
   void check_files();
+  void drop_from_of_later_commands();
+  void add_predictions();
 
-  bool profile_ = false, resume_ = false;
+  bool profile_ = false, resume_ = false, is_fit_ = false, predictive_ = true;
+  std::function<void()> read_from_;
   double checkpoint_every_ = 60;
+  std::size_t threads_ = 0;
   std::string report_;
   ParameterValues profiled_values_;
   std::vector<File> files_;

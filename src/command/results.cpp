@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <filesystem>
+#include <shoal/algorithm/check/check.hpp>
 #include <shoal/backend/choice.hpp>
 #include <shoal/backend/profile.hpp>
 #include <shoal/engine/chunk_sizer.hpp>
@@ -102,9 +103,21 @@ void Command::check_files() {
   }
 }
 
+// ArviZ reads these groups from NetCDF or from memory. In a CSV file they would take a line for each value.
+void Command::add_predictions() {
+  if (!is_fit_ || !predictive_ || !has(data_source) || data_source.path == "-") return;
+  if (writes_files() && io::extension_of(output) != ".nc") return;
+  try {
+    add_predictive_groups(*dataset_, model(), data(), {.seed = run_.seed, .threads = threads_});
+  } catch (const Error& error) {  // The fit itself must not be lost to this.
+    warn({fmt::format("the result lacks some of ArviZ's predictive groups: {}", error.what())});
+  }
+}
+
 const Dataset& Command::dataset() {
   if (dataset_) return *dataset_;
   dataset_ = make_dataset_ ? make_dataset_() : Dataset();
+  add_predictions();
   dataset_->set("model", class_name(model())).set("command", name).set("options", record_of(table));
   dataset_->set("seed", run_.seed).set("device", run_.device).set("precision", name_of(run_.precision));
   // A batch job's standard error is soon lost, and its result would then look sound.

@@ -95,7 +95,7 @@ const Model& Session::model() {
   if (model_) return *model_;
   const Data rows = data_ || (has(data_source) && data_source.path != "-") ? data() : Data();
   const Data ordered = detail::in_time_order(rows, time, unit);
-  const detail::Construction construction(model_options, ordered);
+  const detail::Construction construction(model_options, fitted_data ? *fitted_data : ordered);
   model_ = front.construct();
   check_column_names(rows);
   if (data_ && reads_observations) warn_of_empty_columns();

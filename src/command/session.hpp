@@ -44,6 +44,7 @@ class Session {
   Source data_source{"data"}, inputs_source{"inputs"}, future_source{"future"}, from_source{"from"};
   std::optional<Dataset> from_fit;  // The result that `from` stands for, if the front end holds it in memory.
   ModelOptions model_options;
+  std::optional<Data> fitted_data;               // If it is set, the model is constructed from this in place of `data`.
   Option::NamedTexts columns;                    // Pairs of a model's name and the header of the column to read for it.
   std::vector<std::string> decimals, encodings;  // Each is VALUE, or TABLE=VALUE for one table.
   std::string time, start, unit, config;
@@ -84,9 +85,13 @@ class Session {
 // Of an option's values, each either VALUE or TABLE=VALUE, the one that holds for a table; empty if none does.
 std::string value_for_table(const std::vector<std::string>& values, const std::string& table);
 
-// Reads the draws, which are empty without `from`. The session takes those of the fit's settings that reading the data
-// and constructing the model need. `set` keeps the values that make a scenario, and loses those where the fit started.
+// These three read `from`. The session takes the fit's settings in place of those that it was not given.
+// This one gives the draws. `set` keeps the values that override them, and loses those where the fit started.
 Data read_from(Session& session, ParameterValues& set);
+// This one adds the estimate to `set`, for a command that runs at one set of parameters.
+void read_estimate(Session& session, ParameterValues& set);
+// This one gives a fit its starts, and the earlier fit's choice of what to estimate.
+void read_starts(Session& session, ParameterChoice& choice, bool takes_starts);
 
 // Adds a file's values to a table's options, except those that the values already given override. It passes over the
 // options of other commands. If `unit` is among those, it returns its value.

@@ -22,9 +22,10 @@ std::vector<std::string> recorded_option(const Dataset& result, const std::strin
 inline constexpr const char* fitted_group = "fitted_rows";            // each unit's number of rows, and their digest
 inline constexpr const char* inputs_group = "fitted_inputs";          // the table of inputs, under the model's names
 inline constexpr const char* input_rows_group = "fitted_input_rows";  // the time and unit of each of its rows
+inline constexpr const char* columns_group = "fitted_columns";        // the data, if a static model reads whole columns
 
 inline bool is_settings_group(std::string_view name) {
-  return name == fitted_group || name == inputs_group || name == input_rows_group;
+  return name == fitted_group || name == inputs_group || name == input_rows_group || name == columns_group;
 }
 
 }  // namespace shoal

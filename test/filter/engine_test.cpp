@@ -4,7 +4,7 @@
 #include <shoal/backend/choice.hpp>
 #include <thread>
 
-#include "algorithm/simulate/picks.hpp"
+#include "algorithm/common/picks.hpp"
 #include "common/backends.hpp"
 #include "common/messages.hpp"
 #include "common/reference.hpp"

@@ -28,6 +28,7 @@ void EstimateList::add(const std::vector<std::string>& names, std::size_t levels
 }
 
 void EstimateList::write(Dataset::Group& group, std::span<const double> levels, const std::string& kind) const {
+  const char* axis = std::ranges::count(group.dimensions(), "time", &Dataset::Dimension::name) > 0 ? "time" : "row";
   std::set<std::string> taken;
   for (const Dataset::Variable& variable : group.variables()) taken.insert(variable.name);
   for (const Estimates& estimates : *this) {
@@ -35,7 +36,7 @@ void EstimateList::write(Dataset::Group& group, std::span<const double> levels, 
       // If a name is taken, as x_predicted_mean is by a variable named x_predicted, a spare one is used.
       const auto is_taken = [&](const std::string& own) { return taken.contains(statistic_name(estimates.name, own)); };
       const std::string suffix = spare_name(kind.empty() ? statistic : fmt::format("{}_{}", kind, statistic), is_taken);
-      group.add(statistic_name(estimates.name, suffix), {"time"}, values);
+      group.add(statistic_name(estimates.name, suffix), {axis}, values);
     };
     add("mean", estimates.mean);
     add("sd", estimates.sd);

@@ -12,6 +12,7 @@ void add_options(OptionTable& table, struct FilterOptions& o);
 void add_options(OptionTable& table, struct SmoothOptions& o);
 void add_options(OptionTable& table, struct SimulateOptions& o);
 void add_options(OptionTable& table, struct ForecastOptions& o);
+void add_options(OptionTable& table, struct CheckOptions& o);
 void add_options(OptionTable& table, struct SampleOptions& o);
 void add_options(OptionTable& table, struct PmmhOptions& o);
 void add_options(OptionTable& table, struct PgibbsOptions& o);

@@ -8,6 +8,7 @@
 #include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
+#include "algorithm/filter/filter_draws.hpp"
 #include "algorithm/filter/lost_modes.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
 #include "model/structure/structure.hpp"
@@ -77,6 +78,7 @@ void point_to_better_method(const BoundModel& model, FilterMethod method, std::s
 }  // namespace
 
 FilterResult filter(const Model& model, const Data& data, const FilterOptions& options) {
+  if (!options.draws.names().empty()) return filter_at_draws(model, data, options);
   RunDriver driver(options.run, options.checkpoint);
   const BoundModel bound(model, data, options.data);
   const Rows& rows = bound.rows();

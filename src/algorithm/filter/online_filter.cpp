@@ -47,6 +47,7 @@ bool wants_moments(const FilterOptions& options) {
 
 FilterDesign design_for(const BoundModel& model, const FilterOptions& options) {
   check_quantile_levels(options.quantiles);
+  if (!options.draws.names().empty()) throw InputError("an OnlineFilter takes no draws: give its parameters in set");
   if (options.replicates == 0) throw InputError("the number of replicates must be at least 1");
   if (model.rows().units.size() > 1)
     throw InputError("a filter takes one series, but the data has several units: use filter_panel()");

@@ -15,6 +15,7 @@
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/common/unit_parameters.hpp"
+#include "algorithm/filter/filter_draws.hpp"
 #include "algorithm/filter/filter_errors.hpp"
 #include "algorithm/filter/lost_modes.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
@@ -175,6 +176,7 @@ void conclude(PanelResult& result, std::span<const double> totals, double varian
 }  // namespace
 
 PanelResult filter_panel(const Model& model, const Data& data, const FilterOptions& options) {
+  if (!options.draws.names().empty()) return filter_panel_at_draws(model, data, options);
   RunDriver driver(options.run, options.checkpoint);
   if (options.predicted || !options.quantiles.empty()) {
     throw InputError("a panel's filters give means and sds, but neither quantiles nor predictions");

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <shoal/algorithm/fit/estimation.hpp>
 #include <shoal/support/error.hpp>
 
+#include "algorithm/common/unit_parameters.hpp"
 #include "support/lists.hpp"
 #include "support/option_name.hpp"
 
@@ -14,6 +16,39 @@ namespace {
 
 void mark(std::vector<bool>& flags, const Outline& outline, const std::string& name) {
   for (const std::size_t place : outline.find_parameters(name)) flags[place] = true;
+}
+
+// Keeps the starting values of the estimated parameters. A held parameter takes its value from the first point.
+void take_starts(const Outline& outline, const std::vector<ParameterValues>& starts, Estimation& result) {
+  std::map<std::string, std::size_t> places;
+  for (const ParameterOutline& parameter : outline.parameters) places.emplace(parameter.name, places.size());
+  const auto place_of = [&](const std::string& name) {
+    if (const auto found = places.find(name); found != places.end()) return found->second;
+    const auto owns = [&](const ParameterOutline& parameter) { return is_unit_name(name, parameter.name); };
+    return places[name] =
+               static_cast<std::size_t>(std::ranges::find_if(outline.parameters, owns) - outline.parameters.begin());
+  };
+  bool names_any = false;
+  for (const ParameterValues& start : starts) {
+    ParameterValues& own = result.starts.emplace_back();
+    for (const auto& [name, value] : start) {
+      const std::size_t i = place_of(name);
+      if (i == outline.parameters.size()) continue;
+      names_any = true;
+      const ParameterOutline& parameter = outline.parameters[i];
+      if (result.given[i]) continue;
+      if (!(value >= parameter.lower && value <= parameter.upper) || std::isinf(value)) {
+        throw InputError(fmt::format("{} must be finite and from {} to {}, but it is {} in start {}", name,
+                                     parameter.lower, parameter.upper, value, result.starts.size()));
+      }
+      if (result.free[i]) own.emplace_back(name, value);
+      if (!result.free[i] && &start == starts.data() && name == parameter.name) result.values[i] = value;
+    }
+  }
+  for (auto& [name, value] : result.held) value = result.values[places[name]];
+  if (names_any || starts.empty()) return;
+  throw InputError(fmt::format("the starts have none of the parameters of {} ({})", outline.name,
+                               listed(outline.parameter_names())));
 }
 
 }  // namespace
@@ -49,6 +84,7 @@ Estimation choose_parameters(const Outline& outline, const ParameterChoice& choi
     if (free) result.estimated.push_back(parameter.name);
     if (!free) result.held.emplace_back(parameter.name, result.values[i]);
   }
+  take_starts(outline, choice.starts, result);
   if (!result.estimated.empty()) return result;
   const bool has_prior = std::ranges::any_of(outline.parameters, &ParameterOutline::has_prior);
   throw InputError(

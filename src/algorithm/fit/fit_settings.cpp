@@ -52,10 +52,10 @@ double digest_of_rows(const BoundModel& model, std::size_t unit, std::size_t cou
 }
 
 // A digest of every column, if the model calls Model::column(), since that may read any of them.
-std::string digest_of_whole_columns(const BoundModel& model) {
-  if (!declarations_of(model.model()).asked_for_columns) return "";
+std::string digest_of_whole_columns(const Model& model, const Data& data) {
+  if (!declarations_of(model).asked_for_columns) return "";
   std::uint64_t sum = 0;
-  for (const detail::DataTable::Column& column : model.data().table().columns) {
+  for (const detail::DataTable::Column& column : data.table().columns) {
     std::uint64_t digest = digest_of(detail::folded(column.name));
     for (const double value : column.cells->numbers) add_to_digest(digest, value);
     sum += digest;
@@ -116,6 +116,48 @@ void write_inputs(Dataset& record, const BoundModel& model, const DataOptions& o
   if (by_unit) rows.add("unit", {"row"}, unit_of_row);
 }
 
+// A static model may compute from whole columns, such as a covariate's mean, and must find the same when it predicts
+// other rows. The numbers go into a group. The list that is returned has each column's name, and its cells if it is
+// text.
+json::array write_whole_columns(Dataset& record, const BoundModel& model) {
+  constexpr std::size_t most_cells = 1 << 23;
+  const Data& data = model.data();
+  const std::size_t cells = data.rows() * data.names().size();
+  json::array columns;
+  if (!model.outline().is_static() || model.outline().observations.empty() || cells == 0 || cells > most_cells ||
+      !declarations_of(model.model()).asked_for_columns) {
+    return columns;
+  }
+  std::vector<double> values;
+  for (const detail::DataTable::Column& column : data.table().columns) {
+    json::array entry = {json::string(column.name)};
+    for (std::size_t r = 0; !column.cells->flaws.empty() && r < data.rows(); ++r)
+      entry.emplace_back(column.cells->text[r]);
+    columns.push_back(std::move(entry));
+    std::ranges::copy(column.cells->numbers, std::back_inserter(values));
+  }
+  record.group(columns_group)
+      .counter("column", columns.size())
+      .counter("row", data.rows())
+      .add("value", {"column", "row"}, values);
+  return columns;
+}
+
+Data read_whole_columns(const Dataset::Group& group, const json::array& columns) {
+  const std::vector<double>& values = group.variable("value").values;
+  const std::size_t rows = values.size() / columns.size();
+  Data data;
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    std::vector<std::string> cells;
+    for (const json::value& cell : columns[k].as_array()) cells.emplace_back(cell.as_string());
+    const std::string name = cells.at(0);
+    cells.erase(cells.begin());
+    cells.empty() ? data.add(name, {values.data() + k * rows, values.data() + (k + 1) * rows})
+                  : data.add_text(name, cells);
+  }
+  return data;
+}
+
 const Dataset::Group* find_group(const Dataset& result, const char* name) {
   const auto found = std::ranges::find(result.groups(), name, &Dataset::Group::name);
   return found == result.groups().end() ? nullptr : &*found;
@@ -153,6 +195,7 @@ Dataset settings_of(const BoundModel& model, const DataOptions& options) {
   }
   const std::optional<double> start = options.start ? options.start : outline.start;
   const bool has_inputs = options.inputs.rows() > 0;
+  Dataset record;
   // The start is text, which keeps every digit.
   const json::object settings = {{"parameters", parameters},
                                  {"options", model_options},
@@ -162,10 +205,10 @@ Dataset settings_of(const BoundModel& model, const DataOptions& options) {
                                  {"start", start ? fmt::format("{}", *start) : ""},
                                  {"unit", options.unit},
                                  {"inputs", has_inputs},
-                                 {"columns_digest", digest_of_whole_columns(model)},
+                                 {"columns_digest", digest_of_whole_columns(model.model(), model.data())},
+                                 {"whole_columns", write_whole_columns(record, model)},
                                  {"variables_digest", digest_of_variables(outline)},
                                  {"dynamics", dynamics_in_hexadecimal(model)}};
-  Dataset record;
   record.set("model", outline.name).set("settings", json::serialize(settings));
   write_fitted_rows(record.group(fitted_group), model, options);
   if (has_inputs) write_inputs(record, model, options);
@@ -210,6 +253,10 @@ void FitSettings::read_record(const Dataset& fit, const std::string& record) {
   columns_digest = text("columns_digest");
   variables_digest_ = text("variables_digest");
   dynamics_ = boost::algorithm::unhex(text("dynamics"));
+
+  if (const Dataset::Group* group = find_group(fit, columns_group)) {
+    whole_columns = with_columns(read_whole_columns(*group, settings.at("whole_columns").as_array()));
+  }
 
   std::vector<std::string> units = {""};
   if (const Dataset::Group* fitted = find_group(fit, fitted_group)) {
@@ -289,7 +336,12 @@ bool FitSettings::has_fitted_variables(const BoundModel& other) const {
 }
 
 bool FitSettings::has_fitted_columns(const BoundModel& other) const {
-  return columns_digest.empty() || columns_digest == digest_of_whole_columns(other);
+  return columns_digest.empty() || columns_digest == digest_of_whole_columns(other.model(), other.data());
+}
+
+bool FitSettings::was_constructed_from_fitted_columns(const Model& other) const {
+  const Data& own = declarations_of(other).data;
+  return columns_digest.empty() || own.rows() == 0 || columns_digest == digest_of_whole_columns(other, own);
 }
 
 }  // namespace shoal

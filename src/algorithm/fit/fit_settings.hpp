@@ -1,6 +1,6 @@
 #pragma once
 // The settings that give a fit's parameters their meaning: the model, its options, and how the data was read. A fit
-// records them in its result, so that a later forecast can reuse them and refuse what contradicts them.
+// records them in its result, so that a later run can reuse them and refuse what contradicts them.
 
 #include <map>
 #include <shoal/model/bound_model.hpp>
@@ -34,12 +34,15 @@ struct FitSettings {
   Data with_checked_columns(const Data& data) const;
   // `given`, with the fit's settings in place of those that it leaves out.
   DataOptions completed(DataOptions given, const Data& data) const;
+  // The table of inputs that the fit had, with the columns of times and units that `options` name.
+  Data inputs_table(const DataOptions& options) const;
   void check_start(const BoundModel& other) const;
 
   // Whether the rows of `other`, which are one unit's, begin with those that were fitted; nothing if that is not known.
   std::optional<bool> has_fitted_rows(const BoundModel& other, const Data& data) const;
   // Whether whatever the model reads through column() is as it was.
   bool has_fitted_columns(const BoundModel& other) const;
+  bool was_constructed_from_fitted_columns(const Model& other) const;
   // Whether `other` has the fit's parameters and states, so that their dynamics can be compared.
   bool has_fitted_variables(const BoundModel& other) const;
   // Over the rows that were fitted, `other` must compute what the fit's model did.
@@ -60,11 +63,11 @@ struct FitSettings {
   std::string inputs_file;                                   // Version 0.1 kept only this of the inputs.
   std::map<std::string, FittedRows> rows;                    // By unit.
   std::string columns_digest;
+  std::optional<Data> whole_columns;  // The fitted data, if a static model read whole columns of it.
 
  private:
   void read_record(const Dataset& fit, const std::string& record);
   void read_command_line(const Dataset& fit);
-  Data inputs_table(const DataOptions& options) const;
 
   std::vector<std::pair<std::string, std::vector<double>>> inputs_;
   std::string variables_digest_, dynamics_;

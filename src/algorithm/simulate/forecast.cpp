@@ -26,15 +26,10 @@ struct ForecastRequest {
 };
 
 ForecastRequest settle_request(const Model& model, const Data& all_data, ForecastOptions options) {
-  const std::shared_ptr<const Dataset> record = options.draws.table().fit;
-  const FitSettings fit = record ? FitSettings(*record) : FitSettings();
-  fit.check_model(model);
-  const Data named = fit.with_checked_columns(all_data);
-  options.data = fit.completed(options.data, named);
+  const auto [fit, data_options, ordered, described] =
+      DataAsFitted(model, all_data, options.data, options.draws, false);
+  options.data = data_options;
   options.future = fit.with_columns(options.future);
-  const Data ordered = detail::in_time_order(named, options.data.time, options.data.unit);
-  const BoundModel described(model, ordered, options.data, DataUse::Describe);
-  fit.check_options(described);
   const OneUnit unit(ordered, options.data, options.only, "a forecast");
   const Data past = detail::as_declared(described.outline(), unit.rows(), options.data.time);
   const Data future = rows_ahead(past, options);
@@ -65,7 +60,7 @@ void identify_forecast(Checkpoint& checkpoint, const ForecastRequest& request, c
       .identify("parameters", fingerprint_of(request.model.outline().values(request.options.set), drawn))
       .identify("filter", batch ? batch->sampler().fingerprint() : "none");
   identify_options(checkpoint, request.options);
-  if (batch && draws.in_past != draws.ahead) {
+  if (batch && draws.in_table != draws.drawn) {
     checkpoint.identify("parameters before the scenario", fingerprint_of(batch->sampler().filter_inputs()));
   }
 }
@@ -77,11 +72,15 @@ Forecast forecast(const Model& model, const Data& all_data, const ForecastOption
   const ForecastRequest request = settle_request(model, all_data, given);
   const auto& [fit, options, data, bound] = request;
   const ForecastDraws draws(bound, data, options, fit);
-  PathSimulator simulator(bound, options.paths, bound.outline().values(options.set), draws.ahead, data.rows(),
-                          driver.options());
+  const PathPlan plan = {.parameters = bound.outline().values(options.set),
+                         .own = draws.drawn,
+                         .first_row = data.rows(),
+                         .scenario = Scenario(bound, options.changes, data.rows())};
+  PathSimulator simulator(bound, options.paths, plan, driver.options());
   ForecastStart start(bound, draws, options, data.rows(), driver.options());
 
   identify_forecast(driver.checkpoint(), request, draws, start.batch(), simulator.sampler());
+  plan.scenario.identify(driver.checkpoint());
   driver.resume([&](Archive& archive) {
     Archive::Record record = archive.record("forecast");
     start.serialize(record);

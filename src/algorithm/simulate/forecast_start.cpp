@@ -8,9 +8,9 @@
 #include "algorithm/approximate/advice.hpp"
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/indices.hpp"
+#include "algorithm/common/picks.hpp"
 #include "algorithm/common/rounding_check.hpp"
 #include "algorithm/filter/filter_errors.hpp"
-#include "algorithm/simulate/picks.hpp"
 
 namespace shoal {
 namespace {
@@ -45,9 +45,8 @@ ForecastStart::ForecastStart(const BoundModel& model, const ForecastDraws& draws
   if (draws.has_states) return;
   refuse_twisted(options.method, "a forecast");
   if (used_.size() > max_filtered_draws) {
-    used_.resize(max_filtered_draws), shares_.assign(max_filtered_draws, 1);
-    Picks(draws.weights, used_.size(), run.seed.value_or(0), 0)
-        .take<std::size_t>(consecutive(draws.weights.size()), 0, used_);
+    used_ = draws.sample(max_filtered_draws, run.seed.value_or(0));
+    shares_.assign(max_filtered_draws, 1);
   }
   const std::size_t usual = used_.size() == 1 ? 10'000 : 1'000;
   FilterDesign design = design_of(options, used_.size(), options.particles != 0 ? options.particles : usual);
@@ -58,7 +57,7 @@ ForecastStart::ForecastStart(const BoundModel& model, const ForecastDraws& draws
   const std::vector<double> shared = model.outline().values(options.set);
   std::vector<double> values(used_.size() * shared.size());
   for (std::size_t i = 0; i < shared.size(); ++i) {
-    const double* drawn = draws.in_past[i] ? draws.column(model.outline().parameters[i].name).data() : nullptr;
+    const double* drawn = draws.in_table[i] ? draws.column(model.outline().parameters[i].name).data() : nullptr;
     for (std::size_t f = 0; f < used_.size(); ++f) values[f * shared.size() + i] = drawn ? drawn[used_[f]] : shared[i];
   }
   batch_->set_parameters(values);
@@ -99,8 +98,8 @@ void ForecastStart::start_paths(PathSimulator& paths, std::uint64_t seed) {
     const std::string& name = outline.states[k];
     start_from(name, batch_ ? batch_->sampler().population().read(k) : draws_.column(name));
   }
-  for (std::size_t i = 0; i < draws_.ahead.size(); ++i) {
-    if (!draws_.ahead[i]) continue;
+  for (std::size_t i = 0; i < draws_.drawn.size(); ++i) {
+    if (!draws_.drawn[i]) continue;
     const std::vector<double>& by_draw = draws_.column(outline.parameters[i].name);
     std::vector<double> by_particle;
     for (const std::size_t draw : used_) by_particle.insert(by_particle.end(), particles(), by_draw[draw]);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <shoal/model/model_trace.hpp>
 #include <shoal/trace/control.hpp>
+#include <shoal/trace/math.hpp>
 
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/rounding_check.hpp"
@@ -21,7 +22,6 @@ std::vector<std::string> reported_by(const BoundModel& model, const PathOptions&
   const Outline& outline = model.outline();
   check_quantile_levels(options.quantiles);
   if (options.count == 0) throw InputError("the number of paths must be at least 1");
-  if (model.rows().units.size() > 1) throw InputError("a simulation takes one series, but the data has several units");
   if (!options.observations && outline.reads_previous_observations) {
     throw ModelError(
         fmt::format("{} reads previous() of an observation, so those must be simulated too", outline.name));
@@ -35,7 +35,7 @@ std::vector<std::string> reported_by(const BoundModel& model, const PathOptions&
   names.insert(names.end(), outline.derived.begin(), outline.derived.end());
   if (names.empty()) throw ModelError(fmt::format("{} has no variable to simulate", outline.name));
   const double kept = static_cast<double>(std::min(options.keep, options.count)) *
-                      static_cast<double>(model.rows().count * names.size());
+                      static_cast<double>(model.rows().values.size() / model.rows().layout.width * names.size());
   if (kept > most_kept_values) {
     throw InputError(fmt::format("keeping {} whole paths takes {:.3g} values, past the limit of {}: keep fewer",
                                  options.keep, kept, most_kept_values));
@@ -57,21 +57,19 @@ std::vector<std::string> with_own(std::vector<std::string> names, const Outline&
 
 }  // namespace
 
-PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options, std::vector<double> parameters,
-                             std::vector<bool> own, std::size_t first_row, const RunOptions& run)
+PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options, PathPlan plan, const RunOptions& run)
     : model_(model),
       options_(options),
-      parameters_(std::move(parameters)),
-      own_(std::move(own)),
-      own_places_(places_of(own_)),
-      first_row_(first_row),
-      next_row_(first_row),
+      plan_(std::move(plan)),
+      own_places_(places_of(plan_.own)),
+      end_row_(model.rows().lengths[plan_.unit]),
+      next_row_(plan_.first_row),
       reported_(reported_by(model, options)),
       angles_(model, options.observations),
       sampler_({.particles = options.count,
                 .columns = with_own(reported_, model.outline(), own_places_),
                 .threshold = resample_never,
-                .expected_ticks = static_cast<double>(model.rows().count - first_row),
+                .expected_ticks = static_cast<double>(end_row_ - next_row_),
                 .run = run}),
       kept_(reported_.size()) {
   options_.keep = std::min(options.keep, options.count);
@@ -89,15 +87,16 @@ PathSimulator::PathSimulator(const BoundModel& model, const PathOptions& options
 
 // Adds the steps that start and advance a path. With `keeps`, they write each row to the history and record no moments.
 void PathSimulator::add_steps(Sampler& sampler, bool keeps) {
-  sampler.set_filter_inputs(parameters_);
+  sampler.set_filter_inputs(plan_.parameters);
+  sampler.set_streams({plan_.unit});
   const Outline& outline = model_.outline();
   const std::size_t states = outline.states.size(),
                     observations = options_.observations ? outline.observations.size() : 0;
-  if (first_row_ == 0) {
+  if (plan_.first_row == 0) {
     start_ = sampler.add_step([&](Particle& path) {
-      ModelTrace model(model_, path.filter_inputs(0, parameters_.size()));
+      ModelTrace model(model_, plan_.from_prior ? path.filter_inputs(0, plan_.parameters.size()) : parameters_of(path));
       model.read_row(path.trace());
-      if (!own_places_.empty()) model.draw_prior(own_);
+      if (plan_.from_prior && !own_places_.empty()) model.draw_prior(plan_.own);
       model.initial();
       path.set(0, model.states());
       const Vector drawn = model.parameters();
@@ -105,18 +104,22 @@ void PathSimulator::add_steps(Sampler& sampler, bool keeps) {
     });
   }
   const auto advance = [&](Particle& path) {
-    Vector parameters = path.filter_inputs(0, parameters_.size());
-    for (std::size_t k = 0; k < own_places_.size(); ++k) parameters[own_places_[k]] = path[reported_.size() + k];
-    ModelTrace model(model_, parameters);
+    ModelTrace model(model_, plan_.scenario.at_row(path.trace().row_input(RowLayout::index), parameters_of(path)));
     model.read_row(path.trace());
     model.set_states(path.get(0, states));
     if (observations > 0) model.set_previous_observations(path.get(states, observations));
-    const bool always_moves = first_row_ > 0 || model_.rows().moves_first;
+    const std::span<const double> first = model_.rows().row(0, plan_.unit);
+    const bool rests = model_.rows().may_rest && first[RowLayout::to] == first[RowLayout::from];
+    const bool always_moves = plan_.first_row > 0 || (model_.rows().moves_first && !rests);
     branch(always_moves ? Bool(true) : model.row(RowLayout::index) > 0, [&] { model.move(); });
     path.set(0, model.states());
     if (observations > 0) {
+      const Vector real = model.observations();
       model.simulate_observations();
-      path.set(states, model.observations());
+      Vector drawn = model.observations();
+      // The gaps are made at once, since a counter or previous() may depend on them at the next row.
+      for (std::size_t i = 0; plan_.gaps && i < observations; ++i) drawn[i] = select(isnan(real[i]), NAN, drawn[i]);
+      path.set(states, drawn);
     }
     path.set(states + observations, model.derive());
     if (!keeps) angles_.record(path, reported_, path.get(0, reported_.size()));
@@ -125,6 +128,12 @@ void PathSimulator::add_steps(Sampler& sampler, bool keeps) {
     }
   };
   advance_ = sampler.add_step(advance, consecutive(keeps ? 0 : reported_.size()));
+}
+
+Vector PathSimulator::parameters_of(Particle& path) const {
+  Vector parameters = path.filter_inputs(0, plan_.parameters.size());
+  for (std::size_t k = 0; k < own_places_.size(); ++k) parameters[own_places_[k]] = path[reported_.size() + k];
+  return parameters;
 }
 
 void PathSimulator::write(const std::string& variable,
@@ -149,7 +158,7 @@ Schedule PathSimulator::schedule(std::size_t first, std::size_t count) const {
   Schedule schedule = {.row_inputs = model_.rows().layout.width + 1};
   const auto add = [&](Sampler::Step step, std::size_t row, std::uint8_t substream) {
     schedule.ticks.push_back({.stage = step, .step = static_cast<std::uint32_t>(row), .substream = substream});
-    const std::span<const double> values = model_.rows().row(row);
+    const std::span<const double> values = model_.rows().row(row, plan_.unit);
     schedule.rows.insert(schedule.rows.end(), values.begin(), values.end());
     schedule.rows.push_back(static_cast<double>(row - first));
   };
@@ -206,13 +215,14 @@ void PathSimulator::advance(std::size_t count) {
 // Checks that single precision is enough, at the first path's parameters.
 void PathSimulator::check_rounding() const {
   if (sampler_.options().run.precision != Precision::Single || model_.outline().is_static()) return;
-  std::vector<double> parameters = parameters_;
+  std::vector<double> parameters = plan_.parameters;
   const std::vector<double> first = sampler_.population().head(1);
   for (std::size_t k = 0; k < own_places_.size(); ++k) parameters[own_places_[k]] = first[reported_.size() + k];
   const Rows& rows = model_.rows();
   const RoundingCheck check(model_);
-  check({sampler_.population(), 0, parameters, std::span(rows.values).subspan(first_row_ * rows.layout.width),
-         rows.count - first_row_});
+  check({sampler_.population(), 0, parameters,
+         std::span(rows.row(plan_.first_row, plan_.unit).data(), (end_row_ - plan_.first_row) * rows.layout.width),
+         end_row_ - plan_.first_row});
 }
 
 void PathSimulator::serialize(Archive& archive) {
@@ -225,10 +235,10 @@ void PathSimulator::serialize(Archive& archive) {
 }
 
 Simulation PathSimulator::run(RunDriver& driver) {
-  const std::size_t rows = model_.rows().count;
+  const std::size_t rows = end_row_;
   for (ChunkSizer chunks(static_cast<double>(options_.count), most_records / reported_.size()); next_row_ < rows;) {
     advance(chunks.next(rows - next_row_));
-    driver.report({"rows", next_row_ - first_row_, rows - first_row_});
+    driver.report({"rows", next_row_ - plan_.first_row, rows - plan_.first_row});
     if (next_row_ < rows) driver.poll();
   }
   check_rounding();
@@ -239,10 +249,10 @@ Simulation PathSimulator::run(RunDriver& driver) {
 Simulation PathSimulator::result() const {
   const Rows& rows = model_.rows();
   const Outline& outline = model_.outline();
-  const std::size_t length = rows.count - first_row_, kept = options_.keep;
+  const std::size_t length = end_row_ - plan_.first_row, kept = options_.keep;
   const auto row_numbers = [&](std::size_t place) {
     std::vector<double> numbers(length);
-    for (std::size_t r = 0; r < length; ++r) numbers[r] = rows.row(first_row_ + r)[place];
+    for (std::size_t r = 0; r < length; ++r) numbers[r] = rows.row(plan_.first_row + r, plan_.unit)[place];
     return numbers;
   };
   Simulation result = {.times = row_numbers(RowLayout::to),
@@ -255,6 +265,7 @@ Simulation PathSimulator::result() const {
                        .run = sampler_.info(),
                        .observations = outline.observations,
                        .labels = outline.levels};
+  std::ranges::copy(plan_.scenario.warnings, std::back_inserter(result.warnings));
   for (std::size_t k = 0; k < reported_.size(); ++k) {
     std::vector<double>& by_path = result.paths.emplace_back(reported_[k], kept * length).second;
     for (std::size_t i = 0; i < by_path.size(); ++i) by_path[i] = kept_[k][i % length * kept + i / length];
@@ -262,9 +273,9 @@ Simulation PathSimulator::result() const {
   const bool reads = kept > 0 && !own_places_.empty();
   const std::vector<double> head =
       reads ? (kept_paths_ ? *kept_paths_ : sampler_).population().head(kept) : std::vector<double>();
-  for (std::size_t i = 0, column = reported_.size(); i < parameters_.size(); ++i) {
-    std::vector<double> values(kept, parameters_[i]);
-    if (own_[i]) std::copy_n(head.data() + column++ * kept, kept, values.begin());
+  for (std::size_t i = 0, column = reported_.size(); i < plan_.parameters.size(); ++i) {
+    std::vector<double> values(kept, plan_.parameters[i]);
+    if (plan_.own[i]) std::copy_n(head.data() + column++ * kept, kept, values.begin());
     result.parameters.emplace_back(outline.parameters[i].name, std::move(values));
   }
   for (std::size_t i = 0; i < outline.inputs.size(); ++i) {

@@ -5,17 +5,26 @@
 
 #include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/angles.hpp"
+#include "algorithm/simulate/scenario.hpp"
 
 namespace shoal {
 
+// Which rows the paths go through, and with what parameters.
+struct PathPlan {
+  std::vector<double> parameters;
+  std::vector<bool> own;      // by parameter: whether each path has its own value, which the caller must write()
+  bool from_prior = false;    // whether the paths draw those from the prior instead
+  std::size_t first_row = 0;  // If it is not 0, the caller must also write() the states at the row before.
+  std::size_t unit = 0;
+  bool gaps = false;  // whether an observation is missing wherever it is in the rows
+  Scenario scenario;
+};
+
 // A path's columns are the states, the observations, the derived quantities, and the parameters that differ between
-// paths. `own` flags those parameters.
+// paths.
 class PathSimulator {
  public:
-  // If `first_row` is 0, the paths draw their own parameters from the prior, and then their initial states. Otherwise
-  // the caller must write() both.
-  PathSimulator(const BoundModel& model, const PathOptions& options, std::vector<double> parameters,
-                std::vector<bool> own, std::size_t first_row, const RunOptions& run);
+  PathSimulator(const BoundModel& model, const PathOptions& options, PathPlan plan, const RunOptions& run);
 
   const Sampler& sampler() const { return sampler_; }
   const EstimateList& estimates() const { return estimates_; }  // at the rows so far
@@ -29,6 +38,7 @@ class PathSimulator {
 
  private:
   void add_steps(Sampler& sampler, bool keeps);
+  Vector parameters_of(Particle& path) const;
   void advance(std::size_t count);
   Schedule schedule(std::size_t first, std::size_t count) const;
   void advance_kept_paths(std::size_t first, std::size_t count);
@@ -38,10 +48,9 @@ class PathSimulator {
 
   const BoundModel& model_;
   PathOptions options_;
-  std::vector<double> parameters_;
-  std::vector<bool> own_;
+  PathPlan plan_;
   std::vector<std::size_t> own_places_;  // among the parameters, in the order of their columns
-  std::size_t first_row_, next_row_;
+  std::size_t end_row_, next_row_;
   std::vector<std::string> reported_;
   Angles angles_;
   Sampler sampler_;

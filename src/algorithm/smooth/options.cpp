@@ -16,6 +16,7 @@ void add_options(OptionTable& table, SmoothOptions& o) {
   table.add("only", &o.only, "UNIT", "the unit of a panel to smooth");
   table.add("particles", &o.particles, "N", "by default 10000, raised until every row rests on enough of them")
       .identifies("smoother", smoother);
+  table.add("replicates", &o.replicates, "K", "pool the paths of K independent filters; by default 200 where needed");
   table.add("smoother", choice_of(o.smoother, smoothers), "S", "the algorithm (auto is backward if the model allows)")
       .identifies("smoother", smoother);
   table.add("lag", &o.lag, "K", "smooth each row by the next K alone, in bounded memory; by default K is chosen")

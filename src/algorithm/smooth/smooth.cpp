@@ -8,12 +8,12 @@
 
 #include <shoal/engine/run_driver.hpp>
 #include "algorithm/common/input_checks.hpp"
-#include "algorithm/common/one_unit.hpp"
 #include "algorithm/common/option_tables.hpp"
 #include "algorithm/common/row_outputs.hpp"
 #include "algorithm/filter/lost_modes.hpp"
 #include "algorithm/integrated/kalman_states.hpp"
 #include "algorithm/smooth/lag_choice.hpp"
+#include "algorithm/smooth/pooled_paths.hpp"
 #include "algorithm/smooth/smoothing_pass.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
 #include "support/option_name.hpp"
@@ -77,7 +77,8 @@ std::vector<FilterMethod> methods_to_choose_among(const BoundModel& model, const
 
 // Replaces the method Auto by the chooser's pick. A run that resumes keeps the method that it was saved with, and the
 // fixed-lag smoother keeps the model's own, since it needs the particles of the rows so far.
-void settle_method(const BoundModel& model, RunDriver& driver, SmoothOptions& options, Smoothing& result) {
+void settle_method(const BoundModel& model, RunDriver& driver, std::size_t usual_particles, SmoothOptions& options,
+                   Smoothing& result) {
   constexpr double filters_worth_of_work = 8;  // in a filter with its history, the paths back and their quantiles
   if (options.method != FilterMethod::Auto || result.smoother == Smoother::FixedLag) return;
   if (driver.checkpoint().resuming()) {
@@ -86,14 +87,13 @@ void settle_method(const BoundModel& model, RunDriver& driver, SmoothOptions& op
     result.method_reason = "the checkpoint was saved with it";
     return;
   }
-  const MethodChoice choice =
-      choose_method(model, model.outline().values(options.set),
-                    {.particles = options.particles != 0 ? options.particles : SmoothingPass::usual_particles,
-                     .passes = filters_worth_of_work,
-                     .methods = methods_to_choose_among(model, options, result.smoother),
-                     .resampler = options.resampler,
-                     .threshold = options.threshold,
-                     .run = driver.options()});
+  const MethodChoice choice = choose_method(model, model.outline().values(options.set),
+                                            {.particles = options.particles != 0 ? options.particles : usual_particles,
+                                             .passes = filters_worth_of_work,
+                                             .methods = methods_to_choose_among(model, options, result.smoother),
+                                             .resampler = options.resampler,
+                                             .threshold = options.threshold,
+                                             .run = driver.options()});
   options.method = choice.method;
   result.method_reason = choice.reason;
 }
@@ -171,6 +171,15 @@ class SmoothingPasses {
   std::vector<Smoothing::Column> paths_;
 };
 
+// Whether default options have left a row with too few ancestors, when memory allowed far fewer particles than a pool
+// of filters has in all.
+bool calls_for_a_pool(const SmoothOptions& given, const Smoothing& result) {
+  const bool by_default =
+      given.smoother == Smoother::Auto && !given.lag && given.particles == 0 && given.replicates == 0;
+  return by_default && std::ranges::min(result.ancestors) < too_few_ancestors &&
+         4 * result.particles <= usual_pooled_filters * usual_pooled_particles;
+}
+
 void warn_of_few_ancestors(Smoothing& result) {
   const auto least = std::ranges::min_element(result.ancestors);
   if (*least >= too_few_ancestors) return;
@@ -179,29 +188,35 @@ void warn_of_few_ancestors(Smoothing& result) {
       "particles{}",
       std::ranges::count_if(result.ancestors, [](double count) { return count < too_few_ancestors; }),
       too_few_ancestors, format_time(result.times[least - result.ancestors.begin()], result.dates), *least,
-      result.smoother == Smoother::FixedLag ? ", or a shorter lag" : ", or " + option_name("lag")));
+      result.smoother == Smoother::FixedLag ? ", or a shorter lag"
+                                            : ", more " + option_name("replicates") + ", or " + option_name("lag")));
 }
 
 }  // namespace
 
 Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& given) {
   RunDriver driver(given.run, given.checkpoint);
-  const OneUnit unit(data, given.data, given.only, "smoothing");
-  const BoundModel bound = BoundModel(model, data, given.data, DataUse::Describe).with_rows(unit.rows(), given.data);
+  const SeriesAtDraws series(model, data, given.data, given.draws, given.set, given.only, "smoothing");
+  const BoundModel& bound = series.model;
   SmoothOptions options = given;
-  options.set = unit.settings(bound.outline(), given.set);
+  options.set = series.draws.named_values(0);
+  const bool pools = given.replicates > 1 || series.draws.size() > 1;
   Smoothing result = {.times = bound.rows().times(),
                       .dates = bound.rows().dates,
                       .levels = options.quantiles,
                       .observed = observed_columns(bound),
                       .smoother = resolved(bound, options, nullptr),
                       .warnings = bound.rows().warnings};
-  for (const double value : bound.outline().values(options.set)) {
-    result.parameters.emplace_back(bound.outline().parameters[result.parameters.size()].name, value);
-  }
-  settle_method(bound, driver, options, result);
+  result.parameters = series.draws.means();
+  std::ranges::copy(series.draws.warnings, std::back_inserter(result.warnings));
+  settle_method(bound, driver, pools ? usual_pooled_particles : SmoothingPass::usual_particles, options, result);
   const std::shared_ptr<const IntegratedStates> integrated = integrated_states(bound, options.method);
   if (integrated) result.smoother = resolved(bound, options, integrated.get());
+  if (pools) {
+    pool_paths(bound, series.draws, options, integrated, driver, result);
+    warn_of_few_ancestors(result);
+    return result;
+  }
   SmoothingPasses passes(bound, options, driver.options(), integrated, result);
 
   Checkpoint& checkpoint = driver.checkpoint();
@@ -217,6 +232,13 @@ Smoothing smooth(const Model& model, const Data& data, const SmoothOptions& give
   } while (passes.start_next());
   driver.save();
   passes.conclude();
+  if (calls_for_a_pool(given, result)) {
+    SmoothOptions pool = given;
+    pool.replicates = usual_pooled_filters, pool.run = driver.options(), pool.checkpoint = {};
+    Smoothing pooled = smooth(model, data, pool);
+    driver.finish(pooled, pooled.run);
+    return pooled;
+  }
   warn_of_few_ancestors(result);
   warn_of_lost_modes(result.warnings, bound, bound.outline().values(options.set), given, driver.options());
   driver.finish(result, passes.current().sampler().info());
@@ -231,10 +253,12 @@ Dataset Smoothing::dataset() const {
   if (kept > 0) {
     Dataset::Group& whole = all.group("paths").counter("path", kept).coordinates("time", times, dates);
     for (const auto& [name, values] : paths) whole.add(name, {"path", "time"}, values);
+    for (const auto& [name, values] : path_parameters) whole.add(name, {"path"}, values);
   }
   write_observed(all, observed, times, dates);
   all.set("log_likelihood", log_likelihood).set("smoother", name_of(smoother)).set("particles", particles);
   all.set("method", name_of(method));
+  if (replicates > 1) all.set("replicates", replicates);
   if (smoother == Smoother::FixedLag) all.set("lag", lag);
   return all;
 }

@@ -58,6 +58,12 @@ class SmoothingPass {
                                      : Progress{"filtered rows", batch_.rows_done(), rows_};
   }
 
+  // Starts again as one of the filters whose paths are pooled, with that random stream and the options' present values.
+  void restart_in_pool(std::uint64_t stream) {
+    pool_stream_ = stream;
+    begin(result_.particles);
+  }
+
   // Does the next piece of work, after which the pass can be saved.
   void advance() {
     if (lagged_) {
@@ -111,6 +117,7 @@ class SmoothingPass {
     paths_.reset();
     if (particles != sampler().options().particles) batch_ = batch_.resized(1, particles);
     batch_.set_parameters(model_.outline().values(options_.set));
+    if (pool_stream_) batch_.restart(*pool_stream_);
     estimated_ = 0;
     result_.particles = particles;
     result_.kept = lagged_ ? 0 : std::min(options_.keep, particles);
@@ -213,7 +220,7 @@ class SmoothingPass {
     }
     result_.ancestors[row] = ancestors;
     ++estimated_;
-    if (ancestors < enough_ancestors) raise_particles();
+    if (ancestors < enough_ancestors && !pool_stream_) raise_particles();
   }
 
   const BoundModel& model_;
@@ -229,6 +236,7 @@ class SmoothingPass {
   Sampler::Step extra_step_;  // the look back, or else the resampling that closes the genealogy
   std::optional<PathSampler> paths_;
   std::optional<FormulaEstimates> exact_;  // for an exact filter, whose `particles` are only the paths
+  std::optional<std::uint64_t> pool_stream_;
   AncestorCount count_;
   std::size_t estimated_ = 0;
   ChunkSizer chunks_{static_cast<double>(sampler().options().particles)};

@@ -67,6 +67,7 @@ struct DescribeCommand : Command {
     add_data_options();
     add_time_options();
     add_set_option(table, options.set);
+    add_from_option(options);
     table.add("opencl", &opencl, "", "give the OpenCL C that the model becomes");
     table.add("graph", &graph, "", "give the graph that the model is compiled to");
     table.add("after", &after, "PASS", "give the graph after this pass of the compiler; or tape, or all");

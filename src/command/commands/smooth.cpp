@@ -24,6 +24,7 @@ struct SmoothCommand : Command {
     summary.add("method", name_of(result.method));
     summary.add("why", result.method_reason.empty() ? Summary::Value() : Summary::Value(result.method_reason));
     summary.add("rows", result.times.size()).add("particles", result.particles);
+    summary.add("replicates", result.replicates > 1 ? std::optional(result.replicates) : std::nullopt);
     summary.add("lag", result.smoother == Smoother::FixedLag ? std::optional(result.lag) : std::nullopt);
     summary.add("least_ancestors", std::ranges::min(result.ancestors)).add("parameters", result.parameters);
     summary.add("first_row", grid_of(result.smoothed, result.levels, 0));

@@ -35,8 +35,8 @@ struct EstimateList : std::vector<Estimates> {
 
   /// Adds empty estimates for each name, with room for `levels` quantiles.
   void add(const std::vector<std::string>& names, std::size_t levels = 0);
-  /// Adds variables over "time" to a group: `x_mean`, `x_sd` and `x_q2.5`, or `x_mean[2]` for an element of an array.
-  /// A `kind` such as "predicted" gives `x_predicted_mean`.
+  /// Adds variables over "time", or else "row", to a group: `x_mean`, `x_sd` and `x_q2.5`, or `x_mean[2]` for an
+  /// element of an array. A `kind` such as "predicted" gives `x_predicted_mean`.
   void write(Dataset::Group& group, std::span<const double> levels, const std::string& kind = "") const;
 };
 

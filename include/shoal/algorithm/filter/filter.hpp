@@ -14,8 +14,12 @@ class RoundingCheck;
 
 /// The options of filter() and OnlineFilter, which the `filter` command has under the same names.
 struct FilterOptions {
-  std::size_t particles = 10'000;               ///< The number of particles in each replicate.
-  ParameterValues set;                          ///< The values of parameters that differ from the model's defaults.
+  std::size_t particles = 10'000;  ///< The number of particles in each replicate.
+  ParameterValues set;             ///< The values of parameters that differ from the model's defaults.
+  /// A fit's estimate or posterior draws, from draws_of(), or a table with a column for some of the parameters. `set`
+  /// overrides it. Up to 100 draws, or else `replicates` of them, each have a filter, and the estimates are those of
+  /// the filters' equal mixture. The log-likelihood is then the mean over those draws.
+  Data draws;
   FilterMethod method = FilterMethod::Auto;     ///< Which of the model's methods the particle filters use.
   Resampler resampler = Resampler::Systematic;  ///< The resampling scheme.
   /// A filter resamples when its ESS is below this share of its particles; 0 is never and 1 always.

@@ -15,6 +15,7 @@ struct ParameterChoice {
   std::vector<std::string> estimate;  ///< The only parameters to estimate. By default, all that have a prior.
   /// Points at which the searches or chains start, as starts_of() gives them. Number k takes point k, modulo their
   /// number. `set` and `fix` override a point's values, and a parameter that it lacks starts as it would without it.
+  /// A parameter that is not estimated is held at its value in the first point.
   std::vector<ParameterValues> starts;
 };
 
@@ -26,7 +27,7 @@ struct Estimation {
 
   std::vector<std::string> estimated;  ///< The names of the estimated parameters.
   ParameterValues held;                ///< The names and values of the other parameters.
-  /// The model's name and options, and how the data was read, which a forecast takes from the fit.
+  /// The model's name and options, and how the data was read, which later runs take from the fit.
   Dataset settings;
   /// ParameterChoice::starts, with only the estimated parameters that are not set. A unit's is named like `beta[Hull]`.
   std::vector<ParameterValues> starts;

@@ -4,6 +4,7 @@
 /// Simulating onward from the last row of the data.
 
 #include <shoal/algorithm/filter/batch_filter.hpp>
+#include <shoal/algorithm/fit/draws_of.hpp>
 #include <shoal/algorithm/simulate/simulate.hpp>
 
 namespace shoal {
@@ -20,6 +21,7 @@ struct ForecastOptions {
   /// The values of parameters that differ from the model's defaults. Setting one that `draws` has makes a scenario: the
   /// value holds only after the data's last row.
   ParameterValues set;
+  std::vector<ParameterChange> changes;  ///< Parameters that change at later times.
   std::string only;  ///< The unit to forecast, if `data.unit` splits a panel. `beta[Hull]` in `draws` is Hull's `beta`.
 
   /// The number of particles in each filter. 0 means 10,000 for a single filter, and 1,000 for each draw's.
@@ -55,17 +57,5 @@ struct Forecast : Simulation {
 /// the model's move() and observe().
 /// \throws InputError or ModelError before anything runs, and Error if a filter's weights all vanish.
 Forecast forecast(const Model& model, const Data& data, const ForecastOptions& options = {});
-
-/// The table that ForecastOptions::draws takes, from a fit's result: each variable of its group "posterior" that is
-/// over draws, and the last value of each that is over draws and "time", with that time in the column "(time)"
-/// and a digest of the fit's observations in "(data)". From if2() it is the estimate, as one row.
-/// The parameters that the fit held, in its group "constant_data", are columns too.
-///
-/// The table carries the fit's settings. forecast() takes the times, start, units, inputs and choice of columns from
-/// them, and refuses another model, or options that contradict them.
-Data draws_of(const Dataset& fit);
-
-/// The options that a fit's model had, for make_model().
-ModelOptions model_options_of(const Dataset& fit);
 
 }  // namespace shoal

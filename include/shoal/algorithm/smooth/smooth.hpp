@@ -32,8 +32,14 @@ struct SmoothOptions {
   /// The number of particles in the filter, which is also the number of paths. 0 means 10,000, raised until every row
   /// rests on enough different particles.
   std::size_t particles = 0;
-  ParameterValues set;                 ///< The values of parameters that differ from the model's defaults.
-  std::string only;                    ///< The unit to smooth, if `data.unit` splits a panel.
+  ParameterValues set;  ///< The values of parameters that differ from the model's defaults.
+  /// A fit's estimate or posterior draws, from draws_of(), or a table with a column for some of the parameters. `set`
+  /// overrides it. Over several draws, each replicate has a draw of its own.
+  Data draws;
+  std::string only;  ///< The unit to smooth, if `data.unit` splits a panel.
+  /// The number of independent filters whose paths are pooled; each has 2,000 particles by default. 0 means 200 over
+  /// several draws, or if one filter with default options leaves a row with too few ancestors, and otherwise 1.
+  std::size_t replicates = 0;
   Smoother smoother = Smoother::Auto;  ///< The smoothing algorithm.
   /// For Smoother::FixedLag: the number of later rows. By default it is chosen.
   std::optional<std::size_t> lag;
@@ -55,7 +61,7 @@ struct Smoothing {
   /// A variable's name, and its values.
   using Column = std::pair<std::string, std::vector<double>>;
 
-  double log_likelihood = 0;   ///< The filter's estimate of the log-likelihood.
+  double log_likelihood = 0;   ///< The estimate of the log-likelihood, or its mean over the draws.
   std::vector<double> times;   ///< The time of each row.
   bool dates = false;          ///< Whether times are days since 1970-01-01.
   EstimateList smoothed;       ///< The states and then the Derived, given all of the rows.
@@ -72,9 +78,13 @@ struct Smoothing {
   Smoother smoother = Smoother::Genealogy;        ///< The smoother that was used, which is never Auto.
   std::size_t particles = 0;                      ///< The number of particles, as given or chosen.
   std::size_t lag = 0;                            ///< The lag that Smoother::FixedLag used.
-  ParameterValues parameters;                     ///< The value that every parameter had.
+  ParameterValues parameters;                     ///< The value of every parameter, or its mean over the draws.
   std::vector<std::string> warnings;  ///< Each reason to distrust the result, with the times that it concerns.
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.
+
+  std::size_t replicates = 1;  ///< The number of filters whose paths were pooled.
+  /// Each parameter that differs between the draws, and its value in each kept path.
+  std::vector<Column> path_parameters;
 
   /// The groups "smooth", "paths" and "observed_data", for writing to a file.
   Dataset dataset() const;

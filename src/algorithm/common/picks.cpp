@@ -1,10 +1,11 @@
-#include "algorithm/simulate/picks.hpp"
+#include "algorithm/common/picks.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
+#include "algorithm/common/indices.hpp"
 #include "compiler/philox.hpp"
 
 namespace shoal {
@@ -33,6 +34,13 @@ Picks::Picks(std::span<const double> weights, std::size_t count, std::uint64_t s
     while (ends_[source] <= k << shift_) ++source;
     guide_[k] = source;
   }
+}
+
+std::vector<std::size_t> picked_indices(std::span<const double> weights, std::size_t count, std::uint64_t seed,
+                                        std::uint32_t round) {
+  std::vector<std::size_t> picked(count);
+  Picks(weights, count, seed, round).take<std::size_t>(consecutive(weights.size()), 0, picked);
+  return picked;
 }
 
 }  // namespace shoal

@@ -33,4 +33,8 @@ class Picks {
   std::vector<std::size_t> guide_;   // the source of every 2^shift-th point
 };
 
+// The places among `weights` of all `count` picks.
+std::vector<std::size_t> picked_indices(std::span<const double> weights, std::size_t count, std::uint64_t seed,
+                                        std::uint32_t round);
+
 }  // namespace shoal

@@ -1,0 +1,116 @@
+#include "algorithm/check/row_predictor.hpp"
+
+#include <algorithm>
+#include <shoal/backend/choice.hpp>
+#include <shoal/model/model_trace.hpp>
+#include <shoal/trace/control.hpp>
+
+#include "algorithm/common/indices.hpp"
+
+namespace shoal {
+namespace {
+
+// The places of the parameters that differ between cases. The others are filter inputs, so that arithmetic on them is
+// done once.
+std::vector<std::size_t> places_that_vary(std::span<const double> parameters, std::size_t width) {
+  std::vector<std::size_t> places = consecutive(width);
+  std::erase_if(places, [&](std::size_t i) {
+    for (std::size_t k = i; k < parameters.size(); k += width) {
+      if (parameters[k] != parameters[i]) return false;
+    }
+    return true;
+  });
+  return places;
+}
+
+}  // namespace
+
+RowPredictor::RowPredictor(const BoundModel& model, std::size_t cases, std::span<const double> parameters, bool moves,
+                           const RunOptions& run, std::uint64_t stream)
+    : model_(model),
+      states_(model.outline().states.size()),
+      first_output_(2 * states_),
+      first_parameter_(first_output_ + std::max<std::size_t>(model.outline().observations.size(), 1)),
+      varying_(places_that_vary(parameters, model.outline().parameters.size())),
+      sampler_({.particles = cases,
+                .columns = std::vector<std::string>(first_parameter_ + varying_.size()),
+                .threshold = resample_never,
+                .run = {.seed = run.seed, .backend = host_backend(Precision::Double, run.threads)}}) {
+  const std::size_t width = model.outline().parameters.size();
+  const auto add_step = [&](const std::function<void(Particle&, ModelTrace&)>& body) {
+    return sampler_.add_step([&](Particle& own) {
+      Vector values = own.filter_inputs(0, width);
+      for (std::size_t k = 0; k < varying_.size(); ++k) values[varying_[k]] = own[first_parameter_ + k];
+      ModelTrace traced(model, values);
+      traced.read_row(own.trace());
+      traced.set_states(own.get(0, states_));
+      traced.set_previous_states(own.get(states_, states_));
+      body(own, traced);
+    });
+  };
+  if (moves) {
+    start_ = add_step([](Particle& own, ModelTrace& traced) { traced.initial(), own.set(0, traced.states()); });
+    move_ = add_step([&](Particle& own, ModelTrace& traced) {
+      own.set(states_, traced.states());
+      traced.move();
+      own.set(0, traced.states());
+    });
+  }
+  score_ = add_step([&](Particle& own, ModelTrace& traced) { own[first_output_] = traced.observe(); });
+  if (!model.outline().observations.empty() && model.can(Capability::Simulation)) {
+    simulate_ = add_step([&](Particle& own, ModelTrace& traced) {
+      traced.simulate_observations();
+      own.set(first_output_, traced.observations());
+    });
+  }
+  sampler_.set_filter_inputs(parameters.first(width));
+  sampler_.set_streams({stream});
+  std::vector<double> column(cases);
+  for (std::size_t k = 0; k < varying_.size(); ++k) {
+    for (std::size_t c = 0; c < cases; ++c) column[c] = parameters[c * width + varying_[k]];
+    sampler_.population().write(first_parameter_ + k, column);
+  }
+}
+
+// Each kind of step has a substream of its own.
+void RowPredictor::run(Sampler::Step step, std::size_t row, std::span<const double> inputs) {
+  const Tick tick = {
+      .stage = step, .step = static_cast<std::uint32_t>(row), .substream = static_cast<std::uint8_t>(step.stage)};
+  sampler_.run({.ticks = {tick}, .row_inputs = inputs.size(), .rows = {inputs.begin(), inputs.end()}, .record = false});
+}
+
+void RowPredictor::set_state(std::size_t state, std::span<const double> values) {
+  Population& population = sampler_.population();
+  population.write(states_ + state, population.read(state));
+  population.write(state, values);
+}
+
+void RowPredictor::move_to(std::size_t row) {
+  const std::span<const double> inputs = model_.rows().row(row);
+  if (row == 0) run(start_, row, inputs);
+  if (row > 0 || inputs[RowLayout::to] > inputs[RowLayout::from]) run(move_, row, inputs);
+}
+
+std::vector<std::vector<double>> RowPredictor::simulate(std::size_t row) {
+  const std::span<const double> inputs = model_.rows().row(row);
+  const RowLayout& layout = model_.rows().layout;
+  std::vector values(model_.outline().observations.size(), std::vector<double>(cases(), NAN));
+  const auto is_missing = [](double x) { return std::isnan(x); };
+  const bool is_empty = std::all_of(&inputs[RowLayout::observations], inputs.data() + layout.inputs, is_missing);
+  if (is_empty && std::any_of(inputs.data() + layout.inputs, inputs.data() + layout.spans, is_missing)) return values;
+  run(*simulate_, row, inputs);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = sampler_.population().read(first_output_ + i);
+  return values;
+}
+
+std::vector<double> RowPredictor::log_likelihoods(std::size_t row, std::optional<std::size_t> only) {
+  const std::span<const double> whole = model_.rows().row(row);
+  std::vector<double> inputs(whole.begin(), whole.end());
+  for (std::size_t i = 0; only && i < model_.outline().observations.size(); ++i) {
+    if (i != *only) inputs[RowLayout::observations + i] = NAN;
+  }
+  run(score_, row, inputs);
+  return sampler_.population().read(first_output_);
+}
+
+}  // namespace shoal
