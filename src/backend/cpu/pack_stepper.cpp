@@ -8,9 +8,13 @@
 
 namespace shoal::cpu {
 
-bool runs_in_packs(const Shape& shape, Resampler resampler) {
+// A pack holds a copy of each filter's values for every particle, which costs more than it saves when they are many.
+bool runs_in_packs(const Shape& shape, const CompiledPlan& compiled) {
+  constexpr std::size_t most_copied_values = 8192;
+  const Resampler resampler = compiled.plan.resampler;
   const bool systematic = resampler == Resampler::Systematic || resampler == Resampler::ResidualSystematic;
-  return shape.particles <= most_packed_particles && (systematic || shape.particles == 1);
+  return shape.particles == 1 || (shape.particles <= most_packed_particles && systematic &&
+                                  compiled.filter_values * shape.particles <= most_copied_values);
 }
 
 template <class real>

@@ -10,7 +10,7 @@
 namespace shoal::cpu {
 
 // Whether a population's filters are run in packs.
-bool runs_in_packs(const Shape& shape, Resampler resampler);
+bool runs_in_packs(const Shape& shape, const CompiledPlan& compiled);
 
 template <class real>
 class alignas(cache_line) PackStepper {

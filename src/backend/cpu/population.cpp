@@ -45,7 +45,7 @@ Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& 
   }
 
   ScriptRun<real> run = {kernels_, *compiled, script, bound, store_, history, records};
-  if (!store_.slice && runs_in_packs(shape, program.plan.resampler)) {
+  if (!store_.slice && runs_in_packs(shape, program)) {
     run.for_stretches([&] { run_packs(run); });
   } else {
     run_filters(run);
