@@ -1,8 +1,10 @@
 // The exact method on the Nile's flow and on a switching model, through each algorithm that runs a filter.
 
-#include "inference/exact.hpp"
+#include <numeric>
+
 #include "common/reference.hpp"
 #include "filter/kalman.hpp"
+#include "inference/exact.hpp"
 #include "integrated/exact_answers.hpp"
 #include "io/scratch.hpp"
 #include "models/regime_switching.hpp"
