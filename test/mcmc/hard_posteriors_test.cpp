@@ -155,6 +155,22 @@ BOOST_AUTO_TEST_CASE(a_chain_that_never_moved_has_no_effective_sample_size) {
   BOOST_TEST(summarise_chains("x", draws, 4).ess_bulk < 150);
 }
 
+BOOST_AUTO_TEST_CASE(chains_start_where_they_are_told_to) {
+  const PmmhOptions options = {
+      .draws = 4, .warmup = 0, .parameters = {.starts = {{{"p", 2}}, {{"p", -2}}}}, .run = on_cpu(5)};
+  const std::vector<double> draws = pmmh(Mirrored(), {{"y", {2}}}, options)["p"];
+  for (std::size_t at = 0; at < draws.size(); ++at) BOOST_TEST(std::abs(draws[at] - (at / 4 % 2 == 0 ? 2 : -2)) < 0.01);
+  const auto from = [](double p) {
+    struct Even : Edge {
+      void prior() override { draw(p, Uniform(0, 1)); }
+    };
+    return pmmh(Even(), {{"y", {1}}},
+                {.draws = 4, .warmup = 0, .parameters = {.starts = {{{"p", p}}}}, .run = on_cpu(6)});
+  };
+  BOOST_TEST(from(1)["p"][0] > 0.999);
+  BOOST_CHECK_THROW(from(1.5), InputError);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(slow)
