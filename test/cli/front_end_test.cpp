@@ -58,8 +58,7 @@ BOOST_AUTO_TEST_CASE(help_takes_its_defaults_from_the_structs) {
   const auto command = command::smc2_command();
   BOOST_TEST(command->table.find("max-particles")->text() == std::to_string(Smc2Options().max_particles));
   BOOST_TEST(command->table.find("threshold")->full_help().ends_with("(default 0.5)"));
-  BOOST_TEST(
-      command->table.find("method")->full_help().ends_with("auto, bootstrap, guided or auxiliary (default auto)"));
+  BOOST_TEST(command->table.find("method")->full_help().ends_with("twisted, block or ensemble (default auto)"));
 }
 
 BOOST_AUTO_TEST_CASE(a_command_on_a_table_in_memory_is_the_library_call) {

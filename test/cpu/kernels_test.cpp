@@ -158,7 +158,8 @@ BOOST_AUTO_TEST_CASE(the_environment_can_choose_the_instruction_set) {
   setenv("SHOAL_INSTRUCTION_SET", "baseline", 1);
   BOOST_TEST(cpu_backend(Precision::Double, 3)->name() == "cpu (baseline, 3 threads)");
   setenv("SHOAL_INSTRUCTION_SET", "mmx", 1);
-  check_error<InputError>([] { cpu_backend(Precision::Double); }, {"must be baseline, avx2 or avx512", "mmx"});
+  check_error<InputError>([] { cpu_backend(Precision::Double); },
+                          {"SHOAL_INSTRUCTION_SET", "there are baseline, avx2 and avx512", "mmx"});
   unsetenv("SHOAL_INSTRUCTION_SET");
 }
 

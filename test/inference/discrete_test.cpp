@@ -70,7 +70,8 @@ BOOST_AUTO_TEST_CASE(chains_start_in_both_modes) {
 }
 
 BOOST_AUTO_TEST_CASE(smc2_raises_particles_that_mostly_miss_a_rare_state) {
-  const Smc2Result fit = smc2(Spikes(0.01), one_spike, {.draws = 400, .particles = 4, .run = on_cpu(1)});
+  const Smc2Result fit = smc2(Spikes(0.01), one_spike,
+                              {.draws = 400, .particles = 4, .method = FilterMethod::Bootstrap, .run = on_cpu(1)});
   BOOST_TEST(fit.particles >= 16);
   BOOST_TEST(std::abs(fit.log_evidence - evidence_of_one_spike(0.01)) < 4 * fit.standard_error);
 }

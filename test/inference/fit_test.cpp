@@ -506,7 +506,7 @@ BOOST_FIXTURE_TEST_CASE(a_unit_has_its_own_start_and_forecast, Panel) {
       [&] {
         forecast(Anchored(), {{"flow", flows[1]}}, ahead);
       },
-      {"origin[York]", "`only = UNIT`"});
+      {"origin[York]", "`unit` and `only`"});
   ahead.data.unit = "town";
   check_error<InputError>([&] { forecast(Anchored(), data, ahead); }, {"`only` one of Bath, Hull and York"});
   ahead.only = "York";

@@ -20,7 +20,10 @@ BOOST_FIXTURE_TEST_SUITE(run_driver, test::Scratch)
 
 BOOST_AUTO_TEST_CASE(stopping_one_run_leaves_another_running) {
   const Data data = flows();
-  const std::string expected = test::bits_of(pmmh(examples::LocalLevel(), data, short_chains()).dataset());
+  int all_polls = 0;
+  PmmhOptions counted = short_chains();
+  counted.run.should_stop = [&] { return ++all_polls == 0; };
+  const std::string expected = test::bits_of(pmmh(examples::LocalLevel(), data, counted).dataset());
 
   // The other run waits inside its first report of progress until this one has stopped.
   std::latch started(1), stopped(1);
@@ -33,7 +36,7 @@ BOOST_AUTO_TEST_CASE(stopping_one_run_leaves_another_running) {
   started.wait();
   PmmhOptions options = short_chains();
   options.checkpoint = Checkpoint(path("run"));
-  options.run.should_stop = [polls = 0]() mutable { return ++polls == 25; };
+  options.run.should_stop = [all_polls, polls = 0]() mutable { return ++polls > all_polls / 2; };
   BOOST_CHECK_THROW(pmmh(examples::LocalLevel(), data, options), Interrupted);
   stopped.count_down();
   BOOST_TEST((test::bits_of(running.get().dataset()) == expected));

@@ -13,7 +13,7 @@ from pathlib import Path
 BIN = Path(os.environ["BIN"])
 NILE = f"--data {Path(__file__).resolve().parents[2] / 'examples/data/nile.csv'} --seed 1"
 SMALL = f"local_level filter {NILE} --particles 300 --json"
-LARGE = f"local_level pmmh {NILE} --chains 64 --particles 8192 --draws 1e5"
+LARGE = f"local_level pmmh {NILE} --method bootstrap --chains 64 --particles 8192 --draws 1e5"
 LAPTOP = "name=Graphics,vendor=Intel,fp64=0,units=96,shared_memory=1"
 CARD = "name=Card,units=20,shared_memory=0"
 CLOVER = "name=Radeon,language=OpenCL C 1.1 ,units=60,shared_memory=0"
@@ -77,6 +77,7 @@ class Quick(Case):
             with tempfile.NamedTemporaryFile("w", suffix=".csv") as data:
                 print("flow\n" + "1000\n" * 5000, end="", file=data, flush=True)
                 line = f"local_level pmmh --data {data.name} --chains {chains} --particles 1024 --draws 9 --device gpu"
+                line += " --method bootstrap"
                 return int(self.finish(start(line, CARD, SHOW_LAUNCHES="1"))[1].split()[-2])
 
         self.assertLess(ticks(1024) * 1024 * 1024, 2e8)

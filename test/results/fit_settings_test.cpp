@@ -144,19 +144,19 @@ BOOST_AUTO_TEST_CASE(what_contradicts_the_fit_is_refused) {
     check_error<InputError>([&] { ahead(model, data, fit, {.future = day_15, .data = options}); }, {cause});
   };
   const Data wider = Data(doses).add("day", {1, 2, 3, 4}).add("z", {0, 0, 0, 0});
-  refuses(Growth(), doses, {.start = 10}, "--start 0");
-  refuses(Growth(), wider, {.time = "day"}, "--time t");
-  refuses(Growth(), doses, {.time = "none"}, "--time t");
-  refuses(Growth(), Data(wider).alias("y", "z"), {}, "--column y=z");
-  refuses(Growth(), doses, {.inputs = {{"t", {0, 15}}, {"dose", {1, 1}}}}, "--inputs contradicts");
-  refuses(make_model<Growth>({{"potency", "2"}}), doses, {}, "--option potency=1");
+  refuses(Growth(), doses, {.start = 10}, "`start = 0`");
+  refuses(Growth(), wider, {.time = "day"}, "`time = t`");
+  refuses(Growth(), doses, {.time = "none"}, "`time = t`");
+  refuses(Growth(), Data(wider).alias("y", "z"), {}, "`column = {y=z}`");
+  refuses(Growth(), doses, {.inputs = {{"t", {0, 15}}, {"dose", {1, 1}}}}, "`inputs` contradicts");
+  refuses(make_model<Growth>({{"potency", "2"}}), doses, {}, "`option = {potency=1}`");
   struct Shrinking : Growth {};
   refuses(Shrinking(), doses, {}, "not Shrinking");
   BOOST_TEST(last_x(ahead(make_model<Growth>({{"potency", "1.0"}}), doses, fit, {.future = day_15, .data = from_0})) ==
              last_x(ahead(Growth(), doses, fit)));
 
   const Dataset late = short_fit(Growth(), doses, {.time = "t"});
-  check_error<InputError>([&] { ahead(Growth(), doses, late, {.future = day_15, .data = from_0}); }, {"no --start"});
+  check_error<InputError>([&] { ahead(Growth(), doses, late, {.future = day_15, .data = from_0}); }, {"no `start`"});
 }
 
 BOOST_AUTO_TEST_CASE(a_model_is_made_with_the_options_of_its_fit) {

@@ -22,7 +22,7 @@ std::vector<InstructionSet> instruction_sets() {
 
 namespace cpu {
 
-constexpr EnumNames<InstructionSet, 3> instruction_set_names = {"SHOAL_INSTRUCTION_SET",
+constexpr EnumNames<InstructionSet, 3> instruction_set_names = {"instruction set (SHOAL_INSTRUCTION_SET)",
                                                                 {"baseline", "avx2", "avx512"}};
 
 std::string name_of(InstructionSet instructions) { return instruction_set_names[instructions]; }
