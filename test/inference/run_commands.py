@@ -94,6 +94,8 @@ def check_arviz(_references):
         fit = arviz.from_netcdf(f"{name}.nc")
         assert fit["constant_data"]["log_q"] == 7
         theirs = arviz.summary(fit, var_names="log_r", round_to="none")
+        # With an odd number of draws, summary() and rhat() fold about different medians. shoal's is that of rhat().
+        theirs["r_hat"] = arviz.rhat(fit, var_names="log_r")["log_r"].values.ravel()
         assert list(theirs.index) == list(ours)
         chained = {"sd": "sd", "mcse": "mcse_mean", "r_hat": "r_hat", "ess_bulk": "ess_bulk", "ess_tail": "ess_tail"}
         for parameter, row in ours.items():
@@ -123,7 +125,9 @@ def check_chromium(_references):
             "chromium --headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile"
         )
         page = run(f"{browser} --dump-dom {Path(f'{name}.html').resolve().as_uri()}").stdout
-        assert int(re.findall(r'<body data-drawn="(\d+)"', page)[0]) == page.count("<canvas ") >= 2, name
+        assert int(re.findall(r'<body data-drawn="(\d+)"', page)[0]) == page.count("<canvas "), name
+        # An exact search has no traces to plot, so its report is the table of estimates.
+        assert "log_q" in page and (name == "mle" or page.count("<canvas ") >= 2), name
         assert "Not drawn:" not in page, name
 
 

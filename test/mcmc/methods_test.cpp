@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(looking_ahead_changes_no_draw_and_no_count) {
   const auto check = [](const Model& model, const Data& data, PmmhOptions options) {
     options.draws = 150, options.warmup = 100;
     options.run = on_cpu(3, Precision::Double, 1);
-    const PmmhResult alone = pmmh(model, data, options);
+    PmmhResult alone = pmmh(model, data, options);
     options.run = on_cpu(3, Precision::Double, 24);
     const PmmhResult shared = pmmh(model, data, options);
     BOOST_TEST(bits_of(alone.dataset()) == bits_of(shared.dataset()));
@@ -75,8 +75,8 @@ BOOST_AUTO_TEST_CASE(looking_ahead_changes_no_draw_and_no_count) {
 // U^-k has a Pareto tail of shape k, where U is uniform.
 BOOST_AUTO_TEST_CASE(the_pareto_shape_is_that_of_the_tail) {
   for (const double shape : {0.2, 1.0}) {
-    std::vector<double> log_weights;
-    for (int i = 0; i < 4000; ++i) log_weights.push_back(-shape * std::log((i + 0.5) / 4000));
+    std::vector<double> log_weights(4000);
+    for (int i = 0; i < 4000; ++i) log_weights[i] = -shape * std::log((i + 0.5) / 4000);
     BOOST_TEST(std::abs(pareto_shape(log_weights) - shape) < 0.05);
   }
   BOOST_TEST(std::isnan(pareto_shape({0, 1, 2})));

@@ -77,7 +77,7 @@ class Quick(Case):
             with tempfile.NamedTemporaryFile("w", suffix=".csv") as data:
                 print("flow\n" + "1000\n" * 5000, end="", file=data, flush=True)
                 line = f"local_level pmmh --data {data.name} --chains {chains} --particles 1024 --draws 9 --device gpu"
-                line += " --method bootstrap"
+                line += " --method bootstrap --set log_q=7 --set log_r=9"  # Given starts need no launch.
                 return int(self.finish(start(line, CARD, SHOW_LAUNCHES="1"))[1].split()[-2])
 
         self.assertLess(ticks(1024) * 1024 * 1024, 2e8)

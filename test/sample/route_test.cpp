@@ -22,8 +22,8 @@ double log_normal_density(double x, double mean, double sd) {
 
 // The logarithm of the integral of exp(log_function), by the midpoint rule.
 double log_integral(const std::function<double(double)>& log_function, double from, double to, int points) {
-  std::vector<double> values;
-  for (int i = 0; i < points; ++i) values.push_back(log_function(from + (to - from) * (i + 0.5) / points));
+  std::vector<double> values(points);
+  for (int i = 0; i < points; ++i) values[i] = log_function(from + (to - from) * (i + 0.5) / points);
   return log_mean_exp(values) + std::log(to - from);
 }
 

@@ -26,7 +26,8 @@ void add_per_unit_option(OptionTable& table, std::vector<std::string>& per_unit)
 }
 
 Option& add_method_option(OptionTable& table, FilterMethod& method) {
-  return table.add("method", choice_of(method, filter_methods), "M", "the filter (auto uses all that the model has)");
+  return table.add("method", choice_of(method, filter_methods), "M",
+                   "the filter (auto picks one that suits the model and the command)");
 }
 
 // A checkpoint records this option and the ensemble filter's only for the method that uses them, so that the

@@ -10,6 +10,13 @@
 #include "algorithm/common/indices.hpp"
 
 namespace shoal::fit {
+namespace {
+
+const double* parameters_of(std::size_t filter, const Sampler& filters) {
+  return filters.filter_inputs().data() + filter * (filters.filter_inputs().size() / filters.options().filters);
+}
+
+}  // namespace
 
 std::vector<double> BatchLikelihood::replicated(const std::vector<double>& parameters, std::size_t replicates,
                                                 std::uint32_t round) {
@@ -38,7 +45,7 @@ std::map<std::size_t, std::string> FailedFilters::run_apart_from_failures(Sample
       return true;
     } catch (const ParticleError& error) {
       skip[error.filter] = 1;
-      found[error.filter] = describe(error, filters);
+      found[error.filter] = space_.is_on_a_bound(parameters_of(error.filter, filters)) ? "" : describe(error, filters);
       return false;
     }
   };
@@ -62,14 +69,13 @@ void FailedFilters::run_skipping_failures(Sampler& filters, Flags skip, std::uin
 }
 
 void FailedFilters::add(const std::string& description) {
-  if (count++ == 0) first = description;
+  if (!description.empty() && count++ == 0) first = description;
 }
 
 // A filter's place in its batch means nothing to the user, and may depend on the number of threads.
 std::string FailedFilters::describe(const ParticleError& error, const Sampler& filters) const {
-  const std::size_t stride = filters.filter_inputs().size() / filters.options().filters;
   return fmt::format(
-      "with {}, {}", space_.describe(&filters.filter_inputs()[error.filter * stride]),
+      "with {}, {}", space_.describe(parameters_of(error.filter, filters)),
       boost::algorithm::erase_first_copy(std::string(error.what()), fmt::format("filter {}, ", error.filter)));
 }
 

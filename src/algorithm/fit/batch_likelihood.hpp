@@ -25,7 +25,9 @@ class BatchLikelihood {
 };
 
 // Counts the filters in which a particle failed a check. A fit visits parameters that no user would choose, so such a
-// failure counts as a likelihood of 0 and ends in a warning.
+// failure counts as a likelihood of 0 and ends in a warning. The exception is a proposal from far in a tail that has
+// rounded onto a bound, such as a correlation of exactly 1. A model need not be defined there, so that is an ordinary
+// rejection, and its description is empty.
 class FailedFilters {
  public:
   explicit FailedFilters(const ParameterSpace& space) : space_(space) {}

@@ -129,7 +129,7 @@ void FitSettings::check_options(const BoundModel& other) const {
   for (const auto& [name, value] : other.outline().options) {
     const auto fitted = std::ranges::find(options, name, name_of);
     const bool is_given = std::ranges::count(given, name, name_of) > 0;
-    const std::string now = option_name("option", name + '=' + value);
+    const std::string now = option_name("option", fmt::format("{}={}", name, value));
     if (fitted == options.end()) {
       if (is_given && knows_data && !lists_defaults) refuse_setting("with the default of " + name, now);
       continue;
@@ -159,7 +159,8 @@ Data FitSettings::with_checked_columns(const Data& data) const {
                       &given = data.table().columns[index].name;
     // A later file may call the same column something else.
     if (same_name(fitted, given) || !has_header(data, fitted)) continue;
-    refuse_setting(fmt::format("with {} from the column {}", name, fitted), option_name("column", name + '=' + given));
+    refuse_setting(fmt::format("with {} from the column {}", name, fitted),
+                   option_name("column", fmt::format("{}={}", name, given)));
   }
   return with_columns(data);
 }

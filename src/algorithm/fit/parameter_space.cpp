@@ -264,6 +264,13 @@ std::string ParameterSpace::describe(const double* parameters) const {
   return listed(settings);
 }
 
+bool ParameterSpace::is_on_a_bound(const double* parameters) const {
+  return std::ranges::any_of(estimation_.places(), [&](std::size_t place) {
+    const ParameterOutline& own = model_.outline().parameters[place];
+    return own.kind == Support::Kind::Continuous && (parameters[place] == own.lower || parameters[place] == own.upper);
+  });
+}
+
 void ParameterSpace::identify(Checkpoint& checkpoint) const {
   checkpoint
       .identify("parameters",

@@ -86,6 +86,8 @@ class ParameterSpace {
 
   // "beta = 2 and gamma = 0.5", for one cell.
   std::string describe(const double* parameters) const;
+  // Whether an estimated, continuous parameter equals a bound of its declared support.
+  bool is_on_a_bound(const double* parameters) const;
   // Records in the checkpoint the choice of parameters and the prior.
   void identify(Checkpoint& checkpoint) const;
 

@@ -34,8 +34,9 @@ std::vector<std::string> reported_by(const BoundModel& model, const PathOptions&
   if (options.observations) names.insert(names.end(), outline.observations.begin(), outline.observations.end());
   names.insert(names.end(), outline.derived.begin(), outline.derived.end());
   if (names.empty()) throw ModelError(fmt::format("{} has no variable to simulate", outline.name));
-  const double kept = static_cast<double>(std::min(options.keep, options.count)) *
-                      static_cast<double>(model.rows().values.size() / model.rows().layout.width * names.size());
+  const std::size_t rows = model.rows().values.size() / model.rows().layout.width;
+  const double kept =
+      static_cast<double>(std::min(options.keep, options.count)) * static_cast<double>(rows * names.size());
   if (kept > most_kept_values) {
     throw InputError(fmt::format("keeping {} whole paths takes {:.3g} values, past the limit of {}: keep fewer",
                                  options.keep, kept, most_kept_values));

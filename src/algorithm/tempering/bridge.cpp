@@ -28,8 +28,8 @@ constexpr double errors_apart = 4, notable_gap = 0.3;
 
 // 1 / (1 + exp(sign (x - centre))) for each x of `log_ratios`.
 std::vector<double> bridge_terms(const std::vector<double>& log_ratios, double centre, double sign) {
-  std::vector<double> terms;
-  for (const double x : log_ratios) terms.push_back(1 / (1 + std::exp(sign * (x - centre))));
+  std::vector<double> terms = log_ratios;
+  for (double& x : terms) x = 1 / (1 + std::exp(sign * (x - centre)));
   return terms;
 }
 
