@@ -183,7 +183,7 @@ def test_ctrl_c_from_another_thread_stops_a_run_and_keeps_its_checkpoint(tmp_pat
     """The other thread can send the signal only because the run has released the interpreter's lock."""
     checkpoint, finished = tmp_path / "run.saved", threading.Event()
     options = PARTICLES | {"particles": 20_000, "checkpoint": checkpoint}
-    data = {"flow": np.tile(FLOW, 40)}
+    data = {"flow": np.tile(FLOW, 600)}  # Seconds of work, so the first checkpoint comes long before the end.
 
     def interrupt() -> None:
         while not checkpoint.exists() and not finished.wait(0.005):

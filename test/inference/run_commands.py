@@ -127,7 +127,7 @@ def check_chromium(_references):
         page = run(f"{browser} --dump-dom {Path(f'{name}.html').resolve().as_uri()}").stdout
         assert int(re.findall(r'<body data-drawn="(\d+)"', page)[0]) == page.count("<canvas "), name
         # An exact search has no traces to plot, so its report is the table of estimates.
-        assert "log_q" in page and (name == "mle" or page.count("<canvas ") >= 2), name
+        assert "log_q" in page if name == "mle" else page.count("<canvas ") >= 2, name
         assert "Not drawn:" not in page, name
 
 

@@ -73,15 +73,15 @@ class Quick(Case):
             self.assertRegex(text, "has OpenCL C 1.1, and shoal needs 1.2.*ROCm.*RUSTICL_ENABLE")
 
     def test_a_launch_is_bounded_by_its_work(self) -> None:
-        def ticks(chains: int) -> int:
+        def ticks(chains: int, particles: int) -> int:
             with tempfile.NamedTemporaryFile("w", suffix=".csv") as data:
                 print("flow\n" + "1000\n" * 5000, end="", file=data, flush=True)
-                line = f"local_level pmmh --data {data.name} --chains {chains} --particles 1024 --draws 9 --device gpu"
-                line += " --method bootstrap --set log_q=7 --set log_r=9"  # Given starts need no launch.
+                size = f"--chains {chains} --particles {particles}"
+                line = f"local_level pmmh --data {data.name} {size} --method bootstrap --draws 9 --device gpu"
                 return int(self.finish(start(line, CARD, SHOW_LAUNCHES="1"))[1].split()[-2])
 
-        self.assertLess(ticks(1024) * 1024 * 1024, 2e8)
-        self.assertGreater(ticks(16), 1000)
+        self.assertLess(ticks(1024, 1024) * 1024 * 1024, 2e8)
+        self.assertGreater(ticks(16, 256), 1000)
 
     def test_kernels_are_opencl_c_1_2(self) -> None:
         with tempfile.NamedTemporaryFile("r") as log:

@@ -39,6 +39,16 @@ MethodChoiceOptions for_pilots(MethodChoiceOptions options) {
   return options;
 }
 
+// Tracing and compiling a twisted filter takes about as long as 10^4 particle-steps for each cube of its states, so a
+// short job on many states would spend far longer on that than it could save.
+bool repays_a_twisted_filter(const BoundModel& model, const MethodChoiceOptions& options) {
+  constexpr double always_tried = 10, steps_for_each_cube = 1e4, usual_particles = 256;
+  const auto states = static_cast<double>(model.outline().states.size());
+  const double particles = options.particles != 0 ? static_cast<double>(options.particles) : usual_particles;
+  const double job = options.passes * particles * static_cast<double>(model.rows().count);
+  return states <= always_tried || steps_for_each_cube * states * states * states <= job;
+}
+
 class MethodChooser {
  public:
   MethodChooser(const BoundModel& model, std::span<const double> parameters, const MethodChoiceOptions& options);
@@ -73,6 +83,7 @@ MethodChooser::MethodChooser(const BoundModel& model, std::span<const double> pa
   if (methods.empty()) methods = {Exact, Bootstrap, Auto, Marginal, Twisted};
   std::exception_ptr first_refusal;
   for (const FilterMethod method : methods) {
+    if (method == Twisted && !candidates_.empty() && !repays_a_twisted_filter(model, options)) continue;
     try {
       PilotFilters pilots(model, method, parameters, options_);
       const auto same = [&](const PilotFilters& other) { return other.found.method == pilots.found.method; };
@@ -241,6 +252,7 @@ std::optional<std::string> lost_mode_warning(const BoundModel& model, std::span<
                                              const MethodChoiceOptions& options) {
   MethodChoiceOptions pilots = options;
   pilots.methods = {FilterMethod::Bootstrap, FilterMethod::Auto, FilterMethod::Twisted};
+  pilots.passes = INFINITY;  // The twisted filter is to be tried whatever it costs.
   const std::optional<std::string> sign = MethodChooser(model, parameters, pilots).sign_of_lost_mode();
   if (!sign) return std::nullopt;
   return fmt::format(

@@ -66,6 +66,8 @@ std::vector<FilterMethod> methods_to_choose_among(const BoundModel& model, const
   std::vector methods = {Bootstrap, Auto, Twisted};
   if (options.smoother != Smoother::Auto || !model.can(Capability::States) || !model.can(Capability::Likelihood))
     return methods;
+  constexpr std::size_t most_analysed_states = 1000;  // The analysis of more takes longer than the smoother.
+  if (model.outline().states.size() > most_analysed_states) return methods;
   const ModelStructure structure(model);
   if (!structure.why_not_exact()) return {Exact};
   if (!structure.why_not_marginal() &&
