@@ -327,9 +327,8 @@ template <class real>
 void Machine<real>::access_history(const TileOp& tile_op, Frame* frame) {
   const CpuHistory<real>& history = *context_.history;
   const Operand slot = operand(tile_op.in[0]), other = operand(tile_op.in[1]);
-  const auto row = [&](std::size_t i) {
-    return history.at(tile_op.index, within(slot[i], history.slots), context_.filter / context_.history_sharers);
-  };
+  const std::size_t owner = context_.filter / context_.history_sharers;
+  const auto row = [&](std::size_t i) { return history.at(tile_op.index, within(slot[i], history.slots), owner); };
   const std::size_t count = frame->count, particles = history.shape.particles;
   const bool outermost = frame == frames_.get();
   real* const shared_row = slot.stride == 0 ? row(0) : nullptr;

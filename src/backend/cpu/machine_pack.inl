@@ -38,36 +38,38 @@ void Machine<real>::access_in_pack(const TileOp& tile_op, Frame* frame) {
 template <class real>
 void Machine<real>::access_history_in_pack(const TileOp& tile_op, Frame* frame) {
   const CpuHistory<real>& history = *context_.history;
-  const std::span<const std::size_t> filters = context_.pack->filters;
   const Operand slot = operand(tile_op.in[0]), other = operand(tile_op.in[1]);
-  const std::size_t count = frame->count, particles = history.shape.particles, width = filters.size();
+  const std::size_t count = frame->count, particles = history.shape.particles, width = context_.pack->filters.size();
   const auto slot_of = [&](std::size_t i) { return history.at(tile_op.index, within(slot[i], history.slots), 0); };
   real* const shared_slot = slot.stride == 0 ? slot_of(0) : nullptr;
   real* const out = tile_op.op == Op::Recall ? memory_.get() + tile_op.out[0] : nullptr;
-  const auto start_of = [&](std::size_t filter) { return filter / context_.history_sharers * particles; };
-  if (out == nullptr && frame == frames_.get()) {
+  const std::size_t* const starts = context_.pack->history_starts;
+  const bool outermost = frame == frames_.get() && shared_slot != nullptr;
+  const bool adjacent = context_.pack->histories_adjoin;
+  if (outermost && out == nullptr && adjacent && other.stride != 0) {
+    std::copy_n(other.values, count, shared_slot + starts[0]);
+  } else if (outermost && out == nullptr) {
     for (std::size_t particle = 0, i = 0; i < count; ++particle) {
-      for (const std::size_t filter : filters) {
-        (shared_slot != nullptr ? shared_slot : slot_of(i))[start_of(filter) + particle] = other[i];
-        ++i;
-      }
+      for (std::size_t k = 0; k < width; ++k, ++i) shared_slot[starts[k] + particle] = other[i];
     }
-  } else if (shared_slot != nullptr && other.stride == 0 && frame == frames_.get()) {
+  } else if (outermost && other.stride == 0) {
     // All the particles of a filter read one value, so the first row of lanes is repeated.
     const real* const values = shared_slot + within(other[0], particles);
-    for (std::size_t k = 0; k < width; ++k) out[k] = values[start_of(filters[k])];
+    if (adjacent) std::copy_n(values + starts[0], width, out);
+    for (std::size_t k = 0; k < width && !adjacent; ++k) out[k] = values[starts[k]];
     // Nearby steps of the history are prefetched. They lie far apart in memory, and a script usually reads them in
     // order, forward or back.
     for (const real ahead : {-2, 2}) {
       const real* const later = history.at(tile_op.index, within(slot[0] + ahead, history.slots), 0);
-      for (std::size_t k = 0; k < width; k += 32 / sizeof(real)) __builtin_prefetch(later + start_of(filters[k]));
+      for (std::size_t k = 0; k < width; k += 64 / sizeof(real)) __builtin_prefetch(later + starts[k]);
+      __builtin_prefetch(later + starts[width - 1]);
     }
     for (std::size_t done = width; done < count; done *= 2) std::copy_n(out, std::min(done, count - done), out + done);
   } else {
     const real* const lanes = particles_of(frame);
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t lane = word(lanes[i]), particle = word(context_.pack->particles[lane]);
-      real* const values = slot_of(i) + start_of(filters[lane - particle * width]);
+      real* const values = slot_of(i) + starts[lane - particle * width];
       if (out == nullptr) values[particle] = other[i];
       if (out != nullptr) out[i] = values[within(other[i], particles)];
     }

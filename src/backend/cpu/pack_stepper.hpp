@@ -42,6 +42,8 @@ class alignas(cache_line) PackStepper {
   std::size_t particles_ = 0, stride_ = 0, side_ = 0;
   std::span<std::size_t> filters_;  // the filters in the pack that is loaded
   Scratch<real> memory_;
+  Scratch<std::size_t> history_starts_;  // see PackLanes
+  bool histories_adjoin_ = false;
   Scratch<typename shoal::Weights<real>::WideSum> log_z_;  // for each filter
   Scratch<bool> resampled_;                                // whether each filter resampled in the current tick
   Scratch<std::uint32_t> parents_;                         // each lane's parent lane
