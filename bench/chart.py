@@ -1,4 +1,4 @@
-"""Draws docs/performance.svg from the first two tables of docs/performance.md."""
+"""Draws docs/performance.svg from the tables of published models in docs/performance.md."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ def ratio_tables(page: str) -> list[list[tuple[str, float]]]:
 def main() -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "shoal", "font.family": "sans-serif"})
     figure, panels = plt.subplots(1, 2, figsize=(10, 3.6), sharex=True, layout="constrained")
-    tables = ratio_tables((DOCS / "performance.md").read_text())
+    tables = ratio_tables((DOCS / "performance.md").read_text().split("## Published models")[1])
     for panel, title, table in zip(panels, ("On the GPU", "On one core"), tables, strict=True):
         jobs, ratios = zip(*reversed(table), strict=True)
         bars = panel.barh(jobs, [ratio - 1 for ratio in ratios], left=1, color="#2a6f97")

@@ -49,7 +49,7 @@ Real CountSampler::search(const Real& above) const {
   const Real odds = p_ * inverse_q, growth = mean_ * inverse_q + odds;
   const Real mass_of_0 = 1 / (1 + odds_of_any);
   Real mass = mass_of_0, left = odds_of_any * mass, k = 0;
-  const Bool far = above < left * (in_single() ? 0x1p-16 : 0x1p-26);
+  const Bool far = above < left * 0x1p-16;
   // Rounding may leave a little of the tail's probability over. It goes to the last count whose mass is not negligible.
   const Real negligible = left * (roundoff() / 4);
   left -= above;
@@ -61,13 +61,15 @@ Real CountSampler::search(const Real& above) const {
     return beyond;
   };
   for (int next = 1; next <= first_terms; ++next) advance(next);
-  branch(far || (k == first_terms && left > 0), [&] {
+  const Bool unfinished = k == first_terms && left > 0;
+  branch(in_single() ? far || unfinished : unfinished, [&] {
     Real next = first_terms;
     repeat_until([&] {
       for (int term = 1; term < terms_per_pass; ++term) advance(next += 1);
       const Bool beyond = advance(next += 1);
       return !(beyond && next < longest_search);
     });
+    if (!in_single()) return;  // In double precision, the subtractions lose under 2e-15.
     // Far out in the tail, the subtractions above have lost too many digits. The tail is summed from its far end
     // instead.
     branch(far, [&] {

@@ -304,7 +304,7 @@ BOOST_AUTO_TEST_CASE(counts_are_exact_quantiles) {
         for (int k = 0; k < 250; ++k) {
           const auto lower = static_cast<double>(law.exact(cdf, {a[0], a[1]}, k));
           const auto upper = static_cast<double>(law.exact(survival, {a[0], a[1]}, k));
-          const bool far = upper < 0.99 * any * (backend.single() ? 0x1p-16 : 0x1p-26);
+          const bool far = backend.single() && upper < 0.99 * any * 0x1p-16;
           if (std::min(lower, upper) < (summed && !far ? 4 * slack : least_tail)) continue;
           if (summed && !far) {
             expect(upper + slack, lower - slack, k);
