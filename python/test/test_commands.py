@@ -191,6 +191,7 @@ def test_ctrl_c_from_another_thread_stops_a_run_and_keeps_its_checkpoint(tmp_pat
         if not finished.is_set():
             os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with SIGINT ignored.
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
         try:
