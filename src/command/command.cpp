@@ -49,7 +49,8 @@ void Command::set(const std::string& option, std::vector<std::string> values) {
   const auto found = std::ranges::find(table, option, &Option::name);
   if (found == table.end()) throw InputError(fmt::format("{} has no option {}", name, option_name(option)));
   if (values.size() > 1 && !found->repeatable()) throw InputError(option_name(option) + " takes one value");
-  // The given values are those of the option's word, which for a negated flag says the opposite of its name.
+  // An option such as `moments` has the flag --no-moments. Its given values are those of the flag, so they are negated
+  // here.
   if (found->negated && !values.empty()) values = {found->truth_of(values[0]) ? "false" : "true"};
   found->given = std::move(values);
 }
@@ -73,7 +74,8 @@ void Command::read_options() {
   for (const Option& option : table) option.read();
 }
 
-// One config file may serve both a fit and the commands that use its result.
+// One config file may serve both a fit and the later commands that use its result, whose `from` then names the fit's
+// own output. The fit must not start from that file.
 void Command::drop_from_of_later_commands() {
   Option* from = table.of(&from_source.path);
   if (!is_fit_ || !has(from_source) || from->typed() > 0) return;

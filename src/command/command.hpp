@@ -1,6 +1,6 @@
 #pragma once
 // A command, as every front end sees it. To add one, derive from Command in a file of commands/, define
-// `std::unique_ptr<Command> NAME_command()` there, and add a line to command_list.inl. A front end uses one so:
+// `std::unique_ptr<Command> NAME_command()` there, and add a line to command_list.inl. A front end runs one like this:
 //
 //     const std::unique_ptr<Command> fit = pmmh_command();  // Or one of commands(), whose tables list their options.
 //     fit->set_table("data", rows);
@@ -59,7 +59,8 @@ class Command : public Session {
     if constexpr (requires { options.checkpoint; }) add_output_options(), add_checkpoint_options();
     add_model_options();
   }
-  // Adds `from`, which gives an algorithm its draws, a fit its starts, and any other command values for `set`.
+  // Adds the option `from`. It gives posterior draws to an algorithm that takes them, starting points to a fit, and
+  // parameter values to any other command.
   template <class Options>
   void add_from_option(Options& options) {
     if constexpr (requires { options.parameters; }) {
@@ -146,7 +147,7 @@ class Command : public Session {
 #include "command/command_list.inl"
 #undef SHOAL_COMMAND
 
-// A new one of each command, in the order of the help.
+// A new object of each command, in the order in which the help lists them.
 std::vector<std::unique_ptr<Command>> commands();
 
 }  // namespace shoal::command

@@ -56,7 +56,8 @@ ConfigValues parse_config(const std::string& path, OptionTable& table) {
 
 std::string key_of(const std::string& pair) { return stripped(pair.substr(0, pair.find('='))); }
 
-// A parameter that the file fixes takes a value that is set outside it, and is freed if it is estimated outside it.
+// Lets the command line override the `fix` lines of a config file. A `set` there changes the value at which the
+// parameter is fixed, and an `estimate` frees it.
 void revise_fixed(std::vector<std::string>& fixed, OptionTable& table) {
   for (const std::string& list : table.find("estimate")->given) {
     std::erase_if(fixed, [&](const std::string& own) { return std::ranges::count(items_of(list), key_of(own)); });
@@ -88,7 +89,8 @@ std::string add_config(const std::string& path, OptionTable& table) {
     for (const std::string& value : option.given) {
       std::erase_if(values, [&](const std::string& pair) { return key_of(pair) == key_of(value); });
     }
-    // The file's values go first, so that an element that is set outside it wins over its array there.
+    // The file's values go first and later values win, so the command line can override one element of an array that
+    // the file sets.
     option.given.insert(option.given.begin(), values.begin(), values.end());
     option.in_file = values.size();
   }

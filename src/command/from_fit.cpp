@@ -31,7 +31,8 @@ void inherit(Session& session, const void* member, const std::string& value) {
   option->read();
 }
 
-// A file with the name of one that the fit read is read in the same way. Another may have been saved differently.
+// A file with the same name as one that the fit read takes the fit's settings for reading it. A file of another name
+// does not, since it may have been saved differently.
 void inherit_reading(Session& session, const Dataset& fit, const Session::Source& source) {
   const std::vector<std::string> paths = recorded_option(fit, source.name);
   if (paths.empty() || fs::path(paths.back()).filename() != fs::path(source.path).filename()) return;
@@ -185,7 +186,8 @@ bool differs_from_draws(const Data& draws, const std::string& name, double value
   });
 }
 
-// Whether a value of `set` in the config file is a scenario. In a file that the fit read too, it is the fit's start.
+// Whether a `set` line of the config file asks for a scenario, in which its value replaces the fit's draws of that
+// parameter. If the fit read the same line, the value was only the fit's starting point.
 bool is_scenario(Session& session, const Data& draws, const std::string& name, double value) {
   if (was_given_to_fit(draws, name, value)) return false;
   const std::string& from = session.from_source.path;

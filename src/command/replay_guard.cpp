@@ -31,7 +31,7 @@ double ReplayGuard::chance_of_equal_rows() const {
 std::optional<std::size_t> ReplayGuard::add(const Data& row, const Outline& outline, std::size_t rows_before) {
   Seen next = {rows_before + 1};
   const auto is_read = [&](const std::string& column) {
-    const Data alone = Data().add(column, {0});  // So that names match as they do when the model reads.
+    const Data alone = Data().add(column, {0});  // Data::has() matches names as the model's reader does.
     const auto names_it = [&](const std::string& name) { return alone.has(name); };
     return std::ranges::any_of(outline.observations, names_it) || std::ranges::any_of(outline.inputs, names_it);
   };

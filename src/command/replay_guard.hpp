@@ -10,8 +10,8 @@ namespace shoal::command {
 
 class ReplayGuard {
  public:
-  // Takes the next row. If the rows since the stream was resumed repeat earlier ones, it gives the number, from 1, of
-  // the first that they repeat.
+  // Takes the next row. If the rows since the stream was resumed repeat earlier ones, it returns the number of the
+  // first row that they repeat, counting from 1.
   std::optional<std::size_t> add(const Data& row, const Outline& outline, std::size_t rows_before);
   // Whether the rows since it was resumed may yet turn out to be repeats.
   bool in_doubt() const { return !matches_.empty(); }

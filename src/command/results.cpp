@@ -31,7 +31,8 @@ void add_traffic(Summary& summary) {
   summary.add_to_json("mpi_messages", messages).add_to_json("mpi_bytes", bytes);
 }
 
-// Writes a file, somewhere else if need be. If it is not at `path`, this returns why not and where it is.
+// Writes a file to `path`, or to a fallback place if that fails. In that case it returns a message with the reason and
+// the place.
 std::optional<std::string> write_or_rescue(const std::string& path,
                                            const std::function<void(const std::string&)>& write) {
   try {
@@ -96,7 +97,7 @@ void Command::check_files() {
     if (table.given(file.path)) file.check(*file.path, others);
   }
   if (!table.given(&output) || table.of(&output)->typed() > 0) return;
-  // One config file serves every command, so a quick filter's output would take the place of a long fit's.
+  // Commands that share a config file share its `output`, so a quick filter could overwrite the result of a long fit.
   if (const std::string other = io::command_behind(output); !other.empty() && other != name) {
     throw InputError(fmt::format("{} names the output {}, which holds the result of {}: give {} on the command line",
                                  config, output, other, option_name("output")));
@@ -120,7 +121,7 @@ const Dataset& Command::dataset() {
   add_predictions();
   dataset_->set("model", class_name(model())).set("command", name).set("options", record_of(table));
   dataset_->set("seed", run_.seed).set("device", run_.device).set("precision", name_of(run_.precision));
-  // A batch job's standard error is soon lost, and its result would then look sound.
+  // The warnings are stored with the result, because what a batch job writes to stderr is easily lost.
   if (!warnings.empty()) dataset_->set("warnings", fmt::format("{}", fmt::join(warnings, "\n")));
   return *dataset_;
 }

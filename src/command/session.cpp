@@ -32,7 +32,7 @@ std::string value_for_table(const std::vector<std::string>& values, const std::s
 }
 
 void Session::add_data_options() {
-  // A comma is a value here, and does not separate a list's items.
+  // These options can have a comma as their value, so their values are not split at commas.
   const auto unsplit = [](std::vector<std::string>& values) {
     return Option::Custom{&values, [&values](const Option& option) { values = option.given; }};
   };
@@ -71,7 +71,8 @@ bool Session::is_in_other_table(const std::string& header) {
   });
 }
 
-// If a mistyped header were passed over, the column that has the model's own name would be read in its place.
+// A header that the table lacks is an error. If it were ignored, a typing mistake would silently read the column that
+// has the model's own name.
 void Session::apply_columns(Data& rows, bool is_data) {
   const Data original = rows;
   for (const auto& [variable, header] : columns) {
@@ -102,7 +103,7 @@ const Model& Session::model() {
   return *model_;
 }
 
-// If a mistyped name in `columns` were passed over, the column that has the model's own name would be read.
+// A name in `columns` that the model lacks is an error, for the same reason as a header that the table lacks.
 void Session::check_column_names(const Data& rows) {
   const detail::Declarations& declared = declarations_of(*model_);
   for (const auto& [variable, header] : columns) {
@@ -117,7 +118,7 @@ void Session::check_column_names(const Data& rows) {
   }
 }
 
-// A fit to no values at all gives back its prior, and looks as if it had converged.
+// A fit to a column with no values returns the prior, and looks as if it had converged.
 void Session::warn_of_empty_columns() {
   std::vector<std::string> empty;
   for (const std::string& observed : declarations_of(*model_).names[detail::Role::Observed]) {
@@ -128,7 +129,7 @@ void Session::warn_of_empty_columns() {
 }
 
 DataOptions Session::data_options() {
-  // A command that takes no panel would run the units on from each other, as one long series.
+  // A command that does not support panels would join the units into one long series.
   if (!unit_in_config.empty() && data().has(unit_in_config)) {
     const std::vector<std::string> labels = data().labels(unit_in_config);
     if (std::ranges::adjacent_find(labels, std::not_equal_to()) != labels.end()) {

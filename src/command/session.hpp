@@ -39,7 +39,7 @@ class Session {
   const std::string name;  // The command's.
   OptionTable table;
   FrontEnd front;
-  std::vector<std::string> warnings;  // The first hundred. FrontEnd::warn is told of all.
+  std::vector<std::string> warnings;  // Only the first hundred are kept, but FrontEnd::warn receives all.
 
   Source data_source{"data"}, inputs_source{"inputs"}, future_source{"future"}, from_source{"from"};
   std::optional<Dataset> from_fit;  // The result that `from` stands for, if the front end holds it in memory.
@@ -85,12 +85,13 @@ class Session {
 // Of an option's values, each either VALUE or TABLE=VALUE, the one that holds for a table; empty if none does.
 std::string value_for_table(const std::vector<std::string>& values, const std::string& table);
 
-// These three read `from`. The session takes the fit's settings in place of those that it was not given.
-// This one gives the draws. `set` keeps the values that override them, and loses those where the fit started.
+// The next three functions read the option `from`. In each, the session inherits the fit's settings for any option that
+// it was not given. read_from() returns the draws. It keeps the values of `set` that override them, and removes those
+// that were only the fit's starting point.
 Data read_from(Session& session, ParameterValues& set);
-// This one adds the estimate to `set`, for a command that runs at one set of parameters.
+// Adds the fit's estimate to `set`, for a command that runs at one set of parameters.
 void read_estimate(Session& session, ParameterValues& set);
-// This one gives a fit its starts, and the earlier fit's choice of what to estimate.
+// Gives a new fit its starting points, and the earlier fit's choice of what to estimate.
 void read_starts(Session& session, ParameterChoice& choice, bool takes_starts);
 
 // Adds a file's values to a table's options, except those that the values already given override. It passes over the

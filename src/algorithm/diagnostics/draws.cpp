@@ -193,7 +193,8 @@ bool can_diagnose(std::span<const double> draws, std::size_t chains) {
   return draws.size() / chains >= least_draws && std::ranges::all_of(draws, [](double x) { return std::isfinite(x); });
 }
 
-// A chain that never moved has no effective sample size, so an estimate from all chains is scaled by this.
+// The share of the chains that moved at all. A chain that never moved adds no effective draws, so the ESS of all the
+// chains is multiplied by this.
 double share_that_moved(std::span<const double> draws, std::size_t chains) {
   const std::size_t length = draws.size() / chains;
   std::size_t moved = 0;

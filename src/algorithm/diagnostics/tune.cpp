@@ -15,7 +15,7 @@ TuneResult tune(const Model& model, const Data& data, const TrialOptions& option
     throw InputError("the block and ensemble filters launch several kinds of kernel for each row, and cannot be tuned");
   }
   const std::shared_ptr<const Backend> backend = trial_backend(options.run);
-  // Enough rows that the first, which runs a different stage, counts for little.
+  // The first row runs a different stage, so there must be enough rows for its time to count for little.
   const std::size_t steps = options.particles * options.filters > 1'000'000 ? 20 : 100;
   const TrialJob job = trial_job(BoundModel(model, data, options.data), options, backend, steps);
   TuneResult result = {tune_launches(*backend, job.plan, job.shape, job.script, space,

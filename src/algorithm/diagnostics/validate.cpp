@@ -34,7 +34,7 @@ Script one_tick(const Script& script, std::size_t tick) {
   return single;
 }
 
-// 0 for two infinities of one sign, or two NaNs.
+// The difference is 0 between two infinities of one sign, and between two NaNs.
 double relative_difference(double a, double b, double scale) {
   if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
   return std::isfinite(a) && std::isfinite(b) ? std::fabs(a - b) / (std::fabs(b) + scale) : INFINITY;
@@ -46,8 +46,9 @@ double typical_size(std::span<const double> values) {
   return total / static_cast<double>(values.size());
 }
 
-// The CPU's versions of the plans that a device runs. In each, the columns from `columns` on have the device's own
-// results, and the one after those has its parents. A last stage does nothing, and serves for resampling alone.
+// The CPU's versions of the plans that a device runs. Each has twice `columns` columns and one more. The second set
+// holds the states that the device computed, and the last column holds the parents that it chose. An extra stage at the
+// end does nothing, so that resampling can be run alone.
 class ReferencePlans {
  public:
   explicit ReferencePlans(Precision precision) : cpu(host_backend(precision, 0)) {}
@@ -213,8 +214,8 @@ class Lockstep {
     }
   }
 
-  // Checks the move and the weights apart: the reference moves the device's own parents, and weighs the device's own
-  // new states, which it is given in a second set of columns.
+  // Checks the move and the weights separately, so that a difference in one does not show up in the other. The
+  // reference moves the parents that the device chose, and weighs the states that the device computed.
   void check_stage(Script script, const Snapshot& before, const Snapshot& after, const Records& records,
                    const std::vector<std::uint32_t>& parents) {
     const std::size_t columns = before.columns.size();

@@ -14,7 +14,8 @@
 namespace shoal {
 namespace {
 
-// Unrolled, a small model's transition probabilities depend on the parameters alone, and the host computes them.
+// A model within these limits has its loops over configurations unrolled. Its transition probabilities then depend on
+// the parameters alone, so they are computed once for each filter and not at each row.
 constexpr std::size_t most_unrolled_transitions = 64, most_unrolled_configurations = 8;
 
 void for_each_number(std::size_t count, std::size_t most_unrolled, const std::function<void(const Real&)>& body) {
@@ -63,7 +64,7 @@ Vector ForwardStates::log_probabilities(const Vector& summary) const {
   return part(summary, variables_.size(), count_);
 }
 
-// All of the model's variables, with the random ones as in a configuration.
+// All of the model's variables, with the random states set to their values in `configuration`.
 Vector ForwardStates::variables_in(const Vector& values, const Real& configuration) const {
   Vector all = values;
   for (std::size_t j = 0; j < finite_.random_variables.size(); ++j) {
@@ -83,7 +84,7 @@ void ForwardStates::pack(const Vector& values, const Vector& logs, Vector& summa
   for (std::size_t k = 0; k < variables_.size(); ++k) summary[k] = typical[variables_[k]];
 }
 
-// The model's checks need not hold in a configuration that cannot occur.
+// Configurations of probability 0 are skipped, because the model's checks need not hold in them.
 void ForwardStates::for_possible_configurations(ModelTrace& model, const Vector& summary,
                                                 const std::function<void(const Real&)>& body) const {
   const Vector logs = log_probabilities(summary), values = all_variables(summary);

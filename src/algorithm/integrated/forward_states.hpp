@@ -1,8 +1,9 @@
 #pragma once
 // Finite states, summed out by the forward algorithm and smoothed by the backward one (Rabiner 1989).
 //
-// A summary has the likeliest configuration's values, and then the log probability of each configuration, so that one
-// which the data all but rule out can still come back. A hindsight is the log probabilities given all rows.
+// A configuration is one joint value of all the random states. A summary has the states' values in the likeliest
+// configuration, and then the log probability of each configuration. Logarithms do not underflow, so a configuration
+// that the data has nearly ruled out can recover. A hindsight is the log probabilities given all rows.
 
 #include "algorithm/integrated/integrated_states.hpp"
 
@@ -33,8 +34,8 @@ class ForwardStates final : public IntegratedStates {
   std::size_t hindsight_width(bool /*drawn*/) const override { return count_; }
 
  private:
-  // Is given the two configurations of a transition, and the log probability of starting from one and going to the
-  // other.
+  // A visitor receives the two configurations of a transition, and the joint log probability of being in the first and
+  // moving to the second.
   using TransitionVisitor = std::function<void(const Real& from, const Real& to, const Real& log_probability)>;
 
   Vector log_probabilities(const Vector& summary) const;

@@ -46,7 +46,7 @@ void IntegratedFilter::show_states(ModelTrace& model, const Vector& summary) con
   draws_ ? states->draw(model, summary) : states->set_typical(model, summary);
 }
 
-// A summary's own columns are the sampler's last.
+// The columns that hold summaries come last among the sampler's columns.
 std::vector<std::vector<double>> IntegratedFilter::read_moments(const Sampler& sampler, std::span<const double> weights,
                                                                 std::vector<std::vector<double>>& covariance) const {
   std::vector<std::vector<double>> columns;

@@ -19,7 +19,7 @@ class IntegratedFilter {
   // How many columns a summary takes, besides those of the states.
   std::size_t columns() const { return own_columns_; }
 
-  // These are traced. A summary's own columns start at `first`.
+  // The next functions are traced code. `first` is the first of the columns that hold a summary.
   Vector load(Particle& particle, std::size_t first, bool starts) const;
   void store(Particle& particle, std::size_t first, const Vector& summary) const;
   // Sets the model's states to what the particle's state columns are to hold: a draw, or else the typical values.

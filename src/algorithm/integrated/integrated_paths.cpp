@@ -9,7 +9,8 @@
 namespace shoal {
 namespace {
 
-// As backward_density(), but it cannot skip the observations after an impossible move: that test would not be linear.
+// The log density of moving to the states `next`, as in backward_density(). That function skips the observations after
+// an impossible move. This one cannot, because the Kalman filter needs an expression with no test on the states.
 KalmanStates::LogFactor density_of(const Outline& outline, const Vector& next) {
   return [&](ModelTrace& model) {
     const Real moved = model.move_density(next);
@@ -21,7 +22,8 @@ Vector kept_summary(const Genealogy& genealogy, Trace& trace, const Real& slot, 
   return recall_all(trace, genealogy.integrated->smoothing_width(), slot, place);
 }
 
-// One step back along a line of descent, whose hindsight is in the path's first own columns.
+// Takes a path one row back along its particle's ancestors. The path keeps its hindsight in the first of its own
+// columns.
 void follow_line(const Genealogy& genealogy, PathStep& step) {
   LineOfDescent line = {genealogy, step.path.trace(), step.slot, step.place,
                         step.path.get(step.own_columns, genealogy.integrated->hindsight_width(true))};
@@ -32,7 +34,8 @@ void follow_line(const Genealogy& genealogy, PathStep& step) {
   step.ancestor = line.place;
 }
 
-// The path's own columns have its states at the slot, which the step before drew together with their particle.
+// Takes a path one row back by backward simulation. The path's own columns hold its states at the present row, which
+// the previous step drew when it chose their particle.
 void simulate_backward(const BoundModel& bound, const Genealogy& genealogy, std::size_t moves, PathStep& step) {
   const auto& kalman = dynamic_cast<const KalmanStates&>(*genealogy.integrated);
   Trace& trace = step.path.trace();

@@ -21,9 +21,10 @@ class IntegratedStates {
 
   // Whether a state is integrated out.
   bool integrates(std::size_t state) const { return state < states_ && has_formula(state); }
-  // The numbers in a summary.
+  // The length of a summary.
   virtual std::size_t width() const = 0;
-  // The numbers in one that a smoother can go back from. A summary of this width is kept up as a whole.
+  // The length of a summary that also holds what a smoother needs. move() and observe() update that extra part if they
+  // are given a summary of this length.
   virtual std::size_t smoothing_width() const { return width(); }
   // Whether estimates() can give a quantity. They are numbered with the states first, and then the Derived.
   virtual bool has_formula(std::size_t quantity) const = 0;
@@ -34,7 +35,7 @@ class IntegratedStates {
   virtual Real observe(ModelTrace& model, Vector& summary) const = 0;
   // Sets the model's states, and their previous() values, to a draw.
   virtual void draw(ModelTrace& model, const Vector& summary) const = 0;
-  // Sets them to the typical values.
+  // Sets the model's states to the typical values with which the summary starts.
   void set_typical(ModelTrace& model, const Vector& summary) const;
   // For each of the quantities: its mean, its variance, and its quantile at each level.
   virtual Vector estimates(ModelTrace& model, const Vector& summary, std::span<const std::size_t> quantities,
@@ -45,13 +46,15 @@ class IntegratedStates {
   virtual void add_moments(std::span<double> summary, double weight,
                            std::vector<std::vector<double>>& covariance) const = 0;
 
-  // A smoother goes back through the rows with a hindsight, which holds what the later rows say of a row's states.
-  // This is that of the last row.
+  // A smoother goes back through the rows with a hindsight, which is a Vector that describes a row's states given the
+  // later rows too. This function gives the hindsight of the last row.
   virtual Vector last_hindsight(const Vector& summary) const = 0;
-  // That of the row before the model's. `summary` and `earlier` are what the filter had at the two rows.
+  // The hindsight of the row before the model's row. `summary` is the filter's summary at the model's row, and
+  // `earlier` is its summary at the row before.
   virtual Vector earlier_hindsight(ModelTrace& model, const Vector& summary, const Vector& earlier,
                                    const Vector& hindsight) const = 0;
-  // Draws the row's states, and gives the hindsight that is certain of them. Repeated at each row, this draws a path.
+  // Draws the row's states, and returns a hindsight that puts all its probability on that draw. Doing so at each row,
+  // from the last to the first, draws a path.
   virtual Vector draw_hindsight(const Vector& hindsight) const = 0;
   // The summary of a row given all rows.
   virtual Vector smoothed(const Vector& summary, const Vector& hindsight) const = 0;
@@ -61,15 +64,15 @@ class IntegratedStates {
   IntegratedStates(const Outline& outline, const ModelStructure& structure)
       : states_(outline.states.size()), variables_(structure.variables) {}
 
-  // All of the model's variables, from the front of a summary. Those that it lacks are 0.
+  // All of the model's variables, from the values with which a summary starts. Those that the summary lacks are 0.
   Vector all_variables(const Vector& summary) const;
 
   std::size_t states_;
   std::vector<std::size_t> variables_;
 };
 
-// The states that the method integrates out; null unless it is Exact or Marginal.
-// Throws a ModelError, which names the line in the way, if the model does not suit the method.
+// The states that the method integrates out, or null unless the method is Exact or Marginal. If the model does not suit
+// the method, this throws a ModelError that names the line of the model which prevents it.
 std::shared_ptr<const IntegratedStates> integrated_states(const BoundModel& model, FilterMethod method);
 
 }  // namespace shoal

@@ -52,8 +52,8 @@ KalmanStates::KalmanStates(const BoundModel& model, const ModelStructure& struct
   find_blocks(model);
 }
 
-// Variables that nothing correlates, such as the two axes of a track, get a factor each. Blocks are joined until no
-// method can take a factor outside them.
+// Groups of variables that are never correlated, such as the two axes of a track, get separate blocks of the
+// covariance's factor. Blocks are merged until none of the model's methods can make an entry outside them nonzero.
 void KalmanStates::find_blocks(const BoundModel& model) {
   std::vector<std::size_t> blocks(gaussian_.size());
   std::iota(blocks.begin(), blocks.end(), 0);
@@ -124,7 +124,7 @@ std::vector<QuadraticForm> KalmanStates::replay(const FunctionGraph& function, s
   return replay_as_forms(function, linearity, reads_states ? ranks_ : std::vector<std::uint32_t>(), normal);
 }
 
-// The belief after initial() or move(), in which the states that `belief` has become the previous() values.
+// The belief after initial() or move(). The states of the given `belief` become the previous() values of the new one.
 KalmanStates::Belief KalmanStates::advanced(const FunctionGraph& method, Belief belief) const {
   const std::size_t sources = belief.normal.size();
   const std::vector<QuadraticForm> states = replay(method, linear_.state_degrees(), belief.normal);
@@ -230,7 +230,7 @@ void KalmanStates::add_moments(std::span<double> summary, double weight,
   }
 }
 
-// A hindsight that was drawn is only the value of u.
+// The hindsight of a drawn path holds only the value of u, and no covariance.
 std::size_t KalmanStates::hindsight_width(bool drawn) const {
   return drawn ? gaussian_.size() : packed_size(0, gaussian_.size());
 }

@@ -71,7 +71,8 @@ FilterDesign IteratedFilters::design(std::size_t particles) const {
 }
 
 // Makes a failed check give the particle weight 0. The failures are counted in the history, because resampling would
-// drop them from a column. A tick cannot recall the slot that it keeps, so the rows take turns with two slots.
+// drop the failed particles and any count in their columns. A tick cannot read the slot of the history that it writes,
+// so odd and even rows use different slots.
 void IteratedFilters::tally(FilterTick& tick) const {
   Trace& trace = tick.particle.trace();
   const Real parity = fmod(tick.model.row(RowLayout::index), 2);
@@ -249,7 +250,8 @@ void IteratedFilters::resize(std::size_t particles) {
   batch_.set_units({});
 }
 
-// It is estimated from the differences between iterations, less their mean, so that a steady climb does not count.
+// The variance is estimated from the differences between iterations, less their mean, so that a steady climb does not
+// count.
 double IteratedFilters::log_likelihood_variance() const {
   const std::size_t passes = iterations() / 3, first = iterations() - passes;
   const std::span recent = std::span(log_likelihoods_).subspan(first * count_);

@@ -9,8 +9,9 @@
 namespace shoal::fit {
 namespace {
 
-// Unless the number of particles is given, it grows while the variance of a search's log-likelihood is above the
-// tolerable one after trial_passes iterations. A run of fewer iterations is meant to be brief, and never begins again.
+// Unless the user gives the number of particles, it is multiplied by particle_growth whenever the variance of a
+// search's log-likelihood is above tolerable_search_variance after trial_passes iterations. A run of fewer iterations
+// is meant to be brief, and never begins again.
 constexpr std::size_t first_particles = 2000, particle_growth = 4, trial_passes = 50;
 constexpr double tolerable_search_variance = 9;
 constexpr std::size_t most_search_restarts = 10;
@@ -89,8 +90,9 @@ void IteratedSearch::iterate(IteratedFilters& searches, const std::string& unit)
   }
 }
 
-// A walk that cools can travel only so far, and one that is far too short for a parameter's scale feels no slope at
-// all. So the likelihood itself is probed around the best end, at whatever distance it changes.
+// The perturbations shrink, so a search can travel only a limited distance. And perturbations that are far smaller than
+// a parameter's standard error give it no direction to move in. So the likelihood is evaluated around the best end, at
+// growing distances until it changes, and the searches begin again if it is higher there.
 bool IteratedSearch::restart_if_climbing() {
   const std::size_t done = searches_.iterations();
   if (done < trial_passes) return false;

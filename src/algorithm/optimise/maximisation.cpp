@@ -161,8 +161,8 @@ Maximum Maximisation::compare_ends(const SearchStarts& starts, const std::vector
   return best;
 }
 
-// It uses the best one's Monte Carlo variance for all, since a poor end's own variance is large only because it is
-// poor.
+// The best end's Monte Carlo variance is used for every end. The variance at a poor end is large because the fit there
+// is poor, and must not make that end count as near the best.
 std::vector<std::size_t> Maximisation::searches_near(const PooledLikelihood& best) const {
   const double lowest = best.value - ReplicatedLikelihood::notable_gap - 3 * std::sqrt(2 * best.variance);
   std::vector<std::size_t> near;

@@ -19,8 +19,9 @@ namespace shoal {
 namespace fit {
 namespace {
 
-// The variances that are wanted of a log-likelihood: while steps along the score climb, while they settle after IF2 or
-// after a twisted search, and of the pooled one that a twisted search reports.
+// The particles are chosen to give one filter's log-likelihood these variances: while steps along the score are still
+// climbing, while they settle after IF2, and while they settle after a twisted search. reported_variance is that of the
+// pooled log-likelihood which a twisted search reports.
 constexpr double climbing_variance = 1, settling_variance = 0.05, twisted_step_variance = 0.03;
 constexpr double reported_variance = 1.5e-4;
 constexpr std::size_t smooth_particles = 16, most_reporting_particles = 4096;
@@ -71,7 +72,7 @@ MethodChoice Mle::choose(const std::vector<double>& parameters, double passes) c
   return choose_method(space_.model(), parameters, job);
 }
 
-// Only the first call does anything.
+// Identifies the run to the checkpoint, and restores any saved searches. Only the first call does anything.
 void Mle::resume(const Sampler& sampler) {
   if (std::exchange(resumed_, true)) return;
   fit_.identify("mle", sampler);
@@ -111,8 +112,8 @@ void Mle::add_smooth_curves(const VectorXd& estimate, LikelihoodSurface& smooth)
   fit_.add_curves(estimate, 1, search);
 }
 
-// BFGS can end early on a long ridge whose length it has not learnt. The observed information shows that, and is then
-// the start of another search.
+// BFGS can stop early on a long ridge, if its approximation to the Hessian has not yet adapted to the ridge. The
+// observed information shows whether more can be gained, and if so it initialises another search.
 void Mle::fit_exact() {
   constexpr std::size_t most_polishes = 8;
   result_.search = "quasi-Newton steps";
@@ -321,7 +322,7 @@ void Mle::run() {
     return fit_exact();
   }
   const bool chooses = options_.method == FilterMethod::Auto || options_.method == FilterMethod::Twisted;
-  // The first choice is made with the least pilots, since it is checked at the maximum.
+  // The first choice of method runs as few pilot filters as it can, since it is checked again at the maximum.
   const MethodChoice choice = chooses ? choose(space_.held(), 1) : MethodChoice{options_.method};
   if (choice.method == FilterMethod::Exact) {
     FilterDesign design = design_of(options_, starts() * space_.units(), 1, usual_filters);

@@ -85,7 +85,8 @@ void QuasiNewton::judge(Search& search, const SlopePoint& trial, const Slope& sl
     search.needs_reset = true;
     return;
   }
-  // The gradient's fall is mixed with the fall that was expected, so that the covariance stays positive definite.
+  // Powell's damping: the observed change of the gradient is mixed with the predicted change, so that the covariance
+  // stays positive definite.
   const VectorXd expected = search.length * search.gradient;
   VectorXd fall = search.gradient - slope.gradient;
   const double bend = move.dot(fall), expected_bend = move.dot(expected);
@@ -109,7 +110,8 @@ void QuasiNewton::judge(Search& search, const SlopePoint& trial, const Slope& sl
     hides_gain = hides_gain || std::pow(slope.gradient[i], 2) / 2 > 2 * tolerance() * std::abs(slope.curvature[i]);
   }
   search.ended = search.ended && !hides_gain;
-  // Curvature that was learnt far below the present level misleads more than it helps.
+  // Curvature that was measured where the log-likelihood was far lower no longer applies, so the covariance is then
+  // reset.
   const auto size = static_cast<double>(move.size());
   const bool is_stale = static_cast<double>(search.updates) >= 2 * size + 4 && to_gain > 10 * size &&
                         search.log_likelihood - search.level_at_reset > 100 * size;

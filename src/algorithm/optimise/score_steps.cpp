@@ -162,7 +162,7 @@ ScoreSteps::Estimates ScoreSteps::estimate(const Batch& batch, const MatrixXd& p
 bool ScoreSteps::went_downhill(const Batch& batch) {
   constexpr double standard_errors = 3, negligible_loss = 0.05;
   const double error = std::sqrt(batch.variance / static_cast<double>(batch.usable_centres.size()));
-  // A poor point's own error is large only because it is poor, so it may not excuse the loss.
+  // The error at a poor point is large because the fit there is poor. It is capped, so that it cannot hide the loss.
   const double allowed = standard_errors * std::hypot(last_error_, std::min(error, 2 * last_error_)) + negligible_loss;
   if (last_length_ > 0 && batch.level < last_level_ - allowed) {
     point_ = last_point_;

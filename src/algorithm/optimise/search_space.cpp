@@ -236,7 +236,7 @@ std::vector<double> SearchSpace::draw_starts(std::size_t count, std::uint32_t ro
   }
 }
 
-// It is the sd of the starts. A vague prior says nothing useful, so the size of the value caps its sd.
+// The guess is the sd of the starts. The sd of a vague prior is no guide, so it is capped by the size of the value.
 double SearchSpace::guessed_scale(std::size_t k, double value) {
   const auto is_boxed = [&](std::size_t own) { return choice_.box[coordinate(own).parameter].has_value(); };
   if (start_sds_.empty()) {

@@ -9,8 +9,8 @@ Slopes::Slopes(SearchSpace& space, LikelihoodSurface& surface)
       surface_(surface),
       is_rough_(!surface.is_exact() || surface.sampler().options().run.precision == Precision::Single) {}
 
-// A step is as long as it must be for its second difference to stand well clear of the roughness: a hundredth of a
-// standard error, or a third of one.
+// The second difference that a step is adapted to give. It must be well above the noise of the log-likelihood. A step
+// is then a hundredth of a standard error where the likelihood is exact, and a third of one where it is rough.
 double Slopes::wanted_bend() const { return is_rough_ ? 0.1 : 1e-4; }
 
 SlopePoint Slopes::point(const VectorXd& coordinates, std::vector<double> held) const {

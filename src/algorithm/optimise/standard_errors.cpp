@@ -67,8 +67,9 @@ void InformationAxes::move_to_flat(const std::vector<bool>& is_flat) {
   axes.conservativeResize(Eigen::NoChange, kept);
 }
 
-// Along a ridge, the curvature that differences find is only their error, and a true curvature may be as small. So each
-// axis is tried. Along a straight ridge the log-likelihood falls too little, and off a curved one too much.
+// Along a ridge the true curvature is 0, and differences give only their own error. A small true curvature looks the
+// same, so the log-likelihood is evaluated a short way along each axis. It falls much less than predicted along a
+// straight ridge, and much more where the axis is a tangent to a curved ridge.
 void InformationAxes::find_flat_axes(SearchSpace& space, LikelihoodSurface& surface, const VectorXd& point) {
   const bool is_single = surface.sampler().options().run.precision == Precision::Single;
   const double share = is_single ? 0.3 : 0.05, allowed_ratio = 4;

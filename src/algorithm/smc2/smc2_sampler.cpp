@@ -14,18 +14,18 @@
 namespace shoal::fit {
 namespace {
 
-// As shares of the number of parameter particles. They are resampled and moved when their ESS is below the first. A row
-// is tempered so that the ESS never falls below the second.
+// The parameter particles are resampled and moved when their ESS is below rejuvenation_ess times their number. A row is
+// tempered so that the ESS never falls below lowest_ess_share times their number.
 constexpr double rejuvenation_ess = 0.5, lowest_ess_share = 0.25;
-// When the acceptance rate is below the first, the variance of the log-likelihood is measured. If that is above the
-// second, the filters get more particles.
+// When the acceptance rate is below low_acceptance, the variance of the log-likelihood is measured. If that is above
+// high_variance, the filters get more particles.
 constexpr double low_acceptance = 0.25, high_variance = 1.2;
 // Moves go on until the mean squared distance is this many times that between two independent draws.
 constexpr double wanted_distance = 1.5;
 constexpr double high_standard_error = 0.5;
 constexpr std::size_t most_parts_of_a_row = 200;
 
-constexpr double usual_passes = 20;  // Through the data, by each parameter particle.
+constexpr double usual_passes = 20;  // About how often each parameter particle filters the data.
 
 }  // namespace
 
@@ -92,8 +92,8 @@ void Smc2Sampler::check(const ChecksOf01& checks) const {
   checks.filters(own_filters_);
 }
 
-// Raises the power from 0 to 1. Returns the acceptance rate of the last moves, which is NaN if there were none, or
-// nothing if the run has started again with better filters.
+// Raises the power of the newest row's likelihood from 0 to 1. Returns the acceptance rate of the last moves, which is
+// NaN if there were none. Returns nothing if the run has started again with better filters.
 std::optional<double> Smc2Sampler::temper(double& least_ess) {
   double acceptance = NAN;
   weights_.power = 0;
@@ -116,7 +116,9 @@ void Smc2Sampler::assimilate_row() {
   if (const std::optional<double> acceptance = temper(least_ess)) record(least_ess, *acceptance);
 }
 
-// The chains' target has the whole prior, so a start weight that is still to come is taken out of the likelihood.
+// The start weight is the prior's density over that of the distribution from which the particles were drawn. The PMMH
+// steps always use the whole prior. So until the particles have been given their start weights, those are subtracted
+// from the log-likelihoods.
 std::vector<double> Smc2Sampler::without_start_weights(std::vector<double> totals,
                                                        const std::vector<double>& parameters) {
   if (!awaits_start_weights()) return totals;
@@ -127,7 +129,8 @@ std::vector<double> Smc2Sampler::without_start_weights(std::vector<double> total
   return totals;
 }
 
-// It ends with equal weights if it comes after the last row.
+// Brings in the start weights by tempering. Under an improper prior this comes after the last row, so it ends with a
+// move that leaves the weights equal.
 void Smc2Sampler::add_start_weights() {
   adds_start_weights_ = true;
   totals_ = own_filters_.log_likelihoods();

@@ -28,7 +28,7 @@ class Smc2Sampler final : FilterLikelihood {
   const Sampler& sampler() const { return own_filters_.sampler(); }
   // The filters that were asked for, which identify the run in a checkpoint.
   const Sampler& as_requested() const { return requested_.sampler(); }
-  // It falls to 0 when the sampler starts again with better filters.
+  // The number of rows assimilated. It goes back to 0 when the sampler starts again with better filters.
   std::size_t rows_done() const { return result_.log_evidences.size(); }
   // Each parameter particle's value of a parameter, and its weight.
   std::vector<double> values_of(std::size_t place) const;

@@ -21,7 +21,8 @@ constexpr std::size_t most_restarts = 2;
 
 }  // namespace
 
-// The logarithm of the share is about proportional to the square of the rise.
+// The logarithm of the ESS's share is about proportional to the square of the rise in temperature. So dividing it by 16
+// makes the rises a quarter as long.
 double MixingCheck::ess_share() const {
   const double finer = std::pow(options.target, std::pow(16, -static_cast<double>(restarts)));
   return std::max(options.target, std::min(finer, 0.999));

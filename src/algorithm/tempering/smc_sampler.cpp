@@ -214,8 +214,8 @@ MoveOutcome SmcSampler::move(bool resamples, double next_rise) {
   return moved;
 }
 
-// Particles that are still travelling towards the posterior soon leave their starting points, so Mover takes them to
-// have mixed.
+// Mover judges mixing by how far the particles are from where they began. Particles that are still drifting towards the
+// posterior pass that test too, so the moves are repeated until the mean log-likelihood stops rising.
 MoveOutcome SmcSampler::settle() {
   for (std::size_t round = 1;; ++round) {
     MoveOutcome moved = move(true, 0);

@@ -39,7 +39,8 @@ StudentFit::StudentFit(std::span<const Snapshot::Island> islands) {
   mean_.resize(size);
 }
 
-// A near-normal posterior in many dimensions lies in a thin shell, which few degrees of freedom would mostly miss.
+// The degrees of freedom grow with the dimension. Draws from a nearly normal posterior in many dimensions all lie at
+// about the same distance from its mean, and most draws from a t with few degrees of freedom would not.
 double StudentFit::degrees_of_freedom() const { return 6 + static_cast<double>(mean_.size()); }
 
 double StudentFit::log_constant() const {

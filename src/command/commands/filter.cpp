@@ -33,7 +33,8 @@ struct FilterCommand : StreamingCommand {
 };
 
 void FilterCommand::filter_series() {
-  // A report's bands need quantiles to stay where a state can be. A checkpoint would then resume only with a report.
+  // A report asks for quantiles, because a band of mean +/- 2 sd can leave a state's support. A run with a checkpoint
+  // does not, since quantiles are part of what is saved, and it could then be resumed only with a report.
   const bool has_quantiles =
       options.moments && options.method != FilterMethod::Twisted && !is_approximate(options.method);
   const bool reports = !table.find("report")->given.empty();
