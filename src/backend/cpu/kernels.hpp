@@ -96,6 +96,18 @@ struct PackWeights {
   real* effective_sizes;  // by filter
 };
 
+// Filters that are neighbours in a pack, and whose values are neighbours in a row of the history.
+struct FilterRun {
+  std::size_t lane, start, length;  // its first filter's place in the pack and in the row, and its number of filters
+};
+
+// All the runs of a pack.
+struct FilterRuns {
+  const FilterRun* runs;
+  std::size_t count, filters;
+  std::size_t slot_stride;  // from a row of the history to the same column of the next slot
+};
+
 // What systematic resampling needs to count the children of one block: the arguments of Weights::children_through.
 struct BlockOffspring {
   std::uint64_t start, slope;
@@ -170,6 +182,10 @@ struct Kernels {
   // Rounds up to max_tile log weights to whole-number weights. Returns the largest exponent of their blocks.
   real (*quantise)(const Reweighing<real>& job);
   void (*weigh_pack)(const PackWeights<real>& job);
+  // Gives each of a pack's first `count` lanes its filter's value in a row of the history.
+  void (*recall_by_filter)(real* out, const real* row, const FilterRuns& runs, std::size_t count);
+  // Writes a pack's first `count` lanes to a row of the history.
+  void (*keep_by_filter)(real* row, const real* in, const FilterRuns& runs, std::size_t count);
   Masses (*sum_up)(BlockWeights<real>* blocks, std::size_t count, real largest, std::uint32_t particles);
   // The weighted moments of `values` in each block that quantise() has just made.
   void (*block_moments)(Moments* out, const real* values, const Reweighing<real>& job);

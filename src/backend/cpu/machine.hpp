@@ -17,7 +17,7 @@ struct PackLanes {
   const real* keys[2];                // the halves of each lane's key, as Words
   const real* filter_values;          // [value][lane], with the columns' stride
   const std::size_t* history_starts;  // where each filter's values start in one step of the history
-  bool histories_adjoin;  // whether the filters' histories have one particle each, and lie side by side in order
+  FilterRuns history_runs;            // the same, by runs
 };
 
 // The inputs and outputs of one tick of one filter, which all its tiles share.

@@ -45,26 +45,10 @@ void Machine<real>::access_history_in_pack(const TileOp& tile_op, Frame* frame) 
   real* const out = tile_op.op == Op::Recall ? memory_.get() + tile_op.out[0] : nullptr;
   const std::size_t* const starts = context_.pack->history_starts;
   const bool outermost = frame == frames_.get() && shared_slot != nullptr;
-  const bool adjacent = context_.pack->histories_adjoin;
-  if (outermost && out == nullptr && adjacent && other.stride != 0) {
-    std::copy_n(other.values, count, shared_slot + starts[0]);
-  } else if (outermost && out == nullptr) {
-    for (std::size_t particle = 0, i = 0; i < count; ++particle) {
-      for (std::size_t k = 0; k < width; ++k, ++i) shared_slot[starts[k] + particle] = other[i];
-    }
-  } else if (outermost && other.stride == 0) {
-    // All the particles of a filter read one value, so the first row of lanes is repeated.
-    const real* const values = shared_slot + within(other[0], particles);
-    if (adjacent) std::copy_n(values + starts[0], width, out);
-    for (std::size_t k = 0; k < width && !adjacent; ++k) out[k] = values[starts[k]];
-    // Nearby steps of the history are prefetched. They lie far apart in memory, and a script usually reads them in
-    // order, forward or back.
-    for (const real ahead : {-2, 2}) {
-      const real* const later = history.at(tile_op.index, within(slot[0] + ahead, history.slots), 0);
-      for (std::size_t k = 0; k < width; k += 64 / sizeof(real)) __builtin_prefetch(later + starts[k]);
-      __builtin_prefetch(later + starts[width - 1]);
-    }
-    for (std::size_t done = width; done < count; done *= 2) std::copy_n(out, std::min(done, count - done), out + done);
+  if (outermost && out == nullptr && other.stride != 0) {
+    kernels_.keep_by_filter(shared_slot, other.values, context_.pack->history_runs, count);
+  } else if (outermost && out != nullptr && other.stride == 0) {
+    kernels_.recall_by_filter(out, shared_slot + within(other[0], particles), context_.pack->history_runs, count);
   } else {
     const real* const lanes = particles_of(frame);
     for (std::size_t i = 0; i < count; ++i) {

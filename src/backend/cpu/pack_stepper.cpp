@@ -27,7 +27,8 @@ std::size_t PackStepper<real>::prepare(ScriptRun<real>& run, Machine<real>& mach
   stride_ = tile + granule;
   const std::size_t size = (FixedRows + 2 * run.store.shape.columns + run.program.filter_values) * stride_;
   if (memory_.reserve(size)) std::fill_n(memory_.get(), size, 0);
-  history_starts_.reserve(tile), log_z_.reserve(tile), resampled_.reserve(tile), parents_.reserve(stride_);
+  history_starts_.reserve(tile), history_runs_.reserve(tile);
+ log_z_.reserve(tile), resampled_.reserve(tile), parents_.reserve(stride_);
   return tile / particles_;
 }
 
@@ -77,13 +78,9 @@ template <class real>
 void PackStepper<real>::load() {
   const Store<real>& store = run_->store;
   const std::size_t count = filters_.size(), values = run_->program.filter_values;
-  const std::size_t kept = run_->history != nullptr ? run_->history->shape.particles : 0;
-  const std::size_t sharers = run_->context(0, filters_[0]).history_sharers;
-  histories_adjoin_ = kept == 1;
+  if (run_->history != nullptr) find_history_runs();
   for (std::size_t k = 0; k < count; ++k) {
     const std::size_t filter = filters_[k];
-    history_starts_[k] = filter / sharers * kept;
-    histories_adjoin_ &= history_starts_[k] == history_starts_[0] + k;
     const real* const own = store.columns(filter, store.states[filter].side);
     for (std::size_t particle = 0, lane = k; particle < particles_; ++particle, lane += count) {
       row(LogWeights)[lane] = store.log_weights(filter)[particle];
@@ -100,6 +97,18 @@ void PackStepper<real>::load() {
     resampled_[k] = false;
   }
   weigh(row(LogWeights), nullptr);
+}
+
+template <class real>
+void PackStepper<real>::find_history_runs() {
+  const std::size_t sharers = run_->context(0, filters_[0]).history_sharers;
+  run_count_ = 0;
+  for (std::size_t k = 0; k < filters_.size(); ++k) {
+    history_starts_[k] = run_->history->start_of(filters_[k] / sharers);
+    if (k == 0 || history_starts_[k] != history_starts_[k - 1] + 1)
+      history_runs_[run_count_++] = {.lane = k, .start = history_starts_[k]};
+    ++history_runs_[run_count_ - 1].length;
+  }
 }
 
 // Copies the filters from the pack back into the store.
@@ -184,7 +193,7 @@ std::optional<std::size_t> PackStepper<real>::run_stage(std::size_t tick, bool r
                                 .keys = {row(LowKeys), row(HighKeys)},
                                 .filter_values = filter_values() + first_value * stride_,
                                 .history_starts = history_starts_.get(),
-                                .histories_adjoin = histories_adjoin_};
+                                .history_runs = {history_runs_.get(), run_count_, count, run_->history != nullptr ? run_->history->slot_stride() : 0}};
   context.code = &codes_[stage];
   context.columns = columns(side_), context.outputs = columns(side_ ^ 1), context.column_stride = stride_;
   context.log_weights = row(Normalised);

@@ -29,6 +29,7 @@ class alignas(cache_line) PackStepper {
   real* filter_values() const { return columns(2); }
 
   void load();
+  void find_history_runs();
   void save();
   void weigh(const real* start, const real* log_factors);
   bool resample(const Tick& tick);
@@ -43,7 +44,8 @@ class alignas(cache_line) PackStepper {
   std::span<std::size_t> filters_;  // the filters in the pack that is loaded
   Scratch<real> memory_;
   Scratch<std::size_t> history_starts_;  // see PackLanes
-  bool histories_adjoin_ = false;
+  Scratch<FilterRun> history_runs_;
+  std::size_t run_count_ = 0;
   Scratch<typename shoal::Weights<real>::WideSum> log_z_;  // for each filter
   Scratch<bool> resampled_;                                // whether each filter resampled in the current tick
   Scratch<std::uint32_t> parents_;                         // each lane's parent lane

@@ -62,25 +62,40 @@ Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& 
   raise(run.fault, program, script);
 }
 
+// The filters that have not collapsed. Only they count when work is shared out, so a batch may be largely idle.
+template <class real>
+std::vector<std::size_t> CpuPopulation<real>::live_filters() const {
+  std::vector<std::size_t> live;
+  live.reserve(shape.filters);
+  for (std::size_t filter = 0; filter < shape.filters; ++filter) {
+    if (!store_.states[filter].tally.collapsed_at) live.push_back(filter);
+  }
+  return live;
+}
+
 // Filters that read the same data set are packed together, in packs that are short enough to give every thread one.
 template <class real>
 void CpuPopulation<real>::run_packs(ScriptRun<real>& run) {
-  std::vector<std::size_t> order(shape.filters);
-  std::iota(order.begin(), order.end(), 0);
+  constexpr std::size_t least_lanes = CpuHistory<real>::group_particles;
+  std::vector<std::size_t> order = live_filters();
+  if (order.empty()) return;
   const auto data_set = [&](std::size_t filter) { return run.data_set(filter); };
   if (!run.script.data_sets.empty()) std::ranges::stable_sort(order, {}, data_set);
-  const std::size_t lanes = shape.filters * shape.particles;
+  const std::size_t lanes = order.size() * shape.particles;
   const std::size_t data_sets = data_set(order.back()) + 1 - data_set(order.front());
-  const std::size_t tiles = std::max((lanes + granule - 1) / granule, std::min(data_sets, shape.filters));
-  const double seconds = tiles * seconds_for(run.program, run.script, granule * sizeof(real));
-  const std::size_t workers = std::min({threads_->worthwhile(seconds, seconds), tiles, shape.filters});
+  const std::size_t tiles = std::max((lanes + least_lanes - 1) / least_lanes, std::min(data_sets, order.size()));
+  const double seconds = std::max((lanes + granule - 1) / granule, std::min(data_sets, order.size())) *
+ seconds_for(run.program, run.script, granule * sizeof(real));
+  const std::size_t workers = std::min({threads_->worthwhile(seconds, seconds), tiles, order.size()});
 
   while (workspaces_.size() < workers) workspaces_.push_back(std::make_unique<Workspace<real>>(kernels_));
   pack_steppers_.resize(workspaces_.size());
   std::size_t capacity = 0;
   for (std::size_t worker = 0; worker < workers; ++worker)
     capacity = pack_steppers_[worker].prepare(run, workspaces_[worker]->machine);
-  capacity = std::min(capacity, (shape.filters + workers - 1) / workers);
+  // A thread's share is a whole number of the history's groups.
+  const std::size_t group = std::max<std::size_t>(least_lanes / shape.particles, 1);
+  capacity = std::min(capacity, (order.size() + workers * group - 1) / (workers * group) * group);
 
   std::vector<std::span<std::size_t>> packs;
   for (std::size_t& filter : order) {
@@ -100,13 +115,15 @@ void CpuPopulation<real>::run_packs(ScriptRun<real>& run) {
 template <class real>
 void CpuPopulation<real>::run_filters(ScriptRun<real>& run) {
   constexpr double seconds_to_meet = 1.5e-6;
+  const std::vector<std::size_t> live = live_filters();
+  if (live.empty()) return;
   const double each = seconds_for(run.program, run.script, shape.particles * sizeof(real));
-  const double all = each * shape.filters, ticks = run.script.ticks.size();
-  const std::size_t apart = std::min(threads_->worthwhile(all, all), shape.filters);
+  const double all = each * live.size(), ticks = run.script.ticks.size();
+  const std::size_t apart = std::min(threads_->worthwhile(all, all), live.size());
   const std::size_t together =
       std::min(threads_->worthwhile(all, each / ticks), (shape.particles + granule - 1) / granule);
-  const std::size_t rounds = (shape.filters + apart - 1) / apart;
-  const bool share_filters = all / together + seconds_to_meet * ticks * shape.filters < each * rounds;
+  const std::size_t rounds = (live.size() + apart - 1) / apart;
+  const bool share_filters = all / together + seconds_to_meet * ticks * live.size() < each * rounds;
 
   const std::size_t workers = share_filters ? together : apart;
   while (workspaces_.size() < workers) workspaces_.push_back(std::make_unique<Workspace<real>>(kernels_));
@@ -117,14 +134,14 @@ void CpuPopulation<real>::run_filters(ScriptRun<real>& run) {
   }
   if (share_filters) steppers_[0].prepare(run, {workspaces_.data(), workers});
 
-  const auto run_stretch = [this, share_filters](Team& team) {
+  const auto run_stretch = [&](Team& team) {
     if (share_filters) {
-      for (std::size_t filter = 0; filter < shape.filters; ++filter) steppers_[0].advance(filter, team);
+      for (const std::size_t filter : live) steppers_[0].advance(filter, team);
       return;
     }
-    team.for_each(shape.filters, [this](std::size_t filter, std::size_t worker) {
+    team.for_each(live.size(), [&](std::size_t k, std::size_t worker) {
       Team alone(1);
-      steppers_[worker].advance(filter, alone);
+      steppers_[worker].advance(live[k], alone);
     });
   };
   threads_->with_team(workers, [&](Team& team) { run.for_stretches([&] { run_stretch(team); }); });

@@ -27,6 +27,7 @@ class CpuPopulation final : public Population {
 
  private:
   real* row(std::size_t column, std::size_t filter) const;
+  std::vector<std::size_t> live_filters() const;
   void run_packs(ScriptRun<real>& run);
   void run_filters(ScriptRun<real>& run);
 

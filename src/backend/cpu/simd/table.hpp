@@ -30,6 +30,8 @@ constexpr Kernels<real> kernels_for() {
           .look_up = look_up<real>,
           .quantise = quantise<real>,
           .weigh_pack = weigh_pack<real>,
+          .recall_by_filter = recall_by_filter<real>,
+          .keep_by_filter = keep_by_filter<real>,
           .sum_up = sum_up<real>,
           .block_moments = block_moments<real>,
           .merge_moments = merge_moments<real>,
