@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compiler/passes.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 constexpr std::size_t most_possible_values = 64;
 constexpr double most_followed_passes = 1024;
 
-PossibleValues value_set(std::vector<double> values) {
+PossibleValues value_set(ValueList values) {
   if (std::ranges::any_of(values, [](double x) { return std::isnan(x); })) return std::nullopt;
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
@@ -30,13 +31,17 @@ class ValueSearch {
  public:
   explicit ValueSearch(const Graph& graph) : graph_(graph), values_(graph.nodes.size()) {
     for (const std::uint32_t size : graph.array_sizes) arrays_.emplace_back(size);
+    for (Id id = 0; id < graph.nodes.size(); ++id) {
+      if (graph[id].op == Op::Constant) set(id, graph[id].value);
+    }
   }
 
-  PossibleValues operator[](Id id) const {
-    if (id == none) return std::vector{0.0};
-    if (const auto holds = assumption(id)) return std::vector{*holds ? 1.0 : 0.0};
+  const PossibleValues& operator[](Id id) const {
+    if (id == none) return zero_;
+    if (assumptions_.empty()) return values_[id];
+    if (const auto holds = assumption(id)) return *holds ? one_ : zero_;
     if (const auto arm = assumed_arm(id)) return (*this)[*arm];
-    return graph_[id].op == Op::Constant ? value_set({graph_[id].value}) : values_[id];
+    return values_[id];
   }
   void assume(Id id, const PossibleValues& values) { values_[id] = values; }
 
@@ -52,7 +57,7 @@ class ValueSearch {
       } else if (node.op == Op::Load) {
         values_[id] = load(node);
       } else if (is_arithmetic(node.op) || node.op == Op::Copy || node.op == Op::Lookup) {
-        values_[id] = compute(node);
+        compute(id);
       }
     }
   }
@@ -78,50 +83,64 @@ class ValueSearch {
     return *ran ? variable.next : variable.initial;
   }
 
-  PossibleValues compute(const Node& node) const {
-    if (node.op == Op::Copy) return (*this)[node.in[0]];
-    const PossibleValues a = (*this)[node.in[0]], b = (*this)[node.in[1]], c = (*this)[node.in[2]];
-    if (node.op == Op::Select) return is_only(a, 1) ? b : is_only(a, 0) ? c : either_value(b, c);
-    if (!a || !b || !c) return from_unknown(node.op, a, b);
-    std::vector<double> results;
-    for (const double x : *a) {
-      for (const double y : *b) {
-        for (const double z : *c) {
-          results.push_back(node.op == Op::Lookup ? entry_of(graph_.tables[node.index], x, y)
-                                                  : evaluate(node.op, x, y, z));
+  void set(Id id, double value) { std::isnan(value) ? values_[id].reset() : values_[id].emplace().push_back(value); }
+
+  void compute(Id id) {
+    const Node& node = graph_[id];
+    const PossibleValues &a = (*this)[node.in[0]], &b = (*this)[node.in[1]], &c = (*this)[node.in[2]];
+    const auto result = [&](double x, double y, double z) {
+      return node.op == Op::Lookup ? entry_of(graph_.tables[node.index], x, y) : evaluate(node.op, x, y, z);
+    };
+    if (node.op == Op::Copy) {
+      values_[id] = a;
+    } else if (node.op == Op::Select) {
+      values_[id] = is_only(a, 1) ? b : is_only(a, 0) ? c : either_value(b, c);
+    } else if (!a || !b || !c) {
+      values_[id] = from_unknown(node.op, a, b);
+    } else if (a->size() * b->size() * c->size() == 1) {
+      set(id, result(a->front(), b->front(), c->front()));
+    } else {
+      ValueList results;
+      for (const double x : *a) {
+        for (const double y : *b) {
+          for (const double z : *c) results.push_back(result(x, y, z));
         }
       }
+      values_[id] = value_set(std::move(results));
     }
-    return value_set(std::move(results));
   }
 
   // The possible results of an operation that has an unknown operand. A probability of 0 stays 0 whatever multiplies
   // it, and a log probability of -infinity stays so whatever is added.
   static PossibleValues from_unknown(Op op, const PossibleValues& a, const PossibleValues& b) {
-    if (is_condition(op)) return std::vector{0.0, 1.0};
+    if (is_condition(op)) return ValueList{0.0, 1.0};
     if (op != Op::Mul && op != Op::Div && op != Op::Add && op != Op::Sub) return std::nullopt;
     const double absorbing = op == Op::Mul || op == Op::Div ? 0 : -INFINITY;
-    if (is_only(a, absorbing) || (commutes(op) && is_only(b, absorbing))) return std::vector{absorbing};
+    if (is_only(a, absorbing) || (commutes(op) && is_only(b, absorbing))) return ValueList{absorbing};
     return std::nullopt;
   }
 
-  std::vector<std::size_t> positions(const Node& node) const {
-    const PossibleValues known = (*this)[node.in[0]];
-    std::vector<std::size_t> places;
-    for (std::size_t k = 0; k < arrays_[node.index].size(); ++k) {
-      if (!known || std::ranges::binary_search(*known, static_cast<double>(k))) places.push_back(k);
+  using Places = boost::container::small_vector<std::size_t, 2>;
+
+  Places positions(const Node& node) const {
+    const PossibleValues& known = (*this)[node.in[0]];
+    const std::size_t size = arrays_[node.index].size();
+    Places places(known ? 0 : size);
+    std::iota(places.begin(), places.end(), 0);
+    for (const double k : known.value_or(ValueList())) {
+      if (k >= 0 && k < static_cast<double>(size) && k == std::floor(k)) places.push_back(static_cast<std::size_t>(k));
     }
     return places;
   }
 
   PossibleValues load(const Node& node) const {
-    PossibleValues found = std::vector<double>();
+    PossibleValues found = ValueList();
     for (const std::size_t k : positions(node)) found = either_value(found, arrays_[node.index][k]);
     return found && found->empty() ? std::nullopt : found;
   }
 
   void store(const Node& node, bool certain) {
-    const std::vector<std::size_t> places = positions(node);
+    const Places places = positions(node);
     for (const std::size_t k : places) {
       PossibleValues& element = arrays_[node.index][k];
       element = certain && places.size() == 1 ? (*this)[node.in[1]] : either_value(element, (*this)[node.in[1]]);
@@ -130,7 +149,7 @@ class ValueSearch {
 
   void branch(const Region& region, bool certain) {
     const bool always = is_only((*this)[region.control], 1), never = is_only((*this)[region.control], 0);
-    for (const Carried& variable : region.carried) values_[variable.result] = std::vector<double>();
+    for (const Carried& variable : region.carried) values_[variable.result] = ValueList();
     for (const bool runs : {false, true}) {
       if (runs ? never : always) continue;
       assumptions_.emplace_back(region.control, runs);
@@ -155,7 +174,7 @@ class ValueSearch {
     }
     for (const Carried& variable : region.carried) values_[variable.result] = (*this)[variable.initial];
     for (int pass = 0; pass < count->back(); ++pass) {
-      values_[region.pass] = std::vector{static_cast<double>(pass)};
+      values_[region.pass] = ValueList{static_cast<double>(pass)};
       for (const Carried& variable : region.carried) values_[variable.inside] = values_[variable.result];
       const bool always = pass < count->front();
       run(region, certain && always);
@@ -167,6 +186,7 @@ class ValueSearch {
   }
 
   const Graph& graph_;
+  const PossibleValues zero_ = ValueList{0.0}, one_ = ValueList{1.0};
   std::vector<PossibleValues> values_;               // for each node
   std::vector<std::vector<PossibleValues>> arrays_;  // for each element of each array
   std::vector<std::pair<Id, bool>> assumptions_;

@@ -96,28 +96,59 @@ class FiniteStateSearch {
     return random;
   }
 
+  std::vector<PossibleValues> inputs_at(const std::vector<double>& configuration) const {
+    std::vector<PossibleValues> inputs(states_ + most_finite_draws, ValueList{0.0});
+    std::fill_n(inputs.begin(), states_, std::nullopt);
+    for (std::size_t j = 0; j < configuration.size(); ++j) {
+      if (found.random_variables[j] < states_) inputs[found.random_variables[j]] = ValueList{configuration[j]};
+    }
+    return inputs;
+  }
+
+  std::vector<PossibleValues> results_of(const OutcomeGraph& method, const std::vector<PossibleValues>& inputs) const {
+    std::vector<PossibleValues> results = possible_results(method.function, inputs);
+    const std::span counts(results.data() + states_, most_finite_draws + 1);
+    if (!std::ranges::all_of(counts, &PossibleValues::has_value)) {
+      throw ModelError(fmt::format("the parameters or the data decide how many outcomes the draws of {} have{}",
+                                   method.name, method.line));
+    }
+    if (counts.back()->back() > most_finite_draws) refuse_outcomes(method);
+    return results;
+  }
+
+  [[noreturn]] static void refuse_outcomes(const OutcomeGraph& method) {
+    throw ModelError(fmt::format("{} makes more than {} draws, or has more than {} outcomes from all states{}",
+                                 method.name, most_finite_draws, most_transitions, method.line));
+  }
+
+  // Estimates a move's outcomes from one configuration, as the product of each draw's number of outcomes when the draws
+  // before it take their middle ones (after Knuth 1975). A model that is far past the limit is then refused at once.
+  void foresee_outcomes(const std::vector<double>& configuration) {
+    constexpr double margin = 16;
+    std::vector<PossibleValues> inputs = inputs_at(configuration);
+    double outcomes = 1;
+    for (std::size_t k = 0; k < most_finite_draws; ++k) {
+      const std::vector<PossibleValues> results = results_of(move_, inputs);
+      const double largest = results[states_ + k]->back();
+      outcomes *= largest + 1;
+      inputs[states_ + k] = ValueList{std::floor(largest / 2)};
+      if (static_cast<double>(k + 1) >= results[states_ + most_finite_draws]->back()) break;
+    }
+    foreseen_outcomes_ += outcomes;
+    if (foreseen_outcomes_ > margin * most_transitions) refuse_outcomes(move_);
+  }
+
   // Lists every combination of the outcomes of a method's draws, from one configuration. It varies the last draw
   // fastest, since a draw's range may depend on the earlier ones.
-  void list_transitions(const OutcomeGraph& method, std::size_t from, std::vector<double> start, Listing& listing) {
-    std::vector<PossibleValues> inputs(states_ + most_finite_draws);
-    for (std::size_t j = 0; j < start.size(); ++j) {
-      if (found.random_variables[j] < states_) inputs[found.random_variables[j]] = std::vector{start[j]};
-    }
+  void list_transitions(const OutcomeGraph& method, std::size_t from, const std::vector<double>& start, Listing& listing) {
+    std::vector<PossibleValues> inputs = inputs_at(start);
     for (std::vector<double> outcomes(most_finite_draws);;) {
-      for (std::size_t k = 0; k < most_finite_draws; ++k) inputs[states_ + k] = std::vector{outcomes[k]};
-      const std::vector<PossibleValues> results = possible_results(method.function, inputs);
+      for (std::size_t k = 0; k < most_finite_draws; ++k) inputs[states_ + k] = ValueList{outcomes[k]};
+      const std::vector<PossibleValues> results = results_of(method, inputs);
       const std::span largest(results.data() + states_, most_finite_draws);
-      const PossibleValues& draws = results[states_ + most_finite_draws];
-      if (!draws || !std::ranges::all_of(largest, &PossibleValues::has_value)) {
-        throw ModelError(fmt::format("the parameters or the data decide how many outcomes the draws of {} have{}",
-                                     method.name, method.line));
-      }
-      if (draws->back() > most_finite_draws || ++listing.tried > most_transitions) {
-        throw ModelError(fmt::format("{} makes more than {} draws, or has more than {} outcomes from all states{}",
-                                     method.name, most_finite_draws, most_transitions, method.line));
-      }
-      listing.draws = std::max(listing.draws, static_cast<std::size_t>(draws->back()));
-      if (results.back() != std::vector<double>{-INFINITY}) {
+      if (++listing.tried > most_transitions) refuse_outcomes(method);
+      listing.draws = std::max(listing.draws, static_cast<std::size_t>(results[states_ + most_finite_draws]->back()));
+      if (results.back() != ValueList{-INFINITY}) {
         const std::vector<std::vector<double>> ends = possible_ends(method, inputs, results);
         listing.uncertain |= ends.size() > 1;
         for (const std::vector<double>& end : ends) {
@@ -153,6 +184,7 @@ class FiniteStateSearch {
     const auto [place, added] = numbers_.emplace(configuration, configurations_.size());
     if (added) configurations_.push_back(configuration);
     check_count(configurations_.size(), method);
+    if (added) foresee_outcomes(configuration);
     return place->second;
   }
 
@@ -167,6 +199,7 @@ class FiniteStateSearch {
   OutcomeGraph initial_, move_;
   std::vector<std::vector<double>> configurations_;
   std::map<std::vector<double>, std::size_t> numbers_;
+  double foreseen_outcomes_ = 0;
 };
 
 }  // namespace
