@@ -88,7 +88,7 @@ void ChainRun::conclude(ChainResult& result, std::size_t threads) {
 // The parameters are summarised in parallel, since on one thread a million draws take as long to summarise as a GPU
 // takes to make them.
 void ChainRun::summarise(ChainResult& result, const Angles& angles, std::size_t threads) const {
-  constexpr std::size_t draws_worth_a_thread = 100'000;
+  constexpr std::size_t draws_worth_a_thread = 4000;
   const std::size_t count = space_.reported().size();
   if (threads == 0) threads = std::thread::hardware_concurrency();
   if (result.chains * result.draws < draws_worth_a_thread) threads = 1;

@@ -20,7 +20,7 @@ constexpr std::size_t usual_particles = 256, most_rough_particles = 1024;
 constexpr std::size_t usual_points = 256;
 constexpr std::size_t points_for_each_worker = 64, most_points_on_a_device = 8192;
 
-// Rounds up to one of 1, 2, 3, 4, 6, 8, 12... An OpenCL device compiles a kernel for each size, so there are few.
+// Rounds a number of particles up to one of 1, 2, 3, 4, 6, 8, 12... An OpenCL device compiles a kernel for each size, so there are few.
 std::size_t rounded_size(std::size_t count) {
   const std::size_t power = std::bit_ceil(count);
   return count <= power / 4 * 3 ? power / 4 * 3 : power;
@@ -28,7 +28,7 @@ std::size_t rounded_size(std::size_t count) {
 
 // With fewer, the filters would be little quicker, or their weights would too often vanish.
 std::size_t least_particles(FilterMethod method) {
-  return method == FilterMethod::Twisted ? 16 : method == FilterMethod::Marginal ? 32 : 128;
+  return method == FilterMethod::Twisted ? 8 : method == FilterMethod::Marginal ? 32 : 128;
 }
 
 // Without a number of threads, the ranks on a computer share its cores.
@@ -157,20 +157,29 @@ PointFilters::Batch& PointFilters::batch_for(std::size_t points) {
   return batches_.at(latest_size_ = points);
 }
 
-// The batch may have more filters than are needed. The idle ones are spread evenly, so that every thread has its share.
+std::size_t PointFilters::most_points() const {
+  const std::size_t enough =
+      on_host() ? std::max(usual_points, workers_ * points_for_each_worker) : most_points_on_a_device;
+  return std::min(std::max(enough, request_.chains), points_that_fit(method(), particles()));
+}
+
+// An idle filter costs far less than making another batch, so the sizes of the batches are powers of 4. The idle
+// filters come last, unless there are ranks, which each hold a part of the batch and must each have their share of work.
 void PointFilters::run_batch(std::span<const std::size_t> points, std::span<const double> parameters,
                              std::span<const std::uint64_t> streams, const Flags& skip, Estimates& estimates) {
-  const std::size_t wanted =
-      on_host() ? rounded_size(points.size()) : std::max(std::bit_ceil(points.size()), usual_points);
-  const std::size_t size = std::min(wanted, points_that_fit(method(), particles()));
+  std::size_t size = on_host() ? 1 : usual_points;
+  while (size < points.size()) size *= 4;
+  size = std::min(size, most_points());
+  const std::size_t spread = Communicator::current().size() > 1 ? size : points.size();
+  const auto point_at = [&](std::size_t place) { return std::min(place * points.size() / spread, points.size() - 1); };
   const std::size_t units = space_.units(), width = space_.parameters();
   std::vector<std::size_t> cells;  // By filter.
   std::vector<double> inputs;
   std::vector<std::uint64_t> own_streams;
   Flags idle;
   for (std::size_t place = 0; place < size; ++place) {
-    const std::size_t k = place * points.size() / size;
-    const bool repeats = place > 0 && k == (place - 1) * points.size() / size;
+    const std::size_t k = point_at(place);
+    const bool repeats = place > 0 && k == point_at(place - 1);
     for (std::size_t cell = points[k] * units; cell < (points[k] + 1) * units; ++cell) {
       cells.push_back(cell), own_streams.push_back(streams[cell]), idle.push_back(repeats || skip[cell] != 0);
       std::ranges::copy(parameters.subspan(cell * width, width), std::back_inserter(inputs));
@@ -208,9 +217,7 @@ PointFilters::Estimates PointFilters::estimate(std::span<const double> parameter
     const std::size_t point = cell / space_.units();
     if (skip[cell] == 0 && (points.empty() || points.back() != point)) points.push_back(point);
   }
-  const std::size_t enough =
-      on_host() ? std::max(usual_points, workers_ * points_for_each_worker) : most_points_on_a_device;
-  const std::size_t most = std::min(std::max(enough, request_.chains), points_that_fit(method(), particles()));
+  const std::size_t most = most_points();
   for (std::size_t first = 0; first < points.size(); first += most) {
     run_batch(std::span(points).subspan(first, std::min(most, points.size() - first)), parameters, streams, skip,
               estimates);

@@ -79,6 +79,7 @@ class PointFilters final : public BatchLikelihood {
   void use(FilterMethod method, std::size_t particles);
   std::size_t best_particles(FilterMethod method, double unit_variance, std::size_t most) const;
   std::size_t points_that_fit(FilterMethod method, std::size_t particles) const;
+  std::size_t most_points() const;
   bool on_host() const { return batch().sampler().backend()->on_host(); }
   Batch& batch_for(std::size_t points);
   void run_batch(std::span<const std::size_t> points, std::span<const double> parameters,
