@@ -104,6 +104,17 @@ BOOST_AUTO_TEST_CASE(runs_no_pilots_if_there_is_nothing_to_choose) {
   BOOST_TEST(choice.pilots.empty());
 }
 
+// Both models are finite, but the second's move has thousands of outcomes.
+BOOST_AUTO_TEST_CASE(passes_over_an_exact_filter_that_costs_far_more) {
+  const auto method_for = [](double population) {
+    examples::Sir model;
+    model.population = population;
+    return name_in(choice_for(model, {{"time", {1, 2, 3, 4}}, {"B", {1, 2, 1, 0}}}, {.passes = 1000}));
+  };
+  BOOST_TEST(method_for(2) == "exact");
+  BOOST_TEST(method_for(5) == "bootstrap");
+}
+
 BOOST_AUTO_TEST_CASE(serves_smooth) {
   const PoissonCounts counts;
   const Squared squared;

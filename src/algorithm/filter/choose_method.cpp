@@ -24,6 +24,9 @@ constexpr double needed_gain = 2;
 // log-likelihood is too far below the true one to show what the twisted filter has missed.
 constexpr double telling_variance = 3, pilots_share = 0.1;
 constexpr std::size_t pilot_growth = 4;
+// An exact filter is worth this many times the work of a particle filter, whose noise makes a chain about that much
+// slower at the best number of particles (Pitt, Silva, Giordani and Kohn 2012).
+constexpr double worth_of_exactness = 4;
 constexpr double least_lost_log_likelihood = 0.05, least_lost_share = 0.1;
 
 // The job may run on any device, but the pilots are small, and a GPU would take longer to compile them than to run
@@ -58,6 +61,7 @@ class MethodChooser {
   std::optional<std::string> sign_of_lost_mode();
 
  private:
+  MethodChoice choose_particle_filter();
   std::size_t first_particles(FilterMethod method) const;
   void run(PilotFilters& pilots, std::size_t particles);
   void run_first_pilots();
@@ -71,7 +75,8 @@ class MethodChooser {
   std::string reason(const PilotFilters& chosen) const;
 
   MethodChoiceOptions options_;
-  std::vector<PilotFilters> candidates_;  // the plainest first
+  std::optional<double> exact_cost_;  // at each row, if the model has an exact filter
+  std::vector<PilotFilters> candidates_;  // the particle filters, the plainest first
   double pilots_work_ = 0;                // at each row
 };
 
@@ -84,16 +89,20 @@ MethodChooser::MethodChooser(const BoundModel& model, std::span<const double> pa
   std::exception_ptr first_refusal;
   for (const FilterMethod method : methods) {
     if (method == Twisted && !candidates_.empty() && !repays_a_twisted_filter(model, options)) continue;
+    if (exact_cost_ && method != Bootstrap && method != Auto) continue;
     try {
       PilotFilters pilots(model, method, parameters, options_);
       const auto same = [&](const PilotFilters& other) { return other.found.method == pilots.found.method; };
-      if (std::ranges::none_of(candidates_, same)) candidates_.push_back(std::move(pilots));
-      if (method == Exact) break;
+      if (method == Exact) {
+        exact_cost_ = pilots.cost().of(1);
+      } else if (std::ranges::none_of(candidates_, same)) {
+        candidates_.push_back(std::move(pilots));
+      }
     } catch (const ModelError&) {
       if (!first_refusal) first_refusal = std::current_exception();
     }
   }
-  if (candidates_.empty()) std::rethrow_exception(first_refusal);
+  if (candidates_.empty() && !exact_cost_) std::rethrow_exception(first_refusal);
   std::ranges::sort(candidates_, {}, [](const PilotFilters& pilots) { return pilots.found.method; });
 }
 
@@ -221,12 +230,23 @@ std::string MethodChooser::reason(const PilotFilters& chosen) const {
   return text;
 }
 
+// An exact filter nearly always wins. The exception is a model of counts whose move has thousands of outcomes.
 MethodChoice MethodChooser::choose() {
-  const auto is_exact = [](const PilotFilters& pilots) { return pilots.found.method == FilterMethod::Exact; };
-  if (std::ranges::any_of(candidates_, is_exact)) {
-    return {FilterMethod::Exact, std::max<std::size_t>(options_.particles, 1), 0, "the model has an exact filter"};
-  }
-  if (candidates_.size() == 1 && options_.particles != 0) {
+  if (!exact_cost_) return choose_particle_filter();
+  const MethodChoice exact = {FilterMethod::Exact, std::max<std::size_t>(options_.particles, 1), 0,
+                              "the model has an exact filter"};
+  const std::size_t least = std::max(options_.particles, first_particles(FilterMethod::Bootstrap));
+  if (candidates_.empty() || *exact_cost_ <= worth_of_exactness * candidates_[0].cost().of(least)) return exact;
+  MethodChoice choice = choose_particle_filter();
+  const double ratio = *exact_cost_ / std::max(work_for_variance(best()), best().found.cost.of(least));
+  if (!(best().found.variance <= telling_variance && ratio > worth_of_exactness)) return exact;
+  choice.reason = fmt::format("the exact filter would take {:.0f} times the work", ratio);
+  choice.pilots.insert(choice.pilots.begin(), {.method = FilterMethod::Exact, .variance = 0, .cost = {.each_filter = *exact_cost_}});
+  return choice;
+}
+
+MethodChoice MethodChooser::choose_particle_filter() {
+  if (candidates_.size() == 1 && options_.particles != 0 && !exact_cost_) {
     return {.method = candidates_[0].found.method, .particles = options_.particles, .reason = reason(candidates_[0])};
   }
   run_first_pilots();

@@ -18,6 +18,8 @@ class PilotFilters {
   // for.
   void run(std::size_t particles);
 
+  FilterCost cost() const { return batch_.cost(); }
+
   // How far the mean log-likelihood of `other` is above `level`, beyond what the errors of both could explain.
   double shortfall(double level, const PilotFilters& other) const;
   // The log of the mean of the replicates' likelihoods.
