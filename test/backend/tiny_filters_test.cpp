@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_SUITE(tiny_filters)
 
 BOOST_AUTO_TEST_CASE(a_filter_gives_the_same_bits_alone_and_in_a_batch) {
   for (const TestBackend& backend : backends()) {
-    for (const std::size_t particles : {1, 13}) {
+    for (const std::size_t particles : {1, 3, 13}) {
       const Outcome batch(backend, particles, script_for(0, filters));
       for (const std::size_t filter : {0, 5, 24, 25, 69}) {
         BOOST_TEST_CONTEXT(backend << ", " << particles << " particles, filter " << filter) {

@@ -75,7 +75,7 @@ class MethodChooser {
   std::string reason(const PilotFilters& chosen) const;
 
   MethodChoiceOptions options_;
-  std::optional<double> exact_cost_;  // at each row, if the model has an exact filter
+  std::optional<double> exact_cost_;      // at each row, if the model has an exact filter
   std::vector<PilotFilters> candidates_;  // the particle filters, the plainest first
   double pilots_work_ = 0;                // at each row
 };
@@ -241,7 +241,8 @@ MethodChoice MethodChooser::choose() {
   const double ratio = *exact_cost_ / std::max(work_for_variance(best()), best().found.cost.of(least));
   if (!(best().found.variance <= telling_variance && ratio > worth_of_exactness)) return exact;
   choice.reason = fmt::format("the exact filter would take {:.0f} times the work", ratio);
-  choice.pilots.insert(choice.pilots.begin(), {.method = FilterMethod::Exact, .variance = 0, .cost = {.each_filter = *exact_cost_}});
+  choice.pilots.insert(choice.pilots.begin(),
+                       {.method = FilterMethod::Exact, .variance = 0, .cost = {.each_filter = *exact_cost_}});
   return choice;
 }
 

@@ -20,7 +20,8 @@ constexpr std::size_t usual_particles = 256, most_rough_particles = 1024;
 constexpr std::size_t usual_points = 256;
 constexpr std::size_t points_for_each_worker = 64, most_points_on_a_device = 8192;
 
-// Rounds a number of particles up to one of 1, 2, 3, 4, 6, 8, 12... An OpenCL device compiles a kernel for each size, so there are few.
+// Rounds a number of particles up to one of 1, 2, 3, 4, 6, 8, 12... An OpenCL device compiles a kernel for each size,
+// so there are few.
 std::size_t rounded_size(std::size_t count) {
   const std::size_t power = std::bit_ceil(count);
   return count <= power / 4 * 3 ? power / 4 * 3 : power;
@@ -164,7 +165,8 @@ std::size_t PointFilters::most_points() const {
 }
 
 // An idle filter costs far less than making another batch, so the sizes of the batches are powers of 4. The idle
-// filters come last, unless there are ranks, which each hold a part of the batch and must each have their share of work.
+// filters come last, unless there are ranks, which each hold a part of the batch and must each have their share of
+// work.
 void PointFilters::run_batch(std::span<const std::size_t> points, std::span<const double> parameters,
                              std::span<const std::uint64_t> streams, const Flags& skip, Estimates& estimates) {
   std::size_t size = on_host() ? 1 : usual_points;

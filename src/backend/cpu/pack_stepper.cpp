@@ -28,7 +28,7 @@ std::size_t PackStepper<real>::prepare(ScriptRun<real>& run, Machine<real>& mach
   const std::size_t size = (FixedRows + 2 * run.store.shape.columns + run.program.filter_values) * stride_;
   if (memory_.reserve(size)) std::fill_n(memory_.get(), size, 0);
   history_starts_.reserve(tile), history_runs_.reserve(tile);
- log_z_.reserve(tile), resampled_.reserve(tile), parents_.reserve(stride_);
+  log_z_.reserve(tile), resampled_.reserve(tile), parents_.reserve(stride_);
   return tile / particles_;
 }
 
@@ -193,7 +193,8 @@ std::optional<std::size_t> PackStepper<real>::run_stage(std::size_t tick, bool r
                                 .keys = {row(LowKeys), row(HighKeys)},
                                 .filter_values = filter_values() + first_value * stride_,
                                 .history_starts = history_starts_.get(),
-                                .history_runs = {history_runs_.get(), run_count_, count, run_->history != nullptr ? run_->history->slot_stride() : 0}};
+                                .history_runs = {history_runs_.get(), run_count_, count,
+                                                 run_->history != nullptr ? run_->history->slot_stride() : 0}};
   context.code = &codes_[stage];
   context.columns = columns(side_), context.outputs = columns(side_ ^ 1), context.column_stride = stride_;
   context.log_weights = row(Normalised);

@@ -85,7 +85,7 @@ void CpuPopulation<real>::run_packs(ScriptRun<real>& run) {
   const std::size_t data_sets = data_set(order.back()) + 1 - data_set(order.front());
   const std::size_t tiles = std::max((lanes + least_lanes - 1) / least_lanes, std::min(data_sets, order.size()));
   const double seconds = std::max((lanes + granule - 1) / granule, std::min(data_sets, order.size())) *
- seconds_for(run.program, run.script, granule * sizeof(real));
+                         seconds_for(run.program, run.script, granule * sizeof(real));
   const std::size_t workers = std::min({threads_->worthwhile(seconds, seconds), tiles, order.size()});
 
   while (workspaces_.size() < workers) workspaces_.push_back(std::make_unique<Workspace<real>>(kernels_));

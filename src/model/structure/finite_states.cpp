@@ -140,7 +140,8 @@ class FiniteStateSearch {
 
   // Lists every combination of the outcomes of a method's draws, from one configuration. It varies the last draw
   // fastest, since a draw's range may depend on the earlier ones.
-  void list_transitions(const OutcomeGraph& method, std::size_t from, const std::vector<double>& start, Listing& listing) {
+  void list_transitions(const OutcomeGraph& method, std::size_t from, const std::vector<double>& start,
+                        Listing& listing) {
     std::vector<PossibleValues> inputs = inputs_at(start);
     for (std::vector<double> outcomes(most_finite_draws);;) {
       for (std::size_t k = 0; k < most_finite_draws; ++k) inputs[states_ + k] = ValueList{outcomes[k]};

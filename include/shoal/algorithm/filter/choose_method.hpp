@@ -53,7 +53,8 @@ struct MethodChoice {
 /// the least variance x work. The work is counted from the compiled steps, and the variance is that of seeded pilot
 /// filters, so the same seed gives the same choice on any number of threads or ranks.
 ///
-/// An exact filter is chosen if there is one, unless a particle filter reaches that variance with a quarter of its work.
+/// An exact filter is chosen if there is one, unless a particle filter reaches that variance with a quarter of its
+/// work.
 ///
 /// The twisted filter can miss a mode of the states and still have a small variance. It is passed over if a row's
 /// likelihood has a second mode near its path, or if the pilots of another method find more likelihood than its own.

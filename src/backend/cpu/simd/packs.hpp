@@ -1,5 +1,6 @@
 #pragma once
-// The weights and history of a pack of tiny filters, whose lanes are laid out as [particle][filter]: see pack_stepper.hpp.
+// The weights and history of a pack of tiny filters, whose lanes are laid out as [particle][filter]: see
+// pack_stepper.hpp.
 
 #include "backend/cpu/simd/sweep.hpp"
 
@@ -62,9 +63,9 @@ void recall_by_filter(real* out, const real* row, const FilterRuns& runs, size_t
   for (const FilterRun *run = runs.runs, *end = run + runs.count; run != end; ++run) {
     const auto [lane, start, length] = *run;
     for (size_t k = 0; k < length; k += width<real>) {
-prefetch_near_slots(row + start + k, runs);
-store(out + lane + k, load(row + start + k));
-}
+      prefetch_near_slots(row + start + k, runs);
+      store(out + lane + k, load(row + start + k));
+    }
   }
   for (size_t k = (filters + width<real> - 1) / width<real> * width<real>; k > 0 && filters < count;) {
     k -= width<real>;
@@ -80,9 +81,9 @@ void keep_by_filter(real* row, const real* in, const FilterRuns& runs, size_t co
       const auto [lane, start, length] = *run;
       const size_t whole = length / width<real> * width<real>;
       for (size_t k = 0; k < whole; k += width<real>) {
-prefetch_near_slots(row + start + k, runs);
-store(row + start + k, load(in + first + lane + k));
-}
+        prefetch_near_slots(row + start + k, runs);
+        store(row + start + k, load(in + first + lane + k));
+      }
       for (size_t k = whole; k < length; ++k) row[start + k] = in[first + lane + k];
     }
   }
