@@ -84,6 +84,7 @@ void keep_by_filter(real* row, const real* in, const FilterRuns& runs, size_t co
         prefetch_near_slots(row + start + k, runs);
         store(row + start + k, load(in + first + lane + k));
       }
+      if (whole < length) prefetch_near_slots(row + start + whole, runs);
       for (size_t k = whole; k < length; ++k) row[start + k] = in[first + lane + k];
     }
   }
