@@ -1,7 +1,14 @@
 #pragma once
 // The values that a function's results can take when only some of what it reads is known.
 
+// g++ 12 cannot see that a small_vector which uses its own storage is short, and warns of its copies.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
 #include <boost/container/small_vector.hpp>
+#pragma GCC diagnostic pop
+
 #include <optional>
 
 #include "compiler/function_graph.hpp"
