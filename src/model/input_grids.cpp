@@ -9,9 +9,9 @@
 namespace shoal::detail {
 namespace {
 
-// The columns of a table of intervals. An interval's start is the sum of two columns, so that differences of large
-// times are exact in single precision too.
-enum IntervalColumn { start_high, start_low, start_value, slope, interval_columns };
+// The first columns of a table of intervals. An interval's start is the sum of two columns, so that differences of
+// large times are exact in single precision too.
+constexpr int start_high = 0, start_low = 1, time_columns = 2;
 enum SpanPlace { first_interval, last_interval, head_start };
 
 double slope_of(const Grid& grid, std::size_t k) {
@@ -42,19 +42,30 @@ std::size_t InputGrids::span_of(std::size_t input) const {
   return layout.spans + RowLayout::span_width * std::count(first, first + static_cast<std::ptrdiff_t>(input), true);
 }
 
-Table interval_table(std::vector<Grid>& grids) {
-  std::vector<double> values;
-  std::size_t intervals = 0;
-  for (const Grid& grid : grids) intervals += grid.times.size();
-  values.reserve(intervals * interval_columns);
-  for (Grid& grid : grids) {
-    grid.offset = values.size() / interval_columns;
-    for (std::size_t k = 0; k < grid.times.size(); ++k) {
-      const double high = static_cast<float>(grid.times[k]);
-      values.insert(values.end(), {high, grid.times[k] - high, grid.values[k], slope_of(grid, k)});
-    }
+void InputGrids::make_tables() {
+  std::vector<std::vector<std::size_t>> sharers(grids.size());
+  value_columns.resize(grids.size());
+  for (std::size_t input = 0; input < grids.size(); ++input) {
+    if (!outline.interpolated[input]) continue;
+    value_columns[input] = static_cast<double>(time_columns + 2 * sharers[same_times[input]].size());
+    sharers[same_times[input]].push_back(input);
   }
-  return Table(std::move(values), interval_columns);
+  for (const std::vector<std::size_t>& inputs : sharers) {
+    const std::size_t columns = time_columns + 2 * inputs.size();
+    std::vector<double> values;
+    for (std::size_t unit = 0; !inputs.empty() && unit < grids[inputs[0]].size(); ++unit) {
+      Grid& first = grids[inputs[0]][unit];
+      first.offset = values.size() / columns;
+      for (std::size_t k = 0; k < first.times.size(); ++k) {
+        const double high = static_cast<float>(first.times[k]);
+        values.insert(values.end(), {high, first.times[k] - high});
+        for (const std::size_t input : inputs) {
+          values.insert(values.end(), {grids[input][unit].values[k], slope_of(grids[input][unit], k)});
+        }
+      }
+    }
+    tables.emplace_back(std::move(values), columns);
+  }
 }
 
 void write_span(const Grid& grid, double from, double to, double* span) {
@@ -70,10 +81,10 @@ std::size_t span_length(const double* span) {
   return static_cast<std::size_t>(span[last_interval] - span[first_interval]) + 1;
 }
 
-Real interpolate(const Table& times, const Table& values, const Real* span, std::size_t widest, const Real& elapsed) {
+Real interpolate(const Table& table, const Real& column, const Real* span, std::size_t widest, const Real& elapsed) {
   // Every index is in range by construction, so none is checked.
-  const auto cell = [&, &recorder = Recorder::current("an input")](const Real& k, IntervalColumn column) {
-    return recorder.lookup(column < start_value ? times : values, k, static_cast<double>(column));
+  const auto cell = [&, &recorder = Recorder::current("an input")](const Real& k, const Real& place) {
+    return recorder.lookup(table, k, place);
   };
   const auto since_first = [&](const Real& k) {
     return (cell(k, start_high) - cell(span[first_interval], start_high)) +
@@ -87,7 +98,7 @@ Real interpolate(const Table& times, const Table& values, const Real* span, std:
   }
   // A substep that falls just short of a knot by rounding reads the knot's own value.
   const Real knot = since_first(found), past_knot = widest > 1 ? select(time <= knot, 0, time - knot) : time;
-  return tagged(cell(found, start_value) + cell(found, slope) * past_knot, Tag::Covariate);
+  return tagged(cell(found, column) + cell(found, column + 1) * past_knot, Tag::Covariate);
 }
 
 }  // namespace shoal::detail

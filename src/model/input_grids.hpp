@@ -8,7 +8,7 @@ namespace shoal::detail {
 // The knots of one input of one unit. Where a time comes twice, the input jumps to its second value.
 struct Grid {
   std::vector<double> times, values;
-  std::size_t offset = 0;  // The row of its first interval in the input's table.
+  std::size_t offset = 0;  // The row of its first interval in its table, if it is the first input there.
   bool stepwise = false;   // It keeps each value until the next knot, and the last one for ever.
 
   // The index of the interval that holds `time`, or of the nearest one.
@@ -21,6 +21,8 @@ struct Grid {
 struct InputGrids {
   // The place in a row of an interpolated input's span, which is the numbers that locate the move among its knots.
   std::size_t span_of(std::size_t input) const;
+  // Sets `tables`, `value_columns` and the grids' offsets.
+  void make_tables();
 
   Outline outline;
   RowLayout layout;
@@ -36,13 +38,13 @@ struct InputGrids {
   std::vector<bool> changes;             // For each input: it comes from the table of inputs, and is not constant.
   std::optional<bool> dates;             // Whether the times in the table of inputs are dates.
   std::vector<std::vector<Grid>> grids;  // Indexed [input][unit]. Empty for an input that is read only at the rows.
-  std::vector<Table> tables;             // For each input: the intervals of its grids, one unit after another.
-  std::vector<std::size_t>
-      same_times;  // For each input: the first interpolated input with the same times, whose search it shares.
+  // For each input: the first interpolated input with the same times, whose search and table it shares.
+  std::vector<std::size_t> same_times;
+  // For each such first input: a row for each interval of its grids, one unit after another. The row has the interval's
+  // start, and then the value and the slope of each input that shares the table.
+  std::vector<Table> tables;
+  std::vector<double> value_columns;  // For each interpolated input: the column of its values in that table.
 };
-
-// Puts the intervals of all the grids into one table, and sets each grid's offset.
-Table interval_table(std::vector<Grid>& grids);
 
 // Writes the span of the move from `from` to `to`: its first and last intervals, and how far into the first it starts.
 void write_span(const Grid& grid, double from, double to, double* span);
@@ -50,8 +52,8 @@ void write_span(const Grid& grid, double from, double to, double* span);
 // The number of intervals that a span's move crosses.
 std::size_t span_length(const double* span);
 
-// Records the input's value at `elapsed` into a move that crosses at most `widest` intervals. The knots are searched in
-// `times`, which may be the table of another input with the same times as `values`.
-Real interpolate(const Table& times, const Table& values, const Real* span, std::size_t widest, const Real& elapsed);
+// Records an input's value at `elapsed` into a move that crosses at most `widest` intervals. `column` is that of its
+// values in `table`.
+Real interpolate(const Table& table, const Real& column, const Real* span, std::size_t widest, const Real& elapsed);
 
 }  // namespace shoal::detail

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <shoal/model/rows.hpp>
 #include <shoal/support/archive.hpp>
 #include <shoal/support/error.hpp>
@@ -159,7 +160,6 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
     const bool read_between = outline.needs->read_in_steps[i] || (outline.needs->read_at_start[i] && all.start);
     all.follows_time.push_back(all.changes[i] && read_between);
     if (all.follows_time[i]) outline.interpolated[i] = true;
-    all.tables.push_back(outline.interpolated[i] ? interval_table(grids) : Table(std::vector<double>()));
   }
   all.layout = RowLayout(outline);
   for (std::size_t i = 0; i < outline.inputs.size(); ++i) {
@@ -171,6 +171,7 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
     while (first < i && !shares_times(first)) ++first;
     all.same_times.push_back(first);
   }
+  all.make_tables();
 }
 
 // The rows, the start and the table of inputs must agree on whether times are dates or numbers.
@@ -361,10 +362,27 @@ bool Rows::follows_time(std::size_t input) const { return grids_ && grids_->foll
 
 Real Rows::interpolate(std::size_t input, const Vector& row, const Real& elapsed) const {
   if (!grids_) throw InputError("the model interpolates an input, so tracing it needs the data");
-  const std::size_t first = grids_->same_times[input];
-  const Table& times = grids_->tables[first];
-  return detail::interpolate(times, grids_->tables[input], &row[static_cast<std::ptrdiff_t>(grids_->span_of(first))],
-                             widest_span_ != 0 ? widest_span_ : times.rows(), elapsed);
+  return interpolate_column(grids_->same_times[input], grids_->value_columns[input], row, elapsed);
+}
+
+std::optional<Real> Rows::interpolate(std::size_t first, std::size_t count, const Position& position, const Vector& row,
+                                      const Real& elapsed) const {
+  std::set<std::size_t> searched;
+  std::vector<double> columns(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    if (!follows_time(first + k)) continue;
+    searched.insert(grids_->same_times[first + k]);
+    columns[k] = grids_->value_columns[first + k];
+  }
+  if (searched.size() != 1) return std::nullopt;
+  return interpolate_column(*searched.begin(), Table(std::move(columns))[checked_position(position, count)], row,
+                            elapsed);
+}
+
+Real Rows::interpolate_column(std::size_t searched, const Real& column, const Vector& row, const Real& elapsed) const {
+  const Table& table = grids_->tables[searched];
+  return detail::interpolate(table, column, &row[static_cast<std::ptrdiff_t>(grids_->span_of(searched))],
+                             widest_span_ != 0 ? widest_span_ : table.rows(), elapsed);
 }
 
 }  // namespace shoal

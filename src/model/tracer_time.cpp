@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <shoal/trace/control.hpp>
 
 #include "model/covariate_times.hpp"
@@ -78,6 +79,15 @@ Real Tracer::interpolate(const Place& place, const Real& elapsed) const {
     return rows_->follows_time(input) ? rows_->interpolate(input, row_, elapsed) : own[static_cast<std::ptrdiff_t>(k)];
   };
   if (place.position == nullptr) return element(place.element);
+  const std::size_t first = declared(place).first;
+  if (const std::optional<Real> value = rows_->interpolate(first, own.size(), *place.position, row_, elapsed)) {
+    std::vector<double> follows(own.size());
+    for (std::size_t k = 0; k < own.size(); ++k) follows[k] = rows_->follows_time(first + k);
+    if (std::ranges::count(follows, 0) == 0) return *value;
+    return select(Table(std::move(follows))[checked_position(*place.position, own.size())] != 0, *value,
+                  own[*place.position]);
+  }
+  // Inputs that are known at different times each need a search of their own.
   Vector all(own.size());
   for (std::size_t k = 0; k < all.size(); ++k) all[k] = element(k);
   return std::as_const(all)[*place.position];

@@ -112,6 +112,10 @@ class Rows {
   bool follows_time(std::size_t input) const;
   /// The value of an interpolated input at `elapsed` after the start of the move to `row`. ModelTrace uses this.
   Real interpolate(std::size_t input, const Vector& row, const Real& elapsed) const;
+  /// As interpolate(), for the element at `position` of the `count` inputs from `first`. Its value means nothing unless
+  /// that element follows_time(). It gives nothing at all if those that do are known at different times.
+  std::optional<Real> interpolate(std::size_t first, std::size_t count, const Position& position, const Vector& row,
+                                  const Real& elapsed) const;
 
   RowLayout layout;                  ///< Where each number lies within a row.
   std::size_t count = 0;             ///< The number of rows in the longest unit.
@@ -127,6 +131,9 @@ class Rows {
   std::vector<std::string> warnings;  ///< Warnings about what is allowed but looks like a mistake.
 
  private:
+  // `searched` is the first input with the times to search, and `column` the place in its table of the values to read.
+  Real interpolate_column(std::size_t searched, const Real& column, const Vector& row, const Real& elapsed) const;
+
   std::vector<std::size_t> starts_ = {0};  // The index of each unit's first row in `values`.
   std::shared_ptr<const detail::InputGrids> grids_;
   Table table_ = Table(std::vector<double>());
