@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <map>
+#include <shoal/support/error.hpp>
 #include <shoal/trace/control.hpp>
+#include <shoal/trace/trace.hpp>
 
 #include "compiler/passes.hpp"
 #include "trace/failure_tally.hpp"
+#include "trace/many_states_mark.hpp"
 #include "trace/work_array.hpp"
 
 namespace shoal {
@@ -18,11 +21,20 @@ constexpr std::size_t largest_selected_array = 8;
 
 // The most operations that unrolling a loop may make. The budget is larger if it lets an array stay in registers.
 constexpr double unroll_budget = 200, unroll_budget_for_arrays = 40'000;
+// The budget for arrays in a stage of many states, for a loop whose passes are within `unroll_budget`. Copying the
+// states into arrays and out again would take as long as such a loop does.
+constexpr double unroll_budget_for_states = max_operations / 2.0;
 
 class Lowering {
  public:
-  Lowering(const Tape& tape, Purpose purpose, const std::vector<bool>& in_memory, const std::vector<bool>& in_registers)
-      : tape_(tape), purpose_(purpose), in_memory_(in_memory), in_registers_(in_registers), builder_(tape.precision) {
+  Lowering(const Tape& tape, Purpose purpose, const std::vector<bool>& in_memory, const std::vector<bool>& in_registers,
+           bool many_states)
+      : tape_(tape),
+        purpose_(purpose),
+        in_memory_(in_memory),
+        in_registers_(in_registers),
+        many_states_(many_states),
+        builder_(tape.precision) {
     // Besides the tape's variables there is one for each loop, to count its passes (passes_slot()), and a last one that
     // flags a failed check (failed_slot()).
     values_.assign(tape.declared_at.size() + tape.instructions.size() + 1, builder_.constant(0));
@@ -102,13 +114,12 @@ class Lowering {
   // Ends a stage that has called tally_failures(): a particle that failed gets weight 0, and the failure is counted.
   void weigh_and_tally_failures() {
     Id failed = absorb_checks(), log_factor = builder_.constant(0);
-    for (const Node& weigh : take_statements([&](Id id) { return builder_.graph[id].op == Op::Weigh; })) {
-      log_factor = weigh.in[0];
-    }
+    const std::vector<Node> weighs = take_statements([&](Id id) { return builder_.graph[id].op == Op::Weigh; });
+    if (!weighs.empty()) log_factor = weighs[0].in[0];
     const Id is_weight = builder_.arithmetic(Op::Less, log_factor, builder_.constant(INFINITY));
     failed = builder_.arithmetic(Op::Or, failed, builder_.arithmetic(Op::Not, is_weight));
     log_factor = builder_.arithmetic(Op::Select, failed, builder_.constant(-INFINITY), log_factor);
-    builder_.pinned({.op = Op::Weigh, .in = {log_factor, none, none}});
+    if (!weighs.empty()) builder_.pinned({.op = Op::Weigh, .in = {log_factor, none, none}});
     const auto [slot, earlier, increment] = tally_.in;
     const Id total = builder_.arithmetic(Op::Select, failed, builder_.arithmetic(Op::Add, earlier, increment), earlier);
     builder_.pinned({.op = Op::Keep, .in = {slot, total, none}, .index = tally_.index});
@@ -256,9 +267,10 @@ class Lowering {
     const double accesses = count_in(begin, [&](const Instruction& i) {
       if ((i.op != Op::Load && i.op != Op::Store) || in_memory_[i.index]) return false;
       const std::vector<Slot>& slots = tape_.arrays[i.index];
-      // A matrix that the host computes is read from shared memory, so reading it is no reason to unroll.
-      const bool is_matrix = slots.size() > 2 * count && slots.size() > largest_selected_array;
-      return count <= slots.size() && !(is_matrix && i.op == Op::Load && dependence_of(slots) < on_both);
+      // A matrix that the host computes is read from shared memory, so reading it is no reason to unroll. Nor is
+      // reading such an array of a value for each of many states.
+      const bool is_large = (many_states_ || slots.size() > 2 * count) && slots.size() > largest_selected_array;
+      return count <= slots.size() && !(is_large && i.op == Op::Load && dependence_of(slots) < on_both);
     });
     const double lookups = count_in(begin, [](const Instruction& i) { return i.op == Op::Lookup; });
     const double guards = count_in(begin, [](const Instruction& i) { return i.op == Op::Guard; });
@@ -267,8 +279,8 @@ class Lowering {
                         range_check * std::min(guards, accesses + 2 * lookups);
     const bool nested = count_in(begin, [](const Instruction& i) { return i.op == Op::BeginCounted; }) > 0;
     const double size = count * std::max(work, 1.0);
-    if (accesses > 0 && !nested)
-      return size + static_cast<double>(builder_.graph.nodes.size()) <= unroll_budget_for_arrays;
+    const double budget = many_states_ && work <= unroll_budget ? unroll_budget_for_states : unroll_budget_for_arrays;
+    if (accesses > 0 && !nested) return size + static_cast<double>(builder_.graph.nodes.size()) <= budget;
     return size <= unroll_budget && (!nested || count <= largest_selected_array);
   }
 
@@ -354,6 +366,7 @@ class Lowering {
   Purpose purpose_;
   const std::vector<bool>& in_memory_;
   const std::vector<bool>& in_registers_;
+  bool many_states_;  // See many_states_mark.hpp.
   Builder builder_;
   // For each variable of the tape, the node that holds its latest value.
   std::vector<Id> values_;
@@ -368,19 +381,28 @@ class Lowering {
   Node tally_;  // The statement that tally_failures() recorded.
 };
 
-}  // namespace
-
-Builder lower(const Tape& tape, Purpose purpose, const std::vector<bool>& in_registers) {
+Builder lowered(const Tape& tape, Purpose purpose, const std::vector<bool>& in_registers, bool many_states) {
   // Which arrays must be in memory is known only after unrolling, so lowering starts again whenever it finds a new one.
   std::vector<bool> in_memory(tape.arrays.size());
   for (const Instruction& instruction : tape.instructions) {
     if (instruction.op == Op::Call || work_array_size(instruction) > 0) in_memory[instruction.index] = true;
   }
   for (;;) {
-    Lowering attempt(tape, purpose, in_memory, in_registers);
+    Lowering attempt(tape, purpose, in_memory, in_registers, many_states);
     Builder builder = attempt.run();
     if (attempt.newly_in_memory.empty()) return builder;
     for (const std::uint32_t array : attempt.newly_in_memory) in_memory[array] = true;
+  }
+}
+
+}  // namespace
+
+Builder lower(const Tape& tape, Purpose purpose, const std::vector<bool>& in_registers) {
+  if (!has_many_states(tape)) return lowered(tape, purpose, in_registers, false);
+  try {
+    return lowered(tape, purpose, in_registers, true);
+  } catch (const ModelError&) {  // The stage may be past the limit on operations only because its loops were unrolled.
+    return lowered(tape, purpose, in_registers, false);
   }
 }
 

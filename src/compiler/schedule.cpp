@@ -1,12 +1,25 @@
 // The schedule pass, which orders each region's nodes so that few values are live at once.
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "compiler/passes.hpp"
 
 namespace shoal {
 namespace {
+
+// Whether the order of a stage's Keeps does not matter, because each has a constant slot of its own.
+bool keeps_commute(const Graph& graph) {
+  std::set<std::pair<std::uint32_t, Id>> places;
+  bool commute = true;
+  for_nodes(graph, 0, [&](Id id) {
+    const Node& node = graph[id];
+    if (node.op == Op::Keep)
+      commute &= graph[node.in[0]].op == Op::Constant && places.emplace(node.index, node.in[0]).second;
+  });
+  return commute;
+}
 
 // Emits nodes depth first, from each statement in turn. A model with hundreds of states then holds only a few values at
 // a time, whereas the written order would hold them all. For the same reason, if `eager`, whatever is computed from a
@@ -22,6 +35,7 @@ class Scheduler {
         users_(graph.nodes.size()),
         available_(graph.nodes.size()) {
     if (eager) find_users();
+    const bool keeps_are_outputs = eager && keeps_commute(graph);
     for (std::uint32_t index = 0; index < graph.regions.size(); ++index) {
       const Region& region = graph.regions[index];
       if (region.pass != none) home_[region.pass] = index;
@@ -32,6 +46,7 @@ class Scheduler {
         home_[id] = index;
         if (is_draw(graph[id].op)) home_[graph[id].in[0]] = index;
         if (graph[id].op == Op::Output) outputs_.emplace(graph[id].in[0], id);
+        if (graph[id].op == Op::Keep && keeps_are_outputs && index == 0) outputs_.emplace(graph[id].in[1], id);
         if (graph[id].op != Op::Region) continue;
         for (const Carried& variable : graph.regions[graph[id].index].carried) home_[variable.result] = index;
       }
@@ -128,6 +143,7 @@ class Scheduler {
     done_[id] = true;
     const Op op = graph_[id].op;
     if (op == Op::Output) follow(graph_[id].in[0]);
+    if (op == Op::Keep && outputs_.contains(graph_[id].in[1])) follow(graph_[id].in[1]);
     if (!is_draw(op) && op != Op::Carried && op != Op::Pass) region.body.push_back(id);
     for (auto [output, last] = outputs_.equal_range(id); output != last; ++output) {
       if (!done_[output->second]) finish(region, output->second);
@@ -141,7 +157,8 @@ class Scheduler {
   std::vector<std::vector<Id>> users_;  // The readers of each node, within the outermost region.
   std::vector<bool> available_;         // The node is the same for all particles, and can be computed at any point.
   std::vector<Id> to_follow_;
-  std::unordered_multimap<Id, Id> outputs_;  // The Outputs of each value, which are emitted right after it.
+  // The Outputs of each value, and its Keeps if their order is free. They are emitted right after it.
+  std::unordered_multimap<Id, Id> outputs_;
 };
 
 }  // namespace

@@ -26,7 +26,11 @@ const std::shared_ptr<const Backend>& ParticleStore::backend() const {
       job.operations = operations_of(whole_plan(), options_.typical_row);
     }
   }
-  if (steps_.has_helpers && !run.backend && Communicator::current().size() > 1) {
+  // A filter whose steps read the means over its particles cannot be split, though a batch of them can be shared out.
+  const bool keeps_means =
+      std::ranges::any_of(steps_.plan.stages, [](const Stage& stage) { return stage.means.has_value(); });
+  const bool whole = steps_.has_helpers || (keeps_means && options_.filters == 1);
+  if (whole && !run.backend && Communicator::current().size() > 1) {
     if (run.warn) run.warn("ranks cannot share this job, so each of them runs all of it");
     return backend_ = local_backend(run, job);
   }

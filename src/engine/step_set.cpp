@@ -7,6 +7,7 @@
 #include <shoal/engine/step_set.hpp>
 
 #include "backend/common/checks.hpp"
+#include "trace/many_states_mark.hpp"
 
 namespace shoal {
 
@@ -27,6 +28,7 @@ StepSet::StepSet(SamplerOptions options) : options_(std::move(options)) {
 
 StepSet::Step StepSet::add_step(const std::function<void(Particle&)>& code, std::vector<std::size_t> monitored) {
   Particle particle(options_.run.precision, options_.columns, steps_.caches);
+  if (steps_.scratch_end) mark_many_states();  // Only the steps for many states reserve scratch.
   code(particle);
   Stage stage = {particle.finish(), std::move(monitored)};
   for (std::size_t k = 0; k < particle.recorded_; ++k) stage.monitored.push_back(options_.columns.size() + k);

@@ -5,9 +5,10 @@
 
 namespace shoal {
 
-// In the stage being traced, a particle that fails any check, or whose log weight is NaN or +infinity, gets weight 0.
-// The stage keeps `earlier` in the history, plus `increment` if the particle failed. Call it at most once, outside any
-// branch or loop. It is recorded as a Keep with a third operand, which the lower pass carries out.
+// In the stage being traced, a particle that fails any check, or whose log weight is NaN or +infinity, gets weight 0
+// if the stage weighs at all. The stage keeps `earlier` in the history, plus `increment` if the particle failed. Call
+// it at most once, outside any branch or loop. It is recorded as a Keep with a third operand, which the lower pass
+// carries out.
 inline void tally_failures(std::size_t column, const Real& slot, const Real& earlier, const Real& increment) {
   Recorder& recorder = Recorder::current("tally_failures()");
   recorder.outermost_statement({.op = Op::Keep,

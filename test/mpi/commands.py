@@ -75,6 +75,12 @@ class Case(unittest.TestCase):
         data.write_text("dose,cured\n" + "".join(f"{k % 7},{int(k % 7 + k % 5 > 5)}\n" for k in range(20)))
         self.check_same(["sample", "--data", data, *words], counts, "logistic_regression")
 
+    def simulated(self, program, size):
+        """Writes five rows of a model's data, and gives the options that read them."""
+        data = self.folder / "simulated.csv"
+        run(0, ["simulate", "--option", size, "--rows", 5, "--paths", 1, "--seed", 1, "--write-data", data], program)
+        return ["--option", size, "--data", data, "--time", "time"]
+
     def check_refused(self, done, status, text):
         self.assertEqual(done.returncode, status, done.stderr)
         self.assertEqual(done.stdout, "")
@@ -94,6 +100,14 @@ class Quick(Case):
         self.check_same(["pmmh", *NILE, "--method", "exact", "--draws", 30, "--warmup", 30], [3])
         words = ["filter", *NILE, "--column", "inflation=flow", "--method", "marginal", "--particles", 1001]
         self.check_same([*words, "--quantiles", 0.25], [3], "trend_inflation")
+
+    def test_block_and_ensemble_filters(self):
+        for program, size in (("ring", "sites=6"), ("coupled_measles", "towns=3")):
+            data = self.simulated(program, size)
+            for method in ("block", "ensemble"):
+                words = ["filter", *data, "--method", method, "--particles", 300]
+                self.check_same(words, [2], program)
+                self.check_same([*words, "--replicates", 3], [2], program)
 
     def test_simulate(self):
         self.check_same(["simulate", "--rows", 5, "--paths", 1001, "--keep", 600, "--prior"], [3])
@@ -152,6 +166,12 @@ class Fits(Case):
         draws = self.folder / "draws.csv"
         draws.write_text("log_r,log_q\n" + "".join(f"{9 + k / 9},7\n" for k in range(7)))
         self.check_same(["forecast", *NILE, "--from", draws], [2, 4])
+
+    def test_many_states(self):
+        data = self.simulated("ring", "sites=6")
+        search = ["--method", "block", "--starts", 3, "--iterations", 3, "--particles", 100]
+        for words in (["if2", *search], ["mle", *search], ["forecast", "--method", "ensemble", "--quantiles", "none"]):
+            self.check_same([*words, *data], [2], "ring")
 
     def test_smc2(self):
         self.check_same(["smc2", *NILE, *BOOTSTRAP, "--draws", 101], [2, 3, 4])

@@ -31,7 +31,7 @@ class ColumnGroups {
 
  private:
   std::vector<std::vector<std::size_t>> columns_;
-  HistoryPlace place_;  // It holds each group's log factors, then each group's parents, and then the columns.
+  HistoryPlace place_;  // It holds each group's log factors or its parents, and then the columns.
 };
 
 }  // namespace shoal

@@ -23,9 +23,8 @@ std::unique_ptr<ApproximateFilter> ApproximateFilter::of(const BoundModel& model
   refuse_unless_used(design.inflation != 1, "inflation", FilterMethod::Ensemble, method);
   refuse_unless_used(design.localisation != 0, "localisation", FilterMethod::Ensemble, method);
   if (!is_approximate(method)) return nullptr;
-  if (design.hooks_weigh)
-    throw InputError(fmt::format("the {} filter has no weights for a hook to change", name_of(method)));
   if (method == FilterMethod::Block) return std::make_unique<BlockFilter>(model, design, first_column);
+  if (design.hooks_weigh) throw InputError("the ensemble filter has no weights for a hook to change");
   return std::make_unique<EnsembleFilter>(model, design, first_column);
 }
 

@@ -4,6 +4,7 @@
 
 #include "algorithm/approximate/advice.hpp"
 #include "support/option_name.hpp"
+#include "trace/log_factor.hpp"
 
 namespace shoal {
 namespace {
@@ -37,7 +38,11 @@ void BlockFilter::move_and_observe(FilterTick& tick, const std::function<void()>
   }
   if (!tick.observes) return;
   store_states(tick);
-  groups_->weigh(tick.particle, log_factors);
+  if (!design_.hooks_weigh) return groups_->weigh(tick.particle, log_factors);
+  for (std::size_t block = 0; block < blocks_.count(); ++block) {
+    tick.particle[factor_columns() + block] = checked_log_factor(log_factors[block]);
+  }
+  tick.particle.weigh(tick.log_factor);
 }
 
 std::vector<Sampler::Step> BlockFilter::add_updates(Sampler& sampler, const Code& finish,
@@ -52,7 +57,15 @@ std::vector<Sampler::Step> BlockFilter::add_updates(Sampler& sampler, const Code
       columns.at(design_.extra_column_blocks[k]).push_back(first_extra + k);
   }
   groups_.emplace(sampler, std::move(columns));
-  if (design_.tied_columns.empty()) return {groups_->add_resampling_step(sampler, finish, std::move(monitored))};
+  std::vector<Sampler::Step> steps;
+  if (design_.hooks_weigh) {
+    steps.push_back(sampler.add_step(
+        [&](Particle& particle) { groups_->weigh(particle, particle.get(factor_columns(), blocks_.count())); }));
+  }
+  if (design_.tied_columns.empty()) {
+    steps.push_back(groups_->add_resampling_step(sampler, finish, std::move(monitored)));
+    return steps;
+  }
 
   std::vector<std::size_t> tied;
   for (const std::vector<std::size_t>& set : design_.tied_columns) {
@@ -66,7 +79,8 @@ std::vector<Sampler::Step> BlockFilter::add_updates(Sampler& sampler, const Code
     pull_together(particle, means);
     finish(particle);
   };
-  return {resampling, sampler.add_step(pull_and_finish, std::move(monitored))};
+  steps.insert(steps.end(), {resampling, sampler.add_step(pull_and_finish, std::move(monitored))});
+  return steps;
 }
 
 // All the particles of a column shift alike, so that its spread stays as it is.

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numbers>
+#include <set>
 #include <shoal/trace/math.hpp>
 
+#include "algorithm/common/indices.hpp"
 #include "support/option_name.hpp"
 
 namespace shoal {
@@ -34,6 +37,27 @@ Real at_round(const Table& table, const Real& round, std::size_t column) {
   return table(round, static_cast<double>(column));
 }
 
+// The one of `values` that a column of the table names at this round, or any of them if its entry is negative. It
+// selects among the few that the column ever names. Indexing the values would make each particle copy them all.
+Real chosen_at_round(const Vector& values, const Table& table, const Real& round, std::size_t column) {
+  std::set<std::ptrdiff_t> named;
+  for (std::size_t at = column; at < table.values().size(); at += table.columns()) {
+    if (table.values()[at] >= 0) named.insert(static_cast<std::ptrdiff_t>(table.values()[at]));
+  }
+  const Real entry = at_round(table, round, column);
+  Real chosen = values[named.empty() ? 0 : named.extract(named.begin()).value()];
+  for (const std::ptrdiff_t index : named) chosen = select(entry == static_cast<double>(index), values[index], chosen);
+  return chosen;
+}
+
+// For each unit, the one of `values` that belongs to the seat that reaches it in a round.
+Vector for_each_unit(const Vector& values, const ObservationRounds& rounds, const Real& round) {
+  Vector chosen(rounds.seat_of_unit.columns());
+  for (std::size_t unit = 0; unit < chosen.size(); ++unit)
+    chosen[unit] = chosen_at_round(values, rounds.seat_of_unit, round, unit);
+  return chosen;
+}
+
 }  // namespace
 
 EnsembleFilter::EnsembleFilter(const BoundModel& model, const FilterDesign& design, std::size_t first_column)
@@ -50,6 +74,8 @@ EnsembleFilter::EnsembleFilter(const BoundModel& model, const FilterDesign& desi
   for (const auto [column, state] : updated()) variables_.push_back({column, rounds_.unit_of_state[state]});
   for (std::size_t j = 0; j < observations_; ++j)
     variables_.push_back({h_columns_ + j, rounds_.unit_of_observation[j]});
+  by_unit_ = consecutive(variables_.size());
+  std::ranges::stable_sort(by_unit_, {}, [&](std::size_t k) { return std::pair(variables_[k].unit, k < states_); });
 }
 
 void EnsembleFilter::move_and_observe(FilterTick& tick, const std::function<void()>& move,
@@ -106,7 +132,7 @@ void EnsembleFilter::centre(Particle& particle) const {
   for (std::size_t j = 0; j < observations_; ++j)
     observed = observed || !isnan(trace.row_input(RowLayout::observations + j));
   const Real inflation = select(observed && trace.row_input(RowLayout::index) >= 0, design_.inflation, 1);
-  for (std::size_t k = 0; k < variables_.size(); ++k) {
+  for (const std::size_t k : by_unit_) {
     const Real mean = mean_at(particle, forecast_, k);
     Real& value = particle[variables_[k].column];
     value = inflation * (value - mean);
@@ -120,14 +146,11 @@ void EnsembleFilter::prepare_round(Particle& particle, const Real& round) const 
   const std::size_t seats = rounds_.seats();
   const Vector deviations = particle.get(h_columns_, observations_), means = particle.get(mean_columns_, observations_);
   for (std::size_t seat = 0; seat < seats; ++seat) {
-    const Real observation = max(at_round(rounds_.observations, round, seat), 0);
-    particle[seat_columns_ + seat] = deviations[observation];
-    particle[seat_columns_ + seats + seat] = means[observation];
+    particle[seat_columns_ + seat] = chosen_at_round(deviations, rounds_.observations, round, seat);
+    particle[seat_columns_ + seats + seat] = chosen_at_round(means, rounds_.observations, round, seat);
   }
-  const Vector seated = particle.get(seat_columns_, seats);
-  for (const auto [column, unit] : variables_) {
-    particle.record(particle[column] * seated[at_round(rounds_.seat_of_unit, round, unit)]);
-  }
+  const Vector seated = for_each_unit(particle.get(seat_columns_, seats), rounds_, round);
+  for (const auto [column, unit] : variables_) particle.record(particle[column] * seated[unit]);
 }
 
 void EnsembleFilter::update(Particle& particle) const {
@@ -153,14 +176,13 @@ void EnsembleFilter::update(Particle& particle) const {
     particle.weigh(select(informs, log_density, select(present && error != 0, -INFINITY, 0)));
   }
 
-  const Vector changes = shifts + shrinks;
-  for (std::size_t k = 0; k < variables_.size(); ++k) {
+  const Vector shift = for_each_unit(shifts, rounds_, round), shrink = for_each_unit(shrinks, rounds_, round);
+  for (const std::size_t k : by_unit_) {
     const auto [column, unit] = variables_[k];
-    const Real seat = at_round(rounds_.seat_of_unit, round, unit);
     Real covariance = mean_at(particle, covariances_, k);
     if (design_.localisation > 0) covariance *= at_round(rounds_.tapers, round, unit);
-    particle[column] += covariance * (k < states_ ? changes : shrinks)[seat];
-    if (k >= states_) particle[mean_columns_ + k - states_] += covariance * std::as_const(shifts)[seat];
+    particle[column] += covariance * (k < states_ ? shift[unit] + shrink[unit] : shrink[unit]);
+    if (k >= states_) particle[mean_columns_ + k - states_] += covariance * shift[unit];
   }
   prepare_round(particle, round + 1);
 }

@@ -38,6 +38,8 @@ class EnsembleFilter final : public ApproximateFilter {
   ObservationRounds rounds_;
   std::size_t observations_, states_;  // How many of the variables are of each kind. The states come first.
   std::vector<Variable> variables_;
+  // Their indices unit by unit, with each unit's h first. In this order, few values are needed at once.
+  std::vector<std::size_t> by_unit_;
   // The first column of the h, of their means, and of the deviations and then the means of a round's own h.
   std::size_t h_columns_, mean_columns_, seat_columns_;
   // The means over the particles that the move leaves: of each variable, of each observation's variance, and of whether

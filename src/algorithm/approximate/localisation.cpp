@@ -54,18 +54,17 @@ ObservationRounds::ObservationRounds(const Outline& outline, double reach)
   }
   const std::size_t units = neighbours.size();
   std::vector<std::vector<double>> seated(1);
-  std::vector<double> seats(units), weights(units);
-  std::vector<bool> reached(units);
+  std::vector<double> seats(units, -1), weights(units);
   std::vector<std::size_t> first_open(units);
   for (std::size_t observation = 0; observation < unit_of_observation.size(); ++observation) {
     const Neighbours& own = neighbours[unit_of_observation[observation]];
     std::size_t& round = first_open[unit_of_observation[observation]];
-    while (std::ranges::any_of(own, [&](const auto& near) { return reached[round * units + near.first]; })) ++round;
+    while (std::ranges::any_of(own, [&](const auto& near) { return seats[round * units + near.first] >= 0; })) ++round;
     seated.resize(std::max(seated.size(), round + 2));
-    seats.resize(seated.size() * units), weights.resize(seats.size()), reached.resize(seats.size());
+    seats.resize(seated.size() * units, -1), weights.resize(seats.size());
     for (const auto& [unit, taper] : own) {
       const std::size_t at = round * units + unit;
-      seats[at] = static_cast<double>(seated[round].size()), weights[at] = taper, reached[at] = true;
+      seats[at] = static_cast<double>(seated[round].size()), weights[at] = taper;
     }
     seated[round].push_back(static_cast<double>(observation));
   }

@@ -21,7 +21,7 @@ struct ObservationRounds {
 
   std::vector<std::size_t> unit_of_state, unit_of_observation;
   Table observations = {-1.0};  // By seat: the observation, or -1 for none.
-  Table seat_of_unit = {0.0};   // By unit: the seat of the observation that reaches it.
+  Table seat_of_unit = {0.0};   // By unit: the seat of the observation that reaches it, or -1 for none.
   Table tapers = {0.0};         // By unit: the taper at its distance from that observation, or 0 if there is none.
 };
 

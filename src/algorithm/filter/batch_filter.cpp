@@ -100,10 +100,12 @@ BatchFilter::BatchFilter(const BoundModel& model, const FilterDesign& design, co
       first_row_ = {{{.stage = steps.predict(sampler_, true), .substream = prediction_substream}}, 0};
     first_row_.ticks.push_back({.stage = steps.start(sampler_, true), .substream = main_substream});
   }
-  // An approximate filter has no look-ahead, and only the last of its updates may draw.
+  // An approximate filter has no look-ahead, and only the last of its updates may draw. The first removes any weights
+  // that a hook has given.
   for (const Sampler::Step step : updates) {
+    const double threshold = design.hooks_weigh && step == updates[0] ? resample_always : resample_never;
     for (Pattern* row : {&first_row_, &later_rows_})
-      row->ticks.push_back({.stage = step, .substream = look_ahead_substream});
+      row->ticks.push_back({.stage = step, .substream = look_ahead_substream, .threshold = threshold});
   }
   if (twists_) twists_->prepare(sampler_);
   set_defaults();

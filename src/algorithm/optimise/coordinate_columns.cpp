@@ -1,6 +1,7 @@
 #include "algorithm/optimise/coordinate_columns.hpp"
 
 #include <algorithm>
+#include <shoal/trace/control.hpp>
 
 #include "algorithm/approximate/block_filter.hpp"
 #include "algorithm/common/indices.hpp"
@@ -41,10 +42,12 @@ void CoordinateColumns::add_to(FilterDesign& design) const {
 
 void CoordinateColumns::set_parameters(FilterTick& tick, const Vector& columns) const {
   const Vector held = tick.model.parameters();
+  std::vector<Vector> copies;
+  copies.reserve(copies_.size());
+  for (const std::vector<std::size_t>& own : copies_) copies.push_back(part(columns, own[0], own.size()));
   const auto parameters_at = [&](const auto& coordinate_from) {
     Vector coordinates(copies_.size());
-    for (std::size_t k = 0; k < copies_.size(); ++k)
-      coordinates[k] = coordinate_from(part(columns, copies_[k][0], copies_[k].size()));
+    for (std::size_t k = 0; k < copies_.size(); ++k) coordinates[k] = coordinate_from(copies[k]);
     return part(space_.constrain(coordinates, held), 0, space_.parameters());
   };
   tick.model.set_parameters(
@@ -58,10 +61,12 @@ void CoordinateColumns::set_parameters(FilterTick& tick, const Vector& columns) 
       if (copies_[k].size() > 1) tick.block_parameters.try_emplace(moved, blocks_);
     }
   }
-  for (std::size_t block = 0; block < blocks_ && !tick.block_parameters.empty(); ++block) {
-    const Vector all = parameters_at([&](const Vector& own) { return own[own.size() > 1 ? block : 0]; });
+  if (tick.block_parameters.empty()) return;
+  // The transform takes all of the parameters, which may be as many as the blocks, so it is traced only once.
+  repeat(static_cast<double>(blocks_), [&](const Real& block) {
+    const Vector all = parameters_at([&](const Vector& own) { return own.size() > 1 ? own[block] : own[0]; });
     for (auto& [parameter, values] : tick.block_parameters) values[block] = all[parameter];
-  }
+  });
 }
 
 Records::Moments CoordinateColumns::moments(const Records& records, std::size_t filter, std::size_t coordinate) const {

@@ -10,7 +10,6 @@
 
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/indices.hpp"
-#include "support/option_name.hpp"
 #include "trace/failure_tally.hpp"
 #include "trace/vector_parts.hpp"
 
@@ -70,15 +69,19 @@ FilterDesign IteratedFilters::design(std::size_t particles) const {
   return design;
 }
 
+// The history's column that counts failures. Before it come the block filter's one column, or else the units' own
+// coordinates. The block filter's column has at least the two slots that this one needs.
+std::size_t IteratedFilters::tally_column() const { return options_.method == FilterMethod::Block ? 1 : space_.own(); }
+
 // Makes a failed check give the particle weight 0. The failures are counted in the history, because resampling would
 // drop the failed particles and any count in their columns. A tick cannot read the slot of the history that it writes,
 // so odd and even rows use different slots.
 void IteratedFilters::tally(FilterTick& tick) const {
   Trace& trace = tick.particle.trace();
   const Real parity = fmod(tick.model.row(RowLayout::index), 2);
-  if (tick.starts) return tally_failures(space_.own(), tick.observes ? 0 : 1, 0, 1);
+  if (tick.starts) return tally_failures(tally_column(), tick.observes ? 0 : 1, 0, 1);
   const Real had_weight = select(trace.log_weight() > -INFINITY, 1, 0);
-  tally_failures(space_.own(), parity, trace.recall(space_.own(), 1 - parity, trace.particle()), had_weight);
+  tally_failures(tally_column(), parity, trace.recall(tally_column(), 1 - parity, trace.particle()), had_weight);
 }
 
 // Counting failures slows every tick, so the filters are compiled to do it only once a particle has failed.
@@ -87,7 +90,11 @@ void IteratedFilters::tolerate_failures() {
   run.backend = sampler().backend();
   batch_ = BatchFilter(space_.model(), design(particles()), run);
   closing_ = add_closing();
-  batch_.sampler().reserve_history(space_.own() + 1, std::max<std::size_t>(units_, 2));
+  if (options_.method == FilterMethod::Block) {
+    batch_.sampler().extend_history(1);
+  } else {
+    batch_.sampler().reserve_history(space_.own() + 1, std::max<std::size_t>(units_, 2));
+  }
   batch_.set_units({});
 }
 
@@ -195,7 +202,7 @@ void IteratedFilters::filter_unit(std::size_t unit, std::vector<double>& means, 
   batch_.restart(first_stream(static_cast<std::uint32_t>(iterations() * units_ + unit), family_));
   batch_.feed({rows.row(0, unit).data(), rows.lengths[unit] * rows.layout.width}, false);
   if (!failures_.first.empty()) {
-    const std::vector<double> counts = batch_.sampler().history().read(space_.own(), (rows.lengths[unit] - 1) % 2);
+    const std::vector<double> counts = batch_.sampler().history().read(tally_column(), (rows.lengths[unit] - 1) % 2);
     failures_.count += static_cast<std::size_t>(std::reduce(counts.begin(), counts.end()));
   }
   const std::vector<double> log_likelihoods = batch_.log_likelihoods();
@@ -229,12 +236,6 @@ void IteratedFilters::iterate() {
     for (std::size_t unit = 0; unit < units_; ++unit) filter_unit(unit, means, totals);
   } catch (const ParticleError& error) {
     if (!failures_.first.empty()) throw;
-    if (options_.method == FilterMethod::Block) {  // It has no weight for a whole particle, which could be made 0.
-      throw Error(
-          fmt::format("in iteration {}, {}; if perturbed parameters caused it, declare their support, start "
-                      "nearer with {}, or give smaller steps with {}",
-                      iterations() + 1, error.what(), option_name("set"), option_name("perturb")));
-    }
     failures_.first = fmt::format("in iteration {}, {}", iterations() + 1, error.what());
     tolerate_failures();
     place_particles(coordinates(iterations(), iterations()));

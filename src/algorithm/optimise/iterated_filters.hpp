@@ -62,6 +62,7 @@ class IteratedFilters {
   FilterDesign design(std::size_t particles) const;
   void perturb(FilterTick& tick) const;
   Sampler::Step add_closing();
+  std::size_t tally_column() const;
   void tally(FilterTick& tick) const;
   void tolerate_failures();
   void place_particles(const std::vector<double>& coordinates);

@@ -9,7 +9,7 @@
 #include "backend/cpu/kernels.hpp"
 #include "backend/cpu/native/generator.hpp"
 #include "support/environment.hpp"
-#include "trace/tape.hpp"
+#include "trace/many_states_mark.hpp"
 
 namespace shoal::cpu {
 namespace {
@@ -85,14 +85,19 @@ Slots allocate(const Listing& listing, const std::vector<bool>& wanted) {
 // Chooses the number of particles in a tile: as many as keep the stage's scratch memory in the first-level cache, but
 // at least as many as the interpreter holds in registers. A stage with divergent branches gets more, since few of a
 // tile's particles may take a branch.
-std::size_t tile_for(const Graph& graph, const Listing& listing, std::size_t slots) {
-  constexpr std::size_t cache_bytes = 24 << 10, accumulator_bytes = 1 << 10, array_bytes = 1 << 20;
+//
+// The particles' arrays are kept within the second-level cache. A stage of many states gets long tiles even so: its
+// columns outgrow that cache anyway, and a short tile would read them in pieces too small for the memory to stream.
+std::size_t tile_for(const Graph& graph, const Tape& tape, const Listing& listing, std::size_t slots) {
+  constexpr std::size_t cache_bytes = 24 << 10, accumulator_bytes = 1 << 10;
+  const bool many_states = has_many_states(tape);
+  const std::size_t array_bytes = many_states ? 16 << 20 : 1 << 20;
   constexpr std::size_t many_slots = 128;  // with this many no tile fits the cache, so longer tiles are better
   const std::size_t bytes = bytes_of(graph.precision);
   const std::size_t elements = std::accumulate(graph.array_sizes.begin(), graph.array_sizes.end(), std::size_t{0});
-  const std::size_t least = listing.frames > 1   ? max_tile / 2
-                            : slots > many_slots ? block_size
-                                                 : accumulator_bytes / bytes;
+  const std::size_t least = listing.frames > 1 || many_states ? max_tile / 2
+                            : slots > many_slots              ? block_size
+                                                              : accumulator_bytes / bytes;
   std::size_t tile = max_tile;
   while (tile > least && (slots + elements) * tile * bytes > cache_bytes) tile /= 2;
   while (tile > granule && elements * tile * bytes > array_bytes) tile /= 2;
@@ -185,7 +190,7 @@ Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, Cha
                .scalars = listing.scalars,
                .frames = listing.frames,
                .cost = listing.cost,
-               .tile = tile_for(graph, listing, slots.count),
+               .tile = tile_for(graph, tape, listing, slots.count),
                .first_slot = static_cast<std::uint32_t>((listing.scalars.size() + granule - 1) / granule * granule)};
   code.memory = code.first_slot + slots.count * (code.tile + granule);
   for (const std::uint32_t size : graph.array_sizes) {

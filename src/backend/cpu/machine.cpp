@@ -43,10 +43,14 @@ template <class real>
 void Machine<real>::begin(const TickContext<real>& context) {
   context_ = context;
   activity_ = &own_activity();
-  const std::vector<double>& scalars = context.code->scalars;
-  std::copy(scalars.begin(), scalars.end(), memory_.get());
-  real* const row = std::copy_n(context.filter_values, context.graph->per_filter.results.size(), memory_.get());
-  std::copy_n(context.row_values, context.graph->per_row.results.size(), row);
+  // The shared arrays come last among the prologues' results. They may be long, and are read where they lie.
+  const std::size_t by_filter = context.graph->per_filter.results.size(),
+                    by_row = context.graph->per_row.results.size();
+  std::size_t copied[] = {by_filter, by_row};
+  for (const SharedArray& array : context.graph->shared_arrays) copied[array.per_row] -= array.elements.results.size();
+  std::copy_n(context.filter_values, copied[0], memory_.get());
+  std::copy_n(context.row_values, copied[1], memory_.get() + by_filter);
+  std::ranges::copy(std::span(context.code->scalars).subspan(by_filter + by_row), memory_.get() + by_filter + by_row);
 }
 
 // An attempt stops at the first check that any lane fails. A lower lane might fail a later check, so the lanes below it

@@ -30,10 +30,12 @@ struct SplitTape {
   };
 
   // `before` is the start of the stage, with its own inputs. The other tapes have more row inputs in front of the
-  // stage's: see pass_input(), read_input() and write_input(). `parts` also have the number of their pass in front of
-  // the stage's filter inputs. `after` is the end of the stage, and sets its results.
+  // stage's: see pass_input(), read_input() and write_input(). `after` is the end of the stage, and sets its results.
   std::shared_ptr<const Tape> before, after;
   std::vector<std::shared_ptr<const Tape>> parts;
+  // The parts' filter inputs are the number of their pass, and then these. Each lists the stage's filter input that it
+  // stands for in each pass, or only one if that is the same in all.
+  std::vector<std::vector<std::uint32_t>> filter_inputs;
   std::vector<Item> items;
   std::vector<Variable> variables;
   std::size_t slots = 0;  // How many values it keeps in the history for each particle.

@@ -18,10 +18,12 @@ TapeSurvey::TapeSurvey(const Tape& tape)
       sources_(tape.declared_at.size(), Source::Row),
       arrays_(tape.declared_at.size(), none),
       writers_(tape.declared_at.size()),
-      constants_(tape.declared_at.size(), NAN) {
+      constants_(tape.declared_at.size(), NAN),
+      filter_inputs_(tape.arrays.size()) {
   find_needed();
   find_sources();
   find_constants();
+  find_filter_inputs();
 }
 
 std::vector<Slot> TapeSurvey::elements(Slot variable) const {
@@ -101,7 +103,32 @@ void TapeSurvey::find_constants() {
   }
 }
 
-// Whether each of `positions` equals the number of the pass, in every pass of the loop at `begin`.
+// An array counts only if it holds the same inputs wherever it is read.
+void TapeSurvey::find_filter_inputs() {
+  std::vector<std::uint32_t> inputs(tape_.declared_at.size(), none);
+  std::vector<bool> read(tape_.arrays.size());
+  for (std::size_t place = 0; place < needed_.size(); ++place) {
+    const Instruction& at = tape_.instructions[place];
+    if (!needed_[place] || at.out == none) continue;
+    if (at.op == Op::Load && sources_[tape_.arrays[at.index][0]] == Source::Filter) {
+      std::vector<std::uint32_t> own;
+      for (const Slot slot : tape_.arrays[at.index]) own.push_back(inputs[slot]);
+      if (std::ranges::count(own, none) > 0 || (read[at.index] && own != filter_inputs_[at.index])) own.clear();
+      filter_inputs_[at.index] = std::move(own), read[at.index] = true;
+    }
+    inputs[at.out] = at.op == Op::FilterValue ? at.index : at.op == Op::Copy ? inputs[at.in[0]] : none;
+  }
+}
+
+void TapeSurvey::store_computed_arrays(std::size_t size) {
+  for (std::size_t array = 0; array < tape_.arrays.size(); ++array) {
+    const std::vector<Slot>& slots = tape_.arrays[array];
+    const bool computed = sources_[slots[0]] == Source::Filter && filter_inputs_[array].empty();
+    if (computed && arrays_[slots[0]] == array && slots.size() == size) sources_[slots[0]] = Source::Particle;
+  }
+  find_sources();
+}
+
 bool TapeSurvey::all_equal_pass(std::size_t begin, std::size_t count, const std::vector<Slot>& positions) const {
   const Instruction& header = tape_.instructions[begin];
   std::vector<double> values = constants_;

@@ -34,13 +34,21 @@ class TapeSurvey {
   // Whether the region at `begin` is a loop of `count` passes that can run in any order. Each pass may change only its
   // own element of arrays of that length, and may not read the other elements of those arrays.
   bool has_independent_passes(std::size_t begin, std::size_t count) const;
+  // Whether each of `positions` equals the number of the pass, in each of the `count` passes of the loop at `begin`.
+  bool all_equal_pass(std::size_t begin, std::size_t count, const std::vector<Slot>& positions) const;
+
+  // The filter input that each element of an array is, as in an array of parameters. It is empty for any other array.
+  const std::vector<std::uint32_t>& filter_inputs_in(std::size_t array) const { return filter_inputs_[array]; }
+  // Counts as depending on the particle each array of `size` elements that is computed from the filter's inputs. It is
+  // then handed on, since otherwise each of the `size` passes of a loop would compute all of it again.
+  void store_computed_arrays(std::size_t size);
 
  private:
   void find_needed();
   void find_sources();
   void find_constants();
   std::optional<double> value_of(const Instruction& at, const std::vector<double>& values) const;
-  bool all_equal_pass(std::size_t begin, std::size_t count, const std::vector<Slot>& positions) const;
+  void find_filter_inputs();
 
   const Tape& tape_;
   std::vector<bool> needed_, work_arrays_;
@@ -50,6 +58,7 @@ class TapeSurvey {
   std::vector<std::uint32_t> writers_;  // For each tape variable, the number of instructions that may write it.
   // For each tape variable, its value if that is always the same, and otherwise NaN.
   std::vector<double> constants_;
+  std::vector<std::vector<std::uint32_t>> filter_inputs_;  // See filter_inputs_in().
 };
 
 // Whether an instruction reads or writes the array `index`.

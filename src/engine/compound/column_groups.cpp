@@ -1,5 +1,5 @@
 // Each group of columns is weighed and resampled by a filter of its own, in a second batch. That filter recalls the
-// group's log factors from the history and keeps its parents there, so the columns themselves never leave the device.
+// group's log factors from the history and keeps its parents in their place, so the columns never leave the device.
 
 #include <algorithm>
 #include <shoal/engine/column_groups.hpp>
@@ -16,7 +16,7 @@ constexpr std::size_t most_parents_in_single = 1 << 24;  // The history holds th
 
 Real slot_after(const HistoryPlace& place, std::size_t count) { return static_cast<double>(place.slot + count); }
 
-Plan weighing_and_resampling(const SamplerOptions& options, const HistoryPlace& place, std::size_t groups) {
+Plan weighing_and_resampling(const SamplerOptions& options, const HistoryPlace& place) {
   Plan plan = {.resampler = options.resampler, .local_size = options.run.local_size};
   {
     Trace trace(options.run.precision);
@@ -24,7 +24,7 @@ Plan weighing_and_resampling(const SamplerOptions& options, const HistoryPlace& 
     plan.stages.push_back({trace.finish()});
   }
   Trace trace(options.run.precision);
-  trace.keep(place.column, slot_after(place, groups) + trace.filter_input(0), trace.parent());
+  trace.keep(place.column, slot_after(place, 0) + trace.filter_input(0), trace.parent());
   plan.stages.push_back({trace.finish()});
   return plan;
 }
@@ -39,14 +39,14 @@ void add_to(Tally& tally, double increment, Precision precision) {
 class GroupResampling final : public CompoundStep {
  public:
   GroupResampling(const SamplerOptions& options, const HistoryPlace& place, std::size_t groups)
-      : helpers_(weighing_and_resampling(options, place, groups), groups) {}
+      : helpers_(weighing_and_resampling(options, place), groups) {}
 
   Records run(const CompoundContext& context, const Script& script) const override {
     Population& population = context.population;
     const Precision precision = context.backend->precision();
     require_input(precision == Precision::Double || population.shape.particles <= most_parents_in_single,
                   "in single precision, groups of columns can be resampled among at most 2^24 particles");
-    Script resampling = helpers_.script_for(script, false);
+    Script resampling = helpers_.script_for(script);
     resampling.ticks = {{.neutral = script.ticks[0].neutral}, {.stage = 1, .step = 1, .threshold = resample_always}};
     const std::vector<Records::Entry> totals = over_groups(helpers_.run(context, resampling));
 
@@ -95,7 +95,7 @@ ColumnGroups::ColumnGroups(StepRunner& sampler, std::vector<std::vector<std::siz
     : columns_(std::move(columns)) {
   require_input(!columns_.empty(), "there must be a group of columns");
   std::vector<bool> listed(sampler.options().columns.size());
-  std::size_t slots = 2 * columns_.size();
+  std::size_t slots = columns_.size();
   for (const std::vector<std::size_t>& group : columns_) {
     for (const std::size_t column : group) {
       require_input(column < listed.size() && !listed[column], "a group needs columns that exist and are in no other");
@@ -108,7 +108,7 @@ ColumnGroups::ColumnGroups(StepRunner& sampler, std::vector<std::vector<std::siz
 
 void ColumnGroups::weigh(Particle& particle, const Vector& log_factors) const {
   require_input(log_factors.size() == columns_.size(), "each group of columns needs one log factor");
-  std::size_t next = 2 * columns_.size();
+  std::size_t next = columns_.size();
   for (std::size_t group = 0; group < columns_.size(); ++group) {
     particle.trace().keep(place_.column, slot_after(place_, group), checked_log_factor(log_factors[group]));
     for (const std::size_t column : columns_[group]) {
@@ -122,9 +122,9 @@ StepSet::Step ColumnGroups::add_resampling_step(StepRunner& sampler, const std::
                                                 std::vector<std::size_t> monitored) const {
   const auto gather = [&](Particle& particle) {
     Trace& trace = particle.trace();
-    std::size_t next = 2 * columns_.size();
+    std::size_t next = columns_.size();
     for (std::size_t group = 0; group < columns_.size(); ++group) {
-      const Real parent = trace.recall(place_.column, slot_after(place_, columns_.size() + group), trace.particle());
+      const Real parent = trace.recall(place_.column, slot_after(place_, group), trace.particle());
       for (const std::size_t column : columns_[group]) {
         particle[column] = trace.recall(place_.column, slot_after(place_, next++), parent);
       }

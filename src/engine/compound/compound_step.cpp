@@ -1,5 +1,6 @@
 #include "engine/compound/compound_step.hpp"
 
+#include "backend/common/checks.hpp"
 #include "compiler/philox.hpp"
 
 namespace shoal {
@@ -12,10 +13,9 @@ std::uint64_t mixed(std::uint64_t a, std::uint64_t b) {
 
 }  // namespace
 
-Script HelperBatch::script_for(const Script& script, bool with_inputs) const {
+Script HelperBatch::script_for(const Script& script, std::span<const std::vector<std::uint32_t>> inputs) const {
   const Tick& tick = script.ticks[0];
-  const std::size_t inputs = with_inputs ? script.filter_inputs : 0;
-  Script own = {.filter_inputs = 1 + inputs,
+  Script own = {.filter_inputs = 1 + inputs.size(),
                 .seed = mixed(script.seed, std::uint64_t{tick.substream} << 32 | tick.step),
                 .history = script.history};
   for (std::size_t filter = 0; filter < script.streams.size(); ++filter) {
@@ -23,7 +23,11 @@ Script HelperBatch::script_for(const Script& script, bool with_inputs) const {
     for (std::size_t helper = 0; helper < each; ++helper) {
       own.streams.push_back(mixed(script.streams[filter], helper));
       own.filters.push_back(static_cast<double>(helper));
-      own.filters.insert(own.filters.end(), given, given + inputs);
+      for (const std::vector<std::uint32_t>& choices : inputs) {
+        const std::uint32_t input = choices[choices.size() > 1 ? helper : 0];
+        require_input(input < script.filter_inputs, "a stage reads a filter input that the script lacks");
+        own.filters.push_back(given[input]);
+      }
     }
   }
   return own;

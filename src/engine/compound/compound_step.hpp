@@ -30,8 +30,9 @@ class HelperBatch {
   HelperBatch(Plan plan, std::size_t each) : each(each), plan_(std::move(plan)) {}
 
   // The start of a script that helps with the one tick of `script`. Its random streams belong to that tick alone. A
-  // helper's filter inputs are its number from 0 to `each` - 1 and then, if asked, those of the filter that it helps.
-  Script script_for(const Script& script, bool with_inputs) const;
+  // helper's filter inputs are its number from 0 to `each` - 1, and then `inputs`. Each of those lists which input of
+  // the filter that it helps each helper takes, or only one if they all take the same.
+  Script script_for(const Script& script, std::span<const std::vector<std::uint32_t>> inputs = {}) const;
   // Runs such a script from equal weights. The helpers of a filter that has collapsed do nothing.
   Records run(const CompoundContext& context, const Script& script) const;
 

@@ -37,7 +37,7 @@ class SpreadStep final : public CompoundStep {
     start.ticks[0].substream ^= start_substream_bit;
     const Records started = context.population.advance(context.compiled, start);
 
-    Script middle = helpers_.script_for(script, true);
+    Script middle = helpers_.script_for(script, split_.filter_inputs);
     std::vector<double> row(split_.added_inputs);
     for (std::size_t k = 0; k < split_.variables.size(); ++k) {
       row[SplitTape::read_input(k)] = static_cast<double>(split_.variables[k].first_slot);
