@@ -81,7 +81,8 @@ std::optional<std::string> obstacle_to(const Device& device, Precision precision
 
 std::string generated_source(const Plan& plan, Precision precision) {
   const CompiledPlan program(plan, precision);
-  return print_stages(program, FilterWork(program), PackedTables(program), 1);
+  const FilterWork work(program);
+  return PlanPrinter(program, work).print(1);
 }
 
 }  // namespace shoal::opencl

@@ -81,6 +81,15 @@ std::string bare_name(const Graph& graph, Id id, int lane) {
 
 }  // namespace
 
+std::string literal(double wide, Precision precision) {
+  const bool single = precision == Precision::Single;
+  const double value = single ? static_cast<float>(wide) : wide;
+  if (std::isnan(value)) return "(real)NAN";
+  if (std::isinf(value)) return value > 0 ? "(real)INFINITY" : "(-(real)INFINITY)";
+  const std::string digits = fmt::format("{:a}{}", value, single ? "f" : "");
+  return std::signbit(value) ? "(" + digits + ")" : digits;
+}
+
 Expressions::Expressions(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                          const PackedTables& tables, bool split)
     : graph_(program.graphs[stage]),
@@ -94,7 +103,7 @@ Expressions::Expressions(const CompiledPlan& program, std::size_t stage, const F
       shared_(graph_.nodes.size()) {}
 
 bool Expressions::read_in_place(Id id) const {
-  if (prints_filter_work) return false;
+  if (prints_filter_work || in_passage()) return false;
   const bool given = graph_[id].op == Op::FilterValue || graph_[id].op == Op::RowValue;
   return own_work_.moved[id] || (given && (split_ || !own_work_.results.empty()));
 }
@@ -148,22 +157,35 @@ std::string Expressions::element(const Node& node, int lane) {
   return fmt::format("{}a{}_{}[{}]", split_ ? "s->" : "", node.index, lane, whole(node.in[0], lane));
 }
 
-std::string Expressions::literal(double wide) {
-  const bool single = graph_.precision == Precision::Single;
-  const double value = single ? static_cast<float>(wide) : wide;
-  if (std::isnan(value)) return "(real)NAN";
-  if (std::isinf(value)) return value > 0 ? "(real)INFINITY" : "(-(real)INFINITY)";
-  const std::string digits = fmt::format("{:a}{}", value, single ? "f" : "");
-  return std::signbit(value) ? "(" + digits + ")" : digits;
+std::string Expressions::placeholder(std::size_t index) { return fmt::format("${}$", index); }
+
+std::string Expressions::filled(std::string_view text, const std::vector<std::string>& numbers) {
+  std::string all;
+  for (std::size_t start = 0; (start = text.find('$')) != std::string_view::npos;) {
+    const std::size_t end = text.find('$', start + 1);
+    all.append(text.substr(0, start)) += numbers.at(std::stoul(std::string(text.substr(start + 1, end - start - 1))));
+    text.remove_prefix(end + 1);
+  }
+  return all.append(text);
+}
+
+std::string Expressions::constant(double value) {
+  if (!in_passage()) return literal(value, graph_.precision);
+  subroutine->constants->push_back(value);
+  return placeholder(subroutine->constants->size() - 1);
+}
+
+std::string Expressions::integer(long value) {
+  return in_passage() ? "(int)" + constant(static_cast<double>(value)) : std::to_string(value);
 }
 
 std::string Expressions::real(Id id, int lane) {
   const Node& node = graph_[id];
-  if (node.op == Op::Constant) return literal(node.value);
+  if (node.op == Op::Constant) return constant(node.value);
   return (node.integer || is_condition(node.op) ? "(real)" : "") + name(id, lane);
 }
 std::string Expressions::whole(Id id, int lane) {
-  if (graph_[id].op == Op::Constant) return fmt::format("({})", static_cast<long>(graph_[id].value));
+  if (graph_[id].op == Op::Constant) return fmt::format("({})", integer(static_cast<long>(graph_[id].value)));
   return (graph_[id].integer ? "" : "(int)") + name(id, lane);
 }
 std::string Expressions::condition(Id id, int lane) {
@@ -189,7 +211,7 @@ std::string Expressions::arithmetic(const Node& node, int lane) {
 std::string Expressions::lookup(const Node& node, int lane) {
   const std::size_t start = table_starts_[node.index], stride = PackedTables::stride(graph_.tables[node.index]);
   const std::string row = whole(node.in[0], lane);
-  if (stride % 4 != 0 || graph_[node.in[1]].op != Op::Constant) {
+  if (stride % 4 != 0 || graph_[node.in[1]].op != Op::Constant || in_passage()) {
     return fmt::format("tables[{}ul + {} * {}ul + {}]", start, row, stride, whole(node.in[1], lane));
   }
   const std::size_t entry = start + static_cast<std::size_t>(graph_[node.in[1]].value);
@@ -199,7 +221,9 @@ std::string Expressions::lookup(const Node& node, int lane) {
 std::string Expressions::pass_value(const Node& node) {
   const std::size_t table = graph_[node.in[0]].index, stride = graph_.pass_tables[table].stride();
   const std::string pass = whole(node.in[0], 0);
-  if (stride % 4 != 0) return fmt::format("{}[(ulong){} * {} + {}]", passes(table), pass, stride, node.index);
+  if (stride % 4 != 0 || in_passage()) {
+    return fmt::format("{}[(ulong){} * {} + {}]", passes(table), pass, stride, integer(node.index));
+  }
   return fmt::format("((global const real4*){})[(ulong){} * {} + {}].s{}", passes(table), pass, stride / 4,
                      node.index / 4, node.index % 4);
 }
@@ -213,21 +237,22 @@ std::string Expressions::passes(std::size_t table) const {
 std::string Expressions::filter_value(std::uint32_t index) {
   constexpr std::size_t most_held = 16;
   if (function != 0 && filter_values_read.size() < most_held) filter_values_read.insert(index);
-  return filter_values_read.contains(index) ? fmt::format("f{}", index) : fmt::format("c->filter_values[{}]", index);
+  return filter_values_read.contains(index) ? fmt::format("f{}", index)
+                                            : fmt::format("c->filter_values[{}]", integer(index));
 }
 
 std::string Expressions::value(const Node& node, int lane) {
   switch (node.op) {
-    case Op::Column: return fmt::format("PARENT({}, parent[{}])", node.index, lane);
+    case Op::Column: return fmt::format("PARENT({}, parent[{}])", integer(node.index), lane);
     case Op::FilterValue: return filter_value(first_filter_value_ + node.index);
-    case Op::RowValue: return fmt::format("c->row_values[{}]", node.index);
+    case Op::RowValue: return fmt::format("c->row_values[{}]", integer(node.index));
     case Op::PassValue: return pass_value(node);
     case Op::SharedLoad: {
       const SharedArray& array = graph_.shared_arrays[node.index];
-      return fmt::format(
-          "c->{}_values[{} + {}]", array.per_row ? "row" : "filter",
-          array.first + (array.per_row ? 0 : first_filter_value_) + static_cast<std::size_t>(graph_[node.in[1]].value),
-          whole(node.in[0], lane));
+      return fmt::format("c->{}_values[{} + {}]", array.per_row ? "row" : "filter",
+                         integer(static_cast<long>(array.first + (array.per_row ? 0 : first_filter_value_)) +
+                                 static_cast<long>(graph_[node.in[1]].value)),
+                         whole(node.in[0], lane));
     }
     case Op::Particle: return fmt::format("(real)(ORIGIN(c) + min(first + {}u, c->last_particle))", lane);
     case Op::Parent: return fmt::format("(real)parent[{}]", lane);

@@ -11,6 +11,9 @@
 
 namespace shoal::opencl {
 
+// A number as an OpenCL C constant of the working precision.
+std::string literal(double wide, Precision precision);
+
 // Names and prints the values of one stage. A stage that is `split` into several functions keeps the values that they
 // share in a struct, which `s` points to. Which values those are is known only after printing, so such a stage is
 // printed twice.
@@ -41,8 +44,16 @@ class Expressions {
   struct SubroutineNames {
     std::map<Id, std::size_t> numbers;
     std::vector<Id> arguments;
+    // Set while a Passage is printed. Its constants and indices are listed here, and its text has placeholders for
+    // them.
+    std::optional<std::vector<double>> constants;
   };
   std::optional<SubroutineNames> subroutine;
+  static std::string placeholder(std::size_t index);
+  // A passage's text, with each placeholder replaced by that element of `numbers`.
+  static std::string filled(std::string_view text, const std::vector<std::string>& numbers);
+  // An index or other whole number, or in a passage its placeholder.
+  std::string integer(long value);
   // A value's type and name, as they appear in a subroutine's list of parameters.
   std::string parameter(Id id);
 
@@ -52,7 +63,8 @@ class Expressions {
   std::set<std::uint32_t> filter_values_read;
 
  private:
-  std::string literal(double wide);
+  bool in_passage() const { return subroutine && subroutine->constants; }
+  std::string constant(double value);
   std::string arithmetic(const Node& node, int lane);
   std::string filter_value(std::uint32_t index);
   std::string filter_result(Id id);

@@ -1,5 +1,6 @@
 #include "backend/opencl/filter_work.hpp"
 
+#include "backend/opencl/rolled_stage.hpp"
 #include "compiler/passes.hpp"
 
 namespace shoal::opencl {
@@ -8,6 +9,8 @@ namespace {
 // Shared work that costs less than `least_cost` additions stays in the stage, since an extra launch would cost more.
 // The estimate assumes that a loop makes `guessed_passes` passes.
 constexpr double least_cost = 40, guessed_passes = 8;
+// The shared work is printed in full, so a stage that may be rolled keeps it if it has more operations than this.
+constexpr std::size_t longest_beside_rolled = 1000;
 
 struct Facts {
   bool shared = false, by_filter = false;
@@ -38,7 +41,7 @@ std::vector<Facts> facts_of(const Graph& graph) {
   return facts;
 }
 
-FilterWork::OfStage work_of(const Graph& graph) {
+FilterWork::OfStage work_of(const Graph& graph, std::size_t most_operations) {
   const std::vector<Facts> facts = facts_of(graph);
   FilterWork::OfStage work = {std::vector<bool>(graph.nodes.size())};
   std::vector<Id> order;
@@ -48,7 +51,8 @@ FilterWork::OfStage work_of(const Graph& graph) {
     work.moved[id] = facts[id].shared && facts[id].by_filter && is_arithmetic(graph[id].op);
     if (work.moved[id]) cost += cost_of(graph[id].op) * (facts[id].pass == none ? 1 : guessed_passes);
   });
-  if (cost < least_cost) return {std::vector<bool>(graph.nodes.size())};
+  const auto operations = static_cast<std::size_t>(std::ranges::count(work.moved, true));
+  if (cost < least_cost || operations > most_operations) return {std::vector<bool>(graph.nodes.size())};
 
   std::size_t tick_columns = 0, pass_columns = 0;
   for (const Id id : order) {
@@ -73,7 +77,8 @@ FilterWork::OfStage work_of(const Graph& graph) {
 
 FilterWork::FilterWork(const CompiledPlan& program) {
   for (const Graph& graph : program.graphs) {
-    for (const auto& [id, place] : stages.emplace_back(work_of(graph)).results) {
+    const std::size_t most_operations = may_be_rolled(program, stages.size()) ? longest_beside_rolled : SIZE_MAX;
+    for (const auto& [id, place] : stages.emplace_back(work_of(graph, most_operations)).results) {
       std::size_t& width = place.pass == none ? tick_width : pass_width;
       width = std::max(width, place.column / 4 * 4 + 4);
     }

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "backend/opencl/expressions.hpp"
-#include "backend/opencl/subroutines.hpp"
+#include "backend/opencl/plan_printer.hpp"
 #include "compiler/passes.hpp"
 
 namespace shoal::opencl {
@@ -47,6 +47,19 @@ std::string print_filter_work(const CompiledPlan& program, std::size_t stage, co
   return text + "  }\n";
 }
 
+// An expression for a monitor's column less its index. It has a term for each run of neighbouring columns, and there
+// are usually only one or two. A table of the columns could outgrow the device's constant memory.
+std::string offsets_of(const std::vector<std::size_t>& monitored) {
+  std::string text;
+  long offset = 0;
+  for (std::size_t k = 0; k < monitored.size(); ++k) {
+    const long own = static_cast<long>(monitored[k]) - static_cast<long>(k);
+    if (k > 0 && own != offset) text += fmt::format("monitor < {} ? {} : ", k, offset);
+    offset = own;
+  }
+  return text + std::to_string(offset);
+}
+
 }  // namespace
 
 PackedTables::PackedTables(const CompiledPlan& program) {
@@ -73,42 +86,45 @@ PackedTables::PackedTables(const CompiledPlan& program) {
   }
 }
 
-std::string print_stages(const CompiledPlan& program, const FilterWork& work, const PackedTables& tables,
-                         std::size_t run) {
-  const Subroutines subroutines = find_subroutines(program, work, tables);
-  std::string text = subroutines.text, calls, counts, columns;
+PlanPrinter::PlanPrinter(const CompiledPlan& program, const FilterWork& work)
+    : program_(program), work_(work), tables_(program), subroutines_(find_subroutines(program, work, tables_)) {
   for (std::size_t stage = 0; stage < program.graphs.size(); ++stage) {
-    text += print_stage(program, stage, work, tables, subroutines, run) + '\n';
-    const bool last = stage + 1 == program.graphs.size();
-    calls += fmt::format("  {}return stage_{}(PASS_STAGE_ARGUMENTS);\n",
-                         last ? "" : fmt::format("if (stage == {}) ", stage), stage);
-    const std::vector<std::size_t>& monitored = program.plan.stages[stage].monitored;
-    counts +=
-        fmt::format("{}{}", last ? "" : fmt::format("stage == {} ? ", stage), monitored.size()) + (last ? "" : " : ");
-    for (std::size_t k = 0; k < program.monitors; ++k) {
-      columns += fmt::format("{}, ", k < monitored.size() ? monitored[k] : 0);
-    }
+    rolled_.push_back(print_rolled_stage(program, stage, work, tables_, subroutines_));
   }
-  if (!work.empty()) {
-    text +=
-        "INLINE void do_filter_work(uint stage, const Context* c, global const real* tables, global real* results, "
-        "uint worker) {\n";
-    for (std::size_t stage = 0; stage < program.graphs.size(); ++stage)
-      text += print_filter_work(program, stage, work, tables);
-    text += "}\n\n";
-  }
+}
+
+std::string PlanPrinter::print(std::size_t run) const {
   // If all the stages monitor the same columns, monitored_column() ignores the stage, so that the OpenCL compiler can
   // reduce it to a constant.
   const bool alike = std::ranges::all_of(
-      program.plan.stages, [&](const Stage& stage) { return stage.monitored == program.plan.stages[0].monitored; });
+      program_.plan.stages, [&](const Stage& stage) { return stage.monitored == program_.plan.stages[0].monitored; });
+  std::string text = subroutines_.text, calls, counts, columns;
+  for (std::size_t stage = 0; stage < program_.graphs.size(); ++stage) {
+    text += (rolled_[stage] ? *rolled_[stage] : print_stage(program_, stage, work_, tables_, subroutines_, run)) + '\n';
+    const bool last = stage + 1 == program_.graphs.size();
+    const std::string if_stage = last ? "" : fmt::format("if (stage == {}) ", stage);
+    calls += fmt::format("  {}return stage_{}(PASS_STAGE_ARGUMENTS);\n", if_stage, stage);
+    const std::vector<std::size_t>& monitored = program_.plan.stages[stage].monitored;
+    counts +=
+        fmt::format("{}{}", last ? "" : fmt::format("stage == {} ? ", stage), monitored.size()) + (last ? "" : " : ");
+    if (last || !alike) columns += fmt::format("  {}return monitor + ({});\n", if_stage, offsets_of(monitored));
+  }
+  if (!work_.empty()) {
+    text +=
+        "INLINE void do_filter_work(uint stage, const Context* c, global const real* tables, global real* results, "
+        "uint worker) {\n";
+    for (std::size_t stage = 0; stage < program_.graphs.size(); ++stage)
+      text += print_filter_work(program_, stage, work_, tables_);
+    text += "}\n\n";
+  }
   return text + fmt::format(R"(INLINE uint run_stage(uint stage, STAGE_ARGUMENTS) {{
 {}}}
 
 INLINE uint monitor_count(uint stage) {{ return {}; }}
-constant uint monitored_columns[] = {{{}0}};
-INLINE uint monitored_column(uint stage, uint monitor) {{ return monitored_columns[stage * {} + monitor]; }}
+INLINE uint monitored_column(uint stage, uint monitor) {{
+{}}}
 )",
-                            calls, counts, columns, alike ? 0 : program.monitors);
+                            calls, counts, columns);
 }
 
 }  // namespace shoal::opencl

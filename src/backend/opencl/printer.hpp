@@ -1,7 +1,5 @@
 #pragma once
-// Prints a plan's graphs as OpenCL C. The text goes between kernels/stage.cl and kernels/tile.cl.
-
-#include <string>
+// What the printers of a plan's graphs share: see plan_printer.hpp.
 
 #include "backend/opencl/filter_work.hpp"
 
@@ -20,10 +18,5 @@ struct PackedTables {
 // A driver's compile time grows faster than a function's length, so a stage of more operations than this is printed as
 // several functions. Such a stage moves one particle at a time.
 inline constexpr std::size_t longest_whole_stage = 2500, longest_part = 1000;
-
-// Prints all of a plan's stages. One call of a stage moves `run` neighbouring particles, so that the values and random
-// words that they have in common are computed once.
-std::string print_stages(const CompiledPlan& program, const FilterWork& work, const PackedTables& tables,
-                         std::size_t run);
 
 }  // namespace shoal::opencl

@@ -24,10 +24,9 @@ DevicePlan::DevicePlan(Device device, Precision precision, const Plan& plan)
       device(std::move(device)),
       workload(*this),
       filter_work(*this),
-      tables(*this),
-      table_buffer(uploaded(this->device, precision, tables.values)),
-      identity_(kernel_identity(fmt::format("advance-{}", name_of(precision)),
-                                print_stages(*this, filter_work, tables, 1),
+      printer(*this, filter_work),
+      table_buffer(uploaded(this->device, precision, printer.tables())),
+      identity_(kernel_identity(fmt::format("advance-{}", name_of(precision)), printer.print(1),
                                 std::to_string(static_cast<int>(plan.resampler)))) {
   if (plan.local_size != 0 || plan.work_per_item != 0) geometry({.particles = 1});  // refuses impossible sizes early
 }
@@ -49,8 +48,7 @@ Geometry DevicePlan::geometry(const Shape& shape, const Device& lesser) const {
 }
 
 std::string DevicePlan::source(const Geometry& geometry) const {
-  return stages_source(device, *this, workload, filter_work, geometry,
-                       print_stages(*this, filter_work, tables, geometry.run));
+  return stages_source(device, *this, workload, filter_work, geometry, printer.print(geometry.run));
 }
 
 }  // namespace shoal::opencl

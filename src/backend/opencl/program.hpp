@@ -4,7 +4,7 @@
 #include <shoal/opencl/program.hpp>
 
 #include "backend/opencl/geometry.hpp"
-#include "backend/opencl/printer.hpp"
+#include "backend/opencl/plan_printer.hpp"
 
 namespace shoal::opencl {
 
@@ -22,7 +22,7 @@ class DevicePlan : public CompiledPlan, public std::enable_shared_from_this<Devi
   const Device device;
   const Workload workload;
   const FilterWork filter_work;
-  const PackedTables tables;
+  const PlanPrinter printer;
   const ByteBuffer table_buffer;
 
  private:

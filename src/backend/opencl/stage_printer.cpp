@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "backend/opencl/expressions.hpp"
+#include "backend/opencl/rolled_stage.hpp"
 #include "compiler/passes.hpp"
 
 namespace shoal::opencl {
@@ -34,17 +35,17 @@ bool is_split(std::size_t length) { return length > longest_whole_stage; }
 class StagePrinter {
  public:
   StagePrinter(const CompiledPlan& program, std::size_t stage, const FilterWork& work, const PackedTables& tables,
-               const Subroutines& subroutines, std::size_t run)
+               const Subroutines& subroutines, std::size_t run, bool rolled = false)
       : graph_(program.graphs[stage]),
         calls_(subroutines.calls[stage]),
         stage_(stage),
-        split_(is_split(subroutines.lengths[stage])),
-        called_(std::ranges::any_of(subroutines.lengths, is_split)),
+        split_(!rolled && is_split(subroutines.lengths[stage])),
+        called_(rolled || std::ranges::any_of(subroutines.lengths, is_split)),
         has_open_loops_(std::ranges::count(graph_.regions, Region::Kind::Until, &Region::kind) > 0),
         values_(program, stage, work, tables, split_),
         all_(run) {
     std::iota(all_.begin(), all_.end(), 0);
-    find_copies();
+    if (!rolled) find_copies();
   }
 
   std::string print() {
@@ -54,6 +55,21 @@ class StagePrinter {
     std::string members;
     for (const std::string& member : values_.members(0)) members += "  " + member + '\n';
     return fmt::format("typedef struct {{\n{}  bool unused;\n}} Shared{};\n\n{}{}", members, stage_, parts_, text_);
+  }
+
+  // Prints the stage as rolled_stage.hpp describes, if enough of its work repeats.
+  std::optional<std::string> print_rolled(std::vector<double>& tables) {
+    const std::optional<std::string> statements =
+        rolled_statements(graph_, std::bind_front(&StagePrinter::print_passage, this), tables);
+    if (!statements) return std::nullopt;
+    start_function();
+    line("global uint* const first_fault = c->first_fault;");
+    line("real log_factor = 0;");
+    text_ += *statements;
+    line("log_weight[0] += log_factor;");
+    line("return bad0;");
+    close();
+    return text_;
   }
 
   PrintedBranch print_subroutine(const Region& branch) {
@@ -93,8 +109,29 @@ class StagePrinter {
     line("c = &own;");
   }
 
-  void print_function() {
-    text_.clear(), parts_.clear(), functions_ = 0;
+  Passage print_passage(std::span<const Id> statements, const ExtraStatement& extra) {
+    text_.clear(), depth_ = 1;
+    Expressions::SubroutineNames& names = values_.subroutine.emplace();
+    names.constants.emplace();
+    print_statements(statements, all_);
+    if (extra) line("{}", extra(values_));
+    Passage passage;
+    const std::string body = std::exchange(text_, {});
+    std::map<std::size_t, Id> defined;  // in the order of their names, so that like passages list them alike
+    for (const auto& [id, number] : names.numbers) defined[number] = id;
+    for (const Id id : names.arguments) {
+      defined.erase(names.numbers[id]);
+      if (is_given(graph_[id].op)) line("{} = {};", values_.parameter(id), values_.value(graph_[id], 0));
+      if (!is_given(graph_[id].op)) passage.inputs.emplace_back(id, values_.parameter(id));
+    }
+    for (const auto& [number, id] : defined) passage.values.emplace_back(id, values_.name(id, 0));
+    passage.text = text_ + body, passage.numbers = std::move(*names.constants);
+    values_.subroutine.reset();
+    return passage;
+  }
+
+  void start_function() {
+    text_.clear(), parts_.clear(), functions_ = depth_ = 0;
     open(fmt::format("{} uint stage_{}(STAGE_ARGUMENTS)", called_ ? "NEVER_INLINE" : "INLINE", stage_));
     if (called_) hold_context();
     for (const int lane : all_) line("bool bad{} = false;", lane);
@@ -108,6 +145,10 @@ class StagePrinter {
         for (const std::string& array : values_.members(lane)) line("{}", array);
       }
     }
+  }
+
+  void print_function() {
+    start_function();
     print_body(graph_.regions[0], all_);
     for (const auto& [first, last] : copied_columns_) line("copy_columns(PASS_STAGE_ARGUMENTS, {}, {});", first, last);
     // The log weight is updated last, since the stage may read the one that it started with.
@@ -206,7 +247,8 @@ class StagePrinter {
       case Op::Random: return print_draws(node, lanes);
       case Op::Weigh: factor_ = a; return;
       case Op::Output:
-        return line("{{ const real run[] = {{{}}}; store_reals(TO({}) + first, run, RUN); }}", run_of(a), node.index);
+        return line("{{ const real run[] = {{{}}}; store_reals(TO({}) + first, run, RUN); }}", run_of(a),
+                    values_.integer(node.index));
       case Op::Keep:
         if (!graph_[a].varying) {
           return line("{{ const real run[] = {{{}}}; keep_run(c, HISTORY({}, {}), first, run); }}", run_of(b),
@@ -235,33 +277,34 @@ class StagePrinter {
 
   void print_draws(const Node& node, const Lanes& lanes) {
     const RandomBlock& block = graph_.blocks[node.index];
-    if (block.shared) return print_shared_draws(node, lanes);
+    // The names of its variables must not depend on where a passage lies in the stage.
+    const std::size_t label = values_.subroutine ? values_.subroutine->numbers.size() : node.index;
+    if (block.shared) return print_shared_draws(node, label, lanes);
     for (const int lane : lanes) {
-      line("DRAW_BLOCK(r{0}_{1}, ORIGIN(c) + first + {1}, {2}u, (uint){3}, {4});", node.index, lane, block.site,
-           values_.whole(node.in[0], lane), (block.kinds[0] == Op::Normal) + 2 * (block.kinds[1] == Op::Normal));
+      line("DRAW_BLOCK(r{0}_{1}, ORIGIN(c) + first + {1}, (uint){2}, (uint){3}, {4});", label, lane,
+           values_.integer(block.site), values_.whole(node.in[0], lane),
+           (block.kinds[0] == Op::Normal) + 2 * (block.kinds[1] == Op::Normal));
       for (std::size_t k = 0; k < block.draws.size(); ++k) {
-        if (block.draws[k] != none)
-          line("{} = r{}_{}.s{};", values_.declare(block.draws[k], lane), node.index, lane, k);
+        if (block.draws[k] != none) line("{} = r{}_{}.s{};", values_.declare(block.draws[k], lane), label, lane, k);
       }
     }
   }
 
   // Prints a draw whose Philox block of random words serves several particles. The particles that one call moves start
   // at a multiple of their number, so the offset in the block is a constant unless they are fewer than it serves.
-  void print_shared_draws(const Node& node, const Lanes& lanes) {
+  void print_shared_draws(const Node& node, std::size_t label, const Lanes& lanes) {
     const RandomBlock& block = graph_.blocks[node.index];
     const int per_block = draws_per_block(graph_.precision), run = static_cast<int>(all_.size());
     for (const int lane : lanes) {
       const int place = lane % per_block;
-      const std::string pair = fmt::format("p{}_{}", node.index, lane / 2);
+      const std::string pair = fmt::format("p{}_{}", label, lane / 2);
       if (place == 0) {
-        line("const uint4 r{0}_{1} = RANDOM_BLOCK((ORIGIN(c) + first + {1}) / {2}, {3}u, (uint){4});", node.index, lane,
-             per_block, block.site, values_.whole(node.in[0], lane));
+        line("const uint4 r{0}_{1} = RANDOM_BLOCK((ORIGIN(c) + first + {1}) / {2}, (uint){3}, (uint){4});", label, lane,
+             per_block, values_.integer(block.site), values_.whole(node.in[0], lane));
       }
       if (lane % 2 == 0) {
-        line("const real2 {} = {}_pair(r{}_{}, {});", pair, block.kinds[0] == Op::Normal ? "normal" : "uniform",
-             node.index, lane - place,
-             run < per_block ? fmt::format("first % {} / 2", per_block) : std::to_string(place / 2));
+        line("const real2 {} = {}_pair(r{}_{}, {});", pair, block.kinds[0] == Op::Normal ? "normal" : "uniform", label,
+             lane - place, run < per_block ? fmt::format("first % {} / 2", per_block) : std::to_string(place / 2));
       }
       line("{} = {};", values_.declare(block.draws[0], lane),
            run == 1 ? fmt::format("first % 2 ? {0}.y : {0}.x", pair) : fmt::format("{}.s{}", pair, lane % 2));
@@ -355,6 +398,12 @@ class StagePrinter {
 std::string print_stage(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                         const PackedTables& tables, const Subroutines& subroutines, std::size_t run) {
   return StagePrinter(program, stage, work, tables, subroutines, run).print();
+}
+
+std::optional<std::string> print_rolled_stage(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
+                                              PackedTables& tables, const Subroutines& subroutines) {
+  if (!may_be_rolled(program, stage)) return std::nullopt;
+  return StagePrinter(program, stage, work, tables, subroutines, 1, true).print_rolled(tables.values);
 }
 
 std::function<PrintedBranch(const Region&)> branch_printer(const CompiledPlan& program, std::size_t stage,

@@ -33,6 +33,11 @@ inline std::size_t outcome_size(const Region& branch) { return std::max<std::siz
 std::string print_stage(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
                         const PackedTables& tables, const Subroutines& subroutines, std::size_t run);
 
+// As print_stage(), for a stage that is long and repeats its work: see rolled_stage.hpp. It adds to `tables`, and gives
+// nothing for any other stage.
+std::optional<std::string> print_rolled_stage(const CompiledPlan& program, std::size_t stage, const FilterWork& work,
+                                              PackedTables& tables, const Subroutines& subroutines);
+
 // A subroutine that runs a branch's body.
 struct PrintedBranch {
   std::string text;           // its parameters and body
