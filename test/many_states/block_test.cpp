@@ -206,4 +206,18 @@ BOOST_AUTO_TEST_CASE(a_forecast_starts_from_either_filter) {
   }
 }
 
+// Given the rows before, y[u] is normal about the prediction of x[u].
+BOOST_AUTO_TEST_CASE(a_check_scores_each_unit) {
+  const examples::Ring ring = test::ring_of(3);
+  const Data data = test::with_gaps(test::simulated(ring, 8, {{"coupling", 0}}), 3);
+  for (const FilterMethod method : {FilterMethod::Block, FilterMethod::Ensemble}) {
+    const CheckResult result = check(ring, data, {.set = {{"coupling", 0}}, .method = method, .run = test::on_cpu()});
+    for (std::size_t u = 0; u < 3; ++u) {
+      const test::RingKalman exact({{"y[0]", data.column(element("y", u))}}, 1, 0);
+      BOOST_TEST(std::abs(result.streams[u].log_likelihood - exact.log_likelihood) < 0.15);
+      BOOST_TEST(std::isnan(result.streams[u].log_likelihoods[2]));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

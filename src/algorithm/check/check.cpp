@@ -48,7 +48,6 @@ class Checker {
     for (auto& [name, values] : observed_columns(model_)) {
       result.streams.push_back({.name = name, .observed = std::move(values), .log_likelihoods = blank, .pit = blank});
     }
-    find_separable_streams();
   }
 
   RunInfo check_static() {
@@ -57,6 +56,7 @@ class Checker {
     const std::size_t cases = options_.predictions / used * used;
     RowPredictor predictor(model_, cases, series_.draws.values(series_.draws.sample(cases, driver_.seed())), false,
                            driver_.options(), predictive_stream);
+    find_separable_streams(predictor);
     for (std::size_t row = 0; row < rows_; ++row) {
       result_.log_likelihoods[row] = log_mean_exp(predictor.log_likelihoods(row));
       assess(predictor, row, result_.predictive);
@@ -80,6 +80,8 @@ class Checker {
     for (const std::size_t draw : used) by_case.insert(by_case.end(), each, draw);
     RowPredictor predictor(model_, by_case.size(), series_.draws.values(by_case), true, driver_.options(),
                            one_step_stream);
+    if (is_approximate(batch.method())) predictor.score_units_together();
+    find_separable_streams(predictor);
 
     std::vector<double> ess;
     for (std::size_t row = 0; row < rows_ && !collapsed_; ++row) {
@@ -181,24 +183,24 @@ class Checker {
                                    : particles_of_each_check;
   }
 
-  // A stream has a likelihood of its own if the model accepts rows in which the other streams are missing.
-  void find_separable_streams() {
+  // A stream has a likelihood of its own if the model accepts rows in which the streams outside its group are missing.
+  void find_separable_streams(const RowPredictor& predictor) {
     const Outline& outline = model_.outline();
     separable_.assign(outline.observations.size(), true);
     if (separable_.size() < 2) return;
     const Data rows = detail::as_declared(outline, series_.unit.rows(), series_.data.options.time);
     std::vector<std::string> joined;
-    for (std::size_t i = 0; i < separable_.size(); ++i) {
+    for (const std::vector<std::size_t>& group : predictor.groups()) {
       // One row is enough to try, and has no previous one to lack values. The fullest is the hardest.
       Data alone = rows.select({fullest_row()});
       try {
-        for (const std::string& name : outline.observations) {
-          if (name != outline.observations[i]) alone.add("(missing)", {NAN}).alias(name, "(missing)");
+        for (std::size_t i = 0; i < separable_.size(); ++i) {
+          if (!std::ranges::binary_search(group, i))
+            alone.add("(missing)", {NAN}).alias(outline.observations[i], "(missing)");
         }
         model_.with_rows(alone, series_.data.options);
       } catch (const InputError&) {
-        separable_[i] = false;
-        joined.push_back(outline.observations[i]);
+        for (const std::size_t i : group) separable_[i] = false, joined.push_back(outline.observations[i]);
       }
     }
     if (joined.empty()) return;
@@ -246,20 +248,32 @@ class Checker {
     }
   }
 
+  void score_streams(RowPredictor& predictor, std::size_t row) {
+    const auto is_scored = [&](std::size_t i) {
+      return separable_[i] && !std::isnan(result_.streams[i].observed[row]);
+    };
+    for (const std::vector<std::size_t>& group : predictor.groups()) {
+      if (std::ranges::none_of(group, is_scored)) continue;
+      const std::vector<double> values =
+          separable_.size() == 1 ? std::vector{result_.log_likelihoods[row]} : predictor.log_likelihoods_of(group, row);
+      for (std::size_t k = 0; k < group.size(); ++k) {
+        if (is_scored(group[k])) result_.streams[group[k]].log_likelihoods[row] = values[k];
+      }
+    }
+  }
+
   // Adds the row's bands, and each stream's log-likelihood and PIT value. The row's own log-likelihood is known.
   void assess(RowPredictor& predictor, std::size_t row, EstimateList& bands) {
     simulates_ = predictor.simulates();
     const double whole = result_.log_likelihoods[row];
     std::vector<std::vector<double>> predictions;
     if (simulates_) add_bands(predictions = predictor.simulate(row), bands);
+    score_streams(predictor, row);
     std::optional<Candidate> worst;
     for (std::size_t i = 0; i < result_.streams.size(); ++i) {
       StreamCheck& stream = result_.streams[i];
       const double y = stream.observed[row];
       if (std::isnan(y)) continue;
-      if (separable_[i]) {
-        stream.log_likelihoods[row] = separable_.size() == 1 ? whole : log_mean_exp(predictor.log_likelihoods(row, i));
-      }
       if (!simulates_) {
         worst = {{whole, 0}, {.row = row, .log_likelihood = whole}};
         continue;

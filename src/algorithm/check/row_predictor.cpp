@@ -1,8 +1,8 @@
 #include "algorithm/check/row_predictor.hpp"
 
 #include <algorithm>
+#include <shoal/algorithm/common/estimates.hpp>
 #include <shoal/backend/choice.hpp>
-#include <shoal/model/model_trace.hpp>
 #include <shoal/trace/control.hpp>
 
 #include "algorithm/common/indices.hpp"
@@ -30,24 +30,14 @@ RowPredictor::RowPredictor(const BoundModel& model, std::size_t cases, std::span
     : model_(model),
       states_(model.outline().states.size()),
       first_output_(2 * states_),
-      first_parameter_(first_output_ + std::max<std::size_t>(model.outline().observations.size(), 1)),
+      first_parameter_(first_output_ +
+                       std::max({model.outline().observations.size(), model.outline().units.count(), std::size_t{1}})),
       varying_(places_that_vary(parameters, model.outline().parameters.size())),
       sampler_({.particles = cases,
                 .columns = std::vector<std::string>(first_parameter_ + varying_.size()),
                 .threshold = resample_never,
                 .run = {.seed = run.seed, .backend = host_backend(Precision::Double, run.threads)}}) {
   const std::size_t width = model.outline().parameters.size();
-  const auto add_step = [&](const std::function<void(Particle&, ModelTrace&)>& body) {
-    return sampler_.add_step([&](Particle& own) {
-      Vector values = own.filter_inputs(0, width);
-      for (std::size_t k = 0; k < varying_.size(); ++k) values[varying_[k]] = own[first_parameter_ + k];
-      ModelTrace traced(model, values);
-      traced.read_row(own.trace());
-      traced.set_states(own.get(0, states_));
-      traced.set_previous_states(own.get(states_, states_));
-      body(own, traced);
-    });
-  };
   if (moves) {
     start_ = add_step([](Particle& own, ModelTrace& traced) { traced.initial(), own.set(0, traced.states()); });
     move_ = add_step([&](Particle& own, ModelTrace& traced) {
@@ -69,6 +59,41 @@ RowPredictor::RowPredictor(const BoundModel& model, std::size_t cases, std::span
   for (std::size_t k = 0; k < varying_.size(); ++k) {
     for (std::size_t c = 0; c < cases; ++c) column[c] = parameters[c * width + varying_[k]];
     sampler_.population().write(first_parameter_ + k, column);
+  }
+  for (std::size_t i = 0; i < model.outline().observations.size(); ++i) groups_.push_back({i});
+}
+
+Sampler::Step RowPredictor::add_step(const std::function<void(Particle&, ModelTrace&)>& body) {
+  return sampler_.add_step([&](Particle& own) {
+    Vector values = own.filter_inputs(0, model_.outline().parameters.size());
+    for (std::size_t k = 0; k < varying_.size(); ++k) values[varying_[k]] = own[first_parameter_ + k];
+    ModelTrace traced(model_, values);
+    traced.read_row(own.trace());
+    traced.set_states(own.get(0, states_));
+    traced.set_previous_states(own.get(states_, states_));
+    body(own, traced);
+  });
+}
+
+// Group k has the kth observation of each unit.
+void RowPredictor::score_units_together() {
+  const Blocks& units = model_.outline().units;
+  if (units.count() < 2 || std::ranges::count(units.of_observation, Blocks::none) > 0) return;
+  try {
+    score_units_ = add_step([&](Particle& own, ModelTrace& traced) {
+      Vector totals(units.count());
+      traced.observe_by_block(units, totals);
+      own.set(first_output_, totals);
+    });
+  } catch (const ModelError&) {
+    return;
+  }
+  groups_.clear();
+  std::vector<std::size_t> placed(units.count());
+  for (std::size_t i = 0; i < units.of_observation.size(); ++i) {
+    const std::size_t k = placed[units.of_observation[i]]++;
+    groups_.resize(std::max(groups_.size(), k + 1));
+    groups_[k].push_back(i);
   }
 }
 
@@ -103,14 +128,22 @@ std::vector<std::vector<double>> RowPredictor::simulate(std::size_t row) {
   return values;
 }
 
-std::vector<double> RowPredictor::log_likelihoods(std::size_t row, std::optional<std::size_t> only) {
-  const std::span<const double> whole = model_.rows().row(row);
-  std::vector<double> inputs(whole.begin(), whole.end());
-  for (std::size_t i = 0; only && i < model_.outline().observations.size(); ++i) {
-    if (i != *only) inputs[RowLayout::observations + i] = NAN;
-  }
-  run(score_, row, inputs);
+std::vector<double> RowPredictor::log_likelihoods(std::size_t row) {
+  run(score_, row, model_.rows().row(row));
   return sampler_.population().read(first_output_);
+}
+
+std::vector<double> RowPredictor::log_likelihoods_of(std::span<const std::size_t> group, std::size_t row) {
+  const std::span<const double> whole = model_.rows().row(row);
+  std::vector<double> inputs(whole.begin(), whole.end()), values;
+  std::fill_n(&inputs[RowLayout::observations], model_.outline().observations.size(), NAN);
+  for (const std::size_t i : group) inputs[RowLayout::observations + i] = whole[RowLayout::observations + i];
+  run(score_units_.value_or(score_), row, inputs);
+  for (const std::size_t i : group) {
+    const std::size_t output = score_units_ ? model_.outline().units.of_observation[i] : 0;
+    values.push_back(log_mean_exp(sampler_.population().read(first_output_ + output)));
+  }
+  return values;
 }
 
 }  // namespace shoal

@@ -3,6 +3,7 @@
 
 #include <shoal/engine/sampler.hpp>
 #include <shoal/model/bound_model.hpp>
+#include <shoal/model/model_trace.hpp>
 
 namespace shoal {
 
@@ -26,10 +27,18 @@ class RowPredictor {
 
   // A draw of the row's observations in each case: [observation][case]. They are NaN if the row lacks a covariate.
   std::vector<std::vector<double>> simulate(std::size_t row);
-  // The row's log-likelihood in each case. With `only`, the other observations are taken as missing.
-  std::vector<double> log_likelihoods(std::size_t row, std::optional<std::size_t> only = {});
+  // The row's log-likelihood in each case.
+  std::vector<double> log_likelihoods(std::size_t row);
+
+  // Lets one pass score an observation of each of the model's units, if no observation reads another unit's states.
+  void score_units_together();
+  // The sets of observations that one pass can score. Each observation is in one.
+  const std::vector<std::vector<std::size_t>>& groups() const { return groups_; }
+  // The log of the mean likelihood of each observation of a group, with all those outside it taken as missing.
+  std::vector<double> log_likelihoods_of(std::span<const std::size_t> group, std::size_t row);
 
  private:
+  Sampler::Step add_step(const std::function<void(Particle&, ModelTrace&)>& body);
   void run(Sampler::Step step, std::size_t row, std::span<const double> inputs);
 
   const BoundModel& model_;
@@ -38,7 +47,8 @@ class RowPredictor {
   std::vector<std::size_t> varying_;
   Sampler sampler_;
   Sampler::Step start_, move_, score_;
-  std::optional<Sampler::Step> simulate_;
+  std::optional<Sampler::Step> simulate_, score_units_;
+  std::vector<std::vector<std::size_t>> groups_;
 };
 
 }  // namespace shoal
