@@ -25,6 +25,38 @@ struct Levels : Model {
   }
 };
 
+// Counts whose mean is declared with no support, so a step can make it negative. With `substep` the move is spread.
+struct Arrivals : Model {
+  double substep = option<double>("substep", 0);
+  Parameter rate = parameter("rate", 0.5);
+  States x = states("x", 4);
+  Observations y = observations("y", 4);
+
+  Arrivals() { start_at(0); }
+  void initial() override { x = Vector(4); }
+  void move() override {
+    x = Vector(4);
+    if (substep == 0) return draw(x, Normal(sqrt(rate), 0.5));
+    substeps(dt(), substep, [&](const Real& h) { repeat(4, [&](const Real& u) { x[u] += draw(Poisson(rate * h)); }); });
+  }
+  void observe() override {
+    repeat(4, [&](const Real& u) { draw(y[u], Normal(x[u], 0.5)); });
+  }
+};
+
+struct Rates : Model {
+  static constexpr std::size_t units = 40;
+  Parameters rate = parameters("rate", units, 1, Support::positive());
+  States x = states("x", units);
+  Observations y = observations("y", units);
+
+  void initial() override { move(); }
+  void move() override { draw(x, Normal(0, 0.01)); }
+  void observe() override {
+    repeat(units, [&](const Real& u) { draw(y[u], Poisson(rate[u] * exp(x[u]))); });
+  }
+};
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(iterated_block_filter)
@@ -76,6 +108,61 @@ BOOST_AUTO_TEST_CASE(mle_finds_the_coupling_of_a_ring_with_its_standard_error) {
   BOOST_TEST(std::abs(fit["coupling"] - exact["coupling"]) < error / 2);
   BOOST_TEST(std::abs(fit.standard_errors[0].second / error - 1) < 0.25);
   BOOST_TEST(test::mentions(fit.warnings, "approximate"));
+}
+
+// The first 12 units count nothing, so their rates are highest at 0. There are too many units to probe one by one.
+BOOST_AUTO_TEST_CASE(many_own_parameters_climb_far_and_reach_their_bounds) {
+  Data data;
+  for (std::size_t u = 0; u < Rates::units; ++u)
+    data.add(test::element("y", u), std::vector<double>(10, u < 12 ? 0 : 50));
+  const If2Result fit = if2(Rates(), data,
+                            {.starts = 1,
+                             .iterations = 50,
+                             .particles = 100,
+                             .replicates = 2,
+                             .parameters = {.estimate = {"rate"}},
+                             .method = FilterMethod::Block,
+                             .run = test::on_cpu()});
+  BOOST_TEST(fit.on_bounds.size() == 12);
+  for (std::size_t u = 12; u < Rates::units; ++u)
+    BOOST_TEST(std::abs(fit[test::element("rate", u)] - 50) < std::sqrt(50.0 / 10));
+}
+
+BOOST_AUTO_TEST_CASE(a_particle_that_fails_has_no_weight) {
+  for (const char* substep : {"0", "0.5"}) {
+    BOOST_TEST_INFO_SCOPE("substeps of " << substep);
+    const auto model = make_model<Arrivals>({{"substep", substep}});
+    const Data data = test::simulated(model, 50);
+    const If2Result fit = if2(model, data,
+                              {.starts = 2,
+                               .iterations = 30,
+                               .particles = 300,
+                               .replicates = 2,
+                               .parameters = {.set = {{"rate", 0.01}}, .estimate = {"rate"}},
+                               .method = FilterMethod::Block,
+                               .run = test::on_cpu()});
+    BOOST_TEST(std::abs(fit["rate"] - 0.5) < 0.21);  // Three standard errors.
+    BOOST_TEST(fit.failed_particles > 0);
+    BOOST_TEST(test::mentions(fit.warnings, "of the searches' particles failed"));
+  }
+}
+
+// From a rate of 0, each block's copy is negative after half of the first steps. There are two such steps, and a
+// particle survives if all four copies are positive after the second.
+BOOST_AUTO_TEST_CASE(every_backend_counts_the_particles_that_fail) {
+  const auto model = make_model<Arrivals>({{"substep", "0.5"}});
+  for (const auto& backend : {test::backends().front(), test::backends().back()}) {
+    BOOST_TEST_INFO_SCOPE(backend);
+    const If2Result fit = if2(model, test::simulated(model, 1),
+                              {.starts = 1,
+                               .iterations = 1,
+                               .particles = 1600,
+                               .replicates = 2,
+                               .parameters = {.set = {{"rate", 0}}, .estimate = {"rate"}},
+                               .method = FilterMethod::Block,
+                               .run = test::on(backend)});
+    BOOST_TEST(std::abs(static_cast<double>(fit.failed_particles) - 1500) < 4 * std::sqrt(1500.0 / 16));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(the_coupling_of_20_towns_is_within_its_profile_interval, *boost::unit_test::disabled()) {
