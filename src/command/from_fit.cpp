@@ -66,7 +66,10 @@ void inherit_settings(Session& session, const Dataset& fit) {
     if (std::ranges::count(session.columns, name, &Option::NamedTexts::value_type::first) > 0) continue;
     inherit(session, &session.columns, fmt::format("{}={}", name, header));
   }
-  for (const auto& [own, fitted] : {std::pair(&session.time, settings.time), {&session.unit, settings.unit}}) {
+  // A fit to a long table of array elements ran on one series, so only its options name the column of units.
+  const std::vector<std::string> typed_units = recorded_option(fit, "unit");
+  const std::string unit = settings.unit.empty() && !typed_units.empty() ? typed_units.back() : settings.unit;
+  for (const auto& [own, fitted] : {std::pair(&session.time, settings.time), {&session.unit, unit}}) {
     const bool applies = has_rows ? session.data().has(fitted) || fitted == "none" : own == &session.time;
     if (!session.table.given(own) && !fitted.empty() && applies) inherit(session, own, fitted);
   }

@@ -8,6 +8,7 @@
 #include "data/data_table.hpp"
 #include "io/formats.hpp"
 #include "model/declarations.hpp"
+#include "model/declared_columns.hpp"
 #include "model/row_order.hpp"
 #include "support/lists.hpp"
 #include "support/option_name.hpp"
@@ -83,7 +84,10 @@ void Session::apply_columns(Data& rows, bool is_data) {
 Data Session::read_table(Source& source) {
   Data rows = table_as_read(source);
   apply_columns(rows, &source == &data_source);
-  return rows;
+  if (units_of_arrays_.empty() || &source == &from_source) return rows;
+  const std::string times =
+      &source == &inputs_source ? detail::time_column_of_inputs({.time = time, .inputs = rows}) : time;
+  return detail::side_by_side(declarations_of(*model_), rows, times, units_of_arrays_).value_or(rows);
 }
 
 const Data& Session::data() {
@@ -95,12 +99,40 @@ const Data& Session::data() {
 const Model& Session::model() {
   if (model_) return *model_;
   const Data rows = data_ || (has(data_source) && data_source.path != "-") ? data() : Data();
+  construct_model(rows);
+  check_column_names(rows);
+  if (table.of(&unit) != nullptr) put_units_side_by_side(rows);
+  if (data_ && reads_observations) warn_of_empty_columns();
+  return *model_;
+}
+
+void Session::construct_model(const Data& rows) {
   const Data ordered = detail::in_time_order(rows, time, unit);
   const detail::Construction construction(model_options, fitted_data ? *fitted_data : ordered);
   model_ = front.construct();
-  check_column_names(rows);
-  if (data_ && reads_observations) warn_of_empty_columns();
-  return *model_;
+}
+
+// If the table's units are the elements of the model's arrays, they make one series and not a panel.
+void Session::put_units_side_by_side(const Data& rows) {
+  const detail::Declarations& declared = declarations_of(*model_);
+  const detail::Declaration* array = detail::array_in_one_column(declared, rows);
+  if (array == nullptr) return;
+  if (unit.empty() && reads_observations) {
+    throw InputError(fmt::format(
+        "{} has one column for the whole array {}: give {} to say which element each line is of, or give it the "
+        "columns {} and so on",
+        data_source.path, array->name, option_name("unit", "COLUMN"), declared.names[array->role][array->first]));
+  }
+  std::optional<Data> series = unit.empty() ? std::nullopt : detail::side_by_side(declared, rows, time, unit);
+  if (!series) return;
+  data_ = std::move(series);
+  element_labels_ = detail::element_labels(declared, *array);
+  units_of_arrays_ = std::exchange(unit, {});
+  construct_model(rows);  // The lines that the model of a series is made from must be in order of time.
+}
+
+Data Session::like_data(const Data& rows) const {
+  return units_of_arrays_.empty() ? rows : detail::one_under_another(rows, units_of_arrays_, element_labels_);
 }
 
 // A name in `columns` that the model lacks is an error, for the same reason as a header that the table lacks.
@@ -129,6 +161,7 @@ void Session::warn_of_empty_columns() {
 }
 
 DataOptions Session::data_options() {
+  if (!unit.empty()) model();  // It decides whether the units are a panel.
   // A command that does not support panels would join the units into one long series.
   if (!unit_in_config.empty() && data().has(unit_in_config)) {
     const std::vector<std::string> labels = data().labels(unit_in_config);

@@ -53,12 +53,15 @@ class Session {
 
   void add_data_options();
   void add_time_options();
-  void add_unit_option() { table.add("unit", &unit, "COLUMN", "the column that splits a panel into series"); }
+  void add_unit_option() {
+    table.add("unit", &unit, "COLUMN", "the column that names a panel's series, or the elements of the model's arrays");
+  }
 
   bool has(const Source& source) { return table.given(&source.path); }
-  bool from_is_a_fit();             // It may also be a plain table of draws.
-  const Data& data();               // An InputError if there is none.
-  Data read_table(Source& source);  // With `columns` applied.
+  bool from_is_a_fit();                    // It may also be a plain table of draws.
+  const Data& data();                      // An InputError if there is none.
+  Data read_table(Source& source);         // With `columns` applied.
+  Data like_data(const Data& rows) const;  // With a line for each unit and time, if the data's file is so.
   void replace_data(Data rows) { data_ = std::move(rows); }
   CsvOptions csv_options(const Source& source);
   // Applies `columns`. A header that no table has is reported as missing from the data.
@@ -75,10 +78,15 @@ class Session {
   const Data& table_as_read(Source& source);
   bool is_in_other_table(const std::string& header);
   void check_column_names(const Data& rows);
+  void construct_model(const Data& rows);
+  void put_units_side_by_side(const Data& rows);
   void warn_of_empty_columns();
 
   std::optional<Data> data_;
   std::unique_ptr<Model> model_;
+  // What `unit` was and its labels, if those turned out to be the elements of the model's arrays.
+  std::string units_of_arrays_;
+  std::vector<std::string> element_labels_;
   std::vector<std::string> unshown_warnings_;
 };
 

@@ -66,6 +66,7 @@ struct DescribeCommand : Command {
     reads_observations = false;
     add_data_options();
     add_time_options();
+    add_unit_option();
     add_set_option(table, options.set);
     add_from_option(options);
     table.add("opencl", &opencl, "", "give the OpenCL C that the model becomes");
@@ -78,8 +79,11 @@ struct DescribeCommand : Command {
   void show_code(const std::string& key, const std::string& code) { show(summary.add(key, code), code); }
 
   void execute() override {
+    const Model& described = model();  // It may put the data's units side by side.
     const Data rows = has(data_source) ? data() : Data();
-    const BoundModel bound(model(), rows, data_options(rows), has(data_source) ? DataUse::Simulate : DataUse::Describe);
+    if (!has(data_source)) unit.clear();
+    const BoundModel bound(described, rows, data_options(rows),
+                           has(data_source) ? DataUse::Simulate : DataUse::Describe);
     const Outline& outline = bound.outline();
     const std::vector<double> values = outline.values(options.set);
     if (graph || table.given(&after)) return show_code("graph", graph_text(bound, after, {.run = options.run}));

@@ -5,6 +5,7 @@
 #include <shoal/algorithm/diagnostics/tune.hpp>
 
 #include "command/command.hpp"
+#include "support/option_name.hpp"
 
 namespace shoal::command {
 namespace {
@@ -15,11 +16,15 @@ struct ValidateCommand : Command {
   ValidateCommand()
       : Command("validate", "Run an OpenCL device and the CPU in lockstep, and compare each stage", {Likelihood}) {
     runs_on_ranks = false;
-    add_algorithm(options);
+    add_algorithm(options, [&] { add_unit_option(); });
   }
 
   void execute() override {
     prepare(options);
+    if (!unit.empty())
+      throw InputError(
+          fmt::format("validate takes one series, but {} splits the data into a panel: give it the rows of one unit",
+                      option_name("unit", unit)));
     const Validation result = validate(model(), data(), options);
     Summary::Grid stages = {.columns = {"largest_difference", "tolerance", "compared", "outliers", "allowed"}};
     Summary::Texts verdicts, places;

@@ -21,7 +21,7 @@ struct FilterCommand : StreamingCommand {
   void execute() override {
     if (has_stream()) return answer_stream(options.data, options.run);
     prepare(options);
-    table.given(&unit) ? filter_units() : filter_series();
+    unit.empty() ? filter_series() : filter_units();
   }
 
   void filter_series();

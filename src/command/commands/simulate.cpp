@@ -34,9 +34,10 @@ struct SimulateCommand : Command {
     reads_observations = false;
     add_algorithm(options, [&] {
       table.add("particles", &particles, "N", "another name for " + option_name("paths")).rival = &options.paths.count;
-      add_file(
-          "write_data", write_data, "write the first path as a CSV file of data", check_csv_output,
-          [this](const std::string& path) { write_csv(panel.units.empty() ? data_of(result) : data_of(panel), path); });
+      add_file("write_data", write_data, "write the first path as a CSV file of data", check_csv_output,
+               [this](const std::string& path) {
+                 write_csv(panel.units.empty() ? like_data(data_of(result)) : data_of(panel), path);
+               });
       table.add("data_sets", &data_sets, "K", "write K paths there, numbered in the column data_set");
       add_unit_option();
     });
@@ -86,7 +87,7 @@ struct SimulateCommand : Command {
     const Data no_rows = {{time_column(), {}}};
     prepare(options, has_data ? nullptr : &no_rows);
     if (has_data && !unit.empty()) return simulate_units();
-    if (table.given(&unit) && table.of(&unit)->typed() > 0)
+    if (!has_data && table.given(&unit) && table.of(&unit)->typed() > 0)
       throw InputError(option_name("unit") + " needs the units' rows, in " + option_name("data", "FILE"));
     options.data.unit.clear();
     result = has_data ? simulate(model(), data(), options) : simulate(model(), options);
@@ -113,8 +114,8 @@ struct ForecastCommand : Command {
     if (table.given(&options.horizon) && has(future_source)) {
       throw InputError(option_name("future") + " gives the rows ahead, so omit " + option_name("horizon"));
     }
-    if (has(future_source)) options.future = read_table(future_source);
     prepare(options);
+    if (has(future_source)) options.future = read_table(future_source);
     result = forecast(model(), data(), options);
     if (result.method) summary.add("method", name_of(*result.method));
     add_paths(summary, result, false);
