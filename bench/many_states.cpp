@@ -4,8 +4,8 @@
 //   bench_many_states DATA_FOLDER DEVICE MODEL:UNITS:METHOD:PRECISION:PARTICLES[,SETTING=VALUE]...
 //
 // The models are towns, which reads the folder, and ring, lorenz96 and coupled_measles, whose data is simulated. The
-// settings are runs, rows, threads, block-size, inflation, localisation, profile and any parameter. The time is the
-// least of the warm calls, and the memory is the most that the process has held so far.
+// settings are runs, rows, seed, threads, block-size, inflation, localisation, profile and any parameter. The time is
+// the least of the warm calls, and the memory is the most that the process has held so far.
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -44,8 +44,8 @@ std::unique_ptr<Model> model_named(const std::string& name, const std::string& u
 void time_job(const std::string& folder, const std::string& device, const std::string& text) {
   const std::vector<std::string> parts = pieces(text, ","), fields = pieces(parts.at(0), ":");
   const std::unique_ptr<Model> model = model_named(fields.at(0), fields.at(1), folder);
-  std::map<std::string, double> settings = {{"runs", 2},       {"rows", 50},     {"threads", 0},     {"profile", 0},
-                                            {"block-size", 1}, {"inflation", 1}, {"localisation", 0}};
+  std::map<std::string, double> settings = {{"runs", 2}, {"rows", 50},      {"threads", 0},   {"profile", 0},
+                                            {"seed", 1}, {"block-size", 1}, {"inflation", 1}, {"localisation", 0}};
   ParameterValues set;
   for (std::size_t k = 1; k < parts.size(); ++k) {
     const std::vector<std::string> setting = pieces(parts[k], "=");
@@ -53,16 +53,17 @@ void time_job(const std::string& folder, const std::string& device, const std::s
         std::stod(setting.at(1));
   }
   const auto count = [&](const char* name) { return static_cast<std::size_t>(settings.at(name)); };
-  FilterOptions options = {
-      .particles = std::stoul(fields.at(4)),
-      .set = set,
-      .method = parse_filter_method(fields.at(2)),
-      .block_size = count("block-size"),
-      .inflation = settings["inflation"],
-      .localisation = settings["localisation"],
-      .moments = false,
-      .data = {.time = "time"},
-      .run = {.device = device, .precision = fields.at(3) == "f64" ? Precision::Double : Precision::Single, .seed = 1}};
+  FilterOptions options = {.particles = std::stoul(fields.at(4)),
+                           .set = set,
+                           .method = parse_filter_method(fields.at(2)),
+                           .block_size = count("block-size"),
+                           .inflation = settings["inflation"],
+                           .localisation = settings["localisation"],
+                           .moments = false,
+                           .data = {.time = "time"},
+                           .run = {.device = device,
+                                   .precision = fields.at(3) == "f64" ? Precision::Double : Precision::Single,
+                                   .seed = count("seed")}};
   options.run.threads = count("threads");
   if (fields[0] == "towns") options.data.inputs = read_csv(folder + "/spat_covar.csv");
   const SimulateOptions one_path = {

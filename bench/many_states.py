@@ -7,13 +7,16 @@ The folder holds spat.csv, spat_covar.csv, spat_towns.csv and he10_mle.csv.
 """
 
 import argparse
+import statistics
 import sys
 
 from compare import HERE, Result, run
 
-# Each job's most seconds and least log-likelihood. spatPomp's block filter takes 21 s for the second job.
-CPU_TARGETS = {"towns:10:block:f64:2000,runs=0": (None, -30_200), "towns:10:block:f64:500": (2.1, None)}
-GPU_TARGETS = {"towns:10:block:f32:2000": (None, -30_200), "towns:20:block:f32:10000,g=100": (1.0, None)}
+# Each job's most seconds. spatPomp's block filter takes 21 s for the first.
+CPU_TARGETS = {"towns:10:block:f64:500": 2.1}
+GPU_TARGETS = {"towns:20:block:f32:10000,g=100": 1.0}
+# The log-likelihood of ten uncoupled towns has an sd of about 17, so its target is for the mean over several seeds.
+ACCURACY, SEEDS, LEAST_LOG_LIKELIHOOD = "towns:10:block:{}:2000,runs=0,seed={}", 10, -30_200
 # Jobs whose time and memory should be linear in the units.
 SCALING = ["ring:{}:block:f32:2000,block-size=2", "ring:{}:ensemble:f32:500,localisation=3"]
 FEW, MANY = 100, 1000
@@ -40,13 +43,14 @@ def main() -> int:
         print(f"| {result['job']} | {figures} | {target} | {'yes' if met else 'NO'} |", flush=True)
 
     print("| Job | Seconds | Host MB | Log-likelihood | Target | Met |\n|---|---|---|---|---|---|")
-    targets = CPU_TARGETS if on_cpu else GPU_TARGETS
-    for job, (seconds, log_likelihood) in targets.items():
+    for job, seconds in (CPU_TARGETS if on_cpu else GPU_TARGETS).items():
         result = timed(job)
-        if seconds is not None:
-            show(result, f"{seconds} s", result["seconds"] <= seconds)
-        else:
-            show(result, f"{log_likelihood} or more", result["log_likelihood"] >= log_likelihood)
+        show(result, f"{seconds} s", result["seconds"] <= seconds)
+    results = [timed(ACCURACY.format("f64" if on_cpu else "f32", seed + 1)) for seed in range(SEEDS)]
+    values = [result["log_likelihood"] for result in results]
+    mean, sd = statistics.mean(values), statistics.stdev(values)
+    target = f"{LEAST_LOG_LIKELIHOOD} or more: {SEEDS} seeds have a mean of {mean:.1f} and an sd of {sd:.1f}"
+    show(results[0], target, mean >= LEAST_LOG_LIKELIHOOD)
     for job in SCALING:
         few, many = timed(job.format(FEW)), timed(job.format(MANY))
         time, memory = many["seconds"] / few["seconds"], many["megabytes"] / few["megabytes"]
