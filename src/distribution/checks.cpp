@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "distribution/limits.hpp"
+#include "trace/overflow_scope.hpp"
 
 namespace shoal {
 
@@ -52,7 +53,7 @@ void Checks::include(const Checks& part) {
 Real Checks::attach(const Real& result, SourceLine where) const {
   Real guarded = result;
   for (const Condition& condition : conditions_) {
-    guarded = checked(guarded, condition.valid, condition.message, condition.shown, where);
+    guarded = checked_number(guarded, condition.valid, condition.message, condition.shown, where);
   }
   return guarded;
 }

@@ -9,6 +9,7 @@
 
 #include "model/observation_moments.hpp"
 #include "model/tracer_frame.hpp"
+#include "trace/overflow_scope.hpp"
 
 namespace shoal::detail {
 namespace {
@@ -242,7 +243,9 @@ void Tracer::factor(const Real& log_factor, SourceLine where) {
                             "a factor reads an observation that is missing together with one that is present, which "
                             "would be lost: test it with missing(), or give each observation a factor of its own",
                             where);
-  const Real term = checked(kept, kept < INFINITY, "factor: a log factor must be a number below infinity", kept, where);
+  // A factor of +infinity stays an error in an OverflowScope, since it means that the likelihood is unbounded.
+  const Bool valid = OverflowScope::is_active() ? kept != INFINITY : kept < INFINITY;
+  const Real term = checked(kept, valid, "factor: a log factor must be a number below infinity", kept, where);
   if (call.difference != nullptr) return void(call.difference->only_in_prior += term);
   add_term(term, term, Tag::FactorTerm, "a factor", where);
 }

@@ -1,4 +1,4 @@
-set(slow_cases default_route/errors_cover_a_conflict_and_a_mixture)
+set(slow_cases default_route/errors_cover_a_conflict_and_a_mixture default_route/errors_cover_switched_labels)
 if(EXISTS ${SHOAL_REFERENCE_DIR}/expected)
   list(APPEND slow_cases static_models/sonar_errors_are_covered default_route/errors_cover_regressions)
   if(SHOAL_WITH_OPENCL)

@@ -8,6 +8,7 @@
 #include "common/messages.hpp"
 #include "common/reference.hpp"
 #include "io/scratch.hpp"
+#include "models/normal_mixture.hpp"
 #include "sample/targets.hpp"
 
 using namespace shoal;
@@ -89,6 +90,12 @@ Target two_modes(std::size_t size, double second_share, double second_sd) {
   return {size, [](Parameters& x) { draw(x, Uniform(-10, 10)); }, log_likelihood};
 }
 
+// The mean is infinity over infinity for 14.5% of the prior.
+Target overflowing() {
+  return {1, [](Parameters& x) { draw(x, Uniform(-1000, 1000)); },
+          [](const Vector& x) { return log_density(Normal(exp(x[0]) / (1 + exp(x[0])), 0.02), 0.3); }};
+}
+
 // Each coordinate has the prior Normal(0, 10), and is measured as 1 with an sd of 0.1.
 Target sharp_normal(std::size_t size) {
   const auto log_likelihood = [](const Vector& x) {
@@ -167,7 +174,6 @@ BOOST_AUTO_TEST_CASE(a_conflict_with_the_prior_has_the_right_evidence) {
 }
 
 BOOST_AUTO_TEST_CASE(narrow_and_minor_modes_are_kept) {
-  // In the last case a reference is tried, and lies so far from the minor mode that the run goes back to the prior.
   for (const auto& [size, share, sd] : {std::tuple(4, 0.7, 0.2), std::tuple(10, 0.5, 0.4), std::tuple(7, 0.03, 0.5)}) {
     for (const int seed : {1, 2, 3}) {
       BOOST_TEST_INFO_SCOPE("share " << share << ", seed " << seed);
@@ -178,6 +184,53 @@ BOOST_AUTO_TEST_CASE(narrow_and_minor_modes_are_kept) {
       BOOST_TEST(std::ranges::max(result.draws[0]) > 4);
     }
   }
+}
+
+// The narrow mode has about one in 600 of the particles at a low temperature, and the pilot has 512.
+BOOST_AUTO_TEST_CASE(a_narrow_mode_that_the_pilot_misses_is_found) {
+  for (const auto& backend : backends()) {
+    BOOST_TEST_INFO_SCOPE(backend);
+    const SampleResult result =
+        sample(two_modes(4, 0.7, 0.1), {}, {.particles = 512, .run = {.seed = 1, .backend = backend}});
+    check_evidence(result, -4 * std::log(20), 0.03);
+    check_mean(result, "x[0]", 2, 4.59);
+    BOOST_TEST(result.warnings.empty());
+  }
+}
+
+// The likelihood of a frequency has hundreds of peaks, of which one has nearly all the mass.
+BOOST_AUTO_TEST_CASE(the_one_heavy_mode_among_many_is_found) {
+  const auto log_likelihood = [](const auto& frequency) {
+    using std::sin;
+    auto total = 0 * frequency;
+    for (int k = 1; k <= 20; ++k) {
+      const double time = k * std::sqrt(k), y = std::sin(7.3 * time) + 0.3 * std::cos(k * k);
+      total -= 2 * (y - sin(frequency * time)) * (y - sin(frequency * time));
+    }
+    return total;
+  };
+  const Target wave(
+      1, [](Parameters& x) { draw(x, Uniform(0, 40)); }, [&](const Vector& x) { return log_likelihood(x[0]); });
+  const double exact = log_integral(log_likelihood, 0, 40, 40'000) - std::log(40);
+  for (const int seed : {1, 2, 3}) {
+    const SampleResult result = sample(wave, {}, {.particles = 512, .run = {.device = "cpu", .seed = seed}});
+    check_evidence(result, exact, 0.05);
+    BOOST_TEST(result.warnings.empty());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_overflow_has_no_weight_and_other_failures_are_errors) {
+  const SampleResult result = sample(overflowing(), {}, {.run = on_cpu()});
+  const auto log_posterior = [](double x) { return log_normal_density(0.3, 1 / (1 + std::exp(-x)), 0.02); };
+  check_evidence(result, log_integral(log_posterior, -3, 3, 1000) - std::log(2000));
+  BOOST_TEST(std::abs(static_cast<double>(result.failed_solves) - 4096 * 0.145) < 115);  // 5 sds
+  BOOST_TEST(mentions(result.warnings, "the mean must be finite"));
+
+  const auto normal = [](Parameters& x) { draw(x, Normal(0, 1)); };
+  const Target negative(1, normal, [](const Vector& x) { return log_density(Normal(0, x[0]), 1); });
+  check_error<ParticleError>([&] { sample(negative, {}, {.run = on_cpu()}); }, {"must be positive"});
+  const Target never(1, normal, [](const Vector& x) { return log_density(Normal(log(-1 - square(x[0])), 1), 1); });
+  check_error<ParticleError>([&] { sample(never, {}, {.run = on_cpu()}); }, {"the mean must be finite"});
 }
 
 BOOST_AUTO_TEST_CASE(a_failed_solve_has_no_weight_and_is_counted) {
@@ -202,9 +255,8 @@ BOOST_AUTO_TEST_CASE(a_failed_solve_has_no_weight_and_is_counted) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_run_resumes_from_any_stage_to_the_same_bits) {
-  const Target model = two_modes(7, 0.03, 0.5);
-  SampleOptions options = {.particles = 1024, .draws = 0, .run = on_cpu()};
+void check_resumption(const Target& model, SampleMethod method) {
+  SampleOptions options = {.particles = 1024, .method = method, .draws = 0, .run = on_cpu()};
   const SampleResult whole = sample(model, {}, options);
   const Scratch folder;
   std::optional<SampleResult> resumed;
@@ -227,6 +279,12 @@ BOOST_AUTO_TEST_CASE(a_run_resumes_from_any_stage_to_the_same_bits) {
   check_error<InputError>([&] { sample(model, {}, options); }, {"particles"});
 }
 
+BOOST_AUTO_TEST_CASE(a_run_resumes_from_any_stage_to_the_same_bits) {
+  check_resumption(two_modes(7, 0.03, 0.5), SampleMethod::Auto);
+  check_resumption(overflowing(), SampleMethod::Auto);
+  check_resumption(overflowing(), SampleMethod::WasteFree);
+}
+
 BOOST_AUTO_TEST_CASE(progress_has_the_temperature_and_ends_at_its_total) {
   std::vector<Progress> reports;
   SampleOptions options = {.run = on_cpu()};
@@ -242,6 +300,16 @@ BOOST_AUTO_TEST_CASE(progress_has_the_temperature_and_ends_at_its_total) {
 BOOST_AUTO_TEST_CASE(errors_cover_a_conflict_and_a_mixture, *utf::disabled()) {
   check_coverage(Conflict(), Conflict::data(), {.run = on_cpu()}, Conflict::log_evidence(), 100);
   check_coverage(TwoMeans(), TwoMeans::data(), {.run = on_cpu()}, TwoMeans::log_evidence(), 100);
+}
+
+// The data of the example gmm, whose posterior has each mode 24 times. The evidence is from importance sampling, with a
+// mixture of a Gibbs sampler's conditional distributions under every permutation of the labels.
+BOOST_AUTO_TEST_CASE(errors_cover_switched_labels, *utf::disabled()) {
+  RandomStream random({1, 0}, {});
+  std::vector<double> y(100);
+  for (double& value : y) value = 3 * std::floor(4 * random.uniform()) - 3 + random.normal() / std::sqrt(2);
+  const Data data = {{"y", y}};
+  check_coverage(make_model<examples::NormalMixture>({}, data), data, {.run = on_cpu()}, -258.873, 20);
 }
 
 // The exact values are by quadrature over the sds, given which each model is linear and normal.

@@ -9,7 +9,6 @@
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/common/pooled_likelihood.hpp"
 #include "algorithm/tempering/evidence.hpp"
-#include "algorithm/tempering/student_fit.hpp"
 
 namespace shoal::tempering {
 namespace {
@@ -62,14 +61,16 @@ BridgeEstimate solve_bridge(const std::vector<double>& at_fit, const std::vector
 
 }  // namespace
 
-BridgeEstimate bridge_estimate(const StaticTarget& target, const Snapshot& posterior, const RunOptions& run) {
+BridgeEstimate bridge_estimate(const StaticTarget& target, const Snapshot& posterior, const StudentMixture& reference,
+                               const RunOptions& run) {
   const bool has_whole_numbers = std::ranges::any_of(target.transform().coordinates(), &Transform::Coordinate::whole);
   if (posterior.islands.size() < 4 || has_whole_numbers || posterior.touches_a_bound()) return {};
   const std::span islands = posterior.islands;
-  const StudentFit fit(islands.first(islands.size() / 2));
+  const std::size_t fitted = reference.components.size() > 1 ? 0 : islands.size() / 2;
+  const StudentMixture fit = fitted == 0 ? reference : StudentMixture(StudentFit(islands.first(fitted)));
 
   std::vector<std::vector<double>> at_posterior;
-  for (const Snapshot::Island& island : islands.subspan(islands.size() / 2)) {
+  for (const Snapshot::Island& island : islands.subspan(fitted)) {
     std::vector<double>& ratios = at_posterior.emplace_back(fit.log_densities(island.draws));
     for (std::size_t i = 0; i < ratios.size(); ++i) ratios[i] = island.draws[i].log_posterior() - ratios[i];
   }

@@ -4,7 +4,7 @@
 
 #include <shoal/algorithm/tempering/sample.hpp>
 
-#include "algorithm/tempering/snapshot.hpp"
+#include "algorithm/tempering/student_mixture.hpp"
 
 namespace shoal::tempering {
 
@@ -14,9 +14,11 @@ struct BridgeEstimate {
   std::size_t failed_solves = 0;  // among those
 };
 
-// Fits a distribution to half of the islands, and bridges between new draws from it and the other half. It makes no
+// Fits a distribution to half of the islands, and bridges between new draws from it and the other half. A `reference`
+// of several components suits several modes better, and takes the place of that fit. There is no
 // estimate with fewer than 4 islands, or if the posterior has no density in the coordinates.
-BridgeEstimate bridge_estimate(const StaticTarget& target, const Snapshot& posterior, const RunOptions& run);
+BridgeEstimate bridge_estimate(const StaticTarget& target, const Snapshot& posterior, const StudentMixture& reference,
+                               const RunOptions& run);
 
 // Puts the bridge's estimate into a result that has the product of the mean weights, and returns whether it took the
 // place of that. It does so only if it is precise and the draws have mixed, and then if it shows the product to be too

@@ -120,16 +120,18 @@ void qualify_evidence(SampleResult& result, const Outline& outline) {
   }
 }
 
-void warn_of_failed_solves(SampleResult& result, std::size_t on_the_way, const BridgeEstimate& bridge) {
+void warn_of_failed_draws(SampleResult& result, std::size_t on_the_way, const BridgeEstimate& bridge,
+                          const std::string& first_overflow) {
   result.failed_solves = on_the_way + bridge.failed_solves;
   if (result.failed_solves == 0) return;
   const std::string where = bridge.draws == 0 ? ""
                                               : fmt::format("; it failed at {} of {} draws from around the posterior",
                                                             bridge.failed_solves, bridge.draws);
   result.warnings.push_back(fmt::format(
-      "a solver failed at {} draws, which were given a likelihood of 0. That is right only if the data rules out their "
-      "parameters{}",
-      result.failed_solves, where));
+      "{} failed at {} draws, which were given a likelihood of 0. That is right only if the data rules out their "
+      "parameters{}{}",
+      first_overflow.empty() ? "a solver" : "the model", result.failed_solves, where,
+      first_overflow.empty() ? "" : "; the first failure was " + first_overflow));
 }
 
 void warn_of_unused_values(SampleResult& result, const Outline& outline) {

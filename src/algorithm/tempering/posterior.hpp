@@ -18,8 +18,10 @@ void summarise(const std::vector<std::string>& names, const std::vector<std::vec
 void warn_of_precision(SampleResult& result, const StaticTarget& target, const Population& population);
 // Withholds the evidence under an improper prior, and says what it means under a prior with a factor.
 void qualify_evidence(SampleResult& result, const Outline& outline);
-// Counts the draws at which a solver failed, on the way to the posterior and then around it, and warns of them.
-void warn_of_failed_solves(SampleResult& result, std::size_t on_the_way, const BridgeEstimate& bridge);
+// Counts the draws at which a solver failed or the arithmetic overflowed, on the way to the posterior and then around
+// it, and warns of them. `first_overflow` describes the first of the latter, if there was any.
+void warn_of_failed_draws(SampleResult& result, std::size_t on_the_way, const BridgeEstimate& bridge,
+                          const std::string& first_overflow);
 // Warns of values that the user set for estimated parameters, since sample() has no use for a starting point.
 void warn_of_unused_values(SampleResult& result, const Outline& outline);
 

@@ -1,11 +1,15 @@
 #include "algorithm/tempering/route.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <shoal/algorithm/common/estimates.hpp>
 
 #include "algorithm/common/batch_control.hpp"
 #include "algorithm/tempering/normal_fit.hpp"
+#include "backend/common/fault.hpp"
+#include "trace/overflow_scope.hpp"
 
 namespace shoal::tempering {
 namespace {
@@ -28,6 +32,23 @@ constexpr double least_gain = 2, ample_gain = 10, gain_per_excess = 3;
 // The run from the reference has missed mass if this share of the pilot's draws have a log ratio far above its own.
 // The share is at least that of a few particles, since one or two may be stragglers that stand for no mass.
 constexpr double missed_share = 0.003, least_missed_particles = 6;
+// A draw is not covered by the modes if the posterior there is this many times their approximation.
+constexpr double uncovered_ratio = 30;
+// The share of the posterior that the modes may leave uncovered, or that may be in modes which the draws have missed.
+constexpr double negligible_mass = 0.02;
+// Among more than a few modes, as when labels can be switched, a pilot can miss this share of the mass by chance alone.
+constexpr std::size_t few_modes = 8;
+constexpr double missed_by_chance = 0.3;
+// A mixture has at most so many modes, and gives at least this share to the fit to the pilot.
+constexpr std::size_t most_components = 64;
+constexpr double least_broad_share = 0.1;
+
+// An independence Metropolis-Hastings step that proposes from the reference, whose density is the points' `log_prior`.
+// It carries particles between modes, which no local move can do.
+void jump(Chain& chain) {
+  const Chain::Point now = chain.current(), next = chain.at(chain.target().draw());
+  chain.metropolis(next, (now.log_prior + now.log_jacobian) - (next.log_prior + next.log_jacobian));
+}
 
 SampleOptions pilot_options(const StaticTarget& target, SampleOptions options) {
   // Each step of a move also multiplies by the factor of its scales, and by its transpose.
@@ -39,8 +60,6 @@ SampleOptions pilot_options(const StaticTarget& target, SampleOptions options) {
   options.islands = std::min(pilot_islands, options.particles / pilot_islands);
   options.method = SampleMethod::Tempering;
   options.criterion = StepCriterion::Ess;
-  // Under systematic resampling small islands are run as a pack, which is slow for moves with many scales to read.
-  options.resampler = Resampler::Stratified;
   return options;
 }
 
@@ -62,19 +81,18 @@ void drop_negligible_islands(std::vector<Snapshot::Island>& islands) {
 
 Route::Route(const StaticTarget& target, SampleOptions options, RunDriver& driver)
     : target_(target), options_(std::move(options)), driver_(driver) {
-  if (options_.method != SampleMethod::Auto) {
-    run_ = std::make_unique<SmcSampler>(target, options_, Leg::Only, driver);
-    return;
-  }
-  run_ = std::make_unique<SmcSampler>(target, pilot_options(target, options_), Leg::Pilot, driver);
-  options_.method = SampleMethod::WasteFree;
-  options_.move = run_->move_kind();
+  prepare(options_.method == SampleMethod::Auto ? Leg::Pilot : Leg::Only);
 }
 
 void Route::prepare(Leg leg) {
+  SampleOptions options = leg == Leg::Pilot ? pilot_options(target_, options_) : options_;
+  if (leg == Leg::FromReference || leg == Leg::FromPrior) options.method = SampleMethod::WasteFree;
+  if (run_ && leg != Leg::Only) options.move = run_->move_kind();
+  if (leg == Leg::FromReference && reference_.components.size() > 1) options.custom_moves = {jump};
+  const OverflowScope overflows(run_ && !run_->first_overflow.empty());
   auto next = std::make_unique<SmcSampler>(
-      leg == Leg::FromReference ? target_.starting_from(reference_.traced()) : target_, options_, leg, driver_);
-  next->follow(*run_);
+      leg == Leg::FromReference ? target_.starting_from(reference_.traced()) : target_, options, leg, driver_);
+  if (run_) next->follow(*run_);
   run_ = std::move(next);
 }
 
@@ -83,25 +101,65 @@ void Route::begin(Leg leg) {
   run_->start();
 }
 
+// Tracing in an OverflowScope slows the model, so it is done only once a check has failed. If the cause was not an
+// overflow, the check fails again.
 SampleResult Route::follow() {
-  for (;;) {
+  for (std::exception_ptr first_error;;) {
     try {
-      for (; !run_->finished(); driver_.poll()) run_->advance();
+      if (std::optional<SampleResult> result = finish_leg()) return std::move(*result);
     } catch (const NoParticleFits&) {
+      if (first_error && run_->leg() != Leg::FromReference) std::rethrow_exception(first_error);
       if (run_->leg() != Leg::Pilot && run_->leg() != Leg::FromReference) throw;
       begin(Leg::FromPrior);
-      continue;
+    } catch (const ParticleError& error) {
+      if (!run_->first_overflow.empty()) throw;
+      first_error = std::current_exception();
+      run_->first_overflow = fmt::format("{}: {}", run_->place(), cause_of(error));
+      begin(run_->leg());
     }
-    if (run_->leg() == Leg::Pilot) {
-      begin(study_pilot());
-      continue;
-    }
-    driver_.save();
-    std::optional<SampleResult> result = run_->conclude();
-    if (!result) continue;
-    if (run_->leg() != Leg::FromReference || !missed_what_the_pilot_found()) return std::move(*result);
-    begin(Leg::FromPrior);
   }
+}
+
+std::optional<SampleResult> Route::finish_leg() {
+  for (; !run_->finished(); driver_.poll()) run_->advance();
+  if (run_->leg() == Leg::Pilot) return begin(study_pilot()), std::nullopt;
+  driver_.save();
+  const bool from_reference = run_->leg() == Leg::FromReference;
+  std::optional<SampleResult> result = run_->conclude(from_reference ? reference_ : StudentMixture());
+  if (result && from_reference && missed_what_the_pilot_found()) return begin(Leg::FromPrior), std::nullopt;
+  if (result) warn_of_modes(*result);
+  return result;
+}
+
+bool Route::use_modes(const Snapshot& pilot, double log_evidence) {
+  StudentMixture modes = found_.modes;
+  if (modes.components.empty()) return false;
+  modes.components.resize(std::min(modes.components.size(), most_components));
+  modes.log_masses.resize(modes.components.size());
+  const double in_modes = modes.log_total(), scale = std::max(in_modes, log_evidence);
+  if (found_.modes.log_total() > in_modes + negligible_mass) return false;
+
+  // The share of the pilot's draws that the modes do not cover, and the mass that those draws stand for.
+  const auto drawn = static_cast<double>(run_->sampler().options().filters * pilot.islands.front().draws.size());
+  double uncovered = 0, elsewhere = 0;
+  for (const Snapshot::Island& island : pilot.islands) {
+    const std::vector<double> log_densities = modes.log_densities(island.draws);
+    for (std::size_t i = 0; i < log_densities.size(); ++i) {
+      if (island.draws[i].log_posterior() - log_densities[i] < in_modes + std::log(uncovered_ratio)) continue;
+      uncovered += 1 / drawn, elsewhere += std::exp(island.log_evidence - scale) / drawn;
+    }
+  }
+  const double total = elsewhere + std::exp(in_modes - scale);
+  // A single fit to the pilot is too broad if it spans several modes, whether they matter or not.
+  const bool is_too_broad = modes.components.size() > 1 || uncovered > negligible_mass;
+  const double may_miss = modes.components.size() > few_modes ? missed_by_chance : negligible_mass;
+  const bool is_missed = found_.missed_by(pilot, scale) > may_miss * total;
+  if (!is_missed && !(is_too_broad && elsewhere < negligible_mass * total)) return false;
+  // The fit to the pilot stays in the mixture, to cover the tails and whatever else the modes do not.
+  StudentFit broad = reference_.components.front();
+  reference_ = std::move(modes);
+  reference_.add(std::move(broad), scale + std::log(std::max(elsewhere, least_broad_share * total)));
+  return true;
 }
 
 Leg Route::study_pilot() {
@@ -111,11 +169,14 @@ Leg Route::study_pilot() {
   const PooledEvidence evidence(log_zs(run_->sampler()));
   least_log_evidence_ = evidence.log_mean - 4 * evidence.standard_error;
   drop_negligible_islands(pilot.islands);
-  reference_ = StudentFit(pilot.islands);
+  const StudentFit fit(pilot.islands);
+  reference_ = StudentMixture(fit);
+  found_ = search_for_modes(target_, {pilot, fit, least_log_evidence_, run_->cost_in_gradients()}, options_.run);
+  const bool has_modes = use_modes(pilot, evidence.log_mean);
 
   std::vector<double> log_ratios;
   // A fit is too high at its own draws, by 1 in all for each number that was fitted (Akaike 1974).
-  double gain = -static_cast<double>(reference_.parameters());
+  double gain = -static_cast<double>(fit.parameters());
   for (const Snapshot::Island& island : pilot.islands) {
     const std::vector<double> log_densities = reference_.log_densities(island.draws);
     for (std::size_t i = 0; i < log_densities.size(); ++i) {
@@ -129,7 +190,7 @@ Leg Route::study_pilot() {
   high_log_ratio_ = levels[1];
   const double needed =
       run_->fell_short() ? 0 : std::clamp(gain_per_excess * (levels[1] - levels[0]), least_gain, ample_gain);
-  return gain > needed ? Leg::FromReference : Leg::FromPrior;
+  return has_modes || gain > needed ? Leg::FromReference : Leg::FromPrior;
 }
 
 bool Route::missed_what_the_pilot_found() {
@@ -145,16 +206,47 @@ bool Route::missed_what_the_pilot_found() {
   return high_log_ratio_ > highest + margin || least_log_evidence_ > evidence.log_mean + 4 * evidence.standard_error;
 }
 
+void Route::warn_of_modes(SampleResult& result) {
+  if (found_.is_incomplete) {
+    result.warnings.emplace_back(
+        "the posterior has very many modes, and the search may have missed a heavy one: compare seeds, or narrow the "
+        "prior");
+  }
+  if (found_.modes.components.empty()) return;
+  const double missed = found_.missed_by(run_->snapshot(), PooledEvidence(log_zs(run_->sampler())).log_mean);
+  // A few particles may miss a mode by chance, which the standard error allows for.
+  const double by_chance =
+      least_missed_particles * static_cast<double>(found_.modes.components.size()) / run_->particles();
+  if (missed < std::clamp(by_chance, negligible_mass, missed_by_chance)) return;
+  result.standard_error = std::hypot(result.standard_error, std::log1p(missed));
+  result.warnings.push_back(
+      fmt::format("the particles all but missed modes that hold about {:.0f}% of the posterior, so the draws and the "
+                  "evidence are wrong: use "
+                  "more particles",
+                  100 / (1 + 1 / missed)));
+}
+
 void Route::serialize(Archive& archive) {
+  const bool was_tolerant = !run_->first_overflow.empty();
   Leg leg = run_->leg();
-  if (leg == Leg::Only) return archive(*run_);
-  Archive::Record record = archive.record("Route");
-  record.field("leg", leg)
-      .field("reference", reference_)
-      .field("least_log_evidence", least_log_evidence_)
-      .field("high_log_ratio", high_log_ratio_);
-  if (leg != run_->leg()) prepare(leg);
-  record.field("run", *run_);
+  if (leg == Leg::Only) {
+    archive(*run_);
+  } else {
+    Archive::Record record = archive.record("Route");
+    record.field("leg", leg)
+        .field("reference", reference_)
+        .field("modes", found_)
+        .field("least_log_evidence", least_log_evidence_)
+        .field("high_log_ratio", high_log_ratio_);
+    if (leg != run_->leg()) prepare(leg);
+    record.field("run", *run_);
+  }
+  if (was_tolerant || run_->first_overflow.empty()) return;
+  // The restored run had been traced in an OverflowScope, so its state goes to a new run that is.
+  Archive state;
+  state(*run_);
+  prepare(leg);
+  Archive{state.bytes()}(*run_);
 }
 
 }  // namespace shoal::tempering

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "algorithm/tempering/mode_search.hpp"
 #include "algorithm/tempering/smc_sampler.hpp"
-#include "algorithm/tempering/student_fit.hpp"
 
 namespace shoal::tempering {
 
@@ -12,6 +12,9 @@ namespace shoal::tempering {
 // their mass but moves too little to give a good evidence. It then tempers from a distribution that is fitted to the
 // pilot (Fan and others 2011), which usually takes one or two stages. It goes from the prior after all if the prior is
 // about as close to the posterior, or if the run from the reference misses mass that the pilot found.
+//
+// A search for modes follows the pilot. If it finds several, or one that the pilot missed, the reference is a mixture
+// with a component at each, and the particles also make jumps that are proposed from it.
 class Route {
  public:
   Route(const StaticTarget& target, SampleOptions options, RunDriver& driver);
@@ -24,18 +27,24 @@ class Route {
   void serialize(Archive& archive);
 
  private:
+  // Runs the present leg to its end, and begins the next one if there is any.
+  std::optional<SampleResult> finish_leg();
   void prepare(Leg leg);
   void begin(Leg leg);
   // Fits the reference to the finished pilot, and says which leg should follow.
   Leg study_pilot();
+  // Makes the reference a mixture and returns true, if the modes that were found call for one.
+  bool use_modes(const Snapshot& pilot, double log_evidence);
   bool missed_what_the_pilot_found();
+  void warn_of_modes(SampleResult& result);
 
   const StaticTarget& target_;
-  SampleOptions options_;
+  const SampleOptions options_;
   RunDriver& driver_;
   std::unique_ptr<SmcSampler> run_;
 
-  StudentFit reference_;
+  StudentMixture reference_;
+  FoundModes found_;
   double least_log_evidence_ = -INFINITY;  // The pilot's, less a margin for its error.
   // A value of log(prior x likelihood / reference) that a small share of the pilot's draws exceed.
   double high_log_ratio_ = -INFINITY;

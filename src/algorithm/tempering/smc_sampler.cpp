@@ -8,6 +8,7 @@
 #include "algorithm/tempering/bridge.hpp"
 #include "algorithm/tempering/posterior.hpp"
 #include "algorithm/upgrade/checks_0_1.hpp"
+#include "trace/overflow_scope.hpp"
 
 namespace shoal::tempering {
 namespace {
@@ -55,6 +56,14 @@ std::string SmcSampler::place() const {
   return leg_ == Leg::FromReference ? "at a draw near the posterior" : "at a draw from the prior";
 }
 
+// A Hamiltonian move takes two gradients or more. The random walk is chosen where a gradient costs about as much as one
+// evaluation for each coordinate.
+double SmcSampler::cost_in_gradients() const {
+  double moves = 0;
+  for (const SampleStage& stage : stages_) moves += static_cast<double>(stage.moves);
+  return particles() * moves * (steps_.kind == MoveKind::RandomWalk ? 1 / static_cast<double>(target_.size() + 1) : 2);
+}
+
 void SmcSampler::advance() {
   const bool by_ess = options_.temperatures.empty() && options_.criterion == StepCriterion::Ess;
   const bool batch_done = stages_.empty() || at_.temperature == 1;
@@ -88,7 +97,7 @@ Snapshot SmcSampler::explore(std::size_t draws) {
   return all;
 }
 
-std::optional<SampleResult> SmcSampler::conclude() {
+std::optional<SampleResult> SmcSampler::conclude(const StudentMixture& reference) {
   const std::size_t islands = sampler().options().filters;
   SampleResult result = {.estimation = target_.estimation(),
                          .method = options_.method,
@@ -122,12 +131,13 @@ std::optional<SampleResult> SmcSampler::conclude() {
 
   RunOptions same_device = options_.run;
   same_device.backend = sampler().backend();
-  const BridgeEstimate bridge = bridge_estimate(target_, snapshot(), same_device);
+  const OverflowScope overflows(!first_overflow.empty());
+  const BridgeEstimate bridge = bridge_estimate(target_, snapshot(), reference, same_device);
   const bool draws_mixed = options_.moves == 0 && !last.unmixed && last.unmoved < 0.5;
   const bool bridged =
       reconcile(result, bridge, draws_mixed, leg_ != Leg::Only || mixing_.restarts > 0 || mixing_.fell_short);
   mixing_.warn(result, target_, bridged ? IslandMean() : path_.total_shortfall(), last.unmoved);
-  warn_of_failed_solves(result, failed_solves_, bridge);
+  warn_of_failed_draws(result, failed_solves_, bridge, first_overflow);
   warn_of_precision(result, target_, sampler().population());
   warn_of_unused_values(result, target_.model().outline());
   qualify_evidence(result, target_.model().outline());
@@ -150,7 +160,8 @@ void SmcSampler::serialize(Archive& archive) {
              [&] {
                for (ParameterBlock& block : steps_.blocks) archive(block.step_size);
              })
-      .optional_field("failed_solves", failed_solves_);
+      .optional_field("failed_solves", failed_solves_)
+      .optional_field("first_overflow", first_overflow);
 }
 
 bool SmcSampler::must_restart() const {

@@ -4,7 +4,7 @@
 #include <shoal/engine/run_driver.hpp>
 
 #include "algorithm/tempering/mixing_check.hpp"
-#include "algorithm/tempering/snapshot.hpp"
+#include "algorithm/tempering/student_mixture.hpp"
 
 namespace shoal {
 class ChecksOf01;
@@ -42,6 +42,8 @@ class SmcSampler {
   bool finished() const { return at_.temperature == 1 && at_.first_row + at_.rows == rows_; }
   // Whether the moves have found mass that the weights had missed, so that the evidence is too low.
   bool fell_short() const { return mixing_.fell_short; }
+  // About how many gradients of the log posterior would cost as much as the moves so far.
+  double cost_in_gradients() const;
   // Where the run is, for an error message.
   std::string place() const;
   void check(const ChecksOf01& checks) const;
@@ -50,15 +52,20 @@ class SmcSampler {
   // Runs one stage: the moves that the last rise in temperature calls for, and then the next rise.
   void advance();
   // Moves the particles at the posterior until they have given enough draws, and summarises those. Returns nothing if
-  // these moves made the run start again.
-  std::optional<SampleResult> conclude();
+  // these moves made the run start again. `reference` is the one that the run began at, or empty.
+  std::optional<SampleResult> conclude(const StudentMixture& reference);
   // What a pilot does in place of conclude(): it moves the particles until they have given this many draws.
   Snapshot explore(std::size_t draws);
   Snapshot snapshot();
 
-  // Takes on the count of an earlier run's failed solves.
-  void follow(const SmcSampler& earlier) { failed_solves_ = earlier.failed_solves_; }
+  // Takes on what an earlier run knows of the model's failures.
+  void follow(const SmcSampler& earlier) {
+    failed_solves_ = earlier.failed_solves_, first_overflow = earlier.first_overflow;
+  }
   void serialize(Archive& archive);
+
+  // The error that made the Route trace its runs in an OverflowScope. It is empty if there has been none.
+  std::string first_overflow;
 
  private:
   bool must_restart() const;

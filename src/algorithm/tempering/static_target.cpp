@@ -7,6 +7,7 @@
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/math.hpp>
 #include "algorithm/common/indices.hpp"
+#include "trace/overflow_scope.hpp"
 #include "trace/solver_failure_scope.hpp"
 
 namespace shoal {
@@ -95,13 +96,14 @@ StaticTarget::Terms StaticTarget::terms(const Vector& coordinates, const std::op
   Real base = batch ? point.log_start + weighted_log_likelihood(*this, point, {0, batch->first}) : point.log_start;
   Real tempered =
       weighted_log_likelihood(*this, point, batch.value_or(Batch{0, static_cast<double>(model_.rows().count)}));
+  Bool failed = solvers ? solvers->failed() : Bool(false);
+  if (OverflowScope::is_active()) failed = failed || isnan(base) || isnan(tempered);
   if (reference_) {
     // A reference can draw points too extreme for the model's arithmetic. They get no weight, as proposals there do.
     const Real log_reference = reference_->log_density(coordinates) - point.log_jacobian;
     const Real log_ratio = tempered + (base - log_reference);
     base = log_reference, tempered = select(log_ratio < INFINITY, log_ratio, -INFINITY);
   }
-  const Bool failed = solvers ? solvers->failed() : Bool(false);
   return {point.parameters, point.log_jacobian, base, select(failed, -INFINITY, tempered), failed};
 }
 

@@ -11,6 +11,7 @@
 
 #include "algorithm/tempering/normal_fit.hpp"
 #include "compiler/graph.hpp"
+#include "trace/overflow_scope.hpp"
 
 namespace shoal::tempering {
 namespace {
@@ -133,7 +134,8 @@ TracedSteps::TracedSteps(const StaticTarget& target, const SampleOptions& option
       blocks(blocks_of(target, options, kind)),
       sampler(sampler_options(target, options, islands)),
       target_(target),
-      options_(options) {
+      options_(options),
+      may_fail_(target.has_solver() || OverflowScope::is_active()) {
   const std::size_t size = target.size(), prior = target.prior_column(), likelihood = target.likelihood_column();
   const Layout layout(size);
   const auto add = [&](const std::function<void(Particle&)>& code) { return sampler.add_step(code, {likelihood}); };
@@ -255,7 +257,7 @@ Records TracedSteps::begin_batch(const TemperedRows& at) { return tick(batch_, r
 
 // A failed particle has no weight, so the weighted monitor cannot count it.
 std::size_t TracedSteps::failed_solves() const {
-  if (!target_.has_solver()) return 0;
+  if (!may_fail_) return 0;
   return static_cast<std::size_t>(std::ranges::count(sampler.recorded(0, Population::all_filters), 1));
 }
 

@@ -48,7 +48,7 @@ class TracedSteps {
   void draw_prior();
   // Evaluates the likelihood of a new batch, and gives a weight of 0 to each particle for which it is 0.
   Records begin_batch(const TemperedRows& at);
-  // The number of particles at which a solver failed, straight after begin_batch().
+  // The number of particles at which a solver failed or the arithmetic overflowed, straight after begin_batch().
   std::size_t failed_solves() const;
   Records weigh(double rise);
   // `normals` has, for each island, the mean and Cholesky factor of each block.
@@ -74,6 +74,7 @@ class TracedSteps {
 
   const StaticTarget& target_;
   const SampleOptions& options_;
+  bool may_fail_;
   Sampler::Step draw_, batch_, weigh_, move_, pick_, report_;
 };
 

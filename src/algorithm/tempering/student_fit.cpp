@@ -2,6 +2,7 @@
 
 #define EIGEN_MPL2_ONLY
 #include <Eigen/Core>
+#include <algorithm>
 #include <numbers>
 #include <shoal/distribution/positive.hpp>
 #include <shoal/trace/control.hpp>
@@ -23,6 +24,12 @@ Vector as_constants(const std::vector<double>& values) {
 }
 
 }  // namespace
+
+Vector standard_student(std::size_t size, double degrees_of_freedom) {
+  Vector values(size, 1 / sqrt(draw(Gamma(degrees_of_freedom / 2, 2 / degrees_of_freedom))));
+  for (Real& value : values) value *= standard_normal();
+  return values;
+}
 
 StudentFit::StudentFit(std::span<const Snapshot::Island> islands) {
   const std::size_t size = islands.front().draws.front().coordinates.size();
@@ -50,33 +57,51 @@ double StudentFit::log_constant() const {
   return total;
 }
 
+std::vector<double> StudentFit::square_factor() const {
+  const std::size_t size = mean_.size();
+  std::vector<double> rows(size * size);
+  for (std::size_t i = 0; i < size; ++i) std::copy_n(&factor_[i * (i + 1) / 2], i + 1, &rows[i * size]);
+  return rows;
+}
+
 std::vector<double> StudentFit::whitening() const {
   const Eigen::Index size = std::ssize(mean_);
   MatrixByRows inverse;
   if (is_diagonal()) {
     inverse = Eigen::Map<const Eigen::VectorXd>(factor_.data(), size).cwiseInverse();
   } else {
-    MatrixByRows factor = MatrixByRows::Zero(size, size);
-    for (Eigen::Index i = 0; i < size; ++i) std::copy_n(&factor_[i * (i + 1) / 2], i + 1, &factor(i, 0));
+    const MatrixByRows factor = Eigen::Map<const MatrixByRows>(square_factor().data(), size, size);
     inverse = factor.triangularView<Eigen::Lower>().solve(MatrixByRows::Identity(size, size));
   }
   return {inverse.data(), inverse.data() + inverse.size()};
 }
 
-std::vector<double> StudentFit::log_densities(std::span<const Snapshot::Draw> draws) const {
+std::vector<double> StudentFit::distances(std::span<const Snapshot::Draw> draws) const {
   const Eigen::Index size = std::ssize(mean_);
   const std::vector<double> entries = whitening();
   const Eigen::Map<const MatrixByRows> inverse(entries.data(), size, is_diagonal() ? 1 : size);
   const Eigen::Map<const Eigen::VectorXd> mean(mean_.data(), size);
-  const double nu = degrees_of_freedom(), constant = log_constant();
   std::vector<double> values;
   for (const Snapshot::Draw& draw : draws) {
     const Eigen::VectorXd offset = Eigen::Map<const Eigen::VectorXd>(draw.coordinates.data(), size) - mean;
-    const double distance =
-        is_diagonal() ? inverse.col(0).cwiseProduct(offset).squaredNorm() : (inverse * offset).squaredNorm();
-    values.push_back(constant - (nu + static_cast<double>(size)) / 2 * std::log1p(distance / nu));
+    values.push_back(is_diagonal() ? inverse.col(0).cwiseProduct(offset).squaredNorm()
+                                   : (inverse * offset).squaredNorm());
   }
   return values;
+}
+
+std::vector<double> StudentFit::log_densities(std::span<const Snapshot::Draw> draws) const {
+  const double nu = degrees_of_freedom(), constant = log_constant();
+  std::vector<double> values = distances(draws);
+  for (double& value : values) value = constant - (nu + static_cast<double>(mean_.size())) / 2 * std::log1p(value / nu);
+  return values;
+}
+
+// The limit is four sds above the mean of the chi-squared distribution.
+double StudentFit::share_near(std::span<const Snapshot::Draw> draws) const {
+  const auto size = static_cast<double>(mean_.size());
+  const auto is_near = [&](double distance) { return distance < size + 4 * std::sqrt(2 * size); };
+  return static_cast<double>(std::ranges::count_if(distances(draws), is_near)) / static_cast<double>(draws.size());
 }
 
 StaticTarget::Reference StudentFit::traced() const {
@@ -84,9 +109,7 @@ StaticTarget::Reference StudentFit::traced() const {
   const double nu = degrees_of_freedom();
   const auto random_point = [size, nu, mean = mean_, factor = factor_] {
     const Scales scales = {consecutive(size), as_constants(mean), as_constants(factor)};
-    Vector normals(size, 1 / sqrt(draw(Gamma(nu / 2, 2 / nu))));
-    for (Real& value : normals) value *= standard_normal();
-    return scales.mean + ScaleFactor(scales).times(normals);
+    return scales.mean + ScaleFactor(scales).times(standard_student(size, nu));
   };
   const auto density = [size, nu, mean = mean_, constant = log_constant(),
                         inverse = Table(whitening(), is_diagonal() ? 1 : size)](const Vector& x) {

@@ -10,6 +10,7 @@
 #include "trace/limits.hpp"
 #include "trace/matrix/blocked_cholesky.hpp"
 #include "trace/matrix/loops.hpp"
+#include "trace/overflow_scope.hpp"
 
 namespace shoal {
 namespace {
@@ -59,10 +60,10 @@ SharedRule rule_for_elimination(const Matrix& a, const Matrix& b) {
 
 // Returns a 0 whose use is an error unless the matrix has a factor. Adding it to a result attaches the checks.
 Real checked_factorisation(const Definiteness& facts, SourceLine where) {
-  const Real symmetric =
-      checked(0, facts.asymmetry == 0, "cholesky: the gap between mirrored elements must be 0", facts.asymmetry, where);
-  return checked(symmetric, facts.semi_definite, std::string("cholesky: the matrix") + semi_definite_rule,
-                 facts.least_pivot, where);
+  const Real symmetric = checked_number(
+      0, facts.asymmetry == 0, "cholesky: the gap between mirrored elements must be 0", facts.asymmetry, where);
+  return checked_number(symmetric, facts.semi_definite, std::string("cholesky: the matrix") + semi_definite_rule,
+                        facts.least_pivot, where);
 }
 
 constexpr const char* pivot_rule =

@@ -124,7 +124,8 @@ struct SampleResult {
   std::size_t restarts = 0;
   /// Whether the stages began at a reference distribution that was fitted to a pilot run, and not at the prior.
   bool from_reference = false;
-  /// The number of draws from the prior or a reference at which a solver failed. Their likelihood counts as 0.
+  /// The number of draws from the prior or a reference at which a solver failed or the model's arithmetic
+  /// overflowed. Their likelihood counts as 0.
   std::size_t failed_solves = 0;
   std::vector<std::string> warnings;  ///< Each reason to distrust the result.
   RunInfo run;                        ///< The device, precision and seed that were used, and the time taken.

@@ -53,7 +53,7 @@ class StaticTarget {
     /// What is tempered: the log-likelihood of the Batch, or else of all rows. Where the prior has a factor or is
     /// improper, one batch also brings in Transform::Point::log_start_weight, which `log_prior` lacks until then.
     Real log_likelihood;
-    Bool solver_failed;  ///< Whether an adaptive solver gave up there, which makes the likelihood 0.
+    Bool solver_failed;  ///< Whether the likelihood is 0 there because the model failed, as when a solver gives up.
   };
   /// Traces the model at some coordinates, for a Batch or else for all rows.
   Terms terms(const Vector& coordinates, const std::optional<Batch>& batch = {}) const;
