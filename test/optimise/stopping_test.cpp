@@ -4,6 +4,7 @@
 
 using namespace shoal;
 using namespace shoal::test;
+namespace utf = boost::unit_test;
 
 namespace {
 
@@ -27,6 +28,32 @@ struct LoopedReports : Reports {
     });
     factor(select(infections < 0, log_density(Normal(0, spare), 0), 0));
     draw(cases, Binomial(infections, min(share, 1)));
+  }
+};
+
+// An SIR epidemic with undercounted cases. Nothing declares that `rho` is at most 1. A plain particle filter over a
+// grid gives a maximum of -155.5, on a ridge that passes through beta = 0.413 at rho = 0.5. There beta's standard error
+// is 0.0085.
+struct Outbreak : Model {
+  Parameter beta = parameter("beta", 0.4, Support::positive()), rho = parameter("rho", 0.5, Support::positive());
+  State s = state("S"), i = state("I"), infections = counter("infections");
+  Observed cases = observed("cases");
+
+  Outbreak() { start_at(0); }
+  void prior() override { draw(beta, Uniform(0.1, option<double>("top", 1))); }
+  void initial() override { s = 99980, i = 20; }
+  void move() override {
+    substeps(dt(), 0.25, [&](const Real& h) {
+      const Real infected = draw(Binomial(s, -expm1(-beta * i / 1e5 * h)));
+      const Real recovered = draw(Binomial(i, -expm1(-0.2 * h)));
+      s -= infected, i += infected - recovered, infections += infected;
+    });
+  }
+  void observe() override { draw(cases, NegativeBinomial(draw(Binomial(infections, rho)) + 0.1, 20)); }
+
+  static Data data() {
+    return {{"cases", {11,  7,   19,  10,  7,   26,  20,  32,  50,  42,   59,   66,  91,   117,  170,
+                       178, 233, 220, 210, 286, 455, 513, 575, 792, 1567, 1235, 958, 1170, 1094, 857}}};
   }
 };
 
@@ -114,6 +141,33 @@ BOOST_AUTO_TEST_CASE(a_resumed_run_restarts_and_fails_in_the_same_places) {
         {.starts = 1, .iterations = 50, .particles = 50, .parameters = {.estimate = {"mean", "noise"}}});
   check("failing", Reports(), Reports::data(),
         {.starts = 1, .iterations = 6, .particles = 50, .parameters = {.set = {{"rho", 0.9}}, .estimate = {"rho"}}});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(outbreak, *utf::disabled())
+
+BOOST_AUTO_TEST_CASE(a_prior_that_excludes_the_maximum_is_named) {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    const If2Result fit = if2(make_model<Outbreak>({{"top", "0.35"}}), Outbreak::data(), {.run = on_cpu(seed)});
+    BOOST_TEST(fit.on_bounds == std::vector<std::string>{"beta"});
+    BOOST_TEST(mentions(fit.warnings, "as far as 0.35, where its prior ends"));
+    BOOST_TEST_MESSAGE("beta " << fit["beta"] << " from " << fit.particles << " particles");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(shares_above_1_do_not_stop_the_searches) {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    const If2Result fit =
+        if2(Outbreak(), Outbreak::data(),
+            {.parameters = {.set = {{"rho", 0.8}}, .estimate = {"beta", "rho"}}, .run = on_cpu(seed)});
+    BOOST_TEST(std::abs(fit.log_likelihood + 155.5) < 0.3);
+    BOOST_TEST(fit.failed_particles > 0);
+    BOOST_TEST(mentions(fit.warnings, std::to_string(fit.failed_particles) + " of the searches' particles failed"));
+    BOOST_TEST_MESSAGE(fit.log_likelihood << " at " << fit["beta"] << " and " << fit["rho"]);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()
