@@ -117,7 +117,97 @@ const ParameterChoice whole_trend = {.estimate = {"intercept", "slope", "sd"}};
 
 }  // namespace
 
+namespace {
+
+// Two normal components with no prior, whose data is far from their defaults.
+struct TwoGroups : Model {
+  Parameters mean = parameters("mean", 2), sd = parameters("sd", 2, 1, Support::positive());
+  Parameter share = parameter("share", 0.5, Support::interval(0, 1));
+  Observed y = observed("y");
+  void observe() override { draw(y, Mixture({share, 1 - share}, {Normal(mean[0], sd[0]), Normal(mean[1], sd[1])})); }
+};
+
+// A Poisson regression on an uncentred covariate, under a prior at most of whose draws the mean overflows.
+struct VagueCounts : Model {
+  Parameters b = parameters("b", 2);
+  Input age = input("age");
+  Observed y = observed("y");
+  void prior() override { draw(b, Normal(0, 100)); }
+  void observe() override { draw(y, Poisson(exp(b[0] + b[1] * age))); }
+};
+
+struct Window : Model {
+  Parameter from = parameter("from", 0), width = parameter("width", 100, Support::positive());
+  Observed y = observed("y");
+  void observe() override { draw(y, Uniform(from, from + width)); }
+};
+
+// The log-likelihood is -a^2 / 2 - (b - 2 a^2)^2 / 2 plus a filter's noise, so both standard errors are 1.
+struct CurvedRidge : Model {
+  Parameter a = parameter("a", 0.5), b = parameter("b", 0.5);
+  State noise = state("noise");
+  Observed y = observed("y");
+  void initial() override { draw(noise, Exponential(1)); }
+  void move() override { draw(noise, Exponential(1)); }
+  void observe() override { factor(noise / 3 - square(y - a) / 2 - square(b - 2 * square(a)) / 2); }
+};
+
+}  // namespace
+
 BOOST_AUTO_TEST_SUITE(maximum_likelihood)
+
+BOOST_AUTO_TEST_CASE(searches_go_on_until_two_agree_on_the_maximum) {
+  std::vector<double> y(40);
+  for (std::size_t i = 0; i < y.size(); ++i)
+    y[i] = (i < 20 ? 10 : 30) + (i % 2 == 0 ? 1 : -1) * (0.1 + 0.1 * static_cast<double>(i % 20 / 2));
+  std::size_t most_searches = 0;
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    const MleResult fit =
+        mle(TwoGroups(), {{"y", y}}, {.parameters = {.estimate = {"mean", "sd", "share"}}, .run = on_cpu(seed)});
+    BOOST_TEST(std::abs(fit["mean[0]"] - fit["mean[1]"]) == 20, tt::tolerance(1e-5));
+    most_searches = std::max(most_searches, fit.starts.size());
+  }
+  BOOST_TEST(most_searches > 8U);
+}
+
+BOOST_AUTO_TEST_CASE(no_search_starts_where_the_likelihood_is_hopeless) {
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    const MleResult fit = mle(VagueCounts(), {{"age", {40, 40, 80, 80}}, {"y", {3, 5, 7, 9}}}, {.run = on_cpu(seed)});
+    BOOST_TEST(fit["b[1]"] == std::log(2) / 40, tt::tolerance(1e-4));
+    for (const If2Result::Start& start : fit.starts) BOOST_TEST(start.log_likelihood > fit.log_likelihood - 0.01);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_search_that_stops_at_an_edge_says_so) {
+  const MleResult fit =
+      mle(Window(), {{"y", {21, 25, 34}}}, {.parameters = {.estimate = {"from", "width"}}, .run = on_cpu(1)});
+  BOOST_TEST(mentions(fit.warnings, "stopped at an edge"));
+}
+
+BOOST_AUTO_TEST_CASE(a_curved_ridge_is_not_taken_for_curvature) {
+  for (const std::uint64_t seed : {1, 2, 3}) {
+    const MleResult fit =
+        mle(CurvedRidge(), {{"y", {0}}},
+            {.starts = 2, .particles = 500, .parameters = {.estimate = {"a", "b"}}, .run = on_cpu(seed)});
+    BOOST_TEST(fit.standard_errors[0].second == 1, tt::tolerance(0.15));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(curves_reach_the_bounds_of_a_support) {
+  // These rows vary less than the state alone would make them, so the noise is estimated as 0.
+  const MleOptions options = {
+      .profiles = {{"noise", 0, 200}}, .parameters = {.estimate = {"mean", "noise"}}, .run = on_cpu(9)};
+  const MleResult fit = mle(FarMean(), {{"y", {-10, 10, 5}}}, options);
+  BOOST_TEST(mentions(fit.warnings, "where a parameter is on a bound"));
+  BOOST_TEST(fit.profiles[0].lower == 0);
+  BOOST_TEST_REQUIRE(fit.local_slices.size() == 1U);
+  const LikelihoodCurve& slice = fit.local_slices[0];
+  for (std::size_t i = 0; i < slice.values.size(); ++i) {
+    const double fall = 3 * std::pow((slice.values[i] - fit["mean"]) / 30, 2) / 2;
+    BOOST_TEST(std::abs(slice.log_likelihoods[i] - (fit.log_likelihood - fall)) < 1e-3);
+  }
+}
 
 BOOST_AUTO_TEST_CASE(an_exact_filter_gives_the_exact_maximum_on_every_backend) {
   const ExactMaximum exact = nile_maximum();

@@ -83,6 +83,11 @@ Dataset MleResult::dataset() const {
         .counter("step", step_log_likelihoods.size())
         .add("log_likelihood", {"step"}, step_log_likelihoods);
   }
+  for (std::size_t k = 0; k < local_slices.size(); ++k) {
+    const LikelihoodCurve& slice = local_slices[k];
+    const std::string axis = fmt::format("at_{}", k);
+    all.group("local_slices").coordinates(axis, slice.values).add(slice.name, {axis}, slice.log_likelihoods);
+  }
   all.set("aic", aic).set("search", search);
   return all;
 }

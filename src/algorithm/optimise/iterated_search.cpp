@@ -77,6 +77,10 @@ void IteratedSearch::raise_particles() {
   const std::size_t more = particle_growth * searches_.particles();
   if (options_.particles != 0 || more > most_particles_ || searches_.iterations() != trial_passes) return;
   if (searches_.log_likelihood_variance() <= tolerable_search_variance) return;
+  // Far from the maximum any filter is noisy, so the searches first get as near as they can with the particles they
+  // have.
+  filters_.set_particles(ReplicatedLikelihood::particle_factor * searches_.particles());
+  if (restart_if_climbing()) return;
   searches_.resize(more);
   searches_.begin(searches_.coordinates(0, 0), space_.held(), scales_);
 }

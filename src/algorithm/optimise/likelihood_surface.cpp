@@ -50,8 +50,7 @@ class StaticSurface : public LikelihoodSurface {
     sampler_.set_filter_inputs(parameters);
     const Sampler::Step step = evaluation.gradients != nullptr ? gradient_step_.value_or(value_step_) : value_step_;
     std::vector<double> column(count);
-    FailedFilters unreported(space);
-    (evaluation.warns ? failures : unreported).run_skipping_failures(sampler_, {}, 0, [&] {
+    run_filters(sampler_, evaluation, [&] {
       for (std::size_t k = 0; k < each; ++k) {
         for (std::size_t i = 0; i < count; ++i) column[i] = parameters[i * each + k];
         sampler_.population().write(k, column);
@@ -94,6 +93,18 @@ class StaticSurface : public LikelihoodSurface {
 
 }  // namespace
 
+// FailedFilters does not count a failure at a parameter's bound, which is an ordinary rejection for a proposal. But the
+// evaluations that warn are those whose values are reported, so there it must be explained too.
+void LikelihoodSurface::run_filters(Sampler& filters, const Evaluation& evaluation, const std::function<void()>& run) {
+  for (const auto& [filter, description] : failures.run_apart_from_failures(filters, {}, run)) {
+    if (!evaluation.warns) return;
+    const std::size_t each = filters.filter_inputs().size() / filters.options().filters;
+    failures.add(!description.empty() ? description
+                                      : "with " + space.describe(&filters.filter_inputs()[filter * each]) +
+                                            ", where a parameter is on a bound of its support");
+  }
+}
+
 // A batch is kept to a few hundred megabytes. A filter's memory goes to its particles, and to its rows' records or
 // twists.
 std::size_t FilterSurface::points_at_once() const {
@@ -112,7 +123,6 @@ std::vector<double> FilterSurface::at(const std::vector<double>& parameters, con
     evaluation.by_row->setZero(static_cast<Index>(points * units), static_cast<Index>(space.model().rows().count));
   }
   std::vector<double> values;
-  FailedFilters unreported(space);
   for (std::size_t first = 0; first < points; first += at_once) {
     const std::size_t count = std::min(at_once, points - first);
     const SamplerOptions& size = sampler().options();
@@ -126,7 +136,7 @@ std::vector<double> FilterSurface::at(const std::vector<double>& parameters, con
       streams[f] += (evaluation.groups.empty() ? point : evaluation.groups[point]) * units + f % units;
     }
     Records records;
-    (evaluation.warns ? failures : unreported).run_skipping_failures(batch.sampler(), {}, 0, [&] {
+    run_filters(batch.sampler(), evaluation, [&] {
       batch.sampler().set_streams(streams);
       records = batch.advance(SIZE_MAX, evaluation.by_row != nullptr);
     });

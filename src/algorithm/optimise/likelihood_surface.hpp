@@ -42,6 +42,10 @@ class LikelihoodSurface {
 
   const ParameterSpace& space;
   FailedFilters failures;
+
+ protected:
+  // Calls `run` with the filters that fail a check left out, and counts those if the evaluation warns.
+  void run_filters(Sampler& filters, const Evaluation& evaluation, const std::function<void()>& run);
 };
 
 class FilterSurface : public LikelihoodSurface {

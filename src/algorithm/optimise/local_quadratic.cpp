@@ -17,6 +17,24 @@ MatrixXd centred(MatrixXd kernel) {
   return kernel;
 }
 
+// Adds a multiple of `term` to the kernel: the one under which the values are likeliest, if that is better than
+// none. A ridge that curves has large quartic terms. Taken for curvature, they would make its standard errors too
+// small.
+MatrixXd with_likeliest_term(const MatrixXd& kernel, const MatrixXd& term, const VectorXd& values) {
+  constexpr double least_gain = 0.5;
+  const auto log_likelihood = [&](const MatrixXd& covariance) {
+    const MatrixXd factor = cholesky_factor(covariance);
+    return -factor.triangularView<Eigen::Lower>().solve(values).squaredNorm() / 2 -
+           factor.diagonal().array().log().sum();
+  };
+  double best = 0, to_beat = log_likelihood(kernel) + least_gain;
+  for (const double variance : {1e-4, 1e-3, 1e-2, 1e-1, 1.0}) {
+    if (const double found = log_likelihood(kernel + variance * term); found > to_beat)
+      best = variance, to_beat = found;
+  }
+  return kernel + best * term;
+}
+
 // The correction to a guess at the information, by ridge regression in its kernel form, whose size is the number of
 // pairs however many coordinates there are. Each element of the correction has the same prior variance, and so does a
 // common error in the diagonal. That variance is estimated from how far the guess misses, beyond the filters' noise.
@@ -46,7 +64,8 @@ MatrixXd correction(const PairedFilters& filters, const MatrixXd& guess) {
   kernel += std::pow(quartic_sd * size / static_cast<double>(width + 4), 2) / static_cast<double>(width) *
             centred(quadratic.cwiseProduct(both_lengths));
   kernel.diagonal().array() += noise;
-  const VectorXd weights = -prior_variance / 2 * solve_definite(kernel, misses);
+  const MatrixXd quartic = centred(product(offsets, offsets.transpose()).cwiseAbs2().cwiseAbs2()) * size * size;
+  const VectorXd weights = -prior_variance / 2 * solve_definite(with_likeliest_term(kernel, quartic, misses), misses);
   MatrixXd total = cross_product(offsets, weights.asDiagonal() * offsets);
   total.diagonal().array() += weights.dot(lengths);
   return total;

@@ -112,25 +112,43 @@ std::size_t Maximisation::search_count(std::size_t wanted) const {
   return std::max(wanted != 0 ? wanted : usual, std::min(space.estimation().starts.size(), most_given));
 }
 
-SearchStarts Maximisation::find_starts(std::size_t count) {
-  SearchStarts starts = {space.draw_starts(count, 0), std::vector<double>(count, -INFINITY)};
+// A start is hopeless if its log-likelihood is hopeless_ratio times the best start's. Where a log-likelihood falls
+// exponentially, as under a log link, a search from there would gain only a factor of e at each step.
+SearchStarts Maximisation::find_starts(std::size_t count, std::uint32_t set, bool avoids_hopeless) {
+  constexpr double hopeless_ratio = 100;
   const std::size_t size = space.units() * space.width();
-  for (std::uint32_t round = 0; round < ReplicatedLikelihood::most_tries; ++round) {
-    const std::vector<double> drawn = space.draw_starts(count, round);
+  // The first draw is at the defaults of any parameters that have no prior, so only the first set takes it.
+  const std::size_t skipped = set > 0 ? 1 : 0;
+  const auto drawn_at = [&](std::uint32_t tries) {
+    const auto round = static_cast<std::uint32_t>(set * ReplicatedLikelihood::most_tries + tries);
+    const std::vector<double> cells = space.draw_starts(count + skipped, round);
+    return std::vector<double>(cells.begin() + static_cast<std::ptrdiff_t>(skipped * size), cells.end());
+  };
+  SearchStarts starts = {drawn_at(0), std::vector<double>(count, -INFINITY)};
+  for (std::uint32_t tries = 0; tries < ReplicatedLikelihood::most_tries; ++tries) {
+    std::vector<double> drawn = drawn_at(tries);
+    const auto best = std::ranges::max_element(starts.log_likelihoods);
+    double lowest = -INFINITY;
+    if (avoids_hopeless && *best > -INFINITY) {
+      lowest = -hopeless_ratio * (std::abs(*best) + hopeless_ratio);
+      const double* towards = &starts.cells[static_cast<std::size_t>(best - starts.log_likelihoods.begin()) * size];
+      for (std::size_t at = 0; at < drawn.size(); ++at)
+        drawn[at] = std::lerp(towards[at % size], drawn[at], std::pow(0.7, tries));
+    }
     std::vector<std::size_t> wanted;
     std::vector<double> cells;
     for (std::size_t s = 0; s < count; ++s) {
-      if (starts.log_likelihoods[s] > -INFINITY) continue;
+      if (starts.log_likelihoods[s] > lowest) continue;
       wanted.push_back(s);
       cells.insert(cells.end(), &drawn[s * size], &drawn[s * size] + size);
     }
     if (wanted.empty()) break;
-    const std::vector<double> values = evaluator.surface->at(space.constrained(cells), {round});
+    const std::vector<double> values = evaluator.surface->at(space.constrained(cells), {tries});
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      starts.log_likelihoods[wanted[i]] = point_total(values, i, space.units());
-      if (starts.log_likelihoods[wanted[i]] > -INFINITY) {
-        std::copy_n(&cells[i * size], size, &starts.cells[wanted[i] * size]);
-      }
+      const double value = point_total(values, i, space.units());
+      if (!(value > starts.log_likelihoods[wanted[i]])) continue;
+      starts.log_likelihoods[wanted[i]] = value;
+      std::copy_n(&cells[i * size], size, &starts.cells[wanted[i] * size]);
     }
   }
   return starts;

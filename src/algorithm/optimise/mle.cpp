@@ -9,7 +9,7 @@
 #include "algorithm/common/indices.hpp"
 #include "algorithm/common/input_checks.hpp"
 #include "algorithm/optimise/iterated_search.hpp"
-#include "algorithm/optimise/quasi_newton.hpp"
+#include "algorithm/optimise/multistart.hpp"
 #include "algorithm/optimise/score_steps.hpp"
 #include "algorithm/optimise/standard_errors.hpp"
 #include "support/lists.hpp"
@@ -42,7 +42,7 @@ class Mle {
   MethodChoice choose(const std::vector<double>& parameters, double passes) const;
   void resume(const Sampler& sampler);
   void climb(QuasiNewton& search, SavedSearches& saved, const std::string& unit, const std::function<void()>& begin);
-  Maximum climb_from_starts(QuasiNewton& search, std::size_t count);
+  BestEnd best_end_on(LikelihoodSurface& smooth, std::size_t count, std::size_t most_rounds);
   void add_smooth_curves(const VectorXd& estimate, LikelihoodSurface& smooth);
   bool is_precise(LikelihoodSurface& filters, const VectorXd& point, std::size_t particles);
   void step_until(ScoreSteps& steps, bool (ScoreSteps::*done)() const);
@@ -95,10 +95,11 @@ void Mle::climb(QuasiNewton& search, SavedSearches& saved, const std::string& un
   });
 }
 
-Maximum Mle::climb_from_starts(QuasiNewton& search, std::size_t count) {
-  const SearchStarts from = fit_.find_starts(count);
-  climb(search, searches_, "quasi-Newton steps", [&] { search.begin(from.cells, space_.held()); });
-  return fit_.compare_ends(from, search.ends());
+BestEnd Mle::best_end_on(LikelihoodSurface& smooth, std::size_t count, std::size_t most_rounds) {
+  return climb_from_starts(
+      fit_, smooth, count, most_rounds, [&](QuasiNewton& search, const std::vector<double>& cells) {
+        climb(search, searches_, "quasi-Newton steps", [&] { search.begin(cells, space_.held()); });
+      });
 }
 
 void Mle::add_smooth_curves(const VectorXd& estimate, LikelihoodSurface& smooth) {
@@ -118,17 +119,24 @@ void Mle::fit_exact() {
   constexpr std::size_t most_polishes = 8;
   result_.search = "quasi-Newton steps";
   resume(surface().sampler());
-  QuasiNewton search(space_, surface());
-  Maximum best = climb_from_starts(search, starts());
+  // A search of many values is costly, and they are seldom all determined well enough for two searches to agree.
+  constexpr Index most_values_for_rounds = 100;
+  const BestEnd end = best_end_on(surface(), starts(), space_.dimension() <= most_values_for_rounds ? 8 : 1);
+  Maximum best = end.maximum;
+  if (end.is_unbounded) {
+    result_.warnings.emplace_back(
+        "some searches were left out, since they found the likelihood to grow without bound, as it does when a "
+        "variance shrinks to 0 around one observation: the estimate is the highest local maximum");
+  }
   fit_.warn_if_alone(fit_.searches_near(best.log_likelihood).size());
   Slopes slopes(space_, surface());
-  SlopePoint point = search.point(search.highest());
+  SlopePoint point = end.point;
   MatrixXd information;
   for (std::size_t polish = 0;; ++polish) {
     information = slopes.information(point);
     const InformationAxes axes(information, {});
     const double to_gain = cross_product(axes.axes, slopes.at({&point}, false)[0].gradient).squaredNorm() / 2;
-    if (to_gain < (slopes.is_rough() ? 1e-4 : search.tolerance())) break;
+    if (to_gain < (slopes.is_rough() ? 1e-4 : slopes.tolerance())) break;
     if (polish == most_polishes) {
       result_.warnings.emplace_back("the search was still climbing as it ended, so the likelihood may have no maximum");
       break;
@@ -138,7 +146,7 @@ void Mle::fit_exact() {
     climb(further, searches_, "Newton steps",
           [&] { further.begin(space_.cells_of(point.coordinates), space_.held(), covariance); });
     const Maximum reached = fit_.evaluated(further.point(0).coordinates);
-    const bool gained = reached.log_likelihood.value > best.log_likelihood.value + 100 * search.tolerance();
+    const bool gained = reached.log_likelihood.value > best.log_likelihood.value + 100 * slopes.tolerance();
     best = reached, point.coordinates = reached.point;
     if (gained) continue;
     information = slopes.information(point);
@@ -148,7 +156,13 @@ void Mle::fit_exact() {
   const std::vector<ReachedBound> bounds = fit_.report(best);
   InformationAxes axes(information, bounds);
   axes.find_flat_axes(space_, surface(), best.point);
+  if (is_at_an_edge(space_, surface(), best.point, slopes.at({&point}, false)[0].gradient)) {
+    result_.warnings.emplace_back(
+        "the search stopped at an edge beyond which the likelihood is 0, so the estimate may be far from the maximum "
+        "and its standard errors mean nothing: make that edge a bound of one parameter's support or prior");
+  }
   set_standard_errors(result_, space_, best.point, axes, bounds);
+  add_local_slices(result_, space_, surface(), best.point, axes.scales);
   add_smooth_curves(best.point, surface());
 }
 
@@ -206,11 +220,11 @@ bool Mle::fit_twisted(const MethodChoice& first_choice) {
   RunOptions same_backend = fit_.driver.options();
   same_backend.backend = surface().sampler().backend();
   FilterSurface smooth(space_, design, same_backend);
-  QuasiNewton search(space_, smooth);
   surface().set_particles(design.particles);
   // The searches take half of such a fit's time, and nearly all of them reach the maximum.
-  constexpr std::size_t twisted_starts = 5;
-  const Maximum best = climb_from_starts(search, fit_.search_count(twisted_starts));
+  constexpr std::size_t twisted_starts = 5, twisted_rounds = 3;
+  const BestEnd end = best_end_on(smooth, fit_.search_count(twisted_starts), twisted_rounds);
+  const Maximum& best = end.maximum;
   const MethodChoice choice = choose(space_.constrained(space_.cells_of(best.point)), twisted_fit_filters);
   if (choice.method != FilterMethod::Twisted) return false;
   fit_.warn_if_alone(fit_.searches_near(best.log_likelihood).size());
@@ -220,12 +234,7 @@ bool Mle::fit_twisted(const MethodChoice& first_choice) {
   surface().set_particles(choice.particles);
   const bool stays_smooth = is_precise(smooth, best.point, std::max(choice.particles / 2, 4 * smooth_particles));
   ScoreSteps steps(space_, stays_smooth ? smooth : surface(), 0, stays_smooth);
-  const auto begin = [&] {
-    const std::vector<double> ends = search.ends();
-    std::size_t nearest = 0;
-    while (space_.vector_of(ends, nearest) != best.point) ++nearest;
-    steps.begin(best.point, search.information(nearest));
-  };
+  const auto begin = [&] { steps.begin(best.point, end.information); };
   searches_.run(steps, begin, [&] { step_until(steps, &ScoreSteps::finished); });
 
   const double wanted = choice.variance * static_cast<double>(choice.particles) /

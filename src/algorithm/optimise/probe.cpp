@@ -265,4 +265,16 @@ std::vector<ReachedBound> reached_bounds(SearchSpace& space, ReplicatedLikelihoo
   return bounds;
 }
 
+bool is_at_an_edge(SearchSpace& space, LikelihoodSurface& surface, const VectorXd& point, const VectorXd& gradient) {
+  constexpr double share_of_scale = 1e-6, least_slope = 1e-3;
+  VectorXd steps = space.guessed_scales(point);
+  // A coordinate that has no slope may be where its parameter is about to round onto a bound.
+  for (Index i = 0; i < steps.size(); ++i) {
+    steps[i] *= std::abs(gradient[i]) * steps[i] > least_slope ? std::copysign(share_of_scale, gradient[i]) : 0;
+  }
+  std::vector<double> cells;
+  for (std::size_t k = 0; k < space.width(); ++k) space.append_moved(cells, point, k, steps, 1);
+  return std::ranges::min(surface.at(space.constrained(cells), {})) == -INFINITY;
+}
+
 }  // namespace shoal::fit

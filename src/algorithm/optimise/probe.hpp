@@ -25,4 +25,7 @@ struct ReachedBound {
 std::vector<ReachedBound> reached_bounds(SearchSpace& space, ReplicatedLikelihood& evaluator, const VectorXd& point,
                                          const PooledLikelihood& at_point);
 
+// Whether a very short move up the gradient, along some coordinate, takes an exact likelihood to 0.
+bool is_at_an_edge(SearchSpace& space, LikelihoodSurface& surface, const VectorXd& point, const VectorXd& gradient);
+
 }  // namespace shoal::fit

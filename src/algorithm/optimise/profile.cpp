@@ -29,6 +29,8 @@ ParameterGrid::ParameterGrid(const ParameterRange& range, const ParameterSpace& 
   }
   outline.values({{name, range.from}}),
       outline.values({{name, range.to}});  // Each refuses a value outside the support.
+  starts_on_bound = range.from == outline.parameters[place].lower;
+  ends_on_bound = range.to == outline.parameters[place].upper;
   for (std::size_t i = 0; i < range.points; ++i) {
     values.push_back(std::lerp(range.from, range.to, static_cast<double>(i) / static_cast<double>(range.points - 1)));
   }
@@ -55,6 +57,9 @@ LikelihoodCurve ParameterGrid::curve(const std::vector<PooledLikelihood>& estima
     excess = std::fmax(excess, estimate.value - fit.log_likelihood - 3 * std::hypot(estimate.sd(), fit.standard_error));
   }
   summarise_curve(curve, level);
+  // An interval that reaches a bound of the support ends there.
+  if (starts_on_bound && std::isnan(curve.lower) && !std::isnan(curve.best)) curve.lower = values.front();
+  if (ends_on_bound && std::isnan(curve.upper) && !std::isnan(curve.best)) curve.upper = values.back();
   if (std::isnan(curve.lower) || std::isnan(curve.upper)) {
     fit.warnings.push_back(
         fmt::format("the {} of {} does not fall far enough on both sides to close its interval", kind, name));
@@ -67,6 +72,30 @@ LikelihoodCurve ParameterGrid::curve(const std::vector<PooledLikelihood>& estima
         "the {} of {} rises above the estimate, which is therefore not the maximum: use more iterations", kind, name));
   }
   return curve;
+}
+
+void add_local_slices(MleResult& result, SearchSpace& space, LikelihoodSurface& surface, const VectorXd& point,
+                      const VectorXd& scales) {
+  constexpr std::size_t most_slices = 12;
+  constexpr int points_on_a_side = 10;
+  constexpr double reach_in_scales = 3;
+  for (Index i = 0; i < point.size() && result.local_slices.size() < most_slices; ++i) {
+    const std::size_t estimate = space.estimate_at(i);
+    if (std::isnan(result.standard_errors[estimate].second)) continue;
+    const double reach = reach_in_scales * (space.is_transformed(i) ? std::min(scales[i], 1.0) : scales[i]);
+    std::vector<double> cells;
+    for (int step = -points_on_a_side; step <= points_on_a_side; ++step) {
+      VectorXd moved = point;
+      moved[i] += reach * step / points_on_a_side;
+      std::ranges::copy(space.cells_of(moved), std::back_inserter(cells));
+    }
+    const std::vector<double> parameters = space.constrained(cells), values = surface.at(parameters, {});
+    LikelihoodCurve& slice = result.local_slices.emplace_back(LikelihoodCurve{space.reported()[estimate].name});
+    for (std::size_t at = 0; at < values.size() / space.units(); ++at) {
+      slice.values.push_back(space.estimates(parameters, at)[estimate]);
+      slice.log_likelihoods.push_back(point_total(values, at, space.units()));
+    }
+  }
 }
 
 }  // namespace shoal::fit

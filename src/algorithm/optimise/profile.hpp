@@ -1,7 +1,7 @@
 #pragma once
 // The grid of one parameter's values along which if2() or mle() takes a slice or a profile of the log-likelihood.
 
-#include <shoal/algorithm/optimise/if2.hpp>
+#include <shoal/algorithm/optimise/mle.hpp>
 
 #include "algorithm/optimise/replicated_likelihood.hpp"
 
@@ -21,6 +21,12 @@ struct ParameterGrid {
   std::string name;
   std::size_t place = 0;  // The parameter's index.
   std::vector<double> values;
+  bool starts_on_bound = false, ends_on_bound = false;  // Of the parameter's declared support.
 };
+
+// Sets MleResult::local_slices around `point`, once the result has its standard errors. `scales` has each coordinate's
+// standard error if the others were known.
+void add_local_slices(MleResult& result, SearchSpace& space, LikelihoodSurface& surface, const VectorXd& point,
+                      const VectorXd& scales);
 
 }  // namespace shoal::fit

@@ -144,10 +144,6 @@ bool QuasiNewton::finished() const {
   return steps_ >= most_steps || std::ranges::all_of(searches_, &Search::ended);
 }
 
-std::size_t QuasiNewton::highest() const {
-  return static_cast<std::size_t>(std::ranges::max_element(searches_, {}, &Search::log_likelihood) - searches_.begin());
-}
-
 // The correlations are those that the search has learnt, and the scales those that its differences have measured.
 MatrixXd QuasiNewton::information(std::size_t search) const {
   const MatrixXd learnt = inverse_of_definite(searches_[search].covariance);

@@ -20,13 +20,9 @@ class QuasiNewton {
   std::size_t steps() const { return steps_; }
   // The cells at which the searches are.
   std::vector<double> ends() const;
-  // The search whose log-likelihood is highest.
-  std::size_t highest() const;
   // A search's approximation to the information, if it has taken differences.
   MatrixXd information(std::size_t search) const;
   const SlopePoint& point(std::size_t search) const { return searches_[search].at; }
-  // A search ends when it expects to gain less log-likelihood than this.
-  double tolerance() const { return slopes_.is_rough() ? 0.01 : 1e-9; }
 
   void serialize(Archive& archive) {
     archive.record("QuasiNewton").field("steps", steps_).field("searches", searches_);
@@ -47,6 +43,7 @@ class QuasiNewton {
     bool needs_reset = true, ended = false;
   };
 
+  double tolerance() const { return slopes_.tolerance(); }
   void reset(const std::vector<Search*>& searches);
   VectorXd next_move(Search& search);
   void judge(Search& search, const SlopePoint& trial, const Slope& slope);

@@ -36,6 +36,8 @@ class Slopes {
 
   // Whether the log-likelihood is too rough, from rounding or from particles, for small differences to be trusted.
   bool is_rough() const { return is_rough_; }
+  // A search ends when it expects to gain less log-likelihood than this.
+  double tolerance() const { return is_rough_ ? 0.01 : 1e-9; }
   bool has_gradient() const { return surface_.has_gradient(); }
 
  private:

@@ -20,7 +20,8 @@ struct ParameterRange {
 /// The options of if2() and mle(), which their commands have under the same names.
 struct If2Options {
   /// The number of searches, which run as one batch. 0 means 8. In mle() it means 5 with the twisted filter, and with
-  /// iterated filtering twice the number of parameters if that is more than 8.
+  /// iterated filtering twice the number of parameters if that is more than 8. Quasi-Newton searches then
+  /// go on in batches of that size while no two of them agree on the maximum.
   std::size_t starts = 0;
   /// The number of passes of iterated filtering through the data. A resumed run may ask for more. With 50 or more, the
   /// searches begin again from their ends for as long as the likelihood is clearly higher nearby.
@@ -64,7 +65,8 @@ struct LikelihoodCurve {
 
   double best = NAN;  ///< The value at which the smoothed curve peaks.
   /// The interval's lower end, where the smoothed curve has fallen by the level's cut-off, widened for Monte Carlo
-  /// error (Ionides, Bretó, Park, Smith and King 2017). It is NaN if that is outside the range. A slice's interval
+  /// error (Ionides, Bretó, Park, Smith and King 2017). It is NaN if that is outside the range, unless
+  /// the range starts at a bound of the support, which is then the end. A slice's interval
   /// treats the other parameters as known.
   double lower = NAN;
   double upper = NAN;  ///< The interval's upper end, found in the same way.

@@ -24,8 +24,11 @@ struct MleResult : If2Result {
   std::string search;      ///< How the maximum was found, in words.
   /// The log-likelihood before each step along the score. It is empty where the likelihood is exact.
   std::vector<double> step_log_likelihoods;
+  /// Where the likelihood is exact, its values along each of the first 12 estimates that have a standard error, with
+  /// the rest held. They are for plots, so only `name`, `values` and `log_likelihoods` are set.
+  std::vector<LikelihoodCurve> local_slices;
 
-  /// The groups of If2Result::dataset(), and "standard_error", "correlation" and "steps".
+  /// The groups of If2Result::dataset(), and "standard_error", "correlation", "steps" and "local_slices".
   Dataset dataset() const;
 };
 
