@@ -14,7 +14,7 @@
 namespace shoal::io {
 namespace {
 
-constexpr std::size_t most_overlaid_lines = 32, most_listed_draws = 20;
+constexpr std::size_t most_overlaid_lines = 32, most_listed_draws = 20, most_listed_stages = 5;
 
 // A logarithmic axis suits values that climb through orders of magnitude, such as a tempering schedule.
 bool needs_log_scale(const std::vector<double>& values) {
@@ -48,13 +48,15 @@ void Leftovers::take(const Dataset::Group& group, const Dataset::Variable& varia
   if (rank == 0) return numbers_.push_back({variable.name, table_text(variable.values.front())});
   const Dataset::Dimension& axis = group.dimension(variable.dimensions.back());
   const bool labelled = axis.kind == Dataset::Dimension::Kind::Text;
-  if (rank == 1 && (labelled || is_few(variable))) return take_column(variable, axis);
+  const bool has_few_stages =
+      (group.name() == "stages" || group.name() == "steps") && axis.size() <= most_listed_stages;
+  if (rank == 1 && (labelled || is_few(variable) || has_few_stages)) return take_column(variable, axis);
   if (rank == 1) return take_series(group.name(), variable, axis);
   const Dataset::Dimension& each = group.dimension(variable.dimensions.front());
   if (rank == 2 && !labelled) return take_matrix(variable, each, axis);
   if (rank == 2) {
     for (std::size_t j = 0; j < axis.size(); ++j) {
-      Dataset::Variable column = {.name = variable.name + ": " + axis.labels[j]};
+      Dataset::Variable column = {.name = (group.variables().size() > 1 ? variable.name + ": " : "") + axis.labels[j]};
       for (std::size_t i = 0; i < each.size(); ++i) column.values.push_back(variable.values[i * axis.size() + j]);
       take_column(column, each);
     }
@@ -95,6 +97,7 @@ bool Leftovers::join_curve(const Dataset::Variable& variable, const Dataset::Dim
     return true;
   }
   if (variable.name != "standard_error" || measured.style != Plot::Style::Points) return false;
+  if (std::ranges::all_of(variable.values, [](double error) { return error == 0; })) return true;
   std::vector<double> lower = measured.y, upper = measured.y;
   for (std::size_t i = 0; i < lower.size(); ++i) lower[i] -= 2 * variable.values[i], upper[i] += 2 * variable.values[i];
   plot.intervals("\u00b1 2 standard errors", axis.values, lower, upper);
@@ -108,6 +111,7 @@ void Leftovers::take_series(const std::string& group, const Dataset::Variable& v
   Plot& plot = plots_.emplace_back(plot_along(variable.name, axis));
   plot.subtitle = meaning_of(group, variable.name);
   if (const std::string parameter = section_for(group).parameter; !parameter.empty()) plot.x_label = parameter;
+  if (group == "local_slices") plot.x_label = variable.name;
   if (group == "pit_histogram" && x.size() > 1) {
     plot.series.push_back(bars_at(x, y));
     plot.line("if the model is right", {0, 1}, {1, 1});

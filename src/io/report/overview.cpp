@@ -53,6 +53,28 @@ void add_section(Report& report, const io::Bands& bands, const Dataset::Group& g
   report.traces(group);
 }
 
+// Adds one table of a fit's estimates and their standard errors, and returns true, if it has a number of each kind for
+// the same names.
+bool add_estimates_with_errors(Report& report, const Dataset& result) {
+  const auto estimates = std::ranges::find(result.groups(), "estimate", &Dataset::Group::name);
+  const auto errors = std::ranges::find(result.groups(), "standard_error", &Dataset::Group::name);
+  const auto are_a_pair = [](const Dataset::Variable& a, const Dataset::Variable& b) {
+    return a.name == b.name && a.dimensions.empty() && b.dimensions.empty();
+  };
+  if (estimates == result.groups().end() || errors == result.groups().end() ||
+      !std::ranges::equal(estimates->variables(), errors->variables(), are_a_pair)) {
+    return false;
+  }
+  Report::Table table = {{"parameter", "estimate", "standard error"}};
+  auto error = errors->variables().begin();
+  for (const Dataset::Variable& estimate : estimates->variables()) {
+    table.push_back(
+        {estimate.name, io::table_text(estimate.values.front()), io::table_text((error++)->values.front())});
+  }
+  report.heading(io::section_for(estimates->name()).heading).table(std::move(table));
+  return true;
+}
+
 }  // namespace
 
 Report& Report::add(const Dataset& result) {
@@ -60,8 +82,10 @@ Report& Report::add(const Dataset& result) {
   for (std::string& text : attributes.warnings) warning(std::move(text));
   if (!attributes.findings.empty()) figures(std::move(attributes.findings));
   const io::Bands bands(result);
+  const bool has_errors = add_estimates_with_errors(*this, result);
   const auto add_sections = [&](io::Placement placement) {
     for (const Dataset::Group& group : result.groups()) {
+      if (has_errors && (group.name() == "estimate" || group.name() == "standard_error")) continue;
       if (io::section_for(group.name()).placement == placement) add_section(*this, bands, group);
     }
   };

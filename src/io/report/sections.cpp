@@ -13,6 +13,10 @@ Section section_for(const std::string& group) {
       {"estimate", {Answer, "Estimates"}},
       {"standard_error", {Answer, "Standard errors"}},
       {"correlation", {Estimates, "Correlations of the estimates"}},
+      {"local_slices",
+       {Estimates, "Log-likelihood along each parameter",
+        "The other parameters are held at their estimates, so these curves are narrower than the profiles that give "
+        "confidence intervals."}},
       {"steps", {Diagnostics, "The steps of the search"}},
       {"posterior", {Estimates, "Posterior"}},
       {"units", {Diagnostics, "Units"}},
