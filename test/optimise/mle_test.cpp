@@ -179,6 +179,12 @@ BOOST_AUTO_TEST_CASE(no_search_starts_where_the_likelihood_is_hopeless) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_defaults_lead_the_starts_when_the_whole_prior_is_hopeless) {
+  const Data data = {{"age", {4e6, 4e6, 8e6, 8e6}}, {"y", {3, 5, 7, 9}}};
+  const MleResult fit = mle(VagueCounts(), data, {.starts = 3, .run = on_cpu(1)});
+  BOOST_TEST(fit["b[1]"] == std::log(2) / 4e6, tt::tolerance(1e-4));
+}
+
 BOOST_AUTO_TEST_CASE(a_search_that_stops_at_an_edge_says_so) {
   const MleResult fit =
       mle(Window(), {{"y", {21, 25, 34}}}, {.parameters = {.estimate = {"from", "width"}}, .run = on_cpu(1)});

@@ -112,8 +112,21 @@ std::size_t Maximisation::search_count(std::size_t wanted) const {
   return std::max(wanted != 0 ? wanted : usual, std::min(space.estimation().starts.size(), most_given));
 }
 
-// A start is hopeless if its log-likelihood is hopeless_ratio times the best start's. Where a log-likelihood falls
-// exponentially, as under a log link, a search from there would gain only a factor of e at each step.
+// The log-likelihood is -infinity if a default lies outside its prior's support.
+SearchStarts Maximisation::start_at_defaults() {
+  SearchStarts start = {{}, {-INFINITY}};
+  try {
+    start.cells = space.unconstrain(space.held());
+  } catch (const InputError&) {
+    return start;
+  }
+  start.log_likelihoods[0] = point_total(evaluator.surface->at(space.held(), {}), 0, space.units());
+  return start;
+}
+
+// A start is hopeless if its log-likelihood is hopeless_ratio times the best so far, the defaults' included. Where a
+// log-likelihood falls exponentially, as under a log link, a search from there would gain only a factor of e at each
+// step.
 SearchStarts Maximisation::find_starts(std::size_t count, std::uint32_t set, bool avoids_hopeless) {
   constexpr double hopeless_ratio = 100;
   const std::size_t size = space.units() * space.width();
@@ -125,15 +138,14 @@ SearchStarts Maximisation::find_starts(std::size_t count, std::uint32_t set, boo
     return std::vector<double>(cells.begin() + static_cast<std::ptrdiff_t>(skipped * size), cells.end());
   };
   SearchStarts starts = {drawn_at(0), std::vector<double>(count, -INFINITY)};
+  SearchStarts best = avoids_hopeless ? start_at_defaults() : SearchStarts{{}, {-INFINITY}};
+  double& highest = best.log_likelihoods[0];
   for (std::uint32_t tries = 0; tries < ReplicatedLikelihood::most_tries; ++tries) {
     std::vector<double> drawn = drawn_at(tries);
-    const auto best = std::ranges::max_element(starts.log_likelihoods);
-    double lowest = -INFINITY;
-    if (avoids_hopeless && *best > -INFINITY) {
-      lowest = -hopeless_ratio * (std::abs(*best) + hopeless_ratio);
-      const double* towards = &starts.cells[static_cast<std::size_t>(best - starts.log_likelihoods.begin()) * size];
-      for (std::size_t at = 0; at < drawn.size(); ++at)
-        drawn[at] = std::lerp(towards[at % size], drawn[at], std::pow(0.7, tries));
+    const double lowest = -hopeless_ratio * (std::abs(highest) + hopeless_ratio);
+    if (highest > -INFINITY) {
+      const double reach = std::pow(0.9, tries * tries);
+      for (std::size_t at = 0; at < drawn.size(); ++at) drawn[at] = std::lerp(best.cells[at % size], drawn[at], reach);
     }
     std::vector<std::size_t> wanted;
     std::vector<double> cells;
@@ -149,6 +161,8 @@ SearchStarts Maximisation::find_starts(std::size_t count, std::uint32_t set, boo
       if (!(value > starts.log_likelihoods[wanted[i]])) continue;
       starts.log_likelihoods[wanted[i]] = value;
       std::copy_n(&cells[i * size], size, &starts.cells[wanted[i] * size]);
+      if (avoids_hopeless && value > highest)
+        highest = value, best.cells.assign(&cells[i * size], &cells[i * size] + size);
     }
   }
   return starts;

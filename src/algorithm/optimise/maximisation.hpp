@@ -65,8 +65,8 @@ class Maximisation {
   // How many searches to run, if `wanted` would do for starts that are drawn at random. 0 means the usual number.
   std::size_t search_count(std::size_t wanted = 0) const;
   // Each search starts at its first draw whose likelihood is not 0. Each `set` of starts is drawn afresh. With
-  // `avoids_hopeless`, a start whose log-likelihood is orders of magnitude below another's is drawn again, each time
-  // nearer to the best start.
+  // `avoids_hopeless`, a start whose log-likelihood is orders of magnitude below another's, or that of the defaults, is
+  // drawn again, each time nearer to the best of those.
   SearchStarts find_starts(std::size_t count, std::uint32_t set = 0, bool avoids_hopeless = false);
   // Evaluates the cells at which the searches ended, and adds the searches to the result. Returns the best end.
   Maximum compare_ends(const SearchStarts& starts, const std::vector<double>& ends);
@@ -90,6 +90,8 @@ class Maximisation {
   SavedSearches profile_searches;
 
  private:
+  SearchStarts start_at_defaults();
+
   std::vector<ParameterGrid> slices_, profiles_;
 };
 

@@ -44,12 +44,13 @@ bool is_confirmed(const Maximisation& fit, const Maximum& best) {
 
 BestEnd climb_from_starts(Maximisation& fit, LikelihoodSurface& surface, std::size_t count, std::size_t most_rounds,
                           const std::function<void(QuasiNewton&, const std::vector<double>&)>& climb) {
-  const bool draws_starts = fit.options.starts == 0 && fit.space.estimation().starts.empty();
+  const bool draws_starts = fit.space.estimation().starts.empty();
+  const std::size_t rounds = draws_starts && fit.options.starts == 0 ? most_rounds : 1;
   const std::size_t size = fit.space.units() * fit.space.width();
   SearchStarts starts;
   std::vector<double> ends;
   BestEnd best;
-  for (std::uint32_t round = 0; round < (draws_starts ? most_rounds : 1); ++round) {
+  for (std::uint32_t round = 0; round < rounds; ++round) {
     const SearchStarts from = fit.find_starts(count, round, draws_starts);
     QuasiNewton search(fit.space, surface);
     climb(search, from.cells);
