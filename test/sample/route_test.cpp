@@ -96,6 +96,20 @@ Target overflowing() {
           [](const Vector& x) { return log_density(Normal(exp(x[0]) / (1 + exp(x[0])), 0.02), 0.3); }};
 }
 
+// Counts with a log link on the calendar year. The likelihood is 0 or overflows at over 99% of the prior.
+template <bool Overdispersed>
+Target yearly_counts() {
+  const auto log_likelihood = [](const Vector& b) {
+    Real total = 0;
+    for (const auto& [year, count] : {std::pair(1990.0, 400.0), std::pair(2010.0, 900.0)}) {
+      const Real mean = exp(b[0] + b[1] * year);
+      total += Overdispersed ? log_density(NegativeBinomial(mean, 1e9), count) : log_density(Poisson(mean), count);
+    }
+    return total;
+  };
+  return {2, [](Parameters& b) { draw(b, Normal(0, 1000)); }, log_likelihood};
+}
+
 // Each coordinate has the prior Normal(0, 10), and is measured as 1 with an sd of 0.1.
 Target sharp_normal(std::size_t size) {
   const auto log_likelihood = [](const Vector& x) {
@@ -233,6 +247,29 @@ BOOST_AUTO_TEST_CASE(an_overflow_has_no_weight_and_other_failures_are_errors) {
   check_error<ParticleError>([&] { sample(never, {}, {.run = on_cpu()}); }, {"the mean must be finite"});
 }
 
+// The prior is nearly flat, so the two means have gamma posteriors, and each integrates to 1 / its count.
+BOOST_AUTO_TEST_CASE(a_prior_that_nearly_always_overflows_is_not_the_start) {
+  const double slope = std::log(900.0 / 400) / 20, intercept = std::log(400) - 1990 * slope;
+  const double exact =
+      log_normal_density(intercept, 0, 1000) + log_normal_density(slope, 0, 1000) - std::log(20 * 400 * 900);
+  for (const Target& model : {yearly_counts<false>(), yearly_counts<true>()}) {
+    const SampleResult result = sample(model, {}, {.run = on_cpu()});
+    BOOST_TEST(result.from_reference);
+    check_evidence(result, exact, 0.03);
+    check_mean(result, "x[1]", slope, std::sqrt(1 / 400.0 + 1 / 900.0) / 20);
+  }
+}
+
+// The likelihood is 1 on 0.8% of the prior, of which three quarters is far from the default value.
+BOOST_AUTO_TEST_CASE(a_constraint_that_few_draws_meet_keeps_all_its_regions) {
+  const Target model(
+      1, [](Parameters& x) { draw(x, Normal(0, 100)); },
+      [](const Vector& x) { return select(abs(x[0]) < 0.25 || abs(x[0] - 50) < 0.85, 0, -INFINITY); });
+  const SampleResult result = sample(model, {}, {.run = on_cpu()});
+  BOOST_TEST(!result.from_reference);
+  BOOST_TEST(std::abs(result.posterior["x[0]"].mean - 37.5) < 15);  // 4 sds of the mean of 33 draws.
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_solve_has_no_weight_and_is_counted) {
   // The solution of y' = r y^2 from 1 is 1 / (1 - r t), which blows up before the time 1 for half of the prior.
   const auto log_likelihood = [](const Vector& rate) {
@@ -250,7 +287,7 @@ BOOST_AUTO_TEST_CASE(a_failed_solve_has_no_weight_and_is_counted) {
   for (const MoveKind move : {MoveKind::Hmc, MoveKind::RandomWalk}) {
     const SampleResult result = sample(growth, {}, {.particles = 1024, .move = move, .draws = 0, .run = on_cpu()});
     check_evidence(result, exact);
-    BOOST_TEST(std::abs(static_cast<double>(result.failed_solves) - 512) < 80);  // 5 sds
+    BOOST_TEST(std::abs(static_cast<double>(result.failed_solves) - 256) < 57);  // 5 sds, in a pilot of 512
     BOOST_TEST(mentions(result.warnings, "a solver failed at"));
   }
 }
@@ -283,6 +320,7 @@ BOOST_AUTO_TEST_CASE(a_run_resumes_from_any_stage_to_the_same_bits) {
   check_resumption(two_modes(7, 0.03, 0.5), SampleMethod::Auto);
   check_resumption(overflowing(), SampleMethod::Auto);
   check_resumption(overflowing(), SampleMethod::WasteFree);
+  check_resumption(yearly_counts<false>(), SampleMethod::Auto);
 }
 
 BOOST_AUTO_TEST_CASE(progress_has_the_temperature_and_ends_at_its_total) {

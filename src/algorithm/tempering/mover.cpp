@@ -143,6 +143,11 @@ std::size_t Mover::hurried_moves() const {
   return steps_.kind == MoveKind::Hmc ? 3 : steps_.kind == MoveKind::Mala ? 8 : 4 + 2 * target_.size();
 }
 
+// A pilot whose moves have a gradient waits less for stuck particles, since a search for modes follows it.
+std::size_t Mover::varied_moves() const {
+  return most_moves() / (hurried && steps_.kind != MoveKind::RandomWalk ? 8 : 2);
+}
+
 MoveOutcome Mover::move(const TemperedRows& at, bool resamples, double next_rise,
                         const std::function<void()>& after_tick) {
   const std::vector<double> sds = fit();
@@ -172,7 +177,7 @@ MoveOutcome Mover::move(const TemperedRows& at, bool resamples, double next_rise
         unmoved_by_chance *= std::pow(1 - pooled_mean(moved.records, monitors.acceptance + b), request.moves);
       }
       request.varied = moved.unmoved > most_stuck + 3 * unmoved_by_chance;
-      if (request.varied) least = std::max(least, moved.moves + most_moves() / 2);
+      if (request.varied) least = std::max(least, moved.moves + varied_moves());
       // Even a pilot waits for stuck particles. If they cannot follow their mode as it narrows, the mode is lost.
       if (request.varied && hurried && options_.moves == 0) most = least;
     }

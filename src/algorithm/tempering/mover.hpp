@@ -36,6 +36,7 @@ class Mover {
   void tune(const Records& records);
   std::size_t most_moves() const;
   std::size_t hurried_moves() const;
+  std::size_t varied_moves() const;
 
   const StaticTarget& target_;
   const SampleOptions& options_;

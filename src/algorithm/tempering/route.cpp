@@ -39,9 +39,15 @@ constexpr double negligible_mass = 0.02;
 // Among more than a few modes, as when labels can be switched, a pilot can miss this share of the mass by chance alone.
 constexpr std::size_t few_modes = 8;
 constexpr double missed_by_chance = 0.3;
+// A few modes are still a better reference than one fit across them all, if they leave up to this share uncovered.
+constexpr double left_by_few_modes = 0.25;
+// With so few coordinates, jumps mix the particles, and the cheapest local move will do.
+constexpr std::size_t few_coordinates = 8;
 // A mixture has at most so many modes, and gives at least this share to the fit to the pilot.
 constexpr std::size_t most_components = 64;
 constexpr double least_broad_share = 0.1;
+// Each pilot that starts around the defaults is this much narrower than the last, down to the least scale.
+constexpr double start_shrinkage = 30, least_start_scale = 1e-8;
 
 // An independence Metropolis-Hastings step that proposes from the reference, whose density is the points' `log_prior`.
 // It carries particles between modes, which no local move can do.
@@ -53,7 +59,8 @@ void jump(Chain& chain) {
 SampleOptions pilot_options(const StaticTarget& target, SampleOptions options) {
   // Each step of a move also multiplies by the factor of its scales, and by its transpose.
   const double cost = evaluation_cost(target, false) + 4 * static_cast<double>(factor_size(target.size()));
-  const auto affordable = static_cast<std::size_t>(pilot_operations / cost);
+  // That cost leaves out the steps of an adaptive solver, which are not known in advance.
+  const auto affordable = target.has_solver() ? 0 : static_cast<std::size_t>(pilot_operations / cost);
   const std::size_t wanted =
       std::max({std::bit_floor(affordable), least_pilot_particles, options.particles / least_pilot_part});
   options.particles = std::min(options.particles, wanted);
@@ -61,6 +68,17 @@ SampleOptions pilot_options(const StaticTarget& target, SampleOptions options) {
   options.method = SampleMethod::Tempering;
   options.criterion = StepCriterion::Ess;
   return options;
+}
+
+// A distribution around the parameters' default values, with this scale in each coordinate.
+StudentFit around_defaults(const StaticTarget& target, double scale) {
+  std::vector<double> centre(target.size());
+  try {
+    centre = target.transform().unconstrain_on_host(target.estimation().values);
+  } catch (const InputError&) {
+    // A default lies outside its prior's support, so the origin serves.
+  }
+  return {centre, std::vector<double>(target.size(), scale)};
 }
 
 double mean_log_posterior(const Snapshot::Island& island) {
@@ -82,16 +100,25 @@ void drop_negligible_islands(std::vector<Snapshot::Island>& islands) {
 Route::Route(const StaticTarget& target, SampleOptions options, RunDriver& driver)
     : target_(target), options_(std::move(options)), driver_(driver) {
   prepare(options_.method == SampleMethod::Auto ? Leg::Pilot : Leg::Only);
+  move_kind_ = run_->move_kind();
 }
 
 void Route::prepare(Leg leg) {
   SampleOptions options = leg == Leg::Pilot ? pilot_options(target_, options_) : options_;
   if (leg == Leg::FromReference || leg == Leg::FromPrior) options.method = SampleMethod::WasteFree;
-  if (run_ && leg != Leg::Only) options.move = run_->move_kind();
-  if (leg == Leg::FromReference && reference_.components.size() > 1) options.custom_moves = {jump};
+  if (run_ && leg != Leg::Only) options.move = move_kind_;
+  if (leg == Leg::FromReference && reference_.components.size() > 1) {
+    options.custom_moves = {jump};
+    const bool modes_cover = reference_.log_masses.back() < reference_.log_total() + std::log(left_by_few_modes);
+    if (options_.move == MoveKind::Auto && modes_cover && target_.size() <= few_coordinates) {
+      options.move = MoveKind::RandomWalk;
+    }
+  }
   const OverflowScope overflows(run_ && !run_->first_overflow.empty());
-  auto next = std::make_unique<SmcSampler>(
-      leg == Leg::FromReference ? target_.starting_from(reference_.traced()) : target_, options, leg, driver_);
+  if (leg == Leg::Pilot && start_scale_ > 0) reference_ = StudentMixture(around_defaults(target_, start_scale_));
+  const bool has_reference = leg == Leg::FromReference || (leg == Leg::Pilot && start_scale_ > 0);
+  auto next = std::make_unique<SmcSampler>(has_reference ? target_.starting_from(reference_.traced()) : target_,
+                                           options, leg, driver_);
   if (run_) next->follow(*run_);
   run_ = std::move(next);
 }
@@ -108,9 +135,11 @@ SampleResult Route::follow() {
     try {
       if (std::optional<SampleResult> result = finish_leg()) return std::move(*result);
     } catch (const NoParticleFits&) {
-      if (first_error && run_->leg() != Leg::FromReference) std::rethrow_exception(first_error);
-      if (run_->leg() != Leg::Pilot && run_->leg() != Leg::FromReference) throw;
-      begin(Leg::FromPrior);
+      const Leg leg = run_->leg();
+      if (leg == Leg::Only || leg == Leg::FromPrior) {
+        std::rethrow_exception(first_error ? first_error : std::current_exception());
+      }
+      begin(leg == Leg::Pilot && narrow_the_start() ? Leg::Pilot : Leg::FromPrior);
     } catch (const ParticleError& error) {
       if (!run_->first_overflow.empty()) throw;
       first_error = std::current_exception();
@@ -118,6 +147,14 @@ SampleResult Route::follow() {
       begin(run_->leg());
     }
   }
+}
+
+bool Route::narrow_the_start() {
+  if (start_scale_ == 0) {
+    log_evidence_at_prior_ = log_mean_exp(run_->sampler().population().read(target_.likelihood_column()));
+  }
+  start_scale_ = start_scale_ == 0 ? 1 : start_scale_ / start_shrinkage;
+  return start_scale_ > least_start_scale;
 }
 
 std::optional<SampleResult> Route::finish_leg() {
@@ -152,9 +189,10 @@ bool Route::use_modes(const Snapshot& pilot, double log_evidence) {
   const double total = elsewhere + std::exp(in_modes - scale);
   // A single fit to the pilot is too broad if it spans several modes, whether they matter or not.
   const bool is_too_broad = modes.components.size() > 1 || uncovered > negligible_mass;
-  const double may_miss = modes.components.size() > few_modes ? missed_by_chance : negligible_mass;
-  const bool is_missed = found_.missed_by(pilot, scale) > may_miss * total;
-  if (!is_missed && !(is_too_broad && elsewhere < negligible_mass * total)) return false;
+  const bool has_many = modes.components.size() > few_modes;
+  const bool is_missed = found_.missed_by(pilot, scale) > (has_many ? missed_by_chance : negligible_mass) * total;
+  const double may_leave = has_many || modes.components.size() == 1 ? negligible_mass : left_by_few_modes;
+  if (!is_missed && !(is_too_broad && elsewhere < may_leave * total)) return false;
   // The fit to the pilot stays in the mixture, to cover the tails and whatever else the modes do not.
   StudentFit broad = reference_.components.front();
   reference_ = std::move(modes);
@@ -167,6 +205,8 @@ Leg Route::study_pilot() {
       run_->explore(std::clamp(draws_per_coordinate * target_.size(), least_fitted_draws, most_fitted_draws));
   if (pilot.touches_a_bound() || 2 * pilot.islands.size() < run_->sampler().options().filters) return Leg::FromPrior;
   const PooledEvidence evidence(log_zs(run_->sampler()));
+  // The few draws from the prior that fit the data then cover regions which a start at the defaults may not reach.
+  if (log_evidence_at_prior_ > evidence.log_mean - negligible_gap) return Leg::FromPrior;
   least_log_evidence_ = evidence.log_mean - 4 * evidence.standard_error;
   drop_negligible_islands(pilot.islands);
   const StudentFit fit(pilot.islands);
@@ -190,7 +230,7 @@ Leg Route::study_pilot() {
   high_log_ratio_ = levels[1];
   const double needed =
       run_->fell_short() ? 0 : std::clamp(gain_per_excess * (levels[1] - levels[0]), least_gain, ample_gain);
-  return has_modes || gain > needed ? Leg::FromReference : Leg::FromPrior;
+  return has_modes || start_scale_ > 0 || gain > needed ? Leg::FromReference : Leg::FromPrior;
 }
 
 bool Route::missed_what_the_pilot_found() {
@@ -232,13 +272,16 @@ void Route::serialize(Archive& archive) {
   if (leg == Leg::Only) {
     archive(*run_);
   } else {
+    const double earlier_scale = start_scale_;
     Archive::Record record = archive.record("Route");
     record.field("leg", leg)
         .field("reference", reference_)
         .field("modes", found_)
+        .field("start_scale", start_scale_)
+        .field("log_evidence_at_prior", log_evidence_at_prior_)
         .field("least_log_evidence", least_log_evidence_)
         .field("high_log_ratio", high_log_ratio_);
-    if (leg != run_->leg()) prepare(leg);
+    if (leg != run_->leg() || start_scale_ != earlier_scale) prepare(leg);
     record.field("run", *run_);
   }
   if (was_tolerant || run_->first_overflow.empty()) return;

@@ -15,6 +15,9 @@ namespace shoal::tempering {
 //
 // A search for modes follows the pilot. If it finds several, or one that the pilot missed, the reference is a mixture
 // with a component at each, and the particles also make jumps that are proposed from it.
+//
+// If the likelihood is 0 at nearly all draws from the prior, as when a log link overflows, the pilot starts
+// around the parameters' default values instead.
 class Route {
  public:
   Route(const StaticTarget& target, SampleOptions options, RunDriver& driver);
@@ -31,6 +34,8 @@ class Route {
   std::optional<SampleResult> finish_leg();
   void prepare(Leg leg);
   void begin(Leg leg);
+  // Sets where the next pilot starts, after one has given up. Returns false if no start is left to try.
+  bool narrow_the_start();
   // Fits the reference to the finished pilot, and says which leg should follow.
   Leg study_pilot();
   // Makes the reference a mixture and returns true, if the modes that were found call for one.
@@ -42,7 +47,10 @@ class Route {
   const SampleOptions options_;
   RunDriver& driver_;
   std::unique_ptr<SmcSampler> run_;
+  MoveKind move_kind_ = MoveKind::Auto;  // As the first run chose it.
 
+  double start_scale_ = 0;  // Of a pilot that starts around the defaults. It is 0 for one from the prior.
+  double log_evidence_at_prior_ = -INFINITY;  // The mean likelihood of the draws of a pilot that gave up.
   StudentMixture reference_;
   FoundModes found_;
   double least_log_evidence_ = -INFINITY;  // The pilot's, less a margin for its error.

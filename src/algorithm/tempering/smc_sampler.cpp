@@ -21,6 +21,9 @@ constexpr std::size_t most_in_a_snapshot = 1 << 16;
 // The particles have settled when a round of moves raises their mean log-likelihood by less than this many sds.
 constexpr double least_climb = 0.1;
 constexpr std::size_t most_settling_rounds = 50;
+// A pilot gives up if the likelihood is above 0 at less than this share of its first particles. It needs more if the
+// others overflowed, since those that are left are then nearly as extreme.
+constexpr double least_pilot_share = 0.02, least_share_after_overflow = 0.25;
 
 std::size_t islands_for(const SampleOptions& options) {
   if (options.islands != 0) return options.islands;
@@ -187,7 +190,10 @@ void SmcSampler::begin_batch() {
   stages_in_batch_ = 0;
   path_.begin_batch(steps_.begin_batch(at_));
   failed_solves_ += steps_.failed_solves();
-  if (std::ranges::max(log_zs(sampler())) > -INFINITY) return;
+  const double least_share = leg_ != Leg::Pilot       ? 0
+                             : first_overflow.empty() ? least_pilot_share
+                                                      : least_share_after_overflow;
+  if (PooledEvidence(log_zs(sampler())).log_mean > std::log(least_share)) return;
   const std::string what = first == 0 ? "drawn from the prior" : fmt::format("that fit the first {} rows", first);
   const std::string solves = failed_solves_ > 0 ? fmt::format(", and a solver failed at {}", failed_solves_) : "";
   throw NoParticleFits(

@@ -20,7 +20,7 @@ enum class Leg {
   FromPrior       // It starts from the prior, since a reference did not suit.
 };
 
-// The likelihood is 0 at every particle.
+// The likelihood is 0 at every particle, or at too many for a pilot.
 struct NoParticleFits : Error {
   using Error::Error;
 };
