@@ -169,7 +169,7 @@ class Fits(Case):
 
     def test_many_states(self):
         data = self.simulated("ring", "sites=6")
-        search = ["--method", "block", "--starts", 3, "--iterations", 3, "--particles", 100]
+        search = ["--method", "block", "--estimate", "coupling", "--starts", 3, "--iterations", 3, "--particles", 100]
         for words in (["if2", *search], ["mle", *search], ["forecast", "--method", "ensemble", "--quantiles", "none"]):
             self.check_same([*words, *data], [2], "ring")
 
