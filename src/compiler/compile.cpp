@@ -3,7 +3,9 @@
 #include <set>
 #include <utility>
 
+#include "compiler/graph_cache.hpp"
 #include "compiler/passes.hpp"
+#include "support/prompt_stop.hpp"
 
 namespace shoal {
 namespace {
@@ -147,8 +149,11 @@ Builder simplify(const Tape& tape, Purpose purpose, const std::vector<bool>& in_
   return builder;
 }
 
-Graph compile(const Tape& tape, Purpose purpose, const PassObserver& observer) {
+namespace {
+
+Graph run_passes(const Tape& tape, Purpose purpose, const PassObserver& observer) {
   const auto show = [&](const char* pass, const Graph& graph) {
+    PromptStop::check();
     if (observer) observer(pass, graph);
   };
   const Graph lowered = simplify(tape, purpose, std::vector<bool>(tape.arrays.size())).graph;
@@ -171,6 +176,13 @@ Graph compile(const Tape& tape, Purpose purpose, const PassObserver& observer) {
   schedule(graph, purpose);
   show("schedule", graph);
   return std::move(graph);
+}
+
+}  // namespace
+
+Graph compile(const Tape& tape, Purpose purpose, const PassObserver& observer) {
+  if (observer) return run_passes(tape, purpose, observer);
+  return cached_graph(tape, purpose, [&] { return run_passes(tape, purpose, {}); });
 }
 
 }  // namespace shoal

@@ -4,6 +4,8 @@
 #include <shoal/engine/chunk_sizer.hpp>
 #include <shoal/support/communicator.hpp>
 
+#include "support/prompt_stop.hpp"
+
 namespace shoal {
 namespace {
 
@@ -12,7 +14,10 @@ constexpr double first_particle_steps = 4e6, target_seconds = 0.25, most_growth 
 }  // namespace
 
 ChunkSizer::ChunkSizer(double particle_steps, std::size_t most)
-    : units_(first_particle_steps / particle_steps), most_(static_cast<double>(most)) {}
+    : units_(first_particle_steps / particle_steps), most_(static_cast<double>(most)) {
+  // A chunk that is abandoned is lost, and a heavy model's first could take many seconds.
+  if (const PromptStop* stop = PromptStop::current(); stop != nullptr && stop->has_checkpoint()) units_ = 1;
+}
 
 std::size_t ChunkSizer::next(std::size_t remaining) {
   const auto now = std::chrono::steady_clock::now();

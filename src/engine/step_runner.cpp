@@ -10,6 +10,8 @@
 #include "backend/common/compiled_plan.hpp"
 #include "engine/columns.hpp"
 #include "engine/compound/compound_step.hpp"
+#include "engine/pacing.hpp"
+#include "support/prompt_stop.hpp"
 
 namespace shoal {
 namespace {
@@ -94,15 +96,17 @@ Records StepRunner::run(Schedule schedule) {
   const bool compound =
       std::ranges::any_of(steps_.details, [](const StepDetails& step) { return bool(step.compound); });
   const std::size_t most_ticks = compound ? ticks_beside_compound : compiled().row_values.ticks_at_once(script);
-  if (steps_.scheme || !std::ranges::all_of(steps_.details, plain) || most_ticks < script.ticks.size() ||
+  if (steps_.scheme || !std::ranges::all_of(steps_.details, plain) ||
+      std::min(most_ticks, ticks_in_a_part(compiled(), shape(), *backend())) < script.ticks.size() ||
       (compiled().keeps_means && !script.record)) {
     return run_in_parts(script, most_ticks);
   }
-  return particles.advance(compiled(), script);
+  return advance_part(particles, compiled(), script);
 }
 
 // Runs a script that cannot go to the backend in one call. It is cut only where it must be: at a host, kernel or
-// compound step, at a user's resampling scheme, at a change of work-group size, and after `most_ticks`.
+// compound step, at a user's resampling scheme, at a change of work-group size, after `most_ticks`, and so that the run
+// can stop promptly.
 Records StepRunner::run_in_parts(const Script& script, std::size_t most_ticks) {
   const auto details = [&](std::size_t tick) -> const StepDetails& {
     require_input(script.ticks[tick].stage < steps_.details.size(), "a tick names a step that the sampler lacks");
@@ -118,9 +122,12 @@ Records StepRunner::run_in_parts(const Script& script, std::size_t most_ticks) {
   blank.ticks = {}, blank.rows = {}, blank.record |= compiled().keeps_means;
   const auto runs_alone = [](const StepDetails& step) { return step.external || step.compound; };
   for (std::size_t first = 0, last = 1; first < ticks; first = last++) {
+    PromptStop::check();
     const StepDetails& step = details(first);
-    while (!runs_alone(step) && last < std::min(ticks, first + most_ticks) && !runs_alone(details(last)) &&
-           !by_scheme(last) && details(last).local_size == step.local_size) {
+    const CompiledPlan& plan = compiled(step.external ? 0 : step.local_size);
+    const std::size_t end = std::min(ticks, first + std::min(most_ticks, ticks_in_a_part(plan, shape(), *backend())));
+    while (!runs_alone(step) && last < end && !runs_alone(details(last)) && !by_scheme(last) &&
+           details(last).local_size == step.local_size) {
       ++last;
     }
     Script part = part_of(script, blank, first, last);
@@ -140,10 +147,9 @@ Records StepRunner::run_in_parts(const Script& script, std::size_t most_ticks) {
       part.ticks[0].threshold = resample_never;
       part.keep_parents = false;
     }
-    const CompiledPlan& plan = compiled(step.external ? 0 : step.local_size);
     Records records = step.compound
                           ? step.compound->run({backend(), population(), plan, helpers_[part.ticks[0].stage]}, part)
-                          : population().advance(plan, part);
+                          : advance_part(population(), plan, part);
     all.monitors = records.monitors;
     if (!script.record) continue;
     for (std::size_t f = 0; f < resampled.size(); ++f) records.entries[f].resampled |= resampled[f];

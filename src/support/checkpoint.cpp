@@ -12,7 +12,9 @@
 #include "support/build.hpp"
 #include "support/checkpoint_file.hpp"
 #include "support/option_name.hpp"
+#include "support/prompt_stop.hpp"
 #include "support/ranks.hpp"
+#include "support/state_copy.hpp"
 
 namespace shoal {
 namespace {
@@ -20,6 +22,7 @@ namespace {
 std::atomic<bool> stopping = false;
 
 constexpr const char* version_entry = "shoal version";
+constexpr std::size_t most_copied_values = 1 << 25;  // A larger state takes over a second to save in any case.
 
 using Identity = std::vector<std::pair<std::string, std::string>>;
 
@@ -62,6 +65,7 @@ Checkpoint::Checkpoint(std::string path, double seconds, bool resume)
   };
   resuming_ = !on_first_rank(look).empty();
   identify(version_entry, version());
+  if (PromptStop* stop = PromptStop::current()) stop->expect_saves();
 }
 
 Checkpoint& Checkpoint::connect(StopCallback should_stop, WarningCallback warn) {
@@ -144,10 +148,19 @@ void Checkpoint::poll(const Transfer& state) {
   // action_due() is called only once, so that a stop request which arrives later cannot end a run that has not saved.
   const Action wanted = action_due();
   if (wanted == Action::Save) try_save(state);
+  if (PromptStop* stop = PromptStop::current(); stop != nullptr && wanted == Action::None && !path_.empty()) {
+    stop->offer_copy([&]() -> std::function<std::string()> {
+      const std::shared_ptr<StateCopy> copy = StateCopy::of(state, most_copied_values);
+      if (!copy) return {};
+      // The callbacks are left out, since they may refer to the run, which will have ended.
+      return [copy, later = Checkpoint(*this).connect({}, {})]() mutable {
+        return later.save_anywhere([&](Archive& archive) { copy->write(archive); });
+      };
+    });
+  }
   if (wanted != Action::Stop) return;
   if (path_.empty()) throw Interrupted("interrupted");
-  throw Interrupted(
-      fmt::format("interrupted; {} goes on from the checkpoint {}", option_name("resume"), save_anywhere(state)));
+  throw Interrupted(interruption_message(save_anywhere(state)));
 }
 
 void Checkpoint::save(const Transfer& state) {
@@ -195,6 +208,7 @@ void Checkpoint::write(const std::string& path, const Transfer& state) {
     state(archive);
     file.commit(archive.bytes());
   });
+  if (PromptStop* stop = PromptStop::current()) stop->note_saved(path);
   last_save_ = std::chrono::steady_clock::now();
 }
 

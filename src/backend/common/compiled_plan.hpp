@@ -2,6 +2,7 @@
 // The part of compiling a plan and preparing a script that is the same on every backend.
 
 #include <algorithm>
+#include <atomic>
 #include <shoal/backend/common/backend.hpp>
 
 #include "backend/common/checks.hpp"
@@ -31,6 +32,8 @@ class CompiledPlan {
   std::size_t monitors = 0;                 // The most columns that any stage monitors.
   std::size_t filter_values = 0;            // The number of results of all stages' per-filter prologues.
   std::vector<std::size_t> filter_offsets;  // Where each stage's results start in that list.
+  // The seconds that one particle has lately taken in one tick, or 0 if that is not known. See engine/pacing.hpp.
+  mutable std::atomic<double> pace = 0;
 };
 
 // A script that has been checked against a population, with the values that the host computes for it: those that depend

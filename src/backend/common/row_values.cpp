@@ -1,12 +1,14 @@
 #include "backend/common/row_values.hpp"
 
-#include <cstring>
 #include <shoal/support/error.hpp>
 
 namespace shoal {
 namespace {
 
 constexpr double most_values_at_once = 1 << 22;
+constexpr std::size_t most_bytes_kept = 48 << 20;
+
+std::size_t bytes_in_results(const RowResults& results) { return results.values.size() * sizeof(double); }
 
 std::vector<bool> data_sets_in_use(const Script& script) {
   std::vector<bool> used(script.data_sets.empty() ? 1 : std::size_t{1} + std::ranges::max(script.data_sets));
@@ -56,17 +58,16 @@ void append_passes(RowResults& results, const PassTable& table, const std::vecto
 }
 
 // Everything in a script that the row values depend on, as the key of the cache.
-std::vector<double> key_of(const Script& script) {
-  std::vector<double> key = {static_cast<double>(script.ticks.size()), static_cast<double>(script.row_inputs)};
-  for (const Tick& tick : script.ticks) key.push_back(tick.stage);
-  key.insert(key.end(), script.rows.begin(), script.rows.end());
-  for (const bool used : data_sets_in_use(script)) key.push_back(used ? 1 : 0);
-  return key;
+CacheKey key_of_rows(const Script& script) {
+  std::vector<std::size_t> layout = {script.ticks.size(), script.row_inputs};
+  for (const Tick& tick : script.ticks) layout.push_back(tick.stage);
+  for (const bool used : data_sets_in_use(script)) layout.push_back(used ? 1 : 0);
+  return CacheKey().add_all(layout).add_all(script.rows);
 }
 
 }  // namespace
 
-RowValues::RowValues(const std::vector<Graph>& graphs) : graphs_(graphs) {
+RowValues::RowValues(const std::vector<Graph>& graphs) : graphs_(graphs), recent_(most_bytes_kept, bytes_in_results) {
   for (const Graph& graph : graphs) {
     width = std::max(width, place_of_start(graph, graph.pass_tables.size()));
     has_tables_ |= !graph.pass_tables.empty();
@@ -111,15 +112,8 @@ RowResults RowValues::computed(const Script& script) const {
 }
 
 std::shared_ptr<const RowResults> RowValues::of(const Script& script) const {
-  if (!has_tables_) return std::make_shared<const RowResults>(computed(script));
-  std::vector<double> key = key_of(script);
-  const std::lock_guard lock(mutex_);
-  // The keys are compared as bytes, since a missing observation is NaN, which equals nothing.
-  if (key.size() != last_key_.size() || std::memcmp(key.data(), last_key_.data(), key.size() * sizeof(double)) != 0) {
-    last_results_ = std::make_shared<const RowResults>(computed(script));
-    last_key_ = std::move(key);
-  }
-  return last_results_;
+  const auto compute = [&] { return std::make_shared<const RowResults>(computed(script)); };
+  return has_tables_ ? recent_.get(key_of_rows(script), compute) : compute();
 }
 
 std::size_t RowValues::ticks_at_once(const Script& script) const {

@@ -3,10 +3,10 @@
 // stage's per-row prologue, and its pass tables: the values that depend on the row and on a loop's pass (a substep).
 
 #include <memory>
-#include <mutex>
 #include <shoal/backend/common/plan.hpp>
 
 #include "compiler/graph.hpp"
+#include "support/recent_values.hpp"
 
 namespace shoal {
 
@@ -33,6 +33,8 @@ class RowValues {
   // How many of a script's ticks may run in one call, for their tables to fit in a modest amount of memory.
   std::size_t ticks_at_once(const Script& script) const;
 
+  std::size_t bytes_kept() const { return recent_.bytes(); }
+
   std::size_t width = 0;  // The most values that any stage has for one tick.
 
  private:
@@ -43,10 +45,8 @@ class RowValues {
   const std::vector<Graph>& graphs_;
   bool has_tables_ = false;
 
-  // A fit runs the same rows again and again, so the last results are cached, with their inputs as the key.
-  mutable std::mutex mutex_;
-  mutable std::vector<double> last_key_;
-  mutable std::shared_ptr<const RowResults> last_results_;
+  // A fit runs the same rows again and again, and so does a repeated job, so recent results are kept.
+  mutable RecentValues<RowResults> recent_;
 };
 
 }  // namespace shoal

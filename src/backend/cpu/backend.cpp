@@ -2,9 +2,12 @@
 
 #include <shoal/backend/cpu/backend.hpp>
 
+#include "backend/common/plan_cache.hpp"
 #include "backend/common/slice.hpp"
 #include "backend/cpu/instruction_set.hpp"
 #include "backend/cpu/population.hpp"
+#include "backend/cpu/profiler.hpp"
+#include "support/environment.hpp"
 
 namespace shoal {
 namespace cpu {
@@ -32,7 +35,10 @@ class CpuBackend final : public Backend {
   Precision precision() const override { return sizeof(real) == 4 ? Precision::Single : Precision::Double; }
 
   std::shared_ptr<const CompiledPlan> compile(const Plan& plan) const override {
-    return std::make_shared<CpuPlan>(plan, precision(), instructions_);
+    const auto make = [&] { return std::make_shared<const CpuPlan>(plan, precision(), instructions_); };
+    if (is_sampling()) return make();  // Code that is being profiled is tied to that profile.
+    const CacheKey target = CacheKey().add_all("cpu" + environment("SHOAL_INTERPRET")).add(precision(), instructions_);
+    return cached_plan(target, plan, make);
   }
 
   std::unique_ptr<Population> population(const Shape& shape) const override {

@@ -61,6 +61,7 @@ void PackStepper<real>::advance(std::span<std::size_t> filters, std::size_t tick
         for (std::size_t k = 0; k < filters.size(); ++k) advance(filters.subspan(k, 1), tick);
         return;
       }
+      run_->heed_stop(tick, filters[0]);
       if (run_->abandoned(run_->rank(tick, filters[0], 0))) return;
       side_ ^= 1;
       if (weighs || (ticks[tick].threshold > resample_never && particles_ > 1)) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "backend/common/slice.hpp"
+#include "support/prompt_stop.hpp"
 
 namespace shoal::cpu {
 namespace {
@@ -51,6 +52,7 @@ Records CpuPopulation<real>::advance(const CompiledPlan& program, const Script& 
     run_filters(run);
   }
   if (run.first_fault == UINT64_MAX) return records;
+  PromptStop::check();
   for (std::size_t column = 0; column < shape.columns; ++column) {
     run.fault.columns.push_back(row(column, run.fault.filter)[run.fault.parent]);
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/passes.hpp"
+#include "support/prompt_stop.hpp"
 
 namespace shoal::cpu {
 namespace {
@@ -41,6 +42,13 @@ void ScriptRun<real>::note_fault(const Fault& found) {
   if (abandoned(own)) return;
   first_fault = own;
   fault = found;
+}
+
+template <class real>
+void ScriptRun<real>::heed_stop(std::size_t tick, std::size_t filter) {
+  constexpr unsigned tiles_between_looks = 64;
+  thread_local unsigned tiles = 0;
+  if (++tiles % tiles_between_looks == 0 && PromptStop::is_due()) note_fault({.tick = tick, .filter = filter});
 }
 
 template <class real>

@@ -45,6 +45,9 @@ struct ScriptRun {
   }
   bool abandoned(std::uint64_t rank) const { return first_fault.load(std::memory_order_relaxed) < rank; }
   void note_fault(const Fault& found);
+  // One tick may take many seconds, so each tile calls this. If the run has to stop at once (see PromptStop), the later
+  // work is abandoned as if this tile had failed a check.
+  void heed_stop(std::size_t tick, std::size_t filter);
   // Stops a filter whose weights have all vanished.
   void note_collapse(std::size_t tick, std::size_t filter, bool resampled);
   // Keeps the means that a tick has just recorded in the history, if its stage asks for that.

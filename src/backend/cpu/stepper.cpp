@@ -395,6 +395,7 @@ void Stepper<real>::run_stage(std::size_t first, std::size_t count, const std::u
                                .log_factors = log_factors + done,
                                .first_fault = &run_->first_fault,
                                .rank = run_->rank(tick_, filter_, first + done)};
+    run_->heed_stop(tick_, filter_);
     if (run_->abandoned(job.rank)) return;
     if (const std::optional<std::size_t> lane = workspace.machine.run(job)) {
       const auto particle = static_cast<std::uint32_t>(job.first + *lane);

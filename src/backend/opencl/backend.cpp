@@ -6,6 +6,7 @@
 #include <shoal/backend/opencl/backend.hpp>
 #include <shoal/opencl/diagnosis.hpp>
 
+#include "backend/common/plan_cache.hpp"
 #include "backend/opencl/population.hpp"
 
 namespace shoal::opencl {
@@ -30,7 +31,10 @@ class DeviceBackend : public Backend {
   Precision precision() const override { return precision_; }
 
   std::shared_ptr<const CompiledPlan> compile(const Plan& plan) const override {
-    return std::make_shared<const DevicePlan>(device_, precision_, plan);
+    const auto make = [&] { return std::make_shared<const DevicePlan>(device_, precision_, plan); };
+    // A copy of a device may report other properties than the driver's, and only the devices in the list last for ever.
+    if (&device_.properties() != &devices().at(device_.index()).properties()) return make();
+    return cached_plan(CacheKey().add_all("opencl").add(precision_, device_.index()), plan, make);
   }
 
   std::unique_ptr<Population> population(const Shape& shape) const override { return make("a population", shape, {}); }

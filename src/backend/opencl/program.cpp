@@ -26,7 +26,8 @@ DevicePlan::DevicePlan(Device device, Precision precision, const Plan& plan)
       filter_work(*this),
       printer(*this, filter_work),
       table_buffer(uploaded(this->device, precision, printer.tables())),
-      identity_(kernel_identity(fmt::format("advance-{}", name_of(precision)), printer.print(1),
+      printed_(SIZE_MAX, [](const std::string& text) { return text.size(); }),
+      identity_(kernel_identity(fmt::format("advance-{}", name_of(precision)), *printed(1),
                                 std::to_string(static_cast<int>(plan.resampler)))) {
   if (plan.local_size != 0 || plan.work_per_item != 0) geometry({.particles = 1});  // refuses impossible sizes early
 }
@@ -48,7 +49,11 @@ Geometry DevicePlan::geometry(const Shape& shape, const Device& lesser) const {
 }
 
 std::string DevicePlan::source(const Geometry& geometry) const {
-  return stages_source(device, *this, workload, filter_work, geometry, printer.print(geometry.run));
+  return stages_source(device, *this, workload, filter_work, geometry, *printed(geometry.run));
+}
+
+std::shared_ptr<const std::string> DevicePlan::printed(std::size_t run) const {
+  return printed_.get(CacheKey().add(run), [&] { return std::make_shared<const std::string>(printer.print(run)); });
 }
 
 }  // namespace shoal::opencl

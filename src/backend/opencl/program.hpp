@@ -26,6 +26,10 @@ class DevicePlan : public CompiledPlan, public std::enable_shared_from_this<Devi
   const ByteBuffer table_buffer;
 
  private:
+  // printer.print(), which takes milliseconds for a large model, so each new population does not repeat it.
+  std::shared_ptr<const std::string> printed(std::size_t run) const;
+
+  mutable RecentValues<std::string> printed_;
   std::string identity_;
 };
 
