@@ -8,25 +8,17 @@ import numpy as np
 from shoal._array import array, is_traced, objects_of
 from shoal._calls import callee
 from shoal._carry import lost_locals
-from shoal._errors import Error, InputError, ModelError, ParticleError, user_line, with_line
+from shoal._errors import Error, InputError, ModelError, NeedsPlainValue, ParticleError, at_line, user_line, with_line
 from shoal._indexing import table_of
 from shoal._laws import Distribution, Law
 from shoal._real import PLAIN_SCALARS, Bool, Real, truth
 
-__all__ = ["Error", "InputError", "ModelError", "ParticleError", "truth", "user_line"]
-
-
-def real_of(slot: Any) -> Any:
-    """Outside a trace, the extension gives a float in place of a slot."""
-    return slot if type(slot) is float else Real(slot)
-
-
-def condition_of(slot: Any) -> Any:
-    return slot != 0 if type(slot) is float else Bool(slot)
+__all__ = ["Bool", "Error", "InputError", "ModelError", "ParticleError", "Real", "truth", "user_line"]
 
 
 def array_of(slots: list[Any], *shape: int) -> Any:
-    return array([real_of(slot) for slot in slots]).reshape(shape)
+    """Outside a trace, the extension gives floats in place of slots."""
+    return array([slot if type(slot) is float else Real(slot) for slot in slots]).reshape(shape)
 
 
 def slot_of(value: Any) -> Any:
@@ -65,10 +57,21 @@ def constructor_of(law: Any, base: str) -> tuple[str, tuple[Any, ...]] | None:
     return None if law._constructor is None else (law._constructor, law._arguments)
 
 
+def call_at(function: Any, file: str, line: int) -> None:
+    """Calls the library on behalf of a line of the user's code, which an error then names."""
+    try:
+        function()
+    except InputError as error:
+        error.args = (at_line(str(error), file, line),)
+        raise
+
+
 def call_traced(function: Any, *arguments: Any) -> Any:
     """Calls a model's code, rewritten so that its control flow can be traced."""
     try:
         return callee(function)(*arguments)
+    except NeedsPlainValue as error:
+        raise ModelError(with_line(str(error), error)).with_traceback(error.__traceback__) from None
     except InputError as error:
         error.args = (with_line(str(error), error),)
         raise

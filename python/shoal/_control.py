@@ -3,22 +3,25 @@
 import itertools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from shoal import _core
-from shoal._calls import callee
+from shoal._calls import attribute, callee
 from shoal._carry import Carrier, PartlySet, Usage
 from shoal._errors import ModelError, user_line
 from shoal._indexing import Indexed
+from shoal._jumps import RESULT
 from shoal._loops import TracedLoop, TracedRange
 from shoal._real import Bool, Real, truth
+from shoal._sharing import Sharing, check, link_all, numbered
 from shoal._structure import flatten, rebuild
 
-__all__ = ["callee"]
+__all__ = ["ModelError", "attribute", "callee", "check"]
 
 Later = Callable[[], Any]
 # After a break that only some particles take, each further pass of a plain loop is recorded under a condition. The rest
@@ -39,9 +42,14 @@ def choose(test: Any, chosen: Later, other: Later, is_pure: bool) -> Any:
     if not isinstance(test, Real):
         return chosen() if test else other()
     if is_pure:
-        like, first, second = chosen(), list[Any](), list[Any]()
-        if flatten(like, first) == flatten(other(), second):
-            return rebuild(like, map(partial(_core.select, test), first, second))
+        values, first, second = (chosen(), other()), list[Any](), list[Any]()
+        if values[0] is values[1]:
+            return values[0]
+        if flatten(values[0], first) == flatten(values[1], second):
+            selected = rebuild(values[0], map(partial(_core.select, test), first, second))
+            if parts := numbered([selected]):
+                link_all([Sharing(numbered([value])) for value in values], parts)
+            return selected
     else:
         value = unset = object()
 
@@ -53,7 +61,7 @@ def choose(test: Any, chosen: Later, other: Later, is_pure: bool) -> Any:
             nonlocal value
             value = other()
 
-        run_if(test, then, otherwise, Usage(("value",), (), (), ("value",), ()))
+        run_if(test, then, otherwise, Usage(("value",), (), ("value",), ()))
         if locals().get("value", unset) is not unset:
             return value
     raise ModelError("where the condition is traced, both alternatives must be numbers, or arrays of the same shape")
@@ -86,7 +94,8 @@ def _is(a: Any, b: Any) -> Any:
     numbers: list[Any] = []
     if b is None and isinstance(a, Real | np.ndarray | tuple):
         flatten(a, numbers)
-    return negation(numbers[0].is_set) if numbers and isinstance(numbers[0], PartlySet) else a is b
+    may_be_none = numbers and isinstance(numbers[0], PartlySet) and numbers[0].name != RESULT
+    return negation(numbers[0].is_set) if may_be_none else a is b
 
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -119,6 +128,18 @@ def raised(error: Any) -> Any:
     return error
 
 
+@contextmanager
+def trying(caught: Later) -> Iterator[None]:
+    """Surrounds the body of a try statement. `caught` gives the exceptions that it handles."""
+    before = _core.recorded()
+    yield
+    if _core.recorded() != before and any(issubclass(kind, caught()) for kind in (ZeroDivisionError, OverflowError)):
+        raise ModelError(
+            "traced arithmetic gives infinity or NaN, and raises nothing for this try statement to catch: "
+            "test the numbers with an if"
+        )
+
+
 def run_assert(test: Any, message: Later) -> None:
     if isinstance(test, Real):
         _core.require(test, message())
@@ -141,7 +162,8 @@ def run_if(test: Any, then: Later, otherwise: Later, usage: Any) -> None:
 
 def _run_unless(stopped: Any, body: Any, item: Any, usage: Any) -> None:
     """One pass of a loop that some particles have left."""
-    condition, carrier = negation(stopped), Carrier((body, _nothing), Usage(*usage)._replace(needed_by_pass=()))
+    condition = negation(stopped)
+    carrier = Carrier((body, _nothing), Usage(*usage)._replace(needed_by_pass=()), _shoal_item=item)
     _core.branch(condition, lambda: carrier.run_arm(lambda: body(item)), lambda: carrier.run_arm(_nothing))
     carrier.finish()
 
@@ -157,19 +179,19 @@ def _record_for(loop: TracedLoop, body: Any, stop: Later | None, usage: Any) -> 
         loop.record(lambda item: carrier.run_pass(lambda: body(item)))
         carrier.finish()
     elif isinstance(loop, TracedRange):
-        number = _core.Slot(0)
+        number = _core.new_slot(0)
 
         def attempt() -> Any:
-            done = Real(number.copy())
+            done = Real(_core.new_slot(number))
             body(loop.item(done))
-            number.assign(done + 1)
+            _core.overwrite(number, done + 1)
             return _core.logical_or(stop(), done + 1 >= loop.count)
 
         _record_until(_core.logical_and(negation(stop()), loop.count > 0), Carrier((body,), Usage(*usage)), attempt)
     else:
-        # Every pass is entered, and tests the flag that the one before it left.
+        # Every pass is entered, and tests the flag that the one before it left. So any may leave a name as it is.
         own = Usage(*usage)
-        carrier = Carrier((body,), own._replace(needed_by_pass=own.needed_by_pass + stop.__code__.co_freevars))
+        carrier = Carrier((body,), own._replace(needed_by_pass=own.needed))
         loop.record(lambda item: carrier.run_pass(lambda: _run_unless(stop(), body, item, usage)))
         carrier.finish()
 
@@ -206,7 +228,7 @@ def sum_over(function: Any, items: Any, keeps: Callable[[Any], Any], term: Calla
         nonlocal total
         total = total + choose(keeps(x), lambda: term(x), lambda: 0, is_pure)
 
-    run_for(items, add, None, Usage(("total",), (), (), ("total",), ("total",)))
+    run_for(items, add, None, Usage(("total",), (), ("total",), ("total",)))
     return total
 
 

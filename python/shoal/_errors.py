@@ -5,6 +5,7 @@ import re
 import sys
 import traceback
 from collections.abc import Mapping
+from functools import lru_cache
 from types import FrameType
 from typing import Any
 
@@ -23,6 +24,10 @@ class ModelError(InputError):
     """A model breaks a rule of the language, or lacks what an algorithm needs. It is found before anything runs."""
 
 
+class NeedsPlainValue(ModelError):
+    """Python or a library wants the value of a traced number. The call that led there can say what to write instead."""
+
+
 class ParticleError(Error):
     """A particle failed a check during a run. The message names the time, the particle and the model's line."""
 
@@ -33,7 +38,12 @@ class ShoalWarning(UserWarning):
 
 def is_users(module_globals: Mapping[str, Any]) -> bool:
     """Whether a module may hold a model's code, which is all but shoal and the libraries beneath it."""
-    return str(module_globals.get("__name__")).partition(".")[0] not in LIBRARIES
+    return is_users_module(module_globals.get("__name__"))
+
+
+@lru_cache(maxsize=1024)
+def is_users_module(name: str | None) -> bool:
+    return str(name).partition(".")[0] not in LIBRARIES
 
 
 def user_frame() -> tuple[FrameType, int]:
@@ -49,10 +59,12 @@ def user_line() -> tuple[str, int]:
     return frame.f_code.co_filename, frame.f_lineno
 
 
+def at_line(message: str, file: str, line: int) -> str:
+    """The message, led by a line of the user's code, unless it names a line already."""
+    return message if not line or re.search(r"(\.py|>):\d+", message) else f"{os.path.basename(file)}:{line}: {message}"
+
+
 def with_line(message: str, error: BaseException) -> str:
-    """The message, led by the user's line at which `error` arose, unless it names a line already."""
+    """The message, led by the user's line at which `error` arose."""
     places = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if is_users(frame.f_globals)]
-    if not places or re.search(r"(\.py|>):\d+", message):
-        return message
-    frame, line = places[-1]
-    return f"{os.path.basename(frame.f_code.co_filename)}:{line}: {message}"
+    return at_line(message, places[-1][0].f_code.co_filename, places[-1][1]) if places else message

@@ -1,5 +1,6 @@
 """The functions of numpy that are not element-wise. Most need only arithmetic, and run as numpy wrote them."""
 
+import sys
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from shoal import _core
 from shoal._array import Array, array, is_traced, objects_of, plain, wrapped
-from shoal._errors import ModelError
+from shoal._errors import NeedsPlainValue
 from shoal._real import Real, rounded
 from shoal._ufuncs import matmul
 from shoal._variables import Variables
@@ -32,33 +33,55 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return reduce(lambda rest, pair: _where(pair[0], pair[1], rest), reversed(pairs), default)
 
 
-def _argmin(a: Any) -> Any:
-    least, *others = objects_of(a).flat
-    place: Any = 0
+def _argmin(a: Any, axis: int | None = None) -> Any:
+    least, *others = array(a).ravel() if axis is None else np.moveaxis(array(a), axis, 0)
+    place: Any = np.zeros(np.shape(least), dtype=int)[()]
     for k, x in enumerate(others, 1):
         place, least = _where(x < least, k, place), _where(x < least, x, least)
     return place
 
 
-def _sort(a: Any) -> Any:
-    """Odd-even transposition along the last axis, whose comparisons do not depend on the values."""
-    x = array(a)
+def _sort(a: Any, axis: int | None = -1) -> Any:
+    """Odd-even transposition, whose comparisons do not depend on the values."""
+    result = array(a).ravel() if axis is None else array(a)
+    x = np.moveaxis(result, axis or 0, -1)
     size = x.shape[-1]
     for sweep in range(size):
         left, right = (..., slice(sweep % 2, size - 1, 2)), (..., slice(sweep % 2 + 1, size, 2))
         x[left], x[right] = np.minimum(x[left], x[right]), np.maximum(x[left], x[right])
-    return x
+    return result
 
 
-def _interp(x: Any, xp: Any, fp: Any) -> Any:
+def _median(a: Any, axis: int | None = None) -> Any:
+    ordered = np.moveaxis(_sort(a, axis), axis or 0, 0)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
+def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+    return each(lambda x: sum(x > edge if side == "left" else x >= edge for edge in array(a)), v)
+
+
+def _digitize(x: Any, bins: Any, right: bool = False) -> Any:
+    if is_traced(bins) or np.any(np.diff(plain(bins)) < 0):
+        raise TypeError("its bins must be plain numbers that increase")
+    return _searchsorted(bins, x, "left" if right else "right")
+
+
+def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     knots, values = array(xp), array(fp)
 
     def at(point: Any) -> Any:
         k = sum(point >= knot for knot in knots[1:-1])
         share = np.clip((point - knots[k]) / (knots[k + 1] - knots[k]), 0, 1)
-        return values[k] + share * (values[k + 1] - values[k])
+        value = values[k] + share * (values[k + 1] - values[k])
+        value = value if left is None else _where(point < knots[0], left, value)
+        return value if right is None else _where(point > knots[-1], right, value)
 
     return each(at, x)
+
+
+def _nansum(a: Any, axis: int | None = None) -> Any:
+    return np.sum(_where(np.isnan(a), 0, a), axis)
 
 
 def _dot(a: Any, b: Any) -> Any:
@@ -69,7 +92,14 @@ _TRACED_FORMS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.select: _select,
     np.argmin: _argmin,
-    np.argmax: lambda a: _argmin(-array(a)),
+    np.argmax: lambda a, axis=None: _argmin(-array(a), axis),
+    np.median: _median,
+    np.searchsorted: _searchsorted,
+    np.digitize: _digitize,
+    np.nansum: _nansum,
+    np.nanmean: lambda a, axis=None: _nansum(a, axis) / np.sum(~np.isnan(a), axis),
+    np.nan_to_num: lambda x, nan=0.0: np.clip(_where(np.isnan(x), nan, x), -sys.float_info.max, sys.float_info.max),
+    np.linspace: lambda start, stop, num=50: start + (stop - start) * array(np.linspace(0, 1, num)),
     np.sort: _sort,
     np.interp: _interp,
     np.dot: _dot,
@@ -95,15 +125,16 @@ def _as_arrays(value: Any) -> Any:
 
 def apply_function(function: Any, arguments: Any, options: dict[str, Any]) -> Any:
     traced = is_traced([*arguments, *options.values()])
-    if traced and function in _TRACED_FORMS:
-        return _TRACED_FORMS[function](*arguments, **options)
     if traced or function not in _TRACED_FORMS:
         try:
+            if function in _TRACED_FORMS:
+                return _TRACED_FORMS[function](*arguments, **options)
             given = tuple(array(x) if isinstance(x, Real) else _as_arrays(x) for x in arguments)
             return wrapped(np.ndarray.__array_function__(np.empty(0), function, (np.ndarray, Array), given, options))
-        except (TypeError, AttributeError) as error:
+        except (TypeError, AttributeError, NeedsPlainValue) as error:
             if traced:
-                raise ModelError(
-                    f"np.{function.__name__} cannot be traced: write it with arithmetic, np.where and loops ({error})"
+                why = "" if isinstance(error, NeedsPlainValue) else f" ({error})"
+                raise NeedsPlainValue(
+                    f"np.{function.__name__} cannot be traced here: write it with arithmetic, np.where and loops{why}"
                 ) from error
     return wrapped(function(*plain(arguments), **{name: plain(x) for name, x in options.items()}), floats=True)

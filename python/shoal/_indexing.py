@@ -1,5 +1,6 @@
 """Reading and writing arrays and lists at an index that may be traced."""
 
+import operator
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,8 @@ from shoal._array import Array, is_traced, objects_of, plain
 from shoal._errors import ModelError
 from shoal._real import SCALARS, Bool, Index, Real
 
+_ONLY_PLAIN = "this array holds only plain numbers: make it with shoal.array, or with np.array of floats"
+
 
 class Selection(Array):
     """The part of an array at a traced index. It is a copy where numpy's would be a view, so it passes changes on."""
@@ -17,11 +20,18 @@ class Selection(Array):
     source: tuple[Any, Any] | None = None  # The array and the index. An array that is made from this one has none.
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        from shoal._sharing import accept_changes
+
         set_item(self, key, value)
         if self.source is not None:
-            part = get_item(*self.source)
+            whole, index = self.source
+            part = _read(whole, index)
             set_item(part, key, value)
-            set_item(*self.source, part)
+            if isinstance(whole, Selection):
+                whole[index] = part
+            else:
+                _store(whole, index, part)
+            accept_changes(self)
 
 
 @lru_cache(maxsize=16)
@@ -73,6 +83,25 @@ def _position(indices: list[Real], sizes: tuple[int, ...]) -> Any:
 def get_item(values: Any, key: Any) -> Any:
     if not _has_traced_part(key):
         return np.ndarray.__getitem__(values, plain(key)) if isinstance(values, Array) else values[key]
+    found = _read(values, key)
+    if not isinstance(found, np.ndarray):
+        return found
+    from shoal._sharing import link, numbered
+
+    selection = found.view(Selection)
+    selection.source = values, key
+    is_table = isinstance(values, np.ndarray) and values.dtype != object  # It may be large, and holds only constants.
+    for part in () if is_table else numbered([values]).values():
+        link(found, part, selection)
+    return selection
+
+
+def _read(values: Any, key: Any) -> Any:
+    if isinstance(values, list | tuple) and not all(isinstance(x, SCALARS) for x in objects_of(values).flat):
+        raise ModelError(
+            "a traced index can choose only among numbers, or rows of one length: "
+            "write `[item.size for item in items][k]` for `items[k].size`"
+        )
     view, indices = _split(objects_of(values) if is_traced(values) else np.asarray(values, dtype=float), key)
     sizes, shape = view.shape[: len(indices)], view.shape[len(indices) :]
     rows = view.reshape(np.prod(sizes), -1)
@@ -84,11 +113,7 @@ def get_item(values: Any, key: Any) -> Any:
     else:
         position, table = _position(indices, sizes), table_of(rows)
         found = [_core.look_up(table, position, column) for column in range(rows.shape[1])]
-    if not shape:
-        return found[0]
-    selection = objects_of(found).reshape(shape).view(Selection)
-    selection.source = values, key
-    return selection
+    return objects_of(found).reshape(shape) if shape else found[0]
 
 
 def is_traced_mask(key: Any, values: Any, value: Any) -> bool:
@@ -99,26 +124,34 @@ def is_traced_mask(key: Any, values: Any, value: Any) -> bool:
 
 def set_item(values: Any, key: Any, value: Any) -> None:
     if isinstance(values, np.ndarray) and values.dtype != object and is_traced([value, key]):
-        raise ModelError("this array holds only plain numbers: make it with shoal.array, or with np.array of floats")
-    if isinstance(values, Array) and not values.flags.writeable:
-        raise ModelError(
-            "this array cannot be changed in place, since a traced branch or loop left it sharing its elements with "
-            "another for only some particles: use .copy() where one is assigned to the other"
-        )
+        raise ModelError(_ONLY_PLAIN)
     target = objects_of(values) if isinstance(values, Array) else values
     if is_traced_mask(key, values, value):
         target[...] = objects_of(np.where(key, value, values))
     elif not _has_traced_part(key):
         target[plain(key)] = value
-    elif isinstance(values, list):
-        changed = objects_of(values)
-        set_item(changed, key, value)
-        for k, item in enumerate(changed):
-            if changed.ndim == 1:
-                values[k] = item
-            else:
-                values[k][:] = item.tolist()
+    elif isinstance(value, Selection) and value.source and all(map(operator.is_, value.source, (values, key))):
+        return  # As in `m[i] += x`, where the selection has passed the change on.
+    elif isinstance(values, list) and not all(isinstance(item, SCALARS) for item in (*values, value)):
+        raise ModelError("at a traced index, a list can be given only a number: make it an array, with np.array")
     else:
+        _store(values, key, value)
+
+
+def _store(values: Any, key: Any, value: Any) -> None:
+    """Overwrites the elements at a traced index."""
+    if isinstance(values, list | tuple):
+        changed = objects_of(values)
+        if changed.ndim > 2 or (changed.ndim == 2 and len(set(map(id, values))) < len(values)):
+            raise ModelError("these nested lists cannot be changed at a traced index: make an array, with np.array")
+        _store(changed, key, value)
+        rows: Any = values if changed.ndim == 2 else [values]
+        for row, numbers in zip(rows, np.atleast_2d(changed), strict=True):
+            row[:] = numbers.tolist()
+    else:
+        if values.dtype != object:
+            raise ModelError(_ONLY_PLAIN)
+        target = objects_of(values)
         view, indices = _split(target, key)
         sizes, shape = view.shape[: len(indices)], view.shape[len(indices) :]
         position, given = _position(indices, sizes), np.broadcast_to(objects_of(value), shape).copy()

@@ -6,12 +6,14 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from shoal import _core
 from shoal._bridge import call_traced
 from shoal._carry import lost_locals
 from shoal._data import time_of
 from shoal._declarations import Declaration
 from shoal._errors import ModelError
 from shoal._indexing import table_of
+from shoal._sharing import own_links
 from shoal._variables import Declared, forget_reads
 
 Setting = TypeVar("Setting", bool, int, float, str)
@@ -71,12 +73,12 @@ class Model:
     @property
     def time(self) -> Any:
         """The time of the states as the method starts: the row's in observe(), and the previous row's in move()."""
-        return self._running("time").time()
+        return _core.time(self._running("time"))
 
     @property
     def dt(self) -> Any:
         """The time from the previous row, or from the start, to this one."""
-        return self._running("dt").dt()
+        return _core.dt(self._running("dt"))
 
     def start_at(self, time: Any) -> None:
         """Puts the initial state at a time or a date. Call it in the constructor or in declare()."""
@@ -174,7 +176,9 @@ class Model:
         if getattr(function, "__func__", None) is getattr(Model, method):
             return
         try:
-            if call_traced(function) is not None:
+            with own_links():
+                returned = call_traced(function)
+            if returned is not None:
                 raise ModelError(f"{method}() returns a value, which nothing would use: assign it, or call factor()")
         finally:
             forget_reads()

@@ -51,8 +51,8 @@ class OnlineFilter:
 
         The result has those rows alone, and the log-likelihood of all so far.
         """
-        dataset, warnings = self._call("update", self._command.renamed(data_of(rows)))
         console = Console()
+        dataset, warnings = self._call("update", self._command.renamed(data_of(rows)), console)
         for warning in warnings:
             console.warn(warning.encode())
         summary = {"log_likelihood": self.log_likelihood, "rows": self.rows, "warnings": warnings}

@@ -6,12 +6,12 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from shoal import _core
-from shoal._errors import ModelError
+from shoal._errors import NeedsPlainValue
 
 NOT_REWRITTEN = (
     "shoal rewrites the if, while and for statements of functions whose source it can read. It cannot do so in a "
-    "comprehension, a generator or a library's function, in a file that changed after it was imported, or "
-    "in code that is in no file or notebook"
+    "comprehension, a generator, a match, a special method such as __init__, a library's function, a file that changed "
+    "after it was imported, or code that is in no file or notebook"
 )
 
 
@@ -149,25 +149,25 @@ class Real:
         return repr(self)
 
     def __bool__(self) -> NoReturn:
-        raise ModelError(
+        raise NeedsPlainValue(
             f"Python tests a condition that differs between particles. {NOT_REWRITTEN}: "
             "write an if or a while in a function in a file, or use np.where, np.minimum or np.maximum"
         )
 
     def __float__(self) -> NoReturn:
-        raise ModelError(
+        raise NeedsPlainValue(
             "a traced value is used as a plain float, but it has a value only on the device: use numpy's functions, "
             "such as np.exp for math.exp, and make an array that is to hold it with np.zeros or shoal.array"
         )
 
     def __index__(self) -> NoReturn:
-        raise ModelError(
+        raise NeedsPlainValue(
             f"a traced value is used as a plain int, such as a size, a slice's bound or a count. {NOT_REWRITTEN}: "
             "write `for i in range(count)` in a function in a file, and index a shoal.array with one value"
         )
 
     def __hash__(self) -> NoReturn:
-        raise ModelError("a traced value cannot be a key of a dict or a set: index a list or an array with it")
+        raise NeedsPlainValue("a traced value cannot be a key of a dict or a set: index a list or an array with it")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         from shoal._ufuncs import apply_ufunc
@@ -179,12 +179,22 @@ class Real:
 
         return apply_function(function, arguments, options)
 
-    def __getattr__(self, name: str) -> Any:
-        # On a plain array of objects, a function such as np.exp calls each element's method of the same name.
-        ufunc = vars(np).get(name)
-        if isinstance(ufunc, np.ufunc):
-            return lambda *others: ufunc(self, *others)
-        raise AttributeError(f"a traced value has no attribute '{name}'")
+    # The methods of numpy's scalars.
+    def clip(self, min: Any = None, max: Any = None) -> Any:
+        return np.clip(self, min, max)  # type: ignore[call-overload]
+
+    def astype(self, kind: Any) -> Any:
+        letter = np.dtype(kind).kind
+        return truth(self) if letter == "b" else _core.trunc(self) if letter in "iu" else +self
+
+    round = __round__
+    item = sum = copy = __pos__
+
+
+# On a plain array of objects, a function such as np.exp calls each element's method of the same name.
+for _name, _ufunc in vars(np).items():
+    if isinstance(_ufunc, np.ufunc):
+        setattr(Real, _name, lambda self, *others, ufunc=_ufunc: ufunc(self, *others))
 
 
 class Bool(Real):

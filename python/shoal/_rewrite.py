@@ -7,8 +7,9 @@ and records otherwise. Calls and subscripts go through that module too.
 import ast
 from typing import Any
 
+from shoal._effects import effects_of
 from shoal._jumps import JumpRemover, statements
-from shoal._scopes import Liveness, bound_names, changed_names, in_scope
+from shoal._scopes import Liveness, bound_names, in_scope, read_names
 
 RUNTIME = "_shoal_"  # The name under which rewritten code finds _control.py.
 _PURE_CALLS = {"np", "numpy", "math", "abs", "min", "max", "len", "sum", "missing", "log_density"}
@@ -68,6 +69,17 @@ class _Expressions(ast.NodeTransformer):
         node.func = ast.copy_location(_call("callee", node.func), node.func)
         return node
 
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load) or node.attr.startswith("__") or _name(node.value) in ("np", "math"):
+            return node
+        return ast.copy_location(_call("attribute", node.value, node.attr), node)
+
+    def visit_MatchValue(self, node: ast.AST) -> ast.AST:
+        return node
+
+    visit_MatchClass = visit_MatchMapping = visit_MatchValue  # A pattern must stay as it is written.
+
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
         node.value = ast.copy_location(_call("indexed", node.value), node.value)
@@ -118,6 +130,7 @@ class Rewriter(_Expressions):
 
         # An annotation makes a name local without binding it, so that the closures can share it.
         own = sorted(bound_names(function.body) - self._globals - outer)
+        self._own = {*own, *arguments}
         head = self._sharing(self._globals | outer, function) + statements("\n".join(f"{n}: 0" for n in own), function)
         function.body = head + self._block(function.body)
 
@@ -127,23 +140,36 @@ class Rewriter(_Expressions):
     def _block(self, block: list[ast.stmt]) -> list[ast.stmt]:
         return list(self.generic_visit(ast.Module(block, [])).body)  # type: ignore[attr-defined]
 
+    def _visit_simple(self, node: ast.stmt) -> list[ast.AST]:
+        """A statement that may change an object in place is followed by _sharing.check()."""
+        inner = list(ast.walk(node))
+        stores = isinstance(node, ast.AugAssign) or any(
+            isinstance(each, ast.Subscript | ast.Attribute) and not isinstance(each.ctx, ast.Load) for each in inner
+        )
+        if node not in self._live.after or not (stores or any(isinstance(each, ast.Call) for each in inner)):
+            return [self.generic_visit(node)]
+        # A store comes last, but a call may change an object that the rest of its statement then reads.
+        live = self._live.after[node] | (set() if stores else read_names(node))
+        return [self.generic_visit(node), self._run("check", node, *sorted(self._own - live))]
+
+    visit_Assign = visit_AugAssign = visit_Delete = visit_Expr = _visit_simple
+
     def _closure(self, head: str, block: list[ast.stmt], at: ast.stmt) -> ast.stmt:
         (closure,) = statements(f"def {head}: pass", at)
         vars(closure)["body"] = self._sharing(bound_names(block), at) + (self._block(block) or statements("pass", at))
         return closure
 
-    def _usage(self, statement: ast.stmt, parts: list[Any]) -> tuple[tuple[str, ...], ...]:
+    def _usage(self, statement: ast.stmt, parts: list[Any]) -> tuple[Any, ...]:
         """The members of _carry.Usage."""
         bound = bound_names(parts) - self._globals
         at_pass = self._live.at_pass.get(statement, set())
         groups = (
             bound,
             bound - bound_names(parts, augmented=False),
-            changed_names(parts),
             bound & (self._live.after[statement] | at_pass),
             bound & at_pass,
         )
-        return tuple(tuple(sorted(group)) for group in groups)
+        return *(tuple(sorted(group)) for group in groups), tuple(effects_of(parts))
 
     def _run(self, function: str, at: ast.stmt, *arguments: Any) -> ast.stmt:
         (statement,) = statements("0", at)
@@ -173,6 +199,17 @@ class Rewriter(_Expressions):
         body = self._closure("_shoal_body()", node.body, node)
         names = ast.Name("_shoal_test", ast.Load()), ast.Name("_shoal_body", ast.Load())
         return [test, body, self._run("run_while", node, *names, self._stop(node), pure, usage)]
+
+    def visit_Try(self, node: ast.Try) -> ast.stmt:
+        """No handler may hide a failure of the tracing, or wait for an exception that only plain numbers raise."""
+        self.generic_visit(node)
+        if node.handlers:
+            guard: Any = statements(f"try:\n with _: pass\nexcept {RUNTIME}.ModelError: raise", node)[0]
+            kinds = [handler.type or ast.Name("BaseException", ast.Load()) for handler in node.handlers]
+            guard.body[0].items[0].context_expr = _call("trying", _later(ast.Tuple(kinds, ast.Load())))
+            guard.body[0].body = node.body
+            node.body, node.handlers = guard.body, guard.handlers + node.handlers
+        return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         message = node.msg or ast.Constant(f"assert {ast.unparse(node.test)} failed")

@@ -1,4 +1,4 @@
-"""Which local names a statement binds, changes and needs. The rewriting asks this to know what to carry."""
+"""Which local names a statement binds and needs. The rewriting asks this to know what to carry."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -42,26 +42,23 @@ def bound_names(nodes: Iterable[ast.AST], augmented: bool = True) -> set[str]:
     return names
 
 
-def changed_names(nodes: Iterable[ast.AST]) -> set[str]:
-    """The names whose objects the nodes may change in place, as `x[i] = y`, `x.a = y` and `x += y` do."""
-    names = set()
-    for node in in_scope(nodes):
-        target: ast.AST | None = None
-        if isinstance(node, ast.AugAssign):
-            target = node.target
-        elif isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            target = node
-        while isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        if isinstance(target, ast.Name):
-            names.add(target.id)
-    return names
-
-
 def read_names(*nodes: ast.AST) -> set[str]:
-    found = [inner for node in nodes for inner in ast.walk(node)]
-    targets = {id(node.target) for node in found if isinstance(node, ast.AugAssign)}
-    return {n.id for n in found if isinstance(n, ast.Name) and (id(n) in targets or not isinstance(n.ctx, ast.Store))}
+    """The names that the nodes read, apart from those that their own functions and comprehensions bind."""
+    names = set()
+    for node in nodes:
+        inner = read_names(*ast.iter_child_nodes(node))
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store):
+            inner.add(node.id)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            inner.add(node.target.id)
+        elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+            inner -= bound_names(loop.target for loop in node.generators)
+            inner |= read_names(node.generators[0].iter)
+        elif isinstance(node, FUNCTIONS):
+            inner -= {argument.arg for argument in ast.walk(node.args) if isinstance(argument, ast.arg)}
+            inner |= read_names(node.args)
+        names |= inner
+    return names
 
 
 class Liveness:
@@ -69,7 +66,7 @@ class Liveness:
 
     def __init__(self, function: ast.FunctionDef, stops: dict[ast.AST, str], shared: set[str]) -> None:
         self.after: dict[ast.AST, set[str]] = {}  # What may be read after the statement.
-        self.at_pass: dict[ast.AST, set[str]] = {}  # What a pass of a loop may read before it binds it.
+        self.at_pass: dict[ast.AST, set[str]] = {}  # What a pass of a loop may read or leave as it is.
         self._stops = stops
         nodes = list(in_scope(function.body))
         self._always = read_names(*(node for node in nodes if isinstance(node, (*_SCOPES, ast.GeneratorExp))))
@@ -89,7 +86,7 @@ class Liveness:
             )
         if isinstance(statement, ast.For | ast.While):
             head = read_names(statement.iter if isinstance(statement, ast.For) else statement.test)
-            needed = self._before(statement.body, set())
+            needed = self._before(statement.body, live)
             needed = needed - bound_names([statement.target]) if isinstance(statement, ast.For) else needed | head
             self.at_pass[statement] = needed | self._always
             self.after[statement].update([self._stops[statement]] if statement in self._stops else [])

@@ -8,7 +8,7 @@ import linecache
 import sys
 from functools import lru_cache
 from types import CellType, CodeType, FunctionType
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from shoal._rewrite import RUNTIME, Rewriter, is_generator
@@ -55,10 +55,11 @@ def _operands(code: CodeType) -> list[Any]:
     return [_operands(v) if isinstance(v, CodeType) else v if isinstance(v, frozenset) else repr(v) for v in values]
 
 
-def _rewrite(function: FunctionType) -> CodeType | None:
+def definition_of(function: FunctionType) -> ast.FunctionDef | None:
+    """The function's arguments and statements, if its source can be had. They must not be changed."""
     code = function.__code__
     try:
-        found = copy.deepcopy(_definitions(_source_of(function)).get((code.co_name, code.co_firstlineno)))
+        found = _definitions(_source_of(function)).get((code.co_name, code.co_firstlineno))
     except SyntaxError:
         return None
     if found is None:
@@ -68,6 +69,13 @@ def _rewrite(function: FunctionType) -> CodeType | None:
     definition.body = (
         [ast.copy_location(ast.Return(found.body), found)] if isinstance(found, ast.Lambda) else found.body
     )
+    return cast(ast.FunctionDef, definition)
+
+
+def _rewrite(function: FunctionType) -> CodeType | None:
+    code, definition = function.__code__, copy.deepcopy(definition_of(function))
+    if definition is None:
+        return None
     # A file that was edited after its import holds another function. A test runner's changes to asserts and postponed
     # annotations alter the compiled code too, so a function with either cannot be compared.
     comparable = not any(name.startswith("@") for name in (*code.co_varnames, *code.co_names))

@@ -16,12 +16,17 @@ from shoal._variables import Variable, Variables
 
 def _checked_law(law: object) -> Law:
     if not isinstance(law, Law):
+        from shoal._scipy import is_frozen, law_of
+
+        if is_frozen(law):
+            return law_of(law)
         raise ModelError(f"a distribution of shoal's is needed, such as Normal(0, 1), but this is {law!r}")
     return law
 
 
 def _for_each_element(function: Callable[..., Any], law: Any, *values: Any) -> Any:
-    return each(function, law._broadcast() if isinstance(law, Distribution) else _checked_law(law), *values)
+    law = _checked_law(law)
+    return each(function, law._broadcast() if isinstance(law, Distribution) else law, *values)
 
 
 def _variables_of(target: Any) -> list[Variable]:
@@ -64,7 +69,7 @@ def draw(first: Any, law: Any = None, /, *, size: Any = ()) -> Any:
     if law is not None:
         return _draw_variables(first, _checked_law(law))
     shape = (size,) if isinstance(size, int) else size
-    if isinstance(_checked_law(first), Distribution):
+    if isinstance(first := _checked_law(first), Distribution):
         return each(_core.draw_number, first._broadcast(shape))
     return array([_core.draw_vector(first) for _ in np.ndindex(shape)]).reshape(*shape, -1)
 

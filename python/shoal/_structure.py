@@ -1,14 +1,19 @@
 """Takes a Python value apart into its numbers and a layout, and puts it together again."""
 
 import copy
-from collections.abc import Iterator
-from types import FunctionType, MethodType, ModuleType
+import gc
+import operator
+from collections import deque
+from collections.abc import Iterator, MutableMapping
+from enum import Enum
+from functools import partial
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from shoal._array import array, objects_of
-from shoal._errors import is_users
+from shoal._errors import is_users, is_users_module
 from shoal._laws import Law
 from shoal._real import SCALARS
 from shoal._variables import Variables
@@ -29,19 +34,55 @@ class _Constant:
         return self.value is other.value or (isinstance(self.value, str) and self.value == other.value)
 
 
-def _is_record(value: Any) -> bool:
+class _SlotValues(MutableMapping[str, Any]):
+    """What vars() would be for an object whose class has __slots__."""
+
+    def __init__(self, owner: Any) -> None:
+        self._owner = owner
+
+    def __iter__(self) -> Iterator[str]:
+        members = (item for kind in type(self._owner).__mro__ for item in vars(kind).items())
+        slots = [name for name, member in members if type(member) is MemberDescriptorType]
+        return iter([*(name for name in slots if hasattr(self._owner, name)), *getattr(self._owner, "__dict__", ())])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, name: object) -> bool:
+        return any(name == own for own in self)
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self._owner, name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        object.__setattr__(self._owner, name, value)
+
+    def __delitem__(self, name: str) -> None:
+        object.__delattr__(self._owner, name)
+
+
+def is_model(value: Any) -> bool:
+    return hasattr(type(value), "_bind")
+
+
+def is_record(value: Any) -> bool:
     """Whether it is an object whose attributes are all there is to it. A model's variables are carried by the tape."""
     kind = type(value)
-    if isinstance(value, Law):
+    if isinstance(value, Law | SimpleNamespace):
         return True
-    is_own = hasattr(value, "__dict__") and not callable(value) and not hasattr(kind, "_bind")
-    return is_own and (kind.__name__ == "SimpleNamespace" or is_users({"__name__": kind.__module__}))
+    is_own = is_users_module(kind.__module__) and not isinstance(value, type | Enum | tuple | list | dict | deque)
+    return is_own and (hasattr(value, "__dict__") or hasattr(kind, "__slots__")) and not is_model(value)
 
 
-def _parts(value: Any) -> dict[Any, Any] | None:
-    if isinstance(value, list | tuple):
+def parts_of(value: Any) -> Any:
+    """The members of a sequence, a dict or a record, by key. It is None for anything else."""
+    if isinstance(value, list | tuple | deque):
         return dict(enumerate(value))
-    return value if isinstance(value, dict) else vars(value) if _is_record(value) else None
+    if not is_record(value):
+        return value if isinstance(value, dict) else None
+    return (
+        _SlotValues(value) if getattr(type(value), "__slots__", ()) or not hasattr(value, "__dict__") else vars(value)
+    )
 
 
 def _is_array(value: Any) -> bool:
@@ -56,9 +97,9 @@ def flatten(value: Any, numbers: list[Any], depth: int = 0) -> Any:
     if _is_array(value):
         numbers.extend(objects_of(value).flat)
         return value.shape
-    if depth == _DEEPEST or (parts := _parts(value)) is None:
+    if depth == _DEEPEST or (parts := parts_of(value)) is None:
         return _Constant(value)
-    return [type(value), {key: flatten(part, numbers, depth + 1) for key, part in parts.items()}]
+    return [type(value), [(key, flatten(part, numbers, depth + 1)) for key, part in parts.items()]]
 
 
 def rebuild(like: Any, numbers: Iterator[Any], depth: int = 0) -> Any:
@@ -67,30 +108,30 @@ def rebuild(like: Any, numbers: Iterator[Any], depth: int = 0) -> Any:
         return next(numbers)
     if _is_array(like):
         return array([next(numbers) for _ in range(like.size)]).reshape(like.shape)
-    if depth == _DEEPEST or (parts := _parts(like)) is None:
+    if depth == _DEEPEST or (parts := parts_of(like)) is None:
         return like
     parts = {key: rebuild(part, numbers, depth + 1) for key, part in parts.items()}
     if isinstance(like, list | tuple):
         return getattr(type(like), "_make", type(like))(parts.values())
     result = copy.copy(like)
-    (result if isinstance(result, dict) else vars(result)).update(parts)
+    members = result if isinstance(like, deque) else parts_of(result)
+    for key, part in parts.items():
+        members[key] = part
     return result
 
 
-def places_in(value: Any, depth: int = 0) -> Iterator[tuple[Any, Any]]:
-    """Each container and key within a value at which a traced number can be stored."""
-    if isinstance(value, Variables):
-        yield from ((value.frozen, place) for place in value.frozen)
-    elif isinstance(value, np.ndarray):
-        if value.dtype == object and value.flags.writeable:
-            elements = objects_of(value)
-            yield from ((elements, place) for place in np.ndindex(value.shape))
-    elif depth < _DEEPEST and (parts := _parts(value)) is not None:
-        for key, part in parts.items():
-            if not isinstance(part, SCALARS):
-                yield from places_in(part, depth + 1)
-            elif not isinstance(value, tuple):
-                yield (value if isinstance(value, list) else parts), key
+def mutable_parts(value: Any, depth: int = 0) -> Iterator[Any]:
+    """The arrays, lists, dicts and records that rebuild() copies, in an order that the layout fixes."""
+    if isinstance(value, SCALARS):
+        return
+    if _is_array(value):
+        if value.shape != ():
+            yield value
+    elif depth < _DEEPEST and (parts := parts_of(value)) is not None:
+        if not isinstance(value, tuple):
+            yield value
+        for part in parts.values():
+            yield from mutable_parts(part, depth + 1)
 
 
 def variables_of(function: FunctionType) -> dict[str, Any]:
@@ -110,7 +151,7 @@ def variables_of(function: FunctionType) -> dict[str, Any]:
 
 def contents(value: Any, seen: set[int]) -> list[Any]:
     """All the objects that can be reached from a value. If any of them changes, the list does too."""
-    if isinstance(value, (*SCALARS, str, ModuleType, type)) or id(value) in seen:
+    if isinstance(value, (*SCALARS, str, bytes, ModuleType, type)) or id(value) in seen:
         return [value]
     seen.add(id(value))
     parts: Any
@@ -124,8 +165,12 @@ def contents(value: Any, seen: set[int]) -> list[Any]:
         parts = value.__self__, value.__func__
     elif isinstance(value, Variables):
         parts = value.frozen.values()
-    elif hasattr(type(value), "_bind"):
+    elif is_model(value):
         parts = [part for name, part in vars(value).items() if name != "_variables"]
+    elif isinstance(value, Iterator):
+        parts = [*gc.get_referents(value), str(operator.length_hint(value)).encode()]
+    elif isinstance(value, partial):
+        parts = value.func, *value.args, *value.keywords.values()
     else:
-        parts = value if isinstance(value, set) else (_parts(value) or {}).values()
+        parts = value if isinstance(value, set) else (parts_of(value) or {}).values()
     return [value, *(inner for part in parts for inner in contents(part, seen))]

@@ -10,14 +10,20 @@ import numpy as np
 from shoal import _core, _real
 from shoal._array import Array, is_traced, objects_of, plain, wrapped
 from shoal._errors import ModelError
-from shoal._real import SCALARS, Real
+from shoal._real import SCALARS, Bool, Real
 from shoal._variables import Variables, is_nan
+from shoal.distributions import Normal
 
 # The extension has these under numpy's or scipy's name.
 _RECORDED = """add subtract multiply divide negative absolute sqrt cbrt square exp expm1 exp2 log log1p log2 log10
     sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh floor ceil trunc fmod hypot
     minimum maximum fmin fmax copysign logaddexp less less_equal greater greater_equal equal not_equal isinf
     logical_not logical_and logical_or erf erfc gamma gammaln logit expit""".split()
+
+
+def _betaln(a: Any, b: Any) -> Any:
+    return _core.gammaln(a) + _core.gammaln(b) - _core.gammaln(a + b)
+
 
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{name: getattr(_core, name) for name in _RECORDED},
@@ -45,7 +51,10 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "log_expit": lambda x: -_core.log1p_exp(-x),
     "ndtr": lambda x: _core.erfc(-x / math.sqrt(2)) / 2,
     "xlogy": lambda x, y: _core.select(x == 0, 0, x * _core.log(y)),
-    "betaln": lambda a, b: _core.gammaln(a) + _core.gammaln(b) - _core.gammaln(a + b),
+    "xlog1py": lambda x, y: _core.select(x == 0, 0, x * _core.log1p(y)),
+    "betaln": _betaln,
+    "beta": lambda a, b: _core.exp(_betaln(a, b)),
+    "log_ndtr": lambda x: _core.log_cdf(Normal(0, 1), x),
 }
 
 
@@ -74,6 +83,12 @@ def matmul(a: Any, b: Any) -> Any:
     return wrapped(np.matmul(objects_of(a), objects_of(b)))
 
 
+def _holds_conditions(values: Any) -> bool:
+    return not isinstance(values, Variables) and all(
+        isinstance(x, Bool | bool | np.bool_) for x in objects_of(values).flat
+    )
+
+
 def _compute(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]) -> Any:
     if options.get("dtype") == np.dtype(object):
         del options["dtype"]
@@ -82,6 +97,8 @@ def _compute(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any])
     if ufunc is np.matmul:
         return matmul(*inputs)
     options.pop("dtype", None)
+    if ufunc is np.add and method == "__call__" and all(map(_holds_conditions, inputs)):
+        ufunc = np.logical_or  # That is numpy's sum of two arrays of booleans.
     with np.errstate(all="ignore"):
         return wrapped(getattr(_over_objects(ufunc), method)(*map(objects_of, inputs), **options))
 
@@ -90,16 +107,18 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, An
     if method == "__call__" and not options and ufunc.__name__ in _ELEMENTWISE:
         if all(isinstance(x, SCALARS) for x in inputs):
             return _ELEMENTWISE[ufunc.__name__](*inputs)
-    if method == "at" or (method == "__call__" and options.get("where", True) is not True):
+    (out,), where = options.pop("out", (None,)), options.pop("where", True) if method == "__call__" else True
+    if method == "at" or (where is not True and out is None):
         raise ModelError(f"this use of {ufunc.__name__} cannot be traced: write a loop, or use np.where")
-    (out,) = options.pop("out", (None,))
     result = _compute(ufunc, method, inputs, options)
+    if where is not True:
+        result = np.where(where, result, out)
     if out is None:
         return result
     if not isinstance(out, Array | Variables) and out.dtype != object and is_traced(result):
         raise ModelError(
-            "an array of plain floats cannot hold traced values: write `x = x + y` for `x += y`, "
-            "or make it with np.zeros or shoal.array"
+            f"an array of plain {out.dtype} cannot hold traced values: write `x = x + y` for `x += y`, "
+            "or make it with np.zeros, shoal.array, or np.array of floats"
         )
     out[...] = result
     return out

@@ -224,7 +224,7 @@ class Variables(NDArrayOperatorsMixin):
             self._variable(place).assign(each)
 
     def __array__(self, dtype: object = None, copy: object = None) -> np.ndarray[Any, Any]:
-        return objects_of(list(self))
+        return np.fromiter(self, dtype=object, count=len(self))
 
     def __repr__(self) -> str:
         return f"<{len(self)} traced values of {self.declared.name}>"

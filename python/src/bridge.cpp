@@ -11,18 +11,15 @@
 namespace shoal::python {
 namespace {
 
-nb::object slot_or_number(const Real& value) {
-  if (Recorder::active() == nullptr) return nb::float_(value.constant());
-  nb::object slot = nb::inst_alloc(nb::type<PythonReal>());
-  new (nb::inst_ptr<PythonReal>(slot)) PythonReal(value);
-  nb::inst_mark_ready(slot);
-  return slot;
-}
+// A helper that is called for each number, and so is looked up only once.
+nb::handle kept_helper(const char* name) { return helper(name).release(); }
 
-nb::list slots_or_numbers(const Vector& values) {
-  nb::list list;
-  for (const Real& value : values) list.append(slot_or_number(value));
-  return list;
+Real& real_in(nb::handle slot) { return nb::inst_ptr<PythonReal>(slot)->real; }
+
+std::vector<Argument<Real>> numbers_in(nb::handle items) {
+  std::vector<Argument<Real>> numbers;
+  for (const nb::handle item : items) numbers.push_back(argument_from<Real>(item));
+  return numbers;
 }
 
 }  // namespace
@@ -43,50 +40,97 @@ void with_library_errors(const std::function<void()>& work) {
   }
 }
 
+void rethrow_at(SourceLine line) {
+  const nb::object rethrow = nb::cpp_function([thrown = std::current_exception()] { std::rethrow_exception(thrown); });
+  with_library_errors([&] { helper("call_at")(rethrow, line.file, line.line); });
+  throw;
+}
+
 SourceLine python_line() {
   static std::set<std::string> files;  // A SourceLine does not own its text. The interpreter's lock guards this set.
-  const nb::object place = helper("user_line")();
+  static const nb::handle user_line = kept_helper("user_line");
+  const nb::object place = user_line();
   return {files.insert(nb::cast<std::string>(place[0])).first->c_str(), nb::cast<int>(place[1])};
 }
 
-nb::object to_python(const Real& value) { return helper("real_of")(slot_or_number(value)); }
-nb::object to_python(const Bool& value) { return helper("condition_of")(slot_or_number(value)); }
-nb::object to_python(const Vector& values) { return helper("array_of")(slots_or_numbers(values), values.size()); }
-
-nb::object to_python(const Matrix& values) {
-  return helper("array_of")(slots_or_numbers(values.elements()), values.rows(), values.columns());
+nb::object Outputs::slot(const Real& value) {
+  if (Recorder::active() == nullptr) return nb::float_(value.constant());
+  const nb::object slot = nb::inst_alloc(nb::type<PythonReal>());
+  new (nb::inst_ptr<PythonReal>(slot)) PythonReal(value);
+  nb::inst_mark_ready(slot);
+  return slots_.emplace_back(slot);
 }
 
-Real FromPython<Real>::convert(nb::handle object) {
-  if (PyFloat_CheckExact(object.ptr())) return PyFloat_AsDouble(object.ptr());
-  const nb::object held = nb::isinstance<PythonReal>(object) ? nb::borrow(object) : helper("slot_of")(object);
-  return nb::isinstance<PythonReal>(held) ? nb::inst_ptr<PythonReal>(held)->real : Real(nb::cast<double>(held));
+nb::list Outputs::slots(const Vector& values) {
+  nb::list list;
+  for (const Real& value : values) list.append(slot(value));
+  return list;
 }
 
-Bool FromPython<Bool>::convert(nb::handle object) {
-  return Recorder::condition(from_python<Real>(helper("truth")(object)));
+nb::object Outputs::to_python(const Real& value) {
+  static const nb::handle real = kept_helper("Real");
+  return Recorder::active() == nullptr ? slot(value) : real(slot(value));
 }
 
-Vector FromPython<Vector>::convert(nb::handle object) {
-  const nb::object items = helper("elements_of")(object);
-  std::vector<Real> elements;
-  elements.reserve(nb::len(items));
-  for (const nb::handle item : items) elements.push_back(from_python<Real>(item));
-  return elements;
+nb::object Outputs::to_python(const Bool& value) {
+  static const nb::handle condition = kept_helper("Bool");
+  return Recorder::active() == nullptr ? nb::bool_(Real(value).constant() != 0) : condition(slot(value));
 }
 
-Matrix FromPython<Matrix>::convert(nb::handle object) {
-  const nb::object rows = helper("rows_of")(object);
-  if (nb::isinstance<Table>(rows)) return nb::cast<const Table&>(rows);
-  Matrix matrix(nb::len(rows), nb::len(nb::object(rows[0])));
-  for (std::size_t i = 0; i < matrix.rows(); ++i) {
-    const nb::object row = rows[i];
-    for (std::size_t j = 0; j < matrix.columns(); ++j) matrix(i, j) = from_python<Real>(row[j]);
-  }
-  return matrix;
+nb::object Outputs::to_python(const Vector& values) { return helper("array_of")(slots(values), values.size()); }
+
+nb::object Outputs::to_python(const Matrix& values) {
+  return helper("array_of")(slots(values.elements()), values.rows(), values.columns());
 }
 
-std::string FromPython<std::string>::convert(nb::handle object) { return nb::str(object).c_str(); }
+void Outputs::put(const Real& value) { new (nb::inst_ptr<PythonReal>(slots_.at(next_++))) PythonReal(value); }
+
+void Outputs::put(const Vector& values) {
+  for (const Real& value : values) put(value);
+}
+
+Argument<Real> FromPython<Real>::argument(nb::handle object) {
+  static const nb::handle real = kept_helper("Real"), slot_of = kept_helper("slot_of"),
+                          slot = nb::str("_slot").release();
+  const bool is_ready = PyFloat_CheckExact(object.ptr()) || nb::isinstance<PythonReal>(object);
+  nb::object held = is_ready                 ? nb::borrow(object)
+                    : object.type().is(real) ? nb::getattr(object, slot)
+                                             : slot_of(object);
+  if (nb::isinstance<PythonReal>(held)) return [held = std::move(held)] { return real_in(held); };
+  return [number = nb::cast<double>(held)] { return Real(number); };
+}
+
+Argument<Bool> FromPython<Bool>::argument(nb::handle object) {
+  static const nb::handle truth = kept_helper("truth");
+  return [number = argument_from<Real>(truth(object))] { return Recorder::condition(number()); };
+}
+
+Argument<Vector> FromPython<Vector>::argument(nb::handle object) {
+  return [numbers = numbers_in(helper("elements_of")(object))]() -> Vector {
+    std::vector<Real> elements;
+    elements.reserve(numbers.size());
+    for (const Argument<Real>& number : numbers) elements.push_back(number());
+    return elements;
+  };
+}
+
+Argument<Matrix> FromPython<Matrix>::argument(nb::handle object) {
+  const nb::object given = helper("rows_of")(object);
+  if (nb::isinstance<Table>(given)) return [table = nb::cast<Table>(given)]() -> Matrix { return table; };
+  std::vector<std::vector<Argument<Real>>> rows;
+  for (const nb::handle row : given) rows.push_back(numbers_in(row));
+  return [rows = std::move(rows)] {
+    Matrix matrix(rows.size(), rows[0].size());
+    for (std::size_t i = 0; i < matrix.rows(); ++i) {
+      for (std::size_t j = 0; j < matrix.columns(); ++j) matrix(i, j) = rows[i][j]();
+    }
+    return matrix;
+  };
+}
+
+Argument<std::string> FromPython<std::string>::argument(nb::handle object) {
+  return [text = std::string(nb::str(object).c_str())] { return text; };
+}
 
 void define_any(nb::module_& module, const char* name, std::function<nb::object(const nb::tuple&)> function) {
   const std::string signature = std::string("def ") + name + "(*arguments: typing.Any) -> typing.Any";
@@ -96,19 +140,26 @@ void define_any(nb::module_& module, const char* name, std::function<nb::object(
 }
 
 void bind_slots(nb::module_& module) {
-  nb::class_<PythonReal>(module, "Slot", "A place on the tape, which holds one number for each particle.")
-      .def("__init__", [](PythonReal* slot, nb::handle value) { new (slot) PythonReal(from_python<Real>(value)); })
-      .def("assign", [](PythonReal& slot, nb::handle value) { slot.real = from_python<Real>(value); })
-      .def("copy", [](const PythonReal& slot) { return slot_or_number(slot.real); });
+  const nb::class_<PythonReal> slot(module, "Slot", "A place on the tape, which holds one number for each particle.");
+  define_any(module, "new_slot", [](const nb::tuple& value) {
+    return perform(argument_from<Real>(value[0]), std::mem_fn(&Outputs::slot), false);
+  });
+  define_any(module, "blank_slots", [](const nb::tuple& count) {
+    const auto blanks = [size = nb::cast<std::size_t>(count[0])] { return Vector(size); };
+    return perform(blanks, std::mem_fn(&Outputs::slots), false);
+  });
+  module.def("overwrite", [](nb::pointer_and_handle<PythonReal> slot, nb::handle value) {
+    perform([held = nb::borrow(slot.h), number = argument_from<Real>(value)] { real_in(held) = number(); }, nullptr);
+  });
+
+  module.def("recorded",
+             [] { return Recorder::active() == nullptr ? 0 : Recorder::active()->tape().instructions.size(); });
 
   nb::class_<Table>(module, "Table", "Constants in rows and columns, from the bytes of an array of doubles.")
       .def("__init__", [](Table* table, const nb::bytes& bytes, std::size_t columns) {
         const auto* first = static_cast<const double*>(bytes.data());
         new (table) Table(std::vector(first, first + bytes.size() / sizeof(double)), columns);
       });
-
-  module.def("blank_slots", [](std::size_t count) { return slots_or_numbers(Vector(count)); });
-  module.def("is_tracing", [] { return Recorder::active() != nullptr; });
 }
 
 }  // namespace shoal::python

@@ -6,11 +6,14 @@
 
 #include <functional>
 #include <memory>
+#include <shoal/compiler/derivative.hpp>
 #include <shoal/distribution/distribution.hpp>
 #include <shoal/trace/matrix.hpp>
 #include <string>
 #include <tuple>
 #include <type_traits>
+
+#include "transcript.hpp"
 
 namespace shoal::python {
 
@@ -32,24 +35,64 @@ nb::object helper(const char* name);
 // Calls `work`. If Python raises one of shoal's errors in it, this throws the C++ one, which the library may catch.
 void with_library_errors(const std::function<void()>& work);
 
+// Throws the InputError that is being handled again, as it would read had it passed through this line of Python.
+[[noreturn]] void rethrow_at(SourceLine line);
+
 // The line of the user's Python that is running.
 SourceLine python_line();
 
-nb::object to_python(const Real& value);
-nb::object to_python(const Bool& value);
-nb::object to_python(const Vector& values);
-nb::object to_python(const Matrix& values);
+// The PythonReals in which Python was given some values. When a transcript is replayed, the new values go into the same
+// ones, and so reach the later calls that had those as arguments.
+class Outputs {
+ public:
+  nb::object to_python(const Real& value);
+  nb::object to_python(const Bool& value);
+  nb::object to_python(const Vector& values);
+  nb::object to_python(const Matrix& values);
+  nb::object to_python(const ValueAndGradient& found) { return pair(found.value, found.gradient); }
+  nb::object to_python(const ValueAndJacobian& found) { return pair(found.value, found.jacobian); }
+  // These give the PythonReals themselves. Outside a trace they give floats.
+  nb::object slot(const Real& value);
+  nb::list slots(const Vector& values);
 
-// FromPython<T>::convert(object) gives something that can be passed as a T.
-template <class T>
-struct FromPython {
-  static T convert(nb::handle object) { return nb::cast<T>(object); }
+  // Takes values of the types and sizes that were converted, in the same order.
+  template <class... Values>
+  void refill(const Values&... values) {
+    next_ = 0;
+    (put(values), ...);
+  }
+
+ private:
+  nb::object pair(const auto& first, const auto& second) {
+    const nb::object converted = to_python(first);
+    return nb::make_tuple(converted, to_python(second));
+  }
+  void put(const Real& value);
+  void put(const Vector& values);
+  void put(const Matrix& values) { put(values.elements()); }
+  void put(const ValueAndGradient& found) { put(found.value), put(found.gradient); }
+  void put(const ValueAndJacobian& found) { put(found.value), put(found.jacobian); }
+
+  std::vector<nb::object> slots_;
+  std::size_t next_ = 0;
 };
 
-#define SHOAL_FROM_PYTHON(Type)             \
-  template <>                               \
-  struct FromPython<Type> {                 \
-    static Type convert(nb::handle object); \
+// Gives the C++ value of an argument, each time that the call is made, without running any Python.
+template <class T>
+using Argument = std::function<T()>;
+
+// FromPython<T>::argument(object) gives an Argument whose value can be passed as a T.
+template <class T>
+struct FromPython {
+  static Argument<T> argument(nb::handle object) {
+    return [value = nb::cast<T>(object)] { return value; };
+  }
+};
+
+#define SHOAL_FROM_PYTHON(Type)                        \
+  template <>                                          \
+  struct FromPython<Type> {                            \
+    static Argument<Type> argument(nb::handle object); \
   }
 SHOAL_FROM_PYTHON(Real);
 SHOAL_FROM_PYTHON(Bool);
@@ -62,8 +105,13 @@ SHOAL_FROM_PYTHON(std::shared_ptr<const Multivariate>);
 #undef SHOAL_FROM_PYTHON
 
 template <class T>
-decltype(auto) from_python(nb::handle object) {
-  return FromPython<std::remove_cvref_t<T>>::convert(object);
+auto argument_from(nb::handle object) {
+  return FromPython<std::remove_cvref_t<T>>::argument(object);
+}
+
+template <class T>
+auto from_python(nb::handle object) {
+  return argument_from<T>(object)();
 }
 
 // A distribution, which lives for as long as the call that it is passed to.
@@ -76,42 +124,107 @@ struct HeldLaw {
 template <class Law>
 requires std::is_same_v<Law, Distribution> || std::is_same_v<Law, Multivariate>
 struct FromPython<Law> {
-  static HeldLaw<Law> convert(nb::handle object) { return {from_python<std::shared_ptr<const Law>>(object)}; }
-};
-
-// Calls the user's code, and converts its result. An error in it names the Python line.
-template <class Result, class... Arguments>
-Result call_python(nb::handle function, const Arguments&... arguments) {
-  std::optional<std::conditional_t<std::is_void_v<Result>, bool, Result>> result;
-  with_library_errors([&] {
-    const nb::object returned = helper("call_traced")(function, to_python(arguments)...);
-    if constexpr (!std::is_void_v<Result>) result.emplace(from_python<Result>(returned));
-  });
-  if constexpr (!std::is_void_v<Result>) return *result;
-}
-
-template <class Result, class... Arguments>
-struct FromPython<std::function<Result(Arguments...)>> {
-  static std::function<Result(Arguments...)> convert(nb::handle function) {
-    return [function](Arguments... arguments) { return call_python<Result>(function, arguments...); };
+  static Argument<HeldLaw<Law>> argument(nb::handle object) {
+    return [law = argument_from<std::shared_ptr<const Law>>(object)] { return HeldLaw<Law>{law()}; };
   }
 };
 
-// Calls `function` with Python's arguments, converted from left to right. A SourceLine parameter takes none of them.
-template <class... Parameters, class Function>
-decltype(auto) apply_to_python(const Function& function, const nb::tuple& arguments) {
+// Calls the user's code, and returns its result as an Argument. An error in it names the Python line.
+template <class Result, class... Values>
+Argument<Result> call_python(nb::handle function, Outputs& given, const Values&... values) {
+  Argument<Result> result = {};
+  with_library_errors([&] {
+    nb::list arguments;
+    (arguments.append(given.to_python(values)), ...);
+    const nb::object returned = helper("call_traced")(function, *arguments);
+    if constexpr (std::is_void_v<Result>) {
+      result = [] {};
+    } else {
+      result = argument_from<Result>(returned);
+    }
+  });
+  return result;
+}
+
+// A Python function that the library calls, such as a loop's body. Within a transcript its Python runs only once.
+template <class Result, class... Values>
+class Callback {
+ public:
+  explicit Callback(nb::handle function) : function_(nb::borrow(function)) {
+    if (Transcript* outer = Transcript::current()) transcript_.emplace(*outer);
+  }
+
+  Result operator()(Values... values) {
+    if (!transcript_ || transcript_->needs_python()) {
+      Outputs given;
+      return call_python<Result>(function_, given, values...)();
+    }
+    if (transcript_->is_written()) {
+      given_.refill(values...);
+      transcript_->replay();
+    } else {
+      transcript_->write([&] { result_ = call_python<Result>(function_, given_, values...); });
+    }
+    return result_();
+  }
+
+ private:
+  nb::object function_;
+  std::optional<Transcript> transcript_;
+  Outputs given_;
+  Argument<Result> result_;
+};
+
+template <class Result, class... Values>
+struct FromPython<std::function<Result(Values...)>> {
+  static Argument<std::function<Result(Values...)>> argument(nb::handle function) {
+    return [callback = std::make_shared<Callback<Result, Values...>>(function)] { return std::ref(*callback); };
+  }
+};
+
+// `function` with Python's arguments, which are converted from left to right. A SourceLine parameter takes none of
+// them.
+template <class Result, class... Parameters>
+auto with_arguments(Result (*function)(Parameters...), const nb::tuple& given) {
   constexpr std::size_t wanted = (0 + ... + !std::is_same_v<Parameters, SourceLine>);
-  if (arguments.size() != wanted) throw nb::type_error("wrong number of arguments");
+  if (given.size() != wanted) throw nb::type_error("wrong number of arguments");
   [[maybe_unused]] std::size_t next = 0;
   [[maybe_unused]] const auto convert = [&]<class T>(std::type_identity<T>) {
     if constexpr (std::is_same_v<T, SourceLine>) {
-      return python_line();
+      return [line = python_line()] { return line; };
     } else {
-      return from_python<T>(arguments[next++]);
+      return argument_from<T>(given[next++]);
     }
   };
-  using Converted = std::tuple<decltype(convert(std::type_identity<Parameters>()))...>;
-  return std::apply(function, Converted{convert(std::type_identity<Parameters>())...});
+  using Arguments = std::tuple<decltype(convert(std::type_identity<Parameters>()))...>;
+  return [function, arguments = Arguments{convert(std::type_identity<Parameters>())...}] {
+    return std::apply([function](const auto&... each) { return function(each()...); }, arguments);
+  };
+}
+
+// Makes a call of the library, converts its result with `convert(outputs, result)`, and adds the call to the current
+// transcript. Finding the user's line is slow, so `names_line` is false for a call that cannot fail.
+template <class Call, class Convert>
+nb::object perform(Call call, const Convert& convert, bool names_line = true) {
+  Transcript* const transcript = Transcript::current();
+  const SourceLine line = transcript != nullptr && names_line ? python_line() : SourceLine("", 0);
+  try {
+    if constexpr (std::is_void_v<decltype(call())>) {
+      call();
+      if (transcript != nullptr) transcript->add(std::move(call), line);
+      return nb::none();
+    } else {
+      Outputs outputs;
+      nb::object result = convert(outputs, call());
+      if (transcript == nullptr) return result;
+      transcript->add([call = std::move(call), outputs = std::move(outputs)]() mutable { outputs.refill(call()); },
+                      line);
+      return result;
+    }
+  } catch (...) {
+    Transcript::give_up();  // The Python may catch the error, and go on in another way.
+    throw;
+  }
 }
 
 // Defines a function of the module that calls one of the language. Naming the signature picks among overloads.
@@ -122,15 +235,11 @@ void define_any(nb::module_& module, const char* name, std::function<nb::object(
 
 template <class Result, class... Parameters>
 void define_typed(nb::module_& module, const char* name, Result (*function)(Parameters...)) {
-  define_any(module, name, [function](const nb::tuple& arguments) -> nb::object {
-    if constexpr (std::is_void_v<Result>) {
-      apply_to_python<Parameters...>(function, arguments);
-      return nb::none();
-    } else if constexpr (std::is_base_of_v<nb::handle, Result>) {
-      return apply_to_python<Parameters...>(function, arguments);
-    } else {
-      return to_python(apply_to_python<Parameters...>(function, arguments));
-    }
+  define_any(module, name, [function](const nb::tuple& arguments) {
+    constexpr bool is_arithmetic =
+        (... && (std::is_same_v<Parameters, const Real&> || std::is_same_v<Parameters, const Bool&>));
+    const auto convert = [](Outputs& outputs, const auto& result) { return outputs.to_python(result); };
+    return perform(with_arguments(function, arguments), convert, !is_arithmetic);
   });
 }
 

@@ -12,6 +12,7 @@
 #include "command/command.hpp"
 #include "parts.hpp"
 #include "python_model.hpp"
+#include "support/prompt_stop.hpp"
 
 namespace shoal::python {
 namespace {
@@ -44,7 +45,7 @@ class Listener {
   void run_unlocked(const std::function<void()>& work) {
     try {
       const nb::gil_scoped_release unlock;
-      work();
+      PromptStop::run([this] { return should_stop(); }, work);
     } catch (const Interrupted& stopped) {
       if (!raised_) throw;
       raised_->value().attr("add_note")(stopped.what());
@@ -68,7 +69,7 @@ class Listener {
 
   // Taking the lock may mean waiting for another thread, so it is done only now and then.
   bool should_stop() {
-    constexpr double interval = 0.1;
+    constexpr double interval = 0.05;
     if (clock_.seconds() >= next_look_) {
       in_python([] {
         if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -181,13 +182,12 @@ void bind_online_filter(nb::module_& module) {
       });
 
   nb::class_<OnlineFilter>(module, "OnlineFilter")
-      .def(
-          "update",
-          [](OnlineFilter& online, const Data& rows) {
-            const FilterResult result = online.update(rows);
-            return std::pair(result.dataset(), result.warnings);
-          },
-          nb::call_guard<nb::gil_scoped_release>())
+      .def("update",
+           [](OnlineFilter& online, const Data& rows, nb::handle console) {
+             FilterResult result;
+             Listener(console).run_unlocked([&] { result = online.update(rows); });
+             return std::pair(result.dataset(), result.warnings);
+           })
       .def("fork", &OnlineFilter::fork)
       .def("set", &OnlineFilter::set)
       .def("undo_update", &OnlineFilter::undo_update)

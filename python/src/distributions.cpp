@@ -12,50 +12,57 @@ namespace shoal::python {
 
 template <class Law>
 struct FromPython<Components<Law>> {
-  static Components<Law> convert(nb::handle list) {
-    Components<Law> components;
-    for (const nb::handle law : list) components.laws.push_back(from_python<std::shared_ptr<const Law>>(law));
-    return components;
+  static Argument<Components<Law>> argument(nb::handle list) {
+    std::vector<Argument<std::shared_ptr<const Law>>> laws;
+    for (const nb::handle law : list) laws.push_back(argument_from<std::shared_ptr<const Law>>(law));
+    return [laws = std::move(laws)] {
+      Components<Law> components;
+      for (const auto& law : laws) components.laws.push_back(law());
+      return components;
+    };
   }
 };
 
 template <>
 struct FromPython<AnyDistribution> {
-  static AnyDistribution convert(nb::handle law) {
-    return AnyDistribution(from_python<std::shared_ptr<const Distribution>>(law));
+  static Argument<AnyDistribution> argument(nb::handle object) {
+    return [law = argument_from<std::shared_ptr<const Distribution>>(object)] { return AnyDistribution(law()); };
   }
 };
 
 template <>
 struct FromPython<std::optional<Real>> {
-  static std::optional<Real> convert(nb::handle value) {
-    return value.is_none() ? std::nullopt : std::optional(from_python<Real>(value));
+  static Argument<std::optional<Real>> argument(nb::handle value) {
+    if (value.is_none()) return [] { return std::nullopt; };
+    return argument_from<Real>(value);
   }
 };
 
-Support FromPython<Support>::convert(nb::handle object) {
+Argument<Support> FromPython<Support>::argument(nb::handle object) {
   static const std::map<std::string, Support::Kind> kinds = {{"continuous", Support::Kind::Continuous},
                                                              {"whole", Support::Kind::Whole},
                                                              {"simplex", Support::Kind::Simplex},
                                                              {"ordered", Support::Kind::Ordered}};
-  const auto bound = [&](const char* name) { return from_python<std::optional<Real>>(nb::object(object.attr(name))); };
-  return {.kind = kinds.at(from_python<std::string>(object.attr("kind"))),
-          .lower = bound("lower"),
-          .upper = bound("upper"),
-          .periodic = nb::cast<bool>(object.attr("periodic"))};
+  const auto bound = [&](const char* name) {
+    return argument_from<std::optional<Real>>(nb::object(object.attr(name)));
+  };
+  return [kind = kinds.at(from_python<std::string>(object.attr("kind"))), lower = bound("lower"),
+          upper = bound("upper"), periodic = nb::cast<bool>(object.attr("periodic"))] {
+    return Support{.kind = kind, .lower = lower(), .upper = upper(), .periodic = periodic};
+  };
 }
 
 namespace {
 
 template <class Base>
-using Constructors = std::map<std::string, std::function<std::shared_ptr<const Base>(const nb::tuple&)>>;
+using Constructors = std::map<std::string, std::function<Argument<std::shared_ptr<const Base>>(const nb::tuple&)>>;
 
 struct LibraryDistributions : Constructors<Distribution>, Constructors<Multivariate> {
   template <class Law, class... Parameters>
   void add(const char* name, Law (*construct)(Parameters...)) {
     using Base = std::conditional_t<std::is_base_of_v<Distribution, Law>, Distribution, Multivariate>;
     Constructors<Base>::emplace(name, [construct](const nb::tuple& arguments) {
-      return std::shared_ptr<const Base>(new Law(apply_to_python<Parameters...>(construct, arguments)));
+      return [law = with_arguments(construct, arguments)] { return std::shared_ptr<const Base>(new Law(law())); };
     });
   }
 
@@ -84,7 +91,8 @@ class UsersLaw : public Base {
   bool has(const char* method) const { return nb::hasattr(law_, method); }
   template <class Result, class... Arguments>
   Result call(const char* method, const Arguments&... arguments) const {
-    return call_python<Result>(nb::object(law_.attr(method)), arguments...);
+    Outputs given;
+    return call_python<Result>(nb::object(law_.attr(method)), given, arguments...)();
   }
 
  private:
@@ -116,10 +124,13 @@ struct UsersMultivariate : UsersLaw<Multivariate, Vector> {
 };
 
 template <class Base, class Users>
-std::shared_ptr<const Base> law_from(nb::handle object, const char* base_class) {
+Argument<std::shared_ptr<const Base>> law_from(nb::handle object, const char* base_class) {
   static const LibraryDistributions library;
   const nb::object call = helper("constructor_of")(object, base_class);
-  if (call.is_none()) return std::make_shared<Users>(object);
+  if (call.is_none()) {
+    Transcript::give_up();  // Each tracing may need other methods of the user's class.
+    return [law = std::make_shared<Users>(object)] { return law; };
+  }
   return library.Constructors<Base>::at(from_python<std::string>(call[0]))(nb::borrow<nb::tuple>(call[1]));
 }
 
@@ -143,11 +154,13 @@ void bind_checks(nb::module_& module) {
 
 }  // namespace
 
-std::shared_ptr<const Distribution> FromPython<std::shared_ptr<const Distribution>>::convert(nb::handle object) {
+Argument<std::shared_ptr<const Distribution>> FromPython<std::shared_ptr<const Distribution>>::argument(
+    nb::handle object) {
   return law_from<Distribution, UsersDistribution>(object, "Distribution");
 }
 
-std::shared_ptr<const Multivariate> FromPython<std::shared_ptr<const Multivariate>>::convert(nb::handle object) {
+Argument<std::shared_ptr<const Multivariate>> FromPython<std::shared_ptr<const Multivariate>>::argument(
+    nb::handle object) {
   return law_from<Multivariate, UsersMultivariate>(object, "Multivariate");
 }
 

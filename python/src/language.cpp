@@ -15,7 +15,7 @@ namespace shoal::python {
 
 template <>
 struct FromPython<StepControl> {
-  static StepControl convert(nb::handle object) {
+  static Argument<StepControl> argument(nb::handle object) {
     StepControl control;
     const auto given = nb::borrow<nb::dict>(object);
     const auto take = [&]<class T>(const char* name, T& member) {
@@ -25,7 +25,7 @@ struct FromPython<StepControl> {
     take("absolute", control.absolute);
     take("most_steps", control.most_steps);
     take("longest", control.longest);
-    return control;
+    return [control] { return control; };
   }
 };
 
@@ -161,16 +161,8 @@ void bind_calculus(nb::module_& module) {
   define<Vector(F, const MatrixField&, V, R, double, Line)>(module, "matrix_euler_maruyama", euler_maruyama);
   define<Vector(TimedF, const TimedMatrixField&, V, R, R, double, Line)>(module, "timed_matrix_euler_maruyama",
                                                                          euler_maruyama);
-  define(
-      module, "value_and_gradient", +[](const std::function<Real(V)>& function, V x, Line where) {
-        const ValueAndGradient found = value_and_gradient(function, x, where);
-        return nb::make_tuple(to_python(found.value), to_python(found.gradient));
-      });
-  define(
-      module, "value_and_jacobian", +[](F function, V x, Line where) {
-        const ValueAndJacobian found = value_and_jacobian(function, x, where);
-        return nb::make_tuple(to_python(found.value), to_python(found.jacobian));
-      });
+  define(module, "value_and_gradient", value_and_gradient);
+  define(module, "value_and_jacobian", value_and_jacobian);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <deque>
+#include <map>
 #include <shoal/support/error.hpp>
 #include <variant>
 
@@ -35,12 +36,12 @@ struct Element {
   }
 };
 
-// An element, or the one of its array at a traced index. Python gives it as the pair (element, index or None).
+// An element, or the one of its array at a traced index.
 class Target {
  public:
-  explicit Target(nb::handle pair) : element(nb::cast<Element>(pair[0])) {
-    if (!pair[1].is_none()) position_.emplace(from_python<Real>(pair[1]), python_line());
-  }
+  explicit Target(const Element& element) : element(element) {}
+  Target(const Element& first, const Real& index, SourceLine where)
+      : element(first), position_(std::in_place, index, where) {}
 
   template <class Place>
   Place located(Place place) const {
@@ -58,9 +59,29 @@ class Target {
 
 }  // namespace
 
+// Python gives the pair (element, index or None).
 template <>
 struct FromPython<Target> {
-  static Target convert(nb::handle pair) { return Target(pair); }
+  static Argument<Target> argument(nb::handle pair) {
+    const auto element = nb::cast<Element>(pair[0]);
+    if (pair[1].is_none()) return [element] { return Target(element); };
+    return [element, index = argument_from<Real>(pair[1]), line = python_line()] {
+      return Target(element, index(), line);
+    };
+  }
+};
+
+template <>
+struct FromPython<std::deque<Target>> {
+  static Argument<std::deque<Target>> argument(nb::handle pairs) {
+    std::vector<Argument<Target>> each;
+    for (const nb::handle pair : pairs) each.push_back(argument_from<Target>(pair));
+    return [each = std::move(each)] {
+      std::deque<Target> targets;
+      for (const Argument<Target>& target : each) targets.push_back(target());
+      return targets;
+    };
+  }
 };
 
 namespace {
@@ -72,6 +93,7 @@ class PythonModel : public detail::NamedModel {
   }
   ~PythonModel() override {
     const nb::gil_scoped_acquire lock;
+    tracers_.clear();
     bound_.attr("_release")();
     bound_.reset();
   }
@@ -85,6 +107,12 @@ class PythonModel : public detail::NamedModel {
   void propose() override { trace("propose"); }
   void propose_initial() override { trace("propose_initial"); }
   void look_ahead() override { trace("look_ahead"); }
+
+  // The model, for a look at whole columns. Another tracing may have other data, so a transcript would not hold for it.
+  PythonModel& reading_data() {
+    Transcript::give_up();
+    return *this;
+  }
 
   // Keeps the variable or the array that `declare` gives, and returns its elements.
   template <class Declare>
@@ -104,14 +132,15 @@ class PythonModel : public detail::NamedModel {
   }
 
  private:
-  void trace(const char* method) const {
+  void trace(const char* method) {
     const nb::gil_scoped_acquire lock;
-    with_library_errors([&] { bound_.attr("_trace")(method); });
+    tracers_[method].trace([&] { with_library_errors([&] { bound_.attr("_trace")(method); }); });
   }
 
   std::string name_;
   std::vector<std::shared_ptr<void>> variables_;
   nb::object bound_;
+  std::map<std::string, MethodTracer> tracers_;
 };
 
 using Name = const std::string&;
@@ -171,6 +200,13 @@ void bind_declaration_arguments(nb::module_& module) {
       .value("Step", Interpolation::Step);
 }
 
+// Each tracing notes the options that a method reads, so the reading is part of its transcript.
+template <class Value>
+Value option_of(PythonModel& model, Name name, const Value& fallback) {
+  perform([&model, name, fallback] { model.option<Value>(name, fallback); }, nullptr);
+  return model.option<Value>(name, fallback);
+}
+
 void bind_surroundings(nb::class_<PythonModel>& model) {
   model.def("start_at", [](PythonModel& self, double time) { self.start_at(time); });
   model.def("add_block", [](PythonModel& self, Name name, const std::vector<Element>& elements) {
@@ -181,25 +217,25 @@ void bind_surroundings(nb::class_<PythonModel>& model) {
     self.add_block(name, members);
   });
   model.def("set_distances", [](PythonModel& self, const Table& distances) { self.set_distances(distances); });
-  model.def("flag_option", [](PythonModel& self, Name name, bool value) { return self.option<bool>(name, value); });
-  model.def("whole_option", [](PythonModel& self, Name name, int value) { return self.option<int>(name, value); });
-  model.def("number_option",
-            [](PythonModel& self, Name name, double value) { return self.option<double>(name, value); });
-  model.def("text_option",
-            [](PythonModel& self, Name name, Name value) { return self.option<std::string>(name, value); });
+  model.def("flag_option", option_of<bool>);
+  model.def("whole_option", option_of<int>);
+  model.def("number_option", option_of<double>);
+  model.def("text_option", option_of<std::string>);
   model.def("column", [](PythonModel& self, Name name) {
-    const std::vector<double>& values = self.column(name);
+    const std::vector<double>& values = self.reading_data().column(name);
     return nb::bytes(values.data(), values.size() * sizeof(double));
   });
-  model.def("has_column", [](PythonModel& self, Name name) { return self.has_column(name); });
-  model.def("column_names", [](PythonModel& self) { return self.column_names(); });
-  model.def("levels", [](PythonModel& self, Name name) { return self.levels(name).names(); });
-  model.def("time", [](PythonModel& self) { return to_python(self.time()); });
-  model.def("dt", [](PythonModel& self) { return to_python(self.dt()); });
+  model.def("has_column", [](PythonModel& self, Name name) { return self.reading_data().has_column(name); });
+  model.def("column_names", [](PythonModel& self) { return self.reading_data().column_names(); });
+  model.def("levels", [](PythonModel& self, Name name) { return self.reading_data().levels(name).names(); });
 }
 
 void bind_statements(nb::module_& module) {
   using Line = SourceLine;
+  define(
+      module, "time", +[](PythonModel* model) { return model->time(); });
+  define(
+      module, "dt", +[](PythonModel* model) { return model->dt(); });
   define(
       module, "read", +[](const Target& target) { return detail::read(target.place()); });
   define(
@@ -208,10 +244,9 @@ void bind_statements(nb::module_& module) {
       module, "draw_into",
       +[](const Target& target, const Distribution& law, Line where) { draw(target.drawn(), law, where); });
   define(
-      module, "draw_together", +[](nb::handle pairs, const Multivariate& law, Line where) {
-        std::deque<Target> targets;
+      module, "draw_together", +[](const std::deque<Target>& targets, const Multivariate& law, Line where) {
         detail::DrawnTogether variables = std::initializer_list<detail::Drawn>();
-        for (const nb::handle pair : pairs) variables.push_back(targets.emplace_back(pair).drawn());
+        for (const Target& target : targets) variables.push_back(target.drawn());
         draw(variables, law, where);
       });
   define<void(const Real&, Line)>(module, "factor", factor);

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -200,6 +201,32 @@ def test_ctrl_c_from_another_thread_stops_a_run_and_keeps_its_checkpoint(tmp_pat
             finished.set()
     resumed = shoal.filter(LocalLevel(), data, resume=True, **options)
     assert resumed.log_likelihood == shoal.filter(LocalLevel(), data, **options | {"checkpoint": None}).log_likelihood
+
+
+class Endless(LocalLevel):
+    """One row takes it a minute."""
+
+    def move(self) -> None:
+        for _ in shoal.repeat(2000):
+            self.level = np.sin(self.level) + shoal.standard_normal()
+
+
+@pytest.mark.parametrize("command", ["filter", "pmmh"])
+def test_ctrl_c_does_not_wait_for_the_end_of_a_row(command: str) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        getattr(shoal, command)(Endless(), NILE, **PARTICLES | {"particles": 2_000_000})
+
+
+def test_threads_may_run_models_at_once() -> None:
+    def log_likelihood(size: int) -> float:
+        data = {"y": np.ones((3, size))}
+        return float(shoal.filter(Lorenz96(), data, option={"size": size}, **PARTICLES).log_likelihood)
+
+    sizes = [4, 5, 6] * 4
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(log_likelihood, sizes)) == [log_likelihood(size) for size in sizes]
 
 
 def test_opencl_agrees_with_the_cpu() -> None:

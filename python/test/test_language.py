@@ -3,13 +3,17 @@
 import itertools
 import math
 import re
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.special
+import scipy.stats
 from common import assert_agrees, trace
 
 import shoal
@@ -119,6 +123,95 @@ def closures(a: Any, b: Any) -> Any:
     return [scaled(a), scaled(b), *map(lambda x: x if x > 0 else -x, (a, b))]
 
 
+def conditional_in_a_loop(a: Any, b: Any) -> Any:
+    last, latest = -1, None
+    for k in range(a):
+        if k < b:
+            last = latest = k
+    return [last, -1 if latest is None else latest]
+
+
+@dataclass(slots=True)
+class Patch:
+    count: Any
+    stages: int = 2
+
+    @property
+    def is_crowded(self) -> Any:
+        return 2 < self.count < 5
+
+    def grow(self, change: Any) -> None:
+        self.count += -change if self.is_crowded else 1
+
+    def __call__(self, least: Any) -> Any:
+        return max(self.count, least)
+
+
+def changed_by_functions(a: Any, b: Any) -> Any:
+    patches, sizes = [Patch(1), Patch(b)], {"S": 9, "I": 1}
+
+    def flow(source: str, target: str, amount: Any) -> None:
+        sizes[source] -= amount
+        sizes[target] += amount
+
+    for _ in range(a):
+        flow("S", "I", b)
+        for patch in patches:
+            patch.grow(b + len(np.zeros(patch.stages)))
+    for patch in patches:
+        patch.count += 1
+        if b > 0:
+            break
+    return [*sizes.values(), *[patch(0) for patch in patches]]
+
+
+def members_and_queues(a: Any, b: Any) -> Any:
+    groups, delayed, recent = {"S": np.ones(2), "I": np.zeros(2)}, [1, 2, 3], deque([1, 2], maxlen=2)
+    for k in range(a):
+        infected = groups["S"] * b
+        groups["S"] = groups["S"] - infected
+        groups["I"] += infected
+        delayed.append(k)
+        recent.append(delayed.pop(0))
+    return [*groups["S"], *groups["I"], *delayed, *recent]
+
+
+def names_that_never_share(a: Any, b: Any) -> Any:
+    old, new, cube = np.ones(2), np.zeros(2), np.zeros((3, 3, 2))
+    for _ in range(a):
+        new[0], new[1] = old[1] + b, old[0]
+        old, new = new, old
+        proposal = old + b
+        if proposal[0] > 0:
+            old = proposal
+        old[1] += 1
+    cube[a % 3][1 - a % 3][0] = b
+    return [*old, *cube.ravel()]
+
+
+def more_of_numpy(a: Any, b: Any) -> Any:
+    v, square = np.array([a, b, 1.0]), np.array([[a, b], [0, 1]])
+    places = np.searchsorted([-1, 0, 2], b), np.digitize(b, [-1, 0, 2]), *np.argmax(square, axis=0)
+    numbers = np.median(v), np.nanmean(np.array([a, np.nan])), np.interp(b, [0, 1], [1, 2], left=0, right=5)
+    scalars = np.exp(b).clip(0, 1), np.int64(b), isinstance(b, float), np.isscalar(b), pd.notna(b), reduce(max, v)
+    arrays = np.divide(1, v, out=np.zeros(3), where=v != 0), np.sort(square, axis=0).ravel(), (v > 0) + (v > -1)
+    return np.concatenate([places, numbers, scalars, *arrays, np.linspace(0, b, 3), np.vectorize(max)(v, 0.0)])
+
+
+def with_scipy(a: Any, b: Any) -> Any:
+    stats, special, x, k = scipy.stats, scipy.special, abs(b) + 0.25, abs(a)
+    located = stats.norm, stats.cauchy, stats.laplace, stats.logistic, stats.uniform, stats.halfnorm
+    shaped = stats.t, stats.gamma, stats.invgamma, stats.lognorm, stats.weibull_min
+    return [
+        *(family.logpdf(x, -1, scale=5 + k) for family in located),
+        *(family(1 + k, scale=2).pdf(x) for family in shaped),
+        *(stats.expon.sf(x, 0, 2), stats.truncnorm.pdf(x, -1, 2, 1, 3), stats.beta.logcdf(x / 4, 2, 3)),
+        *(stats.poisson.pmf(k, x), stats.nbinom.logpmf(k, x, 0.3), stats.binom.cdf(k, 9, 0.4)),
+        *(stats.bernoulli.pmf(k, 0.3), stats.betabinom.pmf(k, 9, x, 2), *stats.norm.cdf(b, [0, 1])),
+        *(special.logsumexp([a, b], b=[1, 2]), *special.softmax([a, b]), special.log_ndtr(b), special.beta(x, 2)),
+    ]
+
+
 @pytest.mark.parametrize(
     "function",
     [
@@ -132,6 +225,12 @@ def closures(a: Any, b: Any) -> Any:
         search,
         closures,
         other_loops,
+        conditional_in_a_loop,
+        changed_by_functions,
+        members_and_queues,
+        names_that_never_share,
+        more_of_numpy,
+        with_scipy,
     ],
 )
 def test_agrees_with_plain_python(function: Callable[..., Any]) -> None:
@@ -187,6 +286,54 @@ def sometimes_shared(a: Any, b: Any) -> Any:
     return first[0]
 
 
+def list_sometimes_shared(a: Any, b: Any) -> Any:
+    first, second = [0], [0]
+    chosen = second if a > 0 else first
+    second[0] = 5
+    return chosen[0]
+
+
+def shared_by_the_next_pass(a: Any, b: Any) -> Any:
+    now, before, total = [0], [0], 0
+    for _ in range(a):
+        now[0] += 1
+        total += before[0]
+        before = now
+    return total
+
+
+def stale_row(a: Any, b: Any) -> Any:
+    table = np.zeros((3, 2))
+    row = table[a % 3]
+    table[0, 0] = 5
+    return row[0]
+
+
+def in_a_series(a: Any, b: Any) -> Any:
+    rates = pd.Series({"birth": 1.0})
+    if a > 0:
+        rates["birth"] = 2
+    return rates["birth"]
+
+
+def with_a_handler(a: Any, b: Any) -> Any:
+    try:
+        return math.log(b)
+    except ValueError:
+        return 0
+
+
+def awaiting_an_exception(a: Any, b: Any) -> Any:
+    try:
+        return 1 / a
+    except ZeroDivisionError:
+        return 0
+
+
+def with_a_generator(a: Any, b: Any) -> Any:
+    return np.random.default_rng(1).normal(b, 1)
+
+
 def growing(a: Any, b: Any) -> Any:
     x = 0
     for _ in range(a):
@@ -204,6 +351,13 @@ def growing(a: Any, b: Any) -> Any:
         (into_plain_floats, 2, "shoal.array"),
         (with_text, 4, "label cannot be carried"),
         (sometimes_shared, 5, r"use \.copy"),
+        (list_sometimes_shared, 3, r"use \.copy"),
+        (shared_by_the_next_pass, 3, r"use \.copy"),
+        (stale_row, 3, r"use \.copy"),
+        (in_a_series, 2, "a frame"),
+        (with_a_handler, 2, "use np.log"),
+        (awaiting_an_exception, 1, "test the numbers with an if"),
+        (with_a_generator, 1, r"come from draw\(\)"),
         (growing, 2, "shape or type of x"),
     ],
 )

@@ -250,3 +250,85 @@ def test_blocks(method: Any) -> None:
     model = pickle.loads(pickle.dumps(Lakes()))
     found = shoal.filter(model, {"catch": [[1, -1]]}, method=method, particles=20_000, **QUICK)
     assert found.log_likelihood == pytest.approx(scipy.stats.norm(0, np.sqrt([3, 2])).logpdf([1, -1]).sum(), abs=0.04)
+
+
+class FromScipy(shoal.Model):
+    x, y = State(), Observed()
+
+    def initial(self) -> None:
+        self.x = scipy.stats.gamma.rvs(2, scale=3)
+
+    def observe(self) -> None:
+        draw(self.y, scipy.stats.poisson(self.x))
+
+
+def test_scipys_distributions_are_drawn_and_observed() -> None:
+    found = shoal.filter(FromScipy(), {"y": [4]}, particles=10_000, replicates=10, **QUICK)
+    assert abs(found.log_likelihood - scipy.stats.nbinom(2, 1 / 4).logpmf(4)) < 4 * found.standard_error
+
+
+class Either(shoal.Model, start=0):
+    north, south = State(2), State(2)
+
+    def initial(self) -> None:
+        self.north = self.south = 0
+
+    def move(self) -> None:
+        region = self.north if draw(Normal(0, 1)) > 0 else self.south
+        region[0] += 1
+
+
+def test_a_state_cannot_be_set_through_a_traced_choice_of_arrays() -> None:
+    with pytest.raises(shoal.ModelError, match=r"test_models.py:\d+: this changes .* in place"):
+        shoal.simulate(Either(), rows=1)
+
+
+SETTINGS = {"global": 0.0}
+
+
+def test_a_later_call_sees_every_change_to_a_model(monkeypatch: pytest.MonkeyPatch) -> None:
+    enclosed, table = 0.0, np.zeros(2)
+
+    class Shifted(shoal.Model, start=0):
+        x, push, shift = State(), Input(), 0.0
+
+        def initial(self) -> None:
+            self.x = 1
+
+        def move(self) -> None:
+            for h in shoal.substeps(self.dt, 0.5):
+                self.x += h * self.push
+            self.x += self.shift + SETTINGS["global"] + enclosed + table[draw(shoal.Binomial(1, 1))]
+
+    model, inputs = Shifted(), {"time": [0, 1], "push": [0.0, 0.0]}
+
+    def ends() -> set[float]:
+        return {path_of(model, {"time": [1]}, time="time", inputs=inputs)["x"] for _ in range(3)}
+
+    assert ends() == {1}
+    model.shift = 2
+    assert ends() == {3}
+    monkeypatch.setitem(SETTINGS, "global", 4)
+    assert ends() == {7}
+    enclosed = 8
+    assert ends() == {15}
+    table[1] = 16
+    assert ends() == {31}
+    inputs["push"][:] = [32, 32]
+    assert ends() == {63}
+
+
+class Restless(Walk):
+    noise = 0.0
+
+    def move(self) -> None:
+        self.x += np.random.normal(0, self.noise)
+
+
+def test_a_method_that_differs_each_time_is_refused_after_one_that_did_not() -> None:
+    model = Restless()
+    assert path_of(model, rows=2) == path_of(model, rows=2)
+    model.noise = 1
+    for _ in range(2):
+        with pytest.raises(shoal.ModelError, match="something else each time"):
+            path_of(model, rows=2)

@@ -1,6 +1,7 @@
 """Random programs with branches, loops and jumps give the same numbers when traced as they do in plain Python."""
 
 import random
+import re
 import runpy
 from pathlib import Path
 
@@ -8,11 +9,44 @@ import numpy as np
 import pytest
 from common import traced_and_plain
 
+import shoal
+
 NAMES = ["x", "y", "z"]
+HEAD = """
+import dataclasses
+import numpy as np
+import shoal
+
+def helper(p, q):
+    if p > q:
+        return p - q
+    return q + 1
+
+def steps(count):
+    return shoal.substeps(count, 1) if isinstance(count, shoal.Real) else [1] * count
+
+def pick(test, first, second):
+    if test:
+        return first
+    return second
+
+def bump(items, amount):
+    items[1] += amount
+
+@dataclasses.dataclass(slots=True)
+class Box:
+    items: object
+
+    def bump(self, amount):
+        bump(self.items, amount)
+"""
 
 
 class Writer:
     """Writes a program whose arithmetic is exact, so that no rounding can change a condition."""
+
+    START = "x, y, z, last, v, w = 1, b, 0.5, 0, np.zeros(3), [1, 2, 3]"  # Only the result reads `last`.
+    RESULTS = "x, y, z, last, *v, *w"
 
     def __init__(self, seed: int) -> None:
         self.random, self.loops = random.Random(seed), 0
@@ -39,14 +73,17 @@ class Writer:
         lines = [line for _ in range(self.random.randint(1, 3)) for line in self.statement(depth, in_loop)]
         return ["    " + line for line in lines]
 
+    def assignment(self, name: str) -> list[str]:
+        element = f"{self.pick('v', 'w')}[int({self.number(0)}) % 3]"
+        forms = f"{name} = ", f"{name} += ", "last = ", f"{element} = ", f"{element} -= ", "v += ", "v = v[::-1] + "
+        return [self.pick(f"x, y = y, {self.number()}", *(form + self.number() for form in forms))]
+
     def statement(self, depth: int, in_loop: bool) -> list[str]:
         name, kind = self.pick(*NAMES), self.pick("set", "set", "jump", *(["if", "new", "for", "while"] * (depth > 0)))
         if kind == "set":
-            element = f"{self.pick('v', 'w')}[int({self.number(0)}) % 3]"
-            forms = f"{name} = ", f"{name} += ", f"{element} = ", f"{element} -= ", "v += ", "v = v[::-1] + "
-            return [self.pick(f"x, y = y, {self.number()}", *(form + self.number() for form in forms))]
+            return self.assignment(name)
         if kind == "jump":
-            jump = self.pick("return [x, y, z, 0, *v, *w]", *(["break", "continue"] * 2 * in_loop))
+            jump = self.pick(f"return [0, {self.RESULTS}]", *(["break", "continue"] * 2 * in_loop))
             return [f"if {self.condition()}:", f"    {jump}"]
         if kind == "if":
             otherwise = ["else:", *self.block(depth - 1, in_loop)] if self.random.random() < 0.6 else []
@@ -57,10 +94,8 @@ class Writer:
             arms = [f"if {self.condition()}:", f"    {own} = {self.number()}", "else:", f"    {own} = {self.number()}"]
             return [*arms, f"{name} += {own}"]
         if kind == "for":
-            head = [
-                f"for {own} in {self.pick('range(2)', 'range(a)', 'range(1, a + 1)', 'range(a, -2, -2)', '(a, b)')}:"
-            ]
-            head.append(f"    {name} += {own}")
+            items = "range(2)", "range(a)", "range(1, a + 1)", "range(a, -2, -2)", "(a, b)", "steps(abs(a))"
+            head = [f"for {own} in {self.pick(*items)}:", f"    {name} += {own}"]
         else:
             head = [
                 f"{own} = 0",
@@ -70,16 +105,54 @@ class Writer:
         return [*head, *self.block(depth - 1, True), *(["else:", "    z += 1"] * (self.random.random() < 0.3))]
 
     def program(self) -> str:
-        head = ["import numpy as np", "def helper(p, q):", "    if p > q:", "        return p - q", "    return q + 1"]
-        start = ["def program(a, b):", "    x, y, z, v, w = 1, b, 0.5, np.zeros(3), [1, 2, 3]"]
-        return "\n".join(
-            [*head, *start, *self.block(3, False), *self.block(2, False), "    return [x, y, z, 1, *v, *w]"]
-        )
+        body = [f"    {self.START}", *self.block(3, False), *self.block(2, False), f"    return [1, {self.RESULTS}]"]
+        return "\n".join([HEAD, "def program(a, b):", *body])
+
+
+class SharingWriter(Writer):
+    """Its programs also put one list or array under several names, and change it through any of them."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        make = self.pick("list", "np.array")
+        # The first two have equal numbers, so that only their identities tell them apart.
+        rows = "v, w, u, box, table = {0}([0.0, 0, 0]), {0}([0.0, 0, 0]), {0}([1.0, 2, 3]), Box({0}([4.0, 5, 6]))"
+        self.START = f"x, y, z = 1, b, 0.5; {rows.format(make)}, {{'row': {make}([7.0, 8, 9])}}"
+        self.holders = ["v", "w", "u", "box.items", "table['row']"]
+        self.RESULTS = ", ".join(["x, y, z", *(f"*{holder}" for holder in self.random.sample(self.holders, 3))])
+
+    def block(self, depth: int, in_loop: bool) -> list[str]:
+        return super().block(min(depth, 2), in_loop)
+
+    def assignment(self, name: str) -> list[str]:
+        p, q, r = self.random.sample(self.holders, 3)
+        test, number = self.condition(0), self.number(0)
+        sharing = f"{p} = {q}", f"{p} = {q} if {test} else {r}", f"{p} = pick({test}, {q}, {r})"
+        renaming = f"{p}, {q} = {q}, {p}", f"{p} = {q}.copy()", f"{p}, {q} = {q}, {r}.copy()"
+        changes = f"{p}[0] += 1", f"{p}[a % 3] = {number}", f"bump({p}, {number})", f"box.bump({number})"
+        loop = f"for each in ({p}, {q}): each[2] -= 1"
+        return [self.pick(*sharing, *renaming, *renaming, *changes, loop, f"{name} += {p}[0]")]
+
+
+def assert_program_agrees(writer: Writer, folder: Path) -> None:
+    file = folder / "program.py"
+    file.write_text(writer.program())
+    traced, expected = traced_and_plain(runpy.run_path(str(file))["program"])
+    np.testing.assert_array_equal(traced, expected, err_msg=file.read_text())
 
 
 @pytest.mark.parametrize("seed", range(200))
 def test_a_random_program(seed: int, tmp_path: Path) -> None:
-    file = tmp_path / "program.py"
-    file.write_text(Writer(seed).program())
-    traced, expected = traced_and_plain(runpy.run_path(str(file))["program"])
-    np.testing.assert_array_equal(traced, expected, err_msg=file.read_text())
+    assert_program_agrees(Writer(seed), tmp_path)
+
+
+def test_random_programs_that_share_objects_are_right_or_name_a_line(tmp_path: Path) -> None:
+    seeds, refused = range(1200, 1500), 0
+    for seed in seeds:
+        (folder := tmp_path / str(seed)).mkdir()
+        try:
+            assert_program_agrees(SharingWriter(seed), folder)
+        except shoal.ModelError as error:
+            assert re.match(r"program\.py:\d+: .*(use \.copy|cannot be carried)", str(error)), f"{folder}: {error}"
+            refused += 1
+    assert 0 < refused < len(seeds) / 2
