@@ -1,6 +1,7 @@
 // Records calls of plain C++ functions, which exchange their numbers with traced code through an array.
 
 #include <algorithm>
+#include <cmath>
 #include <shoal/distribution/host_call.hpp>
 #include <shoal/trace/control.hpp>
 #include <shoal/trace/trace.hpp>

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <cmath>
 
 #include <algorithm>
 #include <mutex>

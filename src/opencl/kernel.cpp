@@ -3,6 +3,7 @@
 #include "shoal/opencl/kernel.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "opencl/api.hpp"
 #include "opencl/text.hpp"

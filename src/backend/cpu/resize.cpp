@@ -1,6 +1,7 @@
 // Resampling one population into another with a different number of particles.
 
 #include <algorithm>
+#include <cmath>
 
 #include "backend/common/schemes.hpp"
 #include "backend/cpu/population.hpp"

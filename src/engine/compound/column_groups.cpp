@@ -2,6 +2,7 @@
 // group's log factors from the history and keeps its parents in their place, so the columns never leave the device.
 
 #include <algorithm>
+#include <cmath>
 #include <shoal/engine/column_groups.hpp>
 #include <shoal/trace/control.hpp>
 

@@ -1,5 +1,6 @@
 // A step that runs several times in one tick, and the means that a step leaves for later ones.
 
+#include <algorithm>
 #include <cmath>
 #include <shoal/engine/step_runner.hpp>
 
