@@ -18,7 +18,7 @@ import pandas as pd
 import shoal
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python/examples"))
-from epidemics import Cholera  # noqa: E402
+from cholera import Cholera  # noqa: E402
 
 PARTICLES = 5000
 LOG_LIKELIHOOD = -3748.2

@@ -19,10 +19,12 @@ import shoal
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "python/examples"))
-import epidemics  # noqa: E402
 import example_models  # noqa: E402
 
-PROGRAMS = "local_level stochastic_volatility leverage regime_switching tracking bearings sir seir lorenz96".split()
+# The share of the particles that each program gets, so that all take about as long.
+SHARES = dict.fromkeys("local_level stochastic_volatility leverage trend_inflation regime_switching".split(), 1.0)
+SHARES |= {"tracking": 1, "bearings": 1, "sir": 0.2, "seir": 0.01, "lorenz96": 0.05, "ring": 0.02}
+SHARES |= {"coupled_measles": 0.002}
 RUN: dict[str, Any] = {"device": "cpu", "threads": 1, "seed": 1, "method": "bootstrap"}
 
 
@@ -58,7 +60,9 @@ def compare(program: Path, particles: int, data: Path) -> None:
         subprocess.run([program, *words], check=True, capture_output=True)
 
     run("simulate", "--rows=100", "--paths=1", "--seed=1", f"--write-data={data}")
-    options = RUN | {"particles": particles // 20 if program.name in ("sir", "seir", "lorenz96") else particles}
+    options = RUN | {"particles": round(particles * SHARES[program.name])}
+    if program.name in ("ring", "coupled_measles"):
+        options["method"] = "block"
     words = [f"--{name}={value}" for name, value in options.items()]
     model = getattr(example_models, program.name.title().replace("_", ""))()
     compiled = least_seconds(partial(run, "filter", f"--data={data}", *words), 3)
@@ -69,7 +73,7 @@ def compare(program: Path, particles: int, data: Path) -> None:
 def main(folder: str, particles: str = "1000000") -> None:
     warnings.simplefilter("ignore", shoal.ShoalWarning)
     rows, inputs = {"time": [1950.01], "cases": [43]}, {"time": [1949, 1951], "pop": [3e6] * 2, "birthrate": [4e4] * 2}
-    measles = partial(shoal.filter, epidemics.Measles(), rows, time="time", inputs=inputs, particles=16, **RUN)
+    measles = partial(shoal.filter, example_models.Measles(), rows, time="time", inputs=inputs, particles=16, **RUN)
     print(f"Tracing measles, in a first call: {seconds_in_python(measles):.3f} s")
     small = partial(shoal.filter, example_models.LocalLevel(), ROOT / "examples/data/nile.csv", particles=100, **RUN)
     whole, tracing = least_seconds(small, 20), seconds_in_python(small)
@@ -77,7 +81,7 @@ def main(folder: str, particles: str = "1000000") -> None:
 
     print("\n| Model | C++ | Python | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for name in PROGRAMS:
+        for name in SHARES:
             compare(Path(folder) / name, int(particles), Path(scratch) / "data.csv")
 
 

@@ -1,4 +1,4 @@
-"""Two models of bench/models: cholera in Dacca (King et al. 2008) and measles in London (He et al. 2010)."""
+"""The published model of cholera in Dhaka (King, Ionides, Pascual and Bouma 2008)."""
 
 import math
 
@@ -7,16 +7,12 @@ import numpy as np
 import shoal
 from shoal import (
     Counter,
-    EulerMultinomial,
-    Gamma,
     Input,
     Normal,
     Observed,
     Parameter,
-    Poisson,
     State,
     draw,
-    erfc,
     factor,
     log_density,
     substeps,
@@ -57,39 +53,3 @@ class Cholera(shoal.Model, start=1891):
         fit = log_density(Normal(self.deaths, self.tau * self.deaths + LEAST_LIKELIHOOD), self.reported)
         least = math.log(LEAST_LIKELIHOOD)
         factor(least if self.broken > 0 else np.logaddexp(fit, least))
-
-
-class Measles(shoal.Model, start=1950 - 2 / 365.25):
-    R0, sigma, gamma, mu = Parameter(56.8), Parameter(28.9), Parameter(30.4), Parameter(0.02)
-    alpha, iota, rho, psi = Parameter(0.976), Parameter(2.9), Parameter(0.488), Parameter(0.116)
-    noise, cohort, amplitude = Parameter(0.0878, name="sigmaSE"), Parameter(0.557), Parameter(0.554)
-    shares = Parameter([0.0297, 5.17e-5, 5.14e-5, 0.97])
-    x, recovered = State(3), Counter()
-    pop, births = Input(), Input("birthrate")
-    cases = Observed()
-
-    def initial(self) -> None:
-        self.x = np.round(self.pop * self.shares[:3] / sum(self.shares))
-
-    def move(self) -> None:
-        for elapsed, h in substeps(0, self.dt, 1 / 365.25):
-            phase = (self.time % 1 + elapsed) % 1
-            day = phase * 365.25
-            is_term = 7 <= day <= 100 or 115 <= day <= 199 or 252 <= day <= 300 or 308 <= day <= 356
-            season = 1 + self.amplitude * 0.2411 / 0.7589 if is_term else 1 - self.amplitude
-            beta = self.R0 * season * -np.expm1(-(self.gamma + self.mu) * h) / h
-            shock = draw(Gamma(h / self.noise**2, self.noise**2)) / h
-            force = beta * (self.x[2] + self.iota) ** self.alpha / self.pop * shock
-            entering = (1 - self.cohort) * h + (self.cohort if abs(phase - 251 / 365) < h / 2 else 0)
-            arriving = draw(Poisson(self.births * entering))
-            for j, rate in enumerate([force, self.sigma, self.gamma]):
-                exits = draw(EulerMultinomial(self.x[j], [rate, self.mu], h))
-                self.x[j] += arriving - sum(exits)
-                arriving = exits[0]
-            self.recovered += arriving
-
-    def observe(self) -> None:
-        mean = self.rho * self.recovered
-        scale = np.sqrt(2 * mean * (1 - self.rho + self.psi * self.psi * mean)) + LEAST_LIKELIHOOD
-        below = np.where(self.cases > 0, erfc((mean - self.cases + 0.5) / scale), 0)
-        factor(np.log(max(erfc((mean - self.cases - 0.5) / scale) - below, 0) / 2 + LEAST_LIKELIHOOD))

@@ -1,4 +1,4 @@
-"""The models of examples/models, in Python. Each gives the same numbers as its C++ twin."""
+"""The models of the C++ examples, in Python. Each gives the same numbers as its twin."""
 
 import math
 from typing import Any
@@ -26,6 +26,7 @@ from shoal import (
     Observed,
     Parameter,
     Poisson,
+    Rounded,
     State,
     StudentT,
     Support,
@@ -116,6 +117,28 @@ class Leverage(shoal.Model):
 
     def derive(self) -> None:
         self.volatility = np.exp(self.x / 2)
+
+
+class TrendInflation(shoal.Model):
+    """Inflation as a trend plus noise, each with a variance that drifts (Stock and Watson 2007)."""
+
+    drift = Parameter(0.2, POSITIVE)
+    log_noise_variance, log_step_variance, trend = State(), State(), State()
+    inflation = Observed()
+
+    def prior(self) -> None:
+        draw(self.drift, LogNormal(-1.5, 0.5))
+
+    def initial(self) -> None:
+        draw([self.log_noise_variance, self.log_step_variance, self.trend], Normal([0, -1, 2], [1, 1, 3]))
+
+    def move(self) -> None:
+        draw(self.log_noise_variance, Normal(self.log_noise_variance, self.drift))
+        draw(self.log_step_variance, Normal(self.log_step_variance, self.drift))
+        draw(self.trend, Normal(self.trend, np.exp(self.log_step_variance / 2)))
+
+    def observe(self) -> None:
+        draw(self.inflation, Normal(self.trend, np.exp(self.log_noise_variance / 2)))
 
 
 class RegimeSwitching(shoal.Model):
@@ -276,6 +299,121 @@ class Seir(shoal.Model, start=0):
         self.effective_R = self.R0 * self.season(self.time) * sum(self.S) / (self.groups * self.group_size)
 
 
+class Measles(shoal.Model, start=1950 - 2 / 365.25):
+    """Measles in London: counts with gamma noise and school terms, in daily substeps (He, Ionides and King 2010)."""
+
+    R0, sigma, gamma, mu = Parameter(56.8), Parameter(28.9), Parameter(30.4), Parameter(0.02)
+    alpha, iota, rho, psi = Parameter(0.976), Parameter(2.9), Parameter(0.488), Parameter(0.116)
+    noise, cohort, amplitude = Parameter(0.0878, name="sigmaSE"), Parameter(0.557), Parameter(0.554)
+    shares = Parameter([0.0297, 5.17e-5, 5.14e-5, 0.97])
+    x, recovered = State(3), Counter()
+    pop, births = Input(), Input("birthrate")
+    cases = Observed()
+
+    def prior(self) -> None:
+        draw(self.R0, LogNormal(math.log(40), 0.5))
+        draw([self.amplitude, self.rho], Uniform(0, 1))
+
+    def initial(self) -> None:
+        self.x = np.round(self.pop * self.shares[:3] / sum(self.shares))
+
+    def move(self) -> None:
+        for elapsed, h in substeps(0, self.dt, 1 / 365.25):
+            phase = (self.time % 1 + elapsed) % 1
+            day = phase * 365.25
+            is_term = 7 <= day <= 100 or 115 <= day <= 199 or 252 <= day <= 300 or 308 <= day <= 356
+            season = 1 + self.amplitude * 0.2411 / 0.7589 if is_term else 1 - self.amplitude
+            beta = self.R0 * season * -np.expm1(-(self.gamma + self.mu) * h) / h
+            shock = draw(Gamma(h / self.noise**2, self.noise**2)) / h
+            force = beta * (self.x[2] + self.iota) ** self.alpha / self.pop.after(elapsed) * shock
+            entering = (1 - self.cohort) * h + (self.cohort if abs(phase - 251 / 365) < h / 2 else 0)
+            arriving = draw(Poisson(self.births.after(elapsed) * entering))
+            for j, rate in enumerate([force, self.sigma, self.gamma]):
+                exits = draw(EulerMultinomial(self.x[j], [rate, self.mu], h))
+                self.x[j] += arriving - sum(exits)
+                arriving = exits[0]
+            self.recovered += arriving
+
+    def observe(self) -> None:
+        mean = self.rho * self.recovered
+        draw(self.cases, Rounded(Normal(mean, np.sqrt(mean * (1 - self.rho + self.psi * self.psi * mean)) + 1e-6)))
+
+
+class CoupledMeasles(shoal.Model, start=0):
+    """Measles in made-up towns, linked by a gravity model (after Ionides, Ning and Wheeler 2024). Time is in weeks."""
+
+    def declare(self) -> None:
+        self.towns = towns = self.option("towns", 20)
+        self.coupling, self.R0 = Parameter(400, POSITIVE), Parameter(20, POSITIVE, size=towns)
+        self.amplitude = Parameter(0.2, SHARE)
+        self.latent_weeks, self.infectious_weeks = Parameter(8 / 7, POSITIVE), Parameter(5 / 7, POSITIVE)
+        self.birth_rate, self.imports = Parameter(0.025 / 52, POSITIVE), Parameter(0.01, POSITIVE)
+        self.noise_variance, self.reported = Parameter(0.02, POSITIVE), Parameter(0.5, SHARE)
+        self.dispersion = Parameter(30, POSITIVE)
+        self.S, self.E, self.I, self.recoveries = State(towns), State(towns), State(towns), Counter(towns)
+        self.cases = Observed(size=towns)
+
+        # The towns' sizes follow Zipf's law, and they lie on a spiral around the largest.
+        a, b = np.ogrid[:towns, :towns]
+        distance = np.sqrt(a + b - 2 * np.sqrt(a * b) * np.cos(2.4 * (a - b)))
+        self.size = np.floor(1e6 / np.arange(1, towns + 1) + 0.5)
+        self.travellers = np.outer(self.size, self.size) / 1e10 / np.where(a == b, np.inf, distance)
+
+    def prior(self) -> None:
+        draw(self.coupling, LogNormal(math.log(400), 1))
+
+    def initial(self) -> None:
+        self.S, self.E, self.I = np.floor(self.size / 22 + 0.5), 0, 0
+        self.E[0], self.I[0] = 300, 200
+
+    def move(self) -> None:
+        for t, h in substeps(self.time, self.dt, 1 / 7):
+            season = 1 + self.amplitude * np.cos(2 * math.pi / 52 * t)
+            # Every town reads these, and not I, which the loop below changes. So its passes can run side by side.
+            prevalence = np.zeros(self.towns)
+            for u in repeat(self.towns):
+                prevalence[u] = self.I[u] / self.size[u]
+            for u in repeat(self.towns):
+                visitors = sum(self.travellers[u, v] * (prevalence[v] - prevalence[u]) for v in repeat(self.towns))
+                infectious = max(self.I[u] + self.imports + self.coupling * visitors, 0)
+                shock = draw(Gamma(h / self.noise_variance, self.noise_variance))
+                force = self.R0[u] / self.infectious_weeks * season * infectious / self.size[u]
+                infected = draw(Binomial(self.S[u], -np.expm1(-force * shock)))
+                ill = draw(Binomial(self.E[u], -np.expm1(-h / self.latent_weeks)))
+                recovered = draw(Binomial(self.I[u], -np.expm1(-h / self.infectious_weeks)))
+                self.S[u] += draw(Poisson(self.birth_rate * self.size[u] * h)) - infected
+                self.E[u] += infected - ill
+                self.I[u] += ill - recovered
+                self.recoveries[u] += recovered
+
+    def observe(self) -> None:
+        for u in repeat(self.towns):
+            draw(self.cases[u], NegativeBinomial(self.reported * self.recoveries[u] + 0.05, self.dispersion))
+
+
+class Ring(shoal.Model):
+    """A linear ring of sites, each of which is pulled by its two neighbours."""
+
+    memory, coupling = Parameter(0.6), Parameter(0.15)
+
+    def declare(self) -> None:
+        self.sites = self.option("sites", 100)
+        self.x, self.y = State(self.sites), Observed(size=self.sites)
+
+    def initial(self) -> None:
+        draw(self.x, Normal(0, 1))
+
+    def move(self) -> None:
+        before = self.x.copy()
+        for u in repeat(self.sites):
+            neighbours = before[(u + 1) % self.sites] + before[u - 1]
+            draw(self.x[u], Normal(self.memory * before[u] + self.coupling * neighbours, 1))
+
+    def observe(self) -> None:
+        for u in repeat(self.sites):
+            draw(self.y[u], Normal(self.x[u], 1))
+
+
 class Lorenz96(shoal.Model):
     """Lorenz's (1996) chaotic ring, with one Runge-Kutta step and some noise between rows."""
 
@@ -362,3 +500,54 @@ class NormalMixture(shoal.Model):
     def observe(self) -> None:
         laws = [Normal(mean, 1 / np.sqrt(precision)) for mean, precision in zip(self.mean, self.precision, strict=True)]
         draw(self.y, Mixture(self.weight, laws))
+
+
+class Oscillator(shoal.Model):
+    """Goodwin's ODEs, as in Calderhead and Girolami (2009). A row of the data is a whole experiment."""
+
+    def declare(self) -> None:
+        self.rate, self.decay = Parameter(1, size=self.option("species", 3)), Parameter(0.5)
+        self.first, self.second = Observed(size=40), Observed(size=40)
+
+    def slope(self, x: Any) -> Any:
+        """Each species makes the next, and the last represses the first."""
+        return -self.decay * x + np.array([self.rate[0] / (1 + x[-1] ** 10), *(self.rate[1:] * x[:-1])])
+
+    def prior(self) -> None:
+        draw(self.rate, Gamma(2, 1))
+        draw(self.decay, Uniform(0.1, 2))
+
+    def observe(self) -> None:
+        x = np.zeros(len(self.rate))
+        for t in repeat(len(self.first)):
+            x = shoal.rk4(self.slope, x, 1, 0.25)
+            draw([self.first[t], self.second[t]], Normal(x[:2], 0.2))
+
+
+class Compartments(shoal.Model):
+    """A tracer in tissue, as positron emission tomography sees it (after Zhou, Johansen and Aston 2016)."""
+
+    minutes, frame, activity = Input(), Input(), Observed()
+    volume = Derived(name="volume_of_distribution")
+
+    def declare(self) -> None:
+        count = self.option("compartments", 2)
+        self.uptake, self.washout = Parameter(0.1, size=count), Parameter(0.1, size=count)
+        self.variance = Parameter(0.01)
+
+    def prior(self) -> None:
+        draw(self.uptake, Uniform(0.001, 0.6))
+        for i in range(len(self.washout)):  # The slowest comes first, so that compartments cannot swap places.
+            draw(self.washout[i], Uniform(self.washout[i - 1] if i else 0.04, 0.6))
+        draw(self.variance, LogNormal(-4, 2))
+
+    def observe(self) -> None:
+        expected = sum(
+            uptake * level / (decay - washout) * (np.exp(-washout * self.minutes) - np.exp(-decay * self.minutes))
+            for uptake, washout in zip(self.uptake, self.washout, strict=True)
+            for level, decay in ((80, 3), (6, 0.02))
+        )
+        draw(self.activity, Normal(expected, np.sqrt(self.variance * expected / self.frame)))
+
+    def derive(self) -> None:
+        self.volume = sum(self.uptake / self.washout)

@@ -1,6 +1,5 @@
 """Turns data frames and dicts of arrays into the library's tables."""
 
-import datetime
 import re
 from collections.abc import Iterator, Mapping
 from os import PathLike
@@ -9,11 +8,11 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from shoal import _core
+from shoal._dates import DATES, DURATIONS, days_in, moment_of
 from shoal._errors import InputError
 
 # A cell that is empty or a number. One with a leading zero or very many digits is a label, which a float would alter.
 _NUMBER = re.compile(r"([-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?|-?inf)?")
-_DAY = np.timedelta64(1, "D")
 
 
 class Frame(Protocol):
@@ -54,20 +53,21 @@ def _columns_of(table: Any) -> Iterator[tuple[Any, Any]]:
         raise InputError(f"a table is a data frame, a dict of arrays or a path, but this is a {type(table).__name__}")
 
 
+def _date_texts(moments: Any) -> Any:
+    days = moments.astype("datetime64[D]")
+    return np.where(np.isnat(moments), "", np.where(days == moments, days.astype(str), moments.astype(str)))
+
+
 def text_of(value: Any) -> str:
     """A cell or an option's value as a file would hold it, with every digit. A missing one is empty."""
     if hasattr(value, "to_timestamp"):
         value = value.to_timestamp()
     if value is None or value is np.ma.masked or type(value).__name__ == "NAType" or value != value:
         return ""
-    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
-        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
-    if isinstance(value, datetime.date | np.datetime64):
-        moment = np.array(value, dtype="datetime64[us]")
-        day = moment.astype("datetime64[D]")
-        return str(day if day == moment else moment)
-    if isinstance(value, datetime.timedelta | np.timedelta64):
-        value = np.timedelta64(value) / _DAY
+    if isinstance(value, DATES):
+        return str(_date_texts(moment_of(value)))
+    if isinstance(value, DURATIONS):
+        value = days_in(value)
     if isinstance(value, bool | np.bool_):
         value = int(value)
     if isinstance(value, float | np.floating):
@@ -75,17 +75,13 @@ def text_of(value: Any) -> str:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def time_of(value: Any) -> float:
-    """A number as it is, and a date as days since 1970-01-01."""
-    if isinstance(value, str | datetime.date | np.datetime64):
-        return float((np.datetime64(text_of(value), "us") - np.datetime64("1970-01-01")) / _DAY)
-    return float(value)
-
-
 def _add(data: Any, name: str, values: np.ndarray[Any, Any]) -> None:
     is_exact = values.dtype.kind not in "iu" or bool(np.all(np.abs(values) <= 2**53))
     if values.dtype.kind in "biuf" and is_exact:
         data.add(name, np.ma.filled(values.astype(float), np.nan).tobytes())
+        return
+    if values.dtype.kind == "M" and not np.ma.isMaskedArray(values):
+        data.add_text(name, _date_texts(moment_of(values)).tolist())
         return
     cells = [text_of(cell).strip() for cell in values]
     if all(map(_NUMBER.fullmatch, cells)):

@@ -9,7 +9,7 @@ import numpy as np
 from shoal import _core
 from shoal._bridge import call_traced
 from shoal._carry import lost_locals
-from shoal._data import time_of
+from shoal._dates import is_date, noting_dates, time_of
 from shoal._declarations import Declaration
 from shoal._errors import ModelError
 from shoal._indexing import table_of
@@ -26,7 +26,7 @@ class Model:
     the initial state at that time, so that there is a move before the first row.
     """
 
-    _start: float | None = None
+    _start: Any = None
     _blocks: tuple[tuple[str, list[tuple[str, Any]]], ...] = ()  # Each member is an attribute, and an index or None.
     _distances: Any = None
     # A run works on a copy of the model, and only that copy has these.
@@ -37,7 +37,7 @@ class Model:
     def __init_subclass__(cls, start: Any = None, **others: Any) -> None:
         super().__init_subclass__(**others)
         if start is not None:
-            cls._start = time_of(start)
+            cls._start = start
         # Reading a property is no call in the source, so its function would not otherwise be rewritten.
         for name, member in vars(cls).items():
             if type(member) is property and member.fget is not None:
@@ -82,7 +82,7 @@ class Model:
 
     def start_at(self, time: Any) -> None:
         """Puts the initial state at a time or a date. Call it in the constructor or in declare()."""
-        self._start = time_of(time)
+        self._start = time
 
     def add_block(self, name: str, members: Iterable[Any]) -> None:
         """Puts variables, such as `[self.x[0], self.y]`, in a block for the block and ensemble filters.
@@ -163,7 +163,7 @@ class Model:
                 ):
                     raise ModelError(f"{name} holds variables in a container: declare an array, as in State(3)")
         if bound._start is not None:
-            core.start_at(bound._start)
+            core.start_at(time_of(bound._start), is_date(bound._start))
         for name, members in bound._blocks:
             core.add_block(name, [each for member, key in members for each in bound._variables[member].part(key)])
         if bound._distances is not None:
@@ -176,7 +176,7 @@ class Model:
         if getattr(function, "__func__", None) is getattr(Model, method):
             return
         try:
-            with own_links():
+            with own_links(), noting_dates(self._core.note_date):
                 returned = call_traced(function)
             if returned is not None:
                 raise ModelError(f"{method}() returns a value, which nothing would use: assign it, or call factor()")

@@ -6,6 +6,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from shoal import _core
+from shoal._dates import TIMES, in_days
 from shoal._errors import NeedsPlainValue
 
 NOT_REWRITTEN = (
@@ -19,10 +20,10 @@ def _operators(function: Callable[[Any, Any], Any]) -> tuple[Callable[["Real", A
     """A binary operator and its reflection. With an array they leave the work to numpy, which calls back."""
 
     def forward(self: "Real", other: Any) -> Any:
-        return function(self, other) if isinstance(other, SCALARS) else NotImplemented
+        return function(self, in_days(other)) if isinstance(other, _OPERANDS) else NotImplemented
 
     def reflected(self: "Real", other: Any) -> Any:
-        return function(other, self) if isinstance(other, SCALARS) else NotImplemented
+        return function(in_days(other), self) if isinstance(other, _OPERANDS) else NotImplemented
 
     return forward, reflected
 
@@ -107,10 +108,10 @@ class Real:
     __le__, __ge__ = _operators(_core.less_equal)
 
     def __eq__(self, other: object) -> Any:
-        return _core.equal(self, other) if isinstance(other, (*SCALARS, str)) else NotImplemented
+        return _core.equal(self, in_days(other)) if isinstance(other, (*_OPERANDS, str)) else NotImplemented
 
     def __ne__(self, other: object) -> Any:
-        return _core.not_equal(self, other) if isinstance(other, (*SCALARS, str)) else NotImplemented
+        return _core.not_equal(self, in_days(other)) if isinstance(other, (*_OPERANDS, str)) else NotImplemented
 
     def __neg__(self) -> Any:
         return _core.negative(self)
@@ -211,6 +212,7 @@ class Index(Real):
 
 PLAIN_SCALARS = (float, int, np.floating, np.integer, np.bool_)
 SCALARS = (Real, *PLAIN_SCALARS)
+_OPERANDS = (*SCALARS, *TIMES)
 
 Number: TypeAlias = Real | float
 Numbers: TypeAlias = Any  # A sequence or an array of numbers, any of which may be traced.

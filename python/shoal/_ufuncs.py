@@ -9,6 +9,7 @@ import numpy as np
 
 from shoal import _core, _real
 from shoal._array import Array, is_traced, objects_of, plain, wrapped
+from shoal._dates import in_days
 from shoal._errors import ModelError
 from shoal._real import SCALARS, Bool, Real
 from shoal._variables import Variables, is_nan
@@ -104,6 +105,7 @@ def _compute(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any])
 
 
 def apply_ufunc(ufunc: np.ufunc, method: str, inputs: Any, options: dict[str, Any]) -> Any:
+    inputs = tuple(map(in_days, inputs))
     if method == "__call__" and not options and ufunc.__name__ in _ELEMENTWISE:
         if all(isinstance(x, SCALARS) for x in inputs):
             return _ELEMENTWISE[ufunc.__name__](*inputs)

@@ -208,7 +208,11 @@ Value option_of(PythonModel& model, Name name, const Value& fallback) {
 }
 
 void bind_surroundings(nb::class_<PythonModel>& model) {
-  model.def("start_at", [](PythonModel& self, double time) { self.start_at(time); });
+  model.def("start_at", [](PythonModel& self, double time, bool is_date) {
+    self.start_at(time);
+    self.starts_at_date = is_date;
+  });
+  model.def("note_date", [](PythonModel& self) { self.uses_dates = true; });
   model.def("add_block", [](PythonModel& self, Name name, const std::vector<Element>& elements) {
     std::vector<BlockMember> members;
     for (const Element& element : elements) {

@@ -64,6 +64,28 @@ def test_dates_go_in_and_come_out() -> None:
         assert list(result.to_pandas()["time"].dt.date) == days
 
 
+@pytest.mark.parametrize("date", [datetime.date.fromisoformat, pd.Timestamp, np.datetime64])
+def test_a_model_computes_with_dates(date: Any) -> None:
+    class Lockdown(shoal.Model, start=date("2020-03-20")):
+        days_locked = shoal.State()
+
+        def initial(self) -> None:
+            self.days_locked = 0
+
+        def move(self) -> None:
+            for t, h in shoal.substeps(self.time, self.dt, 1):
+                if date("2020-03-23") <= t < date("2020-03-23") + datetime.timedelta(4):
+                    self.days_locked += h
+
+    days = pd.to_datetime(["2020-03-22", "2020-03-25", "2020-04-01"])
+    result = shoal.simulate(Lockdown(), {"day": days}, time="day", paths=1, keep=1, **QUICK)
+    assert result["paths"]["days_locked"].ravel().tolist() == [0, 2, 4]
+    with pytest.raises(shoal.InputError, match="starts at a date, but the rows' times are numbers"):
+        shoal.simulate(Lockdown(), {"day": [2, 5, 12]}, time="day", **QUICK)
+    with pytest.raises(shoal.InputError, match="computes with dates, but the rows' times are numbers"):
+        shoal.simulate(Lockdown(), {"day": [2, 5, 12]}, time="day", start=0, **QUICK)
+
+
 def test_categories_split_a_panel() -> None:
     columns = {"site": ["Aswan", "Roda"] * 3, "year": [1, 1, 2, 2, 3, 3], "flow": FLOW[:6]}
     frames = pd.DataFrame(columns).astype({"site": "category"}), pl.DataFrame(columns).cast({"site": pl.Categorical})

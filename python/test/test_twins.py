@@ -11,7 +11,10 @@ from common import PROGRAMS, QUICK
 import shoal
 
 pytestmark = pytest.mark.filterwarnings("ignore::shoal.ShoalWarning")
-FILTERED = "local_level stochastic_volatility leverage regime_switching tracking bearings sir seir lorenz96".split()
+FILTERED = [
+    *"local_level stochastic_volatility leverage trend_inflation regime_switching tracking bearings".split(),
+    *"sir seir lorenz96 ring coupled_measles".split(),
+]
 
 
 def twin_of(program: str) -> shoal.Model:
@@ -39,9 +42,27 @@ def test_simulation_and_filter(program: str, tmp_path: Path) -> None:
     run_program(program, "simulate", rows=12, paths=20, keep=20, output=output, write_data=data)
     assert_same(shoal.simulate(twin_of(program), rows=12, paths=20, keep=20, **QUICK), output)
     if program in FILTERED:
-        method = "guided" if program == "bearings" else "bootstrap"
+        method = {"bearings": "guided", "ring": "block", "coupled_measles": "block"}.get(program, "bootstrap")
         run_program(program, "filter", data=data, particles=500, method=method, output=output)
         assert_same(shoal.filter(twin_of(program), data, particles=500, method=method, **QUICK), output)  # type: ignore[arg-type]
+
+
+def test_measles(tmp_path: Path) -> None:
+    data, inputs, output = tmp_path / "data.csv", tmp_path / "inputs.csv", tmp_path / "result.csv"
+    data.write_text("time,cases\n1950.014,43\n1950.033,60\n1950.052,55\n")
+    inputs.write_text("time,pop,birthrate\n1949,3.3e6,5.8e4\n1951,3.4e6,5.6e4\n")
+    options = {"time": "time", "inputs": inputs, "particles": 500, "method": "bootstrap"}
+    run_program("measles", "filter", data=data, output=output, **options)
+    assert_same(shoal.filter(example_models.Measles(), data, **options, **QUICK), output)
+
+
+@pytest.mark.parametrize(("program", "twin"), [("node", "Oscillator"), ("pet", "Compartments")])
+def test_static_simulation(program: str, twin: str, tmp_path: Path) -> None:
+    design, output = tmp_path / "design.csv", tmp_path / "result.csv"
+    design.write_text("minutes,frame\n0.5,0.5\n4,1\n30,5\n")
+    rows = {"data": design} if program == "pet" else {"rows": 1}
+    run_program(program, "simulate", paths=20, keep=20, output=output, **rows)
+    assert_same(shoal.simulate(getattr(example_models, twin)(), paths=20, keep=20, **rows, **QUICK), output)
 
 
 def test_logistic_regression(tmp_path: Path) -> None:

@@ -7,6 +7,7 @@
 
 #include "model/blocks/units.hpp"
 #include "model/checks.hpp"
+#include "model/named_model.hpp"
 #include "model/row_needs.hpp"
 #include "model/tracer.hpp"
 #include "support/lists.hpp"
@@ -220,6 +221,10 @@ ModelInspection::ModelInspection(const Model& model, const Data& data) {
 
   check_options(outline, declared.given_options);
   inspector.inspect_rows(initial, move, observe);
+  if (const auto* named = dynamic_cast<const NamedModel*>(&model)) {
+    inspector.needs.starts_at_date = named->starts_at_date;
+    inspector.needs.uses_dates = named->uses_dates;
+  }
   outline.needs = std::make_shared<const RowNeeds>(std::move(inspector.needs));
 }
 

@@ -31,6 +31,8 @@ struct RowNeeds {
   bool reads_gap = false;   // Some method reads dt().
   bool reads_row = false;   // observe() reads something that differs from row to row.
 
+  bool starts_at_date = false, uses_dates = false;  // As in NamedModel.
+
   std::vector<bool> read_at_start;  // For each input: initial() reads it.
   std::vector<bool> read_in_steps;  // For each input: a move reads it in a substep or a solver.
 

@@ -176,7 +176,14 @@ void add_grids(InputGrids& all, const std::vector<Unit>& units, const std::vecto
 
 // The rows, the start and the table of inputs must agree on whether times are dates or numbers.
 void check_scales(const InputGrids& all, bool dates) {
-  if (dates && all.start && all.start_is_models) {
+  const detail::RowNeeds& needs = *all.outline.needs;
+  const bool starts_at_date = all.start_is_models && needs.starts_at_date;
+  if (!dates && (starts_at_date || (needs.uses_dates && needs.reads_time))) {
+    throw InputError(fmt::format("{} {}, but the rows' times are numbers: name a column of dates with {}",
+                                 all.outline.name, starts_at_date ? "starts at a date" : "computes with dates",
+                                 option_name("time")));
+  }
+  if (dates && all.start && all.start_is_models && !starts_at_date) {
     throw InputError(fmt::format("{} starts at time {}, but the rows have dates: give its date with {}",
                                  all.outline.name, *all.start, option_name("start")));
   }
