@@ -252,6 +252,23 @@ BOOST_AUTO_TEST_CASE(reports_the_faults_of_a_model) {
   BOOST_CHECK_THROW(filter(faulty, {{"y", {1, 2}}}, {.method = twisted_method}), ParticleError);
 }
 
+// A vague prior reaches such values, and a chain would never leave an estimate that rounding had made too high. No
+// normal density of a return of 1 is above 0.242, and an unbiased estimate exceeds e^30 times its mean once in e^30.
+BOOST_AUTO_TEST_CASE(parameters_far_from_the_data_get_no_high_estimate) {
+  constexpr std::size_t rows = 300;
+  std::vector<double> returns(rows);
+  for (std::size_t r = 0; r < rows; ++r) returns[r] = (r % 2 == 0 ? 1.0 : -1.0) * static_cast<double>(1 + r % 3);
+  const StochasticVolatility model;
+  const BoundModel bound(model, {{"ret", returns}});
+  for (const Precision precision : {Precision::Double, Precision::Single}) {
+    const double step = precision == Precision::Double ? -4 : -0.6;
+    std::vector<double> points;
+    for (int k = 1; k <= 64; ++k) points.insert(points.end(), {step * k, 0.5, 0.3});
+    BatchFilter batch(bound, {.particles = 8, .filters = 64, .method = twisted_method}, on_cpu(1, precision));
+    BOOST_TEST(std::ranges::max(batch.run(points, 0)) < rows * std::log(0.242) + 30);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(smooths_as_the_kalman_smoother_does) {
   const std::vector<double> flows = nile("nile_missing").column("flow");
   const Kalman kalman(flows);

@@ -4,6 +4,8 @@
 #include <shoal/trace/math.hpp>
 #include <shoal/trace/trace.hpp>
 
+#include "trace/limits.hpp"
+
 namespace shoal::twisted {
 namespace {
 
@@ -46,8 +48,12 @@ Vector TwistedSpread::mean(const Matrix& noise, const Vector& slope) const {
   return lower_transposed_times(root, lower_times(root, transpose(noise) * slope));
 }
 
+// The next row takes this off the weight again, so any value is right. But a huge one would round the likelihood away,
+// and leave an estimate that may be far too high. Only parameters that the data rules out reach the limit.
 Real Twist::look_ahead_at(const Vector& states) const {
+  const double limit = 1 / (64 * roundoff());
   Real value = look_ahead(states - centre);
+  value = select(value > -limit, min(value, limit), -limit);
   branch(untwisted_share > 0, [&] { value = log_sum_exp(value + log1p(-untwisted_share), log(untwisted_share)); });
   return value;
 }
