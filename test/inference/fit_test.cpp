@@ -276,7 +276,7 @@ BOOST_AUTO_TEST_CASE(the_warm_up_finds_a_narrow_posterior_under_a_vague_prior) {
 BOOST_AUTO_TEST_CASE(pmmh_chooses_particles_and_warns) {
   PmmhOptions options = {.draws = 20,
                          .warmup = 120,
-                         .parameters = {.fix = {{"log_r", 8.8}}},
+                         .parameters = {.fix = {{"log_r", 8.5}}},
                          .method = FilterMethod::Bootstrap,
                          .run = on_cpu(3)};
   const Data data = {{"flow", first_flows(50)}};
@@ -285,13 +285,13 @@ BOOST_AUTO_TEST_CASE(pmmh_chooses_particles_and_warns) {
   BOOST_TEST(result.particles > 256);
   const FilterResult check = filter(Anchored(), data,
                                     {.particles = result.particles,
-                                     .set = {{"origin", result.summary[0].mean}, {"log_r", 8.8}},
+                                     .set = {{"origin", result.summary[0].mean}, {"log_r", 8.5}},
                                      .replicates = 100,
                                      .run = on_cpu(4)});
   const double sd = summarise_weighted("", check.replicates, {}).sd;
   BOOST_TEST((sd > 0.5 && sd < 1.4), "the sd is " << sd);
   BOOST_TEST((mentions(result.warnings, "R-hat is above") && mentions(result.warnings, "sample size is below")));
-  BOOST_TEST(draws_of(result.dataset()).column("log_r") == std::vector<double>(80, 8.8));
+  BOOST_TEST(draws_of(result.dataset()).column("log_r") == std::vector<double>(80, 8.5));
   options.particles = 5;
   BOOST_TEST(mentions(pmmh(Anchored(), data, options).warnings, "the chains will stick"));
 }

@@ -143,6 +143,22 @@ BOOST_AUTO_TEST_CASE(mass_below_the_smallest_double_is_counted) {
   BOOST_TEST(std::abs(share_below(result["rate"], 1e-300) - exact) < 4 * 0.5 / std::sqrt(2000));
 }
 
+// The model fails from some distance on. Only the rare long steps of the random walk reach the further one.
+BOOST_AUTO_TEST_CASE(only_failures_near_the_posterior_give_a_warning) {
+  struct Fenced : Idle {
+    explicit Fenced(double fence) : fence(fence) {}
+    double fence;
+    Parameter p = parameter("p");
+    void prior() override { draw(p, Normal(0, 1)); }
+    void observe() override { draw(y, Normal(p, select(p < fence, 1, -1))); }
+  };
+  const PmmhResult far = pmmh(Fenced(20), {{"y", {0}}}, {.run = on_cpu(8)});
+  BOOST_TEST((far.failed > 0 && far.warnings.empty()));
+  const PmmhResult near = pmmh(Fenced(4), {{"y", {0}}}, {.run = on_cpu(8)});
+  BOOST_TEST_REQUIRE(near.warnings.size() == 1U);
+  BOOST_TEST(near.warnings[0].find("failed a check") != std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(a_chain_that_never_moved_has_no_effective_sample_size) {
   std::vector<double> draws(400, 1);
   const DrawSummary frozen = summarise_chains("x", draws, 4);

@@ -65,11 +65,14 @@ std::map<std::size_t, std::string> FailedFilters::run_apart_from_failures(Sample
 void FailedFilters::run_skipping_failures(Sampler& filters, Flags skip, std::uint64_t stream,
                                           const std::function<void()>& run) {
   filters.set_streams(consecutive(filters.options().filters, stream));
-  for (const auto& [filter, description] : run_apart_from_failures(filters, std::move(skip), run)) add(description);
+  for (const auto& [filter, description] : run_apart_from_failures(filters, std::move(skip), run))
+    add(filter, description);
 }
 
-void FailedFilters::add(const std::string& description) {
-  if (!description.empty() && count++ == 0) first = description;
+void FailedFilters::add(std::size_t cell, const std::string& description) {
+  if (description.empty()) return;
+  ++count;
+  if (first.empty() && (remote.empty() || remote[cell] == 0)) first = description;
 }
 
 // A filter's place in its batch means nothing to the user, and may depend on the number of threads.
@@ -80,10 +83,10 @@ std::string FailedFilters::describe(const ParticleError& error, const Sampler& f
 }
 
 void FailedFilters::warn(std::vector<std::string>& warnings) const {
-  if (count == 0) return;
+  if (first.empty()) return;
   warnings.push_back(fmt::format(
       "{} filters failed a check and were given a likelihood of 0, which is right only if the data rules out their "
-      "parameters; the first was {}",
+      "parameters; one was {}",
       count, first));
 }
 

@@ -25,9 +25,10 @@ class BatchLikelihood {
 };
 
 // Counts the filters in which a particle failed a check. A fit visits parameters that no user would choose, so such a
-// failure counts as a likelihood of 0 and ends in a warning. The exception is a proposal from far in a tail that has
-// rounded onto a bound, such as a correlation of exactly 1. A model need not be defined there, so that is an ordinary
-// rejection, and its description is empty.
+// failure counts as a likelihood of 0, and usually ends in a warning. There are two exceptions. A proposal that has
+// rounded onto a bound, such as a correlation of exactly 1, is an ordinary rejection, since a model need not be defined
+// there; its description is empty. And a remote proposal, which is very far from its chain, is only counted, since
+// almost any model overflows somewhere. A failure that cut off part of the posterior would also be met from nearby.
 class FailedFilters {
  public:
   explicit FailedFilters(const ParameterSpace& space) : space_(space) {}
@@ -38,7 +39,7 @@ class FailedFilters {
                                                              const std::function<void()>& run) const;
   // The same on the streams from `stream`, and it counts the failures.
   void run_skipping_failures(Sampler& filters, Flags skip, std::uint64_t stream, const std::function<void()>& run);
-  void add(const std::string& description);
+  void add(std::size_t cell, const std::string& description);
   // The error's message, preceded by the parameters of the filter that failed.
   std::string describe(const ParticleError& error, const Sampler& filters) const;
   void warn(std::vector<std::string>& warnings) const;
@@ -46,7 +47,8 @@ class FailedFilters {
   void serialize(Archive& archive) { archive.record("Failures").field("count", count).field("first", first); }
 
   std::size_t count = 0;
-  std::string first;
+  std::string first;  // The first failure that deserves a warning, if there is one.
+  Flags remote;       // By cell: the remote proposals of the step that is being taken. It is empty between steps.
 
  private:
   const ParameterSpace& space_;

@@ -173,6 +173,22 @@ double MetropolisChains::propose(const Step& step, std::size_t chain, const doub
   return step.level == Level::Carrying ? carrier_->carry(from, to) : 0;
 }
 
+Flags MetropolisChains::remote_cells(const Step& step) const {
+  constexpr double remote_fall = 50;  // in log density, as over 10 sds of a normal distribution
+  Flags remote(accepted_.size());
+  for (const ParameterBlock& block : blocks_at(step.level)) {
+    for (std::size_t c = 0; c < count_; ++c) {
+      const ChainPoint from = point(c), to = point_in(step.proposed, step.log_likelihoods, c);
+      const double fall = log_prior(from.log_priors, block.first_unit, block.units) -
+                          log_prior(to.log_priors, block.first_unit, block.units);
+      std::fill_n(&remote[c * units_ + block.first_unit], block.units,
+                  fall > remote_fall ||
+                      block.proposal.is_remote(from.coordinates + place_of(block), to.coordinates + place_of(block)));
+    }
+  }
+  return remote;
+}
+
 // A move from x to y is accepted with probability min(1, p(y) q(x | y) / (p(x) q(y | x))), where p is the target's
 // density and q the proposal's.
 bool MetropolisChains::accepts(const Step& step, std::size_t chain, const ParameterBlock& block,
@@ -211,7 +227,7 @@ const Flags& MetropolisChains::finish_step(const Step& step) {
   return accepted_;
 }
 
-void MetropolisChains::update(BatchLikelihood& likelihood, Level level, Move move) {
+void MetropolisChains::update(BatchLikelihood& likelihood, FailedFilters& failures, Level level, Move move) {
   Step step = begin_step(level, move);
   for (std::size_t c = 0; c < count_; ++c) {
     step.log_jacobians[c] = propose(step, c, point(c).coordinates, &step.proposed.coordinates[c * units_ * width_]);
@@ -221,7 +237,9 @@ void MetropolisChains::update(BatchLikelihood& likelihood, Level level, Move mov
   for (std::size_t cell = 0; cell < skip.size(); cell += units_) {
     flag_ruled_out(level, &step.proposed.log_priors[2 * cell], &skip[cell]);
   }
+  failures.remote = remote_cells(step);
   step.log_likelihoods = likelihood.log_likelihoods(step.proposed.parameters, skip, step.round);
+  failures.remote.clear();
   likelihood.accept(finish_step(step));
 }
 

@@ -90,8 +90,8 @@ class MetropolisChains {
                                        const std::function<std::vector<double>()>& candidates, std::size_t enough,
                                        std::size_t most);
   // One Metropolis-Hastings step of every block of a level. The units are independent given the shared parameters, so
-  // each unit's block is accepted or rejected separately.
-  void update(BatchLikelihood& likelihood, Level level, Move move);
+  // each unit's block is accepted or rejected separately. `failures` is where `likelihood` reports its own.
+  void update(BatchLikelihood& likelihood, FailedFilters& failures, Level level, Move move);
 
   // The parts of update(), for a caller that evaluates the proposals of many steps at once.
   // Takes the next round, and draws its random numbers.
@@ -103,6 +103,9 @@ class MetropolisChains {
   void fill(Points& some);
   // Flags the cells of a chain's proposal that the prior rules out, so that no filter need be run for them.
   void flag_ruled_out(Level level, const double* log_priors, unsigned char* flags) const;
+  // Flags the cells whose proposal is far beyond an ordinary move or far down the prior, as a probe or a Student-t draw
+  // may be.
+  Flags remote_cells(const Step& step) const;
   // Whether a chain at `current` would accept a block of its proposal in the step.
   bool accepts(const Step& step, std::size_t chain, const ParameterBlock& block, const ChainPoint& current) const;
   // Accepts or rejects the step's proposals, and returns the cells that were accepted.

@@ -58,7 +58,11 @@ class Proposal {
   double log_density(const double* point) const;
   // The squared length of a move, in sds of the target. It is capped, so that one long move cannot stand for many.
   double squared_distance(const double* from, const double* to) const {
-    return std::min(walk_.squared_distance(to, from), static_cast<double>(8 * size()));
+    return std::min(walk_.squared_distance(to, from), longest_ordinary_move());
+  }
+  // Whether a move is about 10 sds longer than an ordinary one, or more.
+  bool is_remote(const double* from, const double* to) const {
+    return walk_.squared_distance(to, from) > longest_ordinary_move() + 100;
   }
 
   void serialize(Archive& archive);
@@ -66,6 +70,7 @@ class Proposal {
   double scale = 1;  // Of a random walk, relative to the best scale for a normal target.
 
  private:
+  double longest_ordinary_move() const { return static_cast<double>(8 * size()); }  // squared
   MeanCovariance shrunk_moments(const DistinctPoints& points) const;
   void fit_mixture_to(std::span<const double> draws);
   void set_walk(MeanCovariance target);

@@ -168,7 +168,9 @@ void Lookahead::plan(std::vector<MetropolisChains::Step> steps) {
 
 const MetropolisChains::Step& Lookahead::take_step(std::vector<double>& paths) {
   const PlannedStep& planned = planned_[taken_++];
-  for (const auto& [cell, description] : planned.failures) filters_.failures.add(description);
+  if (!planned.failures.empty()) filters_.failures.remote = chains_.remote_cells(planned.step);
+  for (const auto& [cell, description] : planned.failures) filters_.failures.add(cell, description);
+  filters_.failures.remote.clear();
   const Flags& accepted = chains_.finish_step(planned.step);
   for (std::size_t c = 0; !planned.paths.empty() && c < accepted.size(); ++c) {
     if (accepted[c] != 0) copy_entry(planned.paths.data(), c, paths, c, filters_.path_size());

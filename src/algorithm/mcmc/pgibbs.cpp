@@ -55,7 +55,7 @@ class Pgibbs final : public ChainRun {
   void iterate() override {
     constexpr auto level = MetropolisChains::Level::Shared;
     for (std::size_t k = 0; k < moves_; ++k)
-      chains_.update(density_, level, warmup_.move(level, iteration_ * moves_ + k));
+      chains_.update(density_, filters_.failures, level, warmup_.move(level, iteration_ * moves_ + k));
     const Flags renewed = filter_.renew(chains_.points.parameters, chains_.round++);
     condition_on_paths();
     if (!in_warmup()) count_renewals(renewed);

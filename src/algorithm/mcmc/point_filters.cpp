@@ -102,7 +102,7 @@ std::size_t PointFilters::best_particles(FilterMethod method, double unit_varian
   return rounded_size(std::max(least, best < static_cast<double>(most) ? static_cast<std::size_t>(best) : most));
 }
 
-bool PointFilters::choose(std::span<const double> parameters, bool rough) {
+bool PointFilters::choose(std::span<const double> parameters, bool rough, double power) {
   using enum FilterMethod;
   constexpr double most_passes = 2000;  // The pilots' work is kept to a share of this, since little of it is parallel.
   const FilterDesign& design = request_.design;
@@ -128,7 +128,7 @@ bool PointFilters::choose(std::span<const double> parameters, bool rough) {
   fixed_cost_ = Communicator::current().agreed(fixed_cost_);
   std::size_t count = choice.particles;
   if (design.particles == 0 && choice.method != Exact) {
-    const double variance = std::isfinite(choice.variance) ? choice.variance : 1;
+    const double variance = std::isfinite(choice.variance) ? power * power * choice.variance : 1;
     count = best_particles(choice.method, variance * static_cast<double>(count), most);
   }
   const bool changes = choice.method != method() || count != particles();
@@ -232,7 +232,7 @@ std::vector<double> PointFilters::log_likelihoods(const std::vector<double>& par
   const std::size_t cells = parameters.size() / space_.parameters();
   Estimates estimates =
       estimate(parameters, consecutive(cells, first_stream(round)), skip.empty() ? Flags(cells) : skip);
-  for (const auto& [cell, description] : estimates.failures) failures.add(description);
+  for (const auto& [cell, description] : estimates.failures) failures.add(cell, description);
   latest_paths_ = std::move(estimates.paths);
   return std::move(estimates.log_likelihoods);
 }

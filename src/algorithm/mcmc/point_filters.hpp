@@ -44,8 +44,9 @@ class PointFilters final : public BatchLikelihood {
 
   // Chooses whatever the request leaves open, from pilot filters at one point, [unit][parameter]. A `rough` choice, for
   // a point that may be far from the posterior, takes few particles however noisy they are. Once the twisted filter
-  // has been ruled out at a point that is not, it stays so. Returns whether anything changed.
-  bool choose(std::span<const double> parameters, bool rough);
+  // has been ruled out at a point that is not, it stays so. A likelihood that is raised to a `power` below 1 may be
+  // noisier. Returns whether anything changed.
+  bool choose(std::span<const double> parameters, bool rough, double power = 1);
   // Sets the number of particles, unless it was given, from the variance of the log-likelihood with the present number.
   void tune_particles(double variance);
 

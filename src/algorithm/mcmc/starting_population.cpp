@@ -14,7 +14,9 @@ namespace {
 constexpr std::uint32_t first_population_round = 3U << 30;  // The chains never reach it.
 constexpr std::size_t most_prior_draws = 4000;
 constexpr double population_ess = 0.5;  // Each rise in power brings the ESS down to this share of the members.
-constexpr double near_power = 0.2;  // From here on the members are near enough to the posterior to choose its filter.
+// The powers at which the later stages begin. At the second, the members are near enough to the posterior to choose
+// its filter.
+constexpr double middle_power = 0.01, late_power = 0.2;
 // At each power the members move until they have travelled this share of the distance between independent draws.
 constexpr double wanted_travel = 0.9;
 // With many parameters or units that would take too long. The moves at each power are then cut to one, and in the end
@@ -38,7 +40,7 @@ class WithoutPaths final : public BatchLikelihood {
 }  // namespace
 
 void refuse_starts(const FailedFilters& failures, std::size_t tried, std::size_t particles) {
-  if (failures.count > 0) throw Error("no start could be filtered: " + failures.first);
+  if (!failures.first.empty()) throw Error("no start could be filtered: " + failures.first);
   throw Error(
       fmt::format("all weights vanished at each of {} starts: give a better one with {}, or use more than {} particles",
                   tried, option_name("set"), particles));
@@ -58,11 +60,15 @@ std::vector<double> StartingPopulation::log_likelihoods() const {
   return totals;
 }
 
-// Chooses at the member that has this rank by likelihood, counting from 0 for the highest.
-void StartingPopulation::choose_filter(std::size_t rank, bool rough) {
+// Under a vague prior most sweeps are early ones, where the noise of a filter hardly matters. A twisted filter that
+// serves for those has little enough noise for the middle ones too.
+void StartingPopulation::begin_stage(Stage stage) {
+  stage_ = stage;
+  if (stage == Stage::Middle && filters_.method() == FilterMethod::Twisted) return;
+  const std::size_t member = descending_order(log_likelihoods())[stage == Stage::Early ? 0 : members_.count() / 4];
+  const double power = stage == Stage::Early ? 0 : stage == Stage::Middle ? late_power : 1;
   WithoutPaths likelihood(filters_);
-  if (filters_.choose(members_.parameters_of(descending_order(log_likelihoods())[rank]), rough))
-    members_.refresh(likelihood);
+  if (filters_.choose(members_.parameters_of(member), stage != Stage::Late, power)) members_.refresh(likelihood);
 }
 
 void StartingPopulation::draw() {
@@ -73,8 +79,8 @@ void StartingPopulation::draw() {
   if (members_.find_starts(likelihood, draw, count - count / 4, attempts).empty()) {
     refuse_starts(filters_.failures, attempts * count, filters_.particles());
   }
-  choose_filter(0, true);
-  stage_ = Stage::Far, powers_ = moves_left_ = settling_ = 0;
+  begin_stage(Stage::Early);
+  powers_ = moves_left_ = settling_ = 0;
 }
 
 void StartingPopulation::raise_power() {
@@ -98,7 +104,7 @@ void StartingPopulation::move() {
     const std::span<ParameterBlock> blocks = members_.blocks_at(level);
     const bool walks = !blocks.front().proposal.allows_independence() || sweeps_ >= unhurried_sweeps;
     const Move move = walks ? Move::RandomWalk : next_move(blocks);
-    members_.update(likelihood, level, move);
+    members_.update(likelihood, filters_.failures, level, move);
     double distance = 0;
     for (ParameterBlock& block : blocks) {
       distance += block.latest.mean_distance() / static_cast<double>(2 * block.proposal.size() * blocks.size());
@@ -134,10 +140,10 @@ void StartingPopulation::advance() {
   ++sweeps_;
   if (stage_ == Stage::Undrawn) return draw();
   if (moves_left_ == 0) raise_power();
-  if (stage_ == Stage::Far && members_.power >= near_power) {
-    choose_filter(members_.count() / 4, false);
-    stage_ = Stage::Near;
-  }
+  const Stage due = members_.power >= late_power     ? Stage::Late
+                    : members_.power >= middle_power ? Stage::Middle
+                                                     : Stage::Early;
+  if (due > stage_) begin_stage(due);
   move();
   if (moves_left_ == 0 && members_.power == 1 && has_settled()) stage_ = Stage::Done;
 }

@@ -32,11 +32,11 @@ class StartingPopulation {
   void serialize(Archive& archive);
 
  private:
-  // The filter is chosen roughly in the first stage of tempering, and properly as the second begins.
-  enum class Stage { Undrawn, Far, Near, Done };
+  // The stages of tempering, each of which begins with a choice of the filter.
+  enum class Stage { Undrawn, Early, Middle, Late, Done };
 
   void draw();
-  void choose_filter(std::size_t rank, bool rough);
+  void begin_stage(Stage stage);
   void raise_power();
   void move();
   std::vector<double> variances() const;

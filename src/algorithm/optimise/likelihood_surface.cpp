@@ -99,9 +99,9 @@ void LikelihoodSurface::run_filters(Sampler& filters, const Evaluation& evaluati
   for (const auto& [filter, description] : failures.run_apart_from_failures(filters, {}, run)) {
     if (!evaluation.warns) return;
     const std::size_t each = filters.filter_inputs().size() / filters.options().filters;
-    failures.add(!description.empty() ? description
-                                      : "with " + space.describe(&filters.filter_inputs()[filter * each]) +
-                                            ", where a parameter is on a bound of its support");
+    failures.add(filter, !description.empty() ? description
+                                              : "with " + space.describe(&filters.filter_inputs()[filter * each]) +
+                                                    ", where a parameter is on a bound of its support");
   }
 }
 

@@ -320,7 +320,7 @@ double Smc2Sampler::rejuvenate(bool may_improve) {
   double distance = 0;
   for (std::size_t k = 0; k < 20 + 5 * space_.width() && distance < wanted_distance; ++k) {
     const Move move = proposal().allows_independence() ? next_move(chains_.blocks) : Move::RandomWalk;
-    chains_.update(*this, MetropolisChains::Level::Shared, move);
+    chains_.update(*this, failures, MetropolisChains::Level::Shared, move);
     distance += block.latest.mean_distance() / movable_share / (2 * dimension);
     if (k == 1 && may_improve && acceptance() < low_acceptance && improve_filters()) return NAN;
     if (move == Move::RandomWalk && block.latest.acceptance() < 0.05 * movable_share)
