@@ -16,6 +16,13 @@ nb::handle kept_helper(const char* name) { return helper(name).release(); }
 
 Real& real_in(nb::handle slot) { return nb::inst_ptr<PythonReal>(slot)->real; }
 
+nb::object slot_or_float(nb::handle number) {
+  static const nb::handle real = kept_helper("Real"), slot_of = kept_helper("slot_of"),
+                          slot = nb::str("_slot").release();
+  if (PyFloat_CheckExact(number.ptr()) || nb::isinstance<PythonReal>(number)) return nb::borrow(number);
+  return number.type().is(real) ? nb::getattr(number, slot) : slot_of(number);
+}
+
 std::vector<Argument<Real>> numbers_in(nb::handle items) {
   std::vector<Argument<Real>> numbers;
   for (const nb::handle item : items) numbers.push_back(argument_from<Real>(item));
@@ -90,12 +97,7 @@ void Outputs::put(const Vector& values) {
 }
 
 Argument<Real> FromPython<Real>::argument(nb::handle object) {
-  static const nb::handle real = kept_helper("Real"), slot_of = kept_helper("slot_of"),
-                          slot = nb::str("_slot").release();
-  const bool is_ready = PyFloat_CheckExact(object.ptr()) || nb::isinstance<PythonReal>(object);
-  nb::object held = is_ready                 ? nb::borrow(object)
-                    : object.type().is(real) ? nb::getattr(object, slot)
-                                             : slot_of(object);
+  nb::object held = slot_or_float(object);
   if (nb::isinstance<PythonReal>(held)) return [held = std::move(held)] { return real_in(held); };
   return [number = nb::cast<double>(held)] { return Real(number); };
 }
@@ -110,6 +112,22 @@ Argument<Vector> FromPython<Vector>::argument(nb::handle object) {
     std::vector<Real> elements;
     elements.reserve(numbers.size());
     for (const Argument<Real>& number : numbers) elements.push_back(number());
+    return elements;
+  };
+}
+
+Argument<Elements> FromPython<Elements>::argument(nb::handle object) {
+  nb::list numbers;
+  for (const nb::handle item : helper("elements_of")(object)) numbers.append(slot_or_float(item));
+  return [numbers, copy = argument_from<Vector>(numbers)] {
+    Elements elements = {copy, {}};
+    Recorder* const recorder = Recorder::active();
+    for (const nb::handle number : numbers) {
+      const bool is_traced = recorder != nullptr && nb::isinstance<PythonReal>(number);
+      const std::optional<Slot> slot = is_traced ? recorder->slot_of(real_in(number)) : std::nullopt;
+      if (!slot) return Elements{copy, {}};
+      elements.slots.push_back(*slot);
+    }
     return elements;
   };
 }

@@ -13,6 +13,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "trace/tape.hpp"
 #include "transcript.hpp"
 
 namespace shoal::python {
@@ -27,6 +28,12 @@ struct PythonReal {
   union {
     Real real;
   };
+};
+
+// The numbers of a list or an array, with the tape's variable for each if all of them have one.
+struct Elements {
+  std::function<Vector()> copy;
+  std::vector<Slot> slots;
 };
 
 // A function of shoal/_bridge.py.
@@ -97,6 +104,7 @@ struct FromPython {
 SHOAL_FROM_PYTHON(Real);
 SHOAL_FROM_PYTHON(Bool);
 SHOAL_FROM_PYTHON(Vector);
+SHOAL_FROM_PYTHON(Elements);
 SHOAL_FROM_PYTHON(Matrix);
 SHOAL_FROM_PYTHON(Support);
 SHOAL_FROM_PYTHON(std::string);

@@ -10,6 +10,7 @@
 
 #include "bridge.hpp"
 #include "parts.hpp"
+#include "trace/recorder.hpp"
 
 namespace shoal::python {
 
@@ -123,9 +124,19 @@ void bind_control(nb::module_& module) {
   define<void(R, R, double, const std::function<void(R, R)>&, Line)>(module, "timed_substeps", substeps);
 }
 
+Real load(const Elements& values, R index, Line where) {
+  const Position position(index, where);
+  if (!values.slots.empty()) {
+    Recorder& recorder = *Recorder::active();
+    if (const auto array = recorder.array_in_place(values.slots))
+      return recorder.load(*array, checked_position(position, values.slots.size()));
+  }
+  const Vector copy = values.copy();
+  return copy[position];
+}
+
 void bind_arrays(nb::module_& module) {
-  define(
-      module, "load", +[](V values, R index, Line where) { return values[Position(index, where)]; });
+  define(module, "load", load);
   define(
       module, "stored", +[](V values, R index, R value, Line where) {
         Vector changed = values;

@@ -412,3 +412,38 @@ def test_errors_on_the_device_name_the_python_line(function: Callable[..., Any],
     with pytest.raises(shoal.ParticleError, match=text) as caught:
         trace(function)
     assert (f"test_language.py:{function.__code__.co_firstlineno + line}" if line else ".py:") in str(caught.value)
+
+
+def test_long_arrays_that_share_numbers_take_traced_indices() -> None:
+    def total(a: Any, b: Any) -> Any:
+        x = b * np.arange(12) + a
+        views = x, x[::-1], x[1:], x[2:] * 2, [*x[:10], 7], [x[3]] * 11
+        found = [0.0] * len(views)
+        for k in range(a + 6):
+            for place, view in enumerate(views):
+                found[place] += view[k % 10] * (k + 1)
+        x[a] = 0
+        return [*found, x[a + 1], views[1][a]]
+
+    assert_agrees(total)
+
+
+def test_a_loop_does_not_copy_the_array_that_it_reads() -> None:
+    class Gather(shoal.Model):
+        x, total, y = shoal.State(50), shoal.State(), shoal.Observed()
+
+        def initial(self) -> None:
+            shoal.draw(self.x, shoal.Normal(0, 1))
+            squares, self.total = self.x**2, 0
+            for _ in shoal.repeat(1000):
+                self.total += squares[shoal.draw(shoal.Binomial(49, 0.5))]
+
+        def move(self) -> None:
+            pass
+
+        def observe(self) -> None:
+            shoal.draw(self.y, shoal.Normal(self.total, 1))
+
+    lines = str(shoal.describe(Gather(), graph=True)).splitlines()
+    depths = {len(line) - len(line.lstrip()) for line in lines if line.lstrip().startswith(("store[", "for "))}
+    assert len(depths) == 1

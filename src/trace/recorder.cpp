@@ -222,6 +222,20 @@ std::uint32_t Recorder::array(const std::vector<Real>& elements) {
   return static_cast<std::uint32_t>(tape_.arrays.size() - 1);
 }
 
+std::optional<std::uint32_t> Recorder::array_in_place(const std::vector<Slot>& slots) {
+  if (std::ranges::adjacent_find(slots, std::greater_equal()) != slots.end()) return std::nullopt;
+  const auto is_among = [&](Slot slot) { return std::ranges::binary_search(slots, slot); };
+  for (std::uint32_t known = 0; known < tape_.arrays.size(); ++known) {
+    if (tape_.arrays[known] == slots) return known;
+    if (std::ranges::any_of(tape_.arrays[known], is_among)) return std::nullopt;
+  }
+  const auto made = [&](Slot slot) { return tape_.instructions.begin() + tape_.declared_at[slot]; };
+  const auto bounds_a_region = [](const Instruction& at) { return begins_region(at.op) || at.op == Op::End; };
+  if (std::any_of(made(slots.front()), made(slots.back()) + 1, bounds_a_region)) return std::nullopt;
+  tape_.arrays.push_back(slots);
+  return static_cast<std::uint32_t>(tape_.arrays.size() - 1);
+}
+
 std::uint32_t Recorder::table(const Table& table) {
   for (std::uint32_t known = 0; known < tape_.tables.size(); ++known) {
     if (&tape_.tables[known].values() == &table.values()) return known;

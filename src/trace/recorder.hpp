@@ -60,6 +60,9 @@ class Recorder {
   std::uint32_t message(const std::string& text, SourceLine where);
   std::uint32_t array(const std::vector<Real>& elements);
   std::uint32_t table(const Table& table);
+  // An array of variables that belong to no Vector, so that a loop can index them without copying them in each pass.
+  // There is none if some are in another array, or if they were not made in order within straight-line code.
+  std::optional<std::uint32_t> array_in_place(const std::vector<Slot>& slots);
 
   Tape& tape() { return tape_; }
   std::size_t depth() const { return open_.size(); }
