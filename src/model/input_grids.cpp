@@ -56,12 +56,13 @@ void InputGrids::make_tables() {
     for (std::size_t unit = 0; !inputs.empty() && unit < grids[inputs[0]].size(); ++unit) {
       Grid& first = grids[inputs[0]][unit];
       first.offset = values.size() / columns;
+      values.resize(values.size() + first.times.size() * columns);
+      double* cell = &values[first.offset * columns];
       for (std::size_t k = 0; k < first.times.size(); ++k) {
         const double high = static_cast<float>(first.times[k]);
-        values.insert(values.end(), {high, first.times[k] - high});
-        for (const std::size_t input : inputs) {
-          values.insert(values.end(), {grids[input][unit].values[k], slope_of(grids[input][unit], k)});
-        }
+        *cell++ = high, *cell++ = first.times[k] - high;
+        for (const std::size_t input : inputs)
+          *cell++ = grids[input][unit].values[k], *cell++ = slope_of(grids[input][unit], k);
       }
     }
     tables.emplace_back(std::move(values), columns);
