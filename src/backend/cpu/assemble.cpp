@@ -21,21 +21,30 @@ struct Life {
   std::size_t first = SIZE_MAX, last = 0;
 };
 
-// The live range of each varying value. A value that enters or leaves a loop is live throughout the loop.
-std::vector<Life> lives_in(const Listing& listing) {
-  std::vector<Life> lives(listing.varying_values), loops;
+// The first and last operation of each loop.
+std::vector<Life> loops_in(const Listing& listing) {
+  std::vector<Life> loops;
   std::vector<std::size_t> labels(listing.labels);
   for (std::size_t at = 0; at < listing.tile_ops.size(); ++at) {
     const TileOp& tile_op = listing.tile_ops[at];
     if (tile_op.kind == Kind::Label) labels[tile_op.index] = at;
     if (tile_op.kind == Kind::Repeat || tile_op.kind == Kind::Count) loops.push_back({labels[tile_op.index], at});
+  }
+  return loops;
+}
+
+// The live range of each varying value. A value that enters or leaves a loop is live throughout the loop.
+std::vector<Life> lives_in(const Listing& listing) {
+  std::vector<Life> lives(listing.varying_values);
+  for (std::size_t at = 0; at < listing.tile_ops.size(); ++at) {
+    const TileOp& tile_op = listing.tile_ops[at];
     const auto mention = [&](Value value) {
       if (is_varying(value)) lives[value - first_varying] = {std::min(lives[value - first_varying].first, at), at};
     };
     std::ranges::for_each(tile_op.in, mention);
     std::ranges::for_each(tile_op.out, mention);
   }
-  for (const Life& loop : loops) {
+  for (const Life& loop : loops_in(listing)) {
     const auto inside = [&](std::size_t at) { return loop.first <= at && at <= loop.last; };
     const auto extend = [&](Value value) {
       if (!is_varying(value)) return;
@@ -224,8 +233,11 @@ Code assembled(const Graph& graph, const Tape& tape, const Listing& listing, Cha
 Code assemble(const Graph& graph, const Tape& tape, InstructionSet instructions) {
   const Listing listing = translate(graph);
   // A very long stage is interpreted, since its machine code would not fit the cache. A stage with divergent branches
-  // is exempt, since each tile runs only a part of its code.
-  const bool too_long = listing.frames == 1 && listing.tile_ops.size() > longest_generated_listing;
+  // is exempt, since each tile runs only a part of its code. So is one with a short loop, such as one over the rows of
+  // the data, where it may spend nearly all its time.
+  const auto is_short = [](const Life& loop) { return loop.last - loop.first < longest_generated_listing / 8; };
+  const bool too_long = listing.frames == 1 && listing.tile_ops.size() > longest_generated_listing &&
+                        std::ranges::none_of(loops_in(listing), is_short);
   const bool generates = !too_long && environment("SHOAL_INTERPRET") != "1";
   if (const auto generator = generates ? chain_generator(instructions, graph.precision) : nullptr) {
     if (Code code = assembled(graph, tape, listing, generator.get()); code.generated) return code;
