@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from os import PathLike
 from typing import Any, Protocol, TypeAlias
 
@@ -25,14 +26,15 @@ class Frame(Protocol):
 Table: TypeAlias = Frame | Mapping[str, Any] | np.ndarray[Any, Any] | str | PathLike[str]
 
 
-def _library_of(value: object) -> str:
+@cache
+def _library_of(kind: type) -> str:
     """Frames are recognised without importing pandas or Polars, which need not be installed."""
-    names = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+    names = {base.__module__.partition(".")[0] for base in kind.__mro__}
     return next((name for name in ("pandas", "polars") if name in names), "")
 
 
 def _columns_of(table: Any) -> Iterator[tuple[Any, Any]]:
-    library = _library_of(table)
+    library = _library_of(type(table))
     if library and hasattr(table, "to_frame"):
         table = table.to_frame()
     if library == "polars":
@@ -94,7 +96,9 @@ def data_of(table: Any) -> Any:
     """A matrix in a dict gives the columns y[0], y[1] and so on. A single number is a column of one row."""
     data, names = _core.Data(), set()
     for key, column in _columns_of(table):
-        name, values = str(key), np.atleast_1d(np.asanyarray(column))
+        # Left to itself, numpy first asks a frame's column for two other interfaces, which takes far longer.
+        is_series = _library_of(type(column)) and hasattr(column, "__array__")
+        name, values = str(key), np.atleast_1d(column.__array__() if is_series else np.asanyarray(column))
         if name in names:
             raise InputError(f"the table has two columns named {name}")
         names.add(name)

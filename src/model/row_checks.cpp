@@ -31,11 +31,15 @@ void check_counters_have_run(const InputGrids& all, const double* first_row, Row
 void check_covariate_times(const InputGrids& all, std::span<const double> rows) {
   const RowRules& rules = all.outline.needs->covariate_times;
   if (rules.empty() || std::ranges::count(all.changes, true) == 0) return;
+  std::optional<std::vector<double>> passed;
   for (std::size_t at = 0; at < rows.size(); at += all.layout.width) {
     if (rows[at + RowLayout::from] == rows[at + RowLayout::to]) continue;
     std::vector<double> numbers(&rows[at], &rows[at] + all.layout.spans);
     numbers.insert(numbers.end(), all.changes.begin(), all.changes.end());
+    std::vector<double> read = rules.read_of(numbers);
+    if (read == passed) continue;
     if (const auto problem = rules.broken_by(std::move(numbers))) throw ModelError(*problem);
+    passed = std::move(read);
   }
 }
 

@@ -21,4 +21,11 @@ std::optional<std::string> RowRules::broken_by(std::vector<double> row) const {
   return message.where.empty() ? message.text : fmt::format("{} ({})", message.text, message.where);
 }
 
+std::vector<double> RowRules::read_of(const std::vector<double>& row) const {
+  if (!graph_ || !graph_->pass_tables.empty()) return row;
+  std::vector<double> values(graph_->per_row.results.size());
+  graph_->per_row.run(1, row.data(), 0, values.data(), 0);
+  return values;
+}
+
 }  // namespace shoal::detail

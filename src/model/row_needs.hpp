@@ -20,6 +20,8 @@ class RowRules {
   bool empty() const { return !graph_; }
   // The message of the first check that the row fails, with the model's line, or nothing if it passes.
   std::optional<std::string> broken_by(std::vector<double> row) const;
+  // What the checks read of a row, which is quick to find. Rows that have the same pass or fail alike.
+  std::vector<double> read_of(const std::vector<double>& row) const;
 
  private:
   std::optional<Graph> graph_;
