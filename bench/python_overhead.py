@@ -29,7 +29,7 @@ RUN: dict[str, Any] = {"device": "cpu", "threads": 1, "seed": 1}
 FILTERS = dict.fromkeys("local_level stochastic_volatility leverage trend_inflation regime_switching".split(), 10**6)
 FILTERS |= {"tracking": 10**6, "bearings": 10**6, "sir": 200_000, "seir": 10_000, "lorenz96": 200_000, "ring": 10_000}
 FILTERS |= {"coupled_measles": 2000, "measles": 20_000}
-STATIC = {"logistic_regression": 50_000, "gmm": 4000, "node": 4000, "pet": 50_000}
+STATIC = {"logistic_regression": 20_000, "gmm": 1000, "node": 1000, "pet": 1000}
 TWINS = {"gmm": "NormalMixture", "node": "Oscillator", "pet": "Compartments"}
 
 

@@ -1,17 +1,21 @@
 """The statements of a model's methods, and the functions that use a distribution."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, overload
 
 import numpy as np
 
 from shoal import _core
-from shoal._array import array, objects_of
+from shoal._array import array, is_traced, objects_of
 from shoal._errors import ModelError
 from shoal._functions import each
+from shoal._indexing import get_item
 from shoal._laws import Distribution, Law, Multivariate
-from shoal._real import Number, Numbers
-from shoal._variables import Variable, Variables
+from shoal._real import Index, Number, Numbers, Real
+from shoal._variables import Variable, Variables, freeze_reads
+
+_MOST_SEPARATE_DRAWS = 16  # A longer array is drawn in a loop, which is compiled once.
 
 
 def _checked_law(law: object) -> Law:
@@ -39,16 +43,48 @@ def _variables_of(target: Any) -> list[Variable]:
     )
 
 
+def _repays_a_loop(law: Distribution, shape: tuple[int, ...]) -> bool:
+    """A count's draw takes hundreds of operations. A normal one takes few, and the exact filters look for those."""
+    return np.prod(shape) > _MOST_SEPARATE_DRAWS and law._constructor not in (None, "Normal")
+
+
+def _indexed(law: Distribution, shape: tuple[int, ...]) -> Callable[[Real], Distribution]:
+    """Gives the distribution of an element from its traced place in the flattened array. Call it before the loop."""
+    readers: dict[int, Callable[[Real], Any]] = {}
+    for k in law._scalar_arguments:
+        argument = law._arguments[k]
+        if isinstance(argument, Distribution):
+            readers[k] = _indexed(argument, shape)
+        elif hasattr(argument, "__len__"):
+            values = np.broadcast_to(objects_of(argument), shape).ravel()
+            if is_traced(values):  # Copies that are made side by side can be indexed where they lie.
+                values = objects_of([Real(_core.new_slot(value)) for value in values])
+            readers[k] = partial(get_item, values)
+
+    def law_at(place: Real) -> Distribution:
+        own = [readers[k](Index(place.slot())) if k in readers else given for k, given in enumerate(law._arguments)]
+        return object.__new__(type(law))._describe(str(law._constructor), *own) if readers else law
+
+    return law_at
+
+
 def _draw_variables(target: Any, law: Law) -> None:
     variables = _variables_of(target)
+    writers = {id(target), *map(id, variables)}
     for variable in variables:
-        variable.before_change(target, *variables)
+        variable.before_change(writers)
     if isinstance(law, Distribution):
         laws = law._broadcast(() if isinstance(target, Variable) else (len(variables),))
         if laws.size != len(variables):
             raise ModelError(f"{len(variables)} variables are drawn from distributions of shape {laws.shape}")
-        for variable, own in zip(variables, laws.flat, strict=True):
-            _core.draw_into(variable.target, own)
+        is_whole = isinstance(target, Variables) and target._is_whole()
+        if is_whole and target.declared.role in ("State", "Observed") and _repays_a_loop(law, laws.shape):
+            law_at, first = _indexed(law, laws.shape), target.declared.elements[0]
+            freeze_reads(writers)
+            _core.repeat(laws.size, lambda place: _core.draw_into((first, place), law_at(place)))
+        else:
+            for variable, own in zip(variables, laws.flat, strict=True):
+                _core.draw_into(variable.target, own)
     else:
         _core.draw_together([variable.target for variable in variables], law)
     for variable in variables:
@@ -70,7 +106,12 @@ def draw(first: Any, law: Any = None, /, *, size: Any = ()) -> Any:
         return _draw_variables(first, _checked_law(law))
     shape = (size,) if isinstance(size, int) else size
     if isinstance(first := _checked_law(first), Distribution):
-        return each(_core.draw_number, first._broadcast(shape))
+        laws = first._broadcast(shape)
+        if not _repays_a_loop(first, laws.shape):
+            return each(_core.draw_number, laws)
+        law_at = _indexed(first, laws.shape)
+        freeze_reads()
+        return _core.collect(laws.size, lambda place: _core.draw_number(law_at(place))).reshape(laws.shape)
     return array([_core.draw_vector(first) for _ in np.ndindex(shape)]).reshape(*shape, -1)
 
 

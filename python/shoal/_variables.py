@@ -7,8 +7,9 @@ before its variable changes, and before a branch or a loop.
 
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -60,26 +61,39 @@ class Declared:
 
 class _Unfrozen(threading.local):
     def __init__(self) -> None:
-        self.reads: list[weakref.ref[Variable | Variables]] = []
+        # By variable, and then by element. An array, or an element at a traced index, is under None.
+        self.reads: dict[Declared, dict[int | None, list[weakref.ref[Variable | Variables]]]] = {}
 
-    def held(self) -> "list[Variable | Variables]":
-        alive = [read for reference in self.reads if (read := reference()) is not None]
-        self.reads = [weakref.ref(read) for read in alive]
-        return alive
+    def add(self, read: "Variable | Variables", place: int | None) -> None:
+        if read.declared.varies:
+            self.reads.setdefault(read.declared, {}).setdefault(place, []).append(weakref.ref(read))
+
+    def held(self, declared: Declared, place: int | None = None) -> "Iterator[Variable | Variables]":
+        """The reads that are still in use and may be of that element. With None, those of any element."""
+        by_place = self.reads.get(declared, {})
+        for key in (None, *(sorted(own for own in by_place if own is not None) if place is None else [place])):
+            alive = [read for reference in by_place.get(key, ()) if (read := reference()) is not None]
+            by_place[key] = [weakref.ref(read) for read in alive]
+            yield from alive
 
 
 _unfrozen = _Unfrozen()
 
 
-def freeze_reads() -> None:
-    """Call it before a branch, a loop or a solver begins."""
-    for read in _unfrozen.held():
-        read.freeze()
+def freeze_reads(writers: Container[int] = ()) -> None:
+    """Call it before a branch, a loop or a solver begins. The reads whose ids are in `writers` follow its changes."""
+    # Every tracing must freeze them in one order.
+    reads = [read for declared in sorted(_unfrozen.reads, key=attrgetter("name")) for read in _unfrozen.held(declared)]
     forget_reads()
+    for read in reads:
+        if id(read) in writers:
+            _unfrozen.add(read, None)
+        else:
+            read.freeze()
 
 
 def forget_reads() -> None:
-    _unfrozen.reads = []
+    _unfrozen.reads = {}
 
 
 class Variable(Real):
@@ -91,8 +105,7 @@ class Variable(Real):
         self._slot = None
         self.declared, self.place, self.index = declared, place, index  # A traced index is used in place of `place`.
         self.parent = None if parent is None else weakref.ref(parent)
-        if declared.varies:
-            _unfrozen.reads.append(weakref.ref(self))
+        _unfrozen.add(self, place if index is None else None)
 
     @property
     def element(self) -> Any:
@@ -111,14 +124,15 @@ class Variable(Real):
         if place is None or self.index is not None or place == self.place:
             self._slot = self.slot()
 
-    def before_change(self, *writers: object) -> None:
-        """Freezes the other reads of this variable. This one, and the array that it came from, follow the change."""
-        if not self.declared.varies:
-            return
-        parent = self.parent and self.parent()
-        for read in _unfrozen.held():
-            if read.declared is self.declared and not any(read is own for own in (self, parent, *writers)):
-                read.freeze(self.place if self.index is None else None)
+    def before_change(self, writers: Container[int] = ()) -> None:
+        """Freezes the other reads of this variable.
+
+        This one follows the change, as do the array that it came from and the reads whose ids are in `writers`.
+        """
+        parent, place = self.parent and self.parent(), self.place if self.index is None else None
+        for read in _unfrozen.held(self.declared, place):
+            if read is not self and read is not parent and id(read) not in writers:
+                read.freeze(place)
 
     def after_change(self) -> None:
         if self._slot is not None:
@@ -162,8 +176,7 @@ class Variables(NDArrayOperatorsMixin):
     def __init__(self, declared: Declared, places: Sequence[int]) -> None:
         self.declared, self.places = declared, places
         self.frozen: dict[int, Any] = {}
-        if declared.varies:
-            _unfrozen.reads.append(weakref.ref(self))
+        _unfrozen.add(self, None)
 
     def freeze(self, place: int | None = None) -> None:
         for own in self.places if place is None else [place]:

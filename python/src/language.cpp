@@ -112,6 +112,13 @@ void bind_arithmetic(nb::module_& module) {
 void bind_control(nb::module_& module) {
   define<void(B, Body, Body)>(module, "branch", branch);
   define<void(R, const std::function<void(R)>&, Line)>(module, "repeat", repeat);
+  define(
+      module, "collect", +[](std::size_t count, const std::function<Real(R)>& element, Line where) {
+        Vector all(count);
+        repeat(
+            static_cast<double>(count), [&](R pass) { all[pass] = element(pass); }, where);
+        return all;
+      });
   define(module, "repeat_until", repeat_until);
   define(module, "require", require);
   define(

@@ -332,3 +332,55 @@ def test_a_method_that_differs_each_time_is_refused_after_one_that_did_not() -> 
     for _ in range(2):
         with pytest.raises(shoal.ModelError, match="something else each time"):
             path_of(model, rows=2)
+
+
+class Patches(shoal.Model, start=0):
+    """Counts in unrelated patches, written with whole arrays. Given the rate, each is Poisson at every row."""
+
+    def __init__(self, size: int) -> None:
+        self.rates = 1 + np.arange(size) % 7
+        self.arrived, self.kept, self.seen = shoal.State(size), shoal.State(size), shoal.Observed(size=size)
+
+    def initial(self) -> None:
+        shoal.draw(self.arrived, shoal.Poisson(4 * self.rates))
+        self.kept = 0
+
+    def move(self) -> None:
+        shoal.draw(self.arrived, shoal.Poisson(4 * self.rates))
+        self.kept = shoal.draw(shoal.Binomial(self.arrived, 0.5))
+
+    def observe(self) -> None:
+        shoal.draw(self.seen, shoal.Binomial(self.kept, 0.5))
+
+
+@pytest.mark.filterwarnings("ignore::shoal.ShoalWarning")
+@pytest.mark.parametrize("size", [10, 40, 1000])
+def test_arrays_of_counts_have_their_own_laws_and_blocks(size: int) -> None:
+    model, particles = Patches(size), 2000
+    means = shoal.simulate(model, rows=1, paths=particles, **QUICK)["simulation"]["seen_mean"].ravel()
+    assert np.all(np.abs(means - model.rates) < 5 * np.sqrt(model.rates / particles))
+
+    seen = np.array([model.rates, model.rates + 1], dtype=float)
+    seen[1, 3] = np.nan
+    found = shoal.filter(model, {"seen": seen}, method="block", particles=particles, **QUICK).log_likelihood
+    # A patch's weights have a relative variance below 1, so each estimate is also low by less than half its variance.
+    variance = seen.size / particles
+    exact = np.nansum(scipy.stats.poisson.logpmf(seen, model.rates))
+    assert abs(found - exact) < 4 * np.sqrt(variance) + variance / 2
+
+
+def test_a_long_array_is_drawn_from_its_values_before_the_draw() -> None:
+    class Shift(shoal.Model):
+        x, before, after = State(20), State(20), State(20)
+
+        def initial(self) -> None:
+            self.x, self.before, self.after = np.arange(20), 0, 0
+
+        def move(self) -> None:
+            old, new = self.x, self.x
+            draw(new, shoal.Binomial(np.roll(self.x, 1), 1))
+            draw(self.x, shoal.Binomial(self.x[0], 1))
+            self.before, self.after = old, new
+
+    path = {name: values[1] for name, values in path_of(Shift(), rows=2).items() if name != "time"}
+    assert path == {"x": [19] * 20, "before": [*range(20)], "after": [19, *range(19)]}
