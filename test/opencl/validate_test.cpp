@@ -62,6 +62,18 @@ BOOST_AUTO_TEST_CASE(a_sound_device_passes) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_state_that_all_particles_share_is_no_fault) {
+  struct WithConstant : Drift {
+    State constant = state("constant");
+    void initial() override { Drift::initial(), constant = 0.1; }
+    void move() override { Drift::move(), constant *= 37.3; }
+  };
+  for (const Precision precision : {Precision::Single, Precision::Double}) {
+    const RunOptions run = {.seed = 1, .backend = opencl::backend(opencl::default_device(), precision)};
+    BOOST_TEST(failed_parts(validate(WithConstant(), data, {.particles = 5000, .run = run})) == "");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_fault_is_laid_at_its_own_stage) {
   BOOST_TEST(failed_parts(validated([](Population&, Script& script) { script.filters[0] *= 1.001; })) == "move;");
   BOOST_TEST(failed_parts(validated([](Population&, Script& script) { script.filters[1] *= 1.002; })) == "weight;");

@@ -322,8 +322,10 @@ class Lockstep {
       if (!std::isfinite(range)) continue;
       const auto [found_mean, sd] = records.moments_at(0, filter, k);
       compare(fmt::format("mean of column {}", monitored[k]), found_mean, mean, range / 100);
-      compare(fmt::format("variance of column {}", monitored[k]), sd * sd,
-              weighed.mean(values, [&](double x) { return (x - mean) * (x - mean); }), range * range / 100);
+      // The mean's own rounding would pass for the variance of a column that is constant.
+      const double rounding = weighed.mean(values, [&](double x) { return x - mean; });
+      const double variance = weighed.mean(values, [&](double x) { return std::pow(x - mean - rounding, 2); });
+      compare(fmt::format("variance of column {}", monitored[k]), sd * sd, variance, range * range / 100);
     }
   }
 
