@@ -3,7 +3,7 @@
 namespace shoal {
 
 std::shared_ptr<StateCopy> StateCopy::of(const std::function<void(Archive&)>& state, std::size_t most_values) {
-  const auto copy = std::make_shared<StateCopy>();
+  auto copy = std::make_shared<StateCopy>();
   copy->room_ = most_values;
   Archive archive(*static_cast<Archive::Annex*>(copy.get()));
   try {

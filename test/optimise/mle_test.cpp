@@ -158,8 +158,10 @@ BOOST_AUTO_TEST_SUITE(maximum_likelihood)
 
 BOOST_AUTO_TEST_CASE(searches_go_on_until_two_agree_on_the_maximum) {
   std::vector<double> y(40);
-  for (std::size_t i = 0; i < y.size(); ++i)
-    y[i] = (i < 20 ? 10 : 30) + (i % 2 == 0 ? 1 : -1) * (0.1 + 0.1 * static_cast<double>(i % 20 / 2));
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    const std::size_t pair = i % 20 / 2;
+    y[i] = (i < 20 ? 10 : 30) + (i % 2 == 0 ? 1 : -1) * (0.1 + 0.1 * static_cast<double>(pair));
+  }
   std::size_t most_searches = 0;
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);

@@ -82,10 +82,9 @@ BOOST_AUTO_TEST_CASE(a_changed_model_is_compiled_again) {
 }
 
 BOOST_AUTO_TEST_CASE(threads_share_the_caches) {
-  std::vector<std::future<double>> found;
+  std::vector<std::future<double>> found(12);
   for (int k = 0; k < 12; ++k) {
-    found.push_back(
-        std::async(std::launch::async, [k] { return mean_found({.constant = 1.5 + k % 3}, test::on_cpu()); }));
+    found[k] = std::async(std::launch::async, [k] { return mean_found({.constant = 1.5 + k % 3}, test::on_cpu()); });
   }
   for (int k = 0; k < 12; ++k) BOOST_TEST(std::abs(found[k].get() - 1.5 - k % 3) < 1e-6);
 }

@@ -233,8 +233,8 @@ std::string MethodChooser::reason(const PilotFilters& chosen) const {
 // An exact filter nearly always wins. The exception is a model of counts whose move has thousands of outcomes.
 MethodChoice MethodChooser::choose() {
   if (!exact_cost_) return choose_particle_filter();
-  const MethodChoice exact = {FilterMethod::Exact, std::max<std::size_t>(options_.particles, 1), 0,
-                              "the model has an exact filter"};
+  MethodChoice exact = {FilterMethod::Exact, std::max<std::size_t>(options_.particles, 1), 0,
+                        "the model has an exact filter"};
   const std::size_t least = std::max(options_.particles, first_particles(FilterMethod::Bootstrap));
   if (candidates_.empty() || *exact_cost_ <= worth_of_exactness * candidates_[0].cost().of(least)) return exact;
   MethodChoice choice = choose_particle_filter();
