@@ -27,14 +27,19 @@ Table: TypeAlias = Frame | Mapping[str, Any] | np.ndarray[Any, Any] | str | Path
 
 
 @cache
-def _library_of(kind: type) -> str:
-    """Frames are recognised without importing pandas or Polars, which need not be installed."""
+def _library_of_class(kind: type) -> str:
     names = {base.__module__.partition(".")[0] for base in kind.__mro__}
     return next((name for name in ("pandas", "polars") if name in names), "")
 
 
+def _library_of(value: object) -> str:
+    """Frames are recognised without importing pandas or Polars, which need not be installed."""
+    kind: type = type(value)
+    return _library_of_class(kind)
+
+
 def _columns_of(table: Any) -> Iterator[tuple[Any, Any]]:
-    library = _library_of(type(table))
+    library = _library_of(table)
     if library and hasattr(table, "to_frame"):
         table = table.to_frame()
     if library == "polars":
@@ -97,7 +102,7 @@ def data_of(table: Any) -> Any:
     data, names = _core.Data(), set()
     for key, column in _columns_of(table):
         # Left to itself, numpy first asks a frame's column for two other interfaces, which takes far longer.
-        is_series = _library_of(type(column)) and hasattr(column, "__array__")
+        is_series = _library_of(column) and hasattr(column, "__array__")
         name, values = str(key), np.atleast_1d(column.__array__() if is_series else np.asanyarray(column))
         if name in names:
             raise InputError(f"the table has two columns named {name}")

@@ -1,5 +1,6 @@
 """The statements of a model's methods, and the functions that use a distribution."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, overload
@@ -45,7 +46,7 @@ def _variables_of(target: Any) -> list[Variable]:
 
 def _repays_a_loop(law: Distribution, shape: tuple[int, ...]) -> bool:
     """A count's draw takes hundreds of operations. A normal one takes few, and the exact filters look for those."""
-    return np.prod(shape) > _MOST_SEPARATE_DRAWS and law._constructor not in (None, "Normal")
+    return math.prod(shape) > _MOST_SEPARATE_DRAWS and law._constructor not in (None, "Normal")
 
 
 def _indexed(law: Distribution, shape: tuple[int, ...]) -> Callable[[Real], Distribution]:
