@@ -68,9 +68,20 @@ BOOST_AUTO_TEST_CASE(no_peak_is_invented_between_two_points) {
   curve.values = {0.3, 0.75, 1.2, 1.65, 2.1, 2.55, 3};
   curve.log_likelihoods = {-140.724, -140.740, -142.386, -145.059, -147.680, -149.778, -152.944};
   curve.standard_errors.assign(7, 0.1);
-  fit::summarise_curve(curve, 0.95);
+  BOOST_TEST(!fit::summarise_curve(curve, 0.95));
   BOOST_TEST(std::isnan(curve.lower), curve.lower);
   BOOST_TEST((curve.upper > 0.75 && curve.upper < 1.65), curve.upper);
+}
+
+BOOST_AUTO_TEST_CASE(an_end_that_only_noise_leaves_open_is_reported) {
+  for (const double error : {0.01, 5.0}) {
+    LikelihoodCurve curve = {"mean"};
+    curve.values = {-3, -2, -1, 0, 1, 2, 3};
+    for (const double x : curve.values) curve.log_likelihoods.push_back(-x * x / 2);
+    curve.standard_errors.assign(7, error);
+    BOOST_TEST(fit::summarise_curve(curve, 0.95) == (error > 1));
+    BOOST_TEST(std::isnan(curve.upper) == (error > 1));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

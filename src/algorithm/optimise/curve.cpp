@@ -120,14 +120,14 @@ double best_skew(const std::vector<Point>& points) {
 
 // The Monte Carlo variance of the peak's position adds to its statistical variance, which widens the interval's cut-off
 // in proportion.
-void summarise_curve(LikelihoodCurve& curve, double level) {
+bool summarise_curve(LikelihoodCurve& curve, double level) {
   std::vector<Point> points;
   for (std::size_t i = 0; i < curve.values.size(); ++i) {
     if (!std::isfinite(curve.log_likelihoods[i])) continue;
     points.push_back({curve.values[i], curve.log_likelihoods[i], std::pow(curve.standard_errors[i], 2)});
   }
   curve.smoothed.assign(curve.values.size(), NAN);
-  if (points.size() < least_points) return;
+  if (points.size() < least_points) return false;
   const double from = points.front().x, to = points.back().x, top = std::ranges::max(points, {}, &Point::y).y;
   for (Point& point : points) point.x = (point.x - from) / (to - from), point.y = std::max(point.y - top, -deepest);
   const double skew = best_skew(points);
@@ -147,12 +147,14 @@ void summarise_curve(LikelihoodCurve& curve, double level) {
   const bool is_exact = std::ranges::all_of(points, [](const Point& point) { return point.variance == 0; });
   const double widening = peak.curvature < 0 && !is_exact ? peak.slope_variance / (-2 * peak.curvature) : 0;
   // The squared inverse error function is half the quantile of a chi-squared with one degree of freedom.
-  const double cut = heights.at(highest) - std::pow(boost::math::erf_inv(level), 2) * (1 + widening);
+  const double fall = std::pow(boost::math::erf_inv(level), 2), cut = heights.at(highest) - fall * (1 + widening);
   std::size_t first = 0, last = fine_steps;
   while (heights.at(first) < cut) ++first;
   while (heights.at(last) < cut) --last;
   if (first > 0) curve.lower = value_at(first);
   if (last < fine_steps) curve.upper = value_at(last);
+  const auto is_open_by_noise = [&](double end) { return end >= cut && end < heights.at(highest) - fall; };
+  return is_open_by_noise(heights.front()) || is_open_by_noise(heights.back());
 }
 
 }  // namespace shoal::fit

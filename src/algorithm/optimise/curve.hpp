@@ -6,7 +6,8 @@
 
 namespace shoal::fit {
 
-// Sets a curve's smoothed values, peak and interval from its points.
-void summarise_curve(LikelihoodCurve& curve, double level);
+// Sets a curve's smoothed values, peak and interval from its points. Returns whether the interval has an open end that
+// would close but for the allowance for Monte Carlo error.
+bool summarise_curve(LikelihoodCurve& curve, double level);
 
 }  // namespace shoal::fit

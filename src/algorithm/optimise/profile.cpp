@@ -56,13 +56,15 @@ LikelihoodCurve ParameterGrid::curve(const std::vector<PooledLikelihood>& estima
     curve.standard_errors.push_back(estimate.sd());
     excess = std::fmax(excess, estimate.value - fit.log_likelihood - 3 * std::hypot(estimate.sd(), fit.standard_error));
   }
-  summarise_curve(curve, level);
+  const bool is_too_noisy = summarise_curve(curve, level);
   // An interval that reaches a bound of the support ends there.
   if (starts_on_bound && std::isnan(curve.lower) && !std::isnan(curve.best)) curve.lower = values.front();
   if (ends_on_bound && std::isnan(curve.upper) && !std::isnan(curve.best)) curve.upper = values.back();
   if (std::isnan(curve.lower) || std::isnan(curve.upper)) {
     fit.warnings.push_back(
-        fmt::format("the {} of {} does not fall far enough on both sides to close its interval", kind, name));
+        fmt::format("the {} of {} {}", kind, name,
+                    is_too_noisy ? "is too noisy to close its interval: use more points, particles or iterations"
+                                 : "does not fall far enough on both sides to close its interval"));
   } else if (curve.upper - curve.lower < 2 * (values[1] - values[0])) {
     fit.warnings.push_back(
         fmt::format("the {} of {} has too few points within its interval: narrow the range", kind, name));
