@@ -252,8 +252,10 @@ std::vector<ReachedBound> reached_bounds(SearchSpace& space, ReplicatedLikelihoo
       if (!(point_total(first, c, space.units()) > at_point.value - clearly_lower * (1 + noise))) continue;
       if (reached.contains(trials[c].bound.index)) continue;
       const PooledLikelihood there = evaluator({&near_bounds[c * size], &near_bounds[c * size] + size}).front();
+      // A poor fit at the bound is noisy, and that must not excuse it. But the point's own noise always counts, since
+      // one lucky replicate raises its value by about its sd.
       const double error = std::sqrt(2 * std::min(at_point.variance, there.variance));
-      if (!(there.value >= at_point.value - rounding - 5 * error)) continue;
+      if (!(there.value >= at_point.value - rounding - std::max(5 * error, 2 * noise))) continue;
       reached.emplace(trials[c].bound.index, trials[c].bound);
       open.insert(trials[c].side);
     }
