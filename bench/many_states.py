@@ -56,6 +56,7 @@ def main() -> int:
         time, memory = many["seconds"] / few["seconds"], many["megabytes"] / few["megabytes"]
         show(few, "", True)
         show(many, f"linear: {time:.1f} x the time, {memory:.1f} x the memory", max(time, memory) <= MOST_GROWTH)
+    print(f"\nThe device was {results[0]['device']}.")
     return 0 if all(verdicts) else 1
 
 

@@ -47,6 +47,8 @@ def main() -> None:
     given = parser.parse_args()
     data, inputs = (pd.read_csv(given.folder / name) for name in ("dacca.csv", "dacca_covar.csv"))
 
+    used = set()
+
     def with_shoal(seed: int) -> np.ndarray:
         options = {"particles": PARTICLES, "replicates": given.filters, "method": "bootstrap", "moments": False}
         result = shoal.filter(
@@ -59,10 +61,12 @@ def main() -> None:
             seed=seed,
             **options,
         )
+        used.add(result.device)
         return np.array([result.log_likelihood])
 
-    print(f"The log-likelihood should be near {LOG_LIKELIHOOD}. Devices: {[device.name for device in shoal.devices()]}")
+    print(f"The log-likelihood should be near {LOG_LIKELIHOOD}.")
     own = report("shoal", with_shoal, given.runs)
+    print("shoal ran on", *used)
 
     os.environ.update(JAX_ENABLE_X64=str(int(given.precision == "double")), XLA_PYTHON_CLIENT_PREALLOCATE="false")
     import jax
